@@ -1,0 +1,34 @@
+//! `respline list`.
+
+use anyhow::Result;
+use respline_stage::Table;
+use serde_json::json;
+
+use super::{Global, print};
+
+pub fn list(global: &Global) -> Result<u8> {
+    let plan = global.plan()?;
+    let stages = || plan.stages.iter().enumerate().map(|(index, stage)| (stage, plan.spec(index)));
+    if global.json {
+        let rows = stages().map(|(stage, spec)| {
+            json!({
+                "name": stage.name,
+                "kind": spec.kind.name,
+                "tasks": stage.tasks.len(),
+                "axes": stage.axes.iter().map(|axis| &axis.name).collect::<Vec<_>>(),
+                "title": spec.title,
+                "publish": stage.publish,
+                "volatile": stage.volatile,
+            })
+        });
+        print::json(&rows.collect::<Vec<_>>())?;
+    } else {
+        let table = Table::new()
+            .with("target", stages().map(|(stage, _)| stage.name.as_str()))
+            .with("kind", stages().map(|(_, spec)| spec.kind.name))
+            .with("tasks", stages().map(|(stage, _)| stage.tasks.len()))
+            .with("title", stages().map(|(_, spec)| spec.title.as_deref()));
+        print::aligned(&table)?;
+    }
+    Ok(0)
+}

@@ -1,0 +1,46 @@
+//! Data on stdout.
+
+use std::io::{BufWriter, Write, stdout};
+
+use anyhow::Result;
+use respline_stage::{Cell, Table};
+use serde::Serialize;
+
+use crate::problem::printable;
+
+pub fn bytes(bytes: &[u8]) -> Result<()> {
+    let mut out = stdout().lock();
+    out.write_all(bytes)?;
+    Ok(out.flush()?)
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+/// A list with one object for each row.
+pub fn json_rows(table: &Table) -> Result<()> {
+    // JSON has no infinity, and `null` would hide it.
+    let value = |cell: &Cell| if cell.number().is_some_and(f64::is_infinite) { cell.to_string().into() } else { cell.clone() };
+    let row = |row: usize| table.columns().map(|(name, cells)| (name, value(&cells[row]))).collect::<indexmap::IndexMap<_, Cell>>();
+    json(&(0..table.len()).map(row).collect::<Vec<_>>())
+}
+
+/// Aligned columns, with numbers on the right and to four significant digits.
+pub fn aligned(table: &Table) -> Result<()> {
+    let column = |(name, cells): (&str, &[Cell])| {
+        let texts: Vec<String> = [printable(name)].into_iter().chain(cells.iter().map(|cell| printable(&cell.rounded(4)))).collect();
+        let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
+        (texts, width, cells.iter().any(|cell| cell.number().is_some()))
+    };
+    let columns: Vec<_> = table.columns().map(column).collect();
+    let mut out = BufWriter::new(stdout().lock());
+    for row in 0..=table.len() {
+        let pad = |(texts, width, numeric): &(Vec<String>, usize, bool)| {
+            let space = " ".repeat(width - texts[row].chars().count());
+            if *numeric { space + &texts[row] } else { texts[row].clone() + &space }
+        };
+        writeln!(out, "{}", columns.iter().map(pad).collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(out.flush()?)
+}

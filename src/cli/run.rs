@@ -1,0 +1,138 @@
+//! `respline run`.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Args;
+use indexmap::IndexMap;
+use respline_stage::{Cell, Table};
+use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::{FAILED, Global, INTERRUPTED, Narrow, print, say};
+use crate::load::parse_size;
+use crate::plan::Plan;
+use crate::problem::printable;
+use crate::run::{self, Options, Outcome, duration};
+
+#[derive(Args)]
+pub struct Run {
+    /// Stages' names or published paths [default: everything]
+    targets: Vec<String>,
+    #[command(flatten)]
+    narrow: Narrow,
+    /// Tasks to run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Memory that the running tasks may use together, such as 4G [default: 90% of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
+    /// Count what is not cached, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Run the targets' own tasks even if they are cached
+    #[arg(long)]
+    force: bool,
+    /// After a failure, go on with the tasks that do not depend on it
+    #[arg(long)]
+    keep_going: bool,
+}
+
+#[derive(Default, Serialize)]
+struct Counts {
+    ran: usize,
+    cached: usize,
+    failed: usize,
+    skipped: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    total: Counts,
+    stages: IndexMap<&'a str, Counts>,
+    failures: Vec<Failure<'a>>,
+}
+
+#[derive(Serialize)]
+struct Failure<'a> {
+    stage: &'a str,
+    axes: IndexMap<String, Cell>,
+    error: &'a str,
+}
+
+impl Run {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let clock = Instant::now();
+        let (plan, store) = (global.plan()?, global.store()?);
+        let targets = plan.select(&self.targets, &self.narrow.conditions)?;
+        let options = Options {
+            jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
+            memory: self.memory,
+            dry_run: self.dry_run,
+            force: self.force,
+            keep_going: self.keep_going,
+            interrupt: watch_for_interrupt()?,
+        };
+        let outcomes = run::run(&plan, &store, &targets, &options)?;
+        let summary = Summary::new(&plan, &outcomes);
+        let Counts { ran, cached, failed, skipped } = summary.total;
+        if self.dry_run {
+            say(&format!("{cached} cached, up to {skipped} to run"));
+        } else {
+            say(&format!("{ran} ran, {cached} cached, {failed} failed, {skipped} skipped in {}", duration(clock.elapsed().as_secs_f64())));
+        }
+        if global.json {
+            print::json(&summary)?;
+        } else if self.dry_run {
+            let counts = || summary.stages.values();
+            let table = Table::new().with("stage", summary.stages.keys().copied()).with("cached", counts().map(|counts| counts.cached));
+            print::aligned(&table.with("to run", counts().map(|counts| counts.skipped)))?;
+        }
+        if options.interrupt.load(Relaxed) {
+            say("interrupted; finished work stays cached");
+            return Ok(INTERRUPTED);
+        }
+        let published: Vec<_> = targets.iter().filter_map(|target| plan.stages[target.stage].publish.as_ref()).collect();
+        if !self.dry_run && failed == 0 && !published.is_empty() {
+            let common = published[0].ancestors().find(|folder| published.iter().all(|other| other.starts_with(folder)));
+            let folder = plan.pipeline.root().join(common.unwrap_or(published[0]));
+            say(&format!("published in {}", printable(&std::path::Path::new(".").join(folder).to_string_lossy())));
+        }
+        Ok(if failed > 0 { FAILED } else { 0 })
+    }
+}
+
+/// The first signal asks the tasks to stop. A second one ends the process at once.
+fn watch_for_interrupt() -> Result<Arc<AtomicBool>> {
+    let interrupt = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), interrupt.clone())?;
+        signal_hook::flag::register(signal, interrupt.clone())?;
+    }
+    Ok(interrupt)
+}
+
+impl<'a> Summary<'a> {
+    fn new(plan: &'a Plan, outcomes: &'a [Option<Outcome>]) -> Self {
+        let mut summary = Self::default();
+        for (task, outcome) in outcomes.iter().enumerate().filter_map(|(task, outcome)| Some((task, outcome.as_ref()?))) {
+            let stage = plan.stage_of(task).name.as_str();
+            for counts in [&mut summary.total, summary.stages.entry(stage).or_default()] {
+                *match outcome {
+                    Outcome::Ran => &mut counts.ran,
+                    Outcome::Cached => &mut counts.cached,
+                    Outcome::Failed(_) => &mut counts.failed,
+                    Outcome::Skipped => &mut counts.skipped,
+                } += 1;
+            }
+            if let Outcome::Failed(error) = outcome {
+                summary.failures.push(Failure { stage, axes: plan.labels(task).into_iter().collect(), error });
+            }
+        }
+        summary
+    }
+}

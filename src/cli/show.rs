@@ -1,0 +1,46 @@
+//! `respline show`.
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::{Global, OneTarget, print, say};
+use crate::problem::Problem;
+use crate::run::Results;
+
+const MOST_ROWS: usize = 200;
+
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    target: OneTarget,
+    /// Print all rows as CSV, at full precision
+    #[arg(long)]
+    csv: bool,
+    /// Show this table of the stage, and not its main one
+    #[arg(long, value_name = "TABLE")]
+    output: Option<String>,
+}
+
+impl Show {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        if self.csv && global.json {
+            return Err(Problem::new("choose one of `--csv` and `--json`").into());
+        }
+        let (plan, store) = (global.plan()?, global.store()?);
+        let target = self.target.select(&plan)?;
+        let results = Results::require(&plan, &store, &target.tasks)?;
+        let rows = target.tasks.iter().map(|&task| (task, plan.labels(task)));
+        let table = results.gather(rows, self.output).table().with_context(|| format!("cannot show `{}`", plan.stages[target.stage].name))?;
+        if global.json {
+            print::json_rows(&table)?;
+        } else if self.csv {
+            print::bytes(&table.to_csv()?)?;
+        } else {
+            print::aligned(&table.take(&Vec::from_iter(0..table.len().min(MOST_ROWS))))?;
+            if table.len() > MOST_ROWS {
+                say(&format!("{MOST_ROWS} of {} rows; `--csv` prints all", table.len()));
+            }
+        }
+        Ok(0)
+    }
+}

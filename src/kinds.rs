@@ -1,0 +1,78 @@
+//! The built-in stage kinds, with their types erased. The only module that names a stage crate.
+
+use anyhow::Result;
+use respline_stage::{Context, Cost, Inputs, Outputs, Port, Stage};
+use schemars::Schema;
+
+use crate::load::{Node, ParseError};
+use crate::problem::Problem;
+
+pub const KINDS: &[Kind] = &[
+    Kind::of::<respline_data::Dataset>(),
+    Kind::of::<respline_data::Adjust>(),
+    Kind::of::<respline_train::Train>(),
+    Kind::of::<respline_spline::Spline>(),
+    Kind::of::<respline_analysis::Errors>(),
+    Kind::of::<respline_analysis::Reshape>(),
+    Kind::of::<respline_analysis::Slope>(),
+    Kind::of::<respline_figure::Figure>(),
+];
+
+/// Each stage crate's name and fingerprint, from build/fingerprint.rs.
+const FINGERPRINTS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
+
+pub struct Kind {
+    pub name: &'static str,
+    pub ports: &'static [Port],
+    pub any_port: bool,
+    pub schema: fn() -> Schema,
+    pub configure: fn(&Node) -> Result<Job, ParseError>,
+    type_name: fn() -> &'static str,
+}
+
+type Run = dyn Fn(&Inputs, &Context) -> Result<Outputs> + Send + Sync;
+
+/// A kind with its parameters: everything about a task but its inputs.
+pub struct Job {
+    /// As JSON, with defaults filled in.
+    pub parameters: String,
+    pub cost: Cost,
+    pub run: Box<Run>,
+}
+
+impl Kind {
+    const fn of<S: Stage>() -> Self {
+        Self {
+            name: S::KIND,
+            ports: S::PORTS,
+            any_port: S::ANY_PORT,
+            schema: || schemars::schema_for!(S),
+            configure: configure::<S>,
+            type_name: std::any::type_name::<S>,
+        }
+    }
+
+    /// The fingerprint of the crate that defines this kind. Reading the crate off the type means that it cannot be misstated.
+    pub fn fingerprint(&self) -> &'static str {
+        let home = (self.type_name)().split("::").next();
+        FINGERPRINTS.iter().find(|(name, _)| Some(*name) == home).expect("every kind is defined under stages/").1
+    }
+
+    pub fn parameters(&self) -> Vec<String> {
+        let schema = (self.schema)();
+        schema.get("properties").and_then(|properties| properties.as_object()).map_or(Vec::new(), |properties| properties.keys().cloned().collect())
+    }
+}
+
+fn configure<S: Stage>(parameters: &Node) -> Result<Job, ParseError> {
+    let stage: S = parameters.parse()?;
+    if let Err(invalid) = stage.check() {
+        let place = parameters.get(invalid.parameter).unwrap_or(parameters);
+        return Err(ParseError::conflict(Problem::at(&place.span, format!("`{}`: {}", invalid.parameter, invalid.message))));
+    }
+    Ok(Job {
+        parameters: serde_json::to_string(&stage).expect("parameters have text keys"),
+        cost: stage.cost(),
+        run: Box::new(move |inputs, context| stage.run(inputs, context)),
+    })
+}

@@ -1,0 +1,14 @@
+//! respline's engine: load → plan → run → store, and the command line.
+//!
+//! The public interface is the pipeline language and the command line, both described in docs/.
+
+mod cli;
+mod key;
+mod kinds;
+mod load;
+mod plan;
+mod problem;
+mod run;
+mod store;
+
+pub use cli::main;

@@ -1,0 +1,137 @@
+//! Reads a pipeline's files, and applies the profile and `--set`.
+
+mod node;
+mod params;
+mod stage;
+mod typed;
+mod yaml;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use respline_stage::Cell;
+
+pub use self::node::{Entry, Node, Value, check_identifier};
+pub use self::params::{Overrides, Scope};
+pub use self::stage::{InputSpec, Origin, StageSpec, parse_size};
+pub use self::typed::ParseError;
+pub use self::yaml::parse as parse_yaml;
+use crate::problem::{Problem, Span};
+
+const MAX_FILE_BYTES: u64 = 8 << 20;
+const MAX_INCLUDE_DEPTH: usize = 32;
+
+pub struct Pipeline {
+    /// The root file comes first.
+    pub files: Vec<File>,
+    /// By full name.
+    pub stages: IndexMap<String, StageSpec>,
+}
+
+pub struct File {
+    pub path: PathBuf,
+    identity: PathBuf,
+    pub stem: String,
+    params: IndexMap<String, Node>,
+    profiles: Vec<Entry>,
+    stages: Vec<Entry>,
+}
+
+impl Pipeline {
+    pub fn load(path: &Path, overrides: &Overrides) -> Result<Self, Problem> {
+        let mut files = Vec::new();
+        read(path, None, &mut files, &mut Vec::new())?;
+        params::apply(&mut files, overrides)?;
+        let mut stages = IndexMap::new();
+        for (index, file) in files.iter().enumerate() {
+            for entry in &file.stages {
+                let name = if index == 0 { entry.name.clone() } else { format!("{}/{}", file.stem, entry.name) };
+                stages.insert(name, StageSpec::parse(entry, index, &Scope::of(&files, index))?);
+            }
+        }
+        Ok(Self { files, stages })
+    }
+
+    /// The folder of the root file.
+    pub fn root(&self) -> &Path {
+        self.files[0].path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The index of the stage that `name` means in the file `from`.
+    pub fn find(&self, name: &str, from: usize, span: Option<&Span>) -> Result<usize, Problem> {
+        let in_file = |file: usize, name: &str| match file {
+            0 => self.stages.get_index_of(name),
+            _ => self.stages.get_index_of(&format!("{}/{name}", self.files[file].stem)),
+        };
+        let exact = match name.split_once('/') {
+            Some((stem, bare)) => self.files.iter().position(|file| file.stem == stem).and_then(|file| in_file(file, bare)),
+            None => in_file(from, name),
+        };
+        if let Some(index) = exact {
+            return Ok(index);
+        }
+        let namesakes: Vec<_> = (0..self.files.len()).filter_map(|file| Some((file, in_file(file, name)?))).collect();
+        match namesakes[..] {
+            [(_, index)] => Ok(index),
+            [] => {
+                let bare = self.stages.keys().map(|full| if name.contains('/') { full } else { full.rsplit('/').next().unwrap_or(full) });
+                let known: indexmap::IndexSet<&str> = bare.collect();
+                Err(Problem::unknown(span, if span.is_some() { "stage" } else { "target" }, name, &Vec::from_iter(known)))
+            }
+            _ => {
+                let full: Vec<_> = namesakes.iter().map(|&(file, _)| format!("`{}/{name}`", self.files[file].stem)).collect();
+                let mut problem = Problem::new(format!("several files have a stage `{name}`")).hint(format!("write {}", full.join(" or ")));
+                problem.span = span.cloned();
+                Err(problem)
+            }
+        }
+    }
+}
+
+/// Adds the file at `path` and what it includes. `chain` holds the indexes of the files that led here.
+fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut Vec<usize>) -> Result<(), Problem> {
+    let problem = |message: String| named_at.map_or_else(|| Problem::new(&message), |span| Problem::at(span, &message));
+    let unreadable = |error: std::io::Error| problem(format!("cannot read `{}`: {error}", path.display()));
+    let identity = path.canonicalize().map_err(unreadable)?;
+    if let Some(index) = files.iter().position(|file| file.identity == identity) {
+        let Some(start) = chain.iter().position(|&link| link == index) else { return Ok(()) };
+        let names: Vec<_> = chain[start..].iter().chain([&index]).map(|&link| files[link].path.display().to_string()).collect();
+        return Err(problem(format!("these files include each other: {}", names.join(" -> "))));
+    }
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    if let Some(other) = files.iter().find(|file| file.stem == stem) {
+        return Err(problem(format!("`{}` is also called `{stem}`, so their stages' names would clash", other.path.display())));
+    }
+    if chain.len() > MAX_INCLUDE_DEPTH {
+        return Err(problem(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep")));
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(problem(format!("`{}` is larger than the limit of {} MiB", path.display(), MAX_FILE_BYTES >> 20)));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| problem(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
+
+    let document = yaml::parse(&path.display().to_string(), &text)?;
+    let [version, include, params, profiles, stages] = document.fields(["version", "include", "params", "profiles", "stages"])?;
+    if let Some(version) = version.filter(|version| version.cell().ok() != Some(&Cell::Int(1))) {
+        return Err(version.expected("version 1, the only one that this respline reads"));
+    }
+    if chain.is_empty() && include.is_none() && stages.is_none() {
+        return Err(problem(format!("`{}` has no `stages` and no `include`", path.display())));
+    }
+    let entries = |node: Option<&Node>| node.map_or(Ok(Vec::new()), |node| node.entries().map(<[Entry]>::to_vec));
+    let mut file = File { path: path.to_owned(), identity, stem, params: IndexMap::new(), profiles: entries(profiles)?, stages: entries(stages)? };
+    for param in entries(params)? {
+        check_identifier(&param.name, &param.key.span, "a param")?;
+        file.params.insert(param.name, param.value);
+    }
+    chain.push(files.len());
+    files.push(file);
+    for item in include.map_or(&[][..], Node::items) {
+        read(&path.with_file_name("").join(item.text()?), Some(&item.span), files, chain)?;
+    }
+    chain.pop();
+    Ok(())
+}

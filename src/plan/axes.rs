@@ -1,0 +1,83 @@
+//! Axes, and conditions on them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use respline_stage::Cell;
+
+use crate::load::{Entry, Node};
+use crate::problem::{Problem, Span, printable};
+
+#[derive(Clone)]
+pub struct Axis {
+    pub name: String,
+    /// Its values in their declared order, with where each was written. Some may have no task left.
+    pub values: Arc<IndexMap<Cell, Span>>,
+    /// Whether a `where` has dropped values, here or upstream, so that a join may miss them.
+    pub narrowed: bool,
+}
+
+impl Axis {
+    /// For sorting by declared order.
+    pub fn rank(&self, value: &Cell) -> usize {
+        self.values.get_index_of(value).unwrap_or(usize::MAX)
+    }
+
+    /// The declared value that `wanted` stands for.
+    pub fn find(&self, wanted: &Cell, span: Option<&Span>) -> Result<Cell, Problem> {
+        let found = self.values.get_key_value(wanted).map(|(value, _)| value).or_else(|| self.values.keys().find(|value| value.matches(wanted)));
+        found.cloned().ok_or_else(|| {
+            let known: Vec<_> = self.values.keys().map(Cell::to_string).collect();
+            Problem::unknown(span, &format!("`{}`", self.name), &wanted.to_string(), &known)
+        })
+    }
+}
+
+pub fn index_of(axes: &[Axis], name: &str) -> Option<usize> {
+    axes.iter().position(|axis| axis.name == name)
+}
+
+pub fn names(axes: &[Axis]) -> Vec<&str> {
+    axes.iter().map(|axis| axis.name.as_str()).collect()
+}
+
+/// `axis=value, …`.
+pub fn describe(axes: &[Axis], labels: &[Cell]) -> String {
+    printable(&axes.iter().zip(labels).map(|(axis, label)| format!("{}={label}", axis.name)).collect::<Vec<_>>().join(", "))
+}
+
+/// Allowed values for some axes, as in `where` and `exclude`.
+pub struct Pattern(pub Vec<(usize, HashSet<Cell>)>);
+
+impl Pattern {
+    /// If `strict`, naming a value that the axis lacks is an error.
+    pub fn parse(entries: &[Entry], axes: &[Axis], strict: bool) -> Result<Self, Problem> {
+        let mut pattern = Vec::new();
+        for entry in entries {
+            let index = index_of(axes, &entry.name).ok_or_else(|| Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes)))?;
+            let mut values = HashSet::new();
+            for item in super::matrix::values(&entry.value)? {
+                match axes[index].find(item.cell()?, Some(&item.span)) {
+                    Ok(value) => drop(values.insert(value)),
+                    Err(problem) if strict || is_slip(&item, &axes[index]) => return Err(problem),
+                    Err(_) => {}
+                }
+            }
+            pattern.push((index, values));
+        }
+        Ok(Self(pattern))
+    }
+
+    pub fn matches(&self, labels: &[Cell]) -> bool {
+        self.0.iter().all(|(index, values)| values.contains(&labels[*index]))
+    }
+}
+
+/// A profile may drop a value that `exclude` names, so only a near miss counts as a mistake there.
+fn is_slip(item: &Node, axis: &Axis) -> bool {
+    let known: Vec<_> = axis.values.keys().filter_map(Cell::text).collect();
+    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    let wanted = item.cell().ok().and_then(Cell::text);
+    wanted.is_some_and(|wanted| wanted.len() > 3 && respline_stage::nearest(wanted, &known).is_some_and(|near| digits(&near) == digits(wanted)))
+}

@@ -1,0 +1,141 @@
+//! A task's parameters, from its stage's `with`, its own axes, and `$` references.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use respline_stage::{Cell, Cost};
+
+use super::Axis;
+use super::axes::index_of;
+use super::matrix::Declared;
+use crate::kinds::{Job, Kind};
+use crate::load::{Entry, Node, StageSpec, Value};
+use crate::problem::{Problem, Span};
+
+#[derive(Clone)]
+pub enum Parameters {
+    Known(Arc<Job>),
+    /// Some are cells of inputs, so the job can be made only once those have run.
+    Deferred(Arc<Node>, Cost),
+}
+
+impl Parameters {
+    pub fn cost(&self) -> Cost {
+        match self {
+            Self::Known(job) => job.cost,
+            Self::Deferred(_, cost) => *cost,
+        }
+    }
+}
+
+/// Makes the parameters of one stage's tasks.
+pub struct Builder<'a> {
+    spec: &'a StageSpec,
+    with: Node,
+    axes: &'a [Axis],
+    /// The stage's own axes, which are the last of `axes`, and whether each is named like a parameter.
+    own: Vec<(&'a Declared, bool)>,
+    /// Every name that follows a `$`.
+    pub references: HashSet<String>,
+    /// Tasks that agree on the axes that matter share a job.
+    made: HashMap<Vec<Cell>, Parameters>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(spec: &'a StageSpec, with: Node, axes: &'a [Axis], own: &'a [Declared], usage: &mut Usage) -> Result<Self, Problem> {
+        let known = spec.kind.parameters();
+        let bundled = || own.iter().flat_map(|declared| declared.bundles.iter().flatten());
+        if let Some(entry) = with.entries()?.iter().chain(bundled()).find(|entry| !known.contains(&entry.name)) {
+            return Err(Problem::unknown(Some(&entry.key.span), "parameter", &entry.name, &known));
+        }
+        let nodes = [&with].into_iter().chain(bundled().map(|entry| &entry.value));
+        let references: HashSet<String> = nodes.flat_map(Node::references).map(str::to_owned).collect();
+        usage.referenced.extend(references.iter().cloned());
+
+        let mut setters = HashMap::new();
+        for declared in own {
+            let name = &declared.axis.name;
+            let by_name = known.contains(name).then_some((name, &declared.key.span));
+            for (parameter, span) in declared.bundles.iter().flatten().map(|entry| (&entry.name, &entry.key.span)).chain(by_name) {
+                if let Some(other) = setters.insert(parameter, name).filter(|other| *other != name) {
+                    return Err(Problem::at(span, format!("the axes `{other}` and `{name}` both set `{parameter}`")));
+                }
+            }
+            let repeats_axis = |node: &Node| node.references().any(|reference| reference == name);
+            if let Some(node) = with.get(name).filter(|node| declared.bundles.is_empty() && !repeats_axis(node)) {
+                return Err(Problem::at(&node.span, format!("`{name}` is set both here and by the axis of that name")));
+            }
+            if by_name.is_none() && declared.bundles.is_empty() {
+                usage.idle.push((name.clone(), declared.key.span.clone(), spec.kind));
+            }
+        }
+        // An axis that `with` places itself, as in `stop: {loss: $loss}`, does not also set its namesake.
+        let own = own.iter().map(|declared| (declared, known.contains(&declared.axis.name) && with.get(&declared.axis.name).is_none())).collect();
+        Ok(Self { spec, with, axes, own, references, made: HashMap::new() })
+    }
+
+    pub fn build(&mut self, labels: &[Cell]) -> Result<Parameters, Problem> {
+        let inherited = self.axes.len() - self.own.len();
+        let matters = |&index: &usize| index >= inherited || self.references.contains(&self.axes[index].name);
+        let relevant: Vec<Cell> = (0..labels.len()).filter(matters).map(|index| labels[index].clone()).collect();
+        if let Some(parameters) = self.made.get(&relevant) {
+            return Ok(parameters.clone());
+        }
+        let label = |index: usize| Node::scalar(labels[index].clone(), self.axes[index].values.get(&labels[index]).unwrap_or(&self.spec.span));
+        let mut entries = self.with.entries()?.to_vec();
+        for (index, &(declared, sets_namesake)) in (inherited..).zip(&self.own) {
+            let namesake = sets_namesake.then(|| Entry { name: declared.axis.name.clone(), key: declared.key.clone(), value: label(index) });
+            for entry in namesake.iter().chain(declared.bundles.get(declared.axis.rank(&labels[index])).into_iter().flatten()) {
+                entries.retain(|earlier| earlier.name != entry.name);
+                entries.push(entry.clone());
+            }
+        }
+        let node = Node::map(entries, &self.spec.span).substitute(&mut |name, _| Ok::<_, Problem>(index_of(self.axes, name).map(label)))?;
+        let configure = self.spec.kind.configure;
+        let parameters = if node.references().next().is_none() {
+            Parameters::Known(Arc::new(configure(&node)?))
+        } else {
+            // Check now what can be checked without the cells.
+            match configure(&without_references(&node).unwrap_or_else(|| Node::map(Vec::new(), &node.span))) {
+                Err(error) if !error.incomplete => return Err(error.problem),
+                rest => Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost)),
+            }
+        };
+        self.made.insert(relevant, parameters.clone());
+        Ok(parameters)
+    }
+}
+
+/// `None` if nothing is left of it.
+fn without_references(node: &Node) -> Option<Node> {
+    match &node.value {
+        Value::Map(entries) if !entries.is_empty() => {
+            let kept = entries.iter().filter_map(|entry| Some(Entry { value: without_references(&entry.value)?, ..entry.clone() }));
+            Some(Node::map(kept.collect(), &node.span)).filter(|map| map.entries().is_ok_and(|entries| !entries.is_empty()))
+        }
+        _ => node.references().next().is_none().then(|| node.clone()),
+    }
+}
+
+/// Finds axes that set nothing. Their tasks would all be the same, which is seldom what was meant.
+#[derive(Default)]
+pub struct Usage {
+    idle: Vec<(String, Span, &'static Kind)>,
+    referenced: HashSet<String>,
+}
+
+impl Usage {
+    /// Returns warnings, or fails if such an axis looks like a misspelt parameter.
+    pub fn check(self) -> Result<Vec<Problem>, Problem> {
+        let mut warnings = Vec::new();
+        for (name, span, kind) in self.idle.iter().filter(|(name, ..)| !self.referenced.contains(name)) {
+            let known = kind.parameters();
+            if respline_stage::nearest(name, &known).is_some() {
+                return Err(Problem::unknown(Some(span), "parameter", name, &known));
+            }
+            let message = format!("axis `{name}` is no parameter of `{}` and nothing uses `${name}`, so it changes nothing", kind.name);
+            warnings.push(Problem::at(span, message));
+        }
+        Ok(warnings)
+    }
+}

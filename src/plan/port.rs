@@ -1,0 +1,149 @@
+//! One input of a stage: its upstream tasks, narrowed by `where` and grouped by `gather`.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use respline_stage::Cell;
+
+use super::axes::{Pattern, index_of, names};
+use super::{Axis, MAX_TASKS, Plan, too_many_tasks};
+use crate::load::{InputSpec, Node, Origin};
+use crate::problem::{Problem, Span};
+
+pub struct Port {
+    pub name: String,
+    pub span: Span,
+    pub output: Option<String>,
+    pub provenance: bool,
+    /// False if only parameters read it, through `$port.column`.
+    pub delivered: bool,
+    /// Whether the stage sees the rows' labels, as it does wherever there is a `gather`.
+    pub labelled: bool,
+    /// The axes that stay, by name, then the gathered ones.
+    pub axes: Vec<Axis>,
+    /// How many of `axes` stay.
+    pub kept: usize,
+    /// The upstream tasks for each combination of the axes that stay.
+    pub groups: Vec<Vec<Row>>,
+}
+
+pub struct Row {
+    pub task: usize,
+    pub labels: Vec<Cell>,
+}
+
+/// Upstream tasks before any gathering.
+pub struct Frame {
+    pub axes: Vec<Axis>,
+    rows: Vec<Row>,
+}
+
+impl Frame {
+    pub fn of(plan: &Plan, input: &InputSpec, file: usize) -> Result<Self, Problem> {
+        let mut frame = match &input.origin {
+            Origin::Stage(name, span) => {
+                let stage = &plan.stages[plan.find(name, file, Some(span))?];
+                let rows = stage.tasks.clone().map(|task| Row { task, labels: plan.tasks[task].labels.clone() });
+                Self { axes: stage.axes.clone(), rows: rows.collect() }
+            }
+            Origin::Union { members, axis, span } => Self::union(plan, members, axis, span, file)?,
+        };
+        let pattern = Pattern::parse(&input.filter, &frame.axes, true)?;
+        frame.rows.retain(|row| pattern.matches(&row.labels));
+        for (index, _) in pattern.0 {
+            frame.axes[index].narrowed = true;
+        }
+        if frame.rows.is_empty() {
+            return Err(Problem::at(&input.key.span, format!("no task of input `{}` meets its `where`", input.name)));
+        }
+        Ok(frame)
+    }
+
+    /// Stacks `members` along a new first axis. A member's rows are empty on any axis that it lacks.
+    fn union(plan: &Plan, members: &[InputSpec], name: &str, span: &Span, file: usize) -> Result<Self, Problem> {
+        let mut axes = vec![Axis { name: name.to_owned(), values: Arc::default(), narrowed: false }];
+        let mut rows = Vec::new();
+        for member in members {
+            let (label, frame) = (member.key.cell()?, Self::of(plan, member, file)?);
+            if Arc::make_mut(&mut axes[0].values).insert(label.clone(), member.key.span.clone()).is_some() {
+                return Err(Problem::at(&member.key.span, format!("axis `{name}` has the value `{label}` twice")));
+            }
+            for axis in &frame.axes {
+                match index_of(&axes, &axis.name) {
+                    Some(0) => return Err(Problem::at(span, format!("axis `{name}` already comes from `{}`", member.name))),
+                    Some(index) => {
+                        axes[index].narrowed |= axis.narrowed;
+                        Arc::make_mut(&mut axes[index].values).extend(axis.values.iter().map(|(value, span)| (value.clone(), span.clone())));
+                    }
+                    None => axes.push(axis.clone()),
+                }
+            }
+            let sources: Vec<_> = axes[1..].iter().map(|axis| index_of(&frame.axes, &axis.name)).collect();
+            for row in frame.rows {
+                let labels = sources.iter().map(|source| source.map_or(Cell::Null, |index| row.labels[index].clone()));
+                rows.push(Row { task: row.task, labels: [label.clone()].into_iter().chain(labels).collect() });
+            }
+            if rows.len() > MAX_TASKS {
+                return Err(too_many_tasks(span));
+            }
+        }
+        for row in &mut rows {
+            row.labels.resize(axes.len(), Cell::Null);
+        }
+        Ok(Self { axes, rows })
+    }
+}
+
+/// The axes among `available` that a `gather` names, in its order. `all` takes them by name.
+pub fn gathered(gather: Option<&Node>, available: &[&str]) -> Result<Vec<String>, Problem> {
+    let Some(gather) = gather else { return Ok(Vec::new()) };
+    if gather.text().is_ok_and(|text| text.eq_ignore_ascii_case("all")) {
+        let mut all: Vec<_> = available.iter().map(|&name| name.to_owned()).collect();
+        all.sort();
+        return Ok(all);
+    }
+    let name = |item: &Node| match item.text()? {
+        name if available.contains(&name.as_str()) => Ok(name),
+        name => Err(Problem::unknown(Some(&item.span), "input axis", &name, available)),
+    };
+    gather.items().iter().map(name).collect()
+}
+
+impl Port {
+    /// Groups `frame`. The order of its axes and rows follows `gather` and the declared values, and never the
+    /// order of a map's keys, because it enters the key.
+    pub fn new(input: &InputSpec, frame: Frame, gather: &[String], labelled: bool) -> Result<Self, Problem> {
+        let mut order: Vec<usize> = (0..frame.axes.len()).collect();
+        order.sort_by_key(|&index| (gather.iter().position(|name| *name == frame.axes[index].name), &frame.axes[index].name));
+        let axes: Vec<Axis> = order.iter().map(|&index| frame.axes[index].clone()).collect();
+        let kept = names(&axes).iter().filter(|name| !gather.iter().any(|gathered| gathered == *name)).count();
+
+        let reorder = |row: Row| Row { task: row.task, labels: order.iter().map(|&index| row.labels[index].clone()).collect() };
+        let mut rows: Vec<Row> = frame.rows.into_iter().map(reorder).collect();
+        rows.sort_by_cached_key(|row| axes.iter().zip(&row.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>());
+        let mut groups = IndexMap::<_, Vec<Row>>::new();
+        for row in rows {
+            if let Some(index) = row.labels[..kept].iter().position(Cell::is_null) {
+                let message = format!("only some members of this union have the axis `{}`", axes[index].name);
+                return Err(Problem::at(&input.key.span, message).hint("gather that axis, or give it to every member"));
+            }
+            groups.entry(row.labels[..kept].to_vec()).or_default().push(row);
+        }
+        Ok(Self {
+            name: input.name.clone(),
+            span: input.key.span.clone(),
+            output: input.output.clone(),
+            provenance: input.provenance,
+            delivered: true,
+            labelled,
+            axes,
+            kept,
+            groups: groups.into_values().collect(),
+        })
+    }
+
+    /// The values of `group` on the axes that stay.
+    pub fn place(&self, group: usize) -> &[Cell] {
+        &self.groups[group][0].labels[..self.kept]
+    }
+}

@@ -1,0 +1,156 @@
+//! Published paths, and what a target on the command line selects.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use respline_stage::Cell;
+
+use super::Plan;
+use super::axes::{index_of, names};
+use crate::load::{Overrides, parse_yaml};
+use crate::problem::Problem;
+
+/// Some tasks of one stage.
+pub struct Target {
+    pub stage: usize,
+    pub tasks: Vec<usize>,
+}
+
+impl Plan {
+    /// The targets called `names`, or with no name all stages, narrowed by `axis=value` conditions.
+    pub fn select(&self, names: &[String], conditions: &[String]) -> Result<Vec<Target>, Problem> {
+        if names.is_empty() && !conditions.is_empty() {
+            return Err(Problem::new("`--where` selects among a target's tasks, so it needs a target"));
+        }
+        let mut targets: Vec<Target> = (0..if names.is_empty() { self.stages.len() } else { 0 }).map(|stage| self.whole(stage)).collect();
+        for name in names {
+            match (self.find(name, 0, None), self.published_at(Path::new(name))) {
+                (Ok(stage), _) => targets.push(self.whole(stage)),
+                (Err(_), found) if !found.is_empty() => targets.extend(found),
+                (Err(problem), _) => {
+                    let paths: Vec<_> = self.stages.iter().filter_map(|stage| stage.publish.as_ref()?.to_str()).collect();
+                    let near_path = name.contains('/') && respline_stage::nearest(name, &paths).is_some();
+                    return Err(if near_path { Problem::unknown(None, "target", name, &paths) } else { problem });
+                }
+            }
+        }
+        targets.iter_mut().try_for_each(|target| self.narrow(target, conditions))?;
+        Ok(targets)
+    }
+
+    /// Like [`select`](Self::select), for a command that takes one stage.
+    pub fn select_one(&self, name: &str, conditions: &[String]) -> Result<Target, Problem> {
+        let mut targets = self.select(&[name.to_owned()], conditions)?;
+        match targets.len() {
+            1 => Ok(targets.remove(0)),
+            count => Err(Problem::new(format!("{count} stages publish under `{name}`; name one of them"))),
+        }
+    }
+
+    /// Where `task` is published, relative to the root file's folder.
+    pub fn published(&self, task: usize) -> Option<PathBuf> {
+        self.stage_of(task).publish.as_ref().map(|folder| self.subfolder(folder, task))
+    }
+
+    /// `folder`, or the task's own folder in it if its stage has axes.
+    pub fn subfolder(&self, folder: &Path, task: usize) -> PathBuf {
+        if self.stage_of(task).axes.is_empty() { folder.to_owned() } else { folder.join(folder_name(&self.labels(task))) }
+    }
+
+    fn whole(&self, stage: usize) -> Target {
+        Target { stage, tasks: self.stages[stage].tasks.clone().collect() }
+    }
+
+    /// The tasks published at, under or around `path`, which starts from the current folder or the root file's.
+    fn published_at(&self, path: &Path) -> Vec<Target> {
+        let absolute = |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
+        let root = absolute(self.pipeline.root());
+        let paths = [absolute(path), root.join(path)];
+        let mut targets = Vec::new();
+        for stage in (0..self.stages.len()).filter(|&stage| self.stages[stage].publish.is_some() && !path.as_os_str().is_empty()) {
+            let mut target = self.whole(stage);
+            // A variant answers to the path of the result that it stands in for, too.
+            let declared = &self.spec(stage).publish;
+            target.tasks.retain(|&task| {
+                let folders = self.published(task).into_iter().chain(declared.as_ref().map(|(folder, _)| self.subfolder(folder, task)));
+                folders.map(|folder| root.join(folder)).any(|folder| paths.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path)))
+            });
+            targets.extend((!target.tasks.is_empty()).then_some(target));
+        }
+        targets
+    }
+
+    /// Conditions on one axis are alternatives, and those on different axes must all hold.
+    fn narrow(&self, target: &mut Target, conditions: &[String]) -> Result<(), Problem> {
+        let stage = &self.stages[target.stage];
+        let mut allowed = HashMap::<usize, HashSet<Cell>>::new();
+        for condition in conditions {
+            let (name, text) = condition.split_once('=').ok_or_else(|| Problem::new(format!("`--where {condition}` needs the form axis=value")))?;
+            let index = index_of(&stage.axes, name.trim());
+            let index = index.ok_or_else(|| Problem::unknown(None, &format!("axis of `{}`:", stage.name), name, &names(&stage.axes)))?;
+            let (axis, values) = (&stage.axes[index], allowed.entry(index).or_default());
+            if let Ok(value) = axis.find(&text.into(), None) {
+                values.insert(value);
+                continue;
+            }
+            let list = if text.contains(',') && !text.starts_with('[') { format!("[{text}]") } else { text.to_owned() };
+            for item in super::matrix::values(&parse_yaml(&format!("--where {name}"), &list)?)? {
+                values.insert(axis.find(item.cell()?, None)?);
+            }
+        }
+        target.tasks.retain(|&task| allowed.iter().all(|(&index, values)| values.contains(&self.tasks[task].labels[index])));
+        if target.tasks.is_empty() {
+            return Err(Problem::new(format!("no task of `{}` has {}", stage.name, conditions.join(" and "))));
+        }
+        Ok(())
+    }
+}
+
+/// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from the paper.
+pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<(), Problem> {
+    let mut taken = BTreeMap::new();
+    for stage in 0..plan.stages.len() {
+        let Some((declared, span)) = plan.spec(stage).publish.clone() else { continue };
+        let folder = match variant_name(overrides) {
+            Some(name) => Path::new("reports/variants").join(name).join(declared.strip_prefix("reports").unwrap_or(&declared)),
+            None => declared,
+        };
+        if let Some(other) = taken.insert(folder.clone(), stage) {
+            return Err(Problem::at(&span, format!("stage `{}` publishes to `{}` too", plan.stages[other].name, folder.display())));
+        }
+        plan.stages[stage].publish = Some(folder);
+    }
+    Ok(())
+}
+
+/// The profile's name, then the names that `--set` changes, and a hash that tells its values apart.
+fn variant_name(overrides: &Overrides) -> Option<String> {
+    let mut parts: Vec<String> = overrides.profile.iter().cloned().collect();
+    if !overrides.set.is_empty() {
+        parts.extend(overrides.set.iter().filter_map(|assignment| Some(assignment.split_once('=')?.0.replace('/', "."))));
+        parts.push(blake3::hash(overrides.set.join("\0").as_bytes()).to_hex()[..8].to_owned());
+    }
+    (!parts.is_empty()).then(|| fit_name(escape(&parts.join("-"))))
+}
+
+/// `axis=value,axis=value`, as one safe and distinct file name.
+fn folder_name(labels: &[(String, Cell)]) -> String {
+    fit_name(labels.iter().map(|(axis, value)| format!("{axis}={}", escape(&value.to_string()))).collect::<Vec<_>>().join(","))
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_alphanumeric() || "_+-".contains(c) || (c == '.' && !escaped.is_empty()) {
+            escaped.push(c);
+        } else {
+            c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| escaped += &format!("%{byte:02X}"));
+        }
+    }
+    escaped
+}
+
+/// File systems allow names of 255 bytes.
+fn fit_name(name: String) -> String {
+    if name.len() <= 200 { name } else { format!("{}~{}", &name[..name.floor_char_boundary(160)], &blake3::hash(name.as_bytes()).to_hex()[..32]) }
+}

@@ -1,0 +1,85 @@
+//! Faults in a pipeline or in a command line, shown at their place. They exit with code 2.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// A pipeline file, or the value of an option.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub source: Arc<Source>,
+    pub bytes: Range<usize>,
+}
+
+impl Span {
+    pub fn text(&self) -> &str {
+        &self.source.text[self.bytes.clone()]
+    }
+}
+
+#[derive(Debug)]
+pub struct Problem {
+    pub span: Option<Span>,
+    pub message: String,
+    hints: Vec<String>,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { span: None, message: message.into(), hints: Vec::new() }
+    }
+
+    pub fn at(span: &Span, message: impl Into<String>) -> Self {
+        Self { span: Some(span.clone()), ..Self::new(message) }
+    }
+
+    /// "unknown `what` `name`", with the nearest of the `known` names.
+    pub fn unknown<S: AsRef<str>>(span: Option<&Span>, what: &str, name: &str, known: &[S]) -> Self {
+        Self { span: span.cloned(), ..Self::new(format!("unknown {what} `{name}`")) }.hint(respline_stage::hint(name, known))
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    pub fn as_warning(&self) -> String {
+        self.render(Level::WARNING)
+    }
+
+    fn render(&self, level: Level) -> String {
+        let mut group = Group::with_title(level.primary_title(&self.message));
+        if let Some(Span { source, bytes }) = &self.span {
+            // The first line of a long value is enough to find it.
+            let length = source.text[bytes.clone()].lines().next().map_or(0, str::len);
+            let caret = AnnotationKind::Primary.span(bytes.start..bytes.start + length);
+            group = group.element(Snippet::source(&source.text).path(&source.name).annotation(caret));
+        }
+        let mut text = Renderer::plain().render(&[group]);
+        for hint in &self.hints {
+            text += &format!("\nhint: {}", printable(hint));
+        }
+        text
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.render(Level::ERROR))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// `text` with its control characters spelt out, so that a label cannot drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+}

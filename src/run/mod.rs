@@ -1,0 +1,110 @@
+//! Runs what the cache lacks, and publishes.
+
+mod execute;
+mod progress;
+mod publish;
+mod queue;
+mod results;
+mod workers;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Result, bail};
+use indicatif::HumanBytes;
+use respline_stage::Cost;
+
+pub use self::progress::duration;
+pub use self::publish::copy_outputs;
+pub use self::results::Results;
+use crate::cli::say;
+use crate::plan::{Plan, Target};
+use crate::problem::Problem;
+use crate::store::{Damaged, Store};
+
+pub struct Options {
+    pub jobs: usize,
+    /// By default, most of what is free.
+    pub memory: Option<u64>,
+    pub dry_run: bool,
+    /// Run the targets' tasks even if they are cached.
+    pub force: bool,
+    pub keep_going: bool,
+    pub interrupt: Arc<AtomicBool>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Outcome {
+    Ran,
+    /// Found in the cache, or identical to a task that ran.
+    Cached,
+    Failed(Arc<str>),
+    /// Not tried: the run was dry or stopped, or an input failed.
+    Skipped,
+}
+
+/// Returns each task's outcome, with `None` for those that the targets do not need.
+pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) -> Result<Vec<Option<Outcome>>> {
+    let tasks = || targets.iter().flat_map(|target| target.tasks.iter().copied());
+    let needed = plan.with_ancestors(tasks());
+    let mut forced = vec![false; needed.len()];
+    tasks().for_each(|task| forced[task] = options.force);
+    let mut outcomes: Vec<Option<Outcome>> = needed.iter().map(|&needed| needed.then_some(Outcome::Skipped)).collect();
+
+    // A damaged blob shows only when it is read. Making it again may reveal another, one stage further up.
+    for _ in 0..plan.stages.len() + 2 {
+        let ran: Vec<bool> = outcomes.iter().map(|outcome| *outcome == Some(Outcome::Ran)).collect();
+        let forced = |task: usize| forced[task] && !ran[task];
+        let results = Results::look_up(plan, store, &needed, &forced)?;
+        let (found, missing): (Vec<usize>, Vec<usize>) = (0..needed.len()).filter(|&task| needed[task]).partition(|&task| results.get(task).is_some());
+        let mut pass = workers::Pass::default();
+        if !missing.is_empty() {
+            let memory = options.memory.unwrap_or_else(free_memory);
+            check_memory(plan, &missing, memory)?;
+            if !options.dry_run {
+                store.prepare()?;
+                pass = workers::run(&results, &missing, &forced, options, memory)?;
+            }
+        }
+        for (task, outcome) in found.into_iter().map(|task| (task, Outcome::Cached)).chain(pass.outcomes) {
+            if !(ran[task] && outcome == Outcome::Cached) {
+                outcomes[task] = Some(outcome);
+            }
+        }
+        if options.dry_run || options.interrupt.load(Relaxed) {
+            return Ok(outcomes);
+        }
+        match publish::publish(&results) {
+            Err(error) if !error.is::<Damaged>() => return Err(error),
+            Ok(()) if !pass.found_damage => return Ok(outcomes),
+            _ => say("warning: a blob in the cache was damaged; it is set aside and computed again"),
+        }
+    }
+    bail!("blobs in the cache keep turning out damaged; check the disk")
+}
+
+fn free_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    system.available_memory().min(limit) / 10 * 9
+}
+
+fn memory_needed(plan: &Plan, task: usize, cost: Cost) -> u64 {
+    plan.spec(plan.tasks[task].stage).resources.memory.unwrap_or(cost.bytes)
+}
+
+fn check_memory(plan: &Plan, tasks: &[usize], memory: u64) -> Result<(), Problem> {
+    for &task in tasks {
+        let needed = memory_needed(plan, task, plan.tasks[task].parameters.cost());
+        if needed > memory {
+            let problem = Problem::at(&plan.spec(plan.tasks[task].stage).span, format!("{} {}", plan.describe(task), shortage(needed, memory)));
+            return Err(problem.hint("`--memory` sets what a run may use"));
+        }
+    }
+    Ok(())
+}
+
+fn shortage(needed: u64, memory: u64) -> String {
+    format!("needs about {} of memory, and this run has {}", HumanBytes(needed), HumanBytes(memory))
+}

@@ -1,0 +1,174 @@
+//! The results known so far, and what they make of the tasks downstream: inputs, parameters and keys.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rayon::prelude::*;
+use respline_stage::{Cell, Files, Input, Inputs, Part};
+
+use crate::key::{Ingredients, Received};
+use crate::kinds::Job;
+use crate::load::Node;
+use crate::plan::{Parameters, Plan, Port};
+use crate::store::{self, Hash, Output, Record, Store};
+
+pub struct Results<'a> {
+    pub plan: &'a Plan,
+    pub store: &'a Store,
+    known: Vec<OnceLock<Arc<Done>>>,
+}
+
+/// As much of a record as the tasks downstream need.
+pub struct Done {
+    pub key: Hash,
+    pub outputs: Vec<Output>,
+    digest: Hash,
+    seconds: f64,
+    host: String,
+}
+
+impl From<Record> for Done {
+    fn from(Record { key, outputs, provenance, .. }: Record) -> Self {
+        Self { key, digest: store::digest(&outputs), outputs, seconds: provenance.seconds, host: provenance.host }
+    }
+}
+
+/// A task whose inputs are all known.
+pub struct Prepared {
+    pub job: Arc<Job>,
+    pub ingredients: Ingredients,
+    pub key: Hash,
+}
+
+impl<'a> Results<'a> {
+    /// Finds in the cache as many of the `wanted` tasks as it can without running any. It skips those in `forced`.
+    pub fn look_up(plan: &'a Plan, store: &'a Store, wanted: &[bool], forced: &dyn Fn(usize) -> bool) -> Result<Self> {
+        let results = Self { plan, store, known: plan.tasks.iter().map(|_| OnceLock::new()).collect() };
+        for stage in &plan.stages {
+            let tasks: Vec<usize> = stage.tasks.clone().filter(|&task| wanted[task] && !forced(task)).collect();
+            tasks.into_par_iter().with_min_len(64).try_for_each(|task| -> Result<()> {
+                // A task that cannot be prepared is left to fail when it runs, where that is reported.
+                if results.is_ready(task)
+                    && let Ok(prepared) = results.prepare(task)
+                    && let Some(record) = store.lookup(prepared.key)?
+                {
+                    results.set(task, Arc::new(record.into()));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(results)
+    }
+
+    /// The results of `tasks`, which must all be in the cache.
+    pub fn require(plan: &'a Plan, store: &'a Store, tasks: &[usize]) -> Result<Self> {
+        let results = Self::look_up(plan, store, &plan.with_ancestors(tasks.iter().copied()), &|_| false)?;
+        let missing: Vec<_> = tasks.iter().filter(|&&task| results.get(task).is_none()).collect();
+        if let Some(&&first) = missing.first() {
+            let others = if missing.len() > 1 { format!(", nor for {} more", missing.len() - 1) } else { String::new() };
+            bail!("there is no result yet for {}{others}; make it with `respline run {}`", plan.describe(first), plan.stage_of(first).name);
+        }
+        Ok(results)
+    }
+
+    pub fn get(&self, task: usize) -> Option<&Arc<Done>> {
+        self.known[task].get()
+    }
+
+    pub fn set(&self, task: usize, done: Arc<Done>) {
+        self.known[task].get_or_init(|| done);
+    }
+
+    pub fn is_ready(&self, task: usize) -> bool {
+        self.plan.parents(task).all(|parent| self.get(parent).is_some())
+    }
+
+    /// The outputs of a task that is done.
+    pub fn files(&self, task: usize) -> Stored<'_> {
+        Stored { store: self.store, outputs: &self.done(task).outputs }
+    }
+
+    /// `task` must be ready.
+    pub fn prepare(&self, task: usize) -> Result<Prepared> {
+        let kind = self.plan.spec(self.plan.tasks[task].stage).kind;
+        let job = match &self.plan.tasks[task].parameters {
+            Parameters::Known(job) => job.clone(),
+            Parameters::Deferred(node, _) => {
+                let node = node.substitute(&mut |name, span| self.cell(task, name).map(|cell| Some(Node::scalar(cell, span))))?;
+                Arc::new((kind.configure)(&node).map_err(|error| anyhow!("with a value from an input, {error}"))?)
+            }
+        };
+        let received = self.ports(task).filter(|(port, _)| port.delivered).map(|(port, group)| Received {
+            port: &port.name,
+            output: port.output.as_deref(),
+            parts: self.rows(port, group).map(|(task, labels)| (labels, self.done(task).digest)).collect(),
+        });
+        let ingredients = Ingredients::list(kind, &job, &received.collect::<Vec<_>>());
+        Ok(Prepared { job, key: ingredients.key(), ingredients })
+    }
+
+    pub fn inputs(&self, task: usize) -> Inputs<'_> {
+        let delivered = self.ports(task).filter(|(port, _)| port.delivered);
+        delivered.fold(Inputs::new(), |inputs, (port, group)| inputs.with(&port.name, self.input(port, group)))
+    }
+
+    /// Several tasks' outputs, each with its labels.
+    pub fn gather(&self, rows: impl Iterator<Item = (usize, Vec<(String, Cell)>)>, output: Option<String>) -> Input<'_> {
+        Input { parts: rows.map(|(task, labels)| Part { labels, files: Box::new(self.files(task)) }).collect(), output }
+    }
+
+    fn input(&self, port: &Port, group: usize) -> Input<'_> {
+        self.gather(self.rows(port, group), port.output.clone())
+    }
+
+    fn done(&self, task: usize) -> &Done {
+        self.get(task).expect("a task's inputs are done before it is prepared")
+    }
+
+    fn ports(&self, task: usize) -> impl Iterator<Item = (&'a Port, usize)> {
+        self.plan.stage_of(task).ports.iter().zip(self.plan.tasks[task].groups.iter().copied())
+    }
+
+    /// The upstream tasks of a group, with the labels that the receiver sees. Both its key and its inputs come from here.
+    fn rows(&self, port: &Port, group: usize) -> impl Iterator<Item = (usize, Vec<(String, Cell)>)> {
+        port.groups[group].iter().map(move |row| {
+            let axes = port.axes.iter().zip(&row.labels).filter(|_| port.labelled);
+            let mut labels: Vec<_> = axes.map(|(axis, label)| (axis.name.clone(), label.clone())).collect();
+            if port.provenance {
+                let done = self.done(row.task);
+                labels.extend([("run.seconds".to_owned(), done.seconds.into()), ("run.host".to_owned(), done.host.as_str().into())]);
+            }
+            (row.task, labels)
+        })
+    }
+
+    /// The value of `$port.column`.
+    fn cell(&self, task: usize, reference: &str) -> Result<Cell> {
+        let (name, column) = reference.split_once('.').expect("planning resolves every other reference");
+        let (port, group) = self.ports(task).find(|(port, _)| port.name == name).expect("planning checks the port");
+        let cell = || {
+            let table = self.input(port, group).table()?;
+            let [cell] = table.column(column)? else { bail!("input `{name}` has {} rows, not one", table.len()) };
+            ensure!(!cell.is_null() && cell.number().is_none_or(f64::is_finite), "that cell is empty or not finite");
+            Ok(cell.clone())
+        };
+        cell().with_context(|| format!("cannot read `${reference}`"))
+    }
+}
+
+/// A task's outputs in the store.
+pub struct Stored<'a> {
+    store: &'a Store,
+    outputs: &'a [Output],
+}
+
+impl Files for Stored<'_> {
+    fn names(&self) -> Vec<&str> {
+        self.outputs.iter().map(|output| output.name.as_str()).collect()
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let output = self.outputs.iter().find(|output| output.name == name).with_context(|| format!("there is no output `{name}`"))?;
+        self.store.read_blob(output.hash)
+    }
+}

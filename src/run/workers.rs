@@ -1,0 +1,184 @@
+//! The threads that take tasks from the queue.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use respline_stage::{Context, Stopped};
+
+use super::execute::execute;
+use super::progress::Progress;
+use super::queue::{Entry, Queue, Room};
+use super::results::{Done, Prepared, Results};
+use super::{Options, Outcome, memory_needed};
+use crate::store::{Damaged, Hash};
+
+/// What one pass over the missing tasks came to.
+#[derive(Default)]
+pub struct Pass {
+    pub outcomes: Vec<(usize, Outcome)>,
+    /// Whether a task met a damaged blob. Another pass then makes that blob again.
+    pub found_damage: bool,
+}
+
+struct Workers<'a> {
+    results: &'a Results<'a>,
+    options: &'a Options,
+    forced: &'a (dyn Fn(usize) -> bool + Sync),
+    memory: u64,
+    progress: Progress<'a>,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    queue: Queue,
+    claims: HashMap<Hash, Claim>,
+    pass: Pass,
+    halted: bool,
+}
+
+/// Tasks with one key run once. The first claims the key, and the others share its fate.
+enum Claim {
+    Working { followers: Vec<usize> },
+    Done { done: Arc<Done>, ran: bool },
+    Failed(Arc<str>),
+}
+
+pub fn run(results: &Results, missing: &[usize], forced: &(dyn Fn(usize) -> bool + Sync), options: &Options, memory: u64) -> Result<Pass> {
+    let plan = results.plan;
+    let mut entries: Vec<Option<Entry>> = plan.tasks.iter().map(|_| None).collect();
+    for &task in missing {
+        let cost = plan.tasks[task].parameters.cost();
+        let needs = Room { threads: plan.spec(plan.tasks[task].stage).resources.threads, bytes: memory_needed(plan, task, cost) };
+        let parents = plan.parents(task).filter(|&parent| results.get(parent).is_none()).collect();
+        entries[task] = Some(Entry { parents, seconds: cost.seconds, needs });
+    }
+    let threads = options.jobs.min(missing.len());
+    let queue = Queue::new(entries, Room { threads: options.jobs, bytes: memory });
+    let workers = Workers {
+        results,
+        options,
+        forced,
+        memory,
+        progress: Progress::new(plan, missing, threads),
+        state: Mutex::new(State { queue, claims: HashMap::new(), pass: Pass::default(), halted: false }),
+        changed: Condvar::new(),
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let (alive, ended) = std::sync::mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let progress = &workers.progress;
+        scope.spawn(move || {
+            while ended.recv_timeout(Duration::from_millis(100)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                progress.tick();
+            }
+        });
+        // A broadcast job cannot be stolen, so a task that waits for a library's threads never starts another task meanwhile.
+        pool.broadcast(|_| workers.work());
+        drop(alive);
+    });
+    workers.progress.finish();
+    Ok(std::mem::take(&mut workers.lock().pass))
+}
+
+impl Workers<'_> {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no stage runs under this lock")
+    }
+
+    fn work(&self) {
+        while let Some(task) = self.next() {
+            match self.results.prepare(task) {
+                Ok(prepared) => self.claim(task, prepared),
+                Err(error) => self.settle(task, None, Err(error)),
+            }
+            self.changed.notify_all();
+        }
+    }
+
+    /// Waits for a task, or returns `None` when there will be no more.
+    fn next(&self) -> Option<usize> {
+        let mut state = self.lock();
+        while !state.halted && !self.options.interrupt.load(Relaxed) {
+            match state.queue.start() {
+                None if !state.queue.is_idle() => state = self.changed.wait(state).expect("no stage runs under this lock"),
+                task => return task,
+            }
+        }
+        None
+    }
+
+    fn claim(&self, task: usize, prepared: Prepared) {
+        let (key, forced) = (prepared.key, (self.forced)(task));
+        let mut state = self.lock();
+        let shared = match state.claims.get_mut(&key) {
+            Some(Claim::Working { followers }) => {
+                followers.push(task);
+                return state.queue.stop(task, false);
+            }
+            Some(Claim::Done { done, ran }) if *ran || !forced => Some(Ok((done.clone(), false))),
+            Some(Claim::Failed(message)) => Some(Err(anyhow::anyhow!(message.clone()))),
+            _ => None,
+        };
+        if shared.is_none() {
+            state.claims.insert(key, Claim::Working { followers: Vec::new() });
+        }
+        drop(state);
+        match shared {
+            Some(result) => self.settle(task, None, result),
+            None => self.settle(task, Some(key), self.obtain(task, prepared, forced)),
+        }
+    }
+
+    /// The task's result, and whether it had to run.
+    fn obtain(&self, task: usize, prepared: Prepared, forced: bool) -> Result<(Arc<Done>, bool)> {
+        if !forced && let Some(record) = self.results.store.lookup(prepared.key)? {
+            return Ok((Arc::new(record.into()), false));
+        }
+        let plan = self.results.plan;
+        let needed = memory_needed(plan, task, prepared.job.cost);
+        ensure!(needed <= self.memory, "it {}", super::shortage(needed, self.memory));
+        let limit = plan.spec(plan.tasks[task].stage).resources.time;
+        let context = Arc::new(Context::new(self.options.interrupt.clone(), limit.map(|limit| Instant::now() + limit)));
+        self.progress.start(task, context.clone());
+        let record = execute(self.results, task, prepared, &context);
+        for warning in context.warnings() {
+            self.progress.warn(task, &warning);
+        }
+        Ok((Arc::new(record?.into()), true))
+    }
+
+    /// Records how `task` ended. `claimed` is its key if it holds the claim.
+    fn settle(&self, task: usize, claimed: Option<Hash>, result: Result<(Arc<Done>, bool)>) {
+        let mut state = self.lock();
+        let (outcome, claim) = match result {
+            Ok((done, ran)) => {
+                self.results.set(task, done.clone());
+                (if ran { Outcome::Ran } else { Outcome::Cached }, Some(Claim::Done { done, ran }))
+            }
+            Err(error) if error.is::<Damaged>() => {
+                state.pass.found_damage = true;
+                (Outcome::Skipped, None)
+            }
+            Err(error) if error.downcast_ref() == Some(&Stopped::Interrupted) => (Outcome::Skipped, None),
+            Err(error) => {
+                state.halted |= !self.options.keep_going;
+                let message: Arc<str> = format!("{error:#}").into();
+                (Outcome::Failed(message.clone()), Some(Claim::Failed(message)))
+            }
+        };
+        // A task that is to be tried again leaves its claim open, and its followers wait for the next pass with it.
+        if let Some((key, claim)) = claimed.zip(claim)
+            && let Some(Claim::Working { followers }) = state.claims.insert(key, claim)
+        {
+            followers.into_iter().for_each(|follower| state.queue.offer(follower));
+        }
+        state.queue.stop(task, matches!(outcome, Outcome::Ran | Outcome::Cached));
+        state.pass.outcomes.push((task, outcome.clone()));
+        drop(state);
+        self.progress.end(task, &outcome);
+    }
+}

@@ -1,0 +1,71 @@
+//! The `errors` stage.
+
+use anyhow::{Result, ensure};
+use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage, Table};
+use respline_univariate::{Data, Fit};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Measures a network against a reference curve and against the true function, on the data's grid.
+///
+/// Table `errors`: `variational_error` (the largest gap to the reference), `variational_rms`, `validation_error`
+/// (the RMS gap to the true function), and the network's `train_loss`, `steps` and `status`. A diverged network's
+/// errors are empty. If the network has snapshots, table `trace` has the same for each `step`.
+///
+/// Any fitted curve can stand in for `network`. It and `reference` must have been fitted to `data`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Errors {}
+
+impl Stage for Errors {
+    const KIND: &'static str = "errors";
+    const PORTS: &'static [Port] = &[Port::one("data"), Port::one("network"), Port::one("reference")];
+
+    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
+        let data = inputs.read("data", Data::read)?;
+        let network = inputs.read("network", |files| Fit::read(files, &data))?;
+        let reference = inputs.read("reference", |files| Fit::read(files, &data))?;
+        let optional = |name| inputs.read("network", |files| files.find_table(Some(name)));
+        let measure = |f: &[Option<f64>]| {
+            let variational = gaps(f, &reference.grid);
+            Table::row([
+                ("variational_error", variational.as_deref().map(largest).into()),
+                ("variational_rms", variational.as_deref().map(rms).into()),
+                ("validation_error", gaps(f, &data.grid.y).as_deref().map(rms).into()),
+            ])
+        };
+
+        let mut errors = measure(&network.grid);
+        let summary = optional("summary")?;
+        for name in ["train_loss", "steps", "status"] {
+            let cells = summary.as_ref().map(|summary| summary.column(name)).transpose()?;
+            errors.set(name, vec![cells.and_then(<[Cell]>::first).cloned().unwrap_or(Cell::Null)]);
+        }
+        let outputs = Outputs::new().table("errors", &errors)?;
+
+        let (Some(snapshots), Some(moments)) = (optional("snapshots")?, optional("trace")?) else { return Ok(outputs) };
+        ensure!(snapshots.len() == moments.len() * data.grid.x.len(), "the network's snapshots do not match its trace");
+        let mut measured = Table::new();
+        for f in snapshots.optional_numbers("y")?.chunks(data.grid.x.len()) {
+            measured.append(measure(f));
+        }
+        let mut trace = Table::new().with("step", moments.column("step")?.to_vec());
+        for (name, cells) in measured.into_columns() {
+            trace.set(&name, cells);
+        }
+        outputs.table("trace", &trace.with("train_loss", moments.column("loss")?.to_vec()))
+    }
+}
+
+/// f − g, if both are known everywhere.
+fn gaps(f: &[Option<f64>], g: &[Option<f64>]) -> Option<Vec<f64>> {
+    f.iter().zip(g).map(|(&f, &g)| Some(f? - g?)).collect()
+}
+
+fn largest(gaps: &[f64]) -> f64 {
+    gaps.iter().fold(0.0, |largest, gap| gap.abs().max(largest))
+}
+
+fn rms(gaps: &[f64]) -> f64 {
+    (gaps.iter().map(|gap| gap * gap).sum::<f64>() / gaps.len() as f64).sqrt()
+}

@@ -1,0 +1,52 @@
+//! One number from a group of rows.
+
+use anyhow::Result;
+use respline_stage::{Cell, Table};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::statistics::{deviation, half_width, mean};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Aggregate {
+    Mean(String),
+    Std(String),
+    Median(String),
+    Min(String),
+    Max(String),
+    Sum(String),
+    Count(String),
+    CiLow(String),
+    CiHigh(String),
+}
+
+impl Aggregate {
+    pub fn over<'a>(&self, table: &Table, groups: impl Iterator<Item = &'a Vec<usize>>) -> Result<Vec<Cell>> {
+        let (name, function): (_, fn(&mut [f64]) -> Option<f64>) = match self {
+            Self::Count(name) => {
+                let cells = table.column(name)?;
+                return Ok(groups.map(|rows| rows.iter().filter(|&&row| !cells[row].is_null()).count().into()).collect());
+            }
+            Self::Mean(name) => (name, |values| mean(values)),
+            Self::Std(name) => (name, |values| deviation(values)),
+            Self::Median(name) => (name, median),
+            Self::Min(name) => (name, |values| values.iter().copied().reduce(f64::min)),
+            Self::Max(name) => (name, |values| values.iter().copied().reduce(f64::max)),
+            Self::Sum(name) => (name, |values| values.iter().copied().reduce(|a, b| a + b)),
+            Self::CiLow(name) => (name, |values| Some(mean(values)? - margin(values)?)),
+            Self::CiHigh(name) => (name, |values| Some(mean(values)? + margin(values)?)),
+        };
+        let values = table.optional_numbers(name)?;
+        Ok(groups.map(|rows| function(&mut rows.iter().filter_map(|&row| values[row]).collect::<Vec<_>>()).into()).collect())
+    }
+}
+
+fn median(values: &mut [f64]) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    mean(values.get(values.len().checked_sub(1)? / 2..=values.len() / 2)?)
+}
+
+fn margin(values: &[f64]) -> Option<f64> {
+    half_width(deviation(values)? / (values.len() as f64).sqrt(), values.len())
+}

@@ -1,0 +1,16 @@
+//! The `figure` stage.
+//!
+//! A plot turns tables into a [`scene::Scene`], in data coordinates. `layout` draws
+//! that on a [`canvas::Canvas`] as SVG, and `export` makes the PNG and PDF from the SVG.
+
+mod axis;
+mod canvas;
+mod export;
+mod layout;
+mod panel;
+mod plots;
+mod scene;
+mod stage;
+mod style;
+
+pub use stage::Figure;

@@ -1,0 +1,139 @@
+//! Runs, their means and a power law, usually on log axes.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
+use respline_stage::{Cell, Table};
+
+use super::{Split, agreeing, note_hidden};
+use crate::axis;
+use crate::scene::{Mark, Point, Scene};
+use crate::style::{GREY, INK, Marker, Stroke};
+
+pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()> {
+    let figure = split.figure;
+    let (x, y) = (split.table.numbers(&figure.x)?, split.table.optional_numbers(&figure.y)?);
+    let statuses = split.table.column("status").ok();
+    let has_status = |row: usize, status: &str| statuses.is_some_and(|cells| cells[row].text() == Some(status));
+    // Hollow markers mean something only where convergence was the goal.
+    let goal = (0..x.len()).any(|row| has_status(row, "converged"));
+    let marker = |series| Marker { shape: series, ..Marker::round(split.colour(series), 3.6) };
+    let (mut any_bar, mut any_hollow, mut any_fit) = (false, false, false);
+    for series in 0..split.series.len() {
+        scene.explain(&split.series_label(series), None, Some(marker(series)));
+    }
+    ensure!(fit.is_none() || scene.logs == [true; 2], "a `fit` needs log axes");
+    let guide = figure.guide.filter(|_| scene.logs == [true; 2]);
+
+    for (index, (key, members)) in split.panels.iter().enumerate() {
+        let (mut behind, mut front, mut notes, mut hidden, mut anchor) = (Vec::new(), Vec::new(), Vec::new(), 0, None);
+        for (&series, rows) in members {
+            let colour = split.colour(series);
+            let mut by_x = BTreeMap::<Cell, Vec<(usize, f64)>>::new();
+            for (row, y) in rows.iter().filter_map(|&row| Some((row, y[row]?))) {
+                by_x.entry(x[row].into()).or_default().push((row, y));
+            }
+            let mut means: Vec<Point> = Vec::new();
+            for runs in by_x.values() {
+                let (x, values): (f64, Vec<f64>) = (x[runs[0].0], runs.iter().map(|run| run.1).collect());
+                hidden += values.iter().filter(|&&y| !scene.can_show([x, y])).count();
+                let (mean, error) = mean_and_error(&values);
+                if !scene.can_show([x, mean]) {
+                    continue;
+                }
+                if values.len() > 1 {
+                    let shown = values.iter().filter(|&&y| scene.can_show([x, y]));
+                    behind.extend(shown.map(|&y| Mark::Dot([x, y], Marker::round(colour.faded(0.3), 1.8))));
+                    // One run far above the others takes the bar's foot to zero, which a log axis cannot show.
+                    let foot = if scene.logs[1] { (mean - error).max(mean / 100.0) } else { mean - error };
+                    front.push(Mark::Bar(x, [foot, mean + error], colour));
+                    any_bar = true;
+                }
+                let hollow = goal && runs.iter().any(|&(row, _)| has_status(row, "stalled") || has_status(row, "max_steps"));
+                any_hollow |= hollow;
+                front.push(Mark::Dot([x, mean], Marker { hollow, ..marker(series) }));
+                means.push([x, mean]);
+            }
+            let span = means.first().zip(means.last()).map(|(first, last)| [first[0], last[0]]);
+            let power_law = fit.map(|fit| PowerLaw::find(split, fit, key, series)).transpose()?.flatten();
+            match (power_law.as_ref().and_then(|law| law.line), span) {
+                (Some([slope, intercept]), Some(span)) => {
+                    let ends = span.map(|x| [x, libm::exp(intercept + slope * libm::log(x))]);
+                    behind.push(Mark::Guide(ends, Stroke::solid(colour, 1.5)));
+                    any_fit = true;
+                }
+                _ => behind.push(Mark::Line(means.clone(), Stroke::solid(colour.faded(0.6), 1.0))),
+            }
+            notes.extend(power_law.map(|law| (law.caption, colour)));
+            anchor = anchor.or(span.map(|span| (span, means[0][1])));
+        }
+        let panel = &mut scene.panels[index];
+        if let (Some(slope), Some(([from, to], y))) = (guide, anchor) {
+            let ends = [[from, y], [to, y * libm::pow(to / from, slope)]];
+            panel.marks.push(Mark::Guide(ends, guide_stroke()));
+        }
+        panel.marks.extend(behind.into_iter().chain(front));
+        panel.notes.extend(notes);
+        note_hidden(panel, hidden);
+    }
+
+    let neutral = if split.series.len() == 1 { split.colour(0) } else { INK };
+    if any_bar {
+        scene.explain("mean ± standard error", None, Some(Marker::round(neutral, 3.6)));
+        scene.explain("one run", None, Some(Marker::round(neutral.faded(0.3), 1.8)));
+    }
+    if any_hollow {
+        scene.explain("has an unconverged run", None, Some(Marker { hollow: true, ..Marker::round(neutral, 3.6) }));
+    }
+    if any_fit {
+        scene.explain("fit", Some(Stroke::solid(neutral, 1.5)), None);
+    }
+    if let Some(slope) = guide {
+        let slope = if slope == -0.5 { "−1/2".to_owned() } else { axis::number(slope) };
+        scene.explain(&format!("slope {slope}"), Some(guide_stroke()), None);
+    }
+    Ok(())
+}
+
+fn guide_stroke() -> Stroke {
+    Stroke::dashed(GREY, 1.0, [5.0, 4.0])
+}
+
+/// The mean and its standard error.
+fn mean_and_error(values: &[f64]) -> (f64, f64) {
+    let n = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / n;
+    (mean, (values.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / (n * (n - 1.0))).sqrt())
+}
+
+struct PowerLaw {
+    /// The slope and the intercept.
+    line: Option<[f64; 2]>,
+    caption: String,
+}
+
+impl PowerLaw {
+    fn find(split: &Split, fit: &Table, panel: &[Cell], series: usize) -> Result<Option<Self>> {
+        let figure = split.figure;
+        let names = [&figure.panels[..], &figure.series[..]].concat();
+        let fit = fit.take(&agreeing(fit, &names, &[panel, &split.series[series]].concat()));
+        if fit.is_empty() {
+            return Ok(None);
+        }
+        ensure!(fit.len() == 1, "{} rows of `fit` belong to one series; narrow that input as `table` is narrowed", fit.len());
+        for (column, ours) in [("x", &figure.x), ("y", &figure.y)] {
+            if let Some(theirs) = fit.column(column).ok().and_then(|cells| cells[0].text()).filter(|theirs| theirs != ours) {
+                bail!("`fit` was made for {column}: {theirs}, but the figure has {column}: {ours}");
+            }
+        }
+        let number = |name: &str| fit.optional_numbers(name).map(|numbers| numbers[0]);
+        let line = number("slope")?.zip(number("intercept")?).map(<[f64; 2]>::from);
+        let two_places = |value: f64| format!("{value:.2}").replace('-', "−");
+        let caption = match (line, number("ci_low").ok().flatten().zip(number("ci_high").ok().flatten())) {
+            (Some([slope, _]), Some((low, high))) => format!("slope {} (95%: {} to {})", two_places(slope), two_places(low), two_places(high)),
+            (Some([slope, _]), None) => format!("slope {}", two_places(slope)),
+            (None, _) => fit.column("note").map_or("no slope".to_owned(), |cells| cells[0].to_string()),
+        };
+        Ok(Some(Self { line, caption }))
+    }
+}

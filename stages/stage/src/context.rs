@@ -1,0 +1,68 @@
+//! What a running task may ask of, and tell, whoever runs it.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+/// A running task's cancellation, progress and log.
+#[derive(Default)]
+pub struct Context {
+    interrupt: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+    progress: AtomicU64,
+    log: Mutex<Vec<String>>,
+}
+
+impl Context {
+    pub fn new(interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
+        Self { interrupt, deadline, ..Self::default() }
+    }
+
+    /// Fails when the task should give up. Long tasks call it every few milliseconds.
+    pub fn proceed(&self) -> Result<(), Stopped> {
+        if self.interrupt.load(Relaxed) {
+            Err(Stopped::Interrupted)
+        } else if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            Err(Stopped::OutOfTime)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Reports the share of the work that is done, from 0 to 1.
+    pub fn set_progress(&self, share: f64) {
+        self.progress.store(share.to_bits(), Relaxed);
+    }
+
+    pub fn progress(&self) -> f64 {
+        f64::from_bits(self.progress.load(Relaxed))
+    }
+
+    /// Tells the user of something that does not fail the task.
+    pub fn warn(&self, message: impl Into<String>) {
+        self.log.lock().expect("pushing cannot panic").push(message.into());
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.log.lock().expect("pushing cannot panic").clone()
+    }
+}
+
+/// Why a task was told to give up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopped {
+    Interrupted,
+    OutOfTime,
+}
+
+impl fmt::Display for Stopped {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Interrupted => "interrupted",
+            Self::OutOfTime => "ran past the time limit in its `resources`",
+        })
+    }
+}
+
+impl std::error::Error for Stopped {}

@@ -1,0 +1,83 @@
+//! The interface between respline's engine and its stages.
+//!
+//! A stage is a function from typed parameters and inputs to named outputs. It
+//! knows nothing about caches, YAML or paths. This crate also holds the code
+//! that shapes a stage's inputs, so that code is part of every fingerprint.
+
+mod context;
+mod inputs;
+mod outputs;
+mod params;
+mod suggest;
+mod table;
+
+pub use context::{Context, Stopped};
+pub use inputs::{Files, Input, Inputs, Part};
+pub use outputs::Outputs;
+pub use params::{Count, Invalid, Many, Positive, Seed};
+pub use suggest::{hint, nearest};
+pub use table::{Cell, Table};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A stage kind. The implementing struct is its parameters.
+///
+/// The serialised struct goes into the task's key, so it must hold everything
+/// that `run` depends on besides its inputs.
+pub trait Stage: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static {
+    /// The name that follows `uses:`.
+    const KIND: &'static str;
+    const PORTS: &'static [Port];
+    /// Whether ports of any other name are accepted too. They may all gather.
+    const ANY_PORT: bool = false;
+
+    /// Refuses parameters that are valid one by one but not together.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    /// A guess for the scheduler. It never affects a result.
+    fn cost(&self) -> Cost {
+        Cost::SMALL
+    }
+
+    fn run(&self, inputs: &Inputs, context: &Context) -> anyhow::Result<Outputs>;
+}
+
+/// A named input of a stage kind.
+#[derive(Clone, Copy, Debug)]
+pub struct Port {
+    pub name: &'static str,
+    pub required: bool,
+    /// Whether it can receive several tasks at once.
+    pub gathers: bool,
+}
+
+impl Port {
+    /// A port for exactly one task's outputs.
+    pub const fn one(name: &'static str) -> Self {
+        Self { name, required: true, gathers: false }
+    }
+
+    /// A port for a table, which may be gathered from many tasks.
+    pub const fn table(name: &'static str) -> Self {
+        Self { name, required: true, gathers: true }
+    }
+
+    pub const fn optional(self) -> Self {
+        Self { required: false, ..self }
+    }
+}
+
+/// What one task is expected to take on one core.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    pub seconds: f64,
+    pub bytes: u64,
+}
+
+impl Cost {
+    pub const SMALL: Self = Self { seconds: 0.005, bytes: 16 << 20 };
+}

@@ -1,0 +1,84 @@
+//! Tables as Parquet and CSV. The only module that uses polars.
+
+use std::io::Cursor;
+
+use anyhow::{Result, bail};
+use polars::prelude::{
+    Column, CsvReadOptions, CsvWriter, DataFrame, DataType, ParallelStrategy, ParquetCompression, ParquetReader,
+    ParquetWriter, SerReader, SerWriter, StatisticsOptions,
+};
+
+use super::{Cell, Table};
+
+impl Table {
+    pub fn to_parquet(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        ParquetWriter::new(&mut bytes)
+            .with_compression(ParquetCompression::Snappy)
+            .with_statistics(StatisticsOptions::empty())
+            .set_parallel(false)
+            .finish(&mut self.to_frame(Cell::to_string)?)?;
+        Ok(bytes)
+    }
+
+    pub fn from_parquet(bytes: &[u8]) -> Result<Self> {
+        Self::from_frame(&ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None).finish()?)
+    }
+
+    /// CSV at full precision. Text that a spreadsheet would run as a formula gets a leading `'`.
+    pub fn to_csv(&self) -> Result<Vec<u8>> {
+        let mut frame = self.to_frame(|cell| inert(&cell.to_string()))?;
+        frame.set_column_names(&self.names().into_iter().map(inert).collect::<Vec<_>>())?;
+        let mut bytes = Vec::new();
+        CsvWriter::new(&mut bytes).finish(&mut frame)?;
+        Ok(bytes)
+    }
+
+    pub fn from_csv(bytes: &[u8]) -> Result<Self> {
+        // Every row decides a column's type: a late 0.5 must not fail a column of integers.
+        let options = CsvReadOptions::default().with_infer_schema_length(None);
+        Self::from_frame(&options.into_reader_with_file_handle(Cursor::new(bytes)).finish()?)
+    }
+
+    fn to_frame(&self, text: impl Fn(&Cell) -> String) -> Result<DataFrame> {
+        let columns = self.columns().map(|(name, cells)| {
+            let present = || cells.iter().filter(|cell| !cell.is_null());
+            let name = name.into();
+            if present().next().is_some() && present().all(|cell| matches!(cell, Cell::Int(_))) {
+                Column::new(name, cells.iter().map(Cell::whole).collect::<Vec<_>>())
+            } else if present().all(|cell| cell.number().is_some()) {
+                Column::new(name, cells.iter().map(Cell::number).collect::<Vec<_>>())
+            } else if present().all(|cell| matches!(cell, Cell::Bool(_))) {
+                let flag = |cell: &Cell| (!cell.is_null()).then_some(matches!(cell, Cell::Bool(true)));
+                Column::new(name, cells.iter().map(flag).collect::<Vec<_>>())
+            } else {
+                Column::new(name, cells.iter().map(|cell| (!cell.is_null()).then(|| text(cell))).collect::<Vec<_>>())
+            }
+        });
+        Ok(DataFrame::new(self.len(), columns.collect())?)
+    }
+
+    fn from_frame(frame: &DataFrame) -> Result<Self> {
+        let mut table = Self::new();
+        for column in frame.columns() {
+            let cells = match column.dtype() {
+                DataType::Boolean => column.bool()?.iter().map(Cell::from).collect(),
+                DataType::String => column.str()?.iter().map(Cell::from).collect(),
+                DataType::Null => vec![Cell::Null; column.len()],
+                kind if kind.is_integer() => column.strict_cast(&DataType::Int64)?.i64()?.iter().map(Cell::from).collect(),
+                kind if kind.is_float() => column.cast(&DataType::Float64)?.f64()?.iter().map(Cell::from).collect(),
+                kind => bail!("column `{}` holds {kind}; only numbers, text and booleans are read", column.name()),
+            };
+            table.set(column.name(), cells);
+        }
+        Ok(table)
+    }
+}
+
+fn inert(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() {
+        format!("'{text}")
+    } else {
+        text.to_owned()
+    }
+}

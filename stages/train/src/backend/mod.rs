@@ -1,0 +1,66 @@
+//! Interchangeable ways to take the same training steps.
+
+mod candle;
+mod deep;
+mod dense;
+mod grouped;
+
+use anyhow::{Result, bail};
+use pulp::Arch;
+
+use crate::activation::Activation;
+use crate::network::Network;
+use crate::optimizer::Optimizer;
+
+/// A network in training. The loss, the schedule and the stop rules are the caller's.
+pub trait Backend {
+    /// f at the training points.
+    fn outputs(&self) -> &[f64];
+
+    /// Takes one step, given ∂L/∂f at the training points.
+    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()>;
+
+    /// A copy of the parameters. Taking one never changes later steps.
+    fn network(&self) -> Result<Network>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kernel {
+    Grouped,
+    Dense,
+    Candle,
+}
+
+impl Kernel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Grouped => "grouped",
+            Self::Dense => "dense",
+            Self::Candle => "candle",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    /// The training points, increasing.
+    pub x: &'a [f64],
+    pub activation: Activation,
+    pub optimizer: Optimizer,
+    pub arch: Arch,
+}
+
+pub fn start<'a>(kernel: Kernel, network: &Network, setup: Setup<'a>) -> Result<Box<dyn Backend + 'a>> {
+    Ok(match (kernel, network, setup.activation.leak(), setup.optimizer) {
+        (Kernel::Candle, ..) => Box::new(candle::Candle::new(network, setup)?),
+        (Kernel::Dense, Network::Shallow(shallow), ..) => Box::new(dense::Dense::new(shallow, setup)),
+        (Kernel::Dense, Network::Deep(layers), ..) => Box::new(deep::Deep::new(layers, setup)),
+        (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Gd) => {
+            Box::new(grouped::Grouped::<3>::new(shallow, leak, setup))
+        }
+        (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Momentum) => {
+            Box::new(grouped::Grouped::<6>::new(shallow, leak, setup))
+        }
+        (Kernel::Grouped, ..) => bail!("the grouped backend does not apply to this network"),
+    })
+}

@@ -1,0 +1,75 @@
+//! The training loop, which is the same for every backend.
+
+use anyhow::Result;
+use respline_stage::Context;
+
+use crate::backend::{self, Kernel, Setup};
+use crate::loss::Loss;
+use crate::network::Network;
+use crate::predict::predict;
+use crate::schedule::{Plateau, Rates, Schedule};
+use crate::stop::{Referee, Status, Stop};
+use crate::trace::{Moment, Trace};
+
+/// Everything about a training run but its start and its rate.
+pub struct Descent<'a> {
+    pub kernel: Kernel,
+    pub setup: Setup<'a>,
+    pub y: &'a [f64],
+    pub loss: Loss,
+    pub delta: f64,
+    pub schedule: Schedule,
+    pub plateau: Plateau,
+    pub stop: Stop,
+    pub trace: Option<Trace>,
+    /// Where a trace records predictions.
+    pub grid: &'a [f64],
+    /// Steps between looks at the context.
+    pub poll_every: u64,
+}
+
+pub struct Outcome {
+    pub network: Network,
+    pub status: Status,
+    pub steps: u64,
+    pub start_loss: f64,
+    pub loss: f64,
+    pub moments: Vec<Moment>,
+}
+
+impl Descent<'_> {
+    pub fn run(&self, start: &Network, mut rate: f64, context: &Context) -> Result<Outcome> {
+        let mut backend = backend::start(self.kernel, start, self.setup)?;
+        let mut gradient = vec![0.0; self.y.len()];
+        let start_loss = self.loss.evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
+        let mut referee = Referee::new(self.stop, start_loss);
+        let mut rates = Rates::new(self.schedule, self.plateau, rate);
+        let traced = self.trace.map_or(Vec::new(), |trace| trace.steps(self.stop.max_steps.0));
+        let mut moments = Vec::new();
+        let (mut steps, mut loss, mut next_poll) = (0, start_loss, 0);
+        loop {
+            let verdict = referee.verdict(steps, loss);
+            if let Some(trace) = &self.trace
+                && verdict.map_or(traced.get(moments.len()) == Some(&steps), |status| status != Status::Diverged)
+            {
+                let grid = match trace.predictions {
+                    true => predict(&backend.network()?, self.setup.activation, self.grid, context)?,
+                    false => Vec::new(),
+                };
+                moments.push(Moment { step: steps, loss, rate, grid });
+            }
+            if let Some(status) = verdict {
+                return Ok(Outcome { network: backend.network()?, status, steps, start_loss, loss, moments });
+            }
+            if steps == next_poll {
+                context.proceed()?;
+                context.set_progress(referee.progress(steps, loss));
+                next_poll += self.poll_every;
+            }
+            rate = rates.next(steps, loss);
+            backend.step(&gradient, rate)?;
+            steps += 1;
+            loss = self.loss.evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! When training ends.
+
+use respline_stage::{Count, Positive};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::schedule::Patience;
+
+const TRILLION: u64 = 1_000_000_000_000;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Stop {
+    /// Stop after this many steps, with status `max_steps`.
+    pub max_steps: Count<0, TRILLION>,
+    /// Stop once the loss is below this, with status `converged`.
+    pub loss: Option<Positive>,
+    /// Stop, with status `stalled`, after `patience` checks in a row that gain less than this.
+    pub min_delta: Option<Positive>,
+    /// Steps between those checks.
+    pub every: Count<1, TRILLION>,
+    pub patience: Count<1, TRILLION>,
+}
+
+impl Default for Stop {
+    fn default() -> Self {
+        Self { max_steps: Count(100_000), loss: None, min_delta: None, every: Count(1000), patience: Count(3) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Converged,
+    Stalled,
+    MaxSteps,
+    Diverged,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Converged => "converged",
+            Self::Stalled => "stalled",
+            Self::MaxSteps => "max_steps",
+            Self::Diverged => "diverged",
+        }
+    }
+}
+
+/// The stop rules under way.
+pub struct Referee {
+    stop: Stop,
+    start: f64,
+    patience: Option<Patience>,
+    next_check: u64,
+}
+
+impl Referee {
+    pub fn new(stop: Stop, start_loss: f64) -> Self {
+        let patience = stop.min_delta.map(|min_delta| Patience::new(min_delta.0, stop.patience.0));
+        // A start at rounding level is a perfect fit, and noise above it is no divergence.
+        Self { stop, start: start_loss.max(1e-24), patience, next_check: 0 }
+    }
+
+    /// Call it with the loss after each of 0, 1, 2, … steps.
+    pub fn verdict(&mut self, steps: u64, loss: f64) -> Option<Status> {
+        if !loss.is_finite() || loss > 1e6 * self.start {
+            return Some(Status::Diverged);
+        }
+        if self.stop.loss.is_some_and(|target| loss < target.0) {
+            return Some(Status::Converged);
+        }
+        if steps == self.next_check {
+            self.next_check += self.stop.every.0;
+            if self.patience.as_mut().is_some_and(|patience| patience.runs_out(loss)) {
+                return Some(Status::Stalled);
+            }
+        }
+        (steps == self.stop.max_steps.0).then_some(Status::MaxSteps)
+    }
+
+    /// The share of the way to the nearest end. The loss falls about exponentially.
+    pub fn progress(&self, steps: u64, loss: f64) -> f64 {
+        let by_loss = self.stop.loss.map_or(0.0, |target| (loss / self.start).ln() / (target.0 / self.start).ln());
+        (steps as f64 / self.stop.max_steps.0 as f64).max(by_loss).min(1.0)
+    }
+}

@@ -1,0 +1,47 @@
+//! A fitted curve, whether a network or a spline, as the tables `grid` and `points`.
+
+use anyhow::{Result, ensure};
+use respline_stage::{Files, Table};
+
+use crate::{Data, Samples};
+
+/// A curve's values on a dataset's grid and at its points. A diverged network has none.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub grid: Vec<Option<f64>>,
+    pub points: Vec<Option<f64>>,
+}
+
+impl Fit {
+    /// Evaluates `curve`, which is given increasing x.
+    pub fn of(data: &Data, curve: impl Fn(&[f64]) -> Result<Vec<f64>>) -> Result<Self> {
+        let at = |x: &[f64]| curve(x).map(|y| y.into_iter().map(|y| y.is_finite().then_some(y)).collect());
+        Ok(Self { grid: at(&data.grid.x)?, points: at(&data.points.x)? })
+    }
+
+    pub fn missing(data: &Data) -> Self {
+        Self { grid: vec![None; data.grid.x.len()], points: vec![None; data.points.x.len()] }
+    }
+
+    /// Reads a curve, which must have been fitted to `data`: comparing it with any other gives a meaningless number.
+    pub fn read(files: &dyn Files, data: &Data) -> Result<Self> {
+        let (grid, points) = (files.table(Some("grid"))?, files.table(Some("points"))?);
+        ensure!(
+            grid.numbers("x")? == data.grid.x
+                && points.numbers("x")? == data.points.x
+                && points.optional_numbers("target")? == data.points.y,
+            "it was fitted to other data than the input `data`; give both the same stage"
+        );
+        Ok(Self { grid: grid.optional_numbers("y")?, points: points.optional_numbers("y")? })
+    }
+
+    /// The tables `grid` and `points`.
+    pub fn tables(&self, data: &Data) -> (Table, Table) {
+        let points = curve_table(&data.points, &self.points).with("target", data.points.y.iter().copied());
+        (curve_table(&data.grid, &self.grid), points)
+    }
+}
+
+fn curve_table(at: &Samples, y: &[Option<f64>]) -> Table {
+    Table::new().with("x", &at.x).with("y", y.iter().copied())
+}

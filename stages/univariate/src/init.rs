@@ -1,0 +1,102 @@
+//! The distribution of a hidden unit's starting weight and bias.
+
+use std::f64::consts::TAU;
+
+use anyhow::Result;
+use respline_stage::{Cell, Context, Files, Positive};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Independent distributions for each hidden unit's weight and bias.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Init {
+    pub w: Distribution,
+    pub b: Distribution,
+}
+
+/// A distribution that is symmetric about zero.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Distribution {
+    /// U(−a, a), given a.
+    Uniform(Positive),
+    /// N(0, σ²), given σ.
+    Normal(Positive),
+}
+
+impl Default for Init {
+    fn default() -> Self {
+        Self { w: Distribution::Uniform(Positive(1.0)), b: Distribution::Uniform(Positive(2.0)) }
+    }
+}
+
+impl Init {
+    /// ζ(x) = ∫ |W|³ p(W, −Wx) dW (Jin and Montúfar 2023, Theorem 1). Curvature at x is penalised by 1/ζ(x).
+    pub fn zeta(&self, x: f64) -> f64 {
+        // Each density is c·exp(−k·t²) on |t| ≤ m, so their product along B = −Wx has that form too.
+        let (cw, kw, mw) = self.w.shape();
+        let (cb, kb, mb) = self.b.shape();
+        let (k, m) = (kw + kb * x * x, mw.min(mb / x.abs()));
+        let u = k * m * m;
+        // ∫₀ᵐ t³·exp(−k·t²) dt, by its series where the closed form would cancel.
+        let integral = if u < 0.5 {
+            let terms = (0..20).scan(1.0, |power: &mut f64, i| {
+                let term = *power / f64::from(2 * i + 4);
+                *power *= -u / f64::from(i + 1);
+                Some(term)
+            });
+            (m * m) * (m * m) * terms.sum::<f64>()
+        } else if u < 700.0 {
+            (1.0 - (1.0 + u) * libm::exp(-u)) / (2.0 * k * k)
+        } else {
+            1.0 / (2.0 * k * k)
+        };
+        2.0 * cw * cb * integral
+    }
+
+    /// Where ζ has a corner or a peak.
+    pub fn landmarks(&self) -> Vec<f64> {
+        let ratio = self.b.scale() / self.w.scale();
+        vec![-ratio, 0.0, ratio]
+    }
+
+    /// The text by which one stage tells the next which `init` it assumed.
+    pub fn label(&self) -> String {
+        format!("{{w: {}, b: {}}}", self.w.label(), self.b.label())
+    }
+
+    /// Warns if `upstream` has a `table` that records another `init` than this one.
+    pub fn compare(&self, upstream: &dyn Files, table: &str, context: &Context) -> Result<()> {
+        let Some(table) = upstream.find_table(Some(table))?.filter(|table| table.has("init")) else {
+            return Ok(());
+        };
+        if let Some(theirs) = table.column("init")?.first().and_then(Cell::text)
+            && theirs != self.label()
+        {
+            context.warn(format!("`init` is {} here, but its input was made for {theirs}", self.label()));
+        }
+        Ok(())
+    }
+}
+
+impl Distribution {
+    fn scale(self) -> f64 {
+        let (Self::Uniform(Positive(scale)) | Self::Normal(Positive(scale))) = self;
+        scale
+    }
+
+    fn shape(self) -> (f64, f64, f64) {
+        match self {
+            Self::Uniform(Positive(a)) => (0.5 / a, 0.0, a),
+            Self::Normal(Positive(sigma)) => (1.0 / (sigma * TAU.sqrt()), 0.5 / (sigma * sigma), f64::INFINITY),
+        }
+    }
+
+    fn label(self) -> String {
+        match self {
+            Self::Uniform(Positive(a)) => format!("{{uniform: {a}}}"),
+            Self::Normal(Positive(sigma)) => format!("{{normal: {sigma}}}"),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What the stages for one-dimensional regression share: the tables they hand
+//! to each other, the initialisation, and the curve that theory predicts from it.
+
+mod data;
+mod fit;
+mod init;
+mod quadrature;
+mod tridiagonal;
+mod variational;
+
+pub use data::{Data, Samples};
+pub use fit::Fit;
+pub use init::{Distribution, Init};
+pub use tridiagonal::Tridiagonal;
+pub use variational::Variational;

@@ -1,0 +1,36 @@
+//! Adaptive Gauss–Legendre quadrature.
+
+/// ∫ₐᵇ f to about 1e-14 relative, for an f of one sign that is smooth between the sorted `breaks`.
+pub fn integrate(f: &dyn Fn(f64) -> f64, a: f64, b: f64, breaks: &[f64]) -> f64 {
+    let inside = breaks.iter().copied().filter(|&point| a < point && point < b);
+    let mut from = a;
+    let mut sum = 0.0;
+    for to in inside.chain([b]) {
+        sum += refine(f, from, to, gauss(f, from, to), 14);
+        from = to;
+    }
+    sum
+}
+
+fn refine(f: &dyn Fn(f64) -> f64, a: f64, b: f64, whole: f64, depth: u32) -> f64 {
+    let middle = 0.5 * (a + b);
+    let (left, right) = (gauss(f, a, middle), gauss(f, middle, b));
+    // Halving gains a factor of 2¹⁰, so this leaves an error near rounding level.
+    if depth > 0 && (left + right - whole).abs() > 1e-11 * whole.abs() {
+        refine(f, a, middle, left, depth - 1) + refine(f, middle, b, right, depth - 1)
+    } else {
+        left + right
+    }
+}
+
+/// The five-point rule, exact to degree 9.
+fn gauss(f: &dyn Fn(f64) -> f64, a: f64, b: f64) -> f64 {
+    let (middle, half) = (0.5 * (a + b), 0.5 * (b - a));
+    let mut sum = 128.0 / 225.0 * f(middle);
+    for sign in [-1.0, 1.0] {
+        let node = (5.0 + sign * 2.0 * (10.0_f64 / 7.0).sqrt()).sqrt() / 3.0;
+        let weight = (322.0 - sign * 13.0 * 70.0_f64.sqrt()) / 900.0;
+        sum += weight * (f(middle - half * node) + f(middle + half * node));
+    }
+    half * sum
+}
