@@ -33,7 +33,8 @@ pub fn all(root: &Path, compiler: &str) -> Result<BTreeMap<String, String>> {
 
     let mut fingerprints = BTreeMap::new();
     for name in members.keys() {
-        let mut facts = BTreeSet::from([compiler.trim().to_owned(), format!("edition {}", workspace["package"]["edition"])]);
+        let mut facts =
+            BTreeSet::from([compiler.trim().to_owned(), format!("edition {}", workspace["package"]["edition"])]);
         let (mut pending, mut seen) = (vec![name.as_str()], BTreeSet::new());
         while let Some(reference) = pending.pop() {
             if !seen.insert(reference) {
@@ -41,12 +42,22 @@ pub fn all(root: &Path, compiler: &str) -> Result<BTreeMap<String, String>> {
             }
             let package = find(locked, reference)?;
             let name = text(package, "name");
-            let mut dependencies: Vec<&str> = package.get("dependencies").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect();
+            let mut dependencies: Vec<&str> = package
+                .get("dependencies")
+                .and_then(Value::as_array)
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str)
+                .collect();
             if let Some((manifest, files)) = members.get(name) {
                 facts.extend(files.iter().map(|file| format!("{name}/{file}")));
                 // The lock file lists a member's test dependencies with the others.
-                let listed = |section: &str, name: &str| manifest.get(section).is_some_and(|table| table.get(name).is_some());
-                dependencies.retain(|reference| listed("dependencies", package_name(reference)) || !listed("dev-dependencies", package_name(reference)));
+                let listed =
+                    |section: &str, name: &str| manifest.get(section).is_some_and(|table| table.get(name).is_some());
+                dependencies.retain(|reference| {
+                    listed("dependencies", package_name(reference))
+                        || !listed("dev-dependencies", package_name(reference))
+                });
                 for name in dependencies.iter().copied().map(package_name) {
                     facts.extend(workspace["dependencies"].get(name).map(|request| format!("{name} = {request}")));
                 }
@@ -83,7 +94,10 @@ fn hash_files(folder: &Path, prefix: &str, files: &mut BTreeSet<String>) -> Resu
 /// The locked package that `reference`, which is `name` or `name version`, stands for.
 fn find<'a>(locked: &'a [Value], reference: &str) -> Result<&'a Value> {
     let version = reference.split(' ').nth(1);
-    let matches = |package: &&Value| text(package, "name") == package_name(reference) && version.is_none_or(|version| text(package, "version") == version);
+    let matches = |package: &&Value| {
+        text(package, "name") == package_name(reference)
+            && version.is_none_or(|version| text(package, "version") == version)
+    };
     locked.iter().find(matches).with_context(|| format!("Cargo.lock lacks {reference}"))
 }
 

@@ -24,13 +24,21 @@ pub struct Received<'a> {
 
 impl Ingredients {
     pub fn list(kind: &Kind, job: &Job, inputs: &[Received]) -> Self {
-        let mut list = IndexMap::from([("kind".to_owned(), kind.name.to_owned()), ("code".to_owned(), kind.fingerprint().to_owned())]);
+        let mut list = IndexMap::from([
+            ("kind".to_owned(), kind.name.to_owned()),
+            ("code".to_owned(), kind.fingerprint().to_owned()),
+        ]);
         flatten("with".to_owned(), &serde_json::from_str(&job.parameters).expect("it was written as JSON"), &mut list);
         for Received { port, output, parts } in inputs {
             list.extend(output.map(|output| (format!("inputs.{port}.output"), output.to_owned())));
             for (labels, digest) in parts {
-                let labels: Vec<_> = labels.iter().map(|(axis, value)| format!("{axis}={}", serde_json::json!(value))).collect();
-                let name = if labels.is_empty() { format!("inputs.{port}") } else { format!("inputs.{port}[{}]", labels.join(", ")) };
+                let labels: Vec<_> =
+                    labels.iter().map(|(axis, value)| format!("{axis}={}", serde_json::json!(value))).collect();
+                let name = if labels.is_empty() {
+                    format!("inputs.{port}")
+                } else {
+                    format!("inputs.{port}[{}]", labels.join(", "))
+                };
                 let repeated = list.insert(name, digest.to_string());
                 assert!(repeated.is_none(), "the parts of an input have distinct labels");
             }
@@ -49,7 +57,11 @@ fn flatten(name: String, value: &Value, list: &mut IndexMap<String, String>) {
             for (field, value) in fields {
                 // Quoting keeps the field `a.b` apart from the field `b` of `a`.
                 let plain = field.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-                flatten(if plain { format!("{name}.{field}") } else { format!("{name}.{}", Value::from(field.as_str())) }, value, list);
+                flatten(
+                    if plain { format!("{name}.{field}") } else { format!("{name}.{}", Value::from(field.as_str())) },
+                    value,
+                    list,
+                );
             }
         }
         None => drop(list.insert(name, value.to_string())),

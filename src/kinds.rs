@@ -3,6 +3,7 @@
 use anyhow::Result;
 use respline_stage::{Context, Cost, Inputs, Outputs, Port, Stage};
 use schemars::Schema;
+use schemars::generate::SchemaSettings;
 
 use crate::load::{Node, ParseError};
 use crate::problem::Problem;
@@ -46,7 +47,7 @@ impl Kind {
             name: S::KIND,
             ports: S::PORTS,
             any_port: S::ANY_PORT,
-            schema: || schemars::schema_for!(S),
+            schema: schema::<S>,
             configure: configure::<S>,
             type_name: std::any::type_name::<S>,
         }
@@ -60,15 +61,27 @@ impl Kind {
 
     pub fn parameters(&self) -> Vec<String> {
         let schema = (self.schema)();
-        schema.get("properties").and_then(|properties| properties.as_object()).map_or(Vec::new(), |properties| properties.keys().cloned().collect())
+        schema
+            .get("properties")
+            .and_then(|properties| properties.as_object())
+            .map_or(Vec::new(), |properties| properties.keys().cloned().collect())
     }
+}
+
+fn schema<S: Stage>() -> Schema {
+    let settings =
+        SchemaSettings::default().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    settings.into_generator().into_root_schema_for::<S>()
 }
 
 fn configure<S: Stage>(parameters: &Node) -> Result<Job, ParseError> {
     let stage: S = parameters.parse()?;
     if let Err(invalid) = stage.check() {
         let place = parameters.get(invalid.parameter).unwrap_or(parameters);
-        return Err(ParseError::conflict(Problem::at(&place.span, format!("`{}`: {}", invalid.parameter, invalid.message))));
+        return Err(ParseError::conflict(Problem::at(
+            &place.span,
+            format!("`{}`: {}", invalid.parameter, invalid.message),
+        )));
     }
     Ok(Job {
         parameters: serde_json::to_string(&stage).expect("parameters have text keys"),

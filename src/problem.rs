@@ -43,7 +43,8 @@ impl Problem {
 
     /// "unknown `what` `name`", with the nearest of the `known` names.
     pub fn unknown<S: AsRef<str>>(span: Option<&Span>, what: &str, name: &str, known: &[S]) -> Self {
-        Self { span: span.cloned(), ..Self::new(format!("unknown {what} `{name}`")) }.hint(respline_stage::hint(name, known))
+        Self { span: span.cloned(), ..Self::new(format!("unknown {what} `{name}`")) }
+            .hint(respline_stage::hint(name, known))
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

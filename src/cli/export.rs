@@ -38,7 +38,9 @@ impl Export {
             files.extend(copy_outputs(&results, task, &plan.subfolder(&self.dir, task))?);
         }
         if global.json {
-            print::json(&serde_json::json!({"files": files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}))?;
+            print::json(
+                &serde_json::json!({"files": files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}),
+            )?;
         }
         say(&format!("exported {} files to {}", files.len(), self.dir.display()));
         Ok(0)

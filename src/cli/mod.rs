@@ -4,6 +4,7 @@ mod export;
 mod list;
 mod print;
 mod run;
+mod schema;
 mod show;
 
 use std::io::{ErrorKind, Write};
@@ -61,6 +62,8 @@ enum Command {
     Show(show::Show),
     /// Copy a stage's outputs into a folder
     Export(export::Export),
+    /// Print the JSON Schema of pipeline files, for editors
+    Schema(schema::Schema),
 }
 
 /// One stage, or some of its tasks.
@@ -87,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::List => list::list(&global),
         Command::Show(show) => show.run(&global),
         Command::Export(export) => export.run(&global),
+        Command::Schema(schema) => schema.run(),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         if let Some(problem) = error.downcast_ref::<Problem>() {
@@ -108,7 +112,8 @@ fn parse() -> Cli {
     let matches = command().get_matches();
     let mut cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let sides = [&matches].into_iter().chain(matches.subcommand().map(|(_, matches)| matches));
-    cli.global.set = sides.flat_map(|matches| matches.get_many::<String>("set").into_iter().flatten().cloned()).collect();
+    cli.global.set =
+        sides.flat_map(|matches| matches.get_many::<String>("set").into_iter().flatten().cloned()).collect();
     cli
 }
 

@@ -21,15 +21,19 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 /// A list with one object for each row.
 pub fn json_rows(table: &Table) -> Result<()> {
     // JSON has no infinity, and `null` would hide it.
-    let value = |cell: &Cell| if cell.number().is_some_and(f64::is_infinite) { cell.to_string().into() } else { cell.clone() };
-    let row = |row: usize| table.columns().map(|(name, cells)| (name, value(&cells[row]))).collect::<indexmap::IndexMap<_, Cell>>();
+    let value =
+        |cell: &Cell| if cell.number().is_some_and(f64::is_infinite) { cell.to_string().into() } else { cell.clone() };
+    let row = |row: usize| {
+        table.columns().map(|(name, cells)| (name, value(&cells[row]))).collect::<indexmap::IndexMap<_, Cell>>()
+    };
     json(&(0..table.len()).map(row).collect::<Vec<_>>())
 }
 
 /// Aligned columns, with numbers on the right and to four significant digits.
 pub fn aligned(table: &Table) -> Result<()> {
     let column = |(name, cells): (&str, &[Cell])| {
-        let texts: Vec<String> = [printable(name)].into_iter().chain(cells.iter().map(|cell| printable(&cell.rounded(4)))).collect();
+        let texts: Vec<String> =
+            [printable(name)].into_iter().chain(cells.iter().map(|cell| printable(&cell.rounded(4)))).collect();
         let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
         (texts, width, cells.iter().any(|cell| cell.number().is_some()))
     };

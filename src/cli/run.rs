@@ -1,6 +1,7 @@
 //! `respline run`.
 
 use std::num::NonZero;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
@@ -83,24 +84,34 @@ impl Run {
         if self.dry_run {
             say(&format!("{cached} cached, up to {skipped} to run"));
         } else {
-            say(&format!("{ran} ran, {cached} cached, {failed} failed, {skipped} skipped in {}", duration(clock.elapsed().as_secs_f64())));
+            say(&format!(
+                "{ran} ran, {cached} cached, {failed} failed, {skipped} skipped in {}",
+                duration(clock.elapsed().as_secs_f64())
+            ));
         }
         if global.json {
             print::json(&summary)?;
         } else if self.dry_run {
             let counts = || summary.stages.values();
-            let table = Table::new().with("stage", summary.stages.keys().copied()).with("cached", counts().map(|counts| counts.cached));
+            let table = Table::new()
+                .with("stage", summary.stages.keys().copied())
+                .with("cached", counts().map(|counts| counts.cached));
             print::aligned(&table.with("to run", counts().map(|counts| counts.skipped)))?;
         }
         if options.interrupt.load(Relaxed) {
             say("interrupted; finished work stays cached");
             return Ok(INTERRUPTED);
         }
-        let published: Vec<_> = targets.iter().filter_map(|target| plan.stages[target.stage].publish.as_ref()).collect();
+        let published: Vec<_> =
+            targets.iter().filter_map(|target| plan.stages[target.stage].publish.as_ref()).collect();
         if !self.dry_run && failed == 0 && !published.is_empty() {
-            let common = published[0].ancestors().find(|folder| published.iter().all(|other| other.starts_with(folder)));
+            let common =
+                published[0].ancestors().find(|folder| published.iter().all(|other| other.starts_with(folder)));
             let folder = plan.pipeline.root().join(common.unwrap_or(published[0]));
-            say(&format!("published in {}", printable(&std::path::Path::new(".").join(folder).to_string_lossy())));
+            say(&format!(
+                "published in {}",
+                printable(&if folder == Path::new("") { ".".into() } else { folder.to_string_lossy() })
+            ));
         }
         Ok(if failed > 0 { FAILED } else { 0 })
     }
@@ -119,7 +130,8 @@ fn watch_for_interrupt() -> Result<Arc<AtomicBool>> {
 impl<'a> Summary<'a> {
     fn new(plan: &'a Plan, outcomes: &'a [Option<Outcome>]) -> Self {
         let mut summary = Self::default();
-        for (task, outcome) in outcomes.iter().enumerate().filter_map(|(task, outcome)| Some((task, outcome.as_ref()?))) {
+        for (task, outcome) in outcomes.iter().enumerate().filter_map(|(task, outcome)| Some((task, outcome.as_ref()?)))
+        {
             let stage = plan.stage_of(task).name.as_str();
             for counts in [&mut summary.total, summary.stages.entry(stage).or_default()] {
                 *match outcome {

@@ -30,7 +30,10 @@ impl Show {
         let target = self.target.select(&plan)?;
         let results = Results::require(&plan, &store, &target.tasks)?;
         let rows = target.tasks.iter().map(|&task| (task, plan.labels(task)));
-        let table = results.gather(rows, self.output).table().with_context(|| format!("cannot show `{}`", plan.stages[target.stage].name))?;
+        let table = results
+            .gather(rows, self.output)
+            .table()
+            .with_context(|| format!("cannot show `{}`", plan.stages[target.stage].name))?;
         if global.json {
             print::json_rows(&table)?;
         } else if self.csv {

@@ -65,7 +65,9 @@ impl Pipeline {
             _ => self.stages.get_index_of(&format!("{}/{name}", self.files[file].stem)),
         };
         let exact = match name.split_once('/') {
-            Some((stem, bare)) => self.files.iter().position(|file| file.stem == stem).and_then(|file| in_file(file, bare)),
+            Some((stem, bare)) => {
+                self.files.iter().position(|file| file.stem == stem).and_then(|file| in_file(file, bare))
+            }
             None => in_file(from, name),
         };
         if let Some(index) = exact {
@@ -75,13 +77,23 @@ impl Pipeline {
         match namesakes[..] {
             [(_, index)] => Ok(index),
             [] => {
-                let bare = self.stages.keys().map(|full| if name.contains('/') { full } else { full.rsplit('/').next().unwrap_or(full) });
+                let bare = self
+                    .stages
+                    .keys()
+                    .map(|full| if name.contains('/') { full } else { full.rsplit('/').next().unwrap_or(full) });
                 let known: indexmap::IndexSet<&str> = bare.collect();
-                Err(Problem::unknown(span, if span.is_some() { "stage" } else { "target" }, name, &Vec::from_iter(known)))
+                Err(Problem::unknown(
+                    span,
+                    if span.is_some() { "stage" } else { "target" },
+                    name,
+                    &Vec::from_iter(known),
+                ))
             }
             _ => {
-                let full: Vec<_> = namesakes.iter().map(|&(file, _)| format!("`{}/{name}`", self.files[file].stem)).collect();
-                let mut problem = Problem::new(format!("several files have a stage `{name}`")).hint(format!("write {}", full.join(" or ")));
+                let full: Vec<_> =
+                    namesakes.iter().map(|&(file, _)| format!("`{}/{name}`", self.files[file].stem)).collect();
+                let mut problem = Problem::new(format!("several files have a stage `{name}`"))
+                    .hint(format!("write {}", full.join(" or ")));
                 problem.span = span.cloned();
                 Err(problem)
             }
@@ -96,25 +108,33 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
     let identity = path.canonicalize().map_err(unreadable)?;
     if let Some(index) = files.iter().position(|file| file.identity == identity) {
         let Some(start) = chain.iter().position(|&link| link == index) else { return Ok(()) };
-        let names: Vec<_> = chain[start..].iter().chain([&index]).map(|&link| files[link].path.display().to_string()).collect();
+        let names: Vec<_> =
+            chain[start..].iter().chain([&index]).map(|&link| files[link].path.display().to_string()).collect();
         return Err(problem(format!("these files include each other: {}", names.join(" -> "))));
     }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     if let Some(other) = files.iter().find(|file| file.stem == stem) {
-        return Err(problem(format!("`{}` is also called `{stem}`, so their stages' names would clash", other.path.display())));
+        return Err(problem(format!(
+            "`{}` is also called `{stem}`, so their stages' names would clash",
+            other.path.display()
+        )));
     }
     if chain.len() > MAX_INCLUDE_DEPTH {
         return Err(problem(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep")));
     }
     let mut bytes = Vec::new();
-    std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(unreadable)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(problem(format!("`{}` is larger than the limit of {} MiB", path.display(), MAX_FILE_BYTES >> 20)));
     }
-    let text = String::from_utf8(bytes).map_err(|_| problem(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| problem(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
 
     let document = yaml::parse(&path.display().to_string(), &text)?;
-    let [version, include, params, profiles, stages] = document.fields(["version", "include", "params", "profiles", "stages"])?;
+    let [version, include, params, profiles, stages] =
+        document.fields(["version", "include", "params", "profiles", "stages"])?;
     if let Some(version) = version.filter(|version| version.cell().ok() != Some(&Cell::Int(1))) {
         return Err(version.expected("version 1, the only one that this respline reads"));
     }
@@ -122,7 +142,14 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
         return Err(problem(format!("`{}` has no `stages` and no `include`", path.display())));
     }
     let entries = |node: Option<&Node>| node.map_or(Ok(Vec::new()), |node| node.entries().map(<[Entry]>::to_vec));
-    let mut file = File { path: path.to_owned(), identity, stem, params: IndexMap::new(), profiles: entries(profiles)?, stages: entries(stages)? };
+    let mut file = File {
+        path: path.to_owned(),
+        identity,
+        stem,
+        params: IndexMap::new(),
+        profiles: entries(profiles)?,
+        stages: entries(stages)?,
+    };
     for param in entries(params)? {
         check_identifier(&param.name, &param.key.span, "a param")?;
         file.params.insert(param.name, param.value);

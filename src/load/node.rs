@@ -97,13 +97,21 @@ impl Node {
     }
 
     /// A copy in which `replace` has had its say on each reference. It returns `None` to keep one.
-    pub fn substitute<E>(&self, replace: &mut dyn FnMut(&str, &Span) -> Result<Option<Self>, E>) -> Result<Self, E> {
+    pub fn substitute<E>(&self, replace: &mut impl FnMut(&str, &Span) -> Result<Option<Self>, E>) -> Result<Self, E> {
         let value = match &self.value {
             Value::Scalar(_) => self.value.clone(),
             Value::Reference(name) => return Ok(replace(name, &self.span)?.unwrap_or_else(|| self.clone())),
-            Value::List(items) => Value::List(items.iter().map(|item| item.substitute(replace)).collect::<Result<_, _>>()?),
+            Value::List(items) => {
+                Value::List(items.iter().map(|item| item.substitute(replace)).collect::<Result<_, _>>()?)
+            }
             Value::Map(entries) => {
-                let entry = |entry: &Entry| Ok(Entry { name: entry.name.clone(), key: entry.key.clone(), value: entry.value.substitute(replace)? });
+                let entry = |entry: &Entry| {
+                    Ok(Entry {
+                        name: entry.name.clone(),
+                        key: entry.key.clone(),
+                        value: entry.value.substitute(replace)?,
+                    })
+                };
                 Value::Map(entries.iter().map(entry).collect::<Result<_, _>>()?)
             }
         };
@@ -135,13 +143,15 @@ impl Node {
 
 /// Whether `name` can name a param, an axis or a port, and so follow a `$`.
 pub fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 
 /// Refuses `name`, written at `span`, unless it is an identifier.
 pub fn check_identifier(name: &str, span: &Span, what: &str) -> Result<(), Problem> {
     match is_identifier(name) {
         true => Ok(()),
-        false => Err(Problem::at(span, format!("`{name}` cannot name {what}")).hint("use letters, digits, `_` and `-`, and start with a letter")),
+        false => Err(Problem::at(span, format!("`{name}` cannot name {what}"))
+            .hint("use letters, digits, `_` and `-`, and start with a letter")),
     }
 }

@@ -29,7 +29,14 @@ pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Pro
                 let owners = match (own, index) {
                     (true, _) => vec![(index, entry.name.clone())],
                     (false, 0) => owners(files, &entry.name, Some(&entry.key.span))?,
-                    (false, _) => return Err(Problem::unknown(Some(&entry.key.span), "param", &entry.name, &Scope::of(files, index).names())),
+                    (false, _) => {
+                        return Err(Problem::unknown(
+                            Some(&entry.key.span),
+                            "param",
+                            &entry.name,
+                            &Scope::of(files, index).names(),
+                        ));
+                    }
                 };
                 if overrides.profile.as_ref() == Some(&profile.name) {
                     changes.extend(owners.into_iter().map(|owner| (owner, entry.value.clone())));
@@ -44,7 +51,9 @@ pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Pro
         files[file].params.insert(name, value);
     }
     for assignment in &overrides.set {
-        let (name, value) = assignment.split_once('=').ok_or_else(|| Problem::new(format!("`--set {assignment}` needs the form name=value")))?;
+        let (name, value) = assignment
+            .split_once('=')
+            .ok_or_else(|| Problem::new(format!("`--set {assignment}` needs the form name=value")))?;
         let value = yaml::parse(&format!("--set {name}"), value)?;
         for (file, name) in owners(files, name.trim(), None)? {
             files[file].params.insert(name, value.clone());
@@ -62,8 +71,10 @@ fn owners(files: &[File], name: &str, span: Option<&Span>) -> Result<Vec<(usize,
     };
     let owners: Vec<_> = (0..files.len()).filter(owns).map(|index| (index, bare.to_owned())).collect();
     if owners.is_empty() {
-        let spell = |file: &File, name: &String| if stem.is_some() { format!("{}/{name}", file.stem) } else { name.clone() };
-        let known: IndexSet<_> = files.iter().flat_map(|file| file.params.keys().map(move |name| spell(file, name))).collect();
+        let spell =
+            |file: &File, name: &String| if stem.is_some() { format!("{}/{name}", file.stem) } else { name.clone() };
+        let known: IndexSet<_> =
+            files.iter().flat_map(|file| file.params.keys().map(move |name| spell(file, name))).collect();
         return Err(Problem::unknown(span, "param", name, &Vec::from_iter(known)));
     }
     Ok(owners)
@@ -90,7 +101,14 @@ impl<'a> Scope<'a> {
         self.expand(node, axes, ports, &mut Vec::new(), &mut 0)
     }
 
-    fn expand(&self, node: &Node, axes: &[&str], ports: &[&str], chain: &mut Vec<String>, size: &mut usize) -> Result<Node, Problem> {
+    fn expand(
+        &self,
+        node: &Node,
+        axes: &[&str],
+        ports: &[&str],
+        chain: &mut Vec<String>,
+        size: &mut usize,
+    ) -> Result<Node, Problem> {
         node.substitute(&mut |name, span| {
             if let Some((port, _)) = name.split_once('.') {
                 return if ports.contains(&port) { Ok(None) } else { Err(Problem::unknown(Some(span), "input", port, ports)) };

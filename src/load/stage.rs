@@ -52,17 +52,32 @@ pub struct Resources {
 impl StageSpec {
     pub(super) fn parse(entry: &Entry, file: usize, scope: &Scope) -> Result<Self, Problem> {
         let span = entry.key.span.clone();
-        if !entry.name.starts_with(char::is_alphanumeric) || !entry.name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
-            return Err(Problem::at(&span, format!("`{}` cannot name a stage", entry.name)).hint("use letters, digits, `_`, `-` and `.`"));
+        if !entry.name.starts_with(char::is_alphanumeric)
+            || !entry.name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        {
+            return Err(Problem::at(&span, format!("`{}` cannot name a stage", entry.name))
+                .hint("use letters, digits, `_`, `-` and `.`"));
         }
-        let [uses, with, matrix, rest @ ..] =
-            entry.value.fields(["uses", "with", "matrix", "inputs", "exclude", "gather", "publish", "resources", "title"])?;
-        let [inputs, exclude, gather, publish, resources, title] = rest.map(|node| node.map(|node| scope.resolve(node, &[], &[])).transpose());
+        let [uses, with, matrix, rest @ ..] = entry.value.fields([
+            "uses",
+            "with",
+            "matrix",
+            "inputs",
+            "exclude",
+            "gather",
+            "publish",
+            "resources",
+            "title",
+        ])?;
+        let [inputs, exclude, gather, publish, resources, title] =
+            rest.map(|node| node.map(|node| scope.resolve(node, &[], &[])).transpose());
 
         let uses = uses.ok_or_else(|| Problem::at(&span, format!("stage `{}` needs `uses`", entry.name)))?;
         let name = uses.text()?;
         let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(&name));
-        let kind = kind.ok_or_else(|| Problem::unknown(Some(&uses.span), "kind", &name, &KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>()))?;
+        let kind = kind.ok_or_else(|| {
+            Problem::unknown(Some(&uses.span), "kind", &name, &KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>())
+        })?;
 
         let inputs = inputs?;
         let mut ports = Vec::new();
@@ -96,7 +111,9 @@ impl InputSpec {
     fn parse(entry: &Entry, is_port: bool) -> Result<Self, Problem> {
         let node = &entry.value;
         let [from, filter, gather, output, provenance, union, axis] = match node.value {
-            Value::Map(_) if is_port => node.fields(["from", "where", "gather", "output", "provenance", "union", "as"])?,
+            Value::Map(_) if is_port => {
+                node.fields(["from", "where", "gather", "output", "provenance", "union", "as"])?
+            }
             Value::Map(_) => {
                 let [from, filter] = node.fields(["from", "where"])?;
                 [from, filter, None, None, None, None, None]
@@ -104,13 +121,21 @@ impl InputSpec {
             _ => [Some(node), None, None, None, None, None, None],
         };
         let origin = match (from, union, axis) {
-            (Some(from), None, None) => Origin::Stage(from.text().map_err(|_| from.expected("a stage's name"))?, from.span.clone()),
+            (Some(from), None, None) => {
+                Origin::Stage(from.text().map_err(|_| from.expected("a stage's name"))?, from.span.clone())
+            }
             (None, Some(union), Some(axis)) if !union.entries()?.is_empty() => {
                 check_identifier(&axis.text()?, &axis.span, "an axis")?;
-                let members = union.entries()?.iter().map(|member| Self::parse(member, false)).collect::<Result<_, _>>()?;
+                let members =
+                    union.entries()?.iter().map(|member| Self::parse(member, false)).collect::<Result<_, _>>()?;
                 Origin::Union { members, axis: axis.text()?, span: axis.span.clone() }
             }
-            _ => return Err(Problem::at(&entry.key.span, format!("input `{}` needs either `from`, or `union` and `as`", entry.name))),
+            _ => {
+                return Err(Problem::at(
+                    &entry.key.span,
+                    format!("input `{}` needs either `from`, or `union` and `as`", entry.name),
+                ));
+            }
         };
         Ok(Self {
             name: entry.name.clone(),
@@ -135,20 +160,24 @@ impl InputSpec {
 fn publish_path(node: &Node) -> Result<PathBuf, Problem> {
     let path: PathBuf = PathBuf::from(node.text()?).components().filter(|part| *part != Component::CurDir).collect();
     if path.as_os_str().is_empty() || !path.components().all(|part| matches!(part, Component::Normal(_))) {
-        return Err(Problem::at(&node.span, "`publish` must be a folder inside the project").hint("write a relative path without `..`, such as `reports/figures/name`"));
+        return Err(Problem::at(&node.span, "`publish` must be a folder inside the project")
+            .hint("write a relative path without `..`, such as `reports/figures/name`"));
     }
     Ok(path)
 }
 
 impl Resources {
     fn parse(node: Option<&Node>) -> Result<Self, Problem> {
-        let [threads, memory, time, gpu] = node.map_or(Ok([None; 4]), |node| node.fields(["threads", "memory", "time", "gpu"]))?;
+        let [threads, memory, time, gpu] =
+            node.map_or(Ok([None; 4]), |node| node.fields(["threads", "memory", "time", "gpu"]))?;
         if let Some(gpu) = gpu
             && gpu.parse::<Count<0, 64>>()?.0 > 0
         {
             return Err(Problem::at(&gpu.span, "this build of respline cannot schedule GPUs"));
         }
-        let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| parse(&node.text()?).map_err(|message| Problem::at(&node.span, message));
+        let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| {
+            parse(&node.text()?).map_err(|message| Problem::at(&node.span, message))
+        };
         Ok(Self {
             threads: threads.map(Node::parse::<Count<1, 4096>>).transpose()?.map_or(1, Count::get),
             memory: memory.map(|node| with_unit(node, parse_size)).transpose()?,
@@ -161,12 +190,15 @@ impl Resources {
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let lower = text.to_lowercase();
     let units = [("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30), ("t", 1 << 40)];
-    quantity(lower.trim_end_matches(['i', 'b']), &units).ok_or_else(|| format!("expected a size such as `500M` or `2G`, found `{text}`"))
+    quantity(lower.trim_end_matches(['i', 'b']), &units)
+        .ok_or_else(|| format!("expected a size such as `500M` or `2G`, found `{text}`"))
 }
 
 fn parse_milliseconds(text: &str) -> Result<u64, String> {
-    let units = [("", 1000), ("ms", 1), ("s", 1000), ("m", 60_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
-    quantity(&text.to_lowercase(), &units).ok_or_else(|| format!("expected a time such as `30s`, `10m` or `2h`, found `{text}`"))
+    let units =
+        [("", 1000), ("ms", 1), ("s", 1000), ("m", 60_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    quantity(&text.to_lowercase(), &units)
+        .ok_or_else(|| format!("expected a time such as `30s`, `10m` or `2h`, found `{text}`"))
 }
 
 fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {

@@ -107,7 +107,9 @@ impl<'de> Deserializer<'de> for &Node {
     fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {
         match self.cell() {
             Ok(Cell::Int(value)) => visitor.visit_i64(*value),
-            Ok(Cell::Float(value)) if value.fract() == 0.0 => Err(Problem::at(&self.span, "this number is too large").into()),
+            Ok(Cell::Float(value)) if value.fract() == 0.0 => {
+                Err(Problem::at(&self.span, "this number is too large").into())
+            }
             _ => Err(self.expected("a whole number").into()),
         }
     }
@@ -136,20 +138,36 @@ impl<'de> Deserializer<'de> for &Node {
         self.locate(visitor.visit_map(Entries { rest: self.entries()?.iter(), current: None }))
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &'static str, _: &'static [&'static str], visitor: V) -> Result<V::Value, ParseError> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, ParseError> {
         self.deserialize_map(visitor)
     }
 
     /// A variant is its name, in any letter case, or a map from its name to its content.
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &'static str, variants: &'static [&'static str], visitor: V) -> Result<V::Value, ParseError> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, ParseError> {
         let canonical = |name: &str| {
             let plain = |name: &str| name.to_lowercase().replace(['_', ' '], "-");
-            variants.iter().copied().find(|variant| plain(variant) == plain(name)).ok_or_else(|| de::Error::unknown_variant(name, variants))
+            variants
+                .iter()
+                .copied()
+                .find(|variant| plain(variant) == plain(name))
+                .ok_or_else(|| de::Error::unknown_variant(name, variants))
         };
         match &self.value {
             Value::Map(entries) if entries.len() == 1 => {
                 let pair = (entries[0].key.locate(canonical(&entries[0].name))?, &entries[0].value);
-                entries[0].value.locate(visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new([pair].into_iter()))))
+                entries[0]
+                    .value
+                    .locate(visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new([pair].into_iter()))))
             }
             Value::Scalar(cell) if !cell.is_null() => {
                 let name = self.locate(canonical(&cell.to_string()))?;

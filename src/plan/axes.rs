@@ -26,7 +26,11 @@ impl Axis {
 
     /// The declared value that `wanted` stands for.
     pub fn find(&self, wanted: &Cell, span: Option<&Span>) -> Result<Cell, Problem> {
-        let found = self.values.get_key_value(wanted).map(|(value, _)| value).or_else(|| self.values.keys().find(|value| value.matches(wanted)));
+        let found = self
+            .values
+            .get_key_value(wanted)
+            .map(|(value, _)| value)
+            .or_else(|| self.values.keys().find(|value| value.matches(wanted)));
         found.cloned().ok_or_else(|| {
             let known: Vec<_> = self.values.keys().map(Cell::to_string).collect();
             Problem::unknown(span, &format!("`{}`", self.name), &wanted.to_string(), &known)
@@ -44,7 +48,9 @@ pub fn names(axes: &[Axis]) -> Vec<&str> {
 
 /// `axis=value, …`.
 pub fn describe(axes: &[Axis], labels: &[Cell]) -> String {
-    printable(&axes.iter().zip(labels).map(|(axis, label)| format!("{}={label}", axis.name)).collect::<Vec<_>>().join(", "))
+    printable(
+        &axes.iter().zip(labels).map(|(axis, label)| format!("{}={label}", axis.name)).collect::<Vec<_>>().join(", "),
+    )
 }
 
 /// Allowed values for some axes, as in `where` and `exclude`.
@@ -55,7 +61,8 @@ impl Pattern {
     pub fn parse(entries: &[Entry], axes: &[Axis], strict: bool) -> Result<Self, Problem> {
         let mut pattern = Vec::new();
         for entry in entries {
-            let index = index_of(axes, &entry.name).ok_or_else(|| Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes)))?;
+            let index = index_of(axes, &entry.name)
+                .ok_or_else(|| Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes)))?;
             let mut values = HashSet::new();
             for item in super::matrix::values(&entry.value)? {
                 match axes[index].find(item.cell()?, Some(&item.span)) {
@@ -79,5 +86,7 @@ fn is_slip(item: &Node, axis: &Axis) -> bool {
     let known: Vec<_> = axis.values.keys().filter_map(Cell::text).collect();
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     let wanted = item.cell().ok().and_then(Cell::text);
-    wanted.is_some_and(|wanted| wanted.len() > 3 && respline_stage::nearest(wanted, &known).is_some_and(|near| digits(&near) == digits(wanted)))
+    wanted.is_some_and(|wanted| {
+        wanted.len() > 3 && respline_stage::nearest(wanted, &known).is_some_and(|near| digits(&near) == digits(wanted))
+    })
 }

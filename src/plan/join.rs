@@ -20,8 +20,10 @@ pub struct Combination {
 ///
 /// A group that ends up in none is an error, unless a `where` or one of the `excluded` patterns explains it.
 pub fn join(ports: &[Port], axes: &[Axis], excluded: &[Pattern]) -> Result<Vec<Combination>, Problem> {
-    let slots: Vec<Vec<usize>> =
-        ports.iter().map(|port| port.axes[..port.kept].iter().filter_map(|axis| index_of(axes, &axis.name)).collect()).collect();
+    let slots: Vec<Vec<usize>> = ports
+        .iter()
+        .map(|port| port.axes[..port.kept].iter().filter_map(|axis| index_of(axes, &axis.name)).collect())
+        .collect();
     let mut combinations = vec![Combination { labels: vec![Cell::Null; axes.len()], groups: vec![0; ports.len()] }];
     let mut filled = vec![false; axes.len()];
     // The widest port goes first, so that narrow ones are not multiplied together only to be filtered by it.
@@ -56,10 +58,20 @@ pub fn join(ports: &[Port], axes: &[Axis], excluded: &[Pattern]) -> Result<Vec<C
     Ok(combinations)
 }
 
-fn check_partners(ports: &[Port], slots: &[Vec<usize>], width: usize, excluded: &[Pattern], joined: &[Combination]) -> Result<(), Problem> {
+fn check_partners(
+    ports: &[Port],
+    slots: &[Vec<usize>],
+    width: usize,
+    excluded: &[Pattern],
+    joined: &[Combination],
+) -> Result<(), Problem> {
     // The values that each port has on each of its axes.
-    let present: Vec<Vec<HashSet<&Cell>>> =
-        ports.iter().map(|port| (0..port.kept).map(|own| (0..port.groups.len()).map(|group| &port.place(group)[own]).collect()).collect()).collect();
+    let present: Vec<Vec<HashSet<&Cell>>> = ports
+        .iter()
+        .map(|port| {
+            (0..port.kept).map(|own| (0..port.groups.len()).map(|group| &port.place(group)[own]).collect()).collect()
+        })
+        .collect();
     for (index, port) in ports.iter().enumerate() {
         let used: HashSet<usize> = joined.iter().map(|combination| combination.groups[index]).collect();
         for group in (0..port.groups.len()).filter(|group| !used.contains(group)) {
@@ -68,17 +80,26 @@ fn check_partners(ports: &[Port], slots: &[Vec<usize>], width: usize, excluded: 
                 labels[slot] = label.clone();
             }
             let all = (0..ports.len()).flat_map(|other| (0..ports[other].kept).map(move |own| (other, own)));
-            let lacking: Vec<_> = all.filter(|&(other, own)| !labels[slots[other][own]].is_null() && !present[other][own].contains(&labels[slots[other][own]])).collect();
-            if lacking.iter().any(|&(other, own)| ports[other].axes[own].narrowed) || excluded.iter().any(|pattern| pattern.matches(&labels)) {
+            let lacking: Vec<_> = all
+                .filter(|&(other, own)| {
+                    !labels[slots[other][own]].is_null() && !present[other][own].contains(&labels[slots[other][own]])
+                })
+                .collect();
+            if lacking.iter().any(|&(other, own)| ports[other].axes[own].narrowed)
+                || excluded.iter().any(|pattern| pattern.matches(&labels))
+            {
                 continue;
             }
             let place = describe(&port.axes, port.place(group));
-            let partner = lacking.first().map_or("the other inputs".to_owned(), |&(other, _)| format!("input `{}`", ports[other].name));
+            let partner = lacking
+                .first()
+                .map_or("the other inputs".to_owned(), |&(other, _)| format!("input `{}`", ports[other].name));
             if lacking.is_empty() && joined.is_empty() && port.kept == 0 {
                 continue;
             }
             let message = format!("input `{}` has a task with {place}, which finds no partner in {partner}", port.name);
-            return Err(Problem::at(&port.span, message).hint("if that is intended, narrow the axis with `where`, or `exclude` it in this stage"));
+            return Err(Problem::at(&port.span, message)
+                .hint("if that is intended, narrow the axis with `where`, or `exclude` it in this stage"));
         }
     }
     Ok(())

@@ -28,7 +28,10 @@ impl Declared {
         };
         let (labels, bundles) = match &node.value {
             Value::Map(entries) => {
-                let bundles = entries.iter().map(|entry| entry.value.entries().map(<[Entry]>::to_vec)).collect::<Result<_, _>>()?;
+                let bundles = entries
+                    .iter()
+                    .map(|entry| entry.value.entries().map(<[Entry]>::to_vec))
+                    .collect::<Result<_, _>>()?;
                 (entries.iter().map(|entry| entry.key.clone()).collect(), bundles)
             }
             _ => (values(&node)?, Vec::new()),
@@ -36,7 +39,9 @@ impl Declared {
         let mut values = IndexMap::new();
         let mut spellings = std::collections::HashSet::new();
         for label in labels {
-            let cell = label.cell().map_err(|problem| problem.hint("to vary a list or a map, give each choice a label: `axis: {label: {parameter: value}}`"))?;
+            let cell = label.cell().map_err(|problem| {
+                problem.hint("to vary a list or a map, give each choice a label: `axis: {label: {parameter: value}}`")
+            })?;
             if !spellings.insert(cell.to_string()) {
                 return Err(Problem::at(&label.span, format!("axis `{}` has the value `{cell}` twice", entry.name)));
             }
@@ -45,7 +50,11 @@ impl Declared {
         if values.is_empty() {
             return Err(Problem::at(&node.span, format!("axis `{}` has no values", entry.name)));
         }
-        Ok(Self { axis: Axis { name: entry.name.clone(), values: Arc::new(values), narrowed: false }, key: entry.key.clone(), bundles })
+        Ok(Self {
+            axis: Axis { name: entry.name.clone(), values: Arc::new(values), narrowed: false },
+            key: entry.key.clone(),
+            bundles,
+        })
     }
 }
 
@@ -55,7 +64,8 @@ pub fn values(node: &Node) -> Result<Vec<Node>, Problem> {
         return Ok(node.items().to_vec());
     };
     let whole = |text: &str| Cell::from(text.trim().parse::<f64>().ok()).whole();
-    let (from, to) = whole(from).zip(whole(to)).ok_or_else(|| node.expected("a range of whole numbers, such as `0..10`"))?;
+    let (from, to) =
+        whole(from).zip(whole(to)).ok_or_else(|| node.expected("a range of whole numbers, such as `0..10`"))?;
     if to.saturating_sub(from) > MAX_TASKS as i64 {
         return Err(too_many_tasks(&node.span));
     }

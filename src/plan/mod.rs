@@ -103,7 +103,12 @@ impl Plan {
 
     /// A task's axis names with its values.
     pub fn labels(&self, task: usize) -> Vec<(String, Cell)> {
-        self.stage_of(task).axes.iter().map(|axis| axis.name.clone()).zip(self.tasks[task].labels.iter().cloned()).collect()
+        self.stage_of(task)
+            .axes
+            .iter()
+            .map(|axis| axis.name.clone())
+            .zip(self.tasks[task].labels.iter().cloned())
+            .collect()
     }
 
     /// `stage (axis=value, …)`.
@@ -125,7 +130,11 @@ fn order(pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
     let mut inputs = Vec::new();
     for spec in pipeline.stages.values() {
         let named = spec.inputs.iter().flat_map(|input| input.stages());
-        inputs.push(named.map(|(name, span)| Ok((pipeline.find(name, spec.file, Some(span))?, span))).collect::<Result<Vec<_>, Problem>>()?);
+        inputs.push(
+            named
+                .map(|(name, span)| Ok((pipeline.find(name, spec.file, Some(span))?, span)))
+                .collect::<Result<Vec<_>, Problem>>()?,
+        );
     }
     let mut order = Vec::new();
     let (mut entered, mut placed) = (vec![false; inputs.len()], vec![false; inputs.len()]);
@@ -137,7 +146,8 @@ fn order(pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
             match inputs[stage].iter().find(|(input, _)| !placed[*input]) {
                 Some(&(input, span)) if entered[input] => {
                     let cycle = path.iter().skip_while(|&&link| link != input).chain([&input]);
-                    let names: Vec<_> = cycle.filter_map(|&link| Some(pipeline.stages.get_index(link)?.0.as_str())).collect();
+                    let names: Vec<_> =
+                        cycle.filter_map(|&link| Some(pipeline.stages.get_index(link)?.0.as_str())).collect();
                     return Err(Problem::at(span, format!("these stages form a cycle: {}", names.join(" -> "))));
                 }
                 Some(&(input, _)) => path.push(input),

@@ -42,7 +42,13 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(spec: &'a StageSpec, with: Node, axes: &'a [Axis], own: &'a [Declared], usage: &mut Usage) -> Result<Self, Problem> {
+    pub fn new(
+        spec: &'a StageSpec,
+        with: Node,
+        axes: &'a [Axis],
+        own: &'a [Declared],
+        usage: &mut Usage,
+    ) -> Result<Self, Problem> {
         let known = spec.kind.parameters();
         let bundled = || own.iter().flat_map(|declared| declared.bundles.iter().flatten());
         if let Some(entry) = with.entries()?.iter().chain(bundled()).find(|entry| !known.contains(&entry.name)) {
@@ -56,7 +62,9 @@ impl<'a> Builder<'a> {
         for declared in own {
             let name = &declared.axis.name;
             let by_name = known.contains(name).then_some((name, &declared.key.span));
-            for (parameter, span) in declared.bundles.iter().flatten().map(|entry| (&entry.name, &entry.key.span)).chain(by_name) {
+            for (parameter, span) in
+                declared.bundles.iter().flatten().map(|entry| (&entry.name, &entry.key.span)).chain(by_name)
+            {
                 if let Some(other) = setters.insert(parameter, name).filter(|other| *other != name) {
                     return Err(Problem::at(span, format!("the axes `{other}` and `{name}` both set `{parameter}`")));
                 }
@@ -70,7 +78,10 @@ impl<'a> Builder<'a> {
             }
         }
         // An axis that `with` places itself, as in `stop: {loss: $loss}`, does not also set its namesake.
-        let own = own.iter().map(|declared| (declared, known.contains(&declared.axis.name) && with.get(&declared.axis.name).is_none())).collect();
+        let own = own
+            .iter()
+            .map(|declared| (declared, known.contains(&declared.axis.name) && with.get(&declared.axis.name).is_none()))
+            .collect();
         Ok(Self { spec, with, axes, own, references, made: HashMap::new() })
     }
 
@@ -81,16 +92,25 @@ impl<'a> Builder<'a> {
         if let Some(parameters) = self.made.get(&relevant) {
             return Ok(parameters.clone());
         }
-        let label = |index: usize| Node::scalar(labels[index].clone(), self.axes[index].values.get(&labels[index]).unwrap_or(&self.spec.span));
+        let label = |index: usize| {
+            Node::scalar(labels[index].clone(), self.axes[index].values.get(&labels[index]).unwrap_or(&self.spec.span))
+        };
         let mut entries = self.with.entries()?.to_vec();
         for (index, &(declared, sets_namesake)) in (inherited..).zip(&self.own) {
-            let namesake = sets_namesake.then(|| Entry { name: declared.axis.name.clone(), key: declared.key.clone(), value: label(index) });
-            for entry in namesake.iter().chain(declared.bundles.get(declared.axis.rank(&labels[index])).into_iter().flatten()) {
+            let namesake = sets_namesake.then(|| Entry {
+                name: declared.axis.name.clone(),
+                key: declared.key.clone(),
+                value: label(index),
+            });
+            for entry in
+                namesake.iter().chain(declared.bundles.get(declared.axis.rank(&labels[index])).into_iter().flatten())
+            {
                 entries.retain(|earlier| earlier.name != entry.name);
                 entries.push(entry.clone());
             }
         }
-        let node = Node::map(entries, &self.spec.span).substitute(&mut |name, _| Ok::<_, Problem>(index_of(self.axes, name).map(label)))?;
+        let node = Node::map(entries, &self.spec.span)
+            .substitute(&mut |name, _| Ok::<_, Problem>(index_of(self.axes, name).map(label)))?;
         let configure = self.spec.kind.configure;
         let parameters = if node.references().next().is_none() {
             Parameters::Known(Arc::new(configure(&node)?))
@@ -110,8 +130,11 @@ impl<'a> Builder<'a> {
 fn without_references(node: &Node) -> Option<Node> {
     match &node.value {
         Value::Map(entries) if !entries.is_empty() => {
-            let kept = entries.iter().filter_map(|entry| Some(Entry { value: without_references(&entry.value)?, ..entry.clone() }));
-            Some(Node::map(kept.collect(), &node.span)).filter(|map| map.entries().is_ok_and(|entries| !entries.is_empty()))
+            let kept = entries
+                .iter()
+                .filter_map(|entry| Some(Entry { value: without_references(&entry.value)?, ..entry.clone() }));
+            Some(Node::map(kept.collect(), &node.span))
+                .filter(|map| map.entries().is_ok_and(|entries| !entries.is_empty()))
         }
         _ => node.references().next().is_none().then(|| node.clone()),
     }
@@ -133,7 +156,10 @@ impl Usage {
             if respline_stage::nearest(name, &known).is_some() {
                 return Err(Problem::unknown(Some(span), "parameter", name, &known));
             }
-            let message = format!("axis `{name}` is no parameter of `{}` and nothing uses `${name}`, so it changes nothing", kind.name);
+            let message = format!(
+                "axis `{name}` is no parameter of `{}` and nothing uses `${name}`, so it changes nothing",
+                kind.name
+            );
             warnings.push(Problem::at(span, message));
         }
         Ok(warnings)

@@ -70,10 +70,13 @@ impl Frame {
             }
             for axis in &frame.axes {
                 match index_of(&axes, &axis.name) {
-                    Some(0) => return Err(Problem::at(span, format!("axis `{name}` already comes from `{}`", member.name))),
+                    Some(0) => {
+                        return Err(Problem::at(span, format!("axis `{name}` already comes from `{}`", member.name)));
+                    }
                     Some(index) => {
                         axes[index].narrowed |= axis.narrowed;
-                        Arc::make_mut(&mut axes[index].values).extend(axis.values.iter().map(|(value, span)| (value.clone(), span.clone())));
+                        Arc::make_mut(&mut axes[index].values)
+                            .extend(axis.values.iter().map(|(value, span)| (value.clone(), span.clone())));
                     }
                     None => axes.push(axis.clone()),
                 }
@@ -114,13 +117,18 @@ impl Port {
     /// order of a map's keys, because it enters the key.
     pub fn new(input: &InputSpec, frame: Frame, gather: &[String], labelled: bool) -> Result<Self, Problem> {
         let mut order: Vec<usize> = (0..frame.axes.len()).collect();
-        order.sort_by_key(|&index| (gather.iter().position(|name| *name == frame.axes[index].name), &frame.axes[index].name));
+        order.sort_by_key(|&index| {
+            (gather.iter().position(|name| *name == frame.axes[index].name), &frame.axes[index].name)
+        });
         let axes: Vec<Axis> = order.iter().map(|&index| frame.axes[index].clone()).collect();
         let kept = names(&axes).iter().filter(|name| !gather.iter().any(|gathered| gathered == *name)).count();
 
-        let reorder = |row: Row| Row { task: row.task, labels: order.iter().map(|&index| row.labels[index].clone()).collect() };
+        let reorder =
+            |row: Row| Row { task: row.task, labels: order.iter().map(|&index| row.labels[index].clone()).collect() };
         let mut rows: Vec<Row> = frame.rows.into_iter().map(reorder).collect();
-        rows.sort_by_cached_key(|row| axes.iter().zip(&row.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>());
+        rows.sort_by_cached_key(|row| {
+            axes.iter().zip(&row.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>()
+        });
         let mut groups = IndexMap::<_, Vec<Row>>::new();
         for row in rows {
             if let Some(index) = row.labels[..kept].iter().position(Cell::is_null) {

@@ -16,9 +16,14 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
 
     let scope = Scope::of(&plan.pipeline.files, spec.file);
     let port_names: Vec<_> = spec.inputs.iter().map(|input| input.name.as_str()).collect();
-    let axis_names: Vec<_> = names(&axes).into_iter().chain(spec.matrix.iter().map(|entry| entry.name.as_str())).collect();
+    let axis_names: Vec<_> =
+        names(&axes).into_iter().chain(spec.matrix.iter().map(|entry| entry.name.as_str())).collect();
     let with = scope.resolve(&spec.with, &axis_names, &port_names)?;
-    let own: Vec<_> = spec.matrix.iter().map(|entry| Declared::parse(entry, &scope, &axis_names, &port_names)).collect::<Result<_, _>>()?;
+    let own: Vec<_> = spec
+        .matrix
+        .iter()
+        .map(|entry| Declared::parse(entry, &scope, &axis_names, &port_names))
+        .collect::<Result<_, _>>()?;
     let inherited = axes.len();
     axes.extend(own.iter().map(|declared| declared.axis.clone()));
 
@@ -48,18 +53,25 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
     } else if plan.tasks.len() + combinations.len() > MAX_TASKS {
         return Err(too_many_tasks(&spec.span));
     }
-    combinations.sort_by_cached_key(|combination| axes.iter().zip(&combination.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>());
+    combinations.sort_by_cached_key(|combination| {
+        axes.iter().zip(&combination.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>()
+    });
 
-    let task = |Combination { labels, groups }| Ok(Task { stage: plan.stages.len(), parameters: builder.build(&labels)?, labels, groups });
+    let task = |Combination { labels, groups }| {
+        Ok(Task { stage: plan.stages.len(), parameters: builder.build(&labels)?, labels, groups })
+    };
     let tasks: Vec<Task> = combinations.into_iter().map(task).collect::<Result<_, Problem>>()?;
-    let volatile = ports.iter().any(|port| port.provenance || port.groups.iter().flatten().any(|row| plan.stage_of(row.task).volatile));
+    let volatile = ports
+        .iter()
+        .any(|port| port.provenance || port.groups.iter().flatten().any(|row| plan.stage_of(row.task).volatile));
     let range = plan.tasks.len()..plan.tasks.len() + tasks.len();
     Ok((Stage { name: name.clone(), axes, ports, tasks: range, publish: None, volatile }, tasks))
 }
 
 /// The stage's ports, and the axes that it inherits through them.
 fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Problem> {
-    let frames: Vec<Frame> = spec.inputs.iter().map(|input| Frame::of(plan, input, spec.file)).collect::<Result<_, _>>()?;
+    let frames: Vec<Frame> =
+        spec.inputs.iter().map(|input| Frame::of(plan, input, spec.file)).collect::<Result<_, _>>()?;
     let available: indexmap::IndexSet<&str> = frames.iter().flat_map(|frame| names(&frame.axes)).collect();
     let everywhere = gathered(spec.gather.as_ref(), &Vec::from_iter(available))?;
     let (mut ports, mut axes) = (Vec::new(), Vec::<Axis>::new());
@@ -67,7 +79,10 @@ fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Proble
         let here = gathered(input.gather.as_ref(), &names(&frame.axes))?;
         for axis in frame.axes.iter().filter(|axis| !here.contains(&axis.name)) {
             if let Some(entry) = spec.matrix.iter().find(|entry| entry.name == axis.name) {
-                let problem = Problem::at(&entry.key.span, format!("axis `{}` already comes from input `{}`", axis.name, input.name));
+                let problem = Problem::at(
+                    &entry.key.span,
+                    format!("axis `{}` already comes from input `{}`", axis.name, input.name),
+                );
                 return Err(problem.hint(format!("to set a parameter from it, write `${}` in `with`", axis.name)));
             }
             match index_of(&axes, &axis.name) {
@@ -85,20 +100,34 @@ fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Proble
 fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Result<(), Problem> {
     let kind = spec.kind;
     for port in ports.iter_mut() {
-        let gives_cells = builder.references.iter().any(|name| name.split_once('.').is_some_and(|(name, _)| name == port.name));
+        let gives_cells =
+            builder.references.iter().any(|name| name.split_once('.').is_some_and(|(name, _)| name == port.name));
         match kind.ports.iter().find(|known| known.name == port.name) {
             Some(known) if !known.gathers && port.kept < port.axes.len() => {
-                let message = format!("port `{}` of `{}` takes one task, so it cannot gather `{}`", port.name, kind.name, port.axes[port.kept].name);
+                let message = format!(
+                    "port `{}` of `{}` takes one task, so it cannot gather `{}`",
+                    port.name, kind.name, port.axes[port.kept].name
+                );
                 return Err(Problem::at(&port.span, message));
             }
             Some(known) if !known.gathers && (port.output.is_some() || port.provenance) && !gives_cells => {
-                return Err(Problem::at(&port.span, format!("port `{}` of `{}` takes no `output` or `provenance`", port.name, kind.name)));
+                return Err(Problem::at(
+                    &port.span,
+                    format!("port `{}` of `{}` takes no `output` or `provenance`", port.name, kind.name),
+                ));
             }
             // It sees no labels, and keeping them out of the key lets more tasks be shared.
             Some(known) => port.labelled &= known.gathers,
             None if kind.any_port => {}
             None if gives_cells => port.delivered = false,
-            None => return Err(Problem::unknown(Some(&port.span), "port", &port.name, &kind.ports.iter().map(|port| port.name).collect::<Vec<_>>())),
+            None => {
+                return Err(Problem::unknown(
+                    Some(&port.span),
+                    "port",
+                    &port.name,
+                    &kind.ports.iter().map(|port| port.name).collect::<Vec<_>>(),
+                ));
+            }
         }
     }
     match kind.ports.iter().find(|known| known.required && !ports.iter().any(|port| port.name == known.name)) {

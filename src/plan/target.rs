@@ -22,13 +22,15 @@ impl Plan {
         if names.is_empty() && !conditions.is_empty() {
             return Err(Problem::new("`--where` selects among a target's tasks, so it needs a target"));
         }
-        let mut targets: Vec<Target> = (0..if names.is_empty() { self.stages.len() } else { 0 }).map(|stage| self.whole(stage)).collect();
+        let mut targets: Vec<Target> =
+            (0..if names.is_empty() { self.stages.len() } else { 0 }).map(|stage| self.whole(stage)).collect();
         for name in names {
             match (self.find(name, 0, None), self.published_at(Path::new(name))) {
                 (Ok(stage), _) => targets.push(self.whole(stage)),
                 (Err(_), found) if !found.is_empty() => targets.extend(found),
                 (Err(problem), _) => {
-                    let paths: Vec<_> = self.stages.iter().filter_map(|stage| stage.publish.as_ref()?.to_str()).collect();
+                    let paths: Vec<_> =
+                        self.stages.iter().filter_map(|stage| stage.publish.as_ref()?.to_str()).collect();
                     let near_path = name.contains('/') && respline_stage::nearest(name, &paths).is_some();
                     return Err(if near_path { Problem::unknown(None, "target", name, &paths) } else { problem });
                 }
@@ -54,7 +56,11 @@ impl Plan {
 
     /// `folder`, or the task's own folder in it if its stage has axes.
     pub fn subfolder(&self, folder: &Path, task: usize) -> PathBuf {
-        if self.stage_of(task).axes.is_empty() { folder.to_owned() } else { folder.join(folder_name(&self.labels(task))) }
+        if self.stage_of(task).axes.is_empty() {
+            folder.to_owned()
+        } else {
+            folder.join(folder_name(&self.labels(task)))
+        }
     }
 
     fn whole(&self, stage: usize) -> Target {
@@ -67,13 +73,20 @@ impl Plan {
         let root = absolute(self.pipeline.root());
         let paths = [absolute(path), root.join(path)];
         let mut targets = Vec::new();
-        for stage in (0..self.stages.len()).filter(|&stage| self.stages[stage].publish.is_some() && !path.as_os_str().is_empty()) {
+        for stage in
+            (0..self.stages.len()).filter(|&stage| self.stages[stage].publish.is_some() && !path.as_os_str().is_empty())
+        {
             let mut target = self.whole(stage);
             // A variant answers to the path of the result that it stands in for, too.
             let declared = &self.spec(stage).publish;
             target.tasks.retain(|&task| {
-                let folders = self.published(task).into_iter().chain(declared.as_ref().map(|(folder, _)| self.subfolder(folder, task)));
-                folders.map(|folder| root.join(folder)).any(|folder| paths.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path)))
+                let folders = self
+                    .published(task)
+                    .into_iter()
+                    .chain(declared.as_ref().map(|(folder, _)| self.subfolder(folder, task)));
+                folders
+                    .map(|folder| root.join(folder))
+                    .any(|folder| paths.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path)))
             });
             targets.extend((!target.tasks.is_empty()).then_some(target));
         }
@@ -85,9 +98,13 @@ impl Plan {
         let stage = &self.stages[target.stage];
         let mut allowed = HashMap::<usize, HashSet<Cell>>::new();
         for condition in conditions {
-            let (name, text) = condition.split_once('=').ok_or_else(|| Problem::new(format!("`--where {condition}` needs the form axis=value")))?;
+            let (name, text) = condition
+                .split_once('=')
+                .ok_or_else(|| Problem::new(format!("`--where {condition}` needs the form axis=value")))?;
             let index = index_of(&stage.axes, name.trim());
-            let index = index.ok_or_else(|| Problem::unknown(None, &format!("axis of `{}`:", stage.name), name, &names(&stage.axes)))?;
+            let index = index.ok_or_else(|| {
+                Problem::unknown(None, &format!("axis of `{}`:", stage.name), name, &names(&stage.axes))
+            })?;
             let (axis, values) = (&stage.axes[index], allowed.entry(index).or_default());
             if let Ok(value) = axis.find(&text.into(), None) {
                 values.insert(value);
@@ -98,7 +115,9 @@ impl Plan {
                 values.insert(axis.find(item.cell()?, None)?);
             }
         }
-        target.tasks.retain(|&task| allowed.iter().all(|(&index, values)| values.contains(&self.tasks[task].labels[index])));
+        target
+            .tasks
+            .retain(|&task| allowed.iter().all(|(&index, values)| values.contains(&self.tasks[task].labels[index])));
         if target.tasks.is_empty() {
             return Err(Problem::new(format!("no task of `{}` has {}", stage.name, conditions.join(" and "))));
         }
@@ -112,11 +131,16 @@ pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<
     for stage in 0..plan.stages.len() {
         let Some((declared, span)) = plan.spec(stage).publish.clone() else { continue };
         let folder = match variant_name(overrides) {
-            Some(name) => Path::new("reports/variants").join(name).join(declared.strip_prefix("reports").unwrap_or(&declared)),
+            Some(name) => {
+                Path::new("reports/variants").join(name).join(declared.strip_prefix("reports").unwrap_or(&declared))
+            }
             None => declared,
         };
         if let Some(other) = taken.insert(folder.clone(), stage) {
-            return Err(Problem::at(&span, format!("stage `{}` publishes to `{}` too", plan.stages[other].name, folder.display())));
+            return Err(Problem::at(
+                &span,
+                format!("stage `{}` publishes to `{}` too", plan.stages[other].name, folder.display()),
+            ));
         }
         plan.stages[stage].publish = Some(folder);
     }
@@ -127,7 +151,9 @@ pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<
 fn variant_name(overrides: &Overrides) -> Option<String> {
     let mut parts: Vec<String> = overrides.profile.iter().cloned().collect();
     if !overrides.set.is_empty() {
-        parts.extend(overrides.set.iter().filter_map(|assignment| Some(assignment.split_once('=')?.0.replace('/', "."))));
+        parts.extend(
+            overrides.set.iter().filter_map(|assignment| Some(assignment.split_once('=')?.0.replace('/', "."))),
+        );
         parts.push(blake3::hash(overrides.set.join("\0").as_bytes()).to_hex()[..8].to_owned());
     }
     (!parts.is_empty()).then(|| fit_name(escape(&parts.join("-"))))
@@ -135,7 +161,13 @@ fn variant_name(overrides: &Overrides) -> Option<String> {
 
 /// `axis=value,axis=value`, as one safe and distinct file name.
 fn folder_name(labels: &[(String, Cell)]) -> String {
-    fit_name(labels.iter().map(|(axis, value)| format!("{axis}={}", escape(&value.to_string()))).collect::<Vec<_>>().join(","))
+    fit_name(
+        labels
+            .iter()
+            .map(|(axis, value)| format!("{axis}={}", escape(&value.to_string())))
+            .collect::<Vec<_>>()
+            .join(","),
+    )
 }
 
 fn escape(text: &str) -> String {
@@ -152,5 +184,9 @@ fn escape(text: &str) -> String {
 
 /// File systems allow names of 255 bytes.
 fn fit_name(name: String) -> String {
-    if name.len() <= 200 { name } else { format!("{}~{}", &name[..name.floor_char_boundary(160)], &blake3::hash(name.as_bytes()).to_hex()[..32]) }
+    if name.len() <= 200 {
+        name
+    } else {
+        format!("{}~{}", &name[..name.floor_char_boundary(160)], &blake3::hash(name.as_bytes()).to_hex()[..32])
+    }
 }

@@ -26,7 +26,10 @@ pub fn execute(results: &Results, task: usize, prepared: Prepared, context: &Con
         key: prepared.key,
         ingredients: prepared.ingredients,
         outputs: outputs.iter().map(|(name, bytes)| results.store.put_blob(name, bytes)).collect::<Result<_>>()?,
-        log: Log { stderr: context.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect(), ..Log::default() },
+        log: Log {
+            stderr: context.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect(),
+            ..Log::default()
+        },
         provenance,
     };
     results.store.put_record(&record)?;

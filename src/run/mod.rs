@@ -51,12 +51,13 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
     tasks().for_each(|task| forced[task] = options.force);
     let mut outcomes: Vec<Option<Outcome>> = needed.iter().map(|&needed| needed.then_some(Outcome::Skipped)).collect();
 
-    // A damaged blob shows only when it is read. Making it again may reveal another, one stage further up.
-    for _ in 0..plan.stages.len() + 2 {
+    // A damaged blob shows only when it is read. The next pass then checks every blob that it relies on.
+    for _ in 0..3 {
         let ran: Vec<bool> = outcomes.iter().map(|outcome| *outcome == Some(Outcome::Ran)).collect();
         let forced = |task: usize| forced[task] && !ran[task];
         let results = Results::look_up(plan, store, &needed, &forced)?;
-        let (found, missing): (Vec<usize>, Vec<usize>) = (0..needed.len()).filter(|&task| needed[task]).partition(|&task| results.get(task).is_some());
+        let (found, missing): (Vec<usize>, Vec<usize>) =
+            (0..needed.len()).filter(|&task| needed[task]).partition(|&task| results.get(task).is_some());
         let mut pass = workers::Pass::default();
         if !missing.is_empty() {
             let memory = options.memory.unwrap_or_else(free_memory);
@@ -98,7 +99,10 @@ fn check_memory(plan: &Plan, tasks: &[usize], memory: u64) -> Result<(), Problem
     for &task in tasks {
         let needed = memory_needed(plan, task, plan.tasks[task].parameters.cost());
         if needed > memory {
-            let problem = Problem::at(&plan.spec(plan.tasks[task].stage).span, format!("{} {}", plan.describe(task), shortage(needed, memory)));
+            let problem = Problem::at(
+                &plan.spec(plan.tasks[task].stage).span,
+                format!("{} {}", plan.describe(task), shortage(needed, memory)),
+            );
             return Err(problem.hint("`--memory` sets what a run may use"));
         }
     }

@@ -50,9 +50,15 @@ impl<'a> Progress<'a> {
             stages[task.stage].left += 1;
             stages[task.stage].estimate_left += task.parameters.cost().seconds;
         }
-        let style = ProgressStyle::with_template("[{bar:24}] {pos}/{len} {wide_msg}").expect("the template is valid").progress_chars("=> ");
-        let bar = std::io::stderr().is_terminal().then(|| ProgressBar::new(tasks.len() as u64).with_style(style)).filter(|bar| !bar.is_hidden());
-        let state = State { ended: 0, stages, running: HashMap::new(), last_line: Instant::now(), warned: HashSet::new() };
+        let style = ProgressStyle::with_template("[{bar:24}] {pos}/{len} {wide_msg}")
+            .expect("the template is valid")
+            .progress_chars("=> ");
+        let bar = std::io::stderr()
+            .is_terminal()
+            .then(|| ProgressBar::new(tasks.len() as u64).with_style(style))
+            .filter(|bar| !bar.is_hidden());
+        let state =
+            State { ended: 0, stages, running: HashMap::new(), last_line: Instant::now(), warned: HashSet::new() };
         Self { plan, threads, total: tasks.len(), bar, state: Mutex::new(state) }
     }
 
@@ -118,7 +124,8 @@ impl<'a> Progress<'a> {
         for (&task, (started, context)) in &state.running {
             let whole = self.estimate(task) * scale(&state.stages[self.plan.tasks[task].stage]);
             let (elapsed, share) = (started.elapsed().as_secs_f64(), context.progress());
-            let left = if share > 0.0 && elapsed > 1.0 { elapsed * (1.0 - share) / share } else { (whole - elapsed).max(0.0) };
+            let left =
+                if share > 0.0 && elapsed > 1.0 { elapsed * (1.0 - share) / share } else { (whole - elapsed).max(0.0) };
             total += left - whole;
             longest = longest.max(left);
         }

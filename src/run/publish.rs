@@ -17,7 +17,11 @@ pub fn publish(results: &Results) -> Result<()> {
         let copy = || {
             // A link on the way could lead out of the project.
             let existing = folder.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
-            ensure!(existing.is_some_and(|existing| existing.starts_with(&root)), "`{}` leads outside the project", folder.display());
+            ensure!(
+                existing.is_some_and(|existing| existing.starts_with(&root)),
+                "`{}` leads outside the project",
+                folder.display()
+            );
             copy_outputs(results, task, &folder)
         };
         copy().with_context(|| format!("cannot publish {}", plan.describe(task)))?;

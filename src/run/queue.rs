@@ -40,7 +40,12 @@ struct Slot {
 impl Queue {
     /// `entries` has `None` for each task that need not run. A task that needs more than `room` runs alone.
     pub fn new(entries: Vec<Option<Entry>>, room: Room) -> Self {
-        let mut queue = Self { slots: entries.iter().map(|_| Slot::default()).collect(), ready: BTreeSet::new(), free: room, running: 0 };
+        let mut queue = Self {
+            slots: entries.iter().map(|_| Slot::default()).collect(),
+            ready: BTreeSet::new(),
+            free: room,
+            running: 0,
+        };
         for (task, entry) in entries.into_iter().enumerate().rev() {
             let Some(Entry { parents, seconds, needs }) = entry else { continue };
             let slot = &mut queue.slots[task];

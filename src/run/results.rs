@@ -20,7 +20,6 @@ pub struct Results<'a> {
 
 /// As much of a record as the tasks downstream need.
 pub struct Done {
-    pub key: Hash,
     pub outputs: Vec<Output>,
     digest: Hash,
     seconds: f64,
@@ -28,8 +27,8 @@ pub struct Done {
 }
 
 impl From<Record> for Done {
-    fn from(Record { key, outputs, provenance, .. }: Record) -> Self {
-        Self { key, digest: store::digest(&outputs), outputs, seconds: provenance.seconds, host: provenance.host }
+    fn from(Record { outputs, provenance, .. }: Record) -> Self {
+        Self { digest: store::digest(&outputs), outputs, seconds: provenance.seconds, host: provenance.host }
     }
 }
 
@@ -65,8 +64,13 @@ impl<'a> Results<'a> {
         let results = Self::look_up(plan, store, &plan.with_ancestors(tasks.iter().copied()), &|_| false)?;
         let missing: Vec<_> = tasks.iter().filter(|&&task| results.get(task).is_none()).collect();
         if let Some(&&first) = missing.first() {
-            let others = if missing.len() > 1 { format!(", nor for {} more", missing.len() - 1) } else { String::new() };
-            bail!("there is no result yet for {}{others}; make it with `respline run {}`", plan.describe(first), plan.stage_of(first).name);
+            let others =
+                if missing.len() > 1 { format!(", nor for {} more", missing.len() - 1) } else { String::new() };
+            bail!(
+                "there is no result yet for {}{others}; make it with `respline run {}`",
+                plan.describe(first),
+                plan.stage_of(first).name
+            );
         }
         Ok(results)
     }
@@ -94,7 +98,8 @@ impl<'a> Results<'a> {
         let job = match &self.plan.tasks[task].parameters {
             Parameters::Known(job) => job.clone(),
             Parameters::Deferred(node, _) => {
-                let node = node.substitute(&mut |name, span| self.cell(task, name).map(|cell| Some(Node::scalar(cell, span))))?;
+                let node = node
+                    .substitute(&mut |name, span| self.cell(task, name).map(|cell| Some(Node::scalar(cell, span))))?;
                 Arc::new((kind.configure)(&node).map_err(|error| anyhow!("with a value from an input, {error}"))?)
             }
         };
@@ -113,7 +118,11 @@ impl<'a> Results<'a> {
     }
 
     /// Several tasks' outputs, each with its labels.
-    pub fn gather(&self, rows: impl Iterator<Item = (usize, Vec<(String, Cell)>)>, output: Option<String>) -> Input<'_> {
+    pub fn gather(
+        &self,
+        rows: impl Iterator<Item = (usize, Vec<(String, Cell)>)>,
+        output: Option<String>,
+    ) -> Input<'_> {
         Input { parts: rows.map(|(task, labels)| Part { labels, files: Box::new(self.files(task)) }).collect(), output }
     }
 
@@ -136,7 +145,10 @@ impl<'a> Results<'a> {
             let mut labels: Vec<_> = axes.map(|(axis, label)| (axis.name.clone(), label.clone())).collect();
             if port.provenance {
                 let done = self.done(row.task);
-                labels.extend([("run.seconds".to_owned(), done.seconds.into()), ("run.host".to_owned(), done.host.as_str().into())]);
+                labels.extend([
+                    ("run.seconds".to_owned(), done.seconds.into()),
+                    ("run.host".to_owned(), done.host.as_str().into()),
+                ]);
             }
             (row.task, labels)
         })
@@ -168,7 +180,11 @@ impl Files for Stored<'_> {
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>> {
-        let output = self.outputs.iter().find(|output| output.name == name).with_context(|| format!("there is no output `{name}`"))?;
+        let output = self
+            .outputs
+            .iter()
+            .find(|output| output.name == name)
+            .with_context(|| format!("there is no output `{name}`"))?;
         self.store.read_blob(output.hash)
     }
 }

@@ -47,12 +47,21 @@ enum Claim {
     Failed(Arc<str>),
 }
 
-pub fn run(results: &Results, missing: &[usize], forced: &(dyn Fn(usize) -> bool + Sync), options: &Options, memory: u64) -> Result<Pass> {
+pub fn run(
+    results: &Results,
+    missing: &[usize],
+    forced: &(dyn Fn(usize) -> bool + Sync),
+    options: &Options,
+    memory: u64,
+) -> Result<Pass> {
     let plan = results.plan;
     let mut entries: Vec<Option<Entry>> = plan.tasks.iter().map(|_| None).collect();
     for &task in missing {
         let cost = plan.tasks[task].parameters.cost();
-        let needs = Room { threads: plan.spec(plan.tasks[task].stage).resources.threads, bytes: memory_needed(plan, task, cost) };
+        let needs = Room {
+            threads: plan.spec(plan.tasks[task].stage).resources.threads,
+            bytes: memory_needed(plan, task, cost),
+        };
         let parents = plan.parents(task).filter(|&parent| results.get(parent).is_none()).collect();
         entries[task] = Some(Entry { parents, seconds: cost.seconds, needs });
     }
@@ -104,7 +113,9 @@ impl Workers<'_> {
         let mut state = self.lock();
         while !state.halted && !self.options.interrupt.load(Relaxed) {
             match state.queue.start() {
-                None if !state.queue.is_idle() => state = self.changed.wait(state).expect("no stage runs under this lock"),
+                None if !state.queue.is_idle() => {
+                    state = self.changed.wait(state).expect("no stage runs under this lock")
+                }
                 task => return task,
             }
         }

@@ -10,6 +10,7 @@ use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -18,10 +19,13 @@ pub use self::hash::Hash;
 pub use self::record::{Log, Output, Provenance, Record, digest};
 
 const FORMAT: u32 = 1;
-const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
+const CACHE_TAG: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
 
 pub struct Store {
     root: PathBuf,
+    /// Once one blob has been found damaged, a lookup checks the content of blobs and not just their size.
+    suspicious: AtomicBool,
 }
 
 /// A blob that is missing or fails its hash. It counts as absent from now on.
@@ -49,7 +53,7 @@ impl Store {
                 _ => {}
             }
         }
-        Ok(Self { root: root.to_owned() })
+        Ok(Self { root: root.to_owned(), suspicious: AtomicBool::new(false) })
     }
 
     /// Call it before writing.
@@ -82,13 +86,15 @@ impl Store {
             Some(bytes) if Hash::of(&bytes) == hash => return Ok(bytes),
             Some(_) => {
                 let aside = self.root.join("damaged");
-                let set_aside = fs::create_dir_all(&aside).and_then(|()| fs::rename(&path, aside.join(hash.to_string())));
+                let set_aside =
+                    fs::create_dir_all(&aside).and_then(|()| fs::rename(&path, aside.join(hash.to_string())));
                 if let Some(error) = set_aside.err().filter(|error| error.kind() != ErrorKind::NotFound) {
                     bail!("blob {hash} of the cache is damaged, and cannot be set aside: {error}");
                 }
             }
             None => {}
         }
+        self.suspicious.store(true, Relaxed);
         Err(Damaged(hash).into())
     }
 
@@ -100,7 +106,10 @@ impl Store {
     /// The record of `key`, if it is intact and all its blobs are there.
     pub fn lookup(&self, key: Hash) -> Result<Option<Record>> {
         let record = read_if_present(&self.path("records", key))?.and_then(|bytes| Record::decode(&bytes, key));
-        let present = |output: &Output| fs::metadata(self.path("blobs", output.hash)).is_ok_and(|blob| blob.len() == output.size);
+        let present = |output: &Output| match self.suspicious.load(Relaxed) {
+            true => self.read_blob(output.hash).is_ok(),
+            false => fs::metadata(self.path("blobs", output.hash)).is_ok_and(|blob| blob.len() == output.size),
+        };
         Ok(record.filter(|record| record.outputs.iter().all(present)))
     }
 
@@ -116,7 +125,10 @@ impl Store {
 
 /// Writes `bytes` in the folder `scratch` and renames the file to `path`, which must be on the same file system.
 pub fn write_by_rename(scratch: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::Builder::new().prefix(".respline-").permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(scratch)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".respline-")
+        .permissions(std::fs::Permissions::from_mode(0o666))
+        .tempfile_in(scratch)?;
     file.write_all(bytes)?;
     let mut file = file.into_temp_path();
     match fs::rename(&file, path) {

@@ -65,7 +65,8 @@ impl Record {
             return None;
         }
         let record: Self = serde_json::from_slice(body).ok()?;
-        let stays_inside = |output: &Output| Path::new(&output.name).components().all(|part| matches!(part, Component::Normal(_)));
+        let stays_inside =
+            |output: &Output| Path::new(&output.name).components().all(|part| matches!(part, Component::Normal(_)));
         (record.key == key && record.outputs.iter().all(stays_inside)).then_some(record)
     }
 }

@@ -77,7 +77,8 @@ impl Stage for Slope {
         let mut result = Table::new();
         for (key, rows) in table.groups(&self.by)? {
             let all: Vec<_> = rows.iter().filter_map(|&row| sample(row)).collect();
-            let converged: Vec<_> = rows.iter().filter(|&&row| statuses.is(row, "converged")).filter_map(|&row| sample(row)).collect();
+            let converged: Vec<_> =
+                rows.iter().filter(|&&row| statuses.is(row, "converged")).filter_map(|&row| sample(row)).collect();
             let line = self.fit(&all);
             let [slope, low, high] = self.estimate(&all);
             let [converged_slope, converged_low, converged_high] = self.estimate(&converged);
@@ -118,7 +119,8 @@ impl Slope {
     /// With sᵢ the slope without seed i of n, the variance is (n − 1)/n·Σ(sᵢ − s̄)².
     fn jackknife(&self, samples: &[Sample]) -> Option<f64> {
         let seeds: BTreeSet<&Cell> = samples.iter().map(|sample| &sample.seed).collect();
-        let without = |seed: &Cell| self.fit(samples.iter().filter(|sample| sample.seed != *seed)).ok().map(|line| line.slope);
+        let without =
+            |seed: &Cell| self.fit(samples.iter().filter(|sample| sample.seed != *seed)).ok().map(|line| line.slope);
         let slopes: Vec<f64> = seeds.into_iter().map(without).collect::<Option<_>>()?;
         let n = slopes.len() as f64;
         half_width(deviation(&slopes)? * (n - 1.0) / n.sqrt(), slopes.len())
@@ -143,8 +145,11 @@ impl Slope {
         let (Some(mean_u), Some(mean_v), true) = (mean(&u), mean(&v), u.len() > 1) else {
             return Err(format!("fewer than two values of `{}` have a result", self.x));
         };
-        let product = |a: &[f64], mean_a: f64, b: &[f64], mean_b: f64| -> f64 { a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)).sum() };
-        let (uu, uv, vv) = (product(&u, mean_u, &u, mean_u), product(&u, mean_u, &v, mean_v), product(&v, mean_v, &v, mean_v));
+        let product = |a: &[f64], mean_a: f64, b: &[f64], mean_b: f64| -> f64 {
+            a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)).sum()
+        };
+        let (uu, uv, vv) =
+            (product(&u, mean_u, &u, mean_u), product(&u, mean_u, &v, mean_v), product(&v, mean_v, &v, mean_v));
         Ok(Line { slope: uv / uu, intercept: mean_v - uv / uu * mean_u, r2: (vv > 0.0).then(|| uv * uv / (uu * vv)) })
     }
 }

@@ -42,6 +42,10 @@ impl<'a> Statuses<'a> {
             let count = rows.iter().filter(|&&row| statuses.iter().any(|status| self.is(row, status))).count();
             self.known().then_some(count).into()
         };
-        [("runs", rows.len().into()), ("diverged", count(&["diverged"])), ("unconverged", count(&["stalled", "max_steps"]))]
+        [
+            ("runs", rows.len().into()),
+            ("diverged", count(&["diverged"])),
+            ("unconverged", count(&["stalled", "max_steps"])),
+        ]
     }
 }

@@ -8,12 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::functions::Function;
 
-const GRID_POINTS: usize = 1001;
-
 /// Samples a function. x is mapped so that the training points span [−1, 1]; y is not scaled.
 ///
 /// Tables: `points` (`x`, `y`, `raw_x`, `raw_y`, and `role`, which is `train` or `test`) and `grid`
-/// (the same but `role`, at 1,001 evenly spaced x over all the points).
+/// (the same but `role`, at evenly spaced x over all the points).
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Dataset {
@@ -26,6 +24,13 @@ pub struct Dataset {
     /// Beyond the function's own ten, points are added on an even grid.
     #[serde(default = "ten")]
     points: Count<10, 100_000>,
+    /// The number of points on the evaluation grid.
+    #[serde(default = "thousand_and_one")]
+    grid: Count<2, 10_001>,
+}
+
+fn thousand_and_one() -> Count<2, 10_001> {
+    Count(1001)
 }
 
 fn ten() -> Count<10, 100_000> {
@@ -60,9 +65,14 @@ impl Stage for Dataset {
         let (low, high) = (x[0], x[last]);
         let sample = |raw_x: Vec<f64>| {
             let y: Vec<_> = raw_x.iter().map(|&x| Some(self.function.at(x))).collect();
-            Samples { x: raw_x.iter().map(|x| 2.0 * (x - low) / (high - low) - 1.0).collect(), raw_x, raw_y: y.clone(), y }
+            Samples {
+                x: raw_x.iter().map(|x| 2.0 * (x - low) / (high - low) - 1.0).collect(),
+                raw_x,
+                raw_y: y.clone(),
+                y,
+            }
         };
-        Data { grid: sample(evenly(ten[0], ten[9], GRID_POINTS)), points: sample(x), held_out }.outputs()
+        Data { grid: sample(evenly(ten[0], ten[9], self.grid.get())), points: sample(x), held_out }.outputs()
     }
 }
 

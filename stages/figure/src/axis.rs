@@ -18,11 +18,18 @@ impl Axis {
     /// An axis that covers `values`, with `margin` times its length to spare at each end.
     pub fn around(values: impl Iterator<Item = f64>, log: bool, margin: f64) -> Self {
         let values = values.map(|value| if log { libm::log10(value) } else { value.clamp(-1e300, 1e300) });
-        let (low, high) = values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
+        let (low, high) =
+            values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
         let ends = if low > high {
             [0.0, 1.0]
         } else if high - low <= 1e-9 * high.abs().max(1e-290) {
-            let spare = if log { 0.5 } else if high.abs() < 1e-290 { 1.0 } else { 0.5 * high.abs() };
+            let spare = if log {
+                0.5
+            } else if high.abs() < 1e-290 {
+                1.0
+            } else {
+                0.5 * high.abs()
+            };
             [low - spare, high + spare]
         } else {
             [low - margin * (high - low), high + margin * (high - low)]
@@ -84,7 +91,9 @@ pub fn number(value: f64) -> String {
     let Some((mantissa, power)) = scientific.split_once('e') else { return value.to_string() };
     let power: i32 = power.parse().expect("an exponent is a number");
     let text = match mantissa.trim_end_matches('0').trim_end_matches('.') {
-        _ if (-3..5).contains(&power) => (scientific.parse::<f64>().expect("it was printed from a number") + 0.0).to_string(),
+        _ if (-3..5).contains(&power) => {
+            (scientific.parse::<f64>().expect("it was printed from a number") + 0.0).to_string()
+        }
         "1" => power_of_ten(power),
         mantissa => format!("{mantissa}×{}", power_of_ten(power)),
     };
@@ -93,6 +102,7 @@ pub fn number(value: f64) -> String {
 
 fn power_of_ten(power: i32) -> String {
     const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
-    let raised: String = power.to_string().chars().map(|c| c.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize])).collect();
+    let raised: String =
+        power.to_string().chars().map(|c| c.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize])).collect();
     format!("10{raised}")
 }

@@ -15,7 +15,8 @@ use crate::style::{Colour, Marker, Stroke, WHITE};
 /// plotters rounds to whole units, so we draw this much larger and let the `viewBox` shrink it.
 const FINENESS: f64 = 20.0;
 
-static FONT: LazyLock<Face> = LazyLock::new(|| Face::parse(dejavu::sans::regular(), 0).expect("the embedded font is valid"));
+static FONT: LazyLock<Face> =
+    LazyLock::new(|| Face::parse(dejavu::sans::regular(), 0).expect("the embedded font is valid"));
 
 #[derive(Clone, Copy)]
 pub enum Align {

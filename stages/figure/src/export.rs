@@ -27,7 +27,8 @@ pub fn png(tree: &Tree) -> Result<Vec<u8>> {
 
 pub fn pdf(tree: &Tree) -> Result<Vec<u8>> {
     // A CSS pixel is three quarters of a point.
-    let size = Size::from_wh(tree.size().width() * 0.75, tree.size().height() * 0.75).context("the figure has no size")?;
+    let size =
+        Size::from_wh(tree.size().width() * 0.75, tree.size().height() * 0.75).context("the figure has no size")?;
     let mut document = Document::new();
     let mut page = document.start_page_with(PageSettings::new(size));
     let mut surface = page.surface();

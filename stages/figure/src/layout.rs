@@ -63,20 +63,29 @@ pub fn draw(scene: &Scene) -> Result<String> {
                 canvas.text(&y_label, [x - left + 7.0, y + size[1] / 2.0], LABEL_TEXT, INK, Align::Up)?;
             }
         }
-        scene.colour_bar.as_ref().map_or(Ok(()), |bar| draw_colour_bar(canvas, bar, [MARGIN + inner_width, tops[0].1], size[1]))
+        scene
+            .colour_bar
+            .as_ref()
+            .map_or(Ok(()), |bar| draw_colour_bar(canvas, bar, [MARGIN + inner_width, tops[0].1], size[1]))
     })
 }
 
 fn axes(scene: &Scene, panel: &Panel, size: Point) -> [Axis; 2] {
     if let Some(names) = &scene.categories {
-        let [x, y]: [Vec<String>; 2] = names.each_ref().map(|names| names.iter().map(|name| shorten(name, TICK_TEXT, 110.0)).collect());
+        let [x, y]: [Vec<String>; 2] =
+            names.each_ref().map(|names| names.iter().map(|name| shorten(name, TICK_TEXT, 110.0)).collect());
         let widest = x.iter().map(|name| text_width(name, TICK_TEXT)).fold(0.0, f64::max);
-        return [Axis::of_cells(&x, (size[0] / (widest + 8.0)) as usize), Axis::of_cells(&y, (size[1] / 16.0) as usize)];
+        return [
+            Axis::of_cells(&x, (size[0] / (widest + 8.0)) as usize),
+            Axis::of_cells(&y, (size[1] / 16.0) as usize),
+        ];
     }
     let own = panel.extent();
     let y = match scene.y_range {
         Some(range) => Axis::around(range.into_iter(), scene.logs[1], 0.0),
-        None if scene.share_y => Axis::around(scene.panels.iter().flat_map(Panel::extent).map(|[_, y]| y), scene.logs[1], 0.06),
+        None if scene.share_y => {
+            Axis::around(scene.panels.iter().flat_map(Panel::extent).map(|[_, y]| y), scene.logs[1], 0.06)
+        }
         None => Axis::around(own.iter().map(|[_, y]| *y), scene.logs[1], 0.06),
     };
     let dotted = panel.marks.iter().any(|mark| matches!(mark, Mark::Dot(..)));

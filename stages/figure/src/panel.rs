@@ -34,7 +34,8 @@ impl Frame<'_, '_> {
                 let across = |share: f64| self.pixel(if horizontal { [tick.at, share] } else { [share, tick.at] });
                 let [x, y] = across(0.0);
                 let outside = |by: f64| if horizontal { [x, y + by] } else { [x - by, y] };
-                self.canvas.line(&[[x, y], outside(if tick.label.is_some() { 4.0 } else { 2.0 })], Stroke::solid(GREY, 0.8))?;
+                self.canvas
+                    .line(&[[x, y], outside(if tick.label.is_some() { 4.0 } else { 2.0 })], Stroke::solid(GREY, 0.8))?;
                 if let Some(label) = &tick.label {
                     self.canvas.line(&[[x, y], across(1.0)], Stroke::solid(GRID, 0.8))?;
                     let (gap, align) = if horizontal { (14.0, Align::Centre) } else { (7.0, Align::Right) };
@@ -49,17 +50,22 @@ impl Frame<'_, '_> {
         match mark {
             Mark::Line(points, stroke) => self.draw_line(points, *stroke),
             Mark::Guide(points, stroke) => self.draw_line(points, *stroke),
-            Mark::Dot(point, marker) if inside(self.share(*point)) => self.canvas.marker(self.pixel(self.share(*point)), *marker),
+            Mark::Dot(point, marker) if inside(self.share(*point)) => {
+                self.canvas.marker(self.pixel(self.share(*point)), *marker)
+            }
             Mark::Dot(..) => Ok(()),
             Mark::Bar(x, ends, colour) => {
                 let (ends, stroke) = (ends.map(|y| [*x, y]), Stroke::solid(*colour, 1.1));
-                for [x, y] in ends.into_iter().map(|end| self.share(end)).filter(|end| inside(*end)).map(|end| self.pixel(end)) {
+                for [x, y] in
+                    ends.into_iter().map(|end| self.share(end)).filter(|end| inside(*end)).map(|end| self.pixel(end))
+                {
                     self.canvas.line(&[[x - 3.0, y], [x + 3.0, y]], stroke)?;
                 }
                 self.draw_line(&ends, stroke)
             }
             Mark::Tile([x, y], colour) => {
-                let (from, [right, bottom]) = (self.pixel(self.share([x - 0.5, y + 0.5])), self.pixel(self.share([x + 0.5, y - 0.5])));
+                let (from, [right, bottom]) =
+                    (self.pixel(self.share([x - 0.5, y + 0.5])), self.pixel(self.share([x + 0.5, y - 0.5])));
                 // The overlap hides seams between tiles.
                 self.canvas.fill(from, [right + 0.3, bottom + 0.3], *colour)
             }
@@ -112,7 +118,8 @@ fn clip(from: Point, to: Point) -> Option<[Point; 2]> {
 fn thin(points: &[Point]) -> Vec<Point> {
     let mut kept = vec![points[0]];
     // Starting from short spans keeps the worst case linear.
-    let mut spans: Vec<_> = (0..points.len() - 1).step_by(256).map(|from| (from, (from + 256).min(points.len() - 1))).rev().collect();
+    let mut spans: Vec<_> =
+        (0..points.len() - 1).step_by(256).map(|from| (from, (from + 256).min(points.len() - 1))).rev().collect();
     while let Some((from, to)) = spans.pop() {
         let ([x, y], [dx, dy]) = (points[from], [0, 1].map(|k| points[to][k] - points[from][k]));
         let gap = |i: usize| {

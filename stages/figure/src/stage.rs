@@ -114,7 +114,11 @@ impl Stage for Figure {
 
     fn check(&self) -> Result<(), Invalid> {
         let heatmap = self.plot == Plot::Heatmap;
-        Invalid::when(heatmap != self.value.is_some(), "value", "a heat map needs `value`, and no other plot takes it")?;
+        Invalid::when(
+            heatmap != self.value.is_some(),
+            "value",
+            "a heat map needs `value`, and no other plot takes it",
+        )?;
         Invalid::when(heatmap && !self.series.is_empty(), "series", "a heat map has no series; use `panels`")?;
         let Some([low, high]) = self.y_range else { return Ok(()) };
         Invalid::when(heatmap, "y_range", "a heat map has no `y_range`")?;
@@ -132,7 +136,10 @@ impl Stage for Figure {
         let (scene, drawn) = plots::compose(self, &table, inputs)?;
         let svg = layout::draw(&scene)?;
         let tree = export::parse(&svg)?;
-        let mut outputs = Outputs::new().file("figure.svg", svg).file("figure.png", export::png(&tree)?).file("figure.pdf", export::pdf(&tree)?);
+        let mut outputs = Outputs::new()
+            .file("figure.svg", svg)
+            .file("figure.png", export::png(&tree)?)
+            .file("figure.pdf", export::pdf(&tree)?);
         for (name, table) in drawn {
             outputs = outputs.file(format!("{name}.csv"), table.to_csv()?);
         }

@@ -11,16 +11,30 @@ pub const GRID: Colour = Colour([234, 234, 234], 1.0);
 pub const WHITE: Colour = Colour([255, 255, 255], 1.0);
 
 /// From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-const PALETTE: [[u8; 3]; 7] = [[0, 114, 178], [213, 94, 0], [0, 158, 115], [204, 121, 167], [230, 159, 0], [86, 180, 233], [0, 0, 0]];
+const PALETTE: [[u8; 3]; 7] =
+    [[0, 114, 178], [213, 94, 0], [0, 158, 115], [204, 121, 167], [230, 159, 0], [86, 180, 233], [0, 0, 0]];
 
 /// Evenly spaced colours of the viridis map, by van der Walt and Smith.
-const VIRIDIS: [[u8; 3]; 9] =
-    [[68, 1, 84], [71, 45, 123], [59, 82, 139], [44, 114, 142], [33, 145, 140], [40, 174, 128], [94, 201, 98], [173, 220, 48], [253, 231, 37]];
+const VIRIDIS: [[u8; 3]; 9] = [
+    [68, 1, 84],
+    [71, 45, 123],
+    [59, 82, 139],
+    [44, 114, 142],
+    [33, 145, 140],
+    [40, 174, 128],
+    [94, 201, 98],
+    [173, 220, 48],
+    [253, 231, 37],
+];
 
 impl Colour {
     /// The colour of series `index` of `count`.
     pub fn of_series(index: usize, count: usize) -> Self {
-        if count <= PALETTE.len() { Self(PALETTE[index], 1.0) } else { Self::ramp(0.9 * index as f64 / (count - 1) as f64) }
+        if count <= PALETTE.len() {
+            Self(PALETTE[index], 1.0)
+        } else {
+            Self::ramp(0.9 * index as f64 / (count - 1) as f64)
+        }
     }
 
     /// From dark at 0 to light at 1.

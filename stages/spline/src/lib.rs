@@ -2,5 +2,7 @@
 
 mod cubic;
 mod spline;
+#[cfg(test)]
+mod tests;
 
 pub use spline::Spline;

@@ -87,7 +87,9 @@ impl<'a> Input<'a> {
         }
         for axis in self.axes() {
             let own = format!("own_{axis}");
-            if all.has(&own) && all.column(&own)?.iter().zip(all.column(&axis)?).all(|(a, b)| a.is_null() || a.matches(b)) {
+            if all.has(&own)
+                && all.column(&own)?.iter().zip(all.column(&axis)?).all(|(a, b)| a.is_null() || a.matches(b))
+            {
                 all.remove(&own);
             }
         }

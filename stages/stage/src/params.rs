@@ -72,11 +72,7 @@ impl TryFrom<f64> for Positive {
     type Error = String;
 
     fn try_from(value: f64) -> Result<Self, String> {
-        if value > 0.0 && value.is_finite() {
-            Ok(Self(value))
-        } else {
-            Err(format!("must be above 0, not {value}"))
-        }
+        if value > 0.0 && value.is_finite() { Ok(Self(value)) } else { Err(format!("must be above 0, not {value}")) }
     }
 }
 

@@ -74,7 +74,8 @@ impl Update {
             Optimizer::Momentum => decay(simd, &mut memory[0], part, MOMENTUM, gradient),
             Optimizer::Adam => {
                 let first = decay(simd, &mut memory[0], part, BETAS[0], gradient * value.of(1.0 - BETAS[0]));
-                let second = decay(simd, &mut memory[1], part, BETAS[1], gradient * gradient * value.of(1.0 - BETAS[1]));
+                let second =
+                    decay(simd, &mut memory[1], part, BETAS[1], gradient * gradient * value.of(1.0 - BETAS[1]));
                 first / second.sqrt().mul_add(value.of(self.correction), value.of(EPSILON))
             }
         };
@@ -84,7 +85,13 @@ impl Update {
 
 /// `slot = factor·slot + new`.
 #[inline(always)]
-fn decay<S: Simd, const N: usize>(simd: S, slot: &mut [Lanes; N], part: usize, factor: f64, new: Vector<S, N>) -> Vector<S, N> {
+fn decay<S: Simd, const N: usize>(
+    simd: S,
+    slot: &mut [Lanes; N],
+    part: usize,
+    factor: f64,
+    new: Vector<S, N>,
+) -> Vector<S, N> {
     let value = Vector::load_all(simd, slot, part).mul_add(new.of(factor), new).flush();
     value.store_all(slot, part);
     value

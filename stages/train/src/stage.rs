@@ -45,7 +45,7 @@ pub struct Train {
     /// With `width`, `init` and the architecture, it alone decides the starting weights.
     #[serde(default = "first_seed")]
     seed: Seed,
-    /// Each of `w` and `b` is `{uniform: a}` or `{normal: σ}`. Output weights are U(−1, 1)/√n.
+    /// How hidden units start. Output weights are U(−1, 1)/√n.
     #[serde(default)]
     init: Init,
     /// Hidden layers of `deep`.
@@ -142,7 +142,8 @@ impl Stage for Train {
         let early = self.stop.loss.is_some() || self.stop.min_delta.is_some();
         // The thesis's datasets converge in a few million steps.
         let steps = (self.stop.max_steps.0 as f64).min(if early { 5e6 } else { f64::INFINITY });
-        let snapshots = self.trace.filter(|trace| trace.predictions).map_or(0, |trace| trace.count(self.stop.max_steps.0));
+        let snapshots =
+            self.trace.filter(|trace| trace.predictions).map_or(0, |trace| trace.count(self.stop.max_steps.0));
         // The start, the working copy and the result, and candle's intermediate values.
         let copies = (4 + self.optimizer.slots() + if self.kernel() == Kernel::Candle { 12 } else { 0 }) as f64;
         let scratch = (size * 4e3).min(if self.kernel() == Kernel::Grouped { 0.0 } else { 3e8 });
@@ -173,7 +174,10 @@ impl Stage for Train {
         let (mut rate, mut halvings) = (self.lr.at(self.width.get()), 0);
         let outcome = loop {
             let outcome = descent.run(&start, rate, context)?;
-            if outcome.status != Status::Diverged || self.on_divergence == OnDivergence::Record || halvings == MAX_HALVINGS {
+            if outcome.status != Status::Diverged
+                || self.on_divergence == OnDivergence::Record
+                || halvings == MAX_HALVINGS
+            {
                 break outcome;
             }
             (rate, halvings) = (rate / 2.0, halvings + 1);
@@ -195,7 +199,12 @@ impl Stage for Train {
 
 impl Train {
     fn architecture(&self) -> Architecture {
-        Architecture { model: self.model, width: self.width.get(), layers: self.layers.get(), inner_scale: self.inner_scale }
+        Architecture {
+            model: self.model,
+            width: self.width.get(),
+            layers: self.layers.get(),
+            inner_scale: self.inner_scale,
+        }
     }
 
     fn can_group(&self) -> bool {
@@ -223,12 +232,21 @@ impl Train {
         }
     }
 
-    fn add_results(&self, outputs: Outputs, data: &Data, start: &Network, outcome: &Outcome, context: &Context) -> Result<Outputs> {
+    fn add_results(
+        &self,
+        outputs: Outputs,
+        data: &Data,
+        start: &Network,
+        outcome: &Outcome,
+        context: &Context,
+    ) -> Result<Outputs> {
         let fit = |network| Fit::of(data, |x| predict(network, self.activation, x, context));
         let diverged = outcome.status == Status::Diverged;
         let (before, after) = (fit(start)?, if diverged { Fit::missing(data) } else { fit(&outcome.network)? });
         let (grid, points) = after.tables(data);
-        let mut outputs = outputs.table("grid", &grid.with("start", before.grid))?.table("points", &points.with("start", before.points))?;
+        let mut outputs = outputs
+            .table("grid", &grid.with("start", before.grid))?
+            .table("points", &points.with("start", before.points))?;
         if let Some(trace) = self.trace {
             let moments = || outcome.moments.iter();
             let table = Table::new()

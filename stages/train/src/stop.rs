@@ -19,6 +19,7 @@ pub struct Stop {
     pub min_delta: Option<Positive>,
     /// Steps between those checks.
     pub every: Count<1, TRILLION>,
+    /// How many of them may fail in a row.
     pub patience: Count<1, TRILLION>,
 }
 

@@ -34,7 +34,8 @@ impl Trace {
     pub fn check(&self, max_steps: u64) -> Result<(), Invalid> {
         Invalid::when(self.every.is_some() == self.log.is_some(), "trace", "give either `every` or `log`")?;
         let (count, most) = (self.count(max_steps), if self.predictions { 2_000 } else { 1_000_000 });
-        let message = format!("this records {count} moments; the limit is 2,000, or 1,000,000 with `predictions: false`");
+        let message =
+            format!("this records {count} moments; the limit is 2,000, or 1,000,000 with `predictions: false`");
         Invalid::when(count > most, "trace", message)
     }
 

@@ -28,7 +28,8 @@ impl Data {
     pub fn read(files: &dyn Files) -> Result<Self> {
         let points = files.table(Some("points"))?;
         let held_out = points.column("role")?.iter().map(|role| role.text() != Some("train")).collect();
-        let data = Self { points: Samples::read(&points)?, held_out, grid: Samples::read(&files.table(Some("grid"))?)? };
+        let data =
+            Self { points: Samples::read(&points)?, held_out, grid: Samples::read(&files.table(Some("grid"))?)? };
         ensure!(data.points.y.iter().all(|y| y.is_some_and(f64::is_finite)), "every point needs a finite y");
         ensure!(data.training().0.len() >= 2, "at least 2 training points are needed");
         Ok(data)

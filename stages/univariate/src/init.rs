@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Init {
+    /// For weights: `{uniform: a}` is U(−a, a), and `{normal: σ}` is N(0, σ²).
     pub w: Distribution,
+    /// The same for biases.
     pub b: Distribution,
 }
 

@@ -5,6 +5,8 @@ mod data;
 mod fit;
 mod init;
 mod quadrature;
+#[cfg(test)]
+mod tests;
 mod tridiagonal;
 mod variational;
 

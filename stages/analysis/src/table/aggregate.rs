@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::statistics::{deviation, half_width, mean};
 
+type Function = fn(&mut [f64]) -> Option<f64>;
+
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Aggregate {
@@ -23,10 +25,12 @@ pub enum Aggregate {
 
 impl Aggregate {
     pub fn over<'a>(&self, table: &Table, groups: impl Iterator<Item = &'a Vec<usize>>) -> Result<Vec<Cell>> {
-        let (name, function): (_, fn(&mut [f64]) -> Option<f64>) = match self {
+        let (name, function): (_, Function) = match self {
             Self::Count(name) => {
                 let cells = table.column(name)?;
-                return Ok(groups.map(|rows| rows.iter().filter(|&&row| !cells[row].is_null()).count().into()).collect());
+                return Ok(groups
+                    .map(|rows| rows.iter().filter(|&&row| !cells[row].is_null()).count().into())
+                    .collect());
             }
             Self::Mean(name) => (name, |values| mean(values)),
             Self::Std(name) => (name, |values| deviation(values)),
@@ -38,7 +42,9 @@ impl Aggregate {
             Self::CiHigh(name) => (name, |values| Some(mean(values)? + margin(values)?)),
         };
         let values = table.optional_numbers(name)?;
-        Ok(groups.map(|rows| function(&mut rows.iter().filter_map(|&row| values[row]).collect::<Vec<_>>()).into()).collect())
+        Ok(groups
+            .map(|rows| function(&mut rows.iter().filter_map(|&row| values[row]).collect::<Vec<_>>()).into())
+            .collect())
     }
 }
 

@@ -7,6 +7,8 @@ use respline_stage::{Cell, Many, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+type Comparison = fn(&f64, &f64) -> bool;
+
 /// A condition for each of some columns. A row must meet them all.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Filter(BTreeMap<String, Condition>);
@@ -39,8 +41,12 @@ impl Filter {
                 Condition::OneOf(values) => rows.retain(|&row| listed(values, row)),
                 Condition::Bounds(bounds) => {
                     rows.retain(|&row| !listed(&bounds.not, row));
-                    let tests: [(_, fn(&f64, &f64) -> bool); 4] =
-                        [(bounds.above, f64::gt), (bounds.below, f64::lt), (bounds.min, f64::ge), (bounds.max, f64::le)];
+                    let tests: [(_, Comparison); 4] = [
+                        (bounds.above, f64::gt),
+                        (bounds.below, f64::lt),
+                        (bounds.min, f64::ge),
+                        (bounds.max, f64::le),
+                    ];
                     for (bound, test) in tests.into_iter().filter_map(|(bound, test)| Some((bound?, test))) {
                         let numbers = table.optional_numbers(name)?;
                         rows.retain(|&row| numbers[row].is_some_and(|number| test(&number, &bound)));

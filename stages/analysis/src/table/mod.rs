@@ -54,7 +54,8 @@ impl Stage for Reshape {
     fn check(&self) -> Result<(), Invalid> {
         Invalid::when(!self.per.is_empty() && self.best.is_none(), "per", "`per` needs `best`")?;
         let clash = self.group.iter().find(|name| self.aggregate.contains_key(*name));
-        clash.map_or(Ok(()), |name| Invalid::when(true, "aggregate", format!("`{name}` is already a column of `group`")))
+        clash
+            .map_or(Ok(()), |name| Invalid::when(true, "aggregate", format!("`{name}` is already a column of `group`")))
     }
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {

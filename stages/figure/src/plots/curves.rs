@@ -13,7 +13,11 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
     let (x, y) = (split.table.numbers(&figure.x)?, split.table.optional_numbers(&figure.y)?);
     let repeats = split.over.map(|over| split.table.column(over)).transpose()?;
     for series in 0..split.series.len() {
-        let label = if figure.series.is_empty() && figure.plot == Plot::Fits { "network".to_owned() } else { split.series_label(series) };
+        let label = if figure.series.is_empty() && figure.plot == Plot::Fits {
+            "network".to_owned()
+        } else {
+            split.series_label(series)
+        };
         scene.explain(&label, Some(Stroke::solid(split.colour(series), 1.6)), None);
     }
     for (index, members) in split.panels.values().enumerate() {
@@ -24,7 +28,8 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
                 lines.entry(repeats.map(|cells| &cells[row])).or_default().push((x[row], y[row]));
             }
             let colour = split.colour(series);
-            let stroke = if lines.len() > 1 { Stroke::solid(colour.faded(0.75), 1.2) } else { Stroke::solid(colour, 1.6) };
+            let stroke =
+                if lines.len() > 1 { Stroke::solid(colour.faded(0.75), 1.2) } else { Stroke::solid(colour, 1.6) };
             for line in lines.into_values() {
                 empty += usize::from(line.iter().all(|(_, y)| y.is_none()));
                 // A trace starts at step 0, and nobody looks for that on a log axis.
@@ -45,7 +50,8 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
 /// A line in order of x, broken wherever a point cannot be shown.
 pub fn marks(scene: &Scene, mut line: Vec<(f64, Option<f64>)>, stroke: Stroke) -> Vec<Mark> {
     line.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let points: Vec<Option<Point>> = line.into_iter().map(|(x, y)| y.map(|y| [x, y]).filter(|point| scene.can_show(*point))).collect();
+    let points: Vec<Option<Point>> =
+        line.into_iter().map(|(x, y)| y.map(|y| [x, y]).filter(|point| scene.can_show(*point))).collect();
     let mark = |piece: &[Option<Point>]| match piece {
         [] => None,
         [alone] => alone.map(|point| Mark::Dot(point, Marker::round(stroke.colour, 2.0))),

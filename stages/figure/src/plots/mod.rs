@@ -22,18 +22,24 @@ pub fn compose(figure: &Figure, table: &Table, inputs: &Inputs) -> Result<(Scene
     let split = Split::new(figure, table)?;
     let mut scene = Scene {
         title: figure.title.clone(),
-        labels: [(&figure.x_label, &figure.x), (&figure.y_label, &figure.y)].map(|(label, name)| label.clone().unwrap_or_else(|| spoken(name))),
+        labels: [(&figure.x_label, &figure.x), (&figure.y_label, &figure.y)]
+            .map(|(label, name)| label.clone().unwrap_or_else(|| spoken(name))),
         logs: figure.logs(),
         y_range: figure.y_range,
         share_y: figure.share_y,
         columns: split.columns(),
-        panels: split.panels.keys().map(|key| Panel { title: label(&figure.panels, key), ..Panel::default() }).collect(),
+        panels: split
+            .panels
+            .keys()
+            .map(|key| Panel { title: label(&figure.panels, key), ..Panel::default() })
+            .collect(),
         ..Scene::default()
     };
     let optional = |port| inputs.has(port).then(|| inputs.table(port)).transpose();
     let (fit, runs) = (optional("fit")?, optional("runs")?);
     ensure!(fit.is_none() || figure.plot == Plot::Scaling, "only `scaling` takes the input `fit`");
-    let mut drawn = vec![("data", if figure.plot == Plot::Scaling { table.clone() } else { table.select(&split.used_columns())? })];
+    let mut drawn =
+        vec![("data", if figure.plot == Plot::Scaling { table.clone() } else { table.select(&split.used_columns())? })];
 
     drawn.extend(overlays::draw(&split, &mut scene, inputs, "truth")?);
     match figure.plot {
@@ -87,8 +93,21 @@ impl<'a> Split<'a> {
 
     fn columns(&self) -> usize {
         let count = self.panels.len();
-        let in_first_row = || self.panels.keys().take_while(|key| key.split_last().map(|(_, row)| row) == self.panels.keys()[0].split_last().map(|(_, row)| row)).count();
-        let default = if self.figure.panels.len() > 1 && (2..=7).contains(&in_first_row()) { in_first_row() } else if count == 4 { 2 } else { 3 };
+        let in_first_row = || {
+            self.panels
+                .keys()
+                .take_while(|key| {
+                    key.split_last().map(|(_, row)| row) == self.panels.keys()[0].split_last().map(|(_, row)| row)
+                })
+                .count()
+        };
+        let default = if self.figure.panels.len() > 1 && (2..=7).contains(&in_first_row()) {
+            in_first_row()
+        } else if count == 4 {
+            2
+        } else {
+            3
+        };
         self.figure.columns.map_or(default, |columns| columns.get()).min(count)
     }
 
@@ -103,8 +122,11 @@ impl<'a> Split<'a> {
 
 /// The rows of `table` that have `values` in whichever of the columns `names` it has.
 fn agreeing(table: &Table, names: &[String], values: &[Cell]) -> Vec<usize> {
-    let tests: Vec<_> = names.iter().zip(values).filter_map(|(name, value)| Some((table.column(name).ok()?, value))).collect();
-    (0..table.len()).filter(|&row| tests.iter().all(|(cells, value)| cells[row].is_null() || cells[row].matches(value))).collect()
+    let tests: Vec<_> =
+        names.iter().zip(values).filter_map(|(name, value)| Some((table.column(name).ok()?, value))).collect();
+    (0..table.len())
+        .filter(|&row| tests.iter().all(|(cells, value)| cells[row].is_null() || cells[row].matches(value)))
+        .collect()
 }
 
 fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) -> Result<()> {

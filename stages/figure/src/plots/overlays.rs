@@ -11,7 +11,12 @@ use crate::style::{INK, Marker, PALE, Stroke};
 const DASHES: [[f64; 2]; 4] = [[5.0, 3.5], [1.2, 2.2], [11.0, 3.0], [3.0, 7.0]];
 
 /// Draws `port` if it is connected, and returns what was drawn.
-pub fn draw(split: &Split, scene: &mut Scene, inputs: &Inputs, port: &'static str) -> Result<Option<(&'static str, Table)>> {
+pub fn draw(
+    split: &Split,
+    scene: &mut Scene,
+    inputs: &Inputs,
+    port: &'static str,
+) -> Result<Option<(&'static str, Table)>> {
     if !inputs.has(port) {
         return Ok(None);
     }
@@ -35,7 +40,17 @@ pub fn draw(split: &Split, scene: &mut Scene, inputs: &Inputs, port: &'static st
                 let marker = Marker { hollow, ..Marker::round(INK, 3.2) };
                 if scene.can_show(point) {
                     scene.panels[index].marks.push(Mark::Dot(point, marker));
-                    scene.explain(if hollow { "held-out point" } else if role.is_some() { "training point" } else { "point" }, None, Some(marker));
+                    scene.explain(
+                        if hollow {
+                            "held-out point"
+                        } else if role.is_some() {
+                            "training point"
+                        } else {
+                            "point"
+                        },
+                        None,
+                        Some(marker),
+                    );
                 }
             }
             continue;
@@ -45,7 +60,10 @@ pub fn draw(split: &Split, scene: &mut Scene, inputs: &Inputs, port: &'static st
                 "truth" => ("true function".to_owned(), Stroke::solid(PALE, 3.5)),
                 _ => {
                     let dash = DASHES[variants.get_index_of(&variant).unwrap_or(0) % DASHES.len()];
-                    (if axes.is_empty() { figure.reference_label.clone() } else { label(&axes, &variant) }, Stroke::dashed(INK, 1.1, dash))
+                    (
+                        if axes.is_empty() { figure.reference_label.clone() } else { label(&axes, &variant) },
+                        Stroke::dashed(INK, 1.1, dash),
+                    )
                 }
             };
             let marks = curves::marks(scene, rows.iter().map(|&row| (x[row], y[row])).collect(), stroke);

@@ -49,7 +49,8 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                     front.push(Mark::Bar(x, [foot, mean + error], colour));
                     any_bar = true;
                 }
-                let hollow = goal && runs.iter().any(|&(row, _)| has_status(row, "stalled") || has_status(row, "max_steps"));
+                let hollow =
+                    goal && runs.iter().any(|&(row, _)| has_status(row, "stalled") || has_status(row, "max_steps"));
                 any_hollow |= hollow;
                 front.push(Mark::Dot([x, mean], Marker { hollow, ..marker(series) }));
                 means.push([x, mean]);
@@ -65,11 +66,12 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                 _ => behind.push(Mark::Line(means.clone(), Stroke::solid(colour.faded(0.6), 1.0))),
             }
             notes.extend(power_law.map(|law| (law.caption, colour)));
-            anchor = anchor.or(span.map(|span| (span, means[0][1])));
+            anchor = anchor.or(span.map(|span| (span, means[means.len() - 1][1])));
         }
         let panel = &mut scene.panels[index];
         if let (Some(slope), Some(([from, to], y))) = (guide, anchor) {
-            let ends = [[from, y], [to, y * libm::pow(to / from, slope)]];
+            // It passes through the last mean, where an asymptotic rate should hold best.
+            let ends = [[from, y * libm::pow(from / to, slope)], [to, y]];
             panel.marks.push(Mark::Guide(ends, guide_stroke()));
         }
         panel.marks.extend(behind.into_iter().chain(front));
@@ -120,9 +122,15 @@ impl PowerLaw {
         if fit.is_empty() {
             return Ok(None);
         }
-        ensure!(fit.len() == 1, "{} rows of `fit` belong to one series; narrow that input as `table` is narrowed", fit.len());
+        ensure!(
+            fit.len() == 1,
+            "{} rows of `fit` belong to one series; narrow that input as `table` is narrowed",
+            fit.len()
+        );
         for (column, ours) in [("x", &figure.x), ("y", &figure.y)] {
-            if let Some(theirs) = fit.column(column).ok().and_then(|cells| cells[0].text()).filter(|theirs| theirs != ours) {
+            if let Some(theirs) =
+                fit.column(column).ok().and_then(|cells| cells[0].text()).filter(|theirs| theirs != ours)
+            {
                 bail!("`fit` was made for {column}: {theirs}, but the figure has {column}: {ours}");
             }
         }
@@ -130,7 +138,9 @@ impl PowerLaw {
         let line = number("slope")?.zip(number("intercept")?).map(<[f64; 2]>::from);
         let two_places = |value: f64| format!("{value:.2}").replace('-', "−");
         let caption = match (line, number("ci_low").ok().flatten().zip(number("ci_high").ok().flatten())) {
-            (Some([slope, _]), Some((low, high))) => format!("slope {} (95%: {} to {})", two_places(slope), two_places(low), two_places(high)),
+            (Some([slope, _]), Some((low, high))) => {
+                format!("slope {} (95%: {} to {})", two_places(slope), two_places(low), two_places(high))
+            }
             (Some([slope, _]), None) => format!("slope {}", two_places(slope)),
             (None, _) => fit.column("note").map_or("no slope".to_owned(), |cells| cells[0].to_string()),
         };

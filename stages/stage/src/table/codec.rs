@@ -65,7 +65,9 @@ impl Table {
                 DataType::Boolean => column.bool()?.iter().map(Cell::from).collect(),
                 DataType::String => column.str()?.iter().map(Cell::from).collect(),
                 DataType::Null => vec![Cell::Null; column.len()],
-                kind if kind.is_integer() => column.strict_cast(&DataType::Int64)?.i64()?.iter().map(Cell::from).collect(),
+                kind if kind.is_integer() => {
+                    column.strict_cast(&DataType::Int64)?.i64()?.iter().map(Cell::from).collect()
+                }
                 kind if kind.is_float() => column.cast(&DataType::Float64)?.f64()?.iter().map(Cell::from).collect(),
                 kind => bail!("column `{}` holds {kind}; only numbers, text and booleans are read", column.name()),
             };

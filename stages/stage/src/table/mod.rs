@@ -127,7 +127,9 @@ impl Table {
         let place: Vec<_> = names.iter().zip(key).map(|(name, cell)| format!("{}={cell}", name.as_ref())).collect();
         let place = format!("{} rows have {}", rows.len(), place.join(", "));
         match self.columns().find(|(_, cells)| rows.iter().any(|&row| cells[row] != cells[rows[0]])) {
-            Some((name, _)) => bail!("{place}; they differ in `{name}`, so name that in {parameter} or narrow the input"),
+            Some((name, _)) => {
+                bail!("{place}; they differ in `{name}`, so name that in {parameter} or narrow the input")
+            }
             None => bail!("{place}, and are the same in every column"),
         }
     }

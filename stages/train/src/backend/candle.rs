@@ -123,7 +123,8 @@ impl Backend for Candle {
     }
 
     fn network(&self) -> Result<Network> {
-        let all: Vec<Vec<f64>> = self.parameters.iter().map(|parameter| values(&parameter.value)).collect::<Result<_>>()?;
+        let all: Vec<Vec<f64>> =
+            self.parameters.iter().map(|parameter| values(&parameter.value)).collect::<Result<_>>()?;
         Ok(if self.deep {
             let layer = |[weights, bias]: &[Vec<f64>; 2]| Layer {
                 inputs: weights.len() / bias.len(),

@@ -40,7 +40,8 @@ struct Packed {
 impl<'a> Deep<'a> {
     pub fn new(layers: &[Layer], setup: Setup<'a>) -> Self {
         let tiles = setup.x.len().div_ceil(TILE);
-        let mut layers: Vec<_> = layers.iter().map(|layer| Packed::new(layer, tiles, setup.optimizer.slots())).collect();
+        let mut layers: Vec<_> =
+            layers.iter().map(|layer| Packed::new(layer, tiles, setup.optimizer.slots())).collect();
         for (j, &x) in setup.x.iter().enumerate() {
             layers[0].inputs[2 * (j / TILE)][j % TILE] = x;
         }
@@ -206,7 +207,8 @@ impl Packed {
                 let mut sums = [zero; TILE];
                 for (block, (weights, delta)) in self.weights[first..][..blocks].iter_mut().zip(deltas).enumerate() {
                     let weight = Vector::load(simd, weights, part);
-                    let mut gradient = if tile == 0 { zero } else { Vector::load(simd, &self.gradient[first + block], part) };
+                    let mut gradient =
+                        if tile == 0 { zero } else { Vector::load(simd, &self.gradient[first + block], part) };
                     for j in 0..TILE {
                         let delta = Vector::load(simd, &delta[j], part);
                         sums[j] = delta.mul_add(weight, sums[j]);

@@ -48,7 +48,8 @@ impl<'a> Dense<'a> {
         }
         if setup.activation.leak().is_none() {
             let all = blocks * setup.x.len();
-            dense.kept = vec![Default::default(); if all * size_of::<[Row; 2]>() <= KEEP_BYTES { all } else { setup.x.len() }];
+            dense.kept =
+                vec![Default::default(); if all * size_of::<[Row; 2]>() <= KEEP_BYTES { all } else { setup.x.len() }];
         }
         setup.arch.dispatch(Pass { dense: &mut dense, learn: false });
         dense

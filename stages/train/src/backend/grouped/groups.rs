@@ -86,9 +86,19 @@ impl<const K: usize> Census<K> {
 impl<const K: usize> Groups<K> {
     pub fn new(x: &[f64]) -> Self {
         let m = x.len();
-        let edges: Vec<_> = (0..2 * m).map(|group| if group % m == 0 { [x[0], x[m - 1]] } else { [x[group % m - 1], x[group % m]] }).collect();
+        let edges: Vec<_> = (0..2 * m)
+            .map(|group| if group % m == 0 { [x[0], x[m - 1]] } else { [x[group % m - 1], x[group % m]] })
+            .collect();
         let zero = Lanes::default();
-        let block = Block { map: [[zero; K]; K], moments: [[zero; K]; K], edges: [zero; 2], pull: [zero; 2], line: [zero; 2], drift: zero, limit: Lanes([EMPTY_LIMIT; LANES]) };
+        let block = Block {
+            map: [[zero; K]; K],
+            moments: [[zero; K]; K],
+            edges: [zero; 2],
+            pull: [zero; 2],
+            line: [zero; 2],
+            drift: zero,
+            limit: Lanes([EMPTY_LIMIT; LANES]),
+        };
         let mut blocks = vec![block; edges.len().div_ceil(LANES)];
         for (group, edges) in edges.iter().enumerate() {
             for (lanes, &edge) in blocks[group / LANES].edges.iter_mut().zip(edges) {
@@ -170,7 +180,9 @@ impl<const K: usize> Groups<K> {
         let (gradient, kept) = (&gradient[..m], scale * (1.0 - leak));
         let leaked = match leak {
             0.0 => [0.0; 2],
-            _ => (0..m).fold([0.0; 2], |[g, h], j| [g + gradient[j] * x[j], h + gradient[j]]).map(|sum| scale * leak * sum),
+            _ => (0..m)
+                .fold([0.0; 2], |[g, h], j| [g + gradient[j] * x[j], h + gradient[j]])
+                .map(|sum| scale * leak * sum),
         };
         let mut set = |group: usize, sums: [f64; 2]| {
             let pull = &mut self.blocks[group / LANES].pull;
@@ -247,7 +259,9 @@ impl<const K: usize> Block<K> {
                     direction = Vector::load(simd, &velocity[k], part).mul_add(g.of(MOMENTUM), direction).flush();
                     direction.store(&mut velocity[k], part);
                 }
-                direction.mul_add(g.of(-rate), Vector::load(simd, &self.map[i][k], part)).store(&mut self.map[i][k], part);
+                direction
+                    .mul_add(g.of(-rate), Vector::load(simd, &self.map[i][k], part))
+                    .store(&mut self.map[i][k], part);
             }
         }
     }

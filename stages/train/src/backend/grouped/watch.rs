@@ -33,7 +33,8 @@ impl Watch {
         self.threshold = f32::INFINITY;
         if self.margins.len() > ALWAYS && self.sparseness > 1 {
             // Any threshold is correct, so a sample is enough to choose it. An odd stride sees both of ASI's halves.
-            let mut sample: Vec<f32> = self.margins.iter().copied().step_by((self.margins.len() / ALWAYS) | 1).collect();
+            let mut sample: Vec<f32> =
+                self.margins.iter().copied().step_by((self.margins.len() / ALWAYS) | 1).collect();
             let rank = sample.len() / self.sparseness;
             self.threshold = *sample.select_nth_unstable_by(rank, f32::total_cmp).1;
         }

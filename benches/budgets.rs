@@ -1,0 +1,65 @@
+//! Times the real binary against the project's budgets: `cargo bench --bench budgets [-- NAME]`.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+const MILLION: &str = "stages:
+  data: {uses: dataset, with: {function: square}}
+  adjusted: {uses: adjust, inputs: {data: data}}
+  network: {uses: train, inputs: {data: adjusted}, with: {width: 1e6, stop: {max_steps: 1e5}}}";
+
+fn main() -> Result<()> {
+    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let wanted = |name: &str| only.as_deref().is_none_or(|only| only == name);
+    println!("{:<44} {:>9} {:>8} {:>9}", "work", "seconds", "budget", "peak MB");
+    if wanted("million") {
+        let folder = project(MILLION)?;
+        report("a million units for 100,000 steps", 1.0, 5, folder.path(), &["--force"])?;
+    }
+    if wanted("convergence") {
+        let folder = project(include_str!("../experiments/convergence.yaml"))?;
+        report("convergence.yaml, cold", 300.0, 1, folder.path(), &[])?;
+        report("convergence.yaml, cached", 0.1, 11, folder.path(), &[])?;
+    }
+    Ok(())
+}
+
+fn project(pipeline: &str) -> Result<tempfile::TempDir> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("pipeline.yaml"), pipeline)?;
+    Ok(folder)
+}
+
+/// Prints the median time and the largest peak of memory over some runs on two cores.
+fn report(work: &str, budget: f64, repeats: usize, folder: &Path, arguments: &[&str]) -> Result<()> {
+    let (mut times, mut peak) = (Vec::new(), 0);
+    for _ in 0..repeats {
+        let clock = Instant::now();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
+        let mut child =
+            command.current_dir(folder).args(["run", "-j", "2"]).args(arguments).stderr(Stdio::null()).spawn()?;
+        let status = loop {
+            peak = peak.max(peak_kilobytes(child.id()).unwrap_or(0));
+            match child.try_wait()? {
+                Some(status) => break status,
+                None => std::thread::sleep(
+                    (clock.elapsed() / 200).clamp(Duration::from_micros(200), Duration::from_millis(50)),
+                ),
+            }
+        };
+        times.push(clock.elapsed().as_secs_f64());
+        ensure!(status.success(), "respline failed on {work}");
+    }
+    times.sort_by(f64::total_cmp);
+    println!("{work:<44} {:>9.3} {budget:>8} {:>9}", times[repeats / 2], peak * 1024 / 1_000_000);
+    Ok(())
+}
+
+/// The most memory that a process has had resident so far. Only Linux tells.
+fn peak_kilobytes(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().trim_end_matches(" kB").parse().ok()
+}

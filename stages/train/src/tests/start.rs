@@ -1,0 +1,80 @@
+use pulp::Arch;
+use respline_stage::Positive;
+use respline_univariate::{Distribution, Init};
+
+use super::parameters;
+use crate::activation::Activation;
+use crate::backend::{self, Kernel, Setup};
+use crate::draw::{Architecture, InnerScale, Model};
+use crate::network::Network;
+
+fn draw(model: Model, width: usize, init: Init, seed: u64) -> Network {
+    Architecture { model, width, layers: 2, inner_scale: InnerScale::Unscaled }.draw(init, seed)
+}
+
+const NORMAL: Init = Init { w: Distribution::Normal(Positive(1.0)), b: Distribution::Normal(Positive(3.0)) };
+
+/// If this fails, every published number has changed.
+#[test]
+fn starting_weights_are_pinned() {
+    assert_eq!(
+        parameters(&draw(Model::Shallow, 2, Init::default(), 0)),
+        [
+            0.9485768318391024,
+            0.4671781371750128,
+            -0.6303510444772713,
+            0.7966736177827731,
+            0.2758108692655399,
+            0.1223676679806592
+        ]
+    );
+    assert_eq!(
+        parameters(&draw(Model::Asi, 1, NORMAL, 7)),
+        [
+            -0.4606796176463315,
+            2.2058132073492946,
+            0.6090193333944263,
+            -0.4606796176463315,
+            2.2058132073492946,
+            -0.6090193333944263
+        ]
+    );
+    assert_eq!(
+        parameters(&draw(Model::Deep, 2, Init::default(), 1)),
+        [
+            -0.2476844774429212,
+            -1.5606184966705712,
+            -0.18709436037548244,
+            -0.952614537579767,
+            0.6984574630955372,
+            0.5673587299626126
+        ]
+    );
+}
+
+#[test]
+fn starting_weights_have_the_stated_moments() {
+    let width = 200_000;
+    for (init, variances) in [(Init::default(), [1.0 / 3.0, 4.0 / 3.0]), (NORMAL, [1.0, 9.0])] {
+        let values = parameters(&draw(Model::Shallow, width, init, 3));
+        for (k, variance) in variances.into_iter().chain([1.0 / (3.0 * width as f64)]).enumerate() {
+            let moment =
+                |power| values.iter().skip(k).step_by(3).map(|value| value.powi(power)).sum::<f64>() / width as f64;
+            assert!(moment(1).abs() < 0.01 * variance.sqrt() && (moment(2) / variance - 1.0).abs() < 0.015);
+        }
+    }
+}
+
+#[test]
+fn asi_starts_at_exactly_zero() {
+    let network = draw(Model::Asi, 333, Init::default(), 0);
+    let settings = [
+        (Kernel::Grouped, Activation::LeakyRelu),
+        (Kernel::Dense, Activation::Gelu),
+        (Kernel::Candle, Activation::Relu),
+    ];
+    for (kernel, activation) in settings {
+        let setup = Setup { x: &[-1.0, 0.3, 1.0], activation, optimizer: Default::default(), arch: Arch::new() };
+        assert_eq!(backend::start(kernel, &network, setup).unwrap().outputs(), [0.0; 3]);
+    }
+}

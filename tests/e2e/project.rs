@@ -1,0 +1,163 @@
+//! A temporary project, and what running respline in it printed.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The convergence study, small enough to run in a moment.
+pub const STUDY: &str = "\
+version: 1
+params: {widths: [40, 160], seeds: [0, 1], steps: 200}
+profiles:
+  tiny: {seeds: [0]}
+stages:
+  data:
+    uses: dataset
+    matrix: {function: [sine, square]}
+  adjusted: {uses: adjust, inputs: {data: data}}
+  network:
+    uses: train
+    inputs: {data: adjusted}
+    matrix: {width: $widths, seed: $seeds}
+    with: {lr: 0.001, stop: {max_steps: $steps}}
+  spline: {uses: spline, inputs: {data: adjusted}}
+  errors: {uses: errors, inputs: {data: adjusted, network: network, reference: spline}}
+  slopes:
+    uses: slope
+    inputs: {table: errors}
+    gather: [width, seed]
+    with: {x: width, y: variational_error}
+  figure:
+    title: The figure
+    uses: figure
+    inputs: {table: errors, fit: slopes}
+    gather: [function, width, seed]
+    with: {plot: scaling, x: width, y: variational_error, panels: function}
+    publish: reports/figures/study
+";
+
+pub struct Project(tempfile::TempDir);
+
+pub struct Printed {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    pub fn new(pipeline: &str) -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        project.write("pipeline.yaml", pipeline);
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn edit(&self, from: &str, to: &str) {
+        let pipeline = self.read("pipeline.yaml");
+        assert!(pipeline.contains(from), "the pipeline lacks {from}");
+        self.write("pipeline.yaml", pipeline.replace(from, to));
+    }
+
+    /// `line` is split at spaces.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
+        command.current_dir(self.0.path()).args(line.split_whitespace());
+        command
+    }
+
+    pub fn call(&self, line: &str) -> Printed {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Printed { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> Printed {
+        self.exits(0, line)
+    }
+
+    #[track_caller]
+    pub fn exits(&self, code: i32, line: &str) -> Printed {
+        let printed = self.call(line);
+        assert_eq!(printed.code, code, "`{line}` printed:\n{}{}", printed.stdout, printed.stderr);
+        printed
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.ok(&format!("{line} --json")).json()
+    }
+
+    /// Runs, and lists the stages that had tasks to run, as `stage:count`.
+    #[track_caller]
+    pub fn ran(&self, arguments: &str) -> String {
+        let summary = self.json(&format!("run {arguments}"));
+        let stages = summary["stages"].as_object().unwrap().iter().filter(|(_, counts)| counts["ran"] != 0);
+        stages.map(|(name, counts)| format!("{name}:{}", counts["ran"])).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The rows of `show`.
+    #[track_caller]
+    pub fn rows(&self, arguments: &str) -> Vec<Value> {
+        self.json(&format!("show {arguments}")).as_array().unwrap().clone()
+    }
+
+    /// Some columns of `show`: rows separated by spaces, and cells by slashes.
+    #[track_caller]
+    pub fn cells(&self, arguments: &str, columns: &[&str]) -> String {
+        let row = |row: &Value| {
+            columns.iter().map(|name| row[name].to_string().replace('"', "")).collect::<Vec<_>>().join("/")
+        };
+        self.rows(arguments).iter().map(row).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Every file under `folder`, by its path from there.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        files(&self.path(folder))
+    }
+}
+
+pub fn files(root: &Path) -> BTreeMap<String, Vec<u8>> {
+    let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else {
+                files.insert(path.strip_prefix(root).unwrap().to_str().unwrap().to_owned(), fs::read(&path).unwrap());
+            }
+        }
+    }
+    files
+}
+
+impl Printed {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
+    }
+
+    #[track_caller]
+    pub fn says(&self, part: &str) -> &Self {
+        assert!(self.stderr.contains(part), "stderr lacks `{part}`:\n{}", self.stderr);
+        self
+    }
+}
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
