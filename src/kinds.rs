@@ -1,7 +1,7 @@
 //! The built-in stage kinds, with their types erased. The only module that names a stage crate.
 
 use anyhow::Result;
-use respline_stage::{Context, Cost, Inputs, Outputs, Port, Stage};
+use respline_stage::{Context, Cost, Inputs, Outputs, Port, Snapshots, Stage};
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 
@@ -16,7 +16,9 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<respline_analysis::Errors>(),
     Kind::of::<respline_analysis::Reshape>(),
     Kind::of::<respline_analysis::Slope>(),
+    Kind::of::<respline_analysis::Claims>(),
     Kind::of::<respline_figure::Figure>(),
+    Kind::of::<respline_report::Report>(),
 ];
 
 /// Each stage crate's name and fingerprint, from build/fingerprint.rs.
@@ -37,6 +39,8 @@ type Run = dyn Fn(&Inputs, &Context) -> Result<Outputs> + Send + Sync;
 pub struct Job {
     /// As JSON, with defaults filled in.
     pub parameters: String,
+    /// The files that the parameters name.
+    pub files: Snapshots,
     pub cost: Cost,
     pub run: Box<Run>,
 }
@@ -85,6 +89,7 @@ fn configure<S: Stage>(parameters: &Node) -> Result<Job, ParseError> {
     }
     Ok(Job {
         parameters: serde_json::to_string(&stage).expect("parameters have text keys"),
+        files: parameters.snapshots(),
         cost: stage.cost(),
         run: Box::new(move |inputs, context| stage.run(inputs, context)),
     })

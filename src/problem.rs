@@ -6,12 +6,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-/// A pipeline file, or the value of an option.
-#[derive(Debug)]
-pub struct Source {
-    pub name: String,
-    pub text: String,
-}
+use crate::load::Source;
 
 #[derive(Clone, Debug)]
 pub struct Span {

@@ -2,11 +2,11 @@
 
 mod node;
 mod params;
+mod source;
 mod stage;
 mod typed;
 mod yaml;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -14,9 +14,10 @@ use respline_stage::Cell;
 
 pub use self::node::{Entry, Node, Value, check_identifier};
 pub use self::params::{Overrides, Scope};
+pub use self::source::Source;
 pub use self::stage::{InputSpec, Origin, StageSpec, parse_size};
 pub use self::typed::ParseError;
-pub use self::yaml::parse as parse_yaml;
+pub use self::yaml::parse_option;
 use crate::problem::{Problem, Span};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -122,17 +123,11 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
     if chain.len() > MAX_INCLUDE_DEPTH {
         return Err(problem(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep")));
     }
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(unreadable)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(problem(format!("`{}` is larger than the limit of {} MiB", path.display(), MAX_FILE_BYTES >> 20)));
-    }
+    let bytes = source::read_at_most(path, MAX_FILE_BYTES).map_err(problem)?;
     let text = String::from_utf8(bytes)
         .map_err(|_| problem(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
 
-    let document = yaml::parse(&path.display().to_string(), &text)?;
+    let document = yaml::parse(Source::new(path.display().to_string(), &text, path.with_file_name("")))?;
     let [version, include, params, profiles, stages] =
         document.fields(["version", "include", "params", "profiles", "stages"])?;
     if let Some(version) = version.filter(|version| version.cell().ok() != Some(&Cell::Int(1))) {

@@ -54,7 +54,7 @@ pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Pro
         let (name, value) = assignment
             .split_once('=')
             .ok_or_else(|| Problem::new(format!("`--set {assignment}` needs the form name=value")))?;
-        let value = yaml::parse(&format!("--set {name}"), value)?;
+        let value = yaml::parse_option(&format!("--set {name}"), value)?;
         for (file, name) in owners(files, name.trim(), None)? {
             files[file].params.insert(name, value.clone());
         }

@@ -35,6 +35,7 @@ pub struct InputSpec {
     pub gather: Option<Node>,
     pub output: Option<String>,
     pub provenance: bool,
+    pub describe: bool,
 }
 
 pub enum Origin {
@@ -110,16 +111,16 @@ impl StageSpec {
 impl InputSpec {
     fn parse(entry: &Entry, is_port: bool) -> Result<Self, Problem> {
         let node = &entry.value;
-        let [from, filter, gather, output, provenance, union, axis] = match node.value {
-            Value::Map(_) if is_port => {
-                node.fields(["from", "where", "gather", "output", "provenance", "union", "as"])?
-            }
+        let [from, filter, union, axis, gather, output, provenance, describe] = match node.value {
             Value::Map(_) => {
-                let [from, filter] = node.fields(["from", "where"])?;
-                [from, filter, None, None, None, None, None]
+                node.fields(["from", "where", "union", "as", "gather", "output", "provenance", "describe"])?
             }
-            _ => [Some(node), None, None, None, None, None, None],
+            _ => [Some(node), None, None, None, None, None, None, None],
         };
+        if let Some(node) = gather.or(output).or(provenance).or(describe).filter(|_| !is_port) {
+            return Err(Problem::at(&node.span, "this applies to a whole port, and not to a member of its union"));
+        }
+        let flag = |node: Option<&Node>| node.map_or(Ok(false), Node::parse);
         let origin = match (from, union, axis) {
             (Some(from), None, None) => {
                 Origin::Stage(from.text().map_err(|_| from.expected("a stage's name"))?, from.span.clone())
@@ -144,7 +145,8 @@ impl InputSpec {
             filter: filter.map_or(Ok(&[][..]), Node::entries)?.to_vec(),
             gather: gather.cloned(),
             output: output.map(Node::text).transpose()?,
-            provenance: provenance.map(Node::parse).transpose()?.unwrap_or(false),
+            provenance: flag(provenance)?,
+            describe: flag(describe)?,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use respline_stage::Cell;
+use respline_stage::{Cell, File, Snapshots};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Unexpected, Visitor};
 
@@ -79,6 +79,12 @@ impl Node {
         self.locate(T::deserialize(self))
     }
 
+    /// The files that [`parse`](Self::parse) has read for the paths in this node.
+    pub fn snapshots(&self) -> Snapshots {
+        let taken = self.walk().into_iter().filter_map(|node| node.span.source.taken(&node.text().ok()?));
+        taken.map(|snapshot| (snapshot.hash.to_string(), snapshot.bytes)).collect()
+    }
+
     /// Places an error here, unless a node inside has claimed it.
     fn locate<T>(&self, result: Result<T, ParseError>) -> Result<T, ParseError> {
         result.map_err(|mut error| {
@@ -130,8 +136,16 @@ impl<'de> Deserializer<'de> for &Node {
         if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, ParseError> {
-        visitor.visit_newtype_struct(self)
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, ParseError> {
+        if name != File::SERDE_NAME {
+            return visitor.visit_newtype_struct(self);
+        }
+        let snapshot = self.span.source.snapshot(&self.text()?).map_err(|message| Problem::at(&self.span, message))?;
+        visitor.visit_newtype_struct(snapshot.hash.to_string().into_deserializer())
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {

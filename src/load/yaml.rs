@@ -1,6 +1,7 @@
 //! Text to [`Node`]s. The only module that uses the YAML library.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use respline_stage::Cell;
@@ -8,18 +9,23 @@ use serde::{Deserialize, Deserializer, de};
 use serde_saphyr::{Error, Location, MessageFormatter, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter};
 
 use super::node::{Entry, Node, Value, is_identifier};
-use crate::problem::{Problem, Source, Span};
+use super::source::Source;
+use crate::problem::{Problem, Span};
 
-pub fn parse(name: &str, text: &str) -> Result<Node, Problem> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let source = Arc::new(Source { name: name.to_owned(), text: text.to_owned() });
+/// Parses the value of a command-line option, in which paths start from the current folder.
+pub fn parse_option(name: &str, text: &str) -> Result<Node, Problem> {
+    parse(Source::new(name.to_owned(), text, PathBuf::new()))
+}
+
+pub fn parse(source: Source) -> Result<Node, Problem> {
+    let source = Arc::new(source);
     let mut options = Options::default();
     // Otherwise the keys `y` and `n` are booleans.
     options.strict_booleans = true;
     options.allow_numeric_underscores = true;
     options.non_finite_float_policy = NonFiniteFloatPolicy::PassThrough;
     options.with_snippet = false;
-    match serde_saphyr::from_str_with_options(text, options) {
+    match serde_saphyr::from_str_with_options(&source.text, options) {
         Ok(raw) => convert(raw, &source),
         Err(error) => {
             let message = match &error {

@@ -110,10 +110,12 @@ fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Resul
                 );
                 return Err(Problem::at(&port.span, message));
             }
-            Some(known) if !known.gathers && (port.output.is_some() || port.provenance) && !gives_cells => {
+            Some(known)
+                if !known.gathers && (port.output.is_some() || port.provenance || port.describe) && !gives_cells =>
+            {
                 return Err(Problem::at(
                     &port.span,
-                    format!("port `{}` of `{}` takes no `output` or `provenance`", port.name, kind.name),
+                    format!("port `{}` of `{}` takes no `output`, `provenance` or `describe`", port.name, kind.name),
                 ));
             }
             // It sees no labels, and keeping them out of the key lets more tasks be shared.

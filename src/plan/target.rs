@@ -7,7 +7,7 @@ use respline_stage::Cell;
 
 use super::Plan;
 use super::axes::{index_of, names};
-use crate::load::{Overrides, parse_yaml};
+use crate::load::{Overrides, parse_option};
 use crate::problem::Problem;
 
 /// Some tasks of one stage.
@@ -111,7 +111,7 @@ impl Plan {
                 continue;
             }
             let list = if text.contains(',') && !text.starts_with('[') { format!("[{text}]") } else { text.to_owned() };
-            for item in super::matrix::values(&parse_yaml(&format!("--where {name}"), &list)?)? {
+            for item in super::matrix::values(&parse_option(&format!("--where {name}"), &list)?)? {
                 values.insert(axis.find(item.cell()?, None)?);
             }
         }

@@ -150,6 +150,15 @@ impl<'a> Results<'a> {
                     ("run.host".to_owned(), done.host.as_str().into()),
                 ]);
             }
+            if port.describe {
+                let (stage, spec) = (self.plan.stage_of(row.task), self.plan.spec(self.plan.tasks[row.task].stage));
+                let folder = spec.publish.as_ref().map(|(folder, _)| self.plan.subfolder(folder, row.task));
+                labels.extend([
+                    ("stage.name".to_owned(), stage.name.as_str().into()),
+                    ("stage.title".to_owned(), spec.title.as_deref().into()),
+                    ("stage.publish".to_owned(), folder.as_deref().and_then(|folder| folder.to_str()).into()),
+                ]);
+            }
             (row.task, labels)
         })
     }

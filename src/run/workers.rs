@@ -153,7 +153,11 @@ impl Workers<'_> {
         let needed = memory_needed(plan, task, prepared.job.cost);
         ensure!(needed <= self.memory, "it {}", super::shortage(needed, self.memory));
         let limit = plan.spec(plan.tasks[task].stage).resources.time;
-        let context = Arc::new(Context::new(self.options.interrupt.clone(), limit.map(|limit| Instant::now() + limit)));
+        let context = Arc::new(Context::new(
+            prepared.job.files.clone(),
+            self.options.interrupt.clone(),
+            limit.map(|limit| Instant::now() + limit),
+        ));
         self.progress.start(task, context.clone());
         let record = execute(self.results, task, prepared, &context);
         for warning in context.warnings() {

@@ -33,7 +33,7 @@ pub struct Slope {
     floor: Positive,
 }
 
-fn seed() -> String {
+pub(crate) fn seed() -> String {
     "seed".into()
 }
 
@@ -123,7 +123,7 @@ impl Slope {
             |seed: &Cell| self.fit(samples.iter().filter(|sample| sample.seed != *seed)).ok().map(|line| line.slope);
         let slopes: Vec<f64> = seeds.into_iter().map(without).collect::<Option<_>>()?;
         let n = slopes.len() as f64;
-        half_width(deviation(&slopes)? * (n - 1.0) / n.sqrt(), slopes.len())
+        half_width(deviation(&slopes)? * (n - 1.0) / n.sqrt(), n - 1.0)
     }
 
     fn fit<'a>(&self, samples: impl IntoIterator<Item = &'a Sample>) -> Result<Line, String> {

@@ -13,9 +13,15 @@ pub fn deviation(values: &[f64]) -> Option<f64> {
     Some((values.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / (values.len() - 1) as f64).sqrt())
 }
 
-/// The half-width of a 95% interval for an estimate from `n` samples that has this standard error.
-pub fn half_width(standard_error: f64, n: usize) -> Option<f64> {
-    let t = StudentsT::new(0.0, 1.0, n.checked_sub(1)? as f64).ok()?.inverse_cdf(0.975);
+/// The half-width of the 95% interval of the mean.
+pub fn margin(values: &[f64]) -> Option<f64> {
+    let n = values.len() as f64;
+    half_width(deviation(values)? / n.sqrt(), n - 1.0)
+}
+
+/// The half-width of a 95% interval by Student's t.
+pub fn half_width(standard_error: f64, degrees_of_freedom: f64) -> Option<f64> {
+    let t = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?.inverse_cdf(0.975);
     // statrs uses the platform's maths library. Rounding keeps its last bits out of our tables.
     Some((t * 1e8).round() / 1e8 * standard_error)
 }

@@ -1,5 +1,7 @@
 //! An axis: its range, and ticks that read well.
 
+use respline_stage::power_of_ten;
+
 pub struct Axis {
     log: bool,
     /// The ends, as logarithms on a log axis.
@@ -98,11 +100,4 @@ pub fn number(value: f64) -> String {
         mantissa => format!("{mantissa}×{}", power_of_ten(power)),
     };
     text.replace('-', "−")
-}
-
-fn power_of_ten(power: i32) -> String {
-    const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
-    let raised: String =
-        power.to_string().chars().map(|c| c.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize])).collect();
-    format!("10{raised}")
 }

@@ -1,13 +1,20 @@
 //! What a running task may ask of, and tell, whoever runs it.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-/// A running task's cancellation, progress and log.
+use crate::File;
+
+/// The contents of files, by what stands for them in a [`File`].
+pub type Snapshots = HashMap<String, Arc<[u8]>>;
+
+/// A running task's files, cancellation, progress and log.
 #[derive(Default)]
 pub struct Context {
+    files: Snapshots,
     interrupt: Arc<AtomicBool>,
     deadline: Option<Instant>,
     progress: AtomicU64,
@@ -15,8 +22,12 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
-        Self { interrupt, deadline, ..Self::default() }
+    pub fn new(files: Snapshots, interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
+        Self { files, interrupt, deadline, ..Self::default() }
+    }
+
+    pub fn file(&self, file: &File) -> &[u8] {
+        &self.files[&file.0]
     }
 
     /// Fails when the task should give up. Long tasks call it every few milliseconds.

@@ -49,7 +49,7 @@ pub struct Part<'a> {
 /// What arrives at one port.
 pub struct Input<'a> {
     pub parts: Vec<Part<'a>>,
-    /// The table to use in place of the main one.
+    /// The table to use in place of the main one. `none` gives one row of labels for each part.
     pub output: Option<String>,
 }
 
@@ -71,12 +71,15 @@ impl<'a> Input<'a> {
     pub fn table(&self) -> Result<Table> {
         let mut all = Table::new();
         for part in &self.parts {
-            let own = part.files.table(self.output.as_deref())?;
+            let own = match self.output.as_deref() {
+                Some("none") => None,
+                output => Some(part.files.table(output)?),
+            };
             let mut labelled = Table::new();
             for (axis, value) in &part.labels {
-                labelled.set(axis, vec![value.clone(); own.len()]);
+                labelled.set(axis, vec![value.clone(); own.as_ref().map_or(1, Table::len)]);
             }
-            for (name, cells) in own.into_columns() {
+            for (name, cells) in own.into_iter().flat_map(Table::into_columns) {
                 let mut name = name;
                 while labelled.has(&name) {
                     name.insert_str(0, "own_");

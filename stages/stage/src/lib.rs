@@ -11,12 +11,12 @@ mod params;
 mod suggest;
 mod table;
 
-pub use context::{Context, Stopped};
+pub use context::{Context, Snapshots, Stopped};
 pub use inputs::{Files, Input, Inputs, Part};
 pub use outputs::Outputs;
-pub use params::{Count, Invalid, Many, Positive, Seed};
+pub use params::{Count, File, Invalid, Many, Positive, Seed};
 pub use suggest::{hint, nearest};
-pub use table::{Cell, Table};
+pub use table::{Cell, Table, power_of_ten};
 
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -62,6 +62,19 @@ impl<const MIN: u64, const MAX: u64> JsonSchema for Count<MIN, MAX> {
     }
 }
 
+/// A file that the user names. The stage gets its content from [`Context::file`](crate::Context::file).
+///
+/// The engine reads the file once, before anything runs, and puts the hash of that snapshot here and so in the key.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "respline-file")]
+#[schemars(inline, description = "")]
+pub struct File(pub(crate) String);
+
+impl File {
+    /// The name by which a deserialiser recognises this type.
+    pub const SERDE_NAME: &str = "respline-file";
+}
+
 /// A finite number above zero.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]

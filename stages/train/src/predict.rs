@@ -8,6 +8,7 @@ use crate::activation::Activation;
 use crate::backend::{self, Kernel, Setup};
 use crate::network::{Network, Shallow, add_lines, pattern};
 use crate::optimizer::Optimizer;
+use crate::simd::with_fma;
 
 /// Points per pass of a dense kernel. This bounds its memory.
 const CHUNK: usize = 100;
@@ -16,7 +17,8 @@ const CHUNK: usize = 100;
 pub fn predict(network: &Network, activation: Activation, x: &[f64], context: &Context) -> Result<Vec<f64>> {
     let arch = Arch::new();
     if let (Network::Shallow(shallow), Some(leak)) = (network, activation.leak()) {
-        return Ok(arch.dispatch(
+        return Ok(with_fma(
+            arch,
             #[inline(always)]
             || piecewise_linear(shallow, leak, x),
         ));

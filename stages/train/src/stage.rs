@@ -226,8 +226,8 @@ impl Train {
         let size = self.architecture().size();
         let smooth = self.activation.leak().is_none() && self.model != Model::Deep;
         match self.kernel() {
-            Kernel::Grouped => 2e-7,
-            Kernel::Dense => 1e-7 + size * if smooth { 1.5e-9 } else { 6e-10 },
+            Kernel::Grouped => 3e-7,
+            Kernel::Dense => 1e-7 + size * if smooth { 2.5e-9 } else { 8e-10 },
             Kernel::Candle => 1e-4 + size * 1e-7,
         }
     }

@@ -5,7 +5,7 @@ use respline_stage::{Cell, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::statistics::{deviation, half_width, mean};
+use crate::statistics::{deviation, margin, mean};
 
 type Function = fn(&mut [f64]) -> Option<f64>;
 
@@ -21,6 +21,7 @@ pub enum Aggregate {
     Count(String),
     CiLow(String),
     CiHigh(String),
+    Peak(String),
 }
 
 impl Aggregate {
@@ -34,6 +35,7 @@ impl Aggregate {
             }
             Self::Mean(name) => (name, |values| mean(values)),
             Self::Std(name) => (name, |values| deviation(values)),
+            Self::Peak(name) => (name, peak),
             Self::Median(name) => (name, median),
             Self::Min(name) => (name, |values| values.iter().copied().reduce(f64::min)),
             Self::Max(name) => (name, |values| values.iter().copied().reduce(f64::max)),
@@ -53,6 +55,14 @@ fn median(values: &mut [f64]) -> Option<f64> {
     mean(values.get(values.len().checked_sub(1)? / 2..=values.len() / 2)?)
 }
 
-fn margin(values: &[f64]) -> Option<f64> {
-    half_width(deviation(values)? / (values.len() as f64).sqrt(), values.len())
+fn peak(values: &mut [f64]) -> Option<f64> {
+    let least_so_far = |least: &mut f64, value: &f64| {
+        *least = least.min(*value);
+        Some(*least)
+    };
+    let before = values.iter().scan(f64::INFINITY, least_so_far);
+    let after: Vec<f64> = values.iter().rev().scan(f64::INFINITY, least_so_far).collect();
+    let factors =
+        values.iter().zip(before).zip(after.iter().rev()).map(|((value, before), after)| value / before.max(*after));
+    factors.reduce(f64::max).filter(|_| values.iter().all(|value| *value > 0.0))
 }

@@ -10,17 +10,17 @@ use serde::{Deserialize, Serialize};
 type Comparison = fn(&f64, &f64) -> bool;
 
 /// A condition for each of some columns. A row must meet them all.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Filter(BTreeMap<String, Condition>);
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a value, a list, or a map with `above`, `below`, `min`, `max` or `not`")]
 enum Condition {
     OneOf(Many<Cell>),
     Bounds(Bounds),
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Bounds {
     above: Option<f64>,
@@ -32,6 +32,15 @@ struct Bounds {
 }
 
 impl Filter {
+    pub fn names(&self, column: &str) -> bool {
+        self.0.contains_key(column)
+    }
+
+    /// These conditions, with those of `other` in place of any on the same columns.
+    pub fn overridden_by(&self, other: &Self) -> Self {
+        Self(self.0.clone().into_iter().chain(other.0.clone()).collect())
+    }
+
     pub fn apply(&self, table: &Table) -> Result<Table> {
         let mut rows: Vec<usize> = (0..table.len()).collect();
         for (name, condition) in &self.0 {

@@ -1,16 +1,18 @@
 //! The `table` stage.
 
 mod aggregate;
+mod derive;
 mod filter;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::aggregate::Aggregate;
+use self::derive::Derived;
 pub use self::filter::Filter;
 use crate::statistics::Statuses;
 
@@ -21,19 +23,25 @@ use crate::statistics::Statuses;
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reshape {
+    /// New columns, as `name: {operation: [a, b]}`, with `sum`, `difference`, `product` or `ratio` of columns or numbers.
+    derive: BTreeMap<String, Derived>,
     /// Keep the rows in which each named column has the given value or one of a list, or meets
     /// `{above, below, min, max, not}`.
     r#where: Filter,
     /// Give one row for each value of these columns.
     group: Many<String>,
     /// New columns over each group, as `name: {function: column}`, with `mean`, `std`, `median`, `min`, `max`, `sum`,
-    /// `count`, or `ci_low` and `ci_high` (the mean's 95% interval). Empty cells are skipped.
+    /// `count`, `ci_low` and `ci_high` (the mean's 95% interval), or `peak` (the largest factor by which a value exceeds
+    /// both an earlier and a later one, or 1). Empty cells are skipped.
     aggregate: BTreeMap<String, Aggregate>,
     /// Keep the row with `{min: column}` or `{max: column}`. The first wins a tie. Without `aggregate`, one row of each
     /// group is kept.
     best: Option<Best>,
     /// Keep a best row for each value of these columns.
     per: Many<String>,
+    /// Rows of values to set beside ours, such as published ones. Each, and each row of the input `join`, gives its other
+    /// columns to the rows that agree with it on all the columns that both have.
+    rows: Vec<BTreeMap<String, Cell>>,
     /// Sort by these columns, increasing.
     sort: Many<String>,
     /// Keep these columns, in this order.
@@ -49,7 +57,7 @@ enum Best {
 
 impl Stage for Reshape {
     const KIND: &'static str = "table";
-    const PORTS: &'static [Port] = &[Port::table("table")];
+    const PORTS: &'static [Port] = &[Port::table("table"), Port::table("join").optional()];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::when(!self.per.is_empty() && self.best.is_none(), "per", "`per` needs `best`")?;
@@ -59,7 +67,12 @@ impl Stage for Reshape {
     }
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let mut table = self.r#where.apply(&inputs.table("table")?)?;
+        let mut table = inputs.table("table")?;
+        let derived: Vec<_> = self.derive.values().map(|derived| derived.over(&table)).collect::<Result<_>>()?;
+        for (name, cells) in self.derive.keys().zip(derived) {
+            table.set(name, cells);
+        }
+        table = self.r#where.apply(&table)?;
         let mut per = self.per.to_vec();
         if !self.aggregate.is_empty() || (!self.group.is_empty() && self.best.is_none()) {
             table = self.summarise(&table)?;
@@ -68,6 +81,16 @@ impl Stage for Reshape {
         }
         if let Some(best) = &self.best {
             table = best.pick(&table, &per)?;
+        }
+        if inputs.has("join") {
+            join(&mut table, &inputs.table("join")?).context("cannot join the input `join`")?;
+        }
+        if !self.rows.is_empty() {
+            let mut given = Table::new();
+            self.rows
+                .iter()
+                .for_each(|row| given.append(Table::row(row.iter().map(|(name, cell)| (name.as_str(), cell.clone())))));
+            join(&mut table, &given).context("cannot join `rows`")?;
         }
         let mut groups = table.groups(&self.sort)?;
         groups.sort_keys();
@@ -81,7 +104,11 @@ impl Stage for Reshape {
 
 impl Reshape {
     fn summarise(&self, table: &Table) -> Result<Table> {
-        let groups = table.groups(&self.group)?;
+        let mut groups = table.groups(&self.group)?;
+        if self.group.is_empty() {
+            // Even no rows have a count.
+            groups.entry(Vec::new()).or_default();
+        }
         let mut summary = Table::new();
         for (i, name) in self.group.iter().enumerate() {
             summary.set(name, groups.keys().map(|key| key[i].clone()).collect());
@@ -115,4 +142,20 @@ impl Best {
         }
         Ok(table.take(&winners))
     }
+}
+
+/// Gives each row of `table` the other columns of the row of `other` that agrees with it on their common columns.
+fn join(table: &mut Table, other: &Table) -> Result<()> {
+    let (shared, new): (Vec<&str>, Vec<&str>) = other.names().into_iter().partition(|name| table.has(name));
+    ensure!(!shared.is_empty() || other.len() == 1, "it shares no column with the table");
+    other.ensure_distinct(&shared, "`group`")?;
+    let (partners, mut rows) = (other.groups(&shared)?, vec![None; table.len()]);
+    for (key, members) in table.groups(&shared)? {
+        members.into_iter().for_each(|member| rows[member] = partners.get(&key).map(|partner| partner[0]));
+    }
+    for name in new {
+        let cells = other.column(name)?;
+        table.set(name, rows.iter().map(|row| row.map(|row| cells[row].clone()).into()).collect());
+    }
+    Ok(())
 }

@@ -215,3 +215,11 @@ impl JsonSchema for Cell {
         json_schema!({"type": ["number", "string", "boolean", "null"]})
     }
 }
+
+/// 10⁻⁵, for people.
+pub fn power_of_ten(power: i32) -> String {
+    const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+    let raised: String =
+        power.to_string().chars().map(|c| c.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize])).collect();
+    format!("10{raised}")
+}

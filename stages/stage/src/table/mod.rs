@@ -3,7 +3,7 @@
 mod cell;
 mod codec;
 
-pub use cell::Cell;
+pub use cell::{Cell, power_of_ten};
 
 use anyhow::{Result, anyhow, bail};
 use indexmap::IndexMap;

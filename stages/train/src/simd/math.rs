@@ -82,12 +82,16 @@ impl<S: Simd, const N: usize> Vector<S, N> {
         (k.exp2_whole(), (r * r).mul_add(r.polynomial(&INVERSE_FACTORIALS), r))
     }
 
+    /// Horner's rule in x⁴ on four interleaved polynomials. One long chain would leave the CPU waiting.
     #[inline(always)]
     fn polynomial<const TERMS: usize>(self, coefficients: &[f64; TERMS]) -> Self {
-        let mut sum = self.of(coefficients[0]);
-        for &coefficient in &coefficients[1..] {
-            sum = sum.mul_add(self, self.of(coefficient));
+        let square = self * self;
+        let fourth = square * square;
+        let mut sums = [self; 4];
+        for (i, &coefficient) in coefficients.iter().enumerate() {
+            let sum = &mut sums[(TERMS - 1 - i) % 4];
+            *sum = if i < 4 { self.of(coefficient) } else { sum.mul_add(fourth, self.of(coefficient)) };
         }
-        sum
+        sums[3].mul_add(self, sums[2]).mul_add(square, sums[1].mul_add(self, sums[0]))
     }
 }

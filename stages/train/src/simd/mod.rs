@@ -10,8 +10,8 @@ mod math;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use pulp::Simd;
 use pulp::bytemuck::cast;
+use pulp::{Arch, Simd, WithSimd};
 
 pub const LANES: usize = 8;
 
@@ -26,6 +26,21 @@ impl Lanes {
         let [a, b, c, d, e, f, g, h] = self.0;
         ((a + b) + (c + d)) + ((e + f) + (g + h))
     }
+}
+
+/// Runs scalar code with the CPU's fused multiply-add. The closure must be marked `inline(always)`.
+pub fn with_fma<T>(arch: Arch, work: impl FnMut() -> T) -> T {
+    // pulp's own dispatch of a closure goes through a shim that is not inlined.
+    struct Work<F>(F);
+    impl<T, F: FnMut() -> T> WithSimd for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(mut self, _: S) -> T {
+            (self.0)()
+        }
+    }
+    arch.dispatch(Work(work))
 }
 
 /// How many registers make up one [`Lanes`].

@@ -15,6 +15,7 @@ use self::watch::Watch;
 use super::dense::Dense;
 use super::{Backend, Setup};
 use crate::network::{Network, Shallow, add_lines, pattern};
+use crate::simd::with_fma;
 
 /// Marks a unit that is in no group.
 const SINGLE: u32 = u32::MAX;
@@ -62,7 +63,8 @@ impl<'a, const K: usize> Grouped<'a, K> {
 
     /// Brings every unit up to date and puts it in the group of its present pattern.
     fn regroup(&mut self) {
-        self.setup.arch.dispatch(
+        with_fma(
+            self.setup.arch,
             #[inline(always)]
             || {
                 let maps = self.groups.maps();

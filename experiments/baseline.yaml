@@ -1,0 +1,82 @@
+# Section 5.1 of the thesis under its own protocol, beside the converged one of convergence.yaml.
+stages:
+  network:
+    uses: train
+    inputs: {data: datasets/adjusted}
+    matrix: &sweep {model: [asi, shallow], width: $widths, seed: $seeds}
+    with: &published {on_divergence: halve, stop: $published_stop}
+  errors:
+    uses: errors
+    inputs: {data: datasets/adjusted, network: network, reference: datasets/spline}
+  slopes: {uses: slope, inputs: {table: errors}, gather: [width, seed], with: $rate_in_width}
+
+  unadjusted:
+    uses: train
+    inputs: {data: datasets/raw}
+    matrix: *sweep
+    exclude: [{model: shallow, function: $curved}]
+    with: *published
+  unadjusted-errors:
+    uses: errors
+    inputs: {data: datasets/raw, network: unadjusted, reference: datasets/raw-spline}
+  unadjusted-slopes: {uses: slope, inputs: {table: unadjusted-errors}, gather: [width, seed], with: $rate_in_width}
+
+  fig-5.1:
+    title: Distance to the spline against width, under the thesis's protocol and under the converged one
+    uses: figure
+    inputs:
+      table:
+        union:
+          as published: {from: errors, where: {function: $curved}}
+          converged: {union: {asi: convergence/errors}, as: model}
+        as: protocol
+      fit:
+        union:
+          as published: {from: slopes, where: {function: $curved}}
+          converged: {union: {asi: convergence/slopes}, as: model}
+        as: protocol
+    gather: [function, protocol, model, width, seed]
+    with: {plot: scaling, x: width, y: variational_error, panels: [function, protocol], series: model}
+    publish: reports/figures/fig-5.1
+
+  fig-5.2:
+    title: The two straight-line datasets, unadjusted
+    uses: figure
+    inputs:
+      table: {from: unadjusted-errors, where: &lines {function: [linear, constant]}}
+      fit: {from: unadjusted-slopes, where: *lines}
+    gather: all
+    with: {plot: scaling, x: width, y: variational_error, panels: function, series: model}
+    publish: reports/figures/fig-5.2
+
+  runtimes:
+    uses: table
+    inputs: {table: {from: table-a1/network, provenance: true}}
+    gather: all
+    with: {group: width, aggregate: {seconds: {mean: run.seconds}}, columns: [width, seconds]}
+
+  table-a.1:
+    title: 100,000 steps on the square dataset, beside the published values
+    uses: table
+    inputs: {table: table-a1/errors, join: runtimes}
+    gather: all
+    with:
+      group: width
+      aggregate:
+        train_loss: {mean: train_loss}
+        variational_rms: {mean: variational_rms}
+        validation_error: {mean: validation_error}
+      # Table A.1 of the thesis.
+      rows:
+        - {width: 10, published_minutes: 43, published_loss: 0.04356092, published_variational: 0.20, published_validation: 0.28}
+        - {width: 160, published_minutes: 43, published_loss: 0.00000236, published_variational: 0.06, published_validation: 0.25}
+        - {width: 640, published_minutes: 54, published_loss: 0.00139610, published_variational: 0.07, published_validation: 0.24}
+        - {width: 2560, published_minutes: 48, published_loss: 0.00005435, published_variational: 0.07, published_validation: 0.25}
+        - {width: 10240, published_minutes: 52, published_loss: 0.00873949, published_variational: 0.08, published_validation: 0.25}
+        - {width: 50000, published_minutes: 54, published_loss: 0.00925732, published_variational: 0.09, published_validation: 0.25}
+        - {width: 100000, published_minutes: 54, published_loss: 0.00921736, published_variational: 0.09, published_validation: 0.25}
+        - {width: 500000, published_minutes: 116, published_loss: 0.00923043, published_variational: 0.09, published_validation: 0.25}
+        - {width: 1000000, published_minutes: 246, published_loss: 0.00947294, published_variational: 0.09, published_validation: 0.25}
+      columns: [width, seconds, published_minutes, train_loss, published_loss, variational_rms, published_variational,
+                validation_error, published_validation, runs, unconverged, diverged]
+    publish: reports/tables/table-a.1

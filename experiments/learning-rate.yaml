@@ -1,0 +1,86 @@
+# Section 5.2: how to choose the rate. Every search judges a rate by the training loss after a fixed budget.
+params:
+  halvings: [1, 0.5, 0.25, 0.125, 0.0625, 0.03125, 0.015625, 0.0078125, 0.00390625, 0.001953125, 0.0009765625,
+             0.00048828125, 0.000244140625, 0.0001220703125, 0.00006103515625, 0.000030517578125, 0.0000152587890625]
+  decades: [1, 0.1, 0.01, 0.001, 1e-4, 1e-5, 1e-6]
+
+profiles:
+  quick: {halvings: [1, 0.25, 0.0625, 0.015625, 0.00390625, 0.0009765625, 0.000244140625]}
+
+stages:
+  sweep:
+    uses: train
+    inputs: &data {data: {from: datasets/adjusted, where: {function: [sine, parabola]}}}
+    matrix: {model: [asi, shallow], width: $widths, lr: $halvings, seed: $seeds}
+    with: &budget {stop: {max_steps: $dense_steps}, weights: false}
+
+  # The rule of Jin and Montúfar: halve from 1 until the loss falls.
+  first-to-fall:
+    uses: table
+    inputs: {table: {from: sweep, where: {function: sine, model: asi}}}
+    gather: [lr]
+    with:
+      derive: {left: {ratio: [train_loss, start_loss]}}
+      where: {left: {below: 0.999}}
+      best: {max: lr}
+
+  halved:
+    uses: train
+    inputs: {data: {from: datasets/adjusted, where: {function: sine}}, found: first-to-fall}
+    matrix:
+      choice: {first rate to lower the loss: {lr: $found.lr}, 1/n: {lr: 1/n}}
+    with: {width: $width, seed: $seed, stop: {loss: 1e-12, max_steps: $steps}}
+
+  lr-halving:
+    title: Final loss on the sine dataset, at the first halved rate that lowers the loss and at 1/n
+    uses: figure
+    inputs: {table: halved}
+    gather: all
+    with: {plot: scaling, x: width, y: train_loss, series: choice, guide: null}
+    publish: reports/figures/lr-halving
+
+  grid:
+    uses: train
+    inputs: *data
+    matrix: {model: [asi, shallow], width: $widths, lr: $decades, seed: $seeds}
+    with: *budget
+
+  lr-grid:
+    title: Grid search over decades of the rate
+    uses: figure
+    inputs: {table: grid}
+    gather: all
+    with: {plot: heatmap, x: width, y: lr, y_label: learning rate, value: train_loss, log_value: true, panels: [function, model]}
+    publish: reports/figures/lr-grid
+
+  scheduled:
+    uses: train
+    inputs: {data: {from: datasets/adjusted, where: {function: sine}}}
+    matrix: {width: [100, 1000], schedule: [constant, plateau, cosine], seed: $seeds}
+    with: {on_divergence: halve, stop: $published_stop, trace: {log: 150, predictions: false}}
+
+  lr-schedules:
+    title: Training loss on the sine dataset under three schedules
+    uses: figure
+    inputs: {table: {from: scheduled, output: trace}, runs: scheduled}
+    gather: all
+    with: {plot: curves, x: step, y: loss, log_x: true, log_y: true, panels: width, series: schedule, share_y: true}
+    publish: reports/figures/lr-schedules
+
+  best:
+    uses: table
+    inputs: {table: sweep}
+    gather: [function, model, width, seed, lr]
+    with:
+      derive: {lr_times_width: {product: [lr, width]}}
+      best: {min: train_loss}
+      per: [function, model, width, seed]
+  best-slopes: {uses: slope, inputs: {table: best}, with: {x: width, y: lr, by: [function, model]}}
+
+  lr-width:
+    title: The best rate among the powers of two, against width
+    uses: figure
+    inputs: {table: best, fit: best-slopes, runs: sweep}
+    gather: all
+    with: {plot: scaling, x: width, y: lr, y_label: best learning rate, panels: function, series: model, guide: -1, share_y: true}
+    publish: reports/figures/lr-width

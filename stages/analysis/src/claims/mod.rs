@@ -1,0 +1,201 @@
+//! The `claims` stage.
+
+mod estimate;
+mod verdict;
+
+use std::collections::HashSet;
+
+use anyhow::{Context as _, Result, bail, ensure};
+use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, Table};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::estimate::Estimate;
+use self::verdict::Range;
+use crate::statistics::Statuses;
+use crate::table::Filter;
+
+/// Judges published findings against result tables.
+///
+/// A claim states a range. It is `reproduced` if our 95% interval lies wholly in that range, `not reproduced` if wholly
+/// out of it, and `inconclusive` if it lies across an end or we have no interval.
+///
+/// Table `claims`, also as CSV: `id`, `section`, `statement`, `case` (the values of `each`), `published`, `measure`,
+/// `condition`, `ours`, `ci_low`, `ci_high`, `verdict`, and the counts `runs`, `diverged` and `unconverged`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Claims {
+    /// The claims, in the order of the table.
+    claims: Vec<Claim>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Claim {
+    /// A distinct short name.
+    id: String,
+    /// Where the source makes it.
+    section: Option<String>,
+    /// The finding, in words.
+    statement: String,
+    /// The source's value, as text.
+    published: Option<String>,
+    /// The port whose table decides it.
+    input: String,
+    /// Conditions on that table, as for `table`.
+    #[serde(default)]
+    r#where: Filter,
+    /// Judge it once for each value of these columns.
+    #[serde(default)]
+    each: Many<String>,
+    /// The column to measure. Over several rows, which must differ in `over`, it is their mean, with Student's interval.
+    value: String,
+    /// What that column is, in words. By default its name.
+    measure: Option<String>,
+    /// The column that tells repeats apart.
+    #[serde(default = "crate::slope::seed")]
+    over: String,
+    /// For a single row: the two columns that hold its interval.
+    interval: Option<[String; 2]>,
+    /// For a single row: the value has no sampling error.
+    #[serde(default)]
+    exact: bool,
+    /// Use the geometric mean, which suits values that span decades.
+    #[serde(default)]
+    log: bool,
+    /// Measure the ratio of geometric means to the rows that meet these conditions in place of those in `where` on
+    /// the same columns, with Welch's interval.
+    versus: Option<Filter>,
+    /// The range in which the claim puts the value, as `{min, max}`. Either end may be left out.
+    inside: Option<Range>,
+    /// In place of `inside`: the range out of which it puts the value.
+    outside: Option<Range>,
+}
+
+impl Stage for Claims {
+    const KIND: &'static str = "claims";
+    const PORTS: &'static [Port] = &[];
+    const ANY_PORT: bool = true;
+
+    fn check(&self) -> Result<(), Invalid> {
+        let mut ids = HashSet::new();
+        for claim in &self.claims {
+            let refuse = |wrong, reason: &str| Invalid::when(wrong, "claims", format!("claim `{}` {reason}", claim.id));
+            refuse(!ids.insert(&claim.id), "appears twice")?;
+            refuse(claim.inside.is_some() == claim.outside.is_some(), "needs either `inside` or `outside`")?;
+            refuse(
+                claim.inside.or(claim.outside).is_some_and(|range| !range.is_proper()),
+                "needs a range with `min`, `max`, or both in that order",
+            )?;
+            let ways = [claim.interval.is_some(), claim.exact, claim.log || claim.versus.is_some()];
+            refuse(
+                ways.into_iter().filter(|way| *way).count() > 1,
+                "may have only one of `interval`, `exact`, and `log` or `versus`",
+            )?;
+        }
+        Ok(())
+    }
+
+    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
+        let (mut verdicts, mut tables) = (Table::new(), std::collections::HashMap::new());
+        for claim in &self.claims {
+            let mut judge = || {
+                if !tables.contains_key(&claim.input) {
+                    tables.insert(&claim.input, inputs.table(&claim.input)?);
+                }
+                claim.judge(&tables[&claim.input])
+            };
+            verdicts.append(judge().with_context(|| format!("claim `{}`", claim.id))?);
+        }
+        Outputs::new().table_with_csv("claims", &verdicts)
+    }
+}
+
+impl Claim {
+    fn judge(&self, table: &Table) -> Result<Table> {
+        let chosen = self.r#where.apply(table)?;
+        ensure!(!chosen.is_empty(), "no row of `{}` meets its `where`", self.input);
+        let baseline =
+            self.versus.as_ref().map(|versus| self.r#where.overridden_by(versus).apply(table)).transpose()?;
+        // A column that `versus` fixes does not follow the case.
+        let follows = |name: &String| self.versus.as_ref().is_some_and(|versus| !versus.names(name));
+        let following: Vec<_> = self.each.iter().filter(|name| follows(name)).collect();
+        let baseline_cases = baseline.as_ref().map(|baseline| baseline.groups(&following)).transpose()?;
+        let (range, inside) = self
+            .inside
+            .map(|range| (range, true))
+            .or(self.outside.map(|range| (range, false)))
+            .context("it has no range")?;
+        let mut verdicts = Table::new();
+        for (case, rows) in chosen.groups(&self.each)? {
+            let mut rows = chosen.take(&rows);
+            let mut estimate = self.estimate(&rows)?;
+            if let Some((baseline, cases)) = baseline.as_ref().zip(baseline_cases.as_ref()) {
+                let case: Vec<Cell> = self
+                    .each
+                    .iter()
+                    .zip(&case)
+                    .filter(|(name, _)| follows(name))
+                    .map(|(_, cell)| cell.clone())
+                    .collect();
+                let others = baseline
+                    .take(cases.get(&case).with_context(|| format!("no row of `{}` meets its `versus`", self.input))?);
+                estimate = Estimate::ratio(&self.sample(&rows)?, &self.sample(&others)?);
+                rows.append(others);
+            }
+            let part =
+                |(name, cell): (&String, &Cell)| cell.text().map_or_else(|| format!("{name} {cell}"), str::to_owned);
+            let case = self.each.iter().zip(&case).map(part).collect::<Vec<_>>().join(", ");
+            let cells = [
+                ("id", self.id.as_str().into()),
+                ("section", self.section.as_deref().into()),
+                ("statement", self.statement.as_str().into()),
+                ("case", Some(case).filter(|case| !case.is_empty()).into()),
+                ("published", self.published.as_deref().into()),
+                ("measure", self.measure.clone().unwrap_or_else(|| self.value.replace('_', " ")).into()),
+                ("condition", range.describe(inside).into()),
+                ("ours", estimate.value.into()),
+                ("ci_low", estimate.interval.map(|[low, _]| low).into()),
+                ("ci_high", estimate.interval.map(|[_, high]| high).into()),
+                ("verdict", range.verdict(estimate.interval, inside).into()),
+            ];
+            verdicts.append(Table::row(cells.into_iter().chain(counts(&rows))));
+        }
+        Ok(verdicts)
+    }
+
+    fn estimate(&self, rows: &Table) -> Result<Estimate> {
+        if self.interval.is_none() && !self.exact {
+            let sample = self.sample(rows)?;
+            return Ok(if self.log { Estimate::geometric_mean(&sample) } else { Estimate::mean(&sample) });
+        }
+        rows.ensure_distinct(&self.each, "`each` or `where`")?;
+        let number = |name: &str| rows.optional_numbers(name).map(|numbers| numbers[0]);
+        let value = number(&self.value)?;
+        let interval = match &self.interval {
+            Some([low, high]) => number(low)?.zip(number(high)?).map(<[f64; 2]>::from),
+            None => value.map(|value| [value; 2]),
+        };
+        if interval.is_some_and(|[low, high]| low > high) {
+            bail!("its `interval` must name the lower end first");
+        }
+        Ok(Estimate { value, interval: value.and(interval) })
+    }
+
+    /// The values of repeats of one experiment. Those of diverged runs are empty, and are left out.
+    fn sample(&self, rows: &Table) -> Result<Vec<f64>> {
+        if rows.len() > 1 {
+            rows.ensure_distinct(&[&self.over], "`each` or `where`")?;
+        }
+        Ok(rows.optional_numbers(&self.value)?.into_iter().flatten().collect())
+    }
+}
+
+/// The runs behind a verdict: the rows themselves, or those that the rows summarise.
+fn counts(rows: &Table) -> [(&'static str, Cell); 3] {
+    let statuses = Statuses::of(rows);
+    statuses.counts(&Vec::from_iter(0..rows.len())).map(|(name, count)| match statuses.known() {
+        true => (name, count),
+        false => (name, rows.numbers(name).ok().map(|counts| counts.iter().sum::<f64>() as u64).into()),
+    })
+}

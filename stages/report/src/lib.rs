@@ -1,0 +1,8 @@
+//! The `report` stage: a template filled in from result tables.
+
+mod numbers;
+mod rows;
+mod stage;
+mod tex;
+
+pub use stage::Report;
