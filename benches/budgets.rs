@@ -1,4 +1,4 @@
-//! Times the real binary against the project's budgets: `cargo bench --bench budgets [-- NAME]`.
+//! Times the real binary for docs/performance.md: `cargo bench --bench budgets [-- NAME]`.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -14,15 +14,26 @@ const MILLION: &str = "stages:
 fn main() -> Result<()> {
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let wanted = |name: &str| only.as_deref().is_none_or(|only| only == name);
-    println!("{:<44} {:>9} {:>8} {:>9}", "work", "seconds", "budget", "peak MB");
+    println!("{:<44} {:>9} {:>9} {:>9}", "work", "seconds", "CPU s", "peak MB");
     if wanted("million") {
         let folder = project(MILLION)?;
-        report("a million units for 100,000 steps", 1.0, 5, folder.path(), &["--force"])?;
+        report("a million units for 100,000 steps", 5, folder.path(), &["--force"])?;
     }
     if wanted("convergence") {
         let folder = project(include_str!("../experiments/convergence.yaml"))?;
-        report("convergence.yaml, cold", 300.0, 1, folder.path(), &[])?;
-        report("convergence.yaml, cached", 0.1, 11, folder.path(), &[])?;
+        report("convergence.yaml, cold", 1, folder.path(), &[])?;
+        report("convergence.yaml, cached", 11, folder.path(), &[])?;
+    }
+    if wanted("tasks") {
+        for tasks in [1000, 10_000, 100_000] {
+            let folder = project(
+                &include_str!("../examples/commands.yaml")
+                    .replace("0..1000", &format!("0..{tasks}"))
+                    .replace(r#"cat "$squares"/*/value.txt"#, r#"find "$squares" -name value.txt -exec cat {} +"#),
+            )?;
+            report(&format!("{tasks} commands and a gather, cold"), 1, folder.path(), &[])?;
+            report(&format!("{tasks} commands and a gather, cached"), 5, folder.path(), &[])?;
+        }
     }
     Ok(())
 }
@@ -33,9 +44,9 @@ fn project(pipeline: &str) -> Result<tempfile::TempDir> {
     Ok(folder)
 }
 
-/// Prints the median time and the largest peak of memory over some runs on two cores.
-fn report(work: &str, budget: f64, repeats: usize, folder: &Path, arguments: &[&str]) -> Result<()> {
-    let (mut times, mut peak) = (Vec::new(), 0);
+/// Prints the median time, the mean CPU time and the largest peak of memory over some runs on two cores.
+fn report(work: &str, repeats: usize, folder: &Path, arguments: &[&str]) -> Result<()> {
+    let (mut times, mut peak, cpu_before) = (Vec::new(), 0, children_cpu_seconds());
     for _ in 0..repeats {
         let clock = Instant::now();
         let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
@@ -54,8 +65,15 @@ fn report(work: &str, budget: f64, repeats: usize, folder: &Path, arguments: &[&
         ensure!(status.success(), "respline failed on {work}");
     }
     times.sort_by(f64::total_cmp);
-    println!("{work:<44} {:>9.3} {budget:>8} {:>9}", times[repeats / 2], peak * 1024 / 1_000_000);
+    let cpu = (children_cpu_seconds() - cpu_before) / repeats as f64;
+    println!("{work:<44} {:>9.3} {cpu:>9.3} {:>9}", times[repeats / 2], peak * 1024 / 1_000_000);
     Ok(())
+}
+
+/// The CPU time of all the processes that have ended under this one. Only Linux tells.
+fn children_cpu_seconds() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    stat.split(' ').skip(15).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / 100.0
 }
 
 /// The most memory that a process has had resident so far. Only Linux tells.

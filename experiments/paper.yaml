@@ -7,7 +7,7 @@ profiles:
 
 stages:
   report:
-    title: The report, as index.html and values.tex
+    title: The report, with its numbers as LaTeX macros
     uses: report
     inputs:
       claims: findings/claims
@@ -18,8 +18,7 @@ stages:
       causes: cause-sizes
       activations: activation-errors
       figures:
-        output: none
-        describe: true
+        <<: &about {output: none, lineage: true}
         as: figure
         union:
           convergence: convergence/convergence
@@ -48,8 +47,12 @@ stages:
           fig-a.6: fig-a.6
           fig-a.7: fig-a.7
           fig-a.8: fig-a.8
+      tables: {<<: *about, as: table, union: {claims: findings/claims, table-a.1: baseline/table-a.1}}
     gather: all
-    with: {template: paper.html, variables: {profile: $profile}}
+    with:
+      template: paper.html
+      pages: {lineage.html: lineage.html}
+      variables: {profile: $profile, steps: $steps, dense_steps: $dense_steps}
     publish: reports
 
   settled-slopes:

@@ -21,6 +21,10 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<respline_report::Report>(),
 ];
 
+/// The kind of every stage that has `cmd`.
+pub const COMMAND: &Kind = &Kind::of::<respline_command::Command>();
+pub use respline_command::{RESERVED as RESERVED_VARIABLES, tool_version};
+
 /// Each stage crate's name and fingerprint, from build/fingerprint.rs.
 const FINGERPRINTS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
 
@@ -29,7 +33,8 @@ pub struct Kind {
     pub ports: &'static [Port],
     pub any_port: bool,
     pub schema: fn() -> Schema,
-    pub configure: fn(&Node) -> Result<Job, ParseError>,
+    /// From parameters, and the names of the connected ports.
+    pub configure: fn(&Node, &[&str]) -> Result<Job, ParseError>,
     type_name: fn() -> &'static str,
 }
 
@@ -78,9 +83,9 @@ fn schema<S: Stage>() -> Schema {
     settings.into_generator().into_root_schema_for::<S>()
 }
 
-fn configure<S: Stage>(parameters: &Node) -> Result<Job, ParseError> {
+fn configure<S: Stage>(parameters: &Node, ports: &[&str]) -> Result<Job, ParseError> {
     let stage: S = parameters.parse()?;
-    if let Err(invalid) = stage.check() {
+    if let Err(invalid) = stage.check(ports) {
         let place = parameters.get(invalid.parameter).unwrap_or(parameters);
         return Err(ParseError::conflict(Problem::at(
             &place.span,

@@ -1,7 +1,8 @@
-//! respline's engine: load → plan → run → store, and the command line.
+//! respline's engine: load → plan → run → store → audit, and the command line.
 //!
 //! The public interface is the pipeline language and the command line, both described in docs/.
 
+mod audit;
 mod cli;
 mod key;
 mod kinds;

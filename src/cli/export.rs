@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::{Global, OneTarget, print, say};
-use crate::run::{Results, copy_outputs};
-use crate::store::{Hash, read_if_present};
+use crate::run::{Results, hash_of};
+use crate::store::{Hash, write_whole};
 
 #[derive(Args)]
 pub struct Export {
@@ -23,19 +23,20 @@ pub struct Export {
 impl Export {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let target = self.target.select(&plan)?;
+        let target = self.target.select(&plan, &store)?;
         let results = Results::require(&plan, &store, &target.tasks)?;
-        for &task in target.tasks.iter().filter(|_| !self.force) {
-            for output in results.get(task).iter().flat_map(|done| &done.outputs) {
-                let path = plan.subfolder(&self.dir, task).join(&output.name);
-                if read_if_present(&path)?.is_some_and(|bytes| Hash::of(&bytes) != output.hash) {
-                    bail!("`{}` exists and differs; nothing was written, and `--force` replaces it", path.display());
-                }
+        let outputs = |&task: &usize| {
+            let folder = plan.subfolder(&self.dir, task);
+            results.files(task).outputs.iter().map(move |output| (folder.join(&output.name), output.hash))
+        };
+        let (files, hashes): (Vec<PathBuf>, Vec<Hash>) = target.tasks.iter().flat_map(outputs).unzip();
+        for (path, &hash) in files.iter().zip(&hashes).filter(|_| !self.force) {
+            if hash_of(path)?.is_some_and(|found| found != hash) {
+                bail!("`{}` exists and differs; nothing was written, and `--force` replaces it", path.display());
             }
         }
-        let mut files = Vec::new();
-        for &task in &target.tasks {
-            files.extend(copy_outputs(&results, task, &plan.subfolder(&self.dir, task))?);
+        for (path, &hash) in files.iter().zip(&hashes) {
+            write_whole(path, &store.read_blob(hash)?)?;
         }
         if global.json {
             print::json(

@@ -1,11 +1,19 @@
 //! The command line. Data goes to stdout, and progress and messages to stderr.
 
+mod diff;
 mod export;
+mod gc;
+mod graph;
+mod init;
+mod lineage;
 mod list;
+mod log;
 mod print;
 mod run;
 mod schema;
 mod show;
+mod status;
+mod verify;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -17,7 +25,8 @@ use clap::{Args, Parser, Subcommand};
 use crate::load::Overrides;
 use crate::plan::{Plan, Target};
 use crate::problem::{Problem, printable};
-use crate::store::Store;
+use crate::run::Results;
+use crate::store::{Hash, Store};
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -62,6 +71,28 @@ enum Command {
     Show(show::Show),
     /// Copy a stage's outputs into a folder
     Export(export::Export),
+    /// Count what would run, by stage
+    Status(Targets),
+    /// Say why tasks would run, with each changed field's old and new value
+    Why(Targets),
+    /// Print the graph, with one node for each stage
+    Graph(graph::Graph),
+    /// Print what a stage's tasks wrote to stdout and stderr
+    Log(OneTarget),
+    /// List every task behind a result, with its parameters, inputs, code, host and time
+    Lineage(OneTarget),
+    /// Compare two runs or two tasks
+    Diff(diff::Diff),
+    /// Re-hash the cache, and compare the published files with the lock file
+    Verify(verify::Verify),
+    /// Write the lock file, a receipt for the published results
+    Lock,
+    /// Remove from the cache what no project or profile uses
+    Gc(gc::Gc),
+    /// Write a pipeline to start from
+    Init(init::Init),
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print the JSON Schema of pipeline files, for editors
     Schema(schema::Schema),
 }
@@ -69,8 +100,17 @@ enum Command {
 /// One stage, or some of its tasks.
 #[derive(Args)]
 struct OneTarget {
-    /// A stage's name or a published path
+    /// A stage's name, a published path, or the start of a task's key
     target: String,
+    #[command(flatten)]
+    narrow: Narrow,
+}
+
+#[derive(Args)]
+struct Targets {
+    /// Stages' names, published paths, or the starts of tasks' keys [default: everything]
+    #[arg(value_name = "TARGET")]
+    names: Vec<String>,
     #[command(flatten)]
     narrow: Narrow,
 }
@@ -90,6 +130,17 @@ pub fn main() -> ExitCode {
         Command::List => list::list(&global),
         Command::Show(show) => show.run(&global),
         Command::Export(export) => export.run(&global),
+        Command::Status(targets) => status::status(&global, &targets),
+        Command::Why(targets) => status::why(&global, &targets),
+        Command::Graph(graph) => graph.run(&global),
+        Command::Log(target) => log::log(&global, &target),
+        Command::Lineage(target) => lineage::lineage(&global, &target),
+        Command::Diff(diff) => diff.run(&global),
+        Command::Verify(verify) => verify.run(&global),
+        Command::Lock => verify::lock(&global),
+        Command::Gc(gc) => gc.run(&global),
+        Command::Init(init) => init.run(&global),
+        Command::Completions { shell } => completions(shell),
         Command::Schema(schema) => schema.run(),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
@@ -127,6 +178,12 @@ fn command() -> clap::Command {
     <Cli as clap::CommandFactory>::command().arg(&set).mut_subcommands(|command| command.arg(&set))
 }
 
+fn completions(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "respline", &mut script);
+    print::bytes(&script).map(|()| 0)
+}
+
 impl Global {
     fn plan(&self) -> Result<Plan> {
         let plan = Plan::new(&self.file, &Overrides { profile: self.profile.clone(), set: self.set.clone() })?;
@@ -140,8 +197,39 @@ impl Global {
 }
 
 impl OneTarget {
-    fn select(&self, plan: &Plan) -> Result<Target, Problem> {
+    fn select(&self, plan: &Plan, store: &Store) -> Result<Target> {
         plan.select_one(&self.target, &self.narrow.conditions)
+            .or_else(|problem| by_key(plan, store, &self.target, problem))
+    }
+}
+
+impl Targets {
+    fn select(&self, plan: &Plan, store: &Store) -> Result<Vec<Target>> {
+        let conditions = &self.narrow.conditions;
+        if self.names.is_empty() {
+            return Ok(plan.select(&[], conditions)?);
+        }
+        let one = |name| {
+            plan.select(std::slice::from_ref(name), conditions)
+                .or_else(|problem| by_key(plan, store, name, problem).map(|target| vec![target]))
+        };
+        Ok(self.names.iter().map(one).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+}
+
+/// The cached task whose key starts with `name`, or else the `problem` with taking `name` for something else.
+fn by_key(plan: &Plan, store: &Store, name: &str, problem: Problem) -> Result<Target> {
+    if !Hash::could_start_with(name) {
+        return Err(problem.into());
+    }
+    let results = Results::look_up(plan, store, &vec![true; plan.tasks.len()], &|_| false)?;
+    let keys = (0..plan.tasks.len()).filter_map(|task| Some((task, results.get(task)?.key)));
+    match &keys.filter(|(_, key)| key.to_string().starts_with(name)).collect::<Vec<_>>()[..] {
+        [(task, key), others @ ..] if others.iter().all(|(_, other)| other == key) => {
+            Ok(Target { stage: plan.tasks[*task].stage, tasks: vec![*task] })
+        }
+        [] => Err(problem.into()),
+        _ => Err(Problem::new(format!("several keys start with `{name}`")).into()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write, stdout};
 use anyhow::Result;
 use respline_stage::{Cell, Table};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::problem::printable;
 
@@ -16,6 +17,26 @@ pub fn bytes(bytes: &[u8]) -> Result<()> {
 
 pub fn json(value: &impl Serialize) -> Result<()> {
     bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+}
+
+/// Lines for people. Tabs stay, and other control characters are spelt out.
+pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
+    let line = |line: String| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
+    bytes(lines.into_iter().map(line).collect::<String>().as_bytes())
+}
+
+/// The first `most` of `lines`, and a count of the others.
+pub fn at_most(most: usize, lines: Vec<String>) -> impl Iterator<Item = String> {
+    let rest = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
+    lines.into_iter().take(most).chain(rest)
+}
+
+/// The fields of two JSON objects in one.
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Some(first), Value::Object(second)) = (first.as_object_mut(), second) {
+        first.extend(second);
+    }
+    first
 }
 
 /// A list with one object for each row.

@@ -2,8 +2,6 @@
 
 use std::num::NonZero;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -13,7 +11,7 @@ use respline_stage::{Cell, Table};
 use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{FAILED, Global, INTERRUPTED, Narrow, print, say};
+use super::{FAILED, Global, INTERRUPTED, Targets, print, say};
 use crate::load::parse_size;
 use crate::plan::Plan;
 use crate::problem::printable;
@@ -21,16 +19,10 @@ use crate::run::{self, Options, Outcome, duration};
 
 #[derive(Args)]
 pub struct Run {
-    /// Stages' names or published paths [default: everything]
-    targets: Vec<String>,
     #[command(flatten)]
-    narrow: Narrow,
-    /// Tasks to run at once [default: the number of cores]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
-    /// Memory that the running tasks may use together, such as 4G [default: 90% of what is free]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    memory: Option<u64>,
+    targets: Targets,
+    #[command(flatten)]
+    machine: Machine,
     /// Count what is not cached, and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -40,6 +32,17 @@ pub struct Run {
     /// After a failure, go on with the tasks that do not depend on it
     #[arg(long)]
     keep_going: bool,
+}
+
+/// How much of the machine to use.
+#[derive(Args)]
+pub struct Machine {
+    /// Tasks to run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Memory that the running tasks may use together, such as 4G [default: 90% of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
 }
 
 #[derive(Default, Serialize)]
@@ -69,14 +72,12 @@ impl Run {
     pub fn run(self, global: &Global) -> Result<u8> {
         let clock = Instant::now();
         let (plan, store) = (global.plan()?, global.store()?);
-        let targets = plan.select(&self.targets, &self.narrow.conditions)?;
+        let targets = self.targets.select(&plan, &store)?;
         let options = Options {
-            jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
-            memory: self.memory,
             dry_run: self.dry_run,
             force: self.force,
             keep_going: self.keep_going,
-            interrupt: watch_for_interrupt()?,
+            ..self.machine.options()?
         };
         let outcomes = run::run(&plan, &store, &targets, &options)?;
         let summary = Summary::new(&plan, &outcomes);
@@ -98,7 +99,7 @@ impl Run {
                 .with("cached", counts().map(|counts| counts.cached));
             print::aligned(&table.with("to run", counts().map(|counts| counts.skipped)))?;
         }
-        if options.interrupt.load(Relaxed) {
+        if options.interrupted() {
             say("interrupted; finished work stays cached");
             return Ok(INTERRUPTED);
         }
@@ -117,14 +118,17 @@ impl Run {
     }
 }
 
-/// The first signal asks the tasks to stop. A second one ends the process at once.
-fn watch_for_interrupt() -> Result<Arc<AtomicBool>> {
-    let interrupt = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), interrupt.clone())?;
-        signal_hook::flag::register(signal, interrupt.clone())?;
+impl Machine {
+    /// From now on, a first signal asks the tasks to stop, and a second ends the process at once.
+    pub fn options(&self) -> Result<Options> {
+        let jobs = self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
+        let options = Options { jobs, memory: self.memory, ..Options::default() };
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), options.interrupt.clone())?;
+            signal_hook::flag::register(signal, options.interrupt.clone())?;
+        }
+        Ok(options)
     }
-    Ok(interrupt)
 }
 
 impl<'a> Summary<'a> {
@@ -137,12 +141,12 @@ impl<'a> Summary<'a> {
                 *match outcome {
                     Outcome::Ran => &mut counts.ran,
                     Outcome::Cached => &mut counts.cached,
-                    Outcome::Failed(_) => &mut counts.failed,
+                    Outcome::Failed(_) | Outcome::Differs(_) => &mut counts.failed,
                     Outcome::Skipped => &mut counts.skipped,
                 } += 1;
             }
             if let Outcome::Failed(error) = outcome {
-                summary.failures.push(Failure { stage, axes: plan.labels(task).into_iter().collect(), error });
+                summary.failures.push(Failure { stage, axes: plan.axes(task), error });
             }
         }
         summary

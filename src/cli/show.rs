@@ -27,7 +27,7 @@ impl Show {
             return Err(Problem::new("choose one of `--csv` and `--json`").into());
         }
         let (plan, store) = (global.plan()?, global.store()?);
-        let target = self.target.select(&plan)?;
+        let target = self.target.select(&plan, &store)?;
         let results = Results::require(&plan, &store, &target.tasks)?;
         let rows = target.tasks.iter().map(|&task| (task, plan.labels(task)));
         let table = results

@@ -1,5 +1,6 @@
 //! Reads a pipeline's files, and applies the profile and `--set`.
 
+mod command;
 mod node;
 mod params;
 mod source;
@@ -7,6 +8,7 @@ mod stage;
 mod typed;
 mod yaml;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -57,6 +59,15 @@ impl Pipeline {
     /// The folder of the root file.
     pub fn root(&self) -> &Path {
         self.files[0].path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The root file's canonical path.
+    pub fn identity(&self) -> &Path {
+        &self.files[0].identity
+    }
+
+    pub fn profiles(&self) -> BTreeSet<String> {
+        self.files.iter().flat_map(|file| &file.profiles).map(|profile| profile.name.clone()).collect()
     }
 
     /// The index of the stage that `name` means in the file `from`.
@@ -119,6 +130,10 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
             "`{}` is also called `{stem}`, so their stages' names would clash",
             other.path.display()
         )));
+    }
+    if !chain.is_empty() && !stage::is_name(&stem) {
+        return Err(problem(format!("`{stem}` cannot start the names of stages"))
+            .hint("name the file with letters, digits, `_`, `-` and `.`"));
     }
     if chain.len() > MAX_INCLUDE_DEPTH {
         return Err(problem(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep")));

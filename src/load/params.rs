@@ -1,6 +1,7 @@
 //! Params: overriding them, and putting their values where `$name` stands.
 
 use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
 
 use super::{File, Node, yaml};
 use crate::problem::{Problem, Span};
@@ -10,7 +11,7 @@ const MAX_EXPANDED_VALUES: usize = 1_000_000;
 const MAX_NESTED_PARAMS: usize = 16;
 
 /// `--profile` and `--set`.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overrides {
     pub profile: Option<String>,
     /// Each is `name=value`.

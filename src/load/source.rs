@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -24,6 +25,7 @@ pub struct Source {
 pub struct Snapshot {
     pub hash: Hash,
     pub bytes: Arc<[u8]>,
+    pub executable: bool,
 }
 
 impl Source {
@@ -40,8 +42,14 @@ impl Source {
     pub fn snapshot(&self, path: &str) -> Result<Snapshot, String> {
         let mut snapshots = self.snapshots.lock().expect("reading a file cannot panic");
         if !snapshots.contains_key(path) {
-            let bytes = read_at_most(&self.folder.join(path), MAX_SNAPSHOT_BYTES)?;
-            snapshots.insert(path.to_owned(), Snapshot { hash: Hash::of(&bytes), bytes: bytes.into() });
+            let file = self.folder.join(path);
+            let metadata = file.metadata().ok();
+            if metadata.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+                return Err(format!("`{}` is not an ordinary file", file.display()));
+            }
+            let bytes = read_at_most(&file, MAX_SNAPSHOT_BYTES)?;
+            let executable = metadata.is_some_and(|metadata| metadata.permissions().mode() & 0o100 != 0);
+            snapshots.insert(path.to_owned(), Snapshot { hash: Hash::of(&bytes), bytes: bytes.into(), executable });
         }
         Ok(snapshots[path].clone())
     }

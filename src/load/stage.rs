@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use respline_stage::Count;
 
-use super::{Entry, Node, Scope, Value, check_identifier};
-use crate::kinds::{KINDS, Kind};
+use super::command::CommandSpec;
+use super::{Entry, Node, ParseError, Scope, Value, check_identifier};
+use crate::kinds::{COMMAND, Job, KINDS, Kind};
 use crate::problem::{Problem, Span};
 
 pub struct StageSpec {
@@ -14,6 +15,7 @@ pub struct StageSpec {
     pub span: Span,
     pub file: usize,
     pub kind: &'static Kind,
+    pub command: Option<CommandSpec>,
     /// These two keep their references, because what `$name` means there depends on the stage's axes.
     pub with: Node,
     pub matrix: Vec<Entry>,
@@ -35,7 +37,7 @@ pub struct InputSpec {
     pub gather: Option<Node>,
     pub output: Option<String>,
     pub provenance: bool,
-    pub describe: bool,
+    pub lineage: bool,
 }
 
 pub enum Origin {
@@ -53,32 +55,43 @@ pub struct Resources {
 impl StageSpec {
     pub(super) fn parse(entry: &Entry, file: usize, scope: &Scope) -> Result<Self, Problem> {
         let span = entry.key.span.clone();
-        if !entry.name.starts_with(char::is_alphanumeric)
-            || !entry.name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
-        {
+        if !is_name(&entry.name) {
             return Err(Problem::at(&span, format!("`{}` cannot name a stage", entry.name))
                 .hint("use letters, digits, `_`, `-` and `.`"));
         }
-        let [uses, with, matrix, rest @ ..] = entry.value.fields([
+        let keys = [
             "uses",
+            "cmd",
             "with",
             "matrix",
+            "files",
+            "env",
+            "versions",
             "inputs",
             "exclude",
             "gather",
             "publish",
             "resources",
             "title",
-        ])?;
-        let [inputs, exclude, gather, publish, resources, title] =
+        ];
+        let [uses, cmd, with, matrix, rest @ ..] = entry.value.fields(keys)?;
+        let [files, env, versions, inputs, exclude, gather, publish, resources, title] =
             rest.map(|node| node.map(|node| scope.resolve(node, &[], &[])).transpose());
-
-        let uses = uses.ok_or_else(|| Problem::at(&span, format!("stage `{}` needs `uses`", entry.name)))?;
-        let name = uses.text()?;
-        let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(&name));
-        let kind = kind.ok_or_else(|| {
-            Problem::unknown(Some(&uses.span), "kind", &name, &KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>())
-        })?;
+        let declared = [files?, env?, versions?];
+        let (kind, command) = match (uses, cmd, declared.iter().flatten().next()) {
+            (Some(uses), None, None) => (kind(uses)?, None),
+            (Some(_), None, Some(node)) => {
+                return Err(Problem::at(&node.span, "only a stage with `cmd` takes `files`, `env` and `versions`"));
+            }
+            (None, Some(cmd), _) => (
+                COMMAND,
+                Some(CommandSpec::parse(
+                    cmd,
+                    declared.each_ref().map(|node| node.as_ref().map_or(&[][..], Node::items)),
+                )?),
+            ),
+            _ => return Err(Problem::at(&span, format!("stage `{}` needs either `uses` or `cmd`", entry.name))),
+        };
 
         let inputs = inputs?;
         let mut ports = Vec::new();
@@ -97,6 +110,7 @@ impl StageSpec {
             span,
             file,
             kind,
+            command,
             matrix,
             inputs: ports,
             exclude: exclude?.map_or(Vec::new(), |node| node.items().to_vec()),
@@ -106,18 +120,39 @@ impl StageSpec {
             title: title?.map(|node| node.text()).transpose()?,
         })
     }
+
+    /// The job for one task's parameters, which for a command include its axes.
+    pub fn configure(&self, parameters: &Node) -> Result<Job, ParseError> {
+        let ports: Vec<_> = self.inputs.iter().map(|input| input.name.as_str()).collect();
+        match &self.command {
+            Some(command) => (self.kind.configure)(&command.parameters(parameters, &ports)?, &ports),
+            None => (self.kind.configure)(parameters, &ports),
+        }
+    }
+}
+
+pub(super) fn is_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+}
+
+fn kind(uses: &Node) -> Result<&'static Kind, Problem> {
+    let name = uses.text()?;
+    let kind = KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(&name));
+    kind.ok_or_else(|| {
+        Problem::unknown(Some(&uses.span), "kind", &name, &KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>())
+    })
 }
 
 impl InputSpec {
     fn parse(entry: &Entry, is_port: bool) -> Result<Self, Problem> {
         let node = &entry.value;
-        let [from, filter, union, axis, gather, output, provenance, describe] = match node.value {
+        let [from, filter, union, axis, gather, output, provenance, lineage] = match node.value {
             Value::Map(_) => {
-                node.fields(["from", "where", "union", "as", "gather", "output", "provenance", "describe"])?
+                node.fields(["from", "where", "union", "as", "gather", "output", "provenance", "lineage"])?
             }
             _ => [Some(node), None, None, None, None, None, None, None],
         };
-        if let Some(node) = gather.or(output).or(provenance).or(describe).filter(|_| !is_port) {
+        if let Some(node) = gather.or(output).or(provenance).or(lineage).filter(|_| !is_port) {
             return Err(Problem::at(&node.span, "this applies to a whole port, and not to a member of its union"));
         }
         let flag = |node: Option<&Node>| node.map_or(Ok(false), Node::parse);
@@ -146,7 +181,7 @@ impl InputSpec {
             gather: gather.cloned(),
             output: output.map(Node::text).transpose()?,
             provenance: flag(provenance)?,
-            describe: flag(describe)?,
+            lineage: flag(lineage)?,
         })
     }
 
@@ -161,7 +196,9 @@ impl InputSpec {
 
 fn publish_path(node: &Node) -> Result<PathBuf, Problem> {
     let path: PathBuf = PathBuf::from(node.text()?).components().filter(|part| *part != Component::CurDir).collect();
-    if path.as_os_str().is_empty() || !path.components().all(|part| matches!(part, Component::Normal(_))) {
+    if path.as_os_str().is_empty()
+        || !path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+    {
         return Err(Problem::at(&node.span, "`publish` must be a folder inside the project")
             .hint("write a relative path without `..`, such as `reports/figures/name`"));
     }

@@ -47,10 +47,16 @@ pub fn names(axes: &[Axis]) -> Vec<&str> {
 }
 
 /// `axis=value, …`.
-pub fn describe(axes: &[Axis], labels: &[Cell]) -> String {
-    printable(
-        &axes.iter().zip(labels).map(|(axis, label)| format!("{}={label}", axis.name)).collect::<Vec<_>>().join(", "),
-    )
+pub fn describe<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
+    printable(&labels.map(|(axis, label)| format!("{axis}={label}")).collect::<Vec<_>>().join(", "))
+}
+
+/// `stage (axis=value, …)`.
+pub fn describe_task<'a>(stage: &str, labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
+    match describe(labels) {
+        labels if labels.is_empty() => stage.to_owned(),
+        labels => format!("{stage} ({labels})"),
+    }
 }
 
 /// Allowed values for some axes, as in `where` and `exclude`.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use respline_stage::Cell;
 
-use super::axes::{Pattern, describe, index_of};
+use super::axes::{Pattern, describe, index_of, names};
 use super::{Axis, MAX_TASKS, Port, too_many_tasks};
 use crate::problem::Problem;
 
@@ -90,7 +90,7 @@ fn check_partners(
             {
                 continue;
             }
-            let place = describe(&port.axes, port.place(group));
+            let place = describe(names(&port.axes).into_iter().zip(port.place(group)));
             let partner = lacking
                 .first()
                 .map_or("the other inputs".to_owned(), |&(other, _)| format!("input `{}`", ports[other].name));

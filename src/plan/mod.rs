@@ -11,9 +11,10 @@ mod target;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use respline_stage::Cell;
 
-pub use self::axes::{Axis, describe};
+pub use self::axes::{Axis, describe_task};
 pub use self::parameters::Parameters;
 pub use self::port::Port;
 pub use self::target::Target;
@@ -24,6 +25,7 @@ const MAX_TASKS: usize = 1_000_000;
 
 pub struct Plan {
     pub pipeline: Pipeline,
+    pub overrides: Overrides,
     /// Each comes after those it depends on.
     pub stages: Vec<Stage>,
     /// In the order of `stages`.
@@ -61,7 +63,14 @@ impl Plan {
         for (index, &stage) in order.iter().enumerate() {
             position[stage] = index;
         }
-        let mut plan = Self { pipeline, stages: Vec::new(), tasks: Vec::new(), warnings: Vec::new(), position };
+        let mut plan = Self {
+            pipeline,
+            overrides: overrides.clone(),
+            stages: Vec::new(),
+            tasks: Vec::new(),
+            warnings: Vec::new(),
+            position,
+        };
         let mut usage = parameters::Usage::default();
         for index in order {
             let (stage, tasks) = stage::plan(&plan, index, &mut usage)?;
@@ -111,13 +120,22 @@ impl Plan {
             .collect()
     }
 
+    pub fn axes(&self, task: usize) -> IndexMap<String, Cell> {
+        self.labels(task).into_iter().collect()
+    }
+
     /// `stage (axis=value, …)`.
     pub fn describe(&self, task: usize) -> String {
         let stage = self.stage_of(task);
-        match describe(&stage.axes, &self.tasks[task].labels) {
-            labels if labels.is_empty() => stage.name.clone(),
-            labels => format!("{} ({labels})", stage.name),
-        }
+        describe_task(&stage.name, axes::names(&stage.axes).into_iter().zip(&self.tasks[task].labels))
+    }
+
+    /// Tells a task from the others of its stage, whatever the order of the axes.
+    pub fn place(&self, task: usize) -> String {
+        let mut labels: Vec<_> =
+            axes::names(&self.stage_of(task).axes).into_iter().zip(&self.tasks[task].labels).collect();
+        labels.sort();
+        axes::describe(labels.into_iter())
     }
 
     fn find(&self, name: &str, from: usize, span: Option<&Span>) -> Result<usize, Problem> {

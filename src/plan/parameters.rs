@@ -49,9 +49,11 @@ impl<'a> Builder<'a> {
         own: &'a [Declared],
         usage: &mut Usage,
     ) -> Result<Self, Problem> {
-        let known = spec.kind.parameters();
+        let known = if spec.command.is_some() { Vec::new() } else { spec.kind.parameters() };
         let bundled = || own.iter().flat_map(|declared| declared.bundles.iter().flatten());
-        if let Some(entry) = with.entries()?.iter().chain(bundled()).find(|entry| !known.contains(&entry.name)) {
+        if let Some(entry) =
+            with.entries()?.iter().chain(bundled()).find(|entry| spec.command.is_none() && !known.contains(&entry.name))
+        {
             return Err(Problem::unknown(Some(&entry.key.span), "parameter", &entry.name, &known));
         }
         let nodes = [&with].into_iter().chain(bundled().map(|entry| &entry.value));
@@ -73,7 +75,7 @@ impl<'a> Builder<'a> {
             if let Some(node) = with.get(name).filter(|node| declared.bundles.is_empty() && !repeats_axis(node)) {
                 return Err(Problem::at(&node.span, format!("`{name}` is set both here and by the axis of that name")));
             }
-            if by_name.is_none() && declared.bundles.is_empty() {
+            if spec.command.is_none() && by_name.is_none() && declared.bundles.is_empty() {
                 usage.idle.push((name.clone(), declared.key.span.clone(), spec.kind));
             }
         }
@@ -87,7 +89,10 @@ impl<'a> Builder<'a> {
 
     pub fn build(&mut self, labels: &[Cell]) -> Result<Parameters, Problem> {
         let inherited = self.axes.len() - self.own.len();
-        let matters = |&index: &usize| index >= inherited || self.references.contains(&self.axes[index].name);
+        // A command sees every axis.
+        let is_command = self.spec.command.is_some();
+        let matters =
+            |&index: &usize| is_command || index >= inherited || self.references.contains(&self.axes[index].name);
         let relevant: Vec<Cell> = (0..labels.len()).filter(matters).map(|index| labels[index].clone()).collect();
         if let Some(parameters) = self.made.get(&relevant) {
             return Ok(parameters.clone());
@@ -109,9 +114,18 @@ impl<'a> Builder<'a> {
                 entries.push(entry.clone());
             }
         }
+        for (index, axis) in self.axes.iter().enumerate().filter(|_| is_command) {
+            if entries.iter().all(|entry| entry.name != axis.name) {
+                entries.push(Entry {
+                    name: axis.name.clone(),
+                    key: Node::scalar(axis.name.as_str().into(), &self.spec.span),
+                    value: label(index),
+                });
+            }
+        }
         let node = Node::map(entries, &self.spec.span)
             .substitute(&mut |name, _| Ok::<_, Problem>(index_of(self.axes, name).map(label)))?;
-        let configure = self.spec.kind.configure;
+        let configure = |node: &Node| self.spec.configure(node);
         let parameters = if node.references().next().is_none() {
             Parameters::Known(Arc::new(configure(&node)?))
         } else {
@@ -121,7 +135,10 @@ impl<'a> Builder<'a> {
                 rest => Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost)),
             }
         };
-        self.made.insert(relevant, parameters.clone());
+        // Where every axis matters, no other task can share it.
+        if relevant.len() < labels.len() {
+            self.made.insert(relevant, parameters.clone());
+        }
         Ok(parameters)
     }
 }

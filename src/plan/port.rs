@@ -15,7 +15,7 @@ pub struct Port {
     pub span: Span,
     pub output: Option<String>,
     pub provenance: bool,
-    pub describe: bool,
+    pub lineage: bool,
     /// False if only parameters read it, through `$port.column`.
     pub delivered: bool,
     /// Whether the stage sees the rows' labels, as it does wherever there is a `gather`.
@@ -143,7 +143,7 @@ impl Port {
             span: input.key.span.clone(),
             output: input.output.clone(),
             provenance: input.provenance,
-            describe: input.describe,
+            lineage: input.lineage,
             delivered: true,
             labelled,
             axes,

@@ -61,9 +61,9 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         Ok(Task { stage: plan.stages.len(), parameters: builder.build(&labels)?, labels, groups })
     };
     let tasks: Vec<Task> = combinations.into_iter().map(task).collect::<Result<_, Problem>>()?;
-    let volatile = ports
-        .iter()
-        .any(|port| port.provenance || port.groups.iter().flatten().any(|row| plan.stage_of(row.task).volatile));
+    let volatile = ports.iter().any(|port| {
+        port.provenance || port.lineage || port.groups.iter().flatten().any(|row| plan.stage_of(row.task).volatile)
+    });
     let range = plan.tasks.len()..plan.tasks.len() + tasks.len();
     Ok((Stage { name: name.clone(), axes, ports, tasks: range, publish: None, volatile }, tasks))
 }
@@ -111,15 +111,17 @@ fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Resul
                 return Err(Problem::at(&port.span, message));
             }
             Some(known)
-                if !known.gathers && (port.output.is_some() || port.provenance || port.describe) && !gives_cells =>
+                if !known.gathers && (port.output.is_some() || port.provenance || port.lineage) && !gives_cells =>
             {
                 return Err(Problem::at(
                     &port.span,
-                    format!("port `{}` of `{}` takes no `output`, `provenance` or `describe`", port.name, kind.name),
+                    format!("port `{}` of `{}` takes no `output`, `provenance` or `lineage`", port.name, kind.name),
                 ));
             }
             // It sees no labels, and keeping them out of the key lets more tasks be shared.
             Some(known) => port.labelled &= known.gathers,
+            // A command gets subfolders only where there is more than one task to tell apart.
+            None if spec.command.is_some() => port.labelled = port.kept < port.axes.len(),
             None if kind.any_port => {}
             None if gives_cells => port.delivered = false,
             None => {

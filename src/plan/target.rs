@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use respline_stage::Cell;
+use respline_stage::{Cell, file_name, folder_name};
 
 use super::Plan;
 use super::axes::{index_of, names};
@@ -156,37 +156,5 @@ fn variant_name(overrides: &Overrides) -> Option<String> {
         );
         parts.push(blake3::hash(overrides.set.join("\0").as_bytes()).to_hex()[..8].to_owned());
     }
-    (!parts.is_empty()).then(|| fit_name(escape(&parts.join("-"))))
-}
-
-/// `axis=value,axis=value`, as one safe and distinct file name.
-fn folder_name(labels: &[(String, Cell)]) -> String {
-    fit_name(
-        labels
-            .iter()
-            .map(|(axis, value)| format!("{axis}={}", escape(&value.to_string())))
-            .collect::<Vec<_>>()
-            .join(","),
-    )
-}
-
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in text.chars() {
-        if c.is_alphanumeric() || "_+-".contains(c) || (c == '.' && !escaped.is_empty()) {
-            escaped.push(c);
-        } else {
-            c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| escaped += &format!("%{byte:02X}"));
-        }
-    }
-    escaped
-}
-
-/// File systems allow names of 255 bytes.
-fn fit_name(name: String) -> String {
-    if name.len() <= 200 {
-        name
-    } else {
-        format!("{}~{}", &name[..name.floor_char_boundary(160)], &blake3::hash(name.as_bytes()).to_hex()[..32])
-    }
+    (!parts.is_empty()).then(|| file_name(&parts.join("-")))
 }

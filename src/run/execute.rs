@@ -4,34 +4,50 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
-use respline_stage::Context;
+use respline_stage::{Context, Outputs};
 
 use super::results::{Prepared, Results};
-use crate::store::{Log, Provenance, Record};
+use crate::store::{Log, Provenance, Record, Shelf};
+
+pub fn compute(results: &Results, task: usize, prepared: &Prepared, context: &Context) -> Result<Outputs> {
+    let inputs = results.inputs(task);
+    catch_unwind(AssertUnwindSafe(|| (prepared.job.run)(&inputs, context)))
+        .map_err(|_| anyhow!("the stage crashed, which is a fault in respline"))?
+}
 
 pub fn execute(results: &Results, task: usize, prepared: Prepared, context: &Context) -> Result<Record> {
     let (started, clock) = (SystemTime::now(), Instant::now());
-    let inputs = results.inputs(task);
-    let outputs = catch_unwind(AssertUnwindSafe(|| (prepared.job.run)(&inputs, context)));
-    let outputs = outputs.map_err(|_| anyhow!("the stage crashed, which is a fault in respline"))??;
+    let outputs = compute(results, task, &prepared, context);
     let provenance = Provenance {
         stage: results.plan.stage_of(task).name.clone(),
-        axes: results.plan.labels(task).into_iter().collect(),
+        axes: results.plan.axes(task),
         host: sysinfo::System::host_name().unwrap_or_default(),
         started: started.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs()),
         seconds: clock.elapsed().as_secs_f64(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
+        parents: results.parent_keys(task),
     };
-    let record = Record {
+    let [stdout, mut stderr] = context.printed();
+    stderr.extend(context.warnings().iter().map(|warning| format!("warning: {warning}\n")));
+    let mut record = Record {
         key: prepared.key,
         ingredients: prepared.ingredients,
-        outputs: outputs.iter().map(|(name, bytes)| results.store.put_blob(name, bytes)).collect::<Result<_>>()?,
-        log: Log {
-            stderr: context.warnings().iter().map(|warning| format!("warning: {warning}\n")).collect(),
-            ..Log::default()
-        },
+        outputs: Vec::new(),
+        log: Log { stdout, stderr },
         provenance,
     };
-    results.store.put_record(&record)?;
-    Ok(record)
+    match outputs {
+        Ok(outputs) => {
+            record.outputs =
+                outputs.iter().map(|(name, bytes)| results.store.put_blob(name, bytes)).collect::<Result<_>>()?;
+            results.store.put_record(Shelf::Records, &record)?;
+            Ok(record)
+        }
+        Err(error) => {
+            record.log.stderr += &format!("error: {}\n", format!("{error:#}").lines().next().unwrap_or_default());
+            // The task's own failure matters more than a failure to keep its log.
+            results.store.put_record(Shelf::Failures, &record).ok();
+            Err(error)
+        }
+    }
 }

@@ -1,27 +1,34 @@
 //! Runs what the cache lacks, and publishes.
 
+mod conclude;
 mod execute;
+mod lineage;
 mod progress;
 mod publish;
 mod queue;
 mod results;
 mod workers;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, bail};
 use indicatif::HumanBytes;
 use respline_stage::Cost;
+use rustix::process::{Resource, getrlimit};
 
+pub use self::lineage::shared as shared_parameters;
 pub use self::progress::duration;
-pub use self::publish::copy_outputs;
-pub use self::results::Results;
+pub use self::publish::hash_of;
+pub use self::results::{Results, Stored};
+use crate::audit::FileChange;
 use crate::cli::say;
 use crate::plan::{Plan, Target};
 use crate::problem::Problem;
 use crate::store::{Damaged, Store};
 
+#[derive(Clone, Default)]
 pub struct Options {
     pub jobs: usize,
     /// By default, most of what is free.
@@ -30,10 +37,18 @@ pub struct Options {
     /// Run the targets' tasks even if they are cached.
     pub force: bool,
     pub keep_going: bool,
+    /// Compare what each task gives with its cached result, and store nothing.
+    pub recheck: bool,
     pub interrupt: Arc<AtomicBool>,
 }
 
-#[derive(Clone, PartialEq)]
+impl Options {
+    pub fn interrupted(&self) -> bool {
+        self.interrupt.load(Relaxed)
+    }
+}
+
+#[derive(Clone)]
 pub enum Outcome {
     Ran,
     /// Found in the cache, or identical to a task that ran.
@@ -41,6 +56,8 @@ pub enum Outcome {
     Failed(Arc<str>),
     /// Not tried: the run was dry or stopped, or an input failed.
     Skipped,
+    /// A recheck gave other outputs than the cached ones.
+    Differs(Arc<[FileChange]>),
 }
 
 /// Returns each task's outcome, with `None` for those that the targets do not need.
@@ -53,7 +70,7 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
 
     // A damaged blob shows only when it is read. The next pass then checks every blob that it relies on.
     for _ in 0..3 {
-        let ran: Vec<bool> = outcomes.iter().map(|outcome| *outcome == Some(Outcome::Ran)).collect();
+        let ran: Vec<bool> = outcomes.iter().map(|outcome| matches!(outcome, Some(Outcome::Ran))).collect();
         let forced = |task: usize| forced[task] && !ran[task];
         let results = Results::look_up(plan, store, &needed, &forced)?;
         let (found, missing): (Vec<usize>, Vec<usize>) =
@@ -68,27 +85,41 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
             }
         }
         for (task, outcome) in found.into_iter().map(|task| (task, Outcome::Cached)).chain(pass.outcomes) {
-            if !(ran[task] && outcome == Outcome::Cached) {
+            if !(ran[task] && matches!(outcome, Outcome::Cached)) {
                 outcomes[task] = Some(outcome);
             }
         }
-        if options.dry_run || options.interrupt.load(Relaxed) {
+        if options.dry_run {
             return Ok(outcomes);
         }
-        match publish::publish(&results) {
+        match conclude::conclude(&results, !options.interrupted()) {
             Err(error) if !error.is::<Damaged>() => return Err(error),
-            Ok(()) if !pass.found_damage => return Ok(outcomes),
+            Ok(()) if !pass.found_damage || options.interrupted() => return Ok(outcomes),
             _ => say("warning: a blob in the cache was damaged; it is set aside and computed again"),
         }
     }
     bail!("blobs in the cache keep turning out damaged; check the disk")
 }
 
+/// Computes the cached `tasks` again. One that gives the same bytes counts as having run.
+pub fn recheck(results: &Results, tasks: &[usize], options: &Options) -> Result<Vec<(usize, Outcome)>> {
+    let mut outcomes: BTreeMap<_, _> = tasks.iter().map(|&task| (task, Outcome::Skipped)).collect();
+    if !tasks.is_empty() {
+        let options = Options { recheck: true, keep_going: true, ..options.clone() };
+        outcomes.extend(
+            workers::run(results, tasks, &|_| true, &options, options.memory.unwrap_or_else(free_memory))?.outcomes,
+        );
+    }
+    Ok(outcomes.into_iter().collect())
+}
+
 fn free_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    system.available_memory().min(limit) / 10 * 9
+    // `ulimit -v` caps address space, of which the program and its threads' reserves take a share.
+    let address_space = getrlimit(Resource::As).current.map_or(u64::MAX, |cap| cap / 2);
+    system.available_memory().min(limit).min(address_space) / 10 * 9
 }
 
 fn memory_needed(plan: &Plan, task: usize, cost: Cost) -> u64 {

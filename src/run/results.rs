@@ -1,34 +1,43 @@
 //! The results known so far, and what they make of the tasks downstream: inputs, parameters and keys.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use respline_stage::{Cell, Files, Input, Inputs, Part};
 
 use crate::key::{Ingredients, Received};
-use crate::kinds::Job;
+use crate::kinds::{Job, tool_version};
 use crate::load::Node;
 use crate::plan::{Parameters, Plan, Port};
-use crate::store::{self, Hash, Output, Record, Store};
+use crate::store::{self, Hash, Output, Record, Shelf, Store};
+
+/// How long one of a command's `versions` may take.
+const VERSION_TIME: Duration = Duration::from_secs(60);
 
 pub struct Results<'a> {
     pub plan: &'a Plan,
     pub store: &'a Store,
     known: Vec<OnceLock<Arc<Done>>>,
+    /// What each of the commands' `versions` printed, by its stage. They run when first needed.
+    versions: Vec<OnceLock<Result<Versions, String>>>,
 }
+
+type Versions = Vec<(String, String)>;
 
 /// As much of a record as the tasks downstream need.
 pub struct Done {
+    pub key: Hash,
     pub outputs: Vec<Output>,
     digest: Hash,
-    seconds: f64,
+    pub seconds: f64,
     host: String,
 }
 
 impl From<Record> for Done {
-    fn from(Record { outputs, provenance, .. }: Record) -> Self {
-        Self { digest: store::digest(&outputs), outputs, seconds: provenance.seconds, host: provenance.host }
+    fn from(Record { key, outputs, provenance, .. }: Record) -> Self {
+        Self { key, digest: store::digest(&outputs), outputs, seconds: provenance.seconds, host: provenance.host }
     }
 }
 
@@ -42,7 +51,12 @@ pub struct Prepared {
 impl<'a> Results<'a> {
     /// Finds in the cache as many of the `wanted` tasks as it can without running any. It skips those in `forced`.
     pub fn look_up(plan: &'a Plan, store: &'a Store, wanted: &[bool], forced: &dyn Fn(usize) -> bool) -> Result<Self> {
-        let results = Self { plan, store, known: plan.tasks.iter().map(|_| OnceLock::new()).collect() };
+        let results = Self {
+            plan,
+            store,
+            known: plan.tasks.iter().map(|_| OnceLock::new()).collect(),
+            versions: plan.stages.iter().map(|_| OnceLock::new()).collect(),
+        };
         for stage in &plan.stages {
             let tasks: Vec<usize> = stage.tasks.clone().filter(|&task| wanted[task] && !forced(task)).collect();
             tasks.into_par_iter().with_min_len(64).try_for_each(|task| -> Result<()> {
@@ -94,13 +108,13 @@ impl<'a> Results<'a> {
 
     /// `task` must be ready.
     pub fn prepare(&self, task: usize) -> Result<Prepared> {
-        let kind = self.plan.spec(self.plan.tasks[task].stage).kind;
+        let spec = self.plan.spec(self.plan.tasks[task].stage);
         let job = match &self.plan.tasks[task].parameters {
             Parameters::Known(job) => job.clone(),
             Parameters::Deferred(node, _) => {
                 let node = node
                     .substitute(&mut |name, span| self.cell(task, name).map(|cell| Some(Node::scalar(cell, span))))?;
-                Arc::new((kind.configure)(&node).map_err(|error| anyhow!("with a value from an input, {error}"))?)
+                Arc::new(spec.configure(&node).map_err(|error| anyhow!("with a value from an input, {error}"))?)
             }
         };
         let received = self.ports(task).filter(|(port, _)| port.delivered).map(|(port, group)| Received {
@@ -108,8 +122,44 @@ impl<'a> Results<'a> {
             output: port.output.as_deref(),
             parts: self.rows(port, group).map(|(task, labels)| (labels, self.done(task).digest)).collect(),
         });
-        let ingredients = Ingredients::list(kind, &job, &received.collect::<Vec<_>>());
+        let ingredients = Ingredients::list(spec.kind, &job, self.versions(task)?, &received.collect::<Vec<_>>());
         Ok(Prepared { job, key: ingredients.key(), ingredients })
+    }
+
+    /// The ingredients that do not come from inputs, unless its parameters do.
+    pub fn own_ingredients(&self, task: usize) -> Result<Option<Ingredients>> {
+        let Parameters::Known(job) = &self.plan.tasks[task].parameters else { return Ok(None) };
+        Ok(Some(Ingredients::list(self.plan.spec(self.plan.tasks[task].stage).kind, job, self.versions(task)?, &[])))
+    }
+
+    pub fn parent_keys(&self, task: usize) -> Vec<Hash> {
+        let rows = self.ports(task).filter(|(port, _)| port.delivered).flat_map(|(port, group)| &port.groups[group]);
+        rows.map(|row| self.done(row.task).key).collect()
+    }
+
+    /// The whole record of a task that is done.
+    pub fn record(&self, task: usize) -> Result<Record> {
+        self.store
+            .record(Shelf::Records, self.done(task).key)?
+            .with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
+    }
+
+    fn versions(&self, task: usize) -> Result<&[(String, String)]> {
+        let stage = self.plan.tasks[task].stage;
+        let Some(command) = &self.plan.spec(stage).command else { return Ok(&[]) };
+        let ask = |script: &String| {
+            let context = respline_stage::Context::new(
+                Default::default(),
+                Default::default(),
+                Some(Instant::now() + VERSION_TIME),
+            );
+            let printed = tool_version(script, &command.span.source.folder, &command.env, &context);
+            Ok((script.clone(), printed.map_err(|error| format!("`{script}`, in its `versions`: {error:#}"))?))
+        };
+        self.versions[stage]
+            .get_or_init(|| command.versions.iter().map(ask).collect())
+            .as_deref()
+            .map_err(|message| anyhow!("{message}"))
     }
 
     pub fn inputs(&self, task: usize) -> Inputs<'_> {
@@ -150,13 +200,14 @@ impl<'a> Results<'a> {
                     ("run.host".to_owned(), done.host.as_str().into()),
                 ]);
             }
-            if port.describe {
+            if port.lineage {
                 let (stage, spec) = (self.plan.stage_of(row.task), self.plan.spec(self.plan.tasks[row.task].stage));
                 let folder = spec.publish.as_ref().map(|(folder, _)| self.plan.subfolder(folder, row.task));
                 labels.extend([
                     ("stage.name".to_owned(), stage.name.as_str().into()),
                     ("stage.title".to_owned(), spec.title.as_deref().into()),
                     ("stage.publish".to_owned(), folder.as_deref().and_then(|folder| folder.to_str()).into()),
+                    ("run.lineage".to_owned(), super::lineage::summary(self, row.task).into()),
                 ]);
             }
             (row.task, labels)
@@ -179,8 +230,8 @@ impl<'a> Results<'a> {
 
 /// A task's outputs in the store.
 pub struct Stored<'a> {
-    store: &'a Store,
-    outputs: &'a [Output],
+    pub store: &'a Store,
+    pub outputs: &'a [Output],
 }
 
 impl Files for Stored<'_> {

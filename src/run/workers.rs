@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use respline_stage::{Context, Stopped};
 
-use super::execute::execute;
+use super::execute::{compute, execute};
 use super::progress::Progress;
 use super::queue::{Entry, Queue, Room};
 use super::results::{Done, Prepared, Results};
 use super::{Options, Outcome, memory_needed};
+use crate::audit::{FileChange, compare_outputs};
 use crate::store::{Damaged, Hash};
 
 /// What one pass over the missing tasks came to.
@@ -45,7 +46,20 @@ enum Claim {
     Working { followers: Vec<usize> },
     Done { done: Arc<Done>, ran: bool },
     Failed(Arc<str>),
+    Differs(Arc<[FileChange]>),
 }
+
+/// A rerun that gave other bytes.
+#[derive(Debug)]
+struct Differs(Arc<[FileChange]>);
+
+impl std::fmt::Display for Differs {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("it gave other bytes than before")
+    }
+}
+
+impl std::error::Error for Differs {}
 
 pub fn run(
     results: &Results,
@@ -132,6 +146,7 @@ impl Workers<'_> {
             }
             Some(Claim::Done { done, ran }) if *ran || !forced => Some(Ok((done.clone(), false))),
             Some(Claim::Failed(message)) => Some(Err(anyhow::anyhow!(message.clone()))),
+            Some(Claim::Differs(changes)) => Some(Err(Differs(changes.clone()).into())),
             _ => None,
         };
         if shared.is_none() {
@@ -146,6 +161,10 @@ impl Workers<'_> {
 
     /// The task's result, and whether it had to run.
     fn obtain(&self, task: usize, prepared: Prepared, forced: bool) -> Result<(Arc<Done>, bool)> {
+        // Another process may be running the same task. Its result is there by the time the claim is ours.
+        let _claim = (!self.options.recheck)
+            .then(|| self.results.store.claim(prepared.key, &self.options.interrupt))
+            .transpose()?;
         if !forced && let Some(record) = self.results.store.lookup(prepared.key)? {
             return Ok((Arc::new(record.into()), false));
         }
@@ -159,6 +178,11 @@ impl Workers<'_> {
             limit.map(|limit| Instant::now() + limit),
         ));
         self.progress.start(task, context.clone());
+        if let Some(done) = self.results.get(task).filter(|_| self.options.recheck) {
+            let changes =
+                compare_outputs(&self.results.files(task), &compute(self.results, task, &prepared, &context)?)?;
+            return if changes.is_empty() { Ok((done.clone(), true)) } else { Err(Differs(changes.into()).into()) };
+        }
         let record = execute(self.results, task, prepared, &context);
         for warning in context.warnings() {
             self.progress.warn(task, &warning);
@@ -179,11 +203,14 @@ impl Workers<'_> {
                 (Outcome::Skipped, None)
             }
             Err(error) if error.downcast_ref() == Some(&Stopped::Interrupted) => (Outcome::Skipped, None),
-            Err(error) => {
-                state.halted |= !self.options.keep_going;
-                let message: Arc<str> = format!("{error:#}").into();
-                (Outcome::Failed(message.clone()), Some(Claim::Failed(message)))
-            }
+            Err(error) => match error.downcast() {
+                Ok(Differs(changes)) => (Outcome::Differs(changes.clone()), Some(Claim::Differs(changes))),
+                Err(error) => {
+                    state.halted |= !self.options.keep_going;
+                    let message: Arc<str> = format!("{error:#}").into();
+                    (Outcome::Failed(message.clone()), Some(Claim::Failed(message)))
+                }
+            },
         };
         // A task that is to be tried again leaves its claim open, and its followers wait for the next pass with it.
         if let Some((key, claim)) = claimed.zip(claim)

@@ -22,6 +22,16 @@ impl Hash {
         Self(hasher.finalize())
     }
 
+    /// Enough of it for people to tell hashes apart.
+    pub fn short(&self) -> String {
+        self.to_string()[..12].to_owned()
+    }
+
+    /// Whether `text` looks like the start of a hash.
+    pub fn could_start_with(text: &str) -> bool {
+        text.len() >= 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }

@@ -4,28 +4,39 @@
 //! what a power loss damages fails its hash or checksum, and is computed again.
 
 mod hash;
+mod journal;
+mod locks;
 mod record;
+mod sealed;
+mod survey;
 
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
 pub use self::hash::Hash;
+pub use self::journal::{Journal, Published, User};
 pub use self::record::{Log, Output, Provenance, Record, digest};
+pub use self::survey::Shelf;
 
 const FORMAT: u32 = 1;
+/// How the names of temporary files start.
+const TEMPORARY: &str = ".respline-";
 const CACHE_TAG: &str =
     "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
 
 pub struct Store {
-    root: PathBuf,
+    pub root: PathBuf,
     /// Once one blob has been found damaged, a lookup checks the content of blobs and not just their size.
     suspicious: AtomicBool,
+    /// The cache's lock file, while it is held.
+    in_use: OnceLock<std::fs::File>,
 }
 
 /// A blob that is missing or fails its hash. It counts as absent from now on.
@@ -43,103 +54,113 @@ impl std::error::Error for Damaged {}
 impl Store {
     /// Writes nothing, so a cache that does not exist yet is an empty one.
     pub fn open(root: &Path) -> Result<Self> {
-        if let Some(text) = read_if_present(&root.join("format"))? {
-            match String::from_utf8_lossy(&text).trim().parse::<u32>() {
-                Ok(format) if format > FORMAT => bail!(
-                    "the cache `{}` has format {format}, and this respline reads up to {FORMAT}; upgrade respline, or choose another with `--cache`",
-                    root.display()
-                ),
-                // Each record states its own format, so an unreadable marker costs nothing.
-                _ => {}
-            }
+        // Each record states its own format, so an unreadable marker costs nothing.
+        let marker = read_if_present(&root.join("format"))?.unwrap_or_default();
+        if let Some(format) =
+            String::from_utf8_lossy(&marker).trim().parse::<u64>().ok().filter(|&format| format > FORMAT.into())
+        {
+            bail!(
+                "the cache `{}` has format {format}, which is newer than the {FORMAT} that this respline reads; upgrade respline, or choose another with `--cache`",
+                root.display()
+            );
         }
-        Ok(Self { root: root.to_owned(), suspicious: AtomicBool::new(false) })
+        let store = Self { root: root.to_owned(), suspicious: AtomicBool::new(false), in_use: OnceLock::new() };
+        store.share()?;
+        Ok(store)
     }
 
     /// Call it before writing.
     pub fn prepare(&self) -> Result<()> {
-        let prepare = || -> io::Result<()> {
+        let prepare = || -> Result<()> {
             fs::create_dir_all(&self.root)?;
-            let fresh = fs::read_dir(&self.root)?.next().is_none();
-            fs::create_dir_all(self.root.join("tmp"))?;
             // A folder that holds other things must not be hidden from git or from backups.
-            if fresh {
-                self.place(&self.root.join(".gitignore"), b"*\n")?;
-                self.place(&self.root.join("CACHEDIR.TAG"), CACHE_TAG.as_bytes())?;
+            let own = ["lock", "tmp", ".gitignore", "CACHEDIR.TAG"];
+            let fresh =
+                fs::read_dir(&self.root)?.flatten().all(|entry| own.iter().any(|name| entry.file_name() == *name));
+            fs::OpenOptions::new().create(true).append(true).open(self.root.join("lock"))?;
+            self.share()?;
+            fs::create_dir_all(self.root.join("tmp"))?;
+            for (name, text) in [(".gitignore", "*\n"), ("CACHEDIR.TAG", CACHE_TAG)] {
+                if fresh && !self.root.join(name).exists() {
+                    self.place(&self.root.join(name), text.as_bytes())?;
+                }
             }
             self.place(&self.root.join("format"), format!("{FORMAT}\n").as_bytes())
         };
-        prepare().with_context(|| format!("cannot write to the cache `{}`", self.root.display()))
+        prepare().with_context(|| format!("cannot use `{}` as the cache", self.root.display()))
     }
 
     pub fn put_blob(&self, name: &str, bytes: &[u8]) -> Result<Output> {
-        let hash = Hash::of(bytes);
+        let output = Output::of(name, bytes);
         // Writing even over an existing blob repairs it.
-        self.place(&self.path("blobs", hash), bytes).context("cannot write to the cache")?;
-        Ok(Output { name: name.to_owned(), hash, size: bytes.len() as u64 })
+        self.place(&self.path(Shelf::Blobs, output.hash), bytes)?;
+        Ok(output)
+    }
+
+    pub fn has_blob(&self, hash: Hash) -> bool {
+        self.path(Shelf::Blobs, hash).is_file()
     }
 
     /// Fails with [`Damaged`] rather than return the wrong bytes.
     pub fn read_blob(&self, hash: Hash) -> Result<Vec<u8>> {
-        let path = self.path("blobs", hash);
+        let path = self.path(Shelf::Blobs, hash);
         match read_if_present(&path)? {
             Some(bytes) if Hash::of(&bytes) == hash => return Ok(bytes),
-            Some(_) => {
-                let aside = self.root.join("damaged");
-                let set_aside =
-                    fs::create_dir_all(&aside).and_then(|()| fs::rename(&path, aside.join(hash.to_string())));
-                if let Some(error) = set_aside.err().filter(|error| error.kind() != ErrorKind::NotFound) {
-                    bail!("blob {hash} of the cache is damaged, and cannot be set aside: {error}");
-                }
-            }
+            Some(_) => self.set_aside(&path, hash).with_context(|| format!("blob {hash} of the cache is damaged"))?,
             None => {}
         }
         self.suspicious.store(true, Relaxed);
         Err(Damaged(hash).into())
     }
 
+    /// Moves a file of the cache to where no lookup finds it.
+    pub fn set_aside(&self, path: &Path, name: Hash) -> Result<()> {
+        let aside = self.root.join("damaged");
+        match fs::create_dir_all(&aside).and_then(|()| fs::rename(path, aside.join(name.to_string()))) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error).context("cannot set it aside"),
+            _ => Ok(()),
+        }
+    }
+
     /// Call it after the record's blobs are stored. It supersedes any earlier record of that key.
-    pub fn put_record(&self, record: &Record) -> Result<()> {
-        self.place(&self.path("records", record.key), &record.encode()).context("cannot write to the cache")
+    pub fn put_record(&self, shelf: Shelf, record: &Record) -> Result<()> {
+        self.place(&self.path(shelf, record.key), &sealed::encode(record))
+    }
+
+    /// The record of `key`, if it is intact.
+    pub fn record(&self, shelf: Shelf, key: Hash) -> Result<Option<Record>> {
+        let record = read_if_present(&self.path(shelf, key))?.and_then(|bytes| sealed::decode::<Record>(&bytes));
+        Ok(record.filter(|record| record.key == key && record.outputs.iter().all(Output::stays_inside)))
     }
 
     /// The record of `key`, if it is intact and all its blobs are there.
     pub fn lookup(&self, key: Hash) -> Result<Option<Record>> {
-        let record = read_if_present(&self.path("records", key))?.and_then(|bytes| Record::decode(&bytes, key));
         let present = |output: &Output| match self.suspicious.load(Relaxed) {
             true => self.read_blob(output.hash).is_ok(),
-            false => fs::metadata(self.path("blobs", output.hash)).is_ok_and(|blob| blob.len() == output.size),
+            false => fs::metadata(self.path(Shelf::Blobs, output.hash)).is_ok_and(|blob| blob.len() == output.size),
         };
-        Ok(record.filter(|record| record.outputs.iter().all(present)))
+        Ok(self.record(Shelf::Records, key)?.filter(|record| record.outputs.iter().all(present)))
     }
 
-    fn path(&self, kind: &str, hash: Hash) -> PathBuf {
-        let name = hash.to_string();
-        self.root.join(format!("v{FORMAT}/{kind}/{}/{name}", &name[..2]))
+    fn place(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let place = || -> io::Result<()> {
+            let everyone = std::fs::Permissions::from_mode(0o666);
+            let mut file =
+                tempfile::Builder::new().prefix(TEMPORARY).permissions(everyone).tempfile_in(self.root.join("tmp"))?;
+            file.write_all(bytes)?;
+            let mut file = file.into_temp_path();
+            match fs::rename(&file, path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    fs::create_dir_all(path.with_file_name(""))?;
+                    fs::rename(&file, path)?;
+                }
+                renamed => renamed?,
+            }
+            file.disable_cleanup(true);
+            Ok(())
+        };
+        place().context("cannot write to the cache")
     }
-
-    fn place(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        write_by_rename(&self.root.join("tmp"), path, bytes)
-    }
-}
-
-/// Writes `bytes` in the folder `scratch` and renames the file to `path`, which must be on the same file system.
-pub fn write_by_rename(scratch: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::Builder::new()
-        .prefix(".respline-")
-        .permissions(std::fs::Permissions::from_mode(0o666))
-        .tempfile_in(scratch)?;
-    file.write_all(bytes)?;
-    let mut file = file.into_temp_path();
-    match fs::rename(&file, path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(path.with_file_name(""))?;
-            fs::rename(&file, path)?;
-        }
-        renamed => renamed?,
-    }
-    file.disable_cleanup(true);
-    Ok(())
 }
 
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -147,4 +168,15 @@ pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
+}
+
+/// Writes a file outside the cache by rename. The temporary name is fixed, so a rerun clears what a killed run left.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let temporary = Path::new(".").join(path).with_file_name(format!("{TEMPORARY}partial"));
+    fs::create_dir_all(temporary.with_file_name(""))?;
+    fs::remove_file(&temporary).ok();
+    let written = fs::File::create_new(&temporary)
+        .and_then(|mut file| file.write_all(bytes))
+        .and_then(|()| fs::rename(&temporary, path));
+    written.inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Hash};
+use super::Hash;
 use crate::key::Ingredients;
 
 #[derive(Serialize, Deserialize)]
@@ -41,33 +41,27 @@ pub struct Provenance {
     pub started: u64,
     pub seconds: f64,
     pub version: String,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Header {
-    format: u32,
-    checksum: Hash,
+    /// The keys of the tasks that gave its inputs, in the order of its ingredients.
+    pub parents: Vec<Hash>,
 }
 
 impl Record {
-    /// Two lines of JSON: a header with the format and the checksum of the second line, then the record.
-    pub(super) fn encode(&self) -> Vec<u8> {
-        let body = serde_json::to_string(self).expect("a record has text keys") + "\n";
-        let header = serde_json::json!(Header { format: FORMAT, checksum: Hash::of(body.as_bytes()) });
-        format!("{header}\n{body}").into_bytes()
+    /// The task that wrote it, as `stage (axis=value, …)`.
+    pub fn describe(&self) -> String {
+        crate::plan::describe_task(
+            &self.provenance.stage,
+            self.provenance.axes.iter().map(|(axis, value)| (axis.as_str(), value)),
+        )
+    }
+}
+
+impl Output {
+    pub fn of(name: &str, bytes: &[u8]) -> Self {
+        Self { name: name.to_owned(), hash: Hash::of(bytes), size: bytes.len() as u64 }
     }
 
-    /// `None` unless `bytes` are an intact record of `key`.
-    pub(super) fn decode(bytes: &[u8], key: Hash) -> Option<Self> {
-        let (header, body) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')? + 1);
-        let header: Header = serde_json::from_slice(header).ok()?;
-        if header.format != FORMAT || header.checksum != Hash::of(body) {
-            return None;
-        }
-        let record: Self = serde_json::from_slice(body).ok()?;
-        let stays_inside =
-            |output: &Output| Path::new(&output.name).components().all(|part| matches!(part, Component::Normal(_)));
-        (record.key == key && record.outputs.iter().all(stays_inside)).then_some(record)
+    pub(super) fn stays_inside(&self) -> bool {
+        !self.name.is_empty() && Path::new(&self.name).components().all(|part| matches!(part, Component::Normal(_)))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-use crate::project::{Project, STUDY};
+use crate::project::{Project, STUDY, signal};
 
 fn with_a_missing_column() -> Project {
     Project::new(&STUDY.replace("{x: width, y: variational_error}", "{x: width, y: variational_eror}"))
@@ -43,7 +43,7 @@ fn an_interrupt_exits_130_and_keeps_finished_work() {
         .unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains("spline: ran 2")));
-    Command::new("sh").args(["-c", "kill -INT $0", &child.id().to_string()]).status().unwrap();
+    signal(&child, "INT");
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(project.ran("spline"), "");
 }

@@ -20,7 +20,9 @@ fn a_scaling_plot_states_its_slopes_and_counts_its_runs() {
     for fit in project.rows("slopes") {
         let [slope, low, high] = ["slope", "ci_low", "ci_high"].map(|name| fit[name].as_f64().unwrap());
         assert!(
-            texts.contains(&format!("slope {slope:.2} (95%: {low:.2} to {high:.2})").replace('-', "−")),
+            texts.contains(
+                &format!("slope {slope:.2} (95%: {low:.2} to {high:.2})").replace("-0.00", "0.00").replace('-', "−")
+            ),
             "{texts:?}"
         );
     }

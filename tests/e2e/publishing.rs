@@ -57,3 +57,46 @@ fn two_stages_cannot_share_a_folder() {
     ));
     project.exits(2, "run").says("stage `figure` publishes to `reports/figures/study` too");
 }
+
+const LINES: &str = "stages: {a: {matrix: {i: [1, 2]}, cmd: echo one > $out/f.txt, publish: out}}";
+
+#[test]
+fn an_edited_file_is_kept_with_a_warning() {
+    let project = Project::new(LINES);
+    project.ok("run");
+    project.write("out/i=1/f.txt", "mine");
+    project.edit("one", "two");
+    let printed = project.ok("run");
+    printed.says("`out/i=1/f.txt` was edited");
+    assert_eq!(printed.stderr.matches("warning").count(), 1);
+    assert_eq!(project.files("out").into_values().collect::<Vec<_>>(), [&b"mine"[..], b"two\n", b"two\n"]);
+}
+
+#[test]
+fn only_files_that_respline_wrote_and_nobody_changed_are_removed() {
+    let project = Project::new(&LINES.replace("[1, 2]", "[1, 2, 3, 4]"));
+    project.ok("run");
+    project.write("out/i=2/f.txt", "edited");
+    project.write("out/i=3/notes.txt", "mine");
+    project.edit("[1, 2, 3, 4]", "[1]");
+    project.ok("run");
+    assert_eq!(project.files("out").into_keys().collect::<Vec<_>>(), ["i=1/f.txt", "i=2/f.txt", "i=3/notes.txt"]);
+    assert!(!project.path("out/i=4").exists());
+}
+
+#[test]
+fn the_lock_tells_a_fresh_clone_which_files_are_its_own() {
+    let volatile =
+        ", b: {inputs: {a: {from: a, provenance: true}}, gather: all, cmd: cp $a/index.csv $out, publish: times}}";
+    let project = Project::new(&format!("{}{volatile}", LINES.strip_suffix('}').unwrap()));
+    project.ok("run");
+    project.ok("lock");
+    let lock = project.read("pipeline.lock");
+    std::fs::remove_dir_all(project.path("cache")).unwrap();
+    project.edit("one", "two");
+    assert!(!project.ok("run").stderr.contains("warning"));
+    project.edit("two", "one");
+    project.ok("run");
+    project.ok("lock");
+    assert_eq!(project.read("pipeline.lock"), lock);
+}

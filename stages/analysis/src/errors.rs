@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Measures a network against a reference curve and against the true function, on the data's grid.
 ///
 /// Table `errors`: `variational_error` (the largest gap to the reference), `variational_rms`, `validation_error`
-/// (the RMS gap to the true function), and the network's `train_loss`, `steps` and `status`. A diverged network's
+/// (the RMS gap to the true function, or if that is unknown to the held-out points), and the network's `train_loss`, `steps` and `status`. A diverged network's
 /// errors are empty. If the network has snapshots, table `trace` has the same for each `step`.
 ///
 /// Any fitted curve can stand in for `network`. It and `reference` must have been fitted to `data`.
@@ -36,6 +36,18 @@ impl Stage for Errors {
         };
 
         let mut errors = measure(&network.grid);
+        if data.grid.y.contains(&None) {
+            let held_out = |values: &[Option<f64>]| {
+                values
+                    .iter()
+                    .zip(&data.held_out)
+                    .filter(|(_, held_out)| **held_out)
+                    .map(|(value, _)| *value)
+                    .collect::<Vec<_>>()
+            };
+            let gaps = gaps(&held_out(&network.points), &held_out(&data.points.y)).filter(|gaps| !gaps.is_empty());
+            errors.set("validation_error", vec![gaps.as_deref().map(rms).into()]);
+        }
         let summary = optional("summary")?;
         for name in ["train_loss", "steps", "status"] {
             let cells = summary.as_ref().map(|summary| summary.column(name)).transpose()?;

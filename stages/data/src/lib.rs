@@ -2,7 +2,9 @@
 
 mod adjust;
 mod dataset;
+mod file;
 mod functions;
+mod spacing;
 
 pub use adjust::Adjust;
 pub use dataset::Dataset;

@@ -83,10 +83,15 @@ fn axes(scene: &Scene, panel: &Panel, size: Point) -> [Axis; 2] {
     let own = panel.extent();
     let y = match scene.y_range {
         Some(range) => Axis::around(range.into_iter(), scene.logs[1], 0.0),
-        None if scene.share_y => {
-            Axis::around(scene.panels.iter().flat_map(Panel::extent).map(|[_, y]| y), scene.logs[1], 0.06)
+        None => {
+            let points =
+                if scene.share_y { scene.panels.iter().flat_map(Panel::extent).collect() } else { own.clone() };
+            let heights = || points.iter().map(|[_, y]| *y);
+            let middle =
+                heights().reduce(f64::min).zip(heights().reduce(f64::max)).map(|(low, high)| low.sqrt() * high.sqrt());
+            let decade = middle.filter(|_| scene.tall).into_iter().flat_map(|middle| [middle / 3.2, middle * 3.2]);
+            Axis::around(heights().chain(decade), scene.logs[1], 0.06)
         }
-        None => Axis::around(own.iter().map(|[_, y]| *y), scene.logs[1], 0.06),
     };
     let dotted = panel.marks.iter().any(|mark| matches!(mark, Mark::Dot(..)));
     let mut x = Axis::around(own.iter().map(|[x, _]| *x), scene.logs[0], if dotted { 0.05 } else { 0.02 });

@@ -11,6 +11,8 @@ pub struct Scene {
     pub logs: [bool; 2],
     pub y_range: Option<[f64; 2]>,
     pub share_y: bool,
+    /// Whether the vertical axis spans at least a factor of ten, so that a flat curve looks flat.
+    pub tall: bool,
     /// The names of the cells along x and y, if the axes count cells.
     pub categories: Option<[Vec<String>; 2]>,
     pub columns: usize,

@@ -112,7 +112,12 @@ impl Stage for Figure {
         Port::table("runs").optional(),
     ];
 
-    fn check(&self) -> Result<(), Invalid> {
+    fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
+        Invalid::when(
+            ports.contains(&"fit") && (self.plot != Plot::Scaling || self.logs() != [true; 2]),
+            "plot",
+            "only `scaling` on log axes takes the input `fit`",
+        )?;
         let heatmap = self.plot == Plot::Heatmap;
         Invalid::when(
             heatmap != self.value.is_some(),

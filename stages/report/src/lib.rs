@@ -1,5 +1,6 @@
 //! The `report` stage: a template filled in from result tables.
 
+mod graph;
 mod numbers;
 mod rows;
 mod stage;

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result, anyhow};
 use minijinja::value::Kwargs;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
-use respline_stage::{Cell, Context, Cost, File, Inputs, Outputs, Port, Stage};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, HtmlEscape, UndefinedBehavior, Value, escape_formatter};
+use respline_stage::{Cell, Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, file_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::graph;
 use crate::numbers::Shown;
 use crate::rows::{self, Tables};
 use crate::tex::Macros;
@@ -19,13 +20,17 @@ use crate::tex::Macros;
 ///
 /// In the template, `rows("port", column=value, …)` gives the matching rows of an input's table, and `row(…)` the only
 /// one. A missing column is an error. The filter `show(digits=3)` formats a value, and `named("sine slope", digits=3)`
-/// also makes it the macro `\SineSlope`. A macro's name spells out digits.
+/// also makes it the macro `\SineSlope`. A macro's name spells out digits. For rows of an input with
+/// `lineage: true`, `lineage(rows)` lists the stages behind them and `graph(rows)` draws those.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Report {
     /// The template's path.
     template: File,
-    /// Variables for the template.
+    /// Further pages, from file name to template.
+    #[serde(default)]
+    pages: BTreeMap<String, File>,
+    /// Variables for the templates.
     #[serde(default)]
     variables: BTreeMap<String, Cell>,
 }
@@ -39,32 +44,53 @@ impl Stage for Report {
         Cost { seconds: 0.3, bytes: 200 << 20 }
     }
 
+    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
+        let proper = |name: &String| file_name(name) == *name && name.ends_with(".html") && name != "index.html";
+        Invalid::when(
+            !self.pages.keys().all(proper),
+            "pages",
+            "each needs a plain name that ends in `.html`, other than `index.html`",
+        )
+    }
+
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let template = str::from_utf8(context.file(&self.template)).context("the template is not UTF-8 text")?;
         let tables = Arc::new(Tables::read(inputs)?);
         let macros = Arc::new(Mutex::new(Macros::default()));
         let environment = environment(tables.clone(), macros.clone());
         let variables: BTreeMap<_, _> =
             self.variables.iter().map(|(name, cell)| (name.as_str(), rows::value(cell))).collect();
-        let html = environment.render_named_str("template", template.trim_start_matches('\u{feff}'), variables);
-        // The template may have passed over a missing column, as `selectattr` and `default` do.
-        if let Some(missing) = tables.missing() {
-            let line =
-                html.err().and_then(|error| error.line()).map_or(String::new(), |line| format!(", near line {line}"));
-            return Err(anyhow!("in the template{line}: {missing}"));
+        let mut outputs = Outputs::new();
+        for (name, file) in [("index.html", &self.template)]
+            .into_iter()
+            .chain(self.pages.iter().map(|(name, file)| (name.as_str(), file)))
+        {
+            let template = str::from_utf8(context.file(file))
+                .with_context(|| format!("the template of {name} is not UTF-8 text"))?;
+            let page = environment.render_named_str(name, template.trim_start_matches('\u{feff}'), &variables);
+            let line = page
+                .as_ref()
+                .err()
+                .and_then(Error::line)
+                .and_then(|line| Some(format!("\nline {line}: {}", template.lines().nth(line - 1)?.trim())));
+            // The template may have passed over a missing column, as `selectattr` and `default` do.
+            let page = tables.missing().map_or(page.map_err(|error| error.to_string()), |missing| Err(missing.clone()));
+            let page =
+                page.map_err(|message| anyhow!("in the template of {name}: {message}{}", line.unwrap_or_default()))?;
+            outputs = outputs.file(name, page + "\n");
         }
-        let html = html.map_err(|error| {
-            let line = error.line().and_then(|line| template.lines().nth(line - 1)).unwrap_or_default();
-            anyhow!("{error}\n{}", line.trim())
-        })?;
         let tex = macros.lock().expect("no filter panics").to_tex();
-        Ok(Outputs::new().file("index.html", html + "\n").file("values.tex", tex))
+        Ok(outputs.file("values.tex", tex))
     }
 }
 
 fn environment(tables: Arc<Tables>, macros: Arc<Mutex<Macros>>) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    // The default also escapes `/`, which makes every link hard to read and to search for.
+    environment.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()) {
+        Some(text) => Ok(out.write_str(&HtmlEscape(text).to_string().replace("&#x2f;", "/"))?),
+        None => escape_formatter(out, state, value),
+    });
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
@@ -76,6 +102,11 @@ fn environment(tables: Arc<Tables>, macros: Arc<Mutex<Macros>>) -> Environment<'
             [row] => Ok(row.clone()),
             rows => Err(failure(anyhow!("`row` found {} rows of `{port}`, not one", rows.len()))),
         }
+    });
+    environment
+        .add_function("lineage", |rows: Vec<Value>| graph::lineage(&rows).map(Value::from_serialize).map_err(failure));
+    environment.add_function("graph", |rows: Vec<Value>| {
+        graph::lineage(&rows).and_then(|stages| graph::draw(&stages)).map(Value::from_safe_string).map_err(failure)
     });
     environment.add_filter("show", |value: Value, options: Kwargs| Ok(shown(&value, &options)?.plain()));
     environment.add_filter("named", move |value: Value, name: &str, options: Kwargs| {

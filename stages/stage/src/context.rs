@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use crate::File;
@@ -19,6 +19,7 @@ pub struct Context {
     deadline: Option<Instant>,
     progress: AtomicU64,
     log: Mutex<Vec<String>>,
+    printed: OnceLock<[String; 2]>,
 }
 
 impl Context {
@@ -53,6 +54,15 @@ impl Context {
     /// Tells the user of something that does not fail the task.
     pub fn warn(&self, message: impl Into<String>) {
         self.log.lock().expect("pushing cannot panic").push(message.into());
+    }
+
+    /// Keeps the stdout and stderr of a program that the task ran.
+    pub fn set_printed(&self, streams: [String; 2]) {
+        self.printed.get_or_init(|| streams);
+    }
+
+    pub fn printed(&self) -> [String; 2] {
+        self.printed.get().cloned().unwrap_or_default()
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -5,6 +5,7 @@
 //! that shapes a stage's inputs, so that code is part of every fingerprint.
 
 mod context;
+mod folders;
 mod inputs;
 mod outputs;
 mod params;
@@ -12,6 +13,7 @@ mod suggest;
 mod table;
 
 pub use context::{Context, Snapshots, Stopped};
+pub use folders::{file_name, folder_name, list_files};
 pub use inputs::{Files, Input, Inputs, Part};
 pub use outputs::Outputs;
 pub use params::{Count, File, Invalid, Many, Positive, Seed};
@@ -33,8 +35,8 @@ pub trait Stage: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stat
     /// Whether ports of any other name are accepted too. They may all gather.
     const ANY_PORT: bool = false;
 
-    /// Refuses parameters that are valid one by one but not together.
-    fn check(&self) -> Result<(), Invalid> {
+    /// Refuses parameters that are valid one by one but not together, or not with these connected ports.
+    fn check(&self, _ports: &[&str]) -> Result<(), Invalid> {
         Ok(())
     }
 

@@ -1,11 +1,7 @@
 //! Starting weights. They depend only on the seed, the width, `init` and the architecture.
 
-use std::f64::consts::TAU;
-
-use rand_chacha::ChaCha8Rng;
-use rand_chacha::rand_core::{RngCore, SeedableRng};
 use respline_stage::Positive;
-use respline_univariate::{Distribution, Init};
+use respline_univariate::{Distribution, Init, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +49,7 @@ impl Architecture {
     }
 
     pub fn draw(&self, init: Init, seed: u64) -> Network {
+        // Each width has its own stream, so one seed's networks are independent of each other.
         let mut source = Source::new(seed, self.width as u64);
         let output = Distribution::Uniform(Positive(1.0 / (self.width as f64).sqrt()));
         if self.model != Model::Deep {
@@ -70,34 +67,5 @@ impl Architecture {
         let weights = (0..inputs).map(|_| source.sample(output)).collect();
         layers.push(Layer { inputs, weights, bias: vec![source.sample(output)] });
         Network::Deep(layers)
-    }
-}
-
-/// Portable random numbers.
-pub struct Source(ChaCha8Rng);
-
-impl Source {
-    /// Each width has its own stream, so one seed's networks are independent of each other.
-    pub fn new(seed: u64, stream: u64) -> Self {
-        let mut key = [0; 32];
-        key[..8].copy_from_slice(&seed.to_le_bytes());
-        let mut generator = ChaCha8Rng::from_seed(key);
-        generator.set_stream(stream);
-        Self(generator)
-    }
-
-    /// Uniform on [0, 1).
-    pub fn unit(&mut self) -> f64 {
-        (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    pub fn sample(&mut self, from: Distribution) -> f64 {
-        match from {
-            Distribution::Uniform(Positive(a)) => a * (2.0 * self.unit() - 1.0),
-            // Box and Muller's transform.
-            Distribution::Normal(Positive(sigma)) => {
-                sigma * (-2.0 * libm::log(1.0 - self.unit())).sqrt() * libm::cos(TAU * self.unit())
-            }
-        }
     }
 }

@@ -129,7 +129,7 @@ impl Stage for Train {
     const KIND: &'static str = "train";
     const PORTS: &'static [Port] = &[Port::one("data")];
 
-    fn check(&self) -> Result<(), Invalid> {
+    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
         let message = "`grouped` needs `asi` or `shallow`, `relu` or `leaky-relu`, and `gd` or `momentum`";
         Invalid::when(self.backend == Choice::Grouped && !self.can_group(), "backend", message)?;
         let too_narrow = self.model == Model::Deep && self.width.0 < self.layers.0;

@@ -1,6 +1,6 @@
 //! A dataset as the tables `points` and `grid`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use respline_stage::{Cell, Files, Outputs, Table};
 
 /// The output of `dataset` and of `adjust`.
@@ -26,7 +26,9 @@ pub struct Samples {
 
 impl Data {
     pub fn read(files: &dyn Files) -> Result<Self> {
-        let points = files.table(Some("points"))?;
+        let points = files.find_table(Some("points"))?.filter(|points| points.has("role"));
+        let points = points
+            .context("it is no dataset; pass a table of x and y through a `dataset` stage, as its input `table`")?;
         let held_out = points.column("role")?.iter().map(|role| role.text() != Some("train")).collect();
         let data =
             Self { points: Samples::read(&points)?, held_out, grid: Samples::read(&files.table(Some("grid"))?)? };

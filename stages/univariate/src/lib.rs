@@ -5,6 +5,7 @@ mod data;
 mod fit;
 mod init;
 mod quadrature;
+mod random;
 #[cfg(test)]
 mod tests;
 mod tridiagonal;
@@ -13,5 +14,6 @@ mod variational;
 pub use data::{Data, Samples};
 pub use fit::Fit;
 pub use init::{Distribution, Init};
+pub use random::Source;
 pub use tridiagonal::Tridiagonal;
 pub use variational::Variational;

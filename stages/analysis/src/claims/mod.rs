@@ -6,7 +6,7 @@ mod verdict;
 use std::collections::HashSet;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, Table};
+use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, Table, hint};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -77,10 +77,14 @@ impl Stage for Claims {
     const PORTS: &'static [Port] = &[];
     const ANY_PORT: bool = true;
 
-    fn check(&self) -> Result<(), Invalid> {
+    fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
         let mut ids = HashSet::new();
         for claim in &self.claims {
             let refuse = |wrong, reason: &str| Invalid::when(wrong, "claims", format!("claim `{}` {reason}", claim.id));
+            refuse(
+                !ports.contains(&claim.input.as_str()),
+                &format!("names the unknown input `{}`; {}", claim.input, hint(&claim.input, ports)),
+            )?;
             refuse(!ids.insert(&claim.id), "appears twice")?;
             refuse(claim.inside.is_some() == claim.outside.is_some(), "needs either `inside` or `outside`")?;
             refuse(

@@ -59,7 +59,7 @@ impl Stage for Reshape {
     const KIND: &'static str = "table";
     const PORTS: &'static [Port] = &[Port::table("table"), Port::table("join").optional()];
 
-    fn check(&self) -> Result<(), Invalid> {
+    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
         Invalid::when(!self.per.is_empty() && self.best.is_none(), "per", "`per` needs `best`")?;
         let clash = self.group.iter().find(|name| self.aggregate.contains_key(*name));
         clash

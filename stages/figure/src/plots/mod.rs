@@ -37,7 +37,6 @@ pub fn compose(figure: &Figure, table: &Table, inputs: &Inputs) -> Result<(Scene
     };
     let optional = |port| inputs.has(port).then(|| inputs.table(port)).transpose();
     let (fit, runs) = (optional("fit")?, optional("runs")?);
-    ensure!(fit.is_none() || figure.plot == Plot::Scaling, "only `scaling` takes the input `fit`");
     let mut drawn =
         vec![("data", if figure.plot == Plot::Scaling { table.clone() } else { table.select(&split.used_columns())? })];
 

@@ -22,8 +22,9 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
     for series in 0..split.series.len() {
         scene.explain(&split.series_label(series), None, Some(marker(series)));
     }
-    ensure!(fit.is_none() || scene.logs == [true; 2], "a `fit` needs log axes");
     let guide = figure.guide.filter(|_| scene.logs == [true; 2]);
+
+    scene.tall = guide.is_some();
 
     for (index, (key, members)) in split.panels.iter().enumerate() {
         let (mut behind, mut front, mut notes, mut hidden, mut anchor) = (Vec::new(), Vec::new(), Vec::new(), 0, None);
@@ -136,7 +137,7 @@ impl PowerLaw {
         }
         let number = |name: &str| fit.optional_numbers(name).map(|numbers| numbers[0]);
         let line = number("slope")?.zip(number("intercept")?).map(<[f64; 2]>::from);
-        let two_places = |value: f64| format!("{value:.2}").replace('-', "−");
+        let two_places = |value: f64| format!("{value:.2}").replace("-0.00", "0.00").replace('-', "−");
         let caption = match (line, number("ci_low").ok().flatten().zip(number("ci_high").ok().flatten())) {
             (Some([slope, _]), Some((low, high))) => {
                 format!("slope {} (95%: {} to {})", two_places(slope), two_places(low), two_places(high))

@@ -2,13 +2,16 @@
 
 use std::io::Cursor;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use polars::prelude::{
     Column, CsvReadOptions, CsvWriter, DataFrame, DataType, ParallelStrategy, ParquetCompression, ParquetReader,
     ParquetWriter, SerReader, SerWriter, StatisticsOptions,
 };
 
 use super::{Cell, Table};
+
+/// A small compressed file can hold far more than fits in memory.
+const MAX_CELLS: usize = 100_000_000;
 
 impl Table {
     pub fn to_parquet(&self) -> Result<Vec<u8>> {
@@ -22,7 +25,23 @@ impl Table {
     }
 
     pub fn from_parquet(bytes: &[u8]) -> Result<Self> {
-        Self::from_frame(&ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None).finish()?)
+        Self::from_parquet_columns(bytes, |_| true)
+    }
+
+    /// Decodes only the `wanted` columns. The others are empty, whatever their type.
+    pub fn from_parquet_columns(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut reader = ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None);
+        let (rows, schema) = (reader.num_rows()?, reader.schema()?);
+        ensure!(
+            rows.saturating_mul(schema.len()) <= MAX_CELLS,
+            "the table has more cells than the limit of {MAX_CELLS}"
+        );
+        let (read, skipped): (Vec<_>, Vec<_>) =
+            schema.iter_names().map(|name| name.to_string()).partition(|name| wanted(name));
+        let mut table =
+            if read.is_empty() { Self::new() } else { Self::from_frame(&reader.with_columns(Some(read)).finish()?)? };
+        skipped.iter().for_each(|name| table.set(name, vec![Cell::Null; rows]));
+        Ok(table)
     }
 
     /// CSV at full precision. Text that a spreadsheet would run as a formula gets a leading `'`.

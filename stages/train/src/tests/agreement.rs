@@ -2,12 +2,12 @@
 
 use pulp::Arch;
 use respline_stage::{Context, Count, Positive};
-use respline_univariate::{Distribution, Init};
+use respline_univariate::{Distribution, Init, Source};
 
 use super::{descent, gap, parameters};
 use crate::activation::Activation::{self, Elu, Gelu, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::backend::Kernel;
-use crate::draw::{Architecture, InnerScale, Model, Source};
+use crate::draw::{Architecture, InnerScale, Model};
 use crate::loss::Loss;
 use crate::network::{Network, Shallow, pattern};
 use crate::optimizer::Optimizer::{Adam, Gd, Momentum};

@@ -1,0 +1,47 @@
+//! `respline log`.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::{Global, OneTarget, print};
+use crate::run::Results;
+use crate::store::Shelf;
+
+pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
+    let (plan, store) = (global.plan()?, global.store()?);
+    let target = target.select(&plan, &store)?;
+    let results = Results::look_up(&plan, &store, &plan.with_ancestors(target.tasks.iter().copied()), &|_| false)?;
+    let mut logs = Vec::new();
+    for &task in target.tasks.iter().filter(|&&task| results.is_ready(task)) {
+        let failed = results.get(task).is_none();
+        let record = store.record(if failed { Shelf::Failures } else { Shelf::Records }, results.prepare(task)?.key)?;
+        logs.extend(record.map(|record| (task, failed, record.log)));
+    }
+    if logs.is_empty() {
+        bail!("`{}` has not run as it now stands, so it has no log", plan.stages[target.stage].name);
+    }
+    if global.json {
+        let item = |(task, failed, log): &(usize, bool, _)| {
+            print::merged(
+                json!({"stage": plan.stage_of(*task).name, "axes": plan.axes(*task), "failed": failed}),
+                json!(log),
+            )
+        };
+        print::json(&logs.iter().map(item).collect::<Vec<_>>())?;
+        return Ok(0);
+    }
+    let mut lines = Vec::new();
+    for (task, failed, log) in &logs {
+        for (stream, text) in
+            [("stdout", &log.stdout), ("stderr", &log.stderr)].into_iter().filter(|(_, text)| !text.is_empty())
+        {
+            lines.push(format!("--- {}{}: {stream}", plan.describe(*task), if *failed { ", failed" } else { "" }));
+            lines.extend(text.lines().map(str::to_owned));
+        }
+    }
+    if lines.is_empty() {
+        super::say("nothing was printed");
+    }
+    print::lines(lines)?;
+    Ok(0)
+}

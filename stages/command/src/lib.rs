@@ -1,0 +1,8 @@
+//! The `cmd` stage: any program, in a scratch folder that holds only what it declares.
+
+mod process;
+mod scratch;
+mod stage;
+
+pub use process::{RESERVED, tool_version};
+pub use stage::Command;

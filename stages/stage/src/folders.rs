@@ -1,0 +1,72 @@
+//! Tasks as folders: their names, and their files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::Cell;
+
+const MAX_ENTRIES: usize = 100_000;
+const MAX_DEPTH: usize = 32;
+
+/// `axis=value,axis=value`, as one safe and distinct file name.
+pub fn folder_name(labels: &[(String, Cell)]) -> String {
+    fit(labels
+        .iter()
+        .map(|(axis, value)| format!("{axis}={}", escape(&value.to_string())))
+        .collect::<Vec<_>>()
+        .join(","))
+}
+
+/// Any text as a safe and distinct file name.
+pub fn file_name(text: &str) -> String {
+    fit(escape(text))
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_alphanumeric() || "_+-".contains(c) || (c == '.' && !escaped.is_empty()) {
+            escaped.push(c);
+        } else {
+            c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| escaped += &format!("%{byte:02X}"));
+        }
+    }
+    escaped
+}
+
+/// File systems allow names of 255 bytes.
+fn fit(name: String) -> String {
+    if name.len() <= 200 {
+        name
+    } else {
+        format!("{}~{}", &name[..name.floor_char_boundary(160)], &blake3::hash(name.as_bytes()).to_hex()[..32])
+    }
+}
+
+/// The sorted paths, from `root`, of the files under it and under the folders that `enter` allows. Links are followed.
+pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<String>> {
+    let (mut files, mut folders, mut entries) = (Vec::new(), vec![String::new()], 0);
+    while let Some(folder) = folders.pop() {
+        ensure!(
+            folder.matches('/').count() <= MAX_DEPTH,
+            "folders are nested more than {MAX_DEPTH} deep; is a link going in a circle?"
+        );
+        for entry in std::fs::read_dir(root.join(&folder))
+            .with_context(|| format!("cannot list `{}`", root.join(&folder).display()))?
+        {
+            let entry = entry?;
+            let name = entry.file_name();
+            let name = format!("{folder}{}", name.to_str().with_context(|| format!("the name {name:?} is not UTF-8"))?);
+            entries += 1;
+            ensure!(entries <= MAX_ENTRIES, "there are more files than the limit of {MAX_ENTRIES}");
+            match entry.path().metadata().with_context(|| format!("cannot read `{name}`"))? {
+                kind if kind.is_file() => files.push(name),
+                kind if kind.is_dir() => folders.extend(enter(&entry.path()).then(|| name + "/")),
+                _ => bail!("`{name}` is neither a file nor a folder"),
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}
