@@ -32,7 +32,8 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
             let (labels, provenance) = (plan.axes(*task), &record.provenance);
             let mut own = record.ingredients.parameters();
             own.retain(|name, value| {
-                !shared.contains_key(name) && labels.get(name).is_none_or(|label| json!(label).to_string() != *value)
+                !shared.contains_key(name)
+                    && labels.get(name).is_none_or(|label| serde_json::to_string(label).ok().as_ref() != Some(value))
             });
             let seconds = Cell::from(provenance.seconds).rounded(2);
             lines.push(format!(

@@ -43,6 +43,18 @@ fn parquet_is_read_too() {
     project.ok("export data out");
     assert_eq!(points(&project.files("out")["points.parquet"], "x: RAW_X"), points(CLEAN, ""));
     with_file(&project.files("out")["points.parquet"][..200], "").exits(1, "run").says("in its `file`");
+    let mut random = fastrand::Rng::with_seed(0);
+    for _ in 0..200 {
+        let mut bytes = project.files("out")["points.parquet"].clone();
+        let at = random.usize(4..bytes.len());
+        bytes[at] = random.u8(..);
+        let printed = with_file(bytes, "").call("run");
+        assert!(
+            printed.code <= 1 && !printed.stderr.contains("panicked") && !printed.stderr.contains("crashed"),
+            "{}",
+            printed.stderr
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Tables as Parquet and CSV. The only module that uses polars.
 
 use std::io::Cursor;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use anyhow::{Result, bail, ensure};
 use polars::prelude::{
@@ -12,6 +14,10 @@ use super::{Cell, Table};
 
 /// A small compressed file can hold far more than fits in memory.
 const MAX_CELLS: usize = 100_000_000;
+
+thread_local! {
+    static DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
 
 impl Table {
     pub fn to_parquet(&self) -> Result<Vec<u8>> {
@@ -30,6 +36,23 @@ impl Table {
 
     /// Decodes only the `wanted` columns. The others are empty, whatever their type.
     pub fn from_parquet_columns(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
+        // polars panics on some damaged files. That is bad input, so it gets an error and no crash report.
+        static QUIET: Once = Once::new();
+        QUIET.call_once(|| {
+            let report = panic::take_hook();
+            panic::set_hook(Box::new(move |info| {
+                if !DECODING.get() {
+                    report(info)
+                }
+            }));
+        });
+        DECODING.set(true);
+        let table = panic::catch_unwind(AssertUnwindSafe(|| Self::decode_parquet(bytes, wanted)));
+        DECODING.set(false);
+        table.unwrap_or_else(|_| bail!("the Parquet data is damaged, or has a type that cannot be read"))
+    }
+
+    fn decode_parquet(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
         let mut reader = ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None);
         let (rows, schema) = (reader.num_rows()?, reader.schema()?);
         ensure!(
