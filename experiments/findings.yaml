@@ -59,16 +59,18 @@ stages:
           section: Theorem 1
           statement: Trained to zero loss, a network's distance to the natural spline falls at least as fast as 1/√n.
           published: −0.5 or steeper
-          <<: &slope {value: slope, interval: [ci_low, ci_high]}
           input: converged
           each: function
+          value: converged_slope
+          measure: slope over converged runs
+          interval: [converged_ci_low, converged_ci_high]
           inside: {max: -0.4}
 
         - id: rate
           section: 5.1
           statement: The error falls as 1/√n on three datasets.
           published: −0.5 ± 0.1
-          <<: *slope
+          <<: &slope {value: slope, interval: [ci_low, ci_high]}
           input: baseline
           where: {model: asi, function: $good}
           each: function

@@ -39,12 +39,14 @@ pub fn lineage(rows: &[Value]) -> Result<Vec<Ancestor>> {
     Ok(stages.into_values().collect())
 }
 
-/// An SVG with one box for each stage, to the right of all its inputs.
-pub fn draw(stages: &[Ancestor]) -> Result<String> {
+/// An SVG with one box for each stage, to the right of all its inputs. Task counts are true only of a single result.
+pub fn draw(stages: &[Ancestor], with_counts: bool) -> Result<String> {
     let index: IndexMap<&str, usize> =
         stages.iter().zip(0..).map(|(stage, index)| (stage.name.as_str(), index)).collect();
     let inputs = |stage: usize| stages[stage].inputs.iter().filter_map(|name| index.get(name.as_str()).copied());
-    let label = |stage: usize| format!("{} ×{}", stages[stage].name, stages[stage].tasks);
+    let label = |stage: usize| {
+        stages[stage].name.clone() + &if with_counts { format!(" ×{}", stages[stage].tasks) } else { String::new() }
+    };
     let width = |stage: usize| CHARACTER * label(stage).chars().count() + 8;
 
     let (mut depth, mut columns) = (vec![0; stages.len()], Vec::<Vec<usize>>::new());

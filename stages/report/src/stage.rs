@@ -106,7 +106,10 @@ fn environment(tables: Arc<Tables>, macros: Arc<Mutex<Macros>>) -> Environment<'
     environment
         .add_function("lineage", |rows: Vec<Value>| graph::lineage(&rows).map(Value::from_serialize).map_err(failure));
     environment.add_function("graph", |rows: Vec<Value>| {
-        graph::lineage(&rows).and_then(|stages| graph::draw(&stages)).map(Value::from_safe_string).map_err(failure)
+        graph::lineage(&rows)
+            .and_then(|stages| graph::draw(&stages, rows.len() == 1))
+            .map(Value::from_safe_string)
+            .map_err(failure)
     });
     environment.add_filter("show", |value: Value, options: Kwargs| Ok(shown(&value, &options)?.plain()));
     environment.add_filter("named", move |value: Value, name: &str, options: Kwargs| {
