@@ -14,6 +14,12 @@ include:
   - experiments/double-descent.yaml
   - experiments/splits.yaml
   - experiments/findings.yaml
+  - experiments/random-features.yaml
+  - experiments/least-squares.yaml
+  - experiments/approximation.yaml
+  - experiments/limits.yaml
+  - experiments/digits.yaml
+  - experiments/slides.yaml
   - experiments/paper.yaml
 
 params:

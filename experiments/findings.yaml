@@ -26,7 +26,7 @@ stages:
       where: {converged: {above: 0}, unconverged: {above: 0}}
       aggregate: {settings: {count: runs}}
 
-  claims:
+  thesis-claims:
     title: The thesis's findings, with computed verdicts
     uses: claims
     inputs:
@@ -52,7 +52,6 @@ stages:
       peaks: double-descent/peaks
       splits: splits/slopes
     gather: all
-    publish: reports/tables/claims
     with:
       claims:
         - id: theorem

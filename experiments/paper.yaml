@@ -1,4 +1,4 @@
-# The report. Its text is in paper.html.
+# The report. Its text is in paper.html and the parts that it includes.
 params:
   profile: ""
 
@@ -6,17 +6,29 @@ profiles:
   quick: {profile: quick}
 
 stages:
+  claims:
+    title: Every claim, with its computed verdict
+    uses: table
+    inputs: {table: {union: {thesis: thesis-claims, slides: slide-claims}, as: source}}
+    gather: all
+    publish: reports/tables/claims
+
   report:
     title: The report, with its numbers as LaTeX macros
     uses: report
     inputs:
-      claims: findings/claims
+      claims: claims
       table-a1: baseline/table-a.1
       converged: convergence/slopes
       settled: settled-slopes
       published: baseline/slopes
       causes: cause-sizes
       activations: activation-errors
+      gaps: limits/gap-slopes
+      needed: approximation/needed-slopes
+      aligned: slides/largest
+      infinity: slides/against-infinity
+      field: limits/distance-slopes
       figures:
         <<: &about {output: none, lineage: true}
         as: figure
@@ -47,10 +59,26 @@ stages:
           fig-a.6: fig-a.6
           fig-a.7: fig-a.7
           fig-a.8: fig-a.8
-      tables: {<<: *about, as: table, union: {claims: findings/claims, table-a.1: baseline/table-a.1}}
+          tangent-curves: tangent-curves
+          tangent-gap: tangent-gap
+          staircase: staircase
+          staircase-limit: staircase-limit
+          approximation-gap: approximation-gap
+          approximation-sixteen: approximation-sixteen
+          mnist: mnist
+          linear-model: linear-model
+          rf-asymptotics: rf-asymptotics
+          rf-envelope: rf-envelope
+          rf-snr: rf-snr
+          rf-simulation: rf-simulation
+          mean-field-risk: mean-field-risk
+          mean-field-density: mean-field-density
+          mean-field: mean-field
+      tables: {<<: *about, as: table, union: {claims: claims, table-a.1: baseline/table-a.1}}
     gather: all
     with:
       template: paper.html
+      parts: {thesis.html: thesis.html, slides.html: slides.html}
       pages: {lineage.html: lineage.html}
       variables: {profile: $profile, steps: $steps, dense_steps: $dense_steps}
     publish: reports

@@ -11,7 +11,8 @@ use crate::{export, layout, plots};
 ///
 /// Only `table` is required. `fit` takes slopes, for `scaling`. `points`, `reference` and `truth` are drawn as dots,
 /// dashed lines and a grey line, from the same columns `x` and `y`. Each panel counts its runs by the column `status`
-/// of `runs`, or else of `table`. A row of these inputs goes to every panel that it agrees with.
+/// of `runs`, or else of `table`. A row of these inputs goes to every panel that it agrees with, and a
+/// `reference` that has the columns of `series` takes their colours.
 ///
 /// Rows that would land on one spot are an error unless they differ in `over`, so experiments are never mixed unseen.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -1,9 +1,10 @@
 //! The `report` stage's parameters, and what its template can call.
 
 use std::collections::BTreeMap;
+use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, bail};
 use minijinja::value::Kwargs;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, HtmlEscape, UndefinedBehavior, Value, escape_formatter};
 use respline_stage::{Cell, Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, file_name};
@@ -30,6 +31,9 @@ pub struct Report {
     /// Further pages, from file name to template.
     #[serde(default)]
     pages: BTreeMap<String, File>,
+    /// Templates that the others can `include`, by name.
+    #[serde(default)]
+    parts: BTreeMap<String, File>,
     /// Variables for the templates.
     #[serde(default)]
     variables: BTreeMap<String, Cell>,
@@ -50,37 +54,56 @@ impl Stage for Report {
             !self.pages.keys().all(proper),
             "pages",
             "each needs a plain name that ends in `.html`, other than `index.html`",
-        )
+        )?;
+        let clash = self.parts.keys().any(|name| name == "index.html" || self.pages.contains_key(name));
+        Invalid::when(clash, "parts", "a part may not have the name of a page")
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let tables = Arc::new(Tables::read(inputs)?);
         let macros = Arc::new(Mutex::new(Macros::default()));
-        let environment = environment(tables.clone(), macros.clone());
+        let mut environment = environment(tables.clone(), macros.clone());
         let variables: BTreeMap<_, _> =
             self.variables.iter().map(|(name, cell)| (name.as_str(), rows::value(cell))).collect();
+        let pages: Vec<_> =
+            [("index.html", &self.template)].into_iter().chain(self.pages.iter().map(by_name)).collect();
+        let mut sources = BTreeMap::new();
+        for (name, file) in self.parts.iter().map(by_name).chain(pages.iter().copied()) {
+            let text = str::from_utf8(context.file(file));
+            let text = text.with_context(|| format!("the template of {name} is not UTF-8 text"))?;
+            sources.insert(name, text.trim_start_matches('\u{feff}'));
+        }
+        let explain = |error: &Error, missing: Option<&String>| {
+            // An error in an included template comes wrapped in one about the `include`.
+            let error =
+                std::iter::successors(Some(error), |&error| error.source()?.downcast_ref()).last().unwrap_or(error);
+            let (name, message) = (error.name().unwrap_or_default(), missing.cloned().unwrap_or(error.to_string()));
+            let line =
+                |line: usize| Some(format!("\nline {line}: {}", sources.get(name)?.lines().nth(line - 1)?.trim()));
+            anyhow!("in the template of {name}: {message}{}", error.line().and_then(line).unwrap_or_default())
+        };
+        for (name, source) in &sources {
+            environment
+                .add_template_owned(name.to_string(), source.to_string())
+                .map_err(|error| explain(&error, None))?;
+        }
         let mut outputs = Outputs::new();
-        for (name, file) in [("index.html", &self.template)]
-            .into_iter()
-            .chain(self.pages.iter().map(|(name, file)| (name.as_str(), file)))
-        {
-            let template = str::from_utf8(context.file(file))
-                .with_context(|| format!("the template of {name} is not UTF-8 text"))?;
-            let page = environment.render_named_str(name, template.trim_start_matches('\u{feff}'), &variables);
-            let line = page
-                .as_ref()
-                .err()
-                .and_then(Error::line)
-                .and_then(|line| Some(format!("\nline {line}: {}", template.lines().nth(line - 1)?.trim())));
+        for (name, _) in pages {
+            let page = environment.get_template(name).and_then(|template| template.render(&variables));
+            let page = page.map_err(|error| explain(&error, tables.missing()))?;
             // The template may have passed over a missing column, as `selectattr` and `default` do.
-            let page = tables.missing().map_or(page.map_err(|error| error.to_string()), |missing| Err(missing.clone()));
-            let page =
-                page.map_err(|message| anyhow!("in the template of {name}: {message}{}", line.unwrap_or_default()))?;
+            if let Some(missing) = tables.missing() {
+                bail!("in the template of {name}: {missing}");
+            }
             outputs = outputs.file(name, page + "\n");
         }
         let tex = macros.lock().expect("no filter panics").to_tex();
         Ok(outputs.file("values.tex", tex))
     }
+}
+
+fn by_name<'a>((name, file): (&'a String, &'a File)) -> (&'a str, &'a File) {
+    (name, file)
 }
 
 fn environment(tables: Arc<Tables>, macros: Arc<Mutex<Macros>>) -> Environment<'static> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -11,10 +11,12 @@ use crate::File;
 /// The contents of files, by what stands for them in a [`File`].
 pub type Snapshots = HashMap<String, Arc<[u8]>>;
 
-/// A running task's files, cancellation, progress and log.
+/// A running task's files, share of the machine, cancellation, progress and log.
 #[derive(Default)]
 pub struct Context {
     files: Snapshots,
+    cores: Arc<Cores>,
+    gpu: Option<usize>,
     interrupt: Arc<AtomicBool>,
     deadline: Option<Instant>,
     progress: AtomicU64,
@@ -22,9 +24,36 @@ pub struct Context {
     printed: OnceLock<[String; 2]>,
 }
 
+/// The cores of a run, which its tasks share.
+#[derive(Default)]
+pub struct Cores {
+    pub count: usize,
+    /// How many of them the running tasks hold.
+    pub busy: AtomicUsize,
+}
+
 impl Context {
     pub fn new(files: Snapshots, interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
         Self { files, interrupt, deadline, ..Self::default() }
+    }
+
+    pub fn on(self, cores: Arc<Cores>, gpu: Option<usize>) -> Self {
+        Self { cores, gpu, ..self }
+    }
+
+    /// The most threads that the task can ever be given.
+    pub fn cores(&self) -> usize {
+        self.cores.count.max(1)
+    }
+
+    /// The threads that it may use just now. No result may depend on this.
+    pub fn threads(&self) -> usize {
+        (self.cores.count / self.cores.busy.load(Relaxed).max(1)).max(1)
+    }
+
+    /// The number of the CUDA device to use. Only a stage that [can use one](crate::Stage::can_use_gpu) gets it.
+    pub fn gpu(&self) -> Option<usize> {
+        self.gpu
     }
 
     pub fn file(&self, file: &File) -> &[u8] {

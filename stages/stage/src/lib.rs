@@ -12,7 +12,7 @@ mod params;
 mod suggest;
 mod table;
 
-pub use context::{Context, Snapshots, Stopped};
+pub use context::{Context, Cores, Snapshots, Stopped};
 pub use folders::{file_name, folder_name, list_files};
 pub use inputs::{Files, Input, Inputs, Part};
 pub use outputs::Outputs;
@@ -43,6 +43,11 @@ pub trait Stage: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stat
     /// A guess for the scheduler. It never affects a result.
     fn cost(&self) -> Cost {
         Cost::SMALL
+    }
+
+    /// Whether it runs on the GPU when the user asks for one. The class of the device is then in its key.
+    fn can_use_gpu(&self) -> bool {
+        false
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> anyhow::Result<Outputs>;

@@ -31,6 +31,12 @@ pub struct Count<const MIN: u64, const MAX: u64>(pub u64);
 pub type Seed = Count<0, { i64::MAX as u64 }>;
 
 impl<const MIN: u64, const MAX: u64> Count<MIN, MAX> {
+    /// For `#[serde(default = "Seed::of::<0>")]`.
+    pub fn of<const N: u64>() -> Self {
+        const { assert!(MIN <= N && N <= MAX) };
+        Self(N)
+    }
+
     pub fn get(self) -> usize {
         self.0 as usize
     }

@@ -1,6 +1,5 @@
 //! The `train` stage: full-batch training of networks with one input, following PyTorch's conventions.
 
-mod activation;
 mod backend;
 mod descent;
 mod draw;

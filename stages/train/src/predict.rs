@@ -3,8 +3,8 @@
 use anyhow::Result;
 use pulp::Arch;
 use respline_stage::Context;
+use respline_univariate::Activation;
 
-use crate::activation::Activation;
 use crate::backend::{self, Kernel, Setup};
 use crate::network::{Network, Shallow, add_lines, pattern};
 use crate::optimizer::Optimizer;

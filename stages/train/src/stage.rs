@@ -3,11 +3,10 @@
 use anyhow::Result;
 use pulp::Arch;
 use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
-use respline_univariate::{Data, Fit, Init};
+use respline_univariate::{Activation, Data, Fit, Init};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::activation::Activation;
 use crate::backend::{Kernel, Setup};
 use crate::descent::{Descent, Outcome};
 use crate::draw::{Architecture, InnerScale, Model};
@@ -43,13 +42,13 @@ pub struct Train {
     #[serde(default)]
     model: Model,
     /// With `width`, `init` and the architecture, it alone decides the starting weights.
-    #[serde(default = "first_seed")]
+    #[serde(default = "Seed::of::<0>")]
     seed: Seed,
     /// How hidden units start. Output weights are U(−1, 1)/√n.
     #[serde(default)]
     init: Init,
     /// Hidden layers of `deep`.
-    #[serde(default = "two")]
+    #[serde(default = "Count::<1, 100>::of::<2>")]
     layers: Count<1, 100>,
     /// `fan-in` divides the weights of `deep`'s inner layers by the root of their number of inputs.
     #[serde(default)]
@@ -89,14 +88,6 @@ pub struct Train {
     backend: Choice,
     /// Whether to write the final weights. By default they are written up to width 10,000.
     weights: Option<bool>,
-}
-
-fn first_seed() -> Seed {
-    Count(0)
-}
-
-fn two() -> Count<1, 100> {
-    Count(2)
 }
 
 fn one() -> Positive {

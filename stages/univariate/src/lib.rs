@@ -1,6 +1,7 @@
 //! What the stages for one-dimensional regression share: the tables they hand
 //! to each other, the initialisation, and the curve that theory predicts from it.
 
+mod activation;
 mod data;
 mod fit;
 mod init;
@@ -11,6 +12,7 @@ mod tests;
 mod tridiagonal;
 mod variational;
 
+pub use activation::{Activation, LEAK};
 pub use data::{Data, Samples};
 pub use fit::Fit;
 pub use init::{Distribution, Init};

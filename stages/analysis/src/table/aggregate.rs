@@ -21,6 +21,7 @@ pub enum Aggregate {
     Count(String),
     CiLow(String),
     CiHigh(String),
+    Rise(String),
     Peak(String),
 }
 
@@ -35,6 +36,7 @@ impl Aggregate {
             }
             Self::Mean(name) => (name, |values| mean(values)),
             Self::Std(name) => (name, |values| deviation(values)),
+            Self::Rise(name) => (name, |values| largest_factor(values, least_so_far(values.iter()))),
             Self::Peak(name) => (name, peak),
             Self::Median(name) => (name, median),
             Self::Min(name) => (name, |values| values.iter().copied().reduce(f64::min)),
@@ -56,13 +58,21 @@ fn median(values: &mut [f64]) -> Option<f64> {
 }
 
 fn peak(values: &mut [f64]) -> Option<f64> {
-    let least_so_far = |least: &mut f64, value: &f64| {
+    let after: Vec<f64> = least_so_far(values.iter().rev()).collect();
+    largest_factor(
+        values,
+        least_so_far(values.iter()).zip(after.iter().rev()).map(|(before, after)| before.max(*after)),
+    )
+}
+
+fn least_so_far<'a>(values: impl Iterator<Item = &'a f64>) -> impl Iterator<Item = f64> {
+    values.scan(f64::INFINITY, |least, value| {
         *least = least.min(*value);
         Some(*least)
-    };
-    let before = values.iter().scan(f64::INFINITY, least_so_far);
-    let after: Vec<f64> = values.iter().rev().scan(f64::INFINITY, least_so_far).collect();
-    let factors =
-        values.iter().zip(before).zip(after.iter().rev()).map(|((value, before), after)| value / before.max(*after));
+    })
+}
+
+fn largest_factor(values: &[f64], floors: impl Iterator<Item = f64>) -> Option<f64> {
+    let factors = values.iter().zip(floors).map(|(value, floor)| value / floor);
     factors.reduce(f64::max).filter(|_| values.iter().all(|value| *value > 0.0))
 }

@@ -3,6 +3,7 @@
 mod aggregate;
 mod derive;
 mod filter;
+mod stack;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::aggregate::Aggregate;
 use self::derive::Derived;
 pub use self::filter::Filter;
+use self::stack::Stack;
 use crate::statistics::Statuses;
 
 /// Reshapes a table. The parameters apply in the order listed, and each is optional.
@@ -31,8 +33,8 @@ pub struct Reshape {
     /// Give one row for each value of these columns.
     group: Many<String>,
     /// New columns over each group, as `name: {function: column}`, with `mean`, `std`, `median`, `min`, `max`, `sum`,
-    /// `count`, `ci_low` and `ci_high` (the mean's 95% interval), or `peak` (the largest factor by which a value exceeds
-    /// both an earlier and a later one, or 1). Empty cells are skipped.
+    /// `count`, `ci_low` and `ci_high` (the mean's 95% interval), `rise` (the largest factor by which a value exceeds
+    /// an earlier one, or 1), or `peak` (the same for both an earlier and a later one). Empty cells are skipped.
     aggregate: BTreeMap<String, Aggregate>,
     /// Keep the row with `{min: column}` or `{max: column}`. The first wins a tie. Without `aggregate`, one row of each
     /// group is kept.
@@ -42,6 +44,8 @@ pub struct Reshape {
     /// Rows of values to set beside ours, such as published ones. Each, and each row of the input `join`, gives its other
     /// columns to the rows that agree with it on all the columns that both have.
     rows: Vec<BTreeMap<String, Cell>>,
+    /// Repeat the rows once for each of several columns, with that column's label and values in two new ones.
+    stack: Option<Stack>,
     /// Sort by these columns, increasing.
     sort: Many<String>,
     /// Keep these columns, in this order.
@@ -91,6 +95,9 @@ impl Stage for Reshape {
                 .iter()
                 .for_each(|row| given.append(Table::row(row.iter().map(|(name, cell)| (name.as_str(), cell.clone())))));
             join(&mut table, &given).context("cannot join `rows`")?;
+        }
+        if let Some(stack) = &self.stack {
+            table = stack.apply(&table)?;
         }
         let mut groups = table.groups(&self.sort)?;
         groups.sort_keys();

@@ -24,11 +24,15 @@ pub fn draw(
     ensure!(figure.plot != Plot::Heatmap, "a heat map does not take the input `{port}`");
     let table = inputs.table(port)?;
     let mut axes = inputs.get(port)?.axes();
+    axes.extend(figure.panels.iter().chain(figure.series.iter()).filter(|name| table.has(name)).cloned());
     let role = table.has("role").then(|| "role".to_owned());
     let columns: Vec<_> = axes.iter().chain([&figure.x, &figure.y]).chain(&role).collect();
     let table = table.select(&columns).with_context(|| format!("input `{port}`"))?;
-    // An axis that the panels do not use, and that varies, gives several curves.
-    axes.retain(|axis| !figure.panels.contains(axis) && table.groups(&[axis]).is_ok_and(|groups| groups.len() > 1));
+    // An axis that neither the panels nor the colours use, and that varies, gives several styles of dashes.
+    let coloured = !figure.series.is_empty() && figure.series.iter().all(|name| table.has(name));
+    let colours = if coloured { &figure.series[..] } else { &[] };
+    let varies = |axis: &String| table.groups(&[axis]).is_ok_and(|groups| groups.len() > 1);
+    axes.retain(|axis| !figure.panels.contains(axis) && !colours.contains(axis) && varies(axis));
     let variants = table.groups(&axes)?;
 
     for (index, key) in split.panels.keys().enumerate() {
@@ -55,7 +59,9 @@ pub fn draw(
             }
             continue;
         }
-        for (variant, rows) in part.groups(&axes)? {
+        for (mut variant, rows) in part.groups(&[&axes, colours].concat())? {
+            let series = variant.split_off(axes.len());
+            let series = split.series.iter().position(|key| coloured && *key == series);
             let (name, stroke) = match port {
                 "truth" => ("true function".to_owned(), Stroke::solid(PALE, 3.5)),
                 _ => {
@@ -66,7 +72,9 @@ pub fn draw(
                     )
                 }
             };
-            let marks = curves::marks(scene, rows.iter().map(|&row| (x[row], y[row])).collect(), stroke);
+            let colour = series.filter(|_| port == "reference").map_or(stroke.colour, |series| split.colour(series));
+            let line = rows.iter().map(|&row| (x[row], y[row])).collect();
+            let marks = curves::marks(scene, line, Stroke { colour, ..stroke });
             scene.panels[index].marks.extend(marks);
             scene.explain(&name, Some(stroke), None);
         }

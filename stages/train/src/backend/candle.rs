@@ -5,9 +5,9 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use anyhow::Result;
 use candle_core::{Device, Module, Tensor, Var};
 use candle_nn::Linear;
+use respline_univariate::{Activation, LEAK};
 
 use super::{Backend, Setup};
-use crate::activation::{Activation, LEAK};
 use crate::network::{Layer, Network, Shallow};
 use crate::optimizer::{BETAS, EPSILON, MOMENTUM, Optimizer, Update};
 

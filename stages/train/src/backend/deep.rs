@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use pulp::{Simd, WithSimd};
+use respline_univariate::Activation;
 
 use super::{Backend, Setup};
-use crate::activation::Activation;
 use crate::network::{Layer, Network};
 use crate::optimizer::Update;
 use crate::simd::{LANES, Lanes, Vector, parts};
@@ -173,7 +173,7 @@ impl Packed {
             let mut values = [Lanes::default(); TILE];
             for (z, values) in z.iter_mut().zip(&mut values) {
                 for part in 0..parts::<S>() {
-                    let (value, slope) = activation.apply(Vector::load(simd, z, part));
+                    let (value, slope) = Vector::load(simd, z, part).activate(activation);
                     value.store(values, part);
                     slope.store(z, part);
                 }

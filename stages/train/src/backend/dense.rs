@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use pulp::{Simd, WithSimd};
+use respline_univariate::Activation;
 
 use super::{Backend, Setup};
-use crate::activation::Activation;
 use crate::network::{Network, Shallow};
 use crate::optimizer::Update;
 use crate::simd::{LANES, Lanes, Vector, parts};
@@ -171,7 +171,7 @@ impl Pass<'_, '_> {
                         let (value, slope) = if smooth && all_kept {
                             (Wide::load_all(simd, &kept[j][0], part), Wide::load_all(simd, &kept[j][1], part))
                         } else {
-                            activation.apply(w.mul_add(w.of(x), b))
+                            w.mul_add(w.of(x), b).activate(activation)
                         };
                         (g, h) = (slope.mul_add(w.of(rx), g), slope.mul_add(w.of(r), h));
                         if smooth {
@@ -193,7 +193,7 @@ impl Pass<'_, '_> {
                     a.store_all(&mut values[2], part);
                 }
                 for (j, (&x, total)) in x.iter().zip(totals.iter_mut()).enumerate() {
-                    let (value, slope) = activation.apply(w.mul_add(w.of(x), b));
+                    let (value, slope) = w.mul_add(w.of(x), b).activate(activation);
                     value.accumulate(a, total, part);
                     if smooth {
                         value.store_all(&mut kept[j][0], part);

@@ -7,8 +7,8 @@ mod grouped;
 
 use anyhow::{Result, bail};
 use pulp::Arch;
+use respline_univariate::Activation;
 
-use crate::activation::Activation;
 use crate::network::Network;
 use crate::optimizer::Optimizer;
 

@@ -6,6 +6,7 @@
 //! features only when it is inlined into pulp's dispatch. For that reason the
 //! kernels use loops and not closures.
 
+mod activation;
 mod math;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};

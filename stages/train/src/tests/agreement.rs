@@ -2,10 +2,9 @@
 
 use pulp::Arch;
 use respline_stage::{Context, Count, Positive};
-use respline_univariate::{Distribution, Init, Source};
+use respline_univariate::{Activation, Distribution, Init, Source};
 
 use super::{descent, gap, parameters};
-use crate::activation::Activation::{self, Elu, Gelu, LeakyRelu, Relu, Sigmoid, Tanh};
 use crate::backend::Kernel;
 use crate::draw::{Architecture, InnerScale, Model};
 use crate::loss::Loss;

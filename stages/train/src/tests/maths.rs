@@ -1,8 +1,8 @@
 use std::f64::consts::{SQRT_2, TAU};
 
 use pulp::Scalar;
+use respline_univariate::Activation;
 
-use crate::activation::Activation;
 use crate::simd::{Lanes, Vector};
 
 fn scalar(vector: Vector<Scalar>) -> f64 {
@@ -39,8 +39,15 @@ fn activations_saturate_and_pass_nan_on() {
         (Tanh, -1.0, 1.0),
     ];
     for (activation, low, high) in limits {
-        let at = |z| scalar(activation.apply(Vector::splat(Scalar, z)).0);
+        let at = |z| scalar(Vector::splat(Scalar, z).activate(activation).0);
         assert!((at(-1e9) - low).abs() < 1e-15 && (at(1e9) - high).abs() < 1e-15, "{activation:?}");
         assert!(at(f64::NAN).is_nan(), "{activation:?}");
+        for z in (-60..=60).map(|i| f64::from(i) / 10.0) {
+            let ((value, slope), plain) = (Vector::splat(Scalar, z).activate(activation), activation.at(z));
+            assert!(
+                (scalar(value) - plain.0).abs().max((scalar(slope) - plain.1).abs()) < 1e-14,
+                "{activation:?} at {z}"
+            );
+        }
     }
 }

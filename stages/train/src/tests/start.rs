@@ -1,9 +1,8 @@
 use pulp::Arch;
 use respline_stage::Positive;
-use respline_univariate::{Distribution, Init};
+use respline_univariate::{Activation, Distribution, Init};
 
 use super::parameters;
-use crate::activation::Activation;
 use crate::backend::{self, Kernel, Setup};
 use crate::draw::{Architecture, InnerScale, Model};
 use crate::network::Network;

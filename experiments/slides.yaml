@@ -1,0 +1,264 @@
+# The statements of Mei's slides, as conditions on our tables. The ranges follow the conventions of findings.yaml,
+# and "tends to zero" is a slope below 0.
+stages:
+  shapes:
+    uses: table
+    inputs: {table: random-features/finite}
+    with: {aggregate: {least: {min: test_error}}}
+  widest:
+    uses: table
+    inputs: {table: random-features/theory, join: shapes}
+    with: {best: {max: ratio}}
+  against-infinity: {uses: table, inputs: {table: widest}, with: {derive: {excess: {ratio: [test_error, least]}}}}
+  beyond:
+    uses: table
+    inputs: {table: {from: random-features/theory, where: {ridge: ridgeless}}}
+    with: {where: {ratio: {above: 1}}, aggregate: &rise {rise: {rise: test_error}}}
+  tuned: {uses: table, inputs: {table: random-features/best}, with: {aggregate: *rise}}
+  tuned-wide: {uses: table, inputs: {table: random-features/best}, with: {best: {max: ratio}}}
+  agreement:
+    uses: table
+    inputs: {table: random-features/runs}
+    with:
+      derive: {share: {ratio: [test_error, test_theory]}}
+      group: lambda
+      aggregate: {share: {mean: share}}
+  highest: {uses: table, inputs: {table: random-features/runs}, with: {where: {lambda: 1e-3}, best: {max: test_error}}}
+
+  linear-beyond:
+    uses: table
+    inputs: {table: {from: least-squares/first, output: theory}}
+    with: {where: {ratio: {above: 1}}, aggregate: {rise: {rise: limit}}}
+
+  steps:
+    uses: table
+    inputs: {table: {union: {rf: approximation/rf, nt: approximation/nt}, as: model, where: {d: 100}}}
+    with: &share {derive: {share: {ratio: [error, plateau]}}}
+  far-steps: {uses: table, inputs: {table: {from: approximation/far, where: {d: 1e6}}}, with: *share}
+  largest: {uses: table, inputs: {table: approximation/aligned}, gather: all, with: {best: {max: error}, per: target}}
+
+  digit-peaks:
+    uses: table
+    inputs: {table: digits/errors}
+    with: {group: [model, labels, seed], aggregate: {peak: {peak: test_error}}}
+  digit-least:
+    uses: table
+    inputs: {table: digits/errors}
+    with: {where: {ratio: {below: 1}}, group: [model, labels, seed], aggregate: {least: {min: test_error}}}
+  digit-widest:
+    uses: table
+    inputs: {table: digits/errors, join: digit-least}
+    with: {best: {max: ratio}, per: [model, labels, seed]}
+  digit-gains: {uses: table, inputs: {table: digit-widest}, with: {derive: {gain: {ratio: [test_error, least]}}}}
+
+  slide-claims:
+    title: The slides' statements, with computed verdicts
+    uses: claims
+    inputs:
+      gaps: limits/gap-slopes
+      long: limits/long
+      steps: steps
+      far-steps: far-steps
+      needed: approximation/needed-slopes
+      aligned: largest
+      digit-peaks: digit-peaks
+      digit-gains: digit-gains
+      linear: least-squares/runs
+      linear-beyond: linear-beyond
+      agreement: agreement
+      highest: highest
+      beyond: beyond
+      infinity: against-infinity
+      tuned: tuned
+      tuned-wide: tuned-wide
+      field: limits/distance-slopes
+    gather: all
+    with:
+      claims:
+        - id: linearisation
+          section: Neural tangent
+          statement: As the width grows, a network's outputs tend to those of its linearisation.
+          input: gaps
+          where: {measure: gap to the linearisation}
+          each: activation
+          <<: &slope {value: slope, interval: [ci_low, ci_high]}
+          outside: {min: 0}
+
+        - id: global-minimum
+          section: Optimisation
+          statement: Gradient descent takes an overparameterised network's training loss to its minimum, zero.
+          input: long
+          value: network_train
+          measure: final training loss
+          log: true
+          inside: {max: 1e-6}
+
+        - id: rf-staircase
+          section: Staircase
+          statement: With between dˡ and dˡ⁺¹ neurons, random features fit the target's degrees up to l and no more.
+          published: 1 as d grows
+          input: steps
+          where: {model: rf, neurons: [10, 1000]}
+          each: [d, neurons]
+          <<: &plateau {value: share, measure: error over the plateau, inside: {min: 0.9, max: 1.1}}
+
+        - id: rf-staircase-far
+          section: Staircase
+          statement: The same in a million dimensions, by the prediction that matches the smaller cases.
+          published: "1"
+          input: far-steps
+          where: {neurons: [1e3, 1e9, 1e15]}
+          each: neurons
+          exact: true
+          <<: *plateau
+
+        - id: nt-staircase
+          section: Staircase
+          statement: With as many neurons, the neural tangent model fits one degree more.
+          published: 1 as d grows
+          input: steps
+          where: {model: nt, neurons: 10}
+          each: [d, neurons]
+          <<: *plateau
+
+        - id: gap-quadratic
+          section: Approximation gap
+          statement: For a target of degree 2, the tangent model needs neurons in proportion to d.
+          published: "1"
+          input: needed
+          where: {target: degree 2}
+          <<: *slope
+          inside: {min: 0.9, max: 1.1}
+
+        - id: gap-cubic
+          section: Approximation gap
+          statement: For degree 3 it needs them in proportion to d².
+          published: "2"
+          input: needed
+          where: {target: degree 3}
+          <<: *slope
+          inside: {min: 1.8, max: 2.2}
+
+        - id: gap-network
+          section: Approximation gap
+          statement: A network does as well with a number of neurons that does not grow with d.
+          input: aligned
+          each: target
+          value: error
+          measure: largest error of 16 neurons
+          exact: true
+          inside: {max: 0.5}
+
+        - id: digits-peak
+          section: Double descent
+          statement: On MNIST, the test error has a peak as the model grows.
+          input: digit-peaks
+          each: [model, labels]
+          value: peak
+          measure: peak over its lower sides
+          log: true
+          inside: {min: 1.05}
+
+        - id: digits-widest
+          section: Double descent
+          statement: On MNIST, the largest model is better than any that is too small to interpolate.
+          input: digit-gains
+          each: [model, labels]
+          value: gain
+          measure: ratio of test errors
+          log: true
+          inside: {max: 1}
+
+        - id: linear-condition
+          section: Linear model
+          statement: X is worse conditioned at d = n than at d = 2n.
+          input: linear
+          <<: &square {where: {d: 50}, versus: {d: 100}, inside: {min: 1}}
+          value: condition
+          measure: ratio of condition numbers
+
+        - id: linear-norm
+          section: Linear model
+          statement: There the estimate grows, in order to fit the noise.
+          input: linear
+          <<: *square
+          value: norm
+          measure: ratio of lengths
+
+        - id: linear-rises
+          section: Linear model
+          statement: Unlike a network's, its risk need not keep falling beyond the peak.
+          input: linear-beyond
+          <<: &rise-of {value: rise, measure: largest rise, exact: true}
+          outside: {max: 1}
+
+        - id: rf-formula
+          section: Precise asymptotics
+          statement: The formula gives the test error of random features.
+          published: 1 as d grows
+          input: agreement
+          each: [snr, lambda]
+          value: share
+          measure: simulation over formula, at d = 100
+          inside: {min: 0.9, max: 1.1}
+
+        - id: rf-peak
+          section: Random features
+          statement: With little ridge, the test error peaks where the features are as many as the samples.
+          published: "1"
+          input: highest
+          each: snr
+          value: ratio
+          measure: N/n at the peak
+          inside: {min: 0.9, max: 1.1}
+
+        - id: rf-falls
+          section: Random features
+          statement: Without ridge, it falls all the way beyond that peak.
+          input: beyond
+          each: snr
+          <<: *rise-of
+          inside: {max: 1}
+
+        - id: rf-infinity
+          section: Random features
+          statement: For every λ, infinite width is best.
+          input: infinity
+          each: [snr, ridge]
+          value: excess
+          measure: error at infinity over the least finite one
+          exact: true
+          inside: {max: 1}
+
+        - id: rf-tuned
+          section: Random features
+          statement: At the best λ, the test error falls with the width.
+          input: tuned
+          each: snr
+          <<: *rise-of
+          inside: {max: 1}
+
+        - id: rf-high-snr
+          section: Random features
+          statement: At high signal-to-noise, no ridge is best.
+          published: "0"
+          input: tuned-wide
+          where: {snr: SNR 5}
+          <<: &best-ridge {value: lambda, measure: best λ at infinite width, exact: true}
+          inside: {max: 0}
+
+        - id: rf-low-snr
+          section: Random features
+          statement: At low signal-to-noise, some ridge is best.
+          input: tuned-wide
+          where: {snr: SNR 0.2}
+          <<: *best-ridge
+          outside: {max: 0}
+
+        - id: mean-field
+          section: Mean field
+          statement: As the width grows and the step shrinks, the neurons' distribution tends to the solution of the PDE.
+          input: field
+          each: measure
+          <<: *slope
+          outside: {min: 0}

@@ -1,0 +1,120 @@
+//! The law of one coordinate u of a point on the sphere of radius √d, and expansions in its orthonormal polynomials.
+
+use std::f64::consts::PI;
+use std::sync::LazyLock;
+
+use crate::activation::Activation;
+use crate::series::recurrence;
+
+/// The highest degree of an expansion.
+pub const DEGREE: usize = 40;
+/// Beyond this |u|, no polynomial up to that degree has any weight.
+const REACH: f64 = 20.0;
+const NODES: usize = 200;
+
+/// The nodes and weights of Gauss–Legendre quadrature on [−1, 1], by Newton's method.
+static LEGENDRE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| {
+    let n = NODES as f64;
+    let value_and_slope = |x: f64| {
+        let step = |(before, p): (f64, f64), k: usize| {
+            let (alpha, beta) = recurrence(3.0, k);
+            (p, alpha * x * p - beta * before)
+        };
+        let (before, p) = (0..NODES).fold((0.0, 1.0), step);
+        (p, n * (before - x * p) / (1.0 - x * x))
+    };
+    let node = |i: usize| {
+        let mut x = libm::cos(PI * (i as f64 + 0.75) / (n + 0.5));
+        for _ in 0..5 {
+            let (p, slope) = value_and_slope(x);
+            x -= p / slope;
+        }
+        (x, 2.0 / ((1.0 - x * x) * value_and_slope(x).1.powi(2)))
+    };
+    (0..NODES).map(node).collect()
+});
+
+/// A quadrature rule for u.
+pub struct Marginal {
+    pub d: f64,
+    /// Each u with its probability.
+    pub nodes: Vec<(f64, f64)>,
+}
+
+impl Marginal {
+    /// For functions that are smooth between the `kinks`. An infinite `d` gives the standard normal law.
+    pub fn new(d: f64, kinks: &[f64]) -> Self {
+        // With u = √d·sin φ, the density of φ is proportional to cos φ to the power d − 2, which is smooth at the poles.
+        let (radius, gaussian) = (d.sqrt(), d.is_infinite());
+        let reach = radius.min(REACH);
+        let mut ends: Vec<f64> = kinks.iter().copied().filter(|u| u.abs() < reach).chain([-reach, reach]).collect();
+        ends.sort_by(f64::total_cmp);
+        ends.dedup();
+        let mut nodes = Vec::new();
+        for ends in ends.windows(2) {
+            let [a, b] = [ends[0], ends[1]].map(|u| if gaussian { u } else { libm::asin(u / radius) });
+            for (x, weight) in LEGENDRE.iter() {
+                let at = 0.5 * (a + b + (b - a) * x);
+                let sine = libm::sin(at);
+                let (u, log_density) = match gaussian {
+                    true => (at, -0.5 * at * at),
+                    false => (radius * sine, 0.5 * (d - 2.0) * libm::log1p(-sine * sine)),
+                };
+                nodes.push((u, weight * (b - a) * libm::exp(log_density)));
+            }
+        }
+        let total: f64 = nodes.iter().map(|(_, weight)| weight).sum();
+        Self { d, nodes: nodes.into_iter().map(|(u, weight)| (u, weight / total)).collect() }
+    }
+
+    pub fn mean(&self, function: impl Fn(f64) -> f64) -> f64 {
+        self.nodes.iter().map(|&(u, weight)| weight * function(u)).sum()
+    }
+
+    /// E[f(u)qₖ(u)] up to [`DEGREE`], without the last ones if they are rounding error.
+    pub fn expand(&self, function: impl Fn(f64) -> f64) -> Vec<f64> {
+        let mut coefficients = vec![0.0; DEGREE + 1];
+        for &(u, weight) in &self.nodes {
+            let weighted = weight * function(u);
+            coefficients.iter_mut().zip(orthonormal(self.d, u)).for_each(|(sum, q)| *sum += weighted * q);
+        }
+        coefficients.truncate(1 + coefficients.iter().rposition(|c| c.abs() > 1e-13).unwrap_or(0));
+        coefficients
+    }
+}
+
+/// An activation on the sphere.
+pub struct Expansion {
+    pub law: Marginal,
+    /// cₖ = E[σ(u)qₖ(u)].
+    pub c: Vec<f64>,
+    /// Eσ².
+    pub square: f64,
+}
+
+impl Expansion {
+    pub fn new(activation: Activation, d: f64) -> Self {
+        let law = Marginal::new(d, &[activation.kink()]);
+        Self { c: law.expand(|u| activation.at(u).0), square: law.mean(|u| activation.at(u).0.powi(2)), law }
+    }
+}
+
+/// H₀, H₁, …: how many spherical harmonics there are of each degree.
+pub fn harmonics(d: f64) -> impl Iterator<Item = f64> {
+    // Hₖ = (2k + d − 2)/(d − 2)·binom(k + d − 3, k).
+    (0..).map(f64::from).scan(1.0, move |binomial, k| {
+        let count = (2.0 * k + d - 2.0) / (d - 2.0) * *binomial;
+        *binomial *= (k + d - 2.0) / (k + 1.0);
+        Some(count)
+    })
+}
+
+/// q₀(u), q₁(u), …, where qₖ(u) = √Hₖ·Pₖ(u/√d).
+pub fn orthonormal(d: f64, u: f64) -> impl Iterator<Item = f64> {
+    let t = u / d.sqrt();
+    harmonics(d).enumerate().scan((0.0, 1.0), move |(before, p), (k, count)| {
+        let (q, (alpha, beta)) = (count.sqrt() * *p, recurrence(d, k));
+        (*before, *p) = (*p, alpha * t * *p - beta * *before);
+        Some(q)
+    })
+}
