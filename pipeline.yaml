@@ -20,6 +20,13 @@ include:
   - experiments/limits.yaml
   - experiments/digits.yaml
   - experiments/slides.yaml
+  - experiments/any-init.yaml
+  - experiments/closed-form.yaml
+  - experiments/dynamics.yaml
+  - experiments/far-apart.yaml
+  - experiments/depth-or-scale.yaml
+  - experiments/plane.yaml
+  - experiments/beyond.yaml
   - experiments/paper.yaml
 
 params:

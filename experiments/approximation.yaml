@@ -3,10 +3,16 @@ params:
   draws: 0..3
   rf_neurons: [{from: 1, to: 6000, count: 60}, 10, 1000]
   nt_30: {from: 1, to: 200, count: 40}
+  cubic: {8: {neurons: 75}, 10: {neurons: 110}, 13: {neurons: 175}, 16: {neurons: 250}}
   nt_100: [{from: 1, to: 60, count: 30}, 10]
 
 profiles:
-  quick: {draws: 0..2, rf_neurons: [1, 10, 30, 100, 300, 1000], nt_30: [1, 3, 10, 30], nt_100: [1, 3, 10]}
+  quick:
+    draws: 0..2
+    rf_neurons: [1, 10, 30, 100, 300, 1000]
+    nt_30: [1, 3, 10, 30]
+    nt_100: [1, 3, 10]
+    cubic: {8: {neurons: 75}, 10: {neurons: 110}}
 
 stages:
   rf:
@@ -54,7 +60,7 @@ stages:
     with: {<<: &tangent {model: nt, activation: shifted-relu}, degrees: 2, neurons: 40}
   cubic:
     uses: approximation
-    matrix: {d: {8: {neurons: 60}, 10: {neurons: 90}, 13: {neurons: 140}, 16: {neurons: 200}}, seed: $draws}
+    matrix: {d: $cubic, seed: $draws}
     with: {<<: *tangent, degrees: 3}
   needed:
     uses: table

@@ -6,7 +6,7 @@ params:
   features: [20, 50, 100, 200, 300, 400, 450, 500, 550, 650, 800, 1000, 2000, 4000]
   units: [3, 6, 10, 20, 30, 40, 60, 100, 300]
   adam_steps: 4000
-  labels: {clean labels: {}, 20% redrawn: {label_noise: 0.2}}
+  labels: {clean labels: {}, noisy labels: {label_noise: 0.2}}
 
 profiles:
   quick: {draws: 0..2, features: [50, 200, 500, 1000], units: [3, 10, 40], adam_steps: 100}

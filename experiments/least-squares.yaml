@@ -11,22 +11,30 @@ stages:
     matrix: {seed: $draws}
     with: &model {samples: 50, d: [5, 10, 18, 25, 33, 40, 46, 50, 54, 62, 75, 100, 150, 250, 500], signal: 1, noise: 0.25}
   first: {uses: linear-model, with: *model}
-  exact:
+  theory:
     uses: table
-    inputs: &theory {table: {from: first, output: theory}}
-    with: {stack: {columns: {risk: exact}, as: measure, into: value}}
-  limit: {uses: table, inputs: *theory, with: {stack: {columns: {risk: limit}, as: measure, into: value}}}
+    inputs: {table: {from: first, output: theory}}
+    with: {stack: {columns: {exact mean: exact, limit: limit}, as: curve, into: risk}}
+  curves: {uses: table, inputs: {table: theory}, matrix: {curve: [exact mean, limit]}, with: {where: {curve: $curve}}}
 
-  measures:
+  linear-model:
+    title: Double descent in linear regression
+    uses: figure
+    inputs: {table: runs, reference: curves}
+    gather: all
+    with: {<<: &plot {plot: scaling, x: ratio, x_label: "parameters per sample, d/n", guide: null}, y: risk, y_range: [0.01, 30]}
+    publish: reports/figures/linear-model
+
+  causes:
     uses: table
     inputs: {table: runs}
     with:
-      stack: {columns: {risk: risk, condition number of X: condition, length of the estimate: norm}, as: measure, into: value}
+      stack: {columns: {condition number of X: condition, length of the estimate: norm}, as: measure, into: value}
       columns: [measure, ratio, value]
-  linear-model:
-    title: Double descent in linear regression, and its cause
+  linear-model-cause:
+    title: The cause of the peak
     uses: figure
-    inputs: {table: measures, reference: {union: {exact mean: exact, limit: limit}, as: theory}}
+    inputs: {table: causes}
     gather: all
-    with: {plot: scaling, x: ratio, y: value, x_label: "parameters per sample, d/n", panels: measure, guide: null}
-    publish: reports/figures/linear-model
+    with: {<<: *plot, y: value, panels: measure}
+    publish: reports/figures/linear-model-cause

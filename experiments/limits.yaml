@@ -35,18 +35,18 @@ stages:
            series: set, reference_label: linearisation, share_y: true}
     publish: reports/figures/tangent-curves
 
-  gaps:
+  sizes:
     uses: table
     inputs: {table: tangent}
     gather: all
     with:
       stack: {columns: {gap to the linearisation: gap, change of a weight: movement}, as: measure, into: size}
       columns: [measure, activation, width, seed, size]
-  gap-slopes: {uses: slope, inputs: {table: gaps}, with: {x: width, y: size, by: [measure, activation]}}
+  gap-slopes: {uses: slope, inputs: {table: sizes}, with: {x: width, y: size, by: [measure, activation]}}
   tangent-gap:
     title: The gap between a network and its linearisation, against width
     uses: figure
-    inputs: {table: gaps, fit: gap-slopes}
+    inputs: {table: sizes, fit: gap-slopes}
     with: {plot: scaling, x: width, y: size, y_label: root mean square, panels: measure, series: activation}
     publish: reports/figures/tangent-gap
 

@@ -9,7 +9,7 @@ stages:
   claims:
     title: Every claim, with its computed verdict
     uses: table
-    inputs: {table: {union: {thesis: thesis-claims, slides: slide-claims}, as: source}}
+    inputs: {table: {union: {thesis: thesis-claims, slides: slide-claims, beyond the thesis: beyond-claims}, as: source}}
     gather: all
     publish: reports/tables/claims
 
@@ -29,6 +29,13 @@ stages:
       aligned: slides/largest
       infinity: slides/against-infinity
       field: limits/distance-slopes
+      floors: any-init/floors
+      film: {from: dynamics/film, output: snapshots}
+      film-spline: dynamics/natural
+      film-points: dynamics/data
+      spectrum: dynamics/predicted
+      scale: depth-or-scale/means
+      plane: plane/slopes
       figures:
         <<: &about {output: none, lineage: true}
         as: figure
@@ -67,6 +74,7 @@ stages:
           approximation-sixteen: approximation-sixteen
           mnist: mnist
           linear-model: linear-model
+          linear-model-cause: linear-model-cause
           rf-asymptotics: rf-asymptotics
           rf-envelope: rf-envelope
           rf-snr: rf-snr
@@ -74,11 +82,27 @@ stages:
           mean-field-risk: mean-field-risk
           mean-field-density: mean-field-density
           mean-field: mean-field
+          variational: variational
+          variational-shallow: variational-shallow
+          design-zeta: design-zeta
+          design: design
+          design-errors: design-errors
+          infinite-width: infinite-width
+          smooth-limits: smooth-limits
+          dynamics: dynamics
+          moments: moments
+          steps-needed: steps-needed
+          gaps: gaps
+          gaps-errors: gaps-errors
+          scale: scale
+          surfaces: surfaces
+          surface-gap: surface-gap
+          surface-errors: surface-errors
       tables: {<<: *about, as: table, union: {claims: claims, table-a.1: baseline/table-a.1}}
     gather: all
     with:
       template: paper.html
-      parts: {thesis.html: thesis.html, slides.html: slides.html}
+      parts: {thesis.html: thesis.html, slides.html: slides.html, beyond.html: beyond.html}
       pages: {lineage.html: lineage.html}
       variables: {profile: $profile, steps: $steps, dense_steps: $dense_steps}
     publish: reports

@@ -26,11 +26,12 @@ pub struct Received<'a> {
 
 impl Ingredients {
     /// `versions` has what each of a command's `versions` printed.
-    pub fn list(kind: &Kind, job: &Job, versions: &[(String, String)], inputs: &[Received]) -> Self {
+    pub fn list(kind: &Kind, job: &Job, on_gpu: bool, versions: &[(String, String)], inputs: &[Received]) -> Self {
         let mut list = IndexMap::from([
             ("kind".to_owned(), kind.name.to_owned()),
             ("code".to_owned(), kind.fingerprint().to_owned()),
         ]);
+        list.extend(on_gpu.then(|| ("device".to_owned(), "cuda".to_owned())));
         list.extend(Self::of_parameters(&job.parameters).0);
         list.extend(versions.iter().map(|(command, printed)| (format!("versions.{command}"), printed.clone())));
         for Received { port, output, parts } in inputs {
@@ -62,6 +63,11 @@ impl Ingredients {
             .iter()
             .filter_map(|(name, value)| Some((name.strip_prefix("with.")?.to_owned(), value.clone())))
             .collect()
+    }
+
+    /// Each of a command's `versions`, and what it printed.
+    pub fn versions(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|(name, printed)| Some((name.strip_prefix("versions.")?, printed.as_str())))
     }
 
     /// The name and the digest of each upstream task's outputs.

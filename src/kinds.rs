@@ -11,8 +11,16 @@ use crate::problem::Problem;
 pub const KINDS: &[Kind] = &[
     Kind::of::<respline_data::Dataset>(),
     Kind::of::<respline_data::Adjust>(),
+    Kind::of::<respline_data::Zeta>(),
     Kind::of::<respline_train::Train>(),
     Kind::of::<respline_spline::Spline>(),
+    Kind::of::<respline_spline::Solution>(),
+    Kind::of::<respline_linearized::InfiniteWidth>(),
+    Kind::of::<respline_data::Dataset2d>(),
+    Kind::of::<respline_spline::Adjust2d>(),
+    Kind::of::<respline_train::Train2d>(),
+    Kind::of::<respline_spline::Spline2d>(),
+    Kind::of::<respline_analysis::Errors2d>(),
     Kind::of::<respline_linearized::FeatureTheory>(),
     Kind::of::<respline_linearized::FeatureSimulation>(),
     Kind::of::<respline_linearized::LinearModel>(),
@@ -35,9 +43,10 @@ pub const KINDS: &[Kind] = &[
 /// The kind of every stage that has `cmd`.
 pub const COMMAND: &Kind = &Kind::of::<respline_command::Command>();
 pub use respline_command::{RESERVED as RESERVED_VARIABLES, tool_version};
+pub use respline_train::open_gpu;
 
 /// Each stage crate's name and fingerprint, from build/fingerprint.rs.
-const FINGERPRINTS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
+pub const FINGERPRINTS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
 
 pub struct Kind {
     pub name: &'static str,
@@ -46,6 +55,8 @@ pub struct Kind {
     pub schema: fn() -> Schema,
     /// From parameters, and the names of the connected ports.
     pub configure: fn(&Node, &[&str]) -> Result<Job, ParseError>,
+    /// From the parameters and files of a job that was configured elsewhere.
+    pub restore: fn(serde_json::Value, Snapshots) -> Result<Job>,
     type_name: fn() -> &'static str,
 }
 
@@ -58,6 +69,7 @@ pub struct Job {
     /// The files that the parameters name.
     pub files: Snapshots,
     pub cost: Cost,
+    pub can_use_gpu: bool,
     pub run: Box<Run>,
 }
 
@@ -69,6 +81,7 @@ impl Kind {
             any_port: S::ANY_PORT,
             schema: schema::<S>,
             configure: configure::<S>,
+            restore: |parameters, files| Ok(job(serde_json::from_value::<S>(parameters)?, files)),
             type_name: std::any::type_name::<S>,
         }
     }
@@ -103,10 +116,15 @@ fn configure<S: Stage>(parameters: &Node, ports: &[&str]) -> Result<Job, ParseEr
             format!("`{}`: {}", invalid.parameter, invalid.message),
         )));
     }
-    Ok(Job {
+    Ok(job(stage, parameters.snapshots()))
+}
+
+fn job<S: Stage>(stage: S, files: Snapshots) -> Job {
+    Job {
         parameters: serde_json::to_string(&stage).expect("parameters have text keys"),
-        files: parameters.snapshots(),
+        files,
         cost: stage.cost(),
+        can_use_gpu: stage.can_use_gpu(),
         run: Box::new(move |inputs, context| stage.run(inputs, context)),
-    })
+    }
 }

@@ -9,6 +9,7 @@ mod kinds;
 mod load;
 mod plan;
 mod problem;
+mod remote;
 mod run;
 mod store;
 

@@ -54,10 +54,12 @@ pub fn garbage(plan: &Plan, store: &Store, forget_set: bool) -> Result<Vec<PathB
     }
 
     let mut blobs = HashSet::new();
-    for key in store.list(Shelf::Records) {
-        match keys.contains(&key).then(|| store.record(Shelf::Records, key)).transpose()?.flatten() {
+    for (shelf, key) in
+        Shelf::RESULTS.into_iter().flat_map(|shelf| store.list(shelf).into_iter().map(move |key| (shelf, key)))
+    {
+        match keys.contains(&key).then(|| store.record(shelf, key)).transpose()?.flatten() {
             Some(record) => blobs.extend(record.outputs.iter().map(|output| output.hash)),
-            None => files.push(store.path(Shelf::Records, key)),
+            None => files.push(store.path(shelf, key)),
         }
     }
     files.extend(store.list(Shelf::Failures).into_iter().map(|key| store.path(Shelf::Failures, key)));

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cli::say;
-use crate::store::{Hash, Journal, Shelf, Store};
+use crate::store::{Hash, Journal, Output, Shelf, Store};
 
 #[derive(Default, Serialize)]
 pub struct Integrity {
@@ -59,7 +59,7 @@ pub fn check_store(store: &Store) -> Result<Integrity> {
     }
 
     // Records are listed first: a run beside us writes blobs before their record, so none can seem to be missing.
-    let shelves = [Shelf::Records, Shelf::Failures].map(|shelf| (shelf, store.list(shelf)));
+    let shelves = [Shelf::Records, Shelf::Borrowed, Shelf::Failures].map(|shelf| (shelf, store.list(shelf)));
     let blobs = store.list(Shelf::Blobs);
     let intact =
         |hash: &Hash| fs_err::read(store.path(Shelf::Blobs, *hash)).is_ok_and(|bytes| Hash::of(&bytes) == *hash);
@@ -79,10 +79,14 @@ pub fn check_store(store: &Store) -> Result<Integrity> {
             });
             continue;
         };
-        for output in record.outputs.iter().filter(|output| !good.contains(&output.hash) && !intact(&output.hash)) {
+        // A borrowed record's blobs need not be here.
+        let expected = |hash: &Hash| !matches!(shelf, Shelf::Borrowed) || bad.contains(hash);
+        for output in
+            record.outputs.iter().filter(|Output { hash, .. }| !good.contains(hash) && expected(hash) && !intact(hash))
+        {
             lost.entry(output.hash)
                 .or_default()
-                .extend(names.get(&key).cloned().unwrap_or_else(|| [record.describe()].into()));
+                .extend(names.get(&key).cloned().unwrap_or_else(|| [record.provenance.describe()].into()));
             aside.push((path.clone(), key));
         }
     }

@@ -6,7 +6,6 @@ use serde::Serialize;
 use crate::key::Change;
 use crate::load::Overrides;
 use crate::run::Results;
-use crate::store::Shelf;
 
 pub struct Stale {
     pub task: usize,
@@ -34,7 +33,7 @@ pub fn stale_tasks(results: &Results, wanted: &[bool]) -> Result<Vec<Stale>> {
     for task in (0..wanted.len()).filter(|&task| wanted[task] && results.get(task).is_none()) {
         let key =
             journals.iter().flatten().find_map(|journal| journal.key(&plan.stage_of(task).name, &plan.place(task)));
-        let before = key.map(|key| store.record(Shelf::Records, key)).transpose()?.flatten();
+        let before = key.map(|key| store.result(key)).transpose()?.flatten();
         let missing = plan.parents(task).filter(|&parent| results.get(parent).is_none());
         let waiting_for =
             Vec::from_iter(missing.map(|parent| plan.stage_of(parent).name.clone()).collect::<indexmap::IndexSet<_>>());

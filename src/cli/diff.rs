@@ -151,10 +151,10 @@ fn between_tasks(store: &Store, keys: [Hash; 2]) -> Result<Vec<Difference>> {
 fn compare(store: &Store, old: &Record, new: &Record) -> Result<Difference> {
     let [before, after] = [old, new].map(|record| Stored { store, outputs: &record.outputs });
     Ok(Difference {
-        task: if old.describe() == new.describe() {
-            new.describe()
+        task: if old.provenance.describe() == new.provenance.describe() {
+            new.provenance.describe()
         } else {
-            format!("{} -> {}", old.describe(), new.describe())
+            format!("{} -> {}", old.provenance.describe(), new.provenance.describe())
         },
         stage: new.provenance.stage.clone(),
         state: "changed",
@@ -169,12 +169,11 @@ fn record(store: &Store, key: Hash) -> Result<Record> {
 
 /// A key need not belong to the pipeline as it now stands.
 fn task_key(plan: &Plan, store: &Store, name: &str) -> Result<Hash> {
+    let keys = || Shelf::RESULTS.into_iter().flat_map(|shelf| store.list(shelf));
     if Hash::could_start_with(name)
-        && let [key] = store
-            .list(Shelf::Records)
-            .into_iter()
-            .filter(|key| key.to_string().starts_with(name))
-            .collect::<Vec<_>>()[..]
+        && let [key] = Vec::from_iter(
+            keys().filter(|key| key.to_string().starts_with(name)).collect::<indexmap::IndexSet<_>>(),
+        )[..]
     {
         return Ok(key);
     }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 
 use super::{Global, OneTarget, print, say};
+use crate::remote::write_archive;
 use crate::run::{Results, hash_of};
 use crate::store::{Hash, write_whole};
 
@@ -18,6 +19,9 @@ pub struct Export {
     /// Replace files that differ
     #[arg(long)]
     force: bool,
+    /// Write one zip file in place of DIR, with every task behind the target. `pull --remote` reads it
+    #[arg(long)]
+    archive: bool,
 }
 
 impl Export {
@@ -25,6 +29,16 @@ impl Export {
         let (plan, store) = (global.plan()?, global.store()?);
         let target = self.target.select(&plan, &store)?;
         let results = Results::require(&plan, &store, &target.tasks)?;
+        if self.archive {
+            if self.dir.exists() && !self.force {
+                bail!("`{}` exists; nothing was written, and `--force` replaces it", self.dir.display());
+            }
+            let tasks: Vec<usize> = (0..plan.tasks.len()).filter(|&task| results.get(task).is_some()).collect();
+            results.fetch(&tasks)?;
+            write_archive(&results, &tasks, &self.dir)?;
+            say(&format!("archived {} tasks in {}", tasks.len(), self.dir.display()));
+            return print::files(global.json, &[self.dir]);
+        }
         let outputs = |&task: &usize| {
             let folder = plan.subfolder(&self.dir, task);
             results.files(task).outputs.iter().map(move |output| (folder.join(&output.name), output.hash))
@@ -38,12 +52,7 @@ impl Export {
         for (path, &hash) in files.iter().zip(&hashes) {
             write_whole(path, &store.read_blob(hash)?)?;
         }
-        if global.json {
-            print::json(
-                &serde_json::json!({"files": files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}),
-            )?;
-        }
         say(&format!("exported {} files to {}", files.len(), self.dir.display()));
-        Ok(0)
+        print::files(global.json, &files)
     }
 }

@@ -30,12 +30,7 @@ impl Init {
         let ignore = global.file.with_file_name(".gitignore");
         files.extend(ignore.symlink_metadata().is_err().then_some((ignore, &b"/cache/\n/reports/variants/\n"[..])));
         files.iter().try_for_each(|(path, bytes)| write_whole(path, bytes))?;
-        if global.json {
-            print::json(
-                &serde_json::json!({"files": files.iter().map(|(path, _)| path.to_string_lossy()).collect::<Vec<_>>()}),
-            )?;
-        }
         say(&format!("wrote {}; `respline run` makes its results", global.file.display()));
-        Ok(0)
+        print::files(global.json, &Vec::from_iter(files.into_iter().map(|(path, _)| path)))
     }
 }

@@ -14,7 +14,11 @@ pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
     let mut logs = Vec::new();
     for &task in target.tasks.iter().filter(|&&task| results.is_ready(task)) {
         let failed = results.get(task).is_none();
-        let record = store.record(if failed { Shelf::Failures } else { Shelf::Records }, results.prepare(task)?.key)?;
+        let record = if failed {
+            store.record(Shelf::Failures, results.prepare(task)?.key)?
+        } else {
+            Some(results.record(task)?)
+        };
         logs.extend(record.map(|record| (task, failed, record.log)));
     }
     if logs.is_empty() {

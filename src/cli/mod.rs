@@ -13,6 +13,7 @@ mod run;
 mod schema;
 mod show;
 mod status;
+mod transfer;
 mod verify;
 
 use std::io::{ErrorKind, Write};
@@ -25,6 +26,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::load::Overrides;
 use crate::plan::{Plan, Target};
 use crate::problem::{Problem, printable};
+use crate::remote::{CONNECTIONS, Remote};
 use crate::run::Results;
 use crate::store::{Hash, Store};
 
@@ -59,6 +61,28 @@ struct Global {
     /// Print data as JSON
     #[arg(long, global = true)]
     json: bool,
+    /// `cuda` or `cuda:N` runs on a GPU the tasks that can use one. Their results have keys of their own
+    #[arg(long, global = true, default_value = "cpu", value_parser = parse_device)]
+    device: Device,
+    /// A shared cache to take results from, or to push to: a folder, s3://bucket/folder, an HTTP URL, or an archive
+    #[arg(long, global = true, value_name = "URL")]
+    remote: Option<String>,
+    /// With no credentials for S3 in the environment, ask this cloud machine's metadata service
+    #[arg(long, global = true)]
+    instance_credentials: bool,
+}
+
+/// The number of a GPU, if any.
+#[derive(Clone, Copy)]
+struct Device(Option<usize>);
+
+fn parse_device(text: &str) -> Result<Device, &'static str> {
+    let number = match text.to_lowercase().as_str() {
+        "cpu" => return Ok(Device(None)),
+        "cuda" => Some(0),
+        other => other.strip_prefix("cuda:").and_then(|number| number.parse::<u16>().ok()),
+    };
+    number.map(|number| Device(Some(number.into()))).ok_or("expected `cpu`, `cuda` or `cuda:N`")
 }
 
 #[derive(Subcommand)]
@@ -69,7 +93,7 @@ enum Command {
     List,
     /// Print a stage's table over all its tasks, with the axes as columns
     Show(show::Show),
-    /// Copy a stage's outputs into a folder
+    /// Copy a stage's outputs into a folder, or with all behind them into an archive
     Export(export::Export),
     /// Count what would run, by stage
     Status(Targets),
@@ -89,12 +113,19 @@ enum Command {
     Lock,
     /// Remove from the cache what no project or profile uses
     Gc(gc::Gc),
+    /// Upload the targets' results, and all behind them, to --remote
+    Push(transfer::Push),
+    /// Download the targets' results from --remote
+    Pull(transfer::Pull),
     /// Write a pipeline to start from
     Init(init::Init),
     /// Print a script that completes commands in a shell
     Completions { shell: clap_complete::Shell },
     /// Print the JSON Schema of pipeline files, for editors
     Schema(schema::Schema),
+    /// What a Slurm job runs
+    #[command(hide = true)]
+    Worker(run::Worker),
 }
 
 /// One stage, or some of its tasks.
@@ -125,6 +156,9 @@ struct Narrow {
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
     let Cli { global, command } = parse();
+    // With a remote, these threads mostly wait.
+    let threads = if global.remote.is_some() { CONNECTIONS } else { run::cores().min(CONNECTIONS) };
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().ok();
     let result = match command {
         Command::Run(run) => run.run(&global),
         Command::List => list::list(&global),
@@ -139,6 +173,9 @@ pub fn main() -> ExitCode {
         Command::Verify(verify) => verify.run(&global),
         Command::Lock => verify::lock(&global),
         Command::Gc(gc) => gc.run(&global),
+        Command::Push(push) => push.run(&global),
+        Command::Pull(pull) => pull.run(&global),
+        Command::Worker(worker) => worker.run(),
         Command::Init(init) => init.run(&global),
         Command::Completions { shell } => completions(shell),
         Command::Schema(schema) => schema.run(),
@@ -186,12 +223,32 @@ fn completions(shell: clap_complete::Shell) -> Result<u8> {
 
 impl Global {
     fn plan(&self) -> Result<Plan> {
-        let plan = Plan::new(&self.file, &Overrides { profile: self.profile.clone(), set: self.set.clone() })?;
+        let mut plan = Plan::new(&self.file, &Overrides { profile: self.profile.clone(), set: self.set.clone() })?;
+        plan.gpu = self.device.0;
         plan.warnings.iter().for_each(|warning| say(&warning.as_warning()));
         Ok(plan)
     }
 
+    fn check_device(&self) -> Result<(), Problem> {
+        self.device
+            .0
+            .map_or(Ok(()), crate::kinds::open_gpu)
+            .map_err(|error| Problem::new(format!("`--device`: {error:#}")))
+    }
+
+    fn remote(&self, create: bool) -> Result<Option<Remote>> {
+        self.remote.as_ref().map(|name| Remote::open(name, self.instance_credentials, create)).transpose()
+    }
+
     fn store(&self) -> Result<Store> {
+        let Some(remote) = self.remote(false)? else { return self.local_store() };
+        if !remote.exists() {
+            say(&printable(&format!("warning: nothing has been pushed to `{}`", remote.name)));
+        }
+        self.local_store()?.with_remote(remote)
+    }
+
+    fn local_store(&self) -> Result<Store> {
         Store::open(&self.cache.clone().unwrap_or_else(|| self.file.with_file_name("cache")))
     }
 }

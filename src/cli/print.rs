@@ -69,3 +69,11 @@ pub fn aligned(table: &Table) -> Result<()> {
     }
     Ok(out.flush()?)
 }
+
+/// Ends a command that wrote `paths`.
+pub fn files(as_json: bool, paths: &[std::path::PathBuf]) -> Result<u8> {
+    if as_json {
+        json(&serde_json::json!({"files": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}))?;
+    }
+    Ok(0)
+}

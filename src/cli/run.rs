@@ -1,11 +1,11 @@
 //! `respline run`.
 
 use std::num::NonZero;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Table};
 use serde::Serialize;
@@ -14,7 +14,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::{FAILED, Global, INTERRUPTED, Targets, print, say};
 use crate::load::parse_size;
 use crate::plan::Plan;
-use crate::problem::printable;
+use crate::problem::{Problem, printable};
+use crate::run::slurm::{self, SiteOptions};
 use crate::run::{self, Options, Outcome, duration};
 
 #[derive(Args)]
@@ -32,6 +33,26 @@ pub struct Run {
     /// After a failure, go on with the tasks that do not depend on it
     #[arg(long)]
     keep_going: bool,
+    /// Where tasks run
+    #[arg(long, value_enum, default_value_t = Executor::Local)]
+    executor: Executor,
+    #[command(flatten)]
+    site: SiteOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Executor {
+    /// On this machine
+    Local,
+    /// As job arrays, all but the trivial ones. The nodes must share the cache's folder
+    Slurm,
+}
+
+#[derive(Args)]
+pub struct Worker {
+    folder: PathBuf,
+    #[arg(long)]
+    index: usize,
 }
 
 /// How much of the machine to use.
@@ -43,6 +64,9 @@ pub struct Machine {
     /// Memory that the running tasks may use together, such as 4G [default: 90% of what is free]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
+    /// Tasks that may use the GPU at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    gpu_slots: u16,
 }
 
 #[derive(Default, Serialize)]
@@ -73,7 +97,15 @@ impl Run {
         let clock = Instant::now();
         let (plan, store) = (global.plan()?, global.store()?);
         let targets = self.targets.select(&plan, &store)?;
+        if self.executor == Executor::Local {
+            if self.site.any() {
+                return Err(Problem::new("the Slurm options need `--executor slurm`").into());
+            } else if !self.dry_run {
+                global.check_device()?;
+            }
+        }
         let options = Options {
+            slurm: (self.executor == Executor::Slurm).then(|| self.site.resolve(&global.file)).transpose()?,
             dry_run: self.dry_run,
             force: self.force,
             keep_going: self.keep_going,
@@ -89,6 +121,9 @@ impl Run {
                 "{ran} ran, {cached} cached, {failed} failed, {skipped} skipped in {}",
                 duration(clock.elapsed().as_secs_f64())
             ));
+        }
+        if let [blobs @ 1..=u64::MAX, bytes] = store.downloaded() {
+            say(&format!("downloaded {blobs} blobs ({})", indicatif::HumanBytes(bytes)));
         }
         if global.json {
             print::json(&summary)?;
@@ -118,16 +153,30 @@ impl Run {
     }
 }
 
+impl Worker {
+    pub fn run(self) -> Result<u8> {
+        slurm::work(&self.folder, self.index, &interruptible()?).map(|()| 0)
+    }
+}
+
+/// From now on, a first signal asks the tasks to stop, and a second ends the process at once.
+fn interruptible() -> Result<Options> {
+    let options = Options::default();
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), options.interrupt.clone())?;
+        signal_hook::flag::register(signal, options.interrupt.clone())?;
+    }
+    Ok(options)
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
+}
+
 impl Machine {
-    /// From now on, a first signal asks the tasks to stop, and a second ends the process at once.
     pub fn options(&self) -> Result<Options> {
-        let jobs = self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from);
-        let options = Options { jobs, memory: self.memory, ..Options::default() };
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), options.interrupt.clone())?;
-            signal_hook::flag::register(signal, options.interrupt.clone())?;
-        }
-        Ok(options)
+        let jobs = self.jobs.map_or_else(cores, usize::from);
+        Ok(Options { jobs, memory: self.memory, gpu_slots: self.gpu_slots.into(), ..interruptible()? })
     }
 }
 

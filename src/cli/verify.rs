@@ -45,6 +45,9 @@ impl Verify {
         let needed = plan.with_ancestors(targets.into_iter().flat_map(|target| target.tasks));
         let integrity = integrity(&store)?;
         let results = Results::look_up(&plan, &store, &needed, &|_| false)?;
+        if self.rerun {
+            global.check_device()?;
+        }
         let options = self.machine.options()?;
         let rerun = if self.rerun { rerun(&results, &needed, &options)? } else { Check::default() };
         if options.interrupted() {

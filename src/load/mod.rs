@@ -113,6 +113,13 @@ impl Pipeline {
     }
 }
 
+pub fn read_yaml(path: &Path) -> Result<Node, Problem> {
+    let bytes = source::read_at_most(path, MAX_FILE_BYTES).map_err(Problem::new)?;
+    let text = String::from_utf8(bytes)
+        .map_err(|_| Problem::new(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
+    yaml::parse(Source::new(path.display().to_string(), &text, path.with_file_name("")))
+}
+
 /// Adds the file at `path` and what it includes. `chain` holds the indexes of the files that led here.
 fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut Vec<usize>) -> Result<(), Problem> {
     let problem = |message: String| named_at.map_or_else(|| Problem::new(&message), |span| Problem::at(span, &message));
@@ -138,11 +145,10 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
     if chain.len() > MAX_INCLUDE_DEPTH {
         return Err(problem(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep")));
     }
-    let bytes = source::read_at_most(path, MAX_FILE_BYTES).map_err(problem)?;
-    let text = String::from_utf8(bytes)
-        .map_err(|_| problem(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
-
-    let document = yaml::parse(Source::new(path.display().to_string(), &text, path.with_file_name("")))?;
+    let document = read_yaml(path).map_err(|mut error| {
+        error.span = error.span.or(named_at.cloned());
+        error
+    })?;
     let [version, include, params, profiles, stages] =
         document.fields(["version", "include", "params", "profiles", "stages"])?;
     if let Some(version) = version.filter(|version| version.cell().ok() != Some(&Cell::Int(1))) {

@@ -50,6 +50,7 @@ pub struct Resources {
     pub threads: usize,
     pub memory: Option<u64>,
     pub time: Option<Duration>,
+    pub gpus: usize,
 }
 
 impl StageSpec {
@@ -209,11 +210,6 @@ impl Resources {
     fn parse(node: Option<&Node>) -> Result<Self, Problem> {
         let [threads, memory, time, gpu] =
             node.map_or(Ok([None; 4]), |node| node.fields(["threads", "memory", "time", "gpu"]))?;
-        if let Some(gpu) = gpu
-            && gpu.parse::<Count<0, 64>>()?.0 > 0
-        {
-            return Err(Problem::at(&gpu.span, "this build of respline cannot schedule GPUs"));
-        }
         let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| {
             parse(&node.text()?).map_err(|message| Problem::at(&node.span, message))
         };
@@ -221,6 +217,7 @@ impl Resources {
             threads: threads.map(Node::parse::<Count<1, 4096>>).transpose()?.map_or(1, Count::get),
             memory: memory.map(|node| with_unit(node, parse_size)).transpose()?,
             time: time.map(|node| with_unit(node, parse_milliseconds)).transpose()?.map(Duration::from_millis),
+            gpus: gpu.map(Node::parse::<Count<0, 64>>).transpose()?.map_or(0, Count::get),
         })
     }
 }

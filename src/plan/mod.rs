@@ -31,6 +31,8 @@ pub struct Plan {
     /// In the order of `stages`.
     pub tasks: Vec<Task>,
     pub warnings: Vec<Problem>,
+    /// The CUDA device for the tasks that can use one.
+    pub gpu: Option<usize>,
     /// For each stage of the pipeline, its index in `stages`.
     position: Vec<usize>,
 }
@@ -69,6 +71,7 @@ impl Plan {
             stages: Vec::new(),
             tasks: Vec::new(),
             warnings: Vec::new(),
+            gpu: None,
             position,
         };
         let mut usage = parameters::Usage::default();
@@ -88,6 +91,16 @@ impl Plan {
 
     pub fn stage_of(&self, task: usize) -> &Stage {
         &self.stages[self.tasks[task].stage]
+    }
+
+    /// The GPU slots that a task holds. One whose parameters are not known yet may turn out to need one.
+    pub fn gpus(&self, task: usize) -> usize {
+        let (task, spec) = (&self.tasks[task], self.spec(self.tasks[task].stage));
+        let can = match &task.parameters {
+            Parameters::Known(job) => job.can_use_gpu,
+            Parameters::Deferred(..) => spec.command.is_none(),
+        };
+        spec.resources.gpus.max(usize::from(can && self.gpu.is_some()))
     }
 
     /// The tasks whose outputs `task` receives. One may come more than once.

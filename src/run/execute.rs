@@ -4,28 +4,31 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
-use respline_stage::{Context, Outputs};
+use respline_stage::{Context, Inputs, Outputs};
 
-use super::results::{Prepared, Results};
-use crate::store::{Log, Provenance, Record, Shelf};
+use super::results::Prepared;
+use crate::store::{Log, Provenance, Record, Shelf, Store};
 
-pub fn compute(results: &Results, task: usize, prepared: &Prepared, context: &Context) -> Result<Outputs> {
-    let inputs = results.inputs(task);
-    catch_unwind(AssertUnwindSafe(|| (prepared.job.run)(&inputs, context)))
+pub fn compute(prepared: &Prepared, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+    catch_unwind(AssertUnwindSafe(|| (prepared.job.run)(inputs, context)))
         .map_err(|_| anyhow!("the stage crashed, which is a fault in respline"))?
 }
 
-pub fn execute(results: &Results, task: usize, prepared: Prepared, context: &Context) -> Result<Record> {
+/// It adds the host and the times to `provenance`.
+pub fn execute(
+    store: &Store,
+    prepared: Prepared,
+    inputs: &Inputs,
+    provenance: Provenance,
+    context: &Context,
+) -> Result<Record> {
     let (started, clock) = (SystemTime::now(), Instant::now());
-    let outputs = compute(results, task, &prepared, context);
+    let outputs = compute(&prepared, inputs, context);
     let provenance = Provenance {
-        stage: results.plan.stage_of(task).name.clone(),
-        axes: results.plan.axes(task),
         host: sysinfo::System::host_name().unwrap_or_default(),
         started: started.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs()),
         seconds: clock.elapsed().as_secs_f64(),
-        version: env!("CARGO_PKG_VERSION").to_owned(),
-        parents: results.parent_keys(task),
+        ..provenance
     };
     let [stdout, mut stderr] = context.printed();
     stderr.extend(context.warnings().iter().map(|warning| format!("warning: {warning}\n")));
@@ -38,15 +41,14 @@ pub fn execute(results: &Results, task: usize, prepared: Prepared, context: &Con
     };
     match outputs {
         Ok(outputs) => {
-            record.outputs =
-                outputs.iter().map(|(name, bytes)| results.store.put_blob(name, bytes)).collect::<Result<_>>()?;
-            results.store.put_record(Shelf::Records, &record)?;
+            record.outputs = outputs.iter().map(|(name, bytes)| store.put_blob(name, bytes)).collect::<Result<_>>()?;
+            store.put_record(Shelf::Records, &record)?;
             Ok(record)
         }
         Err(error) => {
             record.log.stderr += &format!("error: {}\n", format!("{error:#}").lines().next().unwrap_or_default());
             // The task's own failure matters more than a failure to keep its log.
-            results.store.put_record(Shelf::Failures, &record).ok();
+            store.put_record(Shelf::Failures, &record).ok();
             Err(error)
         }
     }

@@ -7,6 +7,7 @@ mod progress;
 mod publish;
 mod queue;
 mod results;
+pub mod slurm;
 mod workers;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use indicatif::HumanBytes;
 use respline_stage::Cost;
 use rustix::process::{Resource, getrlimit};
 
+pub use self::conclude::conclude;
 pub use self::lineage::shared as shared_parameters;
 pub use self::progress::duration;
 pub use self::publish::hash_of;
@@ -33,6 +35,10 @@ pub struct Options {
     pub jobs: usize,
     /// By default, most of what is free.
     pub memory: Option<u64>,
+    /// Tasks that may use the GPU at once.
+    pub gpu_slots: usize,
+    /// The cluster that takes all but the trivial tasks.
+    pub slurm: Option<slurm::Site>,
     pub dry_run: bool,
     /// Run the targets' tasks even if they are cached.
     pub force: bool,
@@ -69,7 +75,9 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
     let mut outcomes: Vec<Option<Outcome>> = needed.iter().map(|&needed| needed.then_some(Outcome::Skipped)).collect();
 
     // A damaged blob shows only when it is read. The next pass then checks every blob that it relies on.
-    for _ in 0..3 {
+    let mut tries = 0;
+    while tries < 3 {
+        let losses = store.losses();
         let ran: Vec<bool> = outcomes.iter().map(|outcome| matches!(outcome, Some(Outcome::Ran))).collect();
         let forced = |task: usize| forced[task] && !ran[task];
         let results = Results::look_up(plan, store, &needed, &forced)?;
@@ -78,10 +86,11 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
         let mut pass = workers::Pass::default();
         if !missing.is_empty() {
             let memory = options.memory.unwrap_or_else(free_memory);
-            check_memory(plan, &missing, memory)?;
+            let shipped = slurm::shipped(plan, if options.slurm.is_some() { &missing } else { &[] });
+            check_memory(plan, missing.iter().copied().filter(|&task| !shipped[task]), memory)?;
             if !options.dry_run {
                 store.prepare()?;
-                pass = workers::run(&results, &missing, &forced, options, memory)?;
+                pass = workers::run(&results, &missing, &shipped, &forced, options, memory)?;
             }
         }
         for (task, outcome) in found.into_iter().map(|task| (task, Outcome::Cached)).chain(pass.outcomes) {
@@ -92,11 +101,19 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
         if options.dry_run {
             return Ok(outcomes);
         }
-        match conclude::conclude(&results, !options.interrupted()) {
+        // A run leaves its targets' outputs in the cache, even those that it found in a remote.
+        pass.found_damage |= !options.interrupted() && results.fetch(&Vec::from_iter(tasks()))? > 0;
+        match conclude(&results, !options.interrupted()) {
             Err(error) if !error.is::<Damaged>() => return Err(error),
             Ok(()) if !pass.found_damage || options.interrupted() => return Ok(outcomes),
+            // Each pass may find other blobs that the remote lacks.
+            _ if store.losses() > losses => continue,
+            _ if store.has_borrowed() => {
+                say("warning: some outputs were never fetched from the remote, or are damaged; they are computed again")
+            }
             _ => say("warning: a blob in the cache was damaged; it is set aside and computed again"),
         }
+        tries += 1;
     }
     bail!("blobs in the cache keep turning out damaged; check the disk")
 }
@@ -106,9 +123,8 @@ pub fn recheck(results: &Results, tasks: &[usize], options: &Options) -> Result<
     let mut outcomes: BTreeMap<_, _> = tasks.iter().map(|&task| (task, Outcome::Skipped)).collect();
     if !tasks.is_empty() {
         let options = Options { recheck: true, keep_going: true, ..options.clone() };
-        outcomes.extend(
-            workers::run(results, tasks, &|_| true, &options, options.memory.unwrap_or_else(free_memory))?.outcomes,
-        );
+        let (shipped, memory) = (slurm::shipped(results.plan, &[]), options.memory.unwrap_or_else(free_memory));
+        outcomes.extend(workers::run(results, tasks, &shipped, &|_| true, &options, memory)?.outcomes);
     }
     Ok(outcomes.into_iter().collect())
 }
@@ -126,8 +142,8 @@ fn memory_needed(plan: &Plan, task: usize, cost: Cost) -> u64 {
     plan.spec(plan.tasks[task].stage).resources.memory.unwrap_or(cost.bytes)
 }
 
-fn check_memory(plan: &Plan, tasks: &[usize], memory: u64) -> Result<(), Problem> {
-    for &task in tasks {
+fn check_memory(plan: &Plan, tasks: impl Iterator<Item = usize>, memory: u64) -> Result<(), Problem> {
+    for task in tasks {
         let needed = memory_needed(plan, task, plan.tasks[task].parameters.cost());
         if needed > memory {
             let problem = Problem::at(

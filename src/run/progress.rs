@@ -17,7 +17,8 @@ const LINE_EVERY: Duration = Duration::from_secs(10);
 
 pub struct Progress<'a> {
     plan: &'a Plan,
-    threads: usize,
+    /// `None` if the tasks wait in a cluster's queue, for which there is no estimate.
+    threads: Option<usize>,
     total: usize,
     bar: Option<ProgressBar>,
     state: Mutex<State>,
@@ -44,7 +45,7 @@ struct Tally {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(plan: &'a Plan, tasks: &[usize], threads: usize) -> Self {
+    pub fn new(plan: &'a Plan, tasks: &[usize], threads: Option<usize>) -> Self {
         let mut stages = vec![Tally::default(); plan.stages.len()];
         for task in tasks.iter().map(|&task| &plan.tasks[task]) {
             stages[task.stage].left += 1;
@@ -72,18 +73,19 @@ impl<'a> Progress<'a> {
         }
     }
 
-    pub fn end(&self, task: usize, outcome: &Outcome) {
+    pub fn end(&self, task: usize, outcome: &Outcome, seconds: f64) {
         let mut state = self.lock();
-        let (started, estimate) = (state.running.remove(&task), self.estimate(task));
+        let estimate = self.estimate(task);
+        state.running.remove(&task);
         state.ended += 1;
         let ended = state.ended;
         let tally = &mut state.stages[self.plan.tasks[task].stage];
         tally.left -= 1;
         tally.estimate_left -= estimate;
-        if let (Outcome::Ran, Some((started, _))) = (outcome, started) {
+        if let Outcome::Ran = outcome {
             tally.ran += 1;
             tally.estimate_ran += estimate;
-            tally.measured += started.elapsed().as_secs_f64();
+            tally.measured += seconds;
         }
         if let Outcome::Failed(message) = outcome {
             let lines: Vec<_> = message.lines().map(printable).collect();
@@ -102,7 +104,10 @@ impl<'a> Progress<'a> {
         state.last_line = Instant::now();
         let oldest = state.running.iter().min_by_key(|(_, (started, _))| *started);
         let doing = oldest.map_or(String::new(), |(&task, _)| format!("; running {}", self.plan.describe(task)));
-        let message = format!("about {} left{doing}", duration(self.seconds_left(&state).ceil()));
+        let message = match self.threads {
+            Some(threads) => format!("about {} left{doing}", duration(self.seconds_left(&state, threads).ceil())),
+            None => format!("waiting for Slurm{doing}"),
+        };
         match &self.bar {
             Some(bar) => {
                 bar.set_position(state.ended as u64);
@@ -117,7 +122,7 @@ impl<'a> Progress<'a> {
     }
 
     /// Each stage's estimates are scaled by how wrong they have been so far. A running task is judged by its own progress.
-    fn seconds_left(&self, state: &State) -> f64 {
+    fn seconds_left(&self, state: &State, threads: usize) -> f64 {
         let scale = |tally: &Tally| (tally.measured + 0.1) / (tally.estimate_ran + 0.1);
         let mut total: f64 = state.stages.iter().map(|tally| tally.estimate_left * scale(tally)).sum();
         let mut longest = 0.0_f64;
@@ -129,7 +134,7 @@ impl<'a> Progress<'a> {
             total += left - whole;
             longest = longest.max(left);
         }
-        (total / self.threads as f64).max(longest)
+        (total / threads as f64).max(longest)
     }
 
     fn estimate(&self, task: usize) -> f64 {
@@ -140,7 +145,7 @@ impl<'a> Progress<'a> {
         self.state.lock().expect("no stage runs under this lock")
     }
 
-    fn print(&self, line: &str) {
+    pub fn print(&self, line: &str) {
         match &self.bar {
             Some(bar) => bar.println(line),
             None => say(line),

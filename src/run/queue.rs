@@ -11,6 +11,7 @@ const LOOK_AHEAD: usize = 256;
 pub struct Room {
     pub threads: usize,
     pub bytes: u64,
+    pub gpus: usize,
 }
 
 #[derive(Default)]
@@ -21,10 +22,13 @@ pub struct Entry {
     pub needs: Room,
 }
 
+/// By the time from a task's start to the end of the longest chain behind it, longest first.
+type Ready = BTreeSet<(Reverse<u64>, usize)>;
+
 pub struct Queue {
     slots: Vec<Slot>,
-    /// By the time from a task's start to the end of the longest chain behind it, longest first.
-    ready: BTreeSet<(Reverse<u64>, usize)>,
+    /// Tasks without and with a GPU. Apart, a long wait for the GPU hides no other task.
+    ready: [Ready; 2],
     free: Room,
     running: usize,
 }
@@ -42,7 +46,7 @@ impl Queue {
     pub fn new(entries: Vec<Option<Entry>>, room: Room) -> Self {
         let mut queue = Self {
             slots: entries.iter().map(|_| Slot::default()).collect(),
-            ready: BTreeSet::new(),
+            ready: Default::default(),
             free: room,
             running: 0,
         };
@@ -51,7 +55,11 @@ impl Queue {
             let slot = &mut queue.slots[task];
             slot.chain_seconds += seconds;
             slot.waiting_for = parents.len();
-            slot.needs = Room { threads: needs.threads.min(room.threads), bytes: needs.bytes.min(room.bytes) };
+            slot.needs = Room {
+                threads: needs.threads.min(room.threads),
+                bytes: needs.bytes.min(room.bytes),
+                gpus: needs.gpus.min(room.gpus),
+            };
             let chain = slot.chain_seconds;
             for &parent in &parents {
                 queue.slots[parent].children.push(task);
@@ -66,24 +74,36 @@ impl Queue {
 
     /// Makes `task` ready, for the first time or again.
     pub fn offer(&mut self, task: usize) {
-        self.ready.insert((Reverse(self.slots[task].chain_seconds.to_bits()), task));
+        let slot = &self.slots[task];
+        self.ready[usize::from(slot.needs.gpus > 0)].insert((Reverse(slot.chain_seconds.to_bits()), task));
     }
 
     /// Starts the most urgent ready task that fits.
     pub fn start(&mut self) -> Option<usize> {
-        let fits = |needs: Room| needs.threads <= self.free.threads && needs.bytes <= self.free.bytes;
-        let entry = *self.ready.iter().take(LOOK_AHEAD).find(|(_, task)| fits(self.slots[*task].needs))?;
-        self.ready.remove(&entry);
+        let free = self.free;
+        let fits = |needs: Room| needs.threads <= free.threads && needs.bytes <= free.bytes && needs.gpus <= free.gpus;
+        let first =
+            |ready: &Ready| ready.iter().take(LOOK_AHEAD).find(|(_, task)| fits(self.slots[*task].needs)).copied();
+        let entry = self.ready.iter().filter_map(first).min()?;
         let needs = self.slots[entry.1].needs;
-        self.free = Room { threads: self.free.threads - needs.threads, bytes: self.free.bytes - needs.bytes };
+        self.ready[usize::from(needs.gpus > 0)].remove(&entry);
+        self.free = Room {
+            threads: free.threads - needs.threads,
+            bytes: free.bytes - needs.bytes,
+            gpus: free.gpus - needs.gpus,
+        };
         self.running += 1;
         Some(entry.1)
     }
 
     /// Frees what `task` held. If it `succeeded`, its children come a step nearer.
     pub fn stop(&mut self, task: usize, succeeded: bool) {
-        let needs = self.slots[task].needs;
-        self.free = Room { threads: self.free.threads + needs.threads, bytes: self.free.bytes + needs.bytes };
+        let (free, needs) = (self.free, self.slots[task].needs);
+        self.free = Room {
+            threads: free.threads + needs.threads,
+            bytes: free.bytes + needs.bytes,
+            gpus: free.gpus + needs.gpus,
+        };
         self.running -= 1;
         if succeeded {
             for child in std::mem::take(&mut self.slots[task].children) {
@@ -93,6 +113,10 @@ impl Queue {
                 }
             }
         }
+    }
+
+    pub fn free_threads(&self) -> usize {
+        self.free.threads
     }
 
     pub fn is_idle(&self) -> bool {
@@ -105,7 +129,7 @@ mod tests {
     use super::*;
 
     fn task(parents: &[usize], seconds: f64, bytes: u64) -> Option<Entry> {
-        Some(Entry { parents: parents.to_vec(), seconds, needs: Room { threads: 1, bytes } })
+        Some(Entry { parents: parents.to_vec(), seconds, needs: Room { threads: 1, bytes, gpus: 0 } })
     }
 
     fn start_all(queue: &mut Queue) -> Vec<usize> {
@@ -115,7 +139,7 @@ mod tests {
     #[test]
     fn the_longest_chain_starts_first() {
         let tasks = vec![task(&[], 1.0, 0), task(&[], 5.0, 0), None, task(&[], 0.1, 0), task(&[3], 9.0, 0)];
-        let mut queue = Queue::new(tasks, Room { threads: 2, bytes: 1 });
+        let mut queue = Queue::new(tasks, Room { threads: 2, bytes: 1, gpus: 1 });
         assert_eq!(start_all(&mut queue), [3, 1]);
         queue.stop(3, true);
         assert_eq!(start_all(&mut queue), [4]);
@@ -124,7 +148,7 @@ mod tests {
     #[test]
     fn memory_holds_back_large_tasks_but_not_small_ones() {
         let tasks = vec![task(&[], 3.0, 60), task(&[], 2.0, 60), task(&[], 1.0, 30)];
-        let mut queue = Queue::new(tasks, Room { threads: 8, bytes: 100 });
+        let mut queue = Queue::new(tasks, Room { threads: 8, bytes: 100, gpus: 1 });
         assert_eq!(start_all(&mut queue), [0, 2]);
         queue.stop(2, true);
         assert_eq!(queue.start(), None);
@@ -133,9 +157,20 @@ mod tests {
     }
 
     #[test]
+    fn gpu_tasks_take_turns_while_others_go_on() {
+        let on_gpu =
+            |_| Some(Entry { seconds: 9.0, needs: Room { threads: 1, bytes: 0, gpus: 1 }, ..Entry::default() });
+        let tasks = (0..1000).map(on_gpu).chain([task(&[], 1.0, 0)]).collect();
+        let mut queue = Queue::new(tasks, Room { threads: 8, bytes: 1, gpus: 2 });
+        assert_eq!(start_all(&mut queue), [0, 1, 1000]);
+        queue.stop(1, true);
+        assert_eq!(start_all(&mut queue), [2]);
+    }
+
+    #[test]
     fn a_failure_holds_back_its_children_only() {
         let tasks = vec![task(&[], 2.0, 0), task(&[], 1.0, 0), task(&[0, 1], 1.0, 0), task(&[1], 1.0, 0)];
-        let mut queue = Queue::new(tasks, Room { threads: 2, bytes: 1 });
+        let mut queue = Queue::new(tasks, Room { threads: 2, bytes: 1, gpus: 1 });
         assert_eq!(start_all(&mut queue), [0, 1]);
         queue.stop(0, false);
         queue.stop(1, true);

@@ -1,5 +1,7 @@
 //! The results known so far, and what they make of the tasks downstream: inputs, parameters and keys.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -7,11 +9,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use respline_stage::{Cell, Files, Input, Inputs, Part};
 
+use super::slurm::Delivery;
 use crate::key::{Ingredients, Received};
 use crate::kinds::{Job, tool_version};
 use crate::load::Node;
 use crate::plan::{Parameters, Plan, Port};
-use crate::store::{self, Hash, Output, Record, Shelf, Store};
+use crate::store::{self, Damaged, Hash, Output, Provenance, Record, Shelf, Store};
 
 /// How long one of a command's `versions` may take.
 const VERSION_TIME: Duration = Duration::from_secs(60);
@@ -46,6 +49,8 @@ pub struct Prepared {
     pub job: Arc<Job>,
     pub ingredients: Ingredients,
     pub key: Hash,
+    /// The CUDA device that it runs on.
+    pub gpu: Option<usize>,
 }
 
 impl<'a> Results<'a> {
@@ -59,16 +64,18 @@ impl<'a> Results<'a> {
         };
         for stage in &plan.stages {
             let tasks: Vec<usize> = stage.tasks.clone().filter(|&task| wanted[task] && !forced(task)).collect();
-            tasks.into_par_iter().with_min_len(64).try_for_each(|task| -> Result<()> {
-                // A task that cannot be prepared is left to fail when it runs, where that is reported.
-                if results.is_ready(task)
-                    && let Ok(prepared) = results.prepare(task)
-                    && let Some(record) = store.lookup(prepared.key)?
-                {
-                    results.set(task, Arc::new(record.into()));
-                }
-                Ok(())
-            })?;
+            tasks.into_par_iter().with_min_len(if store.has_remote() { 1 } else { 32 }).try_for_each(
+                |task| -> Result<()> {
+                    // A task that cannot be prepared is left to fail when it runs, where that is reported.
+                    if results.is_ready(task)
+                        && let Ok(prepared) = results.prepare(task)
+                        && let Some(record) = store.lookup(prepared.key)?
+                    {
+                        results.set(task, Arc::new(record.into()));
+                    }
+                    Ok(())
+                },
+            )?;
         }
         Ok(results)
     }
@@ -122,39 +129,69 @@ impl<'a> Results<'a> {
             output: port.output.as_deref(),
             parts: self.rows(port, group).map(|(task, labels)| (labels, self.done(task).digest)).collect(),
         });
-        let ingredients = Ingredients::list(spec.kind, &job, self.versions(task)?, &received.collect::<Vec<_>>());
-        Ok(Prepared { job, key: ingredients.key(), ingredients })
+        let gpu = self.gpu(&job);
+        let ingredients =
+            Ingredients::list(spec.kind, &job, gpu.is_some(), self.versions(task)?, &received.collect::<Vec<_>>());
+        Ok(Prepared { job, key: ingredients.key(), ingredients, gpu })
+    }
+
+    fn gpu(&self, job: &Job) -> Option<usize> {
+        self.plan.gpu.filter(|_| job.can_use_gpu)
     }
 
     /// The ingredients that do not come from inputs, unless its parameters do.
     pub fn own_ingredients(&self, task: usize) -> Result<Option<Ingredients>> {
         let Parameters::Known(job) = &self.plan.tasks[task].parameters else { return Ok(None) };
-        Ok(Some(Ingredients::list(self.plan.spec(self.plan.tasks[task].stage).kind, job, self.versions(task)?, &[])))
+        Ok(Some(Ingredients::list(
+            self.plan.spec(self.plan.tasks[task].stage).kind,
+            job,
+            self.gpu(job).is_some(),
+            self.versions(task)?,
+            &[],
+        )))
     }
 
-    pub fn parent_keys(&self, task: usize) -> Vec<Hash> {
+    /// All of it but the host and the times.
+    pub fn provenance(&self, task: usize) -> Provenance {
         let rows = self.ports(task).filter(|(port, _)| port.delivered).flat_map(|(port, group)| &port.groups[group]);
-        rows.map(|row| self.done(row.task).key).collect()
+        Provenance {
+            stage: self.plan.stage_of(task).name.clone(),
+            axes: self.plan.axes(task),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            parents: rows.map(|row| self.done(row.task).key).collect(),
+            ..Provenance::default()
+        }
+    }
+
+    /// Brings the outputs of those `tasks` that are done into the cache. Returns how many of them still lack some.
+    pub fn fetch(&self, tasks: &[usize]) -> Result<usize> {
+        let outputs =
+            |task: &usize| self.get(*task).into_iter().flat_map(|done| &done.outputs).map(|output| output.hash);
+        let hashes: HashSet<Hash> = tasks.iter().filter(|_| self.store.has_borrowed()).flat_map(outputs).collect();
+        let lacking = hashes.into_par_iter().filter_map(|hash| match self.store.fetch(hash) {
+            Err(error) if error.is::<Damaged>() => Some(Ok(hash)),
+            fetched => fetched.err().map(Err),
+        });
+        let lacking: HashSet<Hash> = lacking.collect::<Result<_>>()?;
+        Ok(tasks.iter().filter(|task| !lacking.is_empty() && outputs(task).any(|hash| lacking.contains(&hash))).count())
     }
 
     /// The whole record of a task that is done.
     pub fn record(&self, task: usize) -> Result<Record> {
-        self.store
-            .record(Shelf::Records, self.done(task).key)?
-            .with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
+        // A record that has lost its blobs may stand beside a borrowed one with other outputs.
+        let done = self.done(task);
+        let records = Shelf::RESULTS.into_iter().filter_map(|shelf| self.store.record(shelf, done.key).transpose());
+        let mut records: Vec<Record> = records.collect::<Result<_>>()?;
+        records.sort_by_key(|record| store::digest(&record.outputs) != done.digest);
+        records.into_iter().next().with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
     }
 
     fn versions(&self, task: usize) -> Result<&[(String, String)]> {
         let stage = self.plan.tasks[task].stage;
         let Some(command) = &self.plan.spec(stage).command else { return Ok(&[]) };
         let ask = |script: &String| {
-            let context = respline_stage::Context::new(
-                Default::default(),
-                Default::default(),
-                Some(Instant::now() + VERSION_TIME),
-            );
-            let printed = tool_version(script, &command.span.source.folder, &command.env, &context);
-            Ok((script.clone(), printed.map_err(|error| format!("`{script}`, in its `versions`: {error:#}"))?))
+            let printed = ask_version(script, &command.span.source.folder, &command.env);
+            Ok((script.clone(), printed.map_err(|error| format!("{error:#}"))?))
         };
         self.versions[stage]
             .get_or_init(|| command.versions.iter().map(ask).collect())
@@ -165,6 +202,16 @@ impl<'a> Results<'a> {
     pub fn inputs(&self, task: usize) -> Inputs<'_> {
         let delivered = self.ports(task).filter(|(port, _)| port.delivered);
         delivered.fold(Inputs::new(), |inputs, (port, group)| inputs.with(&port.name, self.input(port, group)))
+    }
+
+    /// The same inputs, by their hashes.
+    pub fn deliveries(&self, task: usize) -> Vec<Delivery> {
+        let delivery = |(port, group): (&Port, usize)| Delivery {
+            port: port.name.clone(),
+            output: port.output.clone(),
+            parts: self.rows(port, group).map(|(task, labels)| (labels, self.done(task).outputs.clone())).collect(),
+        };
+        self.ports(task).filter(|(port, _)| port.delivered).map(delivery).collect()
     }
 
     /// Several tasks' outputs, each with its labels.
@@ -226,6 +273,12 @@ impl<'a> Results<'a> {
         };
         cell().with_context(|| format!("cannot read `${reference}`"))
     }
+}
+
+pub fn ask_version(script: &str, folder: &Path, env: &[(String, Option<String>)]) -> Result<String> {
+    let context =
+        respline_stage::Context::new(Default::default(), Default::default(), Some(Instant::now() + VERSION_TIME));
+    tool_version(script, folder, env, &context).with_context(|| format!("`{script}`, in its `versions`"))
 }
 
 /// A task's outputs in the store.

@@ -8,14 +8,16 @@ mod journal;
 mod locks;
 mod record;
 mod sealed;
+mod sharing;
 mod survey;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -24,19 +26,28 @@ pub use self::hash::Hash;
 pub use self::journal::{Journal, Published, User};
 pub use self::record::{Log, Output, Provenance, Record, digest};
 pub use self::survey::Shelf;
+use crate::remote::Remote;
 
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
+/// A larger download is refused.
+const MAX_BLOB_BYTES: u64 = 4 << 30;
 /// How the names of temporary files start.
 const TEMPORARY: &str = ".respline-";
 const CACHE_TAG: &str =
     "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
 
+#[derive(Default)]
 pub struct Store {
     pub root: PathBuf,
     /// Once one blob has been found damaged, a lookup checks the content of blobs and not just their size.
     suspicious: AtomicBool,
     /// The cache's lock file, while it is held.
     in_use: OnceLock<std::fs::File>,
+    remote: Option<Remote>,
+    borrowed: AtomicBool,
+    downloaded: [AtomicU64; 2],
+    /// What the remote has failed to give.
+    lost: Mutex<HashSet<Hash>>,
 }
 
 /// A blob that is missing or fails its hash. It counts as absent from now on.
@@ -45,7 +56,11 @@ pub struct Damaged(pub Hash);
 
 impl fmt::Display for Damaged {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "blob {} of the cache is damaged; `respline run` computes it again", self.0)
+        write!(
+            f,
+            "blob {} of the cache is damaged or missing; `respline run` computes it again, or `--remote` may fetch it",
+            self.0
+        )
     }
 }
 
@@ -54,17 +69,8 @@ impl std::error::Error for Damaged {}
 impl Store {
     /// Writes nothing, so a cache that does not exist yet is an empty one.
     pub fn open(root: &Path) -> Result<Self> {
-        // Each record states its own format, so an unreadable marker costs nothing.
-        let marker = read_if_present(&root.join("format"))?.unwrap_or_default();
-        if let Some(format) =
-            String::from_utf8_lossy(&marker).trim().parse::<u64>().ok().filter(|&format| format > FORMAT.into())
-        {
-            bail!(
-                "the cache `{}` has format {format}, which is newer than the {FORMAT} that this respline reads; upgrade respline, or choose another with `--cache`",
-                root.display()
-            );
-        }
-        let store = Self { root: root.to_owned(), suspicious: AtomicBool::new(false), in_use: OnceLock::new() };
+        check_format(&read_if_present(&root.join("format"))?.unwrap_or_default(), &root.to_string_lossy())?;
+        let store = Self { root: root.to_owned(), ..Self::default() };
         store.share()?;
         Ok(store)
     }
@@ -109,8 +115,29 @@ impl Store {
             Some(_) => self.set_aside(&path, hash).with_context(|| format!("blob {hash} of the cache is damaged"))?,
             None => {}
         }
+        if let Some(bytes) = self.download(hash)? {
+            return Ok(bytes);
+        }
         self.suspicious.store(true, Relaxed);
         Err(Damaged(hash).into())
+    }
+
+    /// Makes sure that a blob is in the cache.
+    pub fn fetch(&self, hash: Hash) -> Result<()> {
+        if !self.has_borrowed() || self.has_blob(hash) { Ok(()) } else { self.read_blob(hash).map(drop) }
+    }
+
+    /// How many things the remote has failed to give.
+    pub fn losses(&self) -> usize {
+        self.lost().len()
+    }
+
+    fn lost(&self) -> MutexGuard<'_, HashSet<Hash>> {
+        self.lost.lock().expect("inserting cannot panic")
+    }
+
+    fn is_suspicious(&self) -> bool {
+        self.suspicious.load(Relaxed)
     }
 
     /// Moves a file of the cache to where no lookup finds it.
@@ -124,18 +151,27 @@ impl Store {
 
     /// Call it after the record's blobs are stored. It supersedes any earlier record of that key.
     pub fn put_record(&self, shelf: Shelf, record: &Record) -> Result<()> {
-        self.place(&self.path(shelf, record.key), &sealed::encode(record))
+        self.place(&self.path(shelf, record.key), &record.encode())
     }
 
     /// The record of `key`, if it is intact.
     pub fn record(&self, shelf: Shelf, key: Hash) -> Result<Option<Record>> {
-        let record = read_if_present(&self.path(shelf, key))?.and_then(|bytes| sealed::decode::<Record>(&bytes));
-        Ok(record.filter(|record| record.key == key && record.outputs.iter().all(Output::stays_inside)))
+        Ok(read_if_present(&self.path(shelf, key))?.and_then(|bytes| Record::decode(&bytes, key)))
     }
 
-    /// The record of `key`, if it is intact and all its blobs are there.
+    /// The same from either shelf of results.
+    pub fn result(&self, key: Hash) -> Result<Option<Record>> {
+        self.record(Shelf::Records, key)?.map_or_else(|| self.record(Shelf::Borrowed, key), |record| Ok(Some(record)))
+    }
+
+    /// The result of `key`, from this cache or from a remote.
     pub fn lookup(&self, key: Hash) -> Result<Option<Record>> {
-        let present = |output: &Output| match self.suspicious.load(Relaxed) {
+        self.lookup_whole(key)?.map_or_else(|| self.borrow(key), |record| Ok(Some(record)))
+    }
+
+    /// The record of `key`, if it is intact and all its blobs are here.
+    pub fn lookup_whole(&self, key: Hash) -> Result<Option<Record>> {
+        let present = |output: &Output| match self.is_suspicious() {
             true => self.read_blob(output.hash).is_ok(),
             false => fs::metadata(self.path(Shelf::Blobs, output.hash)).is_ok_and(|blob| blob.len() == output.size),
         };
@@ -160,6 +196,16 @@ impl Store {
             Ok(())
         };
         place().context("cannot write to the cache")
+    }
+}
+
+/// Each record states its own format, so an unreadable marker costs nothing.
+pub fn check_format(marker: &[u8], cache: &str) -> Result<()> {
+    match String::from_utf8_lossy(marker).trim().parse::<u64>() {
+        Ok(format) if format > FORMAT.into() => bail!(
+            "the cache `{cache}` has format {format}, which is newer than the {FORMAT} that this respline reads; upgrade respline, or choose another cache"
+        ),
+        _ => Ok(()),
     }
 }
 

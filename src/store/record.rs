@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::Hash;
+use super::{Hash, sealed};
 use crate::key::Ingredients;
 
 #[derive(Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Log {
 }
 
 /// The circumstances of a run. None of this is in its key.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Provenance {
     pub stage: String,
     pub axes: IndexMap<String, Cell>,
@@ -46,12 +46,21 @@ pub struct Provenance {
 }
 
 impl Record {
-    /// The task that wrote it, as `stage (axis=value, …)`.
+    pub fn encode(&self) -> Vec<u8> {
+        sealed::encode(self)
+    }
+
+    /// `None` unless it is an intact record of `key`, whose outputs cannot lead out of a folder.
+    pub(super) fn decode(bytes: &[u8], key: Hash) -> Option<Self> {
+        sealed::decode::<Self>(bytes)
+            .filter(|record| record.key == key && record.outputs.iter().all(Output::stays_inside))
+    }
+}
+
+impl Provenance {
+    /// The task, as `stage (axis=value, …)`.
     pub fn describe(&self) -> String {
-        crate::plan::describe_task(
-            &self.provenance.stage,
-            self.provenance.axes.iter().map(|(axis, value)| (axis.as_str(), value)),
-        )
+        crate::plan::describe_task(&self.stage, self.axes.iter().map(|(axis, value)| (axis.as_str(), value)))
     }
 }
 
@@ -60,7 +69,7 @@ impl Output {
         Self { name: name.to_owned(), hash: Hash::of(bytes), size: bytes.len() as u64 }
     }
 
-    pub(super) fn stays_inside(&self) -> bool {
+    fn stays_inside(&self) -> bool {
         !self.name.is_empty() && Path::new(&self.name).components().all(|part| matches!(part, Component::Normal(_)))
     }
 }

@@ -11,16 +11,38 @@ pub enum Shelf {
     Records,
     /// The logs of failed tasks, as records without outputs.
     Failures,
+    /// Records from a remote, whose blobs may not be here.
+    Borrowed,
+}
+
+impl Shelf {
+    /// The shelves that hold results.
+    pub const RESULTS: [Self; 2] = [Self::Records, Self::Borrowed];
+
+    /// A file's path from the root of any cache.
+    pub fn name(self, hash: Hash) -> PathBuf {
+        let name = hash.to_string();
+        format!("v{FORMAT}/{}/{}/{name}", self.folder(), &name[..2]).into()
+    }
+
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Blobs => "blobs",
+            Self::Records => "records",
+            Self::Failures => "failures",
+            Self::Borrowed => "borrowed",
+        }
+    }
 }
 
 impl Store {
     pub fn path(&self, shelf: Shelf, hash: Hash) -> PathBuf {
-        let name = hash.to_string();
-        self.shelf(shelf).join(&name[..2]).join(name)
+        self.root.join(shelf.name(hash))
     }
 
     pub fn list(&self, shelf: Shelf) -> Vec<Hash> {
-        let paths = entries(&self.shelf(shelf), true).into_iter().flat_map(|folder| entries(&folder, false));
+        let shelf_folder = self.root.join(format!("v{FORMAT}/{}", shelf.folder()));
+        let paths = entries(&shelf_folder, true).into_iter().flat_map(|folder| entries(&folder, false));
         paths.filter_map(|path| hash_named(&path).filter(|&hash| self.path(shelf, hash) == path)).collect()
     }
 
@@ -30,15 +52,6 @@ impl Store {
         paths.retain(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY)));
         paths.extend(entries(&self.root.join("damaged"), false).into_iter().filter(|path| hash_named(path).is_some()));
         paths
-    }
-
-    fn shelf(&self, shelf: Shelf) -> PathBuf {
-        let name = match shelf {
-            Shelf::Blobs => "blobs",
-            Shelf::Records => "records",
-            Shelf::Failures => "failures",
-        };
-        self.root.join(format!("v{FORMAT}/{name}"))
     }
 }
 

@@ -1,16 +1,17 @@
-//! The `errors` stage.
+//! The `errors` and `errors-2d` stages.
 
 use anyhow::{Result, ensure};
 use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage, Table};
-use respline_univariate::{Data, Fit};
+use respline_univariate::{Data, Fit, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Measures a network against a reference curve and against the true function, on the data's grid.
 ///
 /// Table `errors`: `variational_error` (the largest gap to the reference), `variational_rms`, `validation_error`
-/// (the RMS gap to the true function, or if that is unknown to the held-out points), and the network's `train_loss`, `steps` and `status`. A diverged network's
-/// errors are empty. If the network has snapshots, table `trace` has the same for each `step`.
+/// (the RMS gap to the true function, or if that is unknown to the held-out points), `roughness` (the total variation
+/// of the network's slope over the reference's), and the network's `train_loss`, `steps` and `status`. A diverged
+/// network's errors are empty. If the network has snapshots, table `trace` has the same for each `step`.
 ///
 /// Any fitted curve can stand in for `network`. It and `reference` must have been fitted to `data`.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -27,12 +28,9 @@ impl Stage for Errors {
         let reference = inputs.read("reference", |files| Fit::read(files, &data))?;
         let optional = |name| inputs.read("network", |files| files.find_table(Some(name)));
         let measure = |f: &[Option<f64>]| {
-            let variational = gaps(f, &reference.grid);
-            Table::row([
-                ("variational_error", variational.as_deref().map(largest).into()),
-                ("variational_rms", variational.as_deref().map(rms).into()),
-                ("validation_error", gaps(f, &data.grid.y).as_deref().map(rms).into()),
-            ])
+            let roughness =
+                turning(f).zip(turning(&reference.grid)).filter(|(_, own)| *own > 0.0).map(|(f, own)| f / own);
+            distances(f, &reference.grid, &data.grid.y).with("roughness", [roughness])
         };
 
         let mut errors = measure(&network.grid);
@@ -48,12 +46,7 @@ impl Stage for Errors {
             let gaps = gaps(&held_out(&network.points), &held_out(&data.points.y)).filter(|gaps| !gaps.is_empty());
             errors.set("validation_error", vec![gaps.as_deref().map(rms).into()]);
         }
-        let summary = optional("summary")?;
-        for name in ["train_loss", "steps", "status"] {
-            let cells = summary.as_ref().map(|summary| summary.column(name)).transpose()?;
-            errors.set(name, vec![cells.and_then(<[Cell]>::first).cloned().unwrap_or(Cell::Null)]);
-        }
-        let outputs = Outputs::new().table("errors", &errors)?;
+        let outputs = with_summary(errors, inputs)?;
 
         let (Some(snapshots), Some(moments)) = (optional("snapshots")?, optional("trace")?) else { return Ok(outputs) };
         ensure!(snapshots.len() == moments.len() * data.grid.x.len(), "the network's snapshots do not match its trace");
@@ -67,6 +60,57 @@ impl Stage for Errors {
         }
         outputs.table("trace", &trace.with("train_loss", moments.column("loss")?.to_vec()))
     }
+}
+
+/// What `errors` does, for the stages in two dimensions, without `roughness`.
+///
+/// Table `gap` has the network less the reference on the grid, as `x1`, `x2` and `y`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Errors2d {}
+
+impl Stage for Errors2d {
+    const KIND: &'static str = "errors-2d";
+    const PORTS: &'static [Port] = Errors::PORTS;
+
+    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
+        let data = inputs.read("data", Scatter::read)?;
+        let [network, reference] = ["network", "reference"].map(|port| inputs.read(port, |files| data.read_fit(files)));
+        let (network, reference) = (network?, reference?);
+        let gap = data.grid.with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
+        with_summary(distances(&network, &reference, &data.grid.y), inputs)?.table("gap", &gap.table())
+    }
+}
+
+fn distances(f: &[Option<f64>], reference: &[Option<f64>], truth: &[Option<f64>]) -> Table {
+    let variational = gaps(f, reference);
+    Table::row([
+        ("variational_error", variational.as_deref().map(largest).into()),
+        ("variational_rms", variational.as_deref().map(rms).into()),
+        ("validation_error", gaps(f, truth).as_deref().map(rms).into()),
+    ])
+}
+
+/// The table `errors`, with how the network's training ended.
+fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Outputs> {
+    let summary = inputs.read("network", |files| files.find_table(Some("summary")))?;
+    for name in ["train_loss", "steps", "status"] {
+        let cells = summary.as_ref().map(|summary| summary.column(name)).transpose()?;
+        errors.set(name, vec![cells.and_then(<[Cell]>::first).cloned().unwrap_or(Cell::Null)]);
+    }
+    Outputs::new().table("errors", &errors)
+}
+
+/// Σ |second differences| on an even grid, without those that are rounding error.
+fn turning(f: &[Option<f64>]) -> Option<f64> {
+    let f: Vec<f64> = f.iter().copied().collect::<Option<_>>()?;
+    let noise = 1e-14 * largest(&f).max(1.0);
+    Some(
+        f.array_windows()
+            .map(|[a, b, c]| (a - 2.0 * b + c).abs())
+            .filter(|turn| *turn > noise)
+            .fold(0.0, |sum, turn| sum + turn),
+    )
 }
 
 /// f − g, if both are known everywhere.

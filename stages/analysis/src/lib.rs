@@ -7,6 +7,6 @@ mod statistics;
 mod table;
 
 pub use claims::Claims;
-pub use errors::Errors;
+pub use errors::{Errors, Errors2d};
 pub use slope::Slope;
 pub use table::Reshape;

@@ -79,11 +79,13 @@ impl Stage for Slope {
             let all: Vec<_> = rows.iter().filter_map(|&row| sample(row)).collect();
             let converged: Vec<_> =
                 rows.iter().filter(|&&row| statuses.is(row, "converged")).filter_map(|&row| sample(row)).collect();
+            let empty = rows.iter().filter(|&&row| y[row].is_none() && !statuses.is(row, "diverged")).count();
             let line = self.fit(&all);
             let [slope, low, high] = self.estimate(&all);
             let [converged_slope, converged_low, converged_high] = self.estimate(&converged);
             let note = match &line {
                 Err(reason) => Some(format!("no slope: {reason}")),
+                Ok(_) if empty > 0 => Some(format!("{empty} rows have no `{}`, and are left out", self.y)),
                 Ok(_) if low.is_none() => Some(format!("no interval: too few values of `{}`", self.over)),
                 Ok(_) => None,
             };

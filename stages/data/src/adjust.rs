@@ -1,8 +1,8 @@
 //! The `adjust` stage.
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Outputs, Port, Stage, Table};
-use respline_univariate::{Data, Init, Variational};
+use respline_stage::{Context, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_univariate::{Data, Init, Prior, Variational};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +15,7 @@ pub struct Adjust {
     /// `least-squares` is the thesis's line. `kernel` is the one for which an infinitely wide ASI network ends
     /// exactly on the variational solution.
     method: Method,
-    /// The initialisation that `kernel` assumes. Give `train` the same one.
+    /// The initialisation that `kernel` assumes, unless there is an input `zeta`. Give `train` the same one.
     init: Init,
 }
 
@@ -30,22 +30,27 @@ enum Method {
 
 impl Stage for Adjust {
     const KIND: &'static str = "adjust";
-    const PORTS: &'static [Port] = &[Port::one("data")];
+    const PORTS: &'static [Port] = &[Port::one("data"), Prior::PORT];
+
+    fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
+        Prior::check(self.init, ports)
+    }
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let mut data = inputs.read("data", Data::read)?;
         let (x, y) = data.training();
+        let prior = Prior::read(self.init, inputs, &x)?;
         let (u, v) = match self.method {
             Method::None => (0.0, 0.0),
             Method::LeastSquares => least_squares(&x, &y),
-            Method::Kernel => kernel_line(self.init, &x, &y)?,
+            Method::Kernel => kernel_line(&prior, &x, &y)?,
         };
         for samples in [&mut data.points, &mut data.grid] {
             for (x, y) in samples.x.iter().zip(&mut samples.y) {
                 *y = y.map(|y| y - (u * x + v));
             }
         }
-        let init = (self.method == Method::Kernel).then(|| self.init.label());
+        let init = (self.method == Method::Kernel).then(|| prior.label());
         data.outputs()?.table("line", &Table::row([("u", u.into()), ("v", v.into()), ("init", init.into())]))
     }
 }
@@ -63,8 +68,8 @@ fn least_squares(x: &[f64], y: &[f64]) -> (f64, f64) {
 /// K is too ill-conditioned to invert beyond a few dozen points, and need not be. Regression with K
 /// and a free line gives the variational solution g, as g(x) = ux + v + ½∫ g″(c)·|x − c| dc. Integrating
 /// by parts at both ends shows that the line is the mean of g's two end tangents.
-fn kernel_line(init: Init, x: &[f64], y: &[f64]) -> Result<(f64, f64)> {
-    let (first, last) = Variational::solve(init, x, y)?.end_slopes();
+fn kernel_line(prior: &Prior, x: &[f64], y: &[f64]) -> Result<(f64, f64)> {
+    let (first, last) = Variational::solve(prior, x, y)?.end_slopes();
     let end = x.len() - 1;
     Ok((0.5 * (first + last), 0.5 * ((y[0] - first * x[0]) + (y[end] - last * x[end]))))
 }

@@ -11,7 +11,7 @@ use crate::functions::Function;
 use crate::spacing::{clustered, densify, evenly};
 
 /// Samples a `function`, or reads points from a `file` or from the input `table`. x is mapped so that the training
-/// points span [−1, 1]; y is not scaled.
+/// points span [−1, 1], or [−`span`, `span`]; y is not scaled.
 ///
 /// Tables: `points` (`x`, `y`, `raw_x`, `raw_y`, and `role`, which is `train` or `test`) and `grid` (the same but `role`,
 /// at evenly spaced x over all the points). The grid's y is the true function, and is empty if that is unknown.
@@ -33,6 +33,10 @@ pub struct Dataset {
     split: Split,
     /// Beyond the function's own ten, points are added on an even grid.
     points: Count<10, 100_000>,
+    /// Sample the function at these increasing x, in place of its own ten.
+    at: Vec<f64>,
+    /// Half the length that the training points are mapped to.
+    span: Positive,
     /// Draw the function's points, but for the two ends, around this many random centres.
     clusters: Option<Count<1, 1000>>,
     /// The standard deviation of a cluster, as a share of the range of x.
@@ -55,6 +59,8 @@ impl Default for Dataset {
             decimal: None,
             split: Split::Baseline,
             points: Count(10),
+            at: Vec::new(),
+            span: Positive(1.0),
             clusters: None,
             spread: Positive(0.05),
             noise: 0.0,
@@ -87,6 +93,16 @@ impl Stage for Dataset {
             "clusters",
             "this applies to a `function` only",
         )?;
+        let own = self.function.is_some() && self.clusters.is_none() && self.points.0 == 10;
+        Invalid::when(
+            !self.at.is_empty() && !own,
+            "at",
+            "this needs a `function`, and neither `points` nor `clusters`",
+        )?;
+        let ordered =
+            self.at.len() != 1 && self.at.is_sorted_by(|a, b| a < b) && self.at.iter().all(|x| x.abs() <= 1e30);
+        Invalid::when(!ordered, "at", "needs two or more increasing values, up to 1e30 in size")?;
+        Invalid::when(!(1e-6..=1e6).contains(&self.span.0), "span", "must be from 1e-6 to 1e6")?;
         Invalid::when(!(0.0..=1e150).contains(&self.noise), "noise", "must be from 0 to 1e150")
     }
 
@@ -100,7 +116,7 @@ impl Stage for Dataset {
         let last = held_out.iter().rposition(|held_out| !held_out).expect("the first point is for training");
         let (low, high) = (x[0], x[last]);
         let samples = |raw_x: Vec<f64>, y: Vec<Option<f64>>| {
-            let x: Vec<f64> = raw_x.iter().map(|x| 2.0 * (x - low) / (high - low) - 1.0).collect();
+            let x: Vec<f64> = raw_x.iter().map(|x| self.span.0 * (2.0 * (x - low) / (high - low) - 1.0)).collect();
             if let Some(index) = x.windows(2).position(|pair| pair[0] >= pair[1]) {
                 bail!("near x = {} the points are too close together to tell apart", raw_x[index]);
             }
@@ -137,7 +153,8 @@ impl Dataset {
                 self.spread,
                 &mut Source::new(self.seed.0, CLUSTER_STREAM),
             )?,
-            None => densify(&ten, count),
+            None if self.at.is_empty() => densify(&ten, count),
+            None => self.at.clone(),
         };
         let y = x.iter().map(|&x| function.at(x)).collect();
         Ok((x, y))
@@ -145,14 +162,15 @@ impl Dataset {
 
     fn held_out(&self, x: &[f64]) -> Result<Vec<bool>> {
         // Where the middle stretch starts and ends, and where the last one starts.
-        let [middle, after, end] = match self.function.filter(|_| self.clusters.is_none()).map(Function::ten_points) {
-            Some(ten) => [
-                x.partition_point(|&x| x <= ten[3]),
-                x.partition_point(|&x| x < ten[7]),
-                x.partition_point(|&x| x <= ten[6]),
-            ],
-            None => [4, 7, 7].map(|tenths| (x.len() * tenths + 4) / 10),
-        };
+        let [middle, after, end] =
+            match self.function.filter(|_| self.clusters.is_none() && self.at.is_empty()).map(Function::ten_points) {
+                Some(ten) => [
+                    x.partition_point(|&x| x <= ten[3]),
+                    x.partition_point(|&x| x < ten[7]),
+                    x.partition_point(|&x| x <= ten[6]),
+                ],
+                None => [4, 7, 7].map(|tenths| (x.len() * tenths + 4) / 10),
+            };
         let range = match self.split {
             Split::Baseline => return Ok(vec![false; x.len()]),
             Split::Interpolation => middle..after,

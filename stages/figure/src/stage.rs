@@ -46,6 +46,8 @@ pub struct Figure {
     pub(crate) x_label: Option<String>,
     /// The column's name by default.
     pub(crate) y_label: Option<String>,
+    /// The same for a heat map's colours.
+    pub(crate) value_label: Option<String>,
     /// The legend's name for the input `reference`.
     #[serde(default = "reference")]
     pub(crate) reference_label: String,

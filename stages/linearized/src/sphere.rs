@@ -1,7 +1,8 @@
 //! The law of one coordinate u of a point on the sphere of radius √d, and expansions in its orthonormal polynomials.
 
-use std::f64::consts::PI;
 use std::sync::LazyLock;
+
+use respline_univariate::legendre;
 
 use crate::activation::Activation;
 use crate::series::recurrence;
@@ -10,29 +11,8 @@ use crate::series::recurrence;
 pub const DEGREE: usize = 40;
 /// Beyond this |u|, no polynomial up to that degree has any weight.
 const REACH: f64 = 20.0;
-const NODES: usize = 200;
-
-/// The nodes and weights of Gauss–Legendre quadrature on [−1, 1], by Newton's method.
-static LEGENDRE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| {
-    let n = NODES as f64;
-    let value_and_slope = |x: f64| {
-        let step = |(before, p): (f64, f64), k: usize| {
-            let (alpha, beta) = recurrence(3.0, k);
-            (p, alpha * x * p - beta * before)
-        };
-        let (before, p) = (0..NODES).fold((0.0, 1.0), step);
-        (p, n * (before - x * p) / (1.0 - x * x))
-    };
-    let node = |i: usize| {
-        let mut x = libm::cos(PI * (i as f64 + 0.75) / (n + 0.5));
-        for _ in 0..5 {
-            let (p, slope) = value_and_slope(x);
-            x -= p / slope;
-        }
-        (x, 2.0 / ((1.0 - x * x) * value_and_slope(x).1.powi(2)))
-    };
-    (0..NODES).map(node).collect()
-});
+/// For each smooth piece.
+static LEGENDRE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| legendre(200));
 
 /// A quadrature rule for u.
 pub struct Marginal {

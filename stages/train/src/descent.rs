@@ -1,9 +1,10 @@
 //! The training loop, which is the same for every backend.
 
 use anyhow::Result;
+use rayon::ThreadPoolBuilder;
 use respline_stage::Context;
 
-use crate::backend::{self, Kernel, Setup};
+use crate::backend::{self, Dense, Kernel, Setup};
 use crate::loss::Loss;
 use crate::network::Network;
 use crate::predict::predict;
@@ -38,7 +39,21 @@ pub struct Outcome {
 }
 
 impl Descent<'_> {
-    pub fn run(&self, start: &Network, mut rate: f64, context: &Context) -> Result<Outcome> {
+    pub fn run(&self, start: &Network, rate: f64, context: &Context) -> Result<Outcome> {
+        let threads = match start {
+            Network::Shallow(shallow) if self.kernel == Kernel::Dense => Dense::useful_threads(shallow.units.len()),
+            _ => 1,
+        };
+        match threads.min(context.cores()) {
+            1 => self.descend(start, rate, context),
+            // The whole loop runs inside the pool, whose threads then stay awake from step to step.
+            threads => {
+                ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| self.descend(start, rate, context))
+            }
+        }
+    }
+
+    fn descend(&self, start: &Network, mut rate: f64, context: &Context) -> Result<Outcome> {
         let mut backend = backend::start(self.kernel, start, self.setup)?;
         let mut gradient = vec![0.0; self.y.len()];
         let start_loss = self.loss.evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
@@ -64,6 +79,7 @@ impl Descent<'_> {
             if steps == next_poll {
                 context.proceed()?;
                 context.set_progress(referee.progress(steps, loss));
+                backend.spread(context.threads());
                 next_poll += self.poll_every;
             }
             rate = rates.next(steps, loss);

@@ -1,7 +1,7 @@
 //! Starting weights. They depend only on the seed, the width, `init` and the architecture.
 
 use respline_stage::Positive;
-use respline_univariate::{Distribution, Init, Source};
+use respline_univariate::{Distribution, Init, Prior, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,14 +48,19 @@ impl Architecture {
         }
     }
 
-    pub fn draw(&self, init: Init, seed: u64) -> Network {
+    /// Only a shallow network can have a table of ζ.
+    pub fn draw(&self, prior: &Prior, seed: u64) -> Network {
         // Each width has its own stream, so one seed's networks are independent of each other.
         let mut source = Source::new(seed, self.width as u64);
         let output = Distribution::Uniform(Positive(1.0 / (self.width as f64).sqrt()));
         if self.model != Model::Deep {
-            let units = (0..self.width).map(|_| [init.w, init.b, output].map(|from| source.sample(from)));
+            let units = (0..self.width).map(|_| {
+                let [w, b] = prior.sample(&mut source);
+                [w, b, source.sample(output)]
+            });
             return Network::Shallow(Shallow::new(units, self.model == Model::Asi));
         }
+        let init = if let Prior::Independent(init) = prior { *init } else { Init::default() };
         let mut layers = Vec::new();
         let mut inputs = 1;
         for outputs in self.hidden_sizes() {

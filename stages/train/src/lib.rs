@@ -1,4 +1,4 @@
-//! The `train` stage: full-batch training of networks with one input, following PyTorch's conventions.
+//! Full-batch training of networks with one or two inputs, following PyTorch's conventions.
 
 mod backend;
 mod descent;
@@ -6,6 +6,7 @@ mod draw;
 mod loss;
 mod network;
 mod optimizer;
+mod plane;
 mod predict;
 mod rate;
 mod schedule;
@@ -17,4 +18,6 @@ mod tests;
 mod trace;
 mod weights;
 
+pub use backend::open_gpu;
+pub use plane::Train2d;
 pub use stage::Train;

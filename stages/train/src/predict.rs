@@ -26,7 +26,7 @@ pub fn predict(network: &Network, activation: Activation, x: &[f64], context: &C
     let mut f = Vec::with_capacity(x.len());
     for x in x.chunks(CHUNK) {
         context.proceed()?;
-        let setup = Setup { x, activation, optimizer: Optimizer::Gd, arch };
+        let setup = Setup { x, activation, optimizer: Optimizer::Gd, arch, gpu: None };
         f.extend_from_slice(backend::start(Kernel::Dense, network, setup)?.outputs());
     }
     Ok(f)

@@ -15,6 +15,10 @@ pub enum Rate {
 }
 
 impl Rate {
+    pub fn one_over_width() -> Self {
+        Self::OverWidth(1.0)
+    }
+
     pub fn at(self, width: usize) -> f64 {
         match self {
             Self::Fixed(rate) => rate,

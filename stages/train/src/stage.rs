@@ -3,7 +3,7 @@
 use anyhow::Result;
 use pulp::Arch;
 use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
-use respline_univariate::{Activation, Data, Fit, Init};
+use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +44,7 @@ pub struct Train {
     /// With `width`, `init` and the architecture, it alone decides the starting weights.
     #[serde(default = "Seed::of::<0>")]
     seed: Seed,
-    /// How hidden units start. Output weights are U(−1, 1)/√n.
+    /// How hidden units start, unless there is an input `zeta`. Output weights are U(−1, 1)/√n.
     #[serde(default)]
     init: Init,
     /// Hidden layers of `deep`.
@@ -66,7 +66,7 @@ pub struct Train {
     #[serde(default)]
     optimizer: Optimizer,
     /// A number, or `c/n`. A wide default network is stable below about 1.48/n.
-    #[serde(default = "one_over_width")]
+    #[serde(default = "Rate::one_over_width")]
     lr: Rate,
     /// `cosine` is η(1 + cos(πt/100))/2.
     #[serde(default)]
@@ -83,7 +83,8 @@ pub struct Train {
     on_divergence: OnDivergence,
     /// Moments to record, besides the first and the last.
     trace: Option<Trace>,
-    /// `grouped` needs a shallow model, (leaky) ReLU, and `gd` or `momentum`. `auto` picks the fastest that applies.
+    /// `grouped` needs a shallow model, (leaky) ReLU, and `gd` or `momentum`. `auto` picks the fastest that applies,
+    /// and with `--device cuda` it picks `candle` for all that `grouped` cannot take.
     #[serde(default)]
     backend: Choice,
     /// Whether to write the final weights. By default they are written up to width 10,000.
@@ -92,10 +93,6 @@ pub struct Train {
 
 fn one() -> Positive {
     Positive(1.0)
-}
-
-fn one_over_width() -> Rate {
-    Rate::OverWidth(1.0)
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -118,9 +115,15 @@ enum Choice {
 
 impl Stage for Train {
     const KIND: &'static str = "train";
-    const PORTS: &'static [Port] = &[Port::one("data")];
+    const PORTS: &'static [Port] = &[Port::one("data"), Prior::PORT];
 
-    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
+    fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
+        Prior::check(self.init, ports)?;
+        Invalid::when(
+            self.model == Model::Deep && ports.contains(&"zeta"),
+            "model",
+            "`deep` does not take the input `zeta`",
+        )?;
         let message = "`grouped` needs `asi` or `shallow`, `relu` or `leaky-relu`, and `gd` or `momentum`";
         Invalid::when(self.backend == Choice::Grouped && !self.can_group(), "backend", message)?;
         let too_narrow = self.model == Model::Deep && self.width.0 < self.layers.0;
@@ -144,13 +147,19 @@ impl Stage for Train {
         }
     }
 
+    fn can_use_gpu(&self) -> bool {
+        self.backend == Choice::Candle || (self.backend == Choice::Auto && !self.can_group())
+    }
+
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
-        inputs.read("data", |files| self.init.compare(files, "line", context))?;
         let (x, y) = data.training();
+        let prior = Prior::read(self.init, inputs, &x)?;
+        inputs.read("data", |files| prior.compare(files, "line", context))?;
+        let (kernel, gpu) = (if context.gpu().is_some() { Kernel::Candle } else { self.kernel() }, context.gpu());
         let descent = Descent {
-            kernel: self.kernel(),
-            setup: Setup { x: &x, activation: self.activation, optimizer: self.optimizer, arch: Arch::new() },
+            kernel,
+            setup: Setup { x: &x, activation: self.activation, optimizer: self.optimizer, arch: Arch::new(), gpu },
             y: &y,
             loss: self.loss,
             delta: self.delta.0,
@@ -161,7 +170,7 @@ impl Stage for Train {
             grid: &data.grid.x,
             poll_every: (1e-2 / (self.seconds_per_step() * x.len() as f64 + 1e-10 * self.width.0 as f64)).ceil() as u64,
         };
-        let start = self.architecture().draw(self.init, self.seed.0);
+        let start = self.architecture().draw(&prior, self.seed.0);
         let (mut rate, mut halvings) = (self.lr.at(self.width.get()), 0);
         let outcome = loop {
             let outcome = descent.run(&start, rate, context)?;
@@ -181,8 +190,8 @@ impl Stage for Train {
             ("rate", rate.into()),
             ("halvings", halvings.into()),
             ("parameters", start.parameters().into()),
-            ("kernel", self.kernel().name().into()),
-            ("init", self.init.label().into()),
+            ("kernel", kernel.name().into()),
+            ("init", prior.label().into()),
         ]);
         self.add_results(Outputs::new().table("summary", &summary)?, &data, &start, &outcome, context)
     }
@@ -218,6 +227,9 @@ impl Train {
         let smooth = self.activation.leak().is_none() && self.model != Model::Deep;
         match self.kernel() {
             Kernel::Grouped => 3e-7,
+            Kernel::Dense if self.model == Model::Deep && self.layers.0 == 2 && self.activation.leak().is_some() => {
+                5e-7 + size * 3e-10
+            }
             Kernel::Dense => 1e-7 + size * if smooth { 2.5e-9 } else { 8e-10 },
             Kernel::Candle => 1e-4 + size * 1e-7,
         }

@@ -2,8 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use anyhow::Result;
-use respline_stage::{Cell, Context, Files, Positive};
+use respline_stage::Positive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,27 +57,13 @@ impl Init {
     }
 
     /// Where ζ has a corner or a peak.
-    pub fn landmarks(&self) -> Vec<f64> {
+    pub fn landmarks(&self) -> [f64; 3] {
         let ratio = self.b.scale() / self.w.scale();
-        vec![-ratio, 0.0, ratio]
+        [-ratio, 0.0, ratio]
     }
 
-    /// The text by which one stage tells the next which `init` it assumed.
     pub fn label(&self) -> String {
         format!("{{w: {}, b: {}}}", self.w.label(), self.b.label())
-    }
-
-    /// Warns if `upstream` has a `table` that records another `init` than this one.
-    pub fn compare(&self, upstream: &dyn Files, table: &str, context: &Context) -> Result<()> {
-        let Some(table) = upstream.find_table(Some(table))?.filter(|table| table.has("init")) else {
-            return Ok(());
-        };
-        if let Some(theirs) = table.column("init")?.first().and_then(Cell::text)
-            && theirs != self.label()
-        {
-            context.warn(format!("`init` is {} here, but its input was made for {theirs}", self.label()));
-        }
-        Ok(())
     }
 }
 
@@ -86,6 +71,19 @@ impl Distribution {
     fn scale(self) -> f64 {
         let (Self::Uniform(Positive(scale)) | Self::Normal(Positive(scale))) = self;
         scale
+    }
+
+    pub(crate) fn density(self, t: f64) -> f64 {
+        let (c, k, _) = self.shape();
+        c * libm::exp(-k * t * t)
+    }
+
+    /// Where its mass ends, and how many panels of a quadrature its own shape needs.
+    pub(crate) fn extent(self) -> (f64, f64) {
+        match self {
+            Self::Uniform(Positive(a)) => (a, 1.0),
+            Self::Normal(Positive(sigma)) => (8.0 * sigma, 8.0),
+        }
     }
 
     fn shape(self) -> (f64, f64, f64) {

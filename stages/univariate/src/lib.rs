@@ -1,12 +1,14 @@
-//! What the stages for one-dimensional regression share: the tables they hand
+//! What the stages for regression in one or two dimensions share: the tables they hand
 //! to each other, the initialisation, and the curve that theory predicts from it.
 
 mod activation;
 mod data;
 mod fit;
 mod init;
+mod prior;
 mod quadrature;
 mod random;
+mod scatter;
 #[cfg(test)]
 mod tests;
 mod tridiagonal;
@@ -16,6 +18,9 @@ pub use activation::{Activation, LEAK};
 pub use data::{Data, Samples};
 pub use fit::Fit;
 pub use init::{Distribution, Init};
+pub use prior::{Density, Prior};
+pub use quadrature::legendre;
 pub use random::Source;
+pub use scatter::{Field, Scatter};
 pub use tridiagonal::Tridiagonal;
 pub use variational::Variational;

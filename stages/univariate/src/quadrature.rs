@@ -1,4 +1,25 @@
-//! Adaptive Gauss–Legendre quadrature.
+//! Gauss–Legendre quadrature.
+
+use std::f64::consts::PI;
+
+/// The nodes and weights of the rule with `count` points on [−1, 1], by Newton's method.
+pub fn legendre(count: u32) -> Vec<(f64, f64)> {
+    let n = f64::from(count);
+    let value_and_slope = |x: f64| {
+        let step = |(before, p): (f64, f64), k: f64| (p, ((2.0 * k + 1.0) * x * p - k * before) / (k + 1.0));
+        let (before, p) = (0..count).map(f64::from).fold((0.0, 1.0), step);
+        (p, n * (before - x * p) / (1.0 - x * x))
+    };
+    let node = |i: u32| {
+        let mut x = libm::cos(PI * (f64::from(i) + 0.75) / (n + 0.5));
+        for _ in 0..5 {
+            let (p, slope) = value_and_slope(x);
+            x -= p / slope;
+        }
+        (x, 2.0 / ((1.0 - x * x) * value_and_slope(x).1.powi(2)))
+    };
+    (0..count).map(node).collect()
+}
 
 /// ∫ₐᵇ f to about 1e-14 relative, for an f of one sign that is smooth between the sorted `breaks`.
 pub fn integrate(f: &dyn Fn(f64) -> f64, a: f64, b: f64, breaks: &[f64]) -> f64 {

@@ -2,14 +2,16 @@
 
 use anyhow::{Result, ensure};
 
-use crate::quadrature::integrate;
-use crate::{Init, Tridiagonal};
+use crate::{Prior, Tridiagonal};
 
 /// The g that minimises ∫ g″²/ζ subject to g(xⱼ) = yⱼ.
 ///
 /// It has g″ = ζλ, with λ linear between the points and zero at both ends. A
 /// constant ζ makes it the natural cubic spline.
-pub struct Variational {
+pub struct Variational<'a> {
+    prior: &'a Prior,
+    x: &'a [f64],
+    y: &'a [f64],
     /// λ at each point.
     lambda: Vec<f64>,
     /// The chord's slope on each interval.
@@ -18,14 +20,14 @@ pub struct Variational {
     moments: Vec<[f64; 3]>,
 }
 
-impl Variational {
+impl<'a> Variational<'a> {
     /// `x` must be increasing and hold at least two points.
-    pub fn solve(init: Init, x: &[f64], y: &[f64]) -> Result<Self> {
+    pub fn solve(prior: &'a Prior, x: &'a [f64], y: &'a [f64]) -> Result<Self> {
         let chords: Vec<f64> = x.windows(2).zip(y.windows(2)).map(|(x, y)| (y[1] - y[0]) / (x[1] - x[0])).collect();
         let moments: Vec<[f64; 3]> = x
             .windows(2)
             .map(|x| {
-                let moment = |weight: fn(f64) -> f64| weighted(&init, x[0], x[1], &weight);
+                let moment = |weight: fn(f64) -> f64| prior.weighted(x[0], x[1], &weight);
                 [moment(|t| (1.0 - t) * (1.0 - t)), moment(|t| (1.0 - t) * t), moment(|t| t * t)]
             })
             .collect();
@@ -35,8 +37,8 @@ impl Variational {
             system.push(moments[0][1], moments[0][2] + moments[1][0], moments[1][1], chords[1] - chords[0]);
         }
         let lambda = [vec![0.0], system.solve(), vec![0.0]].concat();
-        ensure!(lambda.iter().all(|l| l.is_finite()), "`init` {} puts no kinks among the data", init.label());
-        Ok(Self { lambda, chords, moments })
+        ensure!(lambda.iter().all(|l| l.is_finite()), "`init` {} puts no kinks among the data", prior.label());
+        Ok(Self { prior, x, y, lambda, chords, moments })
     }
 
     /// g′ at the first point and at the last.
@@ -47,10 +49,25 @@ impl Variational {
             self.chords[last] + self.moments[last][1] * self.lambda[last],
         )
     }
-}
 
-/// ∫ ζ(x)·weight(t) dx from a to b, where x = a + t(b − a).
-fn weighted(init: &Init, a: f64, b: f64, weight: &dyn Fn(f64) -> f64) -> f64 {
-    let breaks: Vec<f64> = init.landmarks().iter().map(|x| (x - a) / (b - a)).collect();
-    (b - a) * integrate(&|t| init.zeta(a + t * (b - a)) * weight(t), 0.0, 1.0, &breaks)
+    /// Beyond the points, g is a line.
+    pub fn at(&self, x: f64) -> f64 {
+        let (last, (before, after)) = (self.x.len() - 1, self.end_slopes());
+        if x <= self.x[0] {
+            return self.y[0] + before * (x - self.x[0]);
+        } else if x >= self.x[last] {
+            return self.y[last] + after * (x - self.x[last]);
+        }
+        let i = self.x.partition_point(|&point| point <= x) - 1;
+        let (a, b) = (self.x[i], self.x[i + 1]);
+        let (t, middle) =
+            ((x - a) / (b - a), self.lambda[i] + (x - a) / (b - a) * (self.lambda[i + 1] - self.lambda[i]));
+        // The chord, less g″ integrated against the hat that peaks at x. On each side, λ is linear between its ends.
+        let side = |from: f64, to: f64, end: f64, toward: fn(f64) -> f64| {
+            let moment = |weight: &dyn Fn(f64) -> f64| self.prior.weighted(from, to, weight);
+            end * moment(&|u| toward(u) * (1.0 - toward(u))) + middle * moment(&|u| toward(u) * toward(u))
+        };
+        let bend = side(a, x, self.lambda[i], |u| u) + side(x, b, self.lambda[i + 1], |u| 1.0 - u);
+        self.y[i] + self.chords[i] * (x - a) - t * (b - x) * bend
+    }
 }

@@ -4,23 +4,17 @@ use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Table};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Stack {
     /// From each label to the column that it stands for.
-    #[serde(serialize_with = "in_order")]
     columns: IndexMap<String, String>,
     /// The new column of labels.
     r#as: String,
     /// The new column of values.
     into: String,
-}
-
-/// The order decides that of the rows, so it must be in the key.
-fn in_order<S: Serializer>(columns: &IndexMap<String, String>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(columns)
 }
 
 impl Stack {

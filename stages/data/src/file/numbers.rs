@@ -14,7 +14,7 @@ pub enum Decimal {
 
 impl Decimal {
     /// The one mark under which all of `rows` read as numbers, or under which they read the same.
-    pub fn infer(rows: &[(usize, [String; 2])], separator: u8) -> Result<Self> {
+    pub fn infer<const N: usize>(rows: &[(usize, [String; N])], separator: u8) -> Result<Self> {
         let cells = || {
             rows.iter().flat_map(|(row, cells)| {
                 cells.iter().map(move |cell| (row, cell, Self::Point.parse(cell), Self::Comma.parse(cell)))

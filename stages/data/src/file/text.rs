@@ -3,28 +3,29 @@
 use anyhow::{Result, bail, ensure};
 use respline_stage::hint;
 
-use super::{MAX_POINTS, find};
+use super::{MAX_POINTS, all, find};
 
 const SEPARATORS: [u8; 5] = [b',', b';', b'\t', b'|', b' '];
 /// The header must be among this many first rows.
 const HEADER_ROWS: usize = 200;
 
-pub struct Rows {
+pub struct Rows<const N: usize> {
     pub separator: u8,
-    /// The line number, and the text of x and y.
-    pub cells: Vec<(usize, [String; 2])>,
+    /// The line number, and the text in each of the columns.
+    pub cells: Vec<(usize, [String; N])>,
 }
 
-/// The header is the row that has both `names` under some separator. If a title has them too, it is the last such row.
-pub fn rows(text: &str, names: [&str; 2]) -> Result<Rows> {
+/// The header is the row that has all the `names` under some separator. If a title has them too, it is the last such row.
+pub fn rows<const N: usize>(text: &str, names: [&str; N]) -> Result<Rows<N>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut best: Option<(usize, u8, [usize; 2], Vec<String>)> = None;
+    let mut best: Option<(usize, u8, [usize; N], Vec<String>)> = None;
     for separator in SEPARATORS {
         for (line, cells) in records(&text, separator).take(HEADER_ROWS) {
-            let columns = find(&cells, names[0])?.zip(find(&cells, names[1])?);
+            let columns = all(names.map(|name| find(&cells, name)))?;
+            let columns = (!columns.contains(&None)).then(|| columns.map(Option::unwrap_or_default));
             match (columns, &best) {
                 (Some(_), Some((earlier, ..))) if *earlier >= line => {}
-                (Some(columns), _) => best = Some((line, separator, <[usize; 2]>::from(columns), cells)),
+                (Some(columns), _) => best = Some((line, separator, columns, cells)),
                 // Once numbers have begun, a later header only repeats this one.
                 (None, Some((earlier, used, ..)))
                     if *used == separator && *earlier < line && starts_with_number(&cells) =>
@@ -35,7 +36,7 @@ pub fn rows(text: &str, names: [&str; 2]) -> Result<Rows> {
             }
         }
     }
-    let Some((header_line, separator, columns, header)) = best else { return Err(no_header(&text, names)) };
+    let Some((header_line, separator, columns, header)) = best else { return Err(no_header(&text, &names)) };
 
     let mut rows = Rows { separator, cells: Vec::new() };
     for (line, cells) in records(&text, separator).filter(|(line, cells)| *line > header_line && *cells != header) {
@@ -78,7 +79,7 @@ fn starts_with_number(cells: &[String]) -> bool {
     cells.iter().any(|cell| cell.replace(',', ".").parse::<f64>().is_ok())
 }
 
-fn no_header(text: &str, names: [&str; 2]) -> anyhow::Error {
+fn no_header(text: &str, names: &[&str]) -> anyhow::Error {
     // The likeliest header is the widest row of words, and spaces are the least likely separator.
     let rows = SEPARATORS.into_iter().flat_map(|separator| {
         records(text, separator).take(HEADER_ROWS).map(move |(line, cells)| (separator, line, cells))
@@ -86,12 +87,13 @@ fn no_header(text: &str, names: [&str; 2]) -> anyhow::Error {
     let worded = rows.filter(|(.., cells)| cells.len() > 1 && !starts_with_number(cells));
     match worded.max_by_key(|(separator, line, cells)| (*separator != b' ', cells.len(), std::cmp::Reverse(*line))) {
         Some((_, line, cells)) => {
-            let missing = names.into_iter().find(|name| !matches!(find(&cells, name), Ok(Some(_)))).unwrap_or(names[0]);
+            let missing =
+                names.iter().copied().find(|name| !matches!(find(&cells, name), Ok(Some(_)))).unwrap_or(names[0]);
             anyhow::anyhow!(
-                "the header in row {line} has no column `{missing}`; name the columns with `x` and `y`: {}",
+                "the header in row {line} has no column `{missing}`; rename it, or for a `dataset` name the columns with `x` and `y`: {}",
                 hint(missing, &cells)
             )
         }
-        None => anyhow::anyhow!("no row is a header with the columns `{}` and `{}`", names[0], names[1]),
+        None => anyhow::anyhow!("no row is a header with the columns `{}`", names.join("` and `")),
     }
 }

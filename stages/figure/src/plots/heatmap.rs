@@ -8,7 +8,7 @@ use respline_stage::Cell;
 
 use super::{Split, spoken, written};
 use crate::axis::Axis;
-use crate::scene::{ColourBar, Mark, Scene};
+use crate::scene::{ColourBar, Mark, Point, Scene};
 use crate::style::{Colour, GREY, PALE};
 
 pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
@@ -41,8 +41,30 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
         }
     }
     scene.categories = Some([across, up].map(|levels| levels.into_iter().map(written).collect()));
-    scene.colour_bar = Some(ColourBar { label: spoken(name), range, log: figure.log_value });
+    scene.colour_bar = Some(ColourBar {
+        label: figure.value_label.clone().unwrap_or_else(|| spoken(name)),
+        range,
+        log: figure.log_value,
+    });
     Ok(())
+}
+
+/// The values along each axis, which must be numbers.
+pub fn numeric_levels(split: &Split) -> Result<[Vec<f64>; 2]> {
+    let sorted = |name: &String| -> Result<Vec<f64>> {
+        split.table.numbers(name)?;
+        Ok(levels(split.table.column(name)?).into_iter().filter_map(Cell::number).collect())
+    };
+    Ok([sorted(&split.figure.x)?, sorted(&split.figure.y)?])
+}
+
+/// Where a point falls among the cells, whose centres are at 0, 1, 2, ….
+pub fn place(levels: &[Vec<f64>; 2], point: Point) -> Point {
+    [0, 1].map(|k| {
+        let (levels, value) = (&levels[k], point[k]);
+        let i = levels.partition_point(|&level| level <= value).min(levels.len() - 1).saturating_sub(1);
+        i as f64 + levels.get(i + 1).map_or(0.0, |next| (value - levels[i]) / (next - levels[i]))
+    })
 }
 
 /// Numbers in increasing order, and anything else as it comes.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use respline_stage::{Inputs, Table};
 
-use super::{Split, agreeing, curves, label};
+use super::{Split, agreeing, curves, heatmap, label};
 use crate::scene::{Mark, Scene};
 use crate::stage::Plot;
 use crate::style::{INK, Marker, PALE, Stroke};
@@ -21,7 +21,8 @@ pub fn draw(
         return Ok(None);
     }
     let figure = split.figure;
-    ensure!(figure.plot != Plot::Heatmap, "a heat map does not take the input `{port}`");
+    let heatmap = figure.plot == Plot::Heatmap;
+    ensure!(!heatmap || port == "points", "a heat map does not take the input `{port}`");
     let table = inputs.table(port)?;
     let mut axes = inputs.get(port)?.axes();
     axes.extend(figure.panels.iter().chain(figure.series.iter()).filter(|name| table.has(name)).cloned());
@@ -33,6 +34,7 @@ pub fn draw(
     let colours = if coloured { &figure.series[..] } else { &[] };
     let varies = |axis: &String| table.groups(&[axis]).is_ok_and(|groups| groups.len() > 1);
     axes.retain(|axis| !figure.panels.contains(axis) && !colours.contains(axis) && varies(axis));
+    let levels = if heatmap { heatmap::numeric_levels(split)? } else { Default::default() };
     let variants = table.groups(&axes)?;
 
     for (index, key) in split.panels.keys().enumerate() {
@@ -41,7 +43,8 @@ pub fn draw(
         if port == "points" {
             for (row, point) in (0..part.len()).filter_map(|row| Some((row, [x[row], y[row]?]))) {
                 let hollow = part.column("role").is_ok_and(|roles| roles[row].text() == Some("test"));
-                let marker = Marker { hollow, ..Marker::round(INK, 3.2) };
+                let point = if heatmap { heatmap::place(&levels, point) } else { point };
+                let marker = Marker { hollow: hollow || heatmap, ..Marker::round(INK, 3.2) };
                 if scene.can_show(point) {
                     scene.panels[index].marks.push(Mark::Dot(point, marker));
                     scene.explain(

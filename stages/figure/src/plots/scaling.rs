@@ -78,6 +78,8 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
         panel.marks.extend(behind.into_iter().chain(front));
         panel.notes.extend(notes);
         note_hidden(panel, hidden);
+        let empty = members.values().flatten().filter(|&&row| y[row].is_none() && !has_status(row, "diverged")).count();
+        panel.notes.extend((empty > 0).then(|| (format!("{empty} without a value"), GREY)));
     }
 
     let neutral = if split.series.len() == 1 { split.colour(0) } else { INK };

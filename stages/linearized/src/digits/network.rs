@@ -1,6 +1,7 @@
 //! The `mnist-network` stage.
 
 use anyhow::Result;
+use candle_core::backprop::GradStore;
 use candle_core::{Device, Module, Tensor, Var};
 use candle_nn::{AdamW, Linear, Optimizer, ParamsAdamW};
 use faer::{Mat, MatRef};
@@ -59,12 +60,17 @@ impl Stage for DigitNetwork {
     fn cost(&self) -> Cost {
         let (d, n, width) = (self.recipe().d() as f64, self.samples.0 as f64, self.width.0 as f64);
         let numbers = (n + BATCH as f64) * (10.0 * width + 4.0 * d) + 16.0 * width * (d + 10.0) + 1.5e7;
-        algebra::cost(self.steps.0 as f64 * (5e6 + n * width * (8.0 * d + 300.0)), numbers)
+        algebra::cost(self.steps.0 as f64 * (2e6 + n * width * (6.0 * d + 200.0)), numbers)
+    }
+
+    fn can_use_gpu(&self) -> bool {
+        true
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let sample = self.recipe().draw(inputs)?;
-        let network = self.train(sample.x.as_ref(), sample.y.as_ref(), &Device::Cpu, context)?;
+        let device = context.gpu().map_or(Ok(Device::Cpu), Device::new_cuda)?;
+        let network = self.train(sample.x.as_ref(), sample.y.as_ref(), &device, context)?;
         let scores = sample.score(context, |x| network.predict(x))?.remove(0);
         let status = if scores[0].1.is_null() { "diverged" } else { "max_steps" };
         let parameters = self.width.get() * (sample.x.nrows() + CLASSES);
@@ -92,7 +98,8 @@ impl DigitNetwork {
         let [inner, outer] =
             self.start(x.nrows()).map(|weights| Var::from_tensor(&by_column(weights.as_ref(), device)?));
         let weights = [inner?, outer?];
-        let network = Network(weights.each_ref().map(|weights| Linear::new(weights.as_tensor().clone(), None)));
+        // The layers share the variables' memory, so they see each step.
+        let network = Network(weights.each_ref().map(|weights| Linear::new(weights.as_detached_tensor(), None)));
         let mut adam = AdamW::new(weights.to_vec(), ParamsAdamW { weight_decay: 0.0, ..ParamsAdamW::default() })?;
         let (x, y) = (by_column(x, device)?, by_column(y.transpose(), device)?);
         for step in 0..self.steps.0 {
@@ -100,7 +107,11 @@ impl DigitNetwork {
             context.proceed()?;
             context.set_progress(share);
             adam.set_learning_rate(self.lr.0 * (1.0 - share));
-            adam.backward_step(&candle_nn::loss::mse(&network.forward(&x)?, &y)?)?;
+            let mut gradients = GradStore::default();
+            for (weights, gradient) in weights.iter().zip(network.gradients(&x, &y)?) {
+                gradients.insert(weights, gradient);
+            }
+            adam.step(&gradients)?;
         }
         Ok(network)
     }
@@ -111,6 +122,14 @@ pub(crate) struct Network([Linear; 2]);
 impl Network {
     fn forward(&self, x: &Tensor) -> candle_core::Result<Tensor> {
         self.0[1].forward(&self.0[0].forward(x)?.relu()?)
+    }
+
+    /// Of the mean squared error. candle's autograd would also find the gradient in x, and takes twice as long.
+    fn gradients(&self, x: &Tensor, y: &Tensor) -> candle_core::Result<[Tensor; 2]> {
+        let hidden = self.0[0].forward(x)?.relu()?;
+        let pull = ((self.0[1].forward(&hidden)? - y)? * (2.0 / y.elem_count() as f64))?;
+        let back = (pull.matmul(self.0[1].weight())? * hidden.sign()?)?;
+        Ok([back.t()?.matmul(x)?, pull.t()?.matmul(&hidden)?])
     }
 
     pub fn predict(&self, x: MatRef<f64>) -> Result<Mat<f64>> {

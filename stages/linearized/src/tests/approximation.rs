@@ -97,7 +97,10 @@ fn plateaus_are_flat_in_high_dimensions_and_relu_never_learns_degree_three() {
 fn dependent_features_are_flagged_and_the_goal_is_interpolated() {
     let with = json!({"activation": "exp-quarter", "d": 5, "degrees": 2, "neurons": [10, 11, 12, 13, 14, 15, 16, 800], "goal": 0.4});
     let outputs = outputs::<Approximation>(with, &Inputs::new());
-    let (errors, needed) = (outputs.table(None).unwrap(), first(&outputs.table(Some("needed")).unwrap(), "neurons"));
+    let (errors, needed) = (
+        outputs.find_table(None).unwrap().unwrap(),
+        first(&outputs.find_table(Some("needed")).unwrap().unwrap(), "neurons"),
+    );
     let (error, flags) = (errors.numbers("error").unwrap(), errors.column("singular").unwrap());
     assert!(flags[0] == false.into() && flags[7] == true.into() && error[7] < 1e-6);
     let (below, share) = (needed as usize - 10, needed.fract());

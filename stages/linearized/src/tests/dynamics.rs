@@ -87,12 +87,12 @@ fn the_shared_step_is_sgd_on_each_neuron() {
 #[test]
 fn many_neurons_follow_the_limit() {
     let outputs = outputs::<MeanField>(json!({"width": 10_000, "time": 1, "moments": 4}), &Inputs::new());
-    let trace = outputs.table(Some("trace")).unwrap();
+    let trace = outputs.find_table(Some("trace")).unwrap().unwrap();
     for (row, risk) in [(0, 2.005), (1, 0.822_626), (2, 0.127_738), (4, 0.012_080)] {
         assert_near(trace.numbers("limit_risk").unwrap()[row], risk, 5e-5);
         assert_near(trace.numbers("risk").unwrap()[row], risk, 0.1);
     }
-    let density = outputs.table(Some("density")).unwrap();
+    let density = outputs.find_table(Some("density")).unwrap().unwrap();
     assert!(
         density
             .numbers("neurons")

@@ -19,7 +19,7 @@ fn outputs<S: Stage>(parameters: Value, inputs: &Inputs) -> Outputs {
 
 /// The main table of a stage without inputs.
 fn run<S: Stage>(parameters: Value) -> Table {
-    outputs::<S>(parameters, &Inputs::new()).table(None).unwrap()
+    outputs::<S>(parameters, &Inputs::new()).find_table(None).unwrap().unwrap()
 }
 
 /// The rows of a file in tests/reference.

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Module, Tensor, Var};
 use candle_nn::Linear;
 use respline_univariate::{Activation, LEAK};
@@ -31,12 +31,18 @@ struct Parameter {
     memory: [Tensor; 2],
 }
 
+/// Fails, saying what is missing, unless CUDA device `number` can be used.
+pub fn open_gpu(number: usize) -> Result<()> {
+    ensure!(cfg!(feature = "cuda"), "this respline was built without CUDA; build it with `--features cuda`");
+    Device::new_cuda(number).map(drop).with_context(|| format!("there is no usable GPU with the number {number}"))
+}
+
 impl Candle {
     pub fn new(network: &Network, setup: Setup) -> Result<Self> {
         let mut candle = Self {
             activation: setup.activation,
             update: Update::new(setup.optimizer),
-            device: Device::Cpu,
+            device: setup.gpu.map_or(Ok(Device::Cpu), Device::new_cuda)?,
             stacks: Vec::new(),
             parameters: Vec::new(),
             batches: Vec::new(),

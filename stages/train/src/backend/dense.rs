@@ -1,7 +1,10 @@
 //! Shallow networks, unit by unit. One pass over the units takes a step and computes the next outputs.
 
+use std::array::from_fn;
+
 use anyhow::Result;
 use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
 use respline_univariate::Activation;
 
 use super::{Backend, Setup};
@@ -13,6 +16,10 @@ use crate::simd::{LANES, Lanes, Vector, parts};
 const DEPTH: usize = 4;
 /// Units in a block.
 const BLOCK: usize = DEPTH * LANES;
+/// The fewest units in a chunk, and the most chunks. Each chunk has sums of its own, and they are added in order, so
+/// that threads can share them out without changing a bit.
+const CHUNK: usize = 32 * BLOCK;
+const MAX_CHUNKS: usize = 256;
 /// Smooth activations are kept from one step to the next up to this size, and beyond it computed twice.
 const KEEP_BYTES: usize = 256 << 20;
 
@@ -21,89 +28,100 @@ type Row = [Lanes; DEPTH];
 type Wide<S> = Vector<S, DEPTH>;
 
 pub struct Dense<'a> {
-    setup: Setup<'a>,
+    shared: Shared<'a>,
     asi: bool,
     scale: f64,
+    chunks: Vec<Chunk>,
+    threads: usize,
+    /// The chunks are visited back and forth, so that each pass starts with those still in the CPU's cache.
+    backwards: bool,
+    outputs: Vec<f64>,
+}
+
+struct Shared<'a> {
+    setup: Setup<'a>,
     update: Update,
+    /// scale·∂L/∂f(xⱼ), and that times xⱼ. It is empty until the first step.
+    pulls: Vec<[f64; 2]>,
+}
+
+struct Chunk {
     len: usize,
     /// For each block: w, b and a, then the optimiser's memory for each of the three.
     rows: Vec<Row>,
     /// 1 for the units of the last block and 0 for its padding.
     live: Row,
-    /// φ and φ′ at each point, for every block or for just one.
-    kept: Vec<[Row; 2]>,
-    /// scale·∂L/∂f(xⱼ), and that times xⱼ.
-    pulls: Vec<[f64; 2]>,
+    /// For each block and point: φ, and φ′ too if it does not follow from φ. It may be empty.
+    kept: Vec<Row>,
     totals: Vec<Lanes>,
-    outputs: Vec<f64>,
 }
 
 impl<'a> Dense<'a> {
     pub fn new(network: &Shallow, setup: Setup<'a>) -> Self {
-        let mut dense = Self::empty(network, setup);
-        let blocks = network.units.len().div_ceil(BLOCK);
-        dense.rows.reserve(blocks * dense.stride());
-        for unit in &network.units {
-            dense.push(unit);
-        }
-        if setup.activation.leak().is_none() {
-            let all = blocks * setup.x.len();
-            dense.kept =
-                vec![Default::default(); if all * size_of::<[Row; 2]>() <= KEEP_BYTES { all } else { setup.x.len() }];
-        }
-        setup.arch.dispatch(Pass { dense: &mut dense, learn: false });
+        let (units, points) = (network.units.len(), setup.x.len());
+        let kept = points * kept_rows(setup.activation);
+        let kept = if units.div_ceil(BLOCK) * kept * size_of::<Row>() <= KEEP_BYTES { kept } else { 0 };
+        let chunk = |units: &[[f64; 3]]| {
+            let (blocks, stride) = (units.len().div_ceil(BLOCK), stride(&setup));
+            let mut rows = vec![Row::default(); blocks * stride];
+            for (i, unit) in units.iter().enumerate() {
+                for (row, &value) in rows[i / BLOCK * stride..].iter_mut().zip(unit) {
+                    row[i % BLOCK / LANES].0[i % LANES] = value;
+                }
+            }
+            let last = units.len() - (blocks - 1) * BLOCK;
+            let live = from_fn(|i| Lanes(from_fn(|lane| f64::from(i * LANES + lane < last))));
+            let (kept, totals) = (vec![Row::default(); blocks * kept], vec![Lanes::default(); points]);
+            Chunk { len: units.len(), rows, live, kept, totals }
+        };
+        let mut dense = Self {
+            shared: Shared { setup, update: Update::new(setup.optimizer), pulls: Vec::new() },
+            asi: network.asi,
+            scale: network.scale(),
+            chunks: network.units.chunks(units.div_ceil(MAX_CHUNKS).next_multiple_of(CHUNK)).map(chunk).collect(),
+            threads: 1,
+            backwards: false,
+            outputs: vec![0.0; points],
+        };
+        dense.pass();
         dense
     }
 
-    /// No units yet, but otherwise like `network`.
-    pub fn empty(network: &Shallow, setup: Setup<'a>) -> Self {
-        let points = setup.x.len();
-        Self {
-            setup,
-            asi: network.asi,
-            scale: network.scale(),
-            update: Update::new(setup.optimizer),
-            len: 0,
-            rows: Vec::new(),
-            live: Row::default(),
-            kept: Vec::new(),
-            pulls: vec![[0.0; 2]; points],
-            totals: vec![Lanes::default(); points],
-            outputs: vec![0.0; points],
+    /// The most threads that so many units can keep busy.
+    pub fn useful_threads(units: usize) -> usize {
+        units.div_ceil(CHUNK).min(MAX_CHUNKS)
+    }
+
+    fn pass(&mut self) {
+        self.backwards = !self.backwards;
+        let (shared, backwards) = (&self.shared, self.backwards);
+        let visit = |chunks: &mut [Chunk]| {
+            for i in 0..chunks.len() {
+                let chunk = &mut chunks[if backwards { chunks.len() - 1 - i } else { i }];
+                shared.setup.arch.dispatch(Pass { shared, chunk });
+            }
+        };
+        match self.chunks.len().div_ceil(self.threads) {
+            share if share < self.chunks.len() => self.chunks.par_chunks_mut(share).for_each(visit),
+            _ => visit(&mut self.chunks),
+        }
+        self.outputs.fill(0.0);
+        for chunk in &self.chunks {
+            self.outputs.iter_mut().zip(&chunk.totals).for_each(|(output, total)| *output += self.scale * total.sum());
         }
     }
+}
 
-    /// Adds a unit, given as w, b and a and optionally their velocities. The outputs include it after the next step.
-    pub fn push(&mut self, state: &[f64]) {
-        if self.len.is_multiple_of(BLOCK) {
-            self.rows.resize(self.rows.len() + self.stride(), Row::default());
-            self.live = Row::default();
-        }
-        let (first, lanes, lane) = self.place(self.len);
-        for (row, &value) in self.rows[first..].iter_mut().zip(state) {
-            row[lanes].0[lane] = value;
-        }
-        self.live[lanes].0[lane] = 1.0;
-        self.len += 1;
-    }
+fn stride(setup: &Setup) -> usize {
+    3 * (1 + setup.optimizer.slots())
+}
 
-    /// The state of a unit, in the form that [`push`](Self::push) takes.
-    pub fn unit<const K: usize>(&self, index: usize) -> [f64; K] {
-        let (first, lanes, lane) = self.place(index);
-        std::array::from_fn(|k| self.rows[first + k][lanes].0[lane])
-    }
-
-    pub fn clear(&mut self) {
-        self.len = 0;
-        self.rows.clear();
-    }
-
-    fn stride(&self) -> usize {
-        3 * (1 + self.setup.optimizer.slots())
-    }
-
-    fn place(&self, index: usize) -> (usize, usize, usize) {
-        (index / BLOCK * self.stride(), index % BLOCK / LANES, index % LANES)
+#[inline(always)]
+fn kept_rows(activation: Activation) -> usize {
+    match activation {
+        Activation::Relu | Activation::LeakyRelu => 0,
+        Activation::Elu | Activation::Sigmoid | Activation::Tanh => 1,
+        Activation::Gelu => 2,
     }
 }
 
@@ -113,22 +131,33 @@ impl Backend for Dense<'_> {
     }
 
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
-        for ((pull, gradient), x) in self.pulls.iter_mut().zip(gradient).zip(self.setup.x) {
-            *pull = [self.scale * gradient, self.scale * gradient * x];
-        }
-        self.update.advance(rate);
-        self.setup.arch.dispatch(Pass { dense: self, learn: true });
+        let Shared { setup, update, pulls } = &mut self.shared;
+        pulls.clear();
+        pulls.extend(
+            gradient.iter().zip(setup.x).map(|(gradient, x)| [self.scale * gradient, self.scale * gradient * x]),
+        );
+        update.advance(rate);
+        self.pass();
         Ok(())
     }
 
     fn network(&self) -> Result<Network> {
-        Ok(Network::Shallow(Shallow { units: (0..self.len).map(|i| self.unit(i)).collect(), asi: self.asi }))
+        let stride = stride(&self.shared.setup);
+        let unit = |chunk: &Chunk, i: usize| {
+            [0, 1, 2].map(|k| chunk.rows[i / BLOCK * stride + k][i % BLOCK / LANES].0[i % LANES])
+        };
+        let units = self.chunks.iter().flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
+        Ok(Network::Shallow(Shallow { units: units.collect(), asi: self.asi }))
+    }
+
+    fn spread(&mut self, threads: usize) {
+        self.threads = threads;
     }
 }
 
 struct Pass<'p, 'a> {
-    dense: &'p mut Dense<'a>,
-    learn: bool,
+    shared: &'p Shared<'a>,
+    chunk: &'p mut Chunk,
 }
 
 impl WithSimd for Pass<'_, '_> {
@@ -137,7 +166,7 @@ impl WithSimd for Pass<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         // A constant activation in each arm lets the compiler drop the others from the inner loops.
-        match self.dense.setup.activation {
+        match self.shared.setup.activation {
             Activation::Relu => self.run(simd, Activation::Relu),
             Activation::LeakyRelu => self.run(simd, Activation::LeakyRelu),
             Activation::Elu => self.run(simd, Activation::Elu),
@@ -151,25 +180,28 @@ impl WithSimd for Pass<'_, '_> {
 impl Pass<'_, '_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S, activation: Activation) {
-        let stride = self.dense.stride();
-        let Dense { setup: Setup { x, .. }, scale, update, rows, live, kept, pulls, totals, outputs, .. } = self.dense;
-        let (x, update, slots) = (*x, *update, update.optimizer.slots());
-        let (blocks, smooth) = (rows.len() / stride, activation.leak().is_none());
-        let all_kept = kept.len() == blocks * x.len();
+        let (Shared { setup, update, pulls }, Chunk { rows, live, kept, totals, .. }) = (self.shared, self.chunk);
+        let (x, update, slots, stride) = (setup.x, *update, update.optimizer.slots(), stride(setup));
+        let (blocks, each) = (rows.len() / stride, kept_rows(activation));
+        let (smooth, keeps) = (each > 0, each > 0 && !kept.is_empty());
         totals.fill(Lanes::default());
         for (index, block) in rows.chunks_exact_mut(stride).enumerate() {
             let (values, memory) = block.split_at_mut(3);
-            let kept = if smooth { &mut kept[usize::from(all_kept) * index * x.len()..][..x.len()] } else { &mut [] };
+            let kept = if keeps { &mut kept[index * each * x.len()..][..each * x.len()] } else { &mut [] };
             for part in 0..parts::<S>() {
                 let mut w = Wide::load_all(simd, &values[0], part);
                 let mut b = Wide::load_all(simd, &values[1], part);
                 let mut a = Wide::load_all(simd, &values[2], part);
-                if self.learn {
+                if !pulls.is_empty() {
                     // Σ rⱼxⱼφ′, Σ rⱼφ′ and Σ rⱼφ over the points.
                     let (mut g, mut h, mut e) = (w.of(0.0), w.of(0.0), w.of(0.0));
                     for (j, (&x, &[r, rx])) in x.iter().zip(pulls.iter()).enumerate() {
-                        let (value, slope) = if smooth && all_kept {
-                            (Wide::load_all(simd, &kept[j][0], part), Wide::load_all(simd, &kept[j][1], part))
+                        let (value, slope) = if keeps {
+                            let value = Wide::load_all(simd, &kept[each * j], part);
+                            match value.slope_from_value(activation) {
+                                Some(slope) => (value, slope),
+                                None => (value, Wide::load_all(simd, &kept[each * j + 1], part)),
+                            }
                         } else {
                             w.mul_add(w.of(x), b).activate(activation)
                         };
@@ -195,15 +227,14 @@ impl Pass<'_, '_> {
                 for (j, (&x, total)) in x.iter().zip(totals.iter_mut()).enumerate() {
                     let (value, slope) = w.mul_add(w.of(x), b).activate(activation);
                     value.accumulate(a, total, part);
-                    if smooth {
-                        value.store_all(&mut kept[j][0], part);
-                        slope.store_all(&mut kept[j][1], part);
+                    if keeps {
+                        value.store_all(&mut kept[each * j], part);
+                        if each == 2 {
+                            slope.store_all(&mut kept[each * j + 1], part);
+                        }
                     }
                 }
             }
-        }
-        for (output, total) in outputs.iter_mut().zip(totals.iter()) {
-            *output = *scale * total.sum();
         }
     }
 }

@@ -4,11 +4,14 @@ mod candle;
 mod deep;
 mod dense;
 mod grouped;
+mod two_layers;
 
 use anyhow::{Result, bail};
 use pulp::Arch;
 use respline_univariate::Activation;
 
+pub use self::candle::open_gpu;
+pub use self::dense::Dense;
 use crate::network::Network;
 use crate::optimizer::Optimizer;
 
@@ -22,6 +25,9 @@ pub trait Backend {
 
     /// A copy of the parameters. Taking one never changes later steps.
     fn network(&self) -> Result<Network>;
+
+    /// Lets later steps use this many threads of the current rayon pool. That never changes a result.
+    fn spread(&mut self, _threads: usize) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,12 +54,17 @@ pub struct Setup<'a> {
     pub activation: Activation,
     pub optimizer: Optimizer,
     pub arch: Arch,
+    /// The CUDA device, for candle.
+    pub gpu: Option<usize>,
 }
 
 pub fn start<'a>(kernel: Kernel, network: &Network, setup: Setup<'a>) -> Result<Box<dyn Backend + 'a>> {
     Ok(match (kernel, network, setup.activation.leak(), setup.optimizer) {
         (Kernel::Candle, ..) => Box::new(candle::Candle::new(network, setup)?),
-        (Kernel::Dense, Network::Shallow(shallow), ..) => Box::new(dense::Dense::new(shallow, setup)),
+        (Kernel::Dense, Network::Shallow(shallow), ..) => Box::new(Dense::new(shallow, setup)),
+        (Kernel::Dense, Network::Deep(layers), Some(leak), Optimizer::Gd) if layers.len() == 3 => {
+            Box::new(two_layers::TwoLayers::new(layers[..].try_into()?, leak, setup))
+        }
         (Kernel::Dense, Network::Deep(layers), ..) => Box::new(deep::Deep::new(layers, setup)),
         (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Gd) => {
             Box::new(grouped::Grouped::<3>::new(shallow, leak, setup))

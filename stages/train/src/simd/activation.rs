@@ -10,28 +10,32 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     #[inline(always)]
     pub fn activate(self, activation: Activation) -> (Self, Self) {
         let (z, zero, one) = (self, self.of(0.0), self.of(1.0));
-        match activation {
-            Activation::Relu => (zero.max(z), z.above(zero, one, zero)),
+        let value = match activation {
+            Activation::Relu => return (zero.max(z), z.above(zero, one, zero)),
             Activation::LeakyRelu => {
                 let slope = z.above(zero, one, z.of(LEAK));
-                (z * slope, slope)
-            }
-            Activation::Elu => {
-                let below = z.clamp(700.0).exp_m1();
-                (z.above(zero, z, below), z.above(zero, one, below + one))
+                return (z * slope, slope);
             }
             Activation::Gelu => {
                 let (cumulative, density) = z.normal();
-                (z * cumulative, z.mul_add(density, cumulative))
+                return (z * cumulative, z.mul_add(density, cumulative));
             }
-            Activation::Sigmoid => {
-                let value = one / (one + (-z).clamp(700.0).exp());
-                (value, value * (one - value))
-            }
-            Activation::Tanh => {
-                let value = z.tanh();
-                (value, (-value).mul_add(value, one))
-            }
+            Activation::Elu => z.above(zero, z, z.clamp(40.0).exp_m1()),
+            Activation::Sigmoid => z.logistic(),
+            Activation::Tanh => z.tanh(),
+        };
+        (value, value.slope_from_value(activation).unwrap_or(zero))
+    }
+
+    /// φ′ where φ is `self`, for the smooth activations that allow it.
+    #[inline(always)]
+    pub fn slope_from_value(self, activation: Activation) -> Option<Self> {
+        let one = self.of(1.0);
+        match activation {
+            Activation::Elu => Some(self.above(self.of(0.0), one, self + one)),
+            Activation::Sigmoid => Some((-self).mul_add(self, self)),
+            Activation::Tanh => Some((-self).mul_add(self, one)),
+            Activation::Relu | Activation::LeakyRelu | Activation::Gelu => None,
         }
     }
 }

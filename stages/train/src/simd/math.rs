@@ -9,17 +9,6 @@ use super::Vector;
 /// ln 2 − `LN_2`.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 
-/// 1/12!, 1/11!, …, 1/2!.
-const INVERSE_FACTORIALS: [f64; 11] = {
-    let mut terms = [0.5; 11];
-    let mut i = 10;
-    while i > 0 {
-        terms[i - 1] = terms[i] / (13 - i) as f64;
-        i -= 1;
-    }
-    terms
-};
-
 /// Φ(−x)·exp(x²/2) on 0 ≤ x ≤ 9 as a polynomial in 4/(x + 4) − 5/8, highest power first.
 /// Interpolated at Chebyshev nodes with mpmath's `chebyfit`; the relative error is under 7e-15.
 const NORMAL_TAIL: [f64; 17] = [
@@ -42,56 +31,74 @@ const NORMAL_TAIL: [f64; 17] = [
     0.146_033_144_360_440_38,
 ];
 
-impl<S: Simd, const N: usize> Vector<S, N> {
-    /// For |self| ≤ 700.
-    #[inline(always)]
-    pub fn exp(self) -> Self {
-        let (scale, rest) = self.split_exp();
-        scale.mul_add(rest, scale)
-    }
+/// An exponential as power·(even + odd)/(even − odd). Each function below needs a division anyway, and folds this one
+/// into it, so the rational form costs half of what a polynomial would.
+struct Ratio<V> {
+    power: V,
+    even: V,
+    odd: V,
+}
 
-    /// exp(self) − 1, accurate near zero too, for |self| ≤ 700.
+impl<S: Simd, const N: usize> Vector<S, N> {
+    /// exp(self) − 1, accurate near zero too, for |self| ≤ 700 with one register, and 160 with four.
     #[inline(always)]
     pub fn exp_m1(self) -> Self {
-        let (scale, rest) = self.split_exp();
-        scale.mul_add(rest, scale - self.of(1.0))
+        let Ratio { power, even, odd } = self.exp_times(1.0, true);
+        (power - self.of(1.0)).mul_add(even, power.mul_add(odd, odd)).over(even - odd)
+    }
+
+    /// 1/(1 + exp(−self)). Below −160 it stays at 3e-70.
+    #[inline(always)]
+    pub fn logistic(self) -> Self {
+        let Ratio { power, even, odd } = self.clamp(160.0).exp_times(1.0, false);
+        let above = power * (even + odd);
+        above.over(above + (even - odd))
     }
 
     #[inline(always)]
     pub fn tanh(self) -> Self {
-        let e = (self + self).clamp(40.0).exp_m1();
-        e / (e + self.of(2.0))
+        let Ratio { power, even, odd } = self.clamp(20.0).exp_times(2.0, false);
+        let (less, more) = (power - self.of(1.0), power + self.of(1.0));
+        less.mul_add(even, more * odd).over(more.mul_add(even, less * odd))
     }
 
-    /// The standard normal distribution function and density, which share one exponential.
+    /// The standard normal distribution function and density, which share one exponential and one division.
     #[inline(always)]
     pub fn normal(self) -> (Self, Self) {
-        let x = self.abs().clamp(37.0);
-        let bell = (x * x * self.of(-0.5)).exp();
-        let tail = bell * (self.of(4.0) / (x + self.of(4.0)) - self.of(0.625)).polynomial(&NORMAL_TAIL);
+        let x = self.abs();
+        let x = x.above(self.of(37.0), self.of(37.0), x);
+        let Ratio { power, even, odd } = (x * x).exp_times(-0.5, false);
+        let (below, shifted) = (even - odd, x.mul_add(self.of(0.25), self.of(1.0)));
+        let inverse = self.of(1.0).over(below * shifted);
+        let bell = power * (even + odd) * (shifted * inverse);
+        let tail = bell * below.mul_add(inverse, self.of(-0.625)).polynomial(&NORMAL_TAIL);
         (self.above(self.of(0.0), self.of(1.0) - tail, tail), bell * self.of(0.398_942_280_401_432_7))
     }
 
-    /// 2ᵏ and exp(r) − 1, where self = k·ln 2 + r and |r| ≤ ½ ln 2.
+    /// exp(c·self), for c a signed power of two. It is 2ᵏ·exp(r) with |r| ≤ ½ ln 2, and exp(r) has the [5/5] Padé
+    /// approximant, whose error is below 1e-15. Unless `far`, the relative error also grows by 2e-17 with each k.
     #[inline(always)]
-    fn split_exp(self) -> (Self, Self) {
+    fn exp_times(self, c: f64, far: bool) -> Ratio<Self> {
         // Adding and removing 1.5·2⁵² rounds to a whole number.
         let shift = self.of(6_755_399_441_055_744.0);
-        let k = self.mul_add(self.of(LOG2_E), shift) - shift;
-        let r = k.mul_add(self.of(-LN_2_REST), k.mul_add(self.of(-LN_2), self));
-        (k.exp2_whole(), (r * r).mul_add(r.polynomial(&INVERSE_FACTORIALS), r))
+        let k = self.mul_add(self.of(c * LOG2_E), shift) - shift;
+        let h = k.mul_add(self.of(-LN_2 / c), self);
+        let h = if far { k.mul_add(self.of(-LN_2_REST / c), h) } else { h };
+        let (square, c2) = (h * h, c * c);
+        Ratio {
+            power: k.exp2_whole(),
+            even: square.polynomial(&[c2 * c2 / 1008.0, c2 / 9.0, 1.0]),
+            odd: h * square.polynomial(&[c * c2 * c2 / 30_240.0, c * c2 / 72.0, c / 2.0]),
+        }
     }
 
-    /// Horner's rule in x⁴ on four interleaved polynomials. One long chain would leave the CPU waiting.
+    /// Horner's rule. The `N` registers are independent chains, which keep the CPU busy.
     #[inline(always)]
     fn polynomial<const TERMS: usize>(self, coefficients: &[f64; TERMS]) -> Self {
-        let square = self * self;
-        let fourth = square * square;
-        let mut sums = [self; 4];
-        for (i, &coefficient) in coefficients.iter().enumerate() {
-            let sum = &mut sums[(TERMS - 1 - i) % 4];
-            *sum = if i < 4 { self.of(coefficient) } else { sum.mul_add(fourth, self.of(coefficient)) };
+        let mut sum = self.of(coefficients[0]);
+        for &coefficient in &coefficients[1..] {
+            sum = sum.mul_add(self, self.of(coefficient));
         }
-        sums[3].mul_add(self, sums[2]).mul_add(square, sums[1].mul_add(self, sums[0]))
+        sum
     }
 }

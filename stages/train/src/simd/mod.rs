@@ -27,6 +27,19 @@ impl Lanes {
         let [a, b, c, d, e, f, g, h] = self.0;
         ((a + b) + (c + d)) + ((e + f) + (g + h))
     }
+
+    /// The sum by halves, which takes fewer instructions.
+    #[inline(always)]
+    pub fn fold(&self) -> f64 {
+        let [a, b, c, d, e, f, g, h] = self.0;
+        ((a + e) + (c + g)) + ((b + f) + (d + h))
+    }
+
+    /// `values`, padded with zeros.
+    pub fn pack(values: impl Iterator<Item = f64>) -> Vec<Self> {
+        let values: Vec<f64> = values.collect();
+        values.chunks(LANES).map(|some| Self(std::array::from_fn(|i| some.get(i).copied().unwrap_or(0.0)))).collect()
+    }
 }
 
 /// Runs scalar code with the CPU's fused multiply-add. The closure must be marked `inline(always)`.
@@ -139,6 +152,24 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     #[inline(always)]
     pub fn sqrt(self) -> Self {
         each!(self, i => self.simd.sqrt_f64s(self.registers[i]))
+    }
+
+    /// `self/below`, with one division for all the registers, as a division costs as much as thirty multiplications.
+    /// The product of `below`'s registers must be finite.
+    #[inline(always)]
+    pub fn over(self, below: Self) -> Self {
+        let (simd, mut result) = (self.simd, self);
+        let mut product = below.registers[0];
+        for i in 1..N {
+            result.registers[i] = simd.mul_f64s(result.registers[i], product);
+            product = simd.mul_f64s(product, below.registers[i]);
+        }
+        let mut inverse = simd.div_f64s(simd.splat_f64s(1.0), product);
+        for i in (0..N).rev() {
+            result.registers[i] = simd.mul_f64s(result.registers[i], inverse);
+            inverse = simd.mul_f64s(inverse, below.registers[i]);
+        }
+        result
     }
 
     /// Zero where `self` is far too small to matter. A decaying value would otherwise

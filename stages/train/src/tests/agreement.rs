@@ -1,8 +1,11 @@
 //! Seeded random problems, on which the backends must agree with each other and with the obvious loop.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use pulp::Arch;
-use respline_stage::{Context, Count, Positive};
-use respline_univariate::{Activation, Distribution, Init, Source};
+use respline_stage::{Context, Cores, Count, Positive};
+use respline_univariate::Activation::{Elu, Gelu, LeakyRelu, Relu, Sigmoid, Tanh};
+use respline_univariate::{Activation, Distribution, Init, Prior, Source};
 
 use super::{descent, gap, parameters};
 use crate::backend::Kernel;
@@ -10,6 +13,7 @@ use crate::draw::{Architecture, InnerScale, Model};
 use crate::loss::Loss;
 use crate::network::{Network, Shallow, pattern};
 use crate::optimizer::Optimizer::{Adam, Gd, Momentum};
+use crate::plane::Planar;
 use crate::predict::predict;
 use crate::schedule::Schedule;
 use crate::stop::Status;
@@ -35,7 +39,7 @@ impl Problem {
         let unit_normal = Distribution::Normal(Positive(1.0));
         let init = if seed.is_multiple_of(3) { Init { w: unit_normal, b: unit_normal } } else { Init::default() };
         let start = Architecture { model, width, layers: 2 + seed as usize % 2, inner_scale: InnerScale::FanIn }
-            .draw(init, seed);
+            .draw(&Prior::Independent(init), seed);
         Self { random, x, y, width, start }
     }
 
@@ -199,6 +203,34 @@ fn every_instruction_set_gives_the_same_bits() {
 }
 
 #[test]
+fn two_layers_agree_with_autograd_while_kinks_cross_points() {
+    for seed in (0..24).step_by(2) {
+        let problem =
+            Problem::new(seed, [2, 3, 10, 41][seed as usize / 2 % 4], [2, 21, 90][seed as usize / 2 % 3], Model::Deep);
+        let mut run = descent(&problem.x, &problem.y, 200);
+        run.setup.activation = if seed < 12 { Relu } else { LeakyRelu };
+        let dense = run.from(&problem.start, 0.002);
+        run.kernel = Kernel::Candle;
+        let error = gap(&parameters(&run.from(&problem.start, 0.002).network), &parameters(&dense.network));
+        assert!(error < 1e-9 && dense.loss < dense.start_loss, "off by {error:e} with seed {seed}");
+    }
+}
+
+#[test]
+fn threads_do_not_change_a_bit() {
+    let problem = Problem::new(5, 10, 2700, Model::Asi);
+    for (activation, optimizer) in [(Relu, Adam), (Gelu, Gd)] {
+        let mut run = descent(&problem.x, &problem.y, 20);
+        (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
+        let alone = run.from(&problem.start, 1e-4).network;
+        for count in [2, 5] {
+            let context = Context::default().on(Cores { count, ..Cores::default() }.into(), None);
+            assert!(run.run(&problem.start, 1e-4, &context).unwrap().network == alone);
+        }
+    }
+}
+
+#[test]
 fn a_trace_does_not_change_the_result() {
     let problem = Problem::new(4, 10, 500, Model::Asi);
     let mut run = descent(&problem.x, &problem.y, 2500);
@@ -243,4 +275,29 @@ fn smooth_activations_too_large_to_keep_give_the_same_steps() {
         parameters(&run.from(&problem.start, 1e-4).network)
     });
     assert!(gap(&results[0], &results[1]) < 1e-12);
+}
+
+#[test]
+fn two_inputs_take_the_steps_of_the_obvious_loop() {
+    let mut random = Source::new(0, 0);
+    let mut draw = || 2.0 * random.unit() - 1.0;
+    let (x, y): (Vec<[f64; 2]>, Vec<f64>) = (0..7).map(|_| ([draw(), draw()], 3.0 * draw())).unzip();
+    let start: Vec<[f64; 4]> = (0..21).map(|_| [(); 4].map(|()| draw())).collect();
+    let mut ours = Planar::new(&start, Arch::new());
+    let mut units: Vec<_> = start.iter().flat_map(|&unit| [(FRAC_1_SQRT_2, unit), (-FRAC_1_SQRT_2, unit)]).collect();
+    let z = |unit: [f64; 4], x: &[f64; 2]| unit[0] * x[0] + unit[1] * x[1] + unit[2];
+    for _ in 0..500 {
+        let f: Vec<f64> =
+            x.iter().map(|x| units.iter().map(|(sign, unit)| sign * unit[3] * z(*unit, x).max(0.0)).sum()).collect();
+        assert!(gap(&ours.outputs(&x), &f) < 1e-11);
+        let gradient: Vec<f64> = f.iter().zip(&y).map(|(f, y)| 2.0 * (f - y) / 7.0).collect();
+        ours.step(&x, &gradient, 0.02);
+        for (sign, unit) in &mut units {
+            let old = *unit;
+            for (x, gradient) in x.iter().zip(&gradient).filter(|(x, _)| z(old, x) > 0.0) {
+                let slopes = [old[3] * x[0], old[3] * x[1], old[3], z(old, x)];
+                *unit = std::array::from_fn(|k| unit[k] - 0.02 * *sign * gradient * slopes[k]);
+            }
+        }
+    }
 }

@@ -16,10 +16,12 @@ fn elementary_functions_match_libm() {
     let sizes = (-3000..=284).map(|i| 10f64.powf(f64::from(i) / 100.0)).chain((0..9000).map(|i| f64::from(i) / 1000.0));
     for x in sizes.flat_map(|size| [size, -size]) {
         let vector = Vector::<Scalar>::splat(Scalar, x);
-        for (ours, theirs) in
-            [(vector.exp(), libm::exp(x)), (vector.exp_m1(), libm::expm1(x)), (vector.tanh(), libm::tanh(x))]
-        {
-            assert!((scalar(ours) - theirs).abs() <= 2e-15 * theirs.abs(), "at {x}");
+        for (ours, theirs) in [
+            (vector.logistic(), 1.0 / (1.0 + libm::exp(-x.max(-160.0)))),
+            (vector.exp_m1(), libm::expm1(x)),
+            (vector.tanh(), libm::tanh(x)),
+        ] {
+            assert!((scalar(ours) - theirs).abs() <= 1e-14 * theirs.abs(), "at {x}");
         }
         let (cumulative, density) = vector.normal();
         assert!((scalar(cumulative) - 0.5 * libm::erfc(-x / SQRT_2)).abs() < 5e-15, "at {x}");

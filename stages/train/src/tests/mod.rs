@@ -16,7 +16,7 @@ use crate::stop::Stop;
 fn descent<'a>(x: &'a [f64], y: &'a [f64], steps: u64) -> Descent<'a> {
     Descent {
         kernel: Kernel::Dense,
-        setup: Setup { x, activation: Default::default(), optimizer: Default::default(), arch: Arch::new() },
+        setup: Setup { x, activation: Default::default(), optimizer: Default::default(), arch: Arch::new(), gpu: None },
         y,
         loss: Default::default(),
         delta: 0.25,

@@ -1,6 +1,6 @@
 use pulp::Arch;
 use respline_stage::Positive;
-use respline_univariate::{Activation, Distribution, Init};
+use respline_univariate::{Activation, Distribution, Init, Prior};
 
 use super::parameters;
 use crate::backend::{self, Kernel, Setup};
@@ -8,7 +8,7 @@ use crate::draw::{Architecture, InnerScale, Model};
 use crate::network::Network;
 
 fn draw(model: Model, width: usize, init: Init, seed: u64) -> Network {
-    Architecture { model, width, layers: 2, inner_scale: InnerScale::Unscaled }.draw(init, seed)
+    Architecture { model, width, layers: 2, inner_scale: InnerScale::Unscaled }.draw(&Prior::Independent(init), seed)
 }
 
 const NORMAL: Init = Init { w: Distribution::Normal(Positive(1.0)), b: Distribution::Normal(Positive(3.0)) };
@@ -73,7 +73,8 @@ fn asi_starts_at_exactly_zero() {
         (Kernel::Candle, Activation::Relu),
     ];
     for (kernel, activation) in settings {
-        let setup = Setup { x: &[-1.0, 0.3, 1.0], activation, optimizer: Default::default(), arch: Arch::new() };
+        let setup =
+            Setup { x: &[-1.0, 0.3, 1.0], activation, optimizer: Default::default(), arch: Arch::new(), gpu: None };
         assert_eq!(backend::start(kernel, &network, setup).unwrap().outputs(), [0.0; 3]);
     }
 }

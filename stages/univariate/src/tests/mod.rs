@@ -3,7 +3,7 @@ use std::f64::consts::{PI, TAU};
 use respline_stage::Positive;
 
 use crate::Distribution::{self, Normal, Uniform};
-use crate::{Init, Variational};
+use crate::{Density, Init, Prior, Source, Variational};
 
 fn inits() -> Vec<Init> {
     let choices = [Uniform(Positive(1.0)), Uniform(Positive(2.0)), Normal(Positive(0.7))];
@@ -66,8 +66,22 @@ fn the_mean_end_tangent_is_the_line_of_kernel_regression() {
             system = system.map(|other| std::array::from_fn(|k| other[k] - other[pivot] * row[k]));
             system[pivot] = row;
         }
-        let (first, last) = Variational::solve(init, &x, &y).unwrap().end_slopes();
+        let (first, last) = Variational::solve(&Prior::Independent(init), &x, &y).unwrap().end_slopes();
         assert!((0.5 * (first + last) - system[4][6]).abs() < 2e-3, "{init:?}");
         assert!((0.5 * (y[0] + first + y[3] - last) - system[5][6]).abs() < 2e-3, "{init:?}");
+    }
+}
+
+#[test]
+fn kinks_are_drawn_with_the_density_of_their_table() {
+    let prior = Prior::Kinks(Density::new(vec![-2.0, -1.0, 0.0, 0.5, 1.0], vec![0.0, 4.0, 0.0, 0.0, 8.0]).unwrap());
+    let mut source = Source::new(0, 0);
+    let units: Vec<[f64; 2]> = (0..200_000).map(|_| prior.sample(&mut source)).collect();
+    for (end, mass) in [(-2.0, 0.0), (-1.5, 0.5), (-1.0, 2.0), (-0.5, 3.5), (0.25, 4.0), (0.75, 4.5), (1.0, 6.0)] {
+        for sign in [-1.0, 1.0] {
+            let share = units.iter().filter(|[w, b]| *w == sign && -b / w <= end).count() as f64 / 1e5;
+            assert!((share - mass / 6.0).abs() < 0.01, "{share} below {end}");
+        }
+        assert!((prior.weighted(-3.0, end, &|_| 1.0) - mass / 6.0).abs() < 1e-14);
     }
 }

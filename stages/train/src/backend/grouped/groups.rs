@@ -4,7 +4,7 @@
 //! The group's output on its active points is (Σ aw)x + Σ ab, and both sums are
 //! entries of TSTᵀ, where S = Σ uuᵀ.
 
-use pulp::{Arch, Simd, WithSimd};
+use pulp::Simd;
 
 use crate::optimizer::MOMENTUM;
 use crate::simd::{LANES, Lanes, Vector, parts};
@@ -112,9 +112,16 @@ impl<const K: usize> Groups<K> {
         self.members.len()
     }
 
-    /// Each group's (Σ aw, Σ ab), as of the last [`step`](Self::step) or [`refresh`](Self::refresh).
-    pub fn lines(&self) -> &[[f64; 2]] {
-        &self.lines
+    /// Each group's (Σ aw, Σ ab), as of the last [`pass`](Self::pass).
+    pub fn lines(&mut self) -> &mut [[f64; 2]] {
+        &mut self.lines
+    }
+
+    /// Its g and h.
+    #[inline(always)]
+    pub fn pull_of(&self, group: usize) -> [f64; 2] {
+        let pull = &self.blocks[group / LANES].pull;
+        [pull[0].0[group % LANES], pull[1].0[group % LANES]]
     }
 
     pub fn map(&self, group: usize) -> Map<K> {
@@ -175,6 +182,7 @@ impl<const K: usize> Groups<K> {
     }
 
     /// Sets every group's g and h, by running sums over the points.
+    #[inline(always)]
     pub fn pull(&mut self, gradient: &[f64], x: &[f64], leak: f64, scale: f64) {
         let m = x.len();
         let (gradient, kept) = (&gradient[..m], scale * (1.0 - leak));
@@ -201,32 +209,14 @@ impl<const K: usize> Groups<K> {
         }
     }
 
-    /// Steps every group. Returns whether any has drifted to its limit.
-    pub fn step(&mut self, arch: Arch, rate: f64) -> bool {
-        arch.dispatch(Pass { groups: self, rate: Some(rate) })
-    }
-
-    /// Recomputes the lines after the members have changed.
-    pub fn refresh(&mut self, arch: Arch) {
-        arch.dispatch(Pass { groups: self, rate: None });
-    }
-}
-
-struct Pass<'p, const K: usize> {
-    groups: &'p mut Groups<K>,
-    rate: Option<f64>,
-}
-
-impl<const K: usize> WithSimd for Pass<'_, K> {
-    type Output = bool;
-
+    /// Takes a step at `rate`, if there is one, and then the lines. Returns whether a group has drifted to its limit.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> bool {
-        let Groups { blocks, sizes, lines, .. } = self.groups;
+    pub fn pass<S: Simd>(&mut self, simd: S, rate: Option<f64>) -> bool {
+        let Groups { blocks, sizes, lines, .. } = self;
         let mut excess = Vector::<S>::splat(simd, -1.0);
         for (block, lines) in blocks.iter_mut().zip(lines.as_chunks_mut::<LANES>().0) {
             for part in 0..parts::<S>() {
-                if let Some(rate) = self.rate {
+                if let Some(rate) = rate {
                     block.step(simd, part, rate);
                     excess = excess.max(block.measure_drift(simd, part, sizes));
                 }

@@ -2,17 +2,19 @@
 //!
 //! Units that are active on the same points all take the same linear step, so a
 //! [`Groups`] entry stands for any number of them. A unit whose kink may be about
-//! to cross a point is taken out first, and stepped singly by the dense kernel.
-//! docs/training.md has the derivation.
+//! to cross a point is taken out first, and stepped among the [`Singles`].
+//! docs/performance.md has the derivation.
 
 mod groups;
+mod singles;
 mod watch;
 
 use anyhow::Result;
+use pulp::{Simd, WithSimd};
 
 use self::groups::Groups;
+use self::singles::Singles;
 use self::watch::Watch;
-use super::dense::Dense;
 use super::{Backend, Setup};
 use crate::network::{Network, Shallow, add_lines, pattern};
 use crate::simd::with_fma;
@@ -31,10 +33,9 @@ pub struct Grouped<'a, const K: usize> {
     group_of: Vec<u32>,
     groups: Groups<K>,
     watch: Watch,
-    singles: Dense<'a>,
-    /// The index in `units` of each unit in `singles`.
-    single_units: Vec<u32>,
-    /// Work on singles since the last regrouping, in units × points.
+    singles: Singles<'a, K>,
+    /// The steps since the last regrouping, and the work on singles in them.
+    steps: usize,
     spent: usize,
     outputs: Vec<f64>,
 }
@@ -51,13 +52,13 @@ impl<'a, const K: usize> Grouped<'a, K> {
             group_of: vec![SINGLE; network.units.len()],
             groups: Groups::new(setup.x),
             watch: Watch::new(),
-            singles: Dense::empty(network, setup),
-            single_units: Vec::new(),
+            singles: Singles::new(setup.x),
+            steps: 0,
             spent: 0,
             outputs: vec![0.0; setup.x.len()],
         };
         grouped.regroup();
-        grouped.add_groups_to_outputs();
+        setup.arch.dispatch(Pass { grouped: &mut grouped, step: None });
         grouped
     }
 
@@ -69,8 +70,8 @@ impl<'a, const K: usize> Grouped<'a, K> {
             || {
                 let maps = self.groups.maps();
                 let mut sizes = [0.0; K];
-                for (index, &unit) in self.single_units.iter().enumerate() {
-                    self.units[unit as usize] = self.singles.unit(index);
+                for (unit, state) in self.singles.iter() {
+                    self.units[unit as usize] = state;
                 }
                 for (unit, &group) in self.units.iter_mut().zip(&self.group_of) {
                     if group != SINGLE {
@@ -95,13 +96,11 @@ impl<'a, const K: usize> Grouped<'a, K> {
             self.groups.set_limit(group, self.watch.limit(group));
         }
         self.singles.clear();
-        self.single_units.clear();
-        self.spent = 0;
-        self.outputs.fill(0.0);
-        self.groups.refresh(self.setup.arch);
+        (self.steps, self.spent) = (0, 0);
     }
 
     /// Takes out every unit whose pattern may have changed. Returns false if one of them is not on the watch list.
+    #[inline(always)]
     fn release(&mut self) -> bool {
         for group in 0..self.groups.len() {
             let Some(drift) = self.groups.drift_past_limit(group) else { continue };
@@ -111,12 +110,7 @@ impl<'a, const K: usize> Grouped<'a, K> {
                 let now = map.apply(before);
                 self.groups.remove(group, before);
                 self.group_of[index as usize] = SINGLE;
-                self.singles.push(&now);
-                self.single_units.push(index);
-                for (output, x) in self.outputs.iter_mut().zip(self.setup.x) {
-                    let z = now[0] * x + now[1];
-                    *output += self.scale * now[2] * if z > 0.0 { z } else { self.leak * z };
-                }
+                self.singles.push(index, &now);
             }
             if !self.groups.forget_if_empty(group) && self.watch.limit(group) <= drift {
                 return false;
@@ -126,8 +120,57 @@ impl<'a, const K: usize> Grouped<'a, K> {
         true
     }
 
-    fn add_groups_to_outputs(&mut self) {
-        add_lines(self.groups.lines(), self.setup.x, self.leak, self.scale, &mut self.outputs);
+    /// Does what a step has made necessary. Returns whether any unit has changed its place.
+    #[inline(always)]
+    fn rearrange(&mut self, drifted: bool, passed_guard: bool) -> bool {
+        let load = self.singles.load();
+        (self.steps, self.spent) = (self.steps + 1, self.spent + if passed_guard { 20 * load } else { load });
+        // The mean cost of a step is least if we regroup when the present cost reaches it. Kinks that sit on a point
+        // come straight back, and this rule ignores them. The second one clears out singles that have come to rest.
+        let regrouping = 12 * (self.units.len() + 8 * self.groups.len());
+        if self.steps * load > self.spent + regrouping || self.spent > 8 * regrouping {
+            self.regroup();
+            return true;
+        }
+        if passed_guard {
+            self.singles.sort();
+        }
+        if drifted && !self.release() {
+            self.watch.widen();
+            self.regroup();
+        }
+        drifted || passed_guard
+    }
+}
+
+struct Pass<'p, 'a, const K: usize> {
+    grouped: &'p mut Grouped<'a, K>,
+    step: Option<(&'p [f64], f64)>,
+}
+
+impl<const K: usize> WithSimd for Pass<'_, '_, K> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { grouped, step } = self;
+        let (x, leak, scale) = (grouped.setup.x, grouped.leak, grouped.scale);
+        let stale = match step {
+            Some((gradient, rate)) => {
+                grouped.groups.pull(gradient, x, leak, scale);
+                let drifted = grouped.groups.pass(simd, Some(rate));
+                let passed_guard = grouped.singles.pass(simd, &grouped.groups, Some(rate));
+                grouped.rearrange(drifted, passed_guard)
+            }
+            None => true,
+        };
+        if stale {
+            grouped.groups.pass(simd, None);
+            grouped.singles.pass(simd, &grouped.groups, None);
+        }
+        grouped.outputs.fill(0.0);
+        grouped.singles.add_to(grouped.groups.lines(), scale * (1.0 - leak), &mut grouped.outputs);
+        add_lines(grouped.groups.lines(), x, leak, scale, &mut grouped.outputs);
     }
 }
 
@@ -137,27 +180,7 @@ impl<const K: usize> Backend for Grouped<'_, K> {
     }
 
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
-        self.groups.pull(gradient, self.setup.x, self.leak, self.scale);
-        let drifted = self.groups.step(self.setup.arch, rate);
-        if self.single_units.is_empty() {
-            self.outputs.fill(0.0);
-        } else {
-            self.singles.step(gradient, rate)?;
-            self.outputs.copy_from_slice(self.singles.outputs());
-            self.spent += self.single_units.len() * self.outputs.len();
-        }
-        // Regrouping costs about as much for each unit as stepping it singly on 300 points.
-        if self.spent > 300 * (self.units.len() + 8 * self.groups.len()) {
-            self.regroup();
-        } else if drifted {
-            if self.release() {
-                self.groups.refresh(self.setup.arch);
-            } else {
-                self.watch.widen();
-                self.regroup();
-            }
-        }
-        self.add_groups_to_outputs();
+        self.setup.arch.dispatch(Pass { grouped: self, step: Some((gradient, rate)) });
         Ok(())
     }
 
@@ -168,8 +191,8 @@ impl<const K: usize> Backend for Grouped<'_, K> {
             [state[0], state[1], state[2]]
         };
         let mut units: Vec<[f64; 3]> = self.units.iter().zip(&self.group_of).map(current).collect();
-        for (index, &unit) in self.single_units.iter().enumerate() {
-            units[unit as usize] = self.singles.unit(index);
+        for (unit, state) in self.singles.iter() {
+            units[unit as usize] = [state[0], state[1], state[2]];
         }
         Ok(Network::Shallow(Shallow { units, asi: self.asi }))
     }

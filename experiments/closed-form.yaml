@@ -1,0 +1,34 @@
+# Beyond the thesis: infinite width in closed form, for every activation.
+stages:
+  rates: {uses: table, inputs: {table: activations/network}, with: {derive: {c: {product: [rate, $width]}}}}
+  limit:
+    uses: infinite-width
+    inputs: {data: ablations/data, run: rates}
+    with: {activation: $activation, rate: $run.c, steps: $run.steps}
+  errors: {uses: errors, inputs: {data: ablations/data, network: activations/network, reference: limit}}
+  slopes: {uses: slope, inputs: {table: errors}, gather: [width, seed], with: $rate_in_width}
+
+  infinite-width:
+    title: Distance to the infinitely wide network after as many steps
+    uses: figure
+    inputs: {table: errors, fit: slopes}
+    gather: all
+    with: {plot: scaling, x: width, y: variational_error, y_label: largest gap, panels: activation, share_y: true}
+    publish: reports/figures/infinite-width
+
+  raw: {uses: dataset, with: {function: square, grid: 201}}
+  data: {uses: adjust, inputs: {data: raw}}
+  natural: {uses: spline, inputs: {data: data}}
+  long:
+    uses: infinite-width
+    inputs: {data: data}
+    matrix: {activation: [relu, leaky-relu, elu, gelu, tanh, sigmoid], steps: [1e5, 1e8, 1e11]}
+  long-errors: {uses: errors, inputs: {data: data, network: long, reference: natural}}
+
+  smooth-limits:
+    title: Where infinitely wide networks go on the square dataset
+    uses: figure
+    inputs: {table: long, points: data, reference: natural}
+    gather: all
+    with: {plot: fits, panels: activation, series: steps, reference_label: natural spline, y_label: adjusted y, share_y: true}
+    publish: reports/figures/smooth-limits

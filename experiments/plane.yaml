@@ -1,0 +1,50 @@
+# Beyond the thesis: two inputs, where the limit is the polyharmonic spline.
+params:
+  widths: [30, 100, 300, 1000, 3000, 10000]
+  widest: 10000
+  seeds: 0..5
+  max_steps: 1e6
+
+profiles:
+  quick: {widths: [100, 1000], widest: 1000, seeds: 0..2, max_steps: 2000}
+
+stages:
+  raw: {uses: dataset-2d, with: {function: wave}}
+  data: {uses: adjust-2d, inputs: {data: raw}}
+  network:
+    uses: train-2d
+    inputs: {data: data}
+    matrix: {width: $widths, seed: $seeds}
+    with: {stop: {loss: 1e-10, max_steps: $max_steps}}
+  spline: {uses: spline-2d, inputs: {data: data}}
+  errors: {uses: errors-2d, inputs: {data: data, network: network, reference: spline}}
+  slopes: {uses: slope, inputs: {table: errors}, gather: all, with: $rate_in_width}
+
+  surfaces:
+    title: A network with two inputs, and the polyharmonic spline
+    uses: figure
+    inputs:
+      table:
+        union: {network: {from: network, where: &widest {width: $widest, seed: 0}}, polyharmonic spline: spline}
+        as: surface
+        output: grid
+      points: data
+    gather: all
+    with: {<<: &map {plot: heatmap, x: x1, y: x2, value: y}, value_label: adjusted y, panels: surface}
+    publish: reports/figures/surfaces
+
+  surface-gap:
+    title: The network less the spline
+    uses: figure
+    inputs: {table: {from: errors, where: *widest, output: gap}, points: data}
+    gather: all
+    with: {<<: *map, value_label: difference}
+    publish: reports/figures/surface-gap
+
+  surface-errors:
+    title: Distance to the polyharmonic spline against width
+    uses: figure
+    inputs: {table: errors, fit: slopes}
+    gather: all
+    with: {plot: scaling, x: width, y: variational_error}
+    publish: reports/figures/surface-errors

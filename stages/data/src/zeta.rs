@@ -1,0 +1,51 @@
+//! The `zeta` stage.
+
+use anyhow::{Context as _, Result};
+use respline_stage::{Context, File, Inputs, Invalid, Outputs, Port, Stage};
+use respline_univariate::Density;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::file::{self, Decimal};
+
+/// A curvature penalty of your own, for the input `zeta` of `adjust`, `train`, `variational` and `infinite-width`. Units
+/// then start with w = ±1 and kinks of density ζ, so that a wide network minimises ∫ g″²/ζ. ζ is linear between its
+/// rows and zero beyond them, and x is the dataset's after its mapping to [−1, 1].
+///
+/// Table `zeta`: `x`, and `zeta` scaled to an integral of 1.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Zeta {
+    /// A list of `[x, ζ]`.
+    rows: Vec<[f64; 2]>,
+    /// In place of `rows`: a CSV or Parquet file with the columns `x` and `zeta`, read as for `dataset`.
+    file: Option<File>,
+    /// As for `dataset`.
+    decimal: Option<Decimal>,
+}
+
+impl Stage for Zeta {
+    const KIND: &'static str = "zeta";
+    const PORTS: &'static [Port] = &[];
+
+    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
+        Invalid::when(self.rows.is_empty() == self.file.is_none(), "rows", "give one of `rows` and `file`")?;
+        let refusal = self.file.is_none().then(|| self.density(&Context::default()).err()).flatten();
+        refusal.map_or(Ok(()), |error| Invalid::when(true, "rows", error.to_string()))
+    }
+
+    fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
+        Outputs::new().table("zeta", &self.density(context).context("in its `file`")?.table())
+    }
+}
+
+impl Zeta {
+    fn density(&self, context: &Context) -> Result<Density> {
+        let points = match &self.file {
+            Some(file) => file::from_file(context.file(file), ["x", "zeta"], self.decimal)?,
+            None => file::numbered(self.rows.iter().copied()),
+        };
+        let (x, values) = file::sorted(points, context)?;
+        Density::new(x, values)
+    }
+}

@@ -1,0 +1,131 @@
+//! The `infinite-width` stage.
+
+pub(crate) mod kernel;
+
+use anyhow::{Result, anyhow, ensure};
+use faer::{Col, Side};
+use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table};
+use respline_univariate::{Activation, Data, Fit, Init, Prior};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::kernel::kernel;
+
+const MAX_POINTS: usize = 2000;
+
+/// What `train` gives with `asi`, `mse`, `gd` and a rate of c/n as n → ∞, in closed form. Each step multiplies the
+/// residual by I − (2c/M)K, for M training points and the kernel K(s, t) = E[φ(Ws + B)·φ(Wt + B)]. It takes up to 2,000
+/// points. Rounding errors grow with the steps, to about 10⁻¹⁶ of the data for each.
+///
+/// Tables: `grid` and `points`, as for `spline`; `summary` (`status`, `steps` and `train_loss` as for `train`, the
+/// `smallest` and `largest` eigenvalue of K, and `slowest_steps`, in which the smallest one's mode alone would fall from
+/// the starting loss to `loss`); and `spectrum` (each `eigenvalue`, with the share of the starting `loss` in its mode).
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct InfiniteWidth {
+    /// As for `train`.
+    activation: Activation,
+    /// As for `train`.
+    init: Init,
+    /// c, the learning rate times the width.
+    rate: Positive,
+    /// The number of steps.
+    steps: Count<0, 1_000_000_000_000>,
+    /// Stop earlier, once the loss is below this.
+    loss: Option<Positive>,
+}
+
+impl Default for InfiniteWidth {
+    fn default() -> Self {
+        Self {
+            activation: Activation::Relu,
+            init: Init::default(),
+            rate: Positive(1.0),
+            steps: Count(100_000),
+            loss: None,
+        }
+    }
+}
+
+impl Stage for InfiniteWidth {
+    const KIND: &'static str = "infinite-width";
+    const PORTS: &'static [Port] = &[Port::one("data"), Prior::PORT];
+
+    fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
+        Prior::check(self.init, ports)
+    }
+
+    fn cost(&self) -> Cost {
+        Cost { seconds: 0.05, bytes: 300 << 20 }
+    }
+
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let data = inputs.read("data", Data::read)?;
+        let (x, y) = data.training();
+        ensure!(data.points.x.len() <= MAX_POINTS, "the data has more points than the limit of {MAX_POINTS}");
+        let prior = Prior::read(self.init, inputs, &x)?;
+        inputs.read("data", |files| prior.compare(files, "line", context))?;
+        let reach = data.points.x.iter().fold(0.0, |reach, x| x.abs().max(reach));
+        let against_training = |at: &[f64]| kernel(self.activation, &prior, [at, &x], reach, context);
+        let eigen = against_training(&x)?
+            .self_adjoint_eigen(Side::Lower)
+            .map_err(|_| anyhow!("the eigenvalues did not converge"))?;
+        let (count, modes) = (x.len() as f64, eigen.U().transpose() * Col::from_iter(y));
+        let (values, pull): (Vec<f64>, _) =
+            (eigen.S().column_vector().iter().map(|mu| mu.max(0.0)).collect(), 2.0 * self.rate.0 / count);
+
+        let left = |i: usize, steps: u64| modes[i] * (1.0 - learnt(pull * values[i], steps));
+        let loss = |steps: u64| (0..x.len()).map(|i| left(i, steps).powi(2)).sum::<f64>() / count;
+        let diverged = |steps: u64| !(..=1e6 * loss(0).max(1e-24)).contains(&loss(steps));
+        // The loss is a sum of exponentials, so it falls and then perhaps rises, and bisection finds where a run ends.
+        let lowest = first(self.steps.0, |steps| {
+            pull * values[x.len() - 1] > 2.0 && loss(steps + 1).total_cmp(&loss(steps)).is_ge()
+        });
+        let reached = |steps: u64| self.loss.is_some_and(|goal| loss(steps) < goal.0);
+        let steps = if reached(lowest) { first(lowest, reached) } else { first(self.steps.0, diverged) };
+        let status = if diverged(steps) {
+            "diverged"
+        } else if reached(steps) {
+            "converged"
+        } else {
+            "max_steps"
+        };
+
+        let gain =
+            |i: usize| if values[i] > 0.0 { learnt(pull * values[i], steps) / values[i] } else { pull * steps as f64 };
+        let weights = eigen.U() * Col::from_fn(x.len(), |i| gain(i) * modes[i]);
+        let curve = |at: &[f64]| Ok((against_training(at)? * &weights).iter().copied().collect());
+        let (grid, points) = if diverged(steps) { Fit::missing(&data) } else { Fit::of(&data, curve)? }.tables(&data);
+        let slowest = self.loss.map(|goal| (libm::log(loss(0) / goal.0) / (2.0 * pull * values[0])).max(0.0));
+        let summary = Table::row([
+            ("status", status.into()),
+            ("steps", steps.into()),
+            ("train_loss", (!diverged(steps)).then(|| loss(steps)).into()),
+            ("smallest", values[0].into()),
+            ("largest", values[x.len() - 1].into()),
+            ("slowest_steps", slowest.into()),
+        ]);
+        let spectrum =
+            Table::new().with("eigenvalue", &values).with("loss", modes.iter().map(|mode| mode * mode / count));
+        Outputs::new()
+            .table("grid", &grid)?
+            .table("points", &points)?
+            .table("summary", &summary)?
+            .table("spectrum", &spectrum)
+    }
+}
+
+/// 1 − (1 − r)ᵏ, accurate for tiny r too.
+fn learnt(r: f64, steps: u64) -> f64 {
+    if r < 0.5 { -libm::expm1(steps as f64 * libm::log1p(-r)) } else { 1.0 - libm::pow(1.0 - r, steps as f64) }
+}
+
+/// The first step at which `holds`, which must then stay true, or else `last`.
+fn first(last: u64, holds: impl Fn(u64) -> bool) -> u64 {
+    let (mut low, mut high) = (0, last);
+    while low < high {
+        let middle = low.midpoint(high);
+        if holds(middle) { high = middle } else { low = middle + 1 }
+    }
+    low
+}
