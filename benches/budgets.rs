@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use pulp::{Arch, Simd, WithSimd};
 
 const MILLION: &str = "stages:
   data: {uses: dataset, with: {function: square}}
@@ -35,7 +36,60 @@ fn main() -> Result<()> {
             report(&format!("{tasks} commands and a gather, cached"), 5, folder.path(), &[])?;
         }
     }
+    if wanted("peak") {
+        share_of_peak()?;
+    }
     Ok(())
+}
+
+/// The dense kernels' arithmetic on one core, against the fastest that the core can do.
+fn share_of_peak() -> Result<()> {
+    const STEPS: f64 = 50_000.0;
+    let best = |work: &dyn Fn() -> Result<()>| -> Result<f64> {
+        let time = |_| {
+            let clock = Instant::now();
+            work().map(|()| clock.elapsed().as_secs_f64())
+        };
+        Ok((0..5).map(time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::INFINITY, f64::min))
+    };
+    let spin = || std::hint::black_box(Arch::new().dispatch(MultiplyAdds));
+    let seconds = best(&|| {
+        spin();
+        Ok(())
+    })?;
+    let peak = spin() / seconds;
+    println!("peak: {:.1}e9 multiply-adds a second", peak / 1e9);
+    // Operations for each unit and point, counted in the source. A division or a square root counts as one.
+    for (setting, operations) in [("activation: tanh", 31.0), ("activation: gelu", 56.0), ("optimizer: adam", 14.0)] {
+        let pipeline = MILLION.replace("1e6", &format!("1000, {setting}")).replace("1e5", &STEPS.to_string());
+        let folder = project(&pipeline)?;
+        let seconds = best(&|| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
+            ensure!(command.current_dir(&folder).args(["run", "-j", "1", "--force"]).output()?.status.success());
+            Ok(())
+        })?;
+        println!("{setting}: {:.0}% of it", 100.0 * operations * 2000.0 * 10.0 * STEPS / seconds / peak);
+    }
+    Ok(())
+}
+
+/// Independent chains, enough to hide their latency. It gives the number of operations on single values.
+struct MultiplyAdds;
+
+impl WithSimd for MultiplyAdds {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        const ROUNDS: usize = 50_000_000;
+        let (factor, mut chains) = std::hint::black_box((simd.splat_f64s(0.5), [simd.splat_f64s(0.25); 12]));
+        for _ in 0..ROUNDS {
+            for chain in &mut chains {
+                *chain = simd.mul_add_f64s(*chain, factor, factor);
+            }
+        }
+        (std::hint::black_box(chains).len() * ROUNDS * S::F64_LANES) as f64
+    }
 }
 
 fn project(pipeline: &str) -> Result<tempfile::TempDir> {

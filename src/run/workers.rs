@@ -225,14 +225,14 @@ impl Workers<'_> {
         let plan = self.results.plan;
         let needed = memory_needed(plan, task, prepared.job.cost);
         ensure!(needed <= self.memory, "it {}", super::shortage(needed, self.memory));
-        let limit = plan.spec(plan.tasks[task].stage).resources.time;
+        let resources = plan.spec(plan.tasks[task].stage).resources;
         let context = Arc::new(
             Context::new(
                 prepared.job.files.clone(),
                 self.options.interrupt.clone(),
-                limit.map(|limit| Instant::now() + limit),
+                resources.time.map(|limit| Instant::now() + limit),
             )
-            .on(self.cores.clone(), prepared.gpu),
+            .on(self.cores.clone(), resources.threads, prepared.gpu),
         );
         let inputs = self.results.inputs(task);
         self.progress.start(task, context.clone());

@@ -2,25 +2,16 @@
 
 use crate::project::{Project, repository};
 
-fn initialised(flags: &str) -> Project {
-    let project = Project::new("");
-    project.exits(2, &format!("init {flags}")).says("exists already");
-    assert_eq!(project.files("").len(), 1);
-    std::fs::remove_file(project.path("pipeline.yaml")).unwrap();
-    project.ok(&format!("init {flags}"));
-    project
-}
-
 #[test]
 fn the_starter_runs() {
-    let project = initialised("");
+    let project = Project::initialised("");
     project.ok("run --profile quick");
     assert!(project.path("reports/variants/quick/figures/convergence/figure.svg").is_file());
 }
 
 #[test]
 fn the_quick_profile_makes_every_target_and_a_report_without_broken_links() {
-    let project = initialised("--paper");
+    let project = Project::initialised("--paper");
     let first = project.ran("fig-5.4 --profile quick");
     assert!(first.split(' ').all(|stage| stage.starts_with("ablations/")), "{first}");
     let summary = project.json("run --profile quick");

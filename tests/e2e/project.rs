@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::Value;
 
@@ -54,6 +54,16 @@ impl Project {
         project
     }
 
+    /// As `respline init` writes it.
+    pub fn initialised(flags: &str) -> Self {
+        let project = Self::new("");
+        project.exits(2, &format!("init {flags}")).says("exists already");
+        assert_eq!(project.files("").len(), 1);
+        fs::remove_file(project.path("pipeline.yaml")).unwrap();
+        project.ok(&format!("init {flags}"));
+        project
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -81,9 +91,7 @@ impl Project {
     }
 
     pub fn call(&self, line: &str) -> Printed {
-        let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Printed { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Printed::of(&mut self.command(line))
     }
 
     #[track_caller]
@@ -93,9 +101,7 @@ impl Project {
 
     #[track_caller]
     pub fn exits(&self, code: i32, line: &str) -> Printed {
-        let printed = self.call(line);
-        assert_eq!(printed.code, code, "`{line}` printed:\n{}{}", printed.stdout, printed.stderr);
-        printed
+        self.call(line).expecting(code, line)
     }
 
     #[track_caller]
@@ -146,7 +152,24 @@ pub fn files(root: &Path) -> BTreeMap<String, Vec<u8>> {
     files
 }
 
+impl From<Output> for Printed {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
 impl Printed {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn expecting(self, code: i32, line: &str) -> Self {
+        assert_eq!(self.code, code, "`{line}` printed:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
     }

@@ -109,3 +109,14 @@ fn a_template_that_names_a_missing_column_is_an_error_that_names_it() {
     report("{{ row('n') }}").exits(1, "run").says("found 7 rows of `n`, not one");
     report("{{ 1 | named('a') }}{{ 2 | named('a') }}").exits(1, "run").says("`a` names two different values");
 }
+
+#[test]
+fn a_part_is_included_and_blamed_by_name() {
+    let project = report("{% set n = 2 %}{% include 'part' %}");
+    project.edit("template: t.html", "template: t.html, parts: {part: p.html}");
+    project.write("p.html", "{{ n }}{{ '<' }}");
+    project.ok("run");
+    assert_eq!(project.read("out/index.html"), "2&lt;\n");
+    project.write("p.html", "\n{{ row('m') }}");
+    project.exits(1, "run").says("in the template of part").says("line 2: {{ row('m') }}");
+}

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::project::{Project, repository};
 
-const CURVED: &str = "[sine, parabola, piecewise, chebyshev, square]";
+pub const CURVED: &str = "[sine, parabola, piecewise, chebyshev, square]";
 
-fn reference(name: &str) -> Vec<HashMap<String, String>> {
+pub fn reference(name: &str) -> Vec<HashMap<String, String>> {
     let text = std::fs::read_to_string(repository(&format!("tests/reference/{name}"))).unwrap();
     let cells = |line: &str| line.split(',').map(str::to_owned).collect::<Vec<_>>();
     let header = cells(text.lines().next().unwrap());
@@ -16,7 +16,7 @@ fn reference(name: &str) -> Vec<HashMap<String, String>> {
 }
 
 #[track_caller]
-fn assert_close(ours: &Value, expected: f64, tolerance: f64) {
+pub fn assert_close(ours: &Value, expected: f64, tolerance: f64) {
     assert!((ours.as_f64().unwrap() - expected).abs() <= tolerance, "{ours} is not within {tolerance:e} of {expected}");
 }
 

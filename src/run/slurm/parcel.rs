@@ -34,8 +34,10 @@ pub struct Parcel {
 pub struct Delivery {
     pub port: String,
     pub output: Option<String>,
-    pub parts: Vec<(Vec<(String, Cell)>, Vec<Output>)>,
+    pub parts: Vec<(Labels, Vec<Output>)>,
 }
+
+type Labels = Vec<(String, Cell)>;
 
 impl Parcel {
     pub fn pack(results: &Results, task: usize, prepared: Prepared, forced: bool) -> Result<Self> {

@@ -57,7 +57,8 @@ fn run(store: &Store, parcel: &Parcel, cores: Arc<Cores>, options: &Options) -> 
     }
     let prepared = parcel.unpack(store)?;
     let deadline = parcel.time.map(|limit| Instant::now() + limit);
-    let context = Context::new(prepared.job.files.clone(), options.interrupt.clone(), deadline).on(cores, prepared.gpu);
+    let context =
+        Context::new(prepared.job.files.clone(), options.interrupt.clone(), deadline).on(cores, 1, prepared.gpu);
     execute(store, prepared, &parcel.inputs(store), parcel.provenance.clone(), &context).inspect_err(|_| {
         // `scancel` signals a job's processes one by one, and ours may be the last.
         std::thread::sleep(std::time::Duration::from_millis(200));

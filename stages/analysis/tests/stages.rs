@@ -136,3 +136,24 @@ fn table_picks_the_best_row_of_each_group() {
     let error = run::<Reshape>(json!({"best": {"min": "error"}, "per": "seed"}), &table).unwrap_err();
     assert_eq!(error.to_string(), "no row with seed=0 has a value in `error`, so none is best");
 }
+
+#[test]
+fn table_stacks_columns_and_finds_rises_and_peaks() {
+    let table = Table::new().with("a", [4.0, 2.0, 6.0, 5.0]).with("b", [4.0, 3.0, 2.0, 1.0]).with("k", 0..4_i64);
+    let stack = json!({"columns": {"second": "b", "first": "a"}, "as": "which", "into": "value"});
+    let stacked = run::<Reshape>(json!({"stack": stack}), &table).unwrap();
+    assert_eq!(stacked.names(), ["k", "which", "value"]);
+    assert_eq!(stacked.numbers("value").unwrap(), [4.0, 3.0, 2.0, 1.0, 4.0, 2.0, 6.0, 5.0]);
+    let aggregate = json!({"rise": {"rise": "value"}, "peak": {"peak": "value"}});
+    let shapes = run::<Reshape>(json!({"group": "which", "aggregate": aggregate}), &stacked).unwrap();
+    assert_eq!(["rise", "peak"].map(|name| shapes.numbers(name).unwrap()), [[1.0, 3.0], [1.0, 1.2]]);
+    let clash = run::<Reshape>(json!({"stack": {"columns": {"a": "a"}, "as": "k", "into": "v"}}), &table);
+    assert_eq!(clash.unwrap_err().to_string(), "`stack` would overwrite the column `k`");
+}
+
+#[test]
+fn a_slope_says_when_rows_have_no_value() {
+    let table = runs(3, |width, seed| ((width < 1e4).then(|| (1 + seed) as f64 / width), "converged"));
+    let fit = run::<Slope>(json!({"x": "width", "y": "error"}), &table).unwrap();
+    assert_eq!(fit.column("note").unwrap(), [Cell::from("3 rows have no `error`, and are left out")]);
+}

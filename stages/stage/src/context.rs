@@ -16,6 +16,7 @@ pub type Snapshots = HashMap<String, Arc<[u8]>>;
 pub struct Context {
     files: Snapshots,
     cores: Arc<Cores>,
+    held: usize,
     gpu: Option<usize>,
     interrupt: Arc<AtomicBool>,
     deadline: Option<Instant>,
@@ -37,8 +38,9 @@ impl Context {
         Self { files, interrupt, deadline, ..Self::default() }
     }
 
-    pub fn on(self, cores: Arc<Cores>, gpu: Option<usize>) -> Self {
-        Self { cores, gpu, ..self }
+    /// For a task that holds `held` of the `cores`.
+    pub fn on(self, cores: Arc<Cores>, held: usize, gpu: Option<usize>) -> Self {
+        Self { cores, held, gpu, ..self }
     }
 
     /// The most threads that the task can ever be given.
@@ -46,9 +48,9 @@ impl Context {
         self.cores.count.max(1)
     }
 
-    /// The threads that it may use just now. No result may depend on this.
+    /// The threads that it may use just now: its own, and its share of the idle ones. No result may depend on this.
     pub fn threads(&self) -> usize {
-        (self.cores.count / self.cores.busy.load(Relaxed).max(1)).max(1)
+        (self.held * self.cores.count / self.cores.busy.load(Relaxed).max(1)).clamp(1, self.cores())
     }
 
     /// The number of the CUDA device to use. Only a stage that [can use one](crate::Stage::can_use_gpu) gets it.

@@ -59,8 +59,6 @@ struct Chunk {
 impl<'a> Dense<'a> {
     pub fn new(network: &Shallow, setup: Setup<'a>) -> Self {
         let (units, points) = (network.units.len(), setup.x.len());
-        let kept = points * kept_rows(setup.activation);
-        let kept = if units.div_ceil(BLOCK) * kept * size_of::<Row>() <= KEEP_BYTES { kept } else { 0 };
         let chunk = |units: &[[f64; 3]]| {
             let (blocks, stride) = (units.len().div_ceil(BLOCK), stride(&setup));
             let mut rows = vec![Row::default(); blocks * stride];
@@ -71,8 +69,7 @@ impl<'a> Dense<'a> {
             }
             let last = units.len() - (blocks - 1) * BLOCK;
             let live = from_fn(|i| Lanes(from_fn(|lane| f64::from(i * LANES + lane < last))));
-            let (kept, totals) = (vec![Row::default(); blocks * kept], vec![Lanes::default(); points]);
-            Chunk { len: units.len(), rows, live, kept, totals }
+            Chunk { len: units.len(), rows, live, kept: Vec::new(), totals: vec![Lanes::default(); points] }
         };
         let mut dense = Self {
             shared: Shared { setup, update: Update::new(setup.optimizer), pulls: Vec::new() },
@@ -90,6 +87,18 @@ impl<'a> Dense<'a> {
     /// The most threads that so many units can keep busy.
     pub fn useful_threads(units: usize) -> usize {
         units.div_ceil(CHUNK).min(MAX_CHUNKS)
+    }
+
+    /// Not done at the start, as a network that only predicts has no use for it.
+    fn start_keeping(&mut self) {
+        let rows = self.shared.setup.x.len() * kept_rows(self.shared.setup.activation);
+        let blocks: usize = self.chunks.iter().map(|chunk| chunk.len.div_ceil(BLOCK)).sum();
+        if (1..=KEEP_BYTES).contains(&(blocks * rows * size_of::<Row>())) {
+            self.chunks
+                .iter_mut()
+                .for_each(|chunk| chunk.kept = vec![Row::default(); chunk.len.div_ceil(BLOCK) * rows]);
+            self.pass();
+        }
     }
 
     fn pass(&mut self) {
@@ -131,6 +140,9 @@ impl Backend for Dense<'_> {
     }
 
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
+        if self.shared.pulls.is_empty() {
+            self.start_keeping();
+        }
         let Shared { setup, update, pulls } = &mut self.shared;
         pulls.clear();
         pulls.extend(

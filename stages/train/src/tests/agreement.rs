@@ -224,7 +224,7 @@ fn threads_do_not_change_a_bit() {
         (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
         let alone = run.from(&problem.start, 1e-4).network;
         for count in [2, 5] {
-            let context = Context::default().on(Cores { count, ..Cores::default() }.into(), None);
+            let context = Context::default().on(Cores { count, ..Cores::default() }.into(), 1, None);
             assert!(run.run(&problem.start, 1e-4, &context).unwrap().network == alone);
         }
     }

@@ -1,0 +1,52 @@
+"""Checks respline's results on a GPU against its own on the CPU, and times both beside PyTorch on that GPU.
+
+It needs a respline built with `--features cuda` on the PATH, and torch, numpy and safetensors.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from networks import in_torch
+from ours import Project, figure, header, row
+from training import CASES, CHECKED_STEPS, checked_gap, per_step, problem_of
+
+STEPS = 1000
+
+
+def compare(cpu: Project, gpu: Project, device: str) -> None:
+    header("µs a step", "respline, CPU", "respline, GPU", "PyTorch, GPU", "Largest gap")
+    for name, parameters, *_ in CASES:
+        problem, on_gpu = problem_of(cpu, parameters), parameters | {"backend": "candle"}
+        peers = [in_torch(problem, layout, 1, device) for layout in [True, False]]
+        cpu.train(parameters, CHECKED_STEPS)
+        gpu.train(on_gpu, CHECKED_STEPS)
+        results = [gpu.points("y"), *(train(CHECKED_STEPS) for train in peers)]
+        gap = max(checked_gap(cpu.points("y"), result, name) for result in results)
+        steps = min(STEPS, 10_000_000 // parameters["width"])
+        times = [cpu.train(parameters, steps) / steps, gpu.train(on_gpu, steps) / steps, min(map(per_step, peers))]
+        row(name, *(figure(1e6 * seconds) for seconds in times), f"{gap:.0e}")
+
+    losses, times = [], []
+    for project in [cpu, gpu]:
+        stages: dict[str, Any] = {
+            "images": {"uses": "mnist"},
+            "network": {"uses": "mnist-network", "inputs": {"data": "images"}, "with": {"width": 300, "steps": 100}},
+        }
+        times.append(project.run(stages) / 100)
+        losses.append([project.call("show", "network")[0][name] for name in ["train_loss", "test_loss"]])
+    gap = checked_gap(losses[0], losses[1], "MNIST")
+    row("MNIST, width 300", *(figure(1e6 * seconds) for seconds in times), "", f"{gap:.0e}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", nargs="?", default="cuda")
+    device = parser.parse_args().device
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        compare(Project(Path(first)), Project(Path(second), ("--device", device)), device)
+
+
+if __name__ == "__main__":
+    main()
