@@ -32,7 +32,7 @@ stages:
     uses: errors
     inputs:
       data: *data
-      network: {union: {"W ~ U(−2, 2), B ~ U(−1, 1)": uniform-network, "W, B ~ N(0, 1)": normal-network}, as: start}
+      network: &networks {union: {"W ~ U(−2, 2), B ~ U(−1, 1)": uniform-network, "W, B ~ N(0, 1)": normal-network}, as: start}
       reference:
         union:
           variational solution: {union: {"W ~ U(−2, 2), B ~ U(−1, 1)": uniform-solution, "W, B ~ N(0, 1)": normal-solution}, as: start}
@@ -51,7 +51,7 @@ stages:
   variational:
     title: Other initialisations, against the natural spline and against their own variational solution
     uses: figure
-    inputs: {table: errors, fit: slopes}
+    inputs: {table: errors, fit: slopes, runs: *networks}
     gather: [function, start, curve, width, seed]
     with: {<<: &scaling {plot: scaling, x: width, y: variational_error}, panels: [function, start], series: curve}
     publish: reports/figures/variational
@@ -76,7 +76,8 @@ stages:
   variational-shallow:
     title: A network without ASI, against the variational solution
     uses: figure
-    inputs: {table: shallow-both, fit: shallow-slopes}
+    inputs: {table: shallow-both, fit: shallow-slopes, runs: shallow}
+    gather: all
     with: {<<: *scaling, series: solution}
     publish: reports/figures/variational-shallow
 

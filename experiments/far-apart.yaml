@@ -40,13 +40,13 @@ stages:
       points: data
       reference: *curves
     gather: all
-    with: {plot: fits, panels: [span, sample], y_label: adjusted y}
+    with: {plot: fits, panels: [sample, span], y_label: adjusted y}
     publish: reports/figures/gaps
 
   gaps-errors:
     title: Distance to the natural spline and to the variational solution, as the points move apart
     uses: figure
-    inputs: {table: errors, fit: slopes}
+    inputs: {table: errors, fit: slopes, runs: network}
     gather: all
-    with: {plot: scaling, x: width, y: variational_error, panels: [span, sample], series: curve, share_y: true}
+    with: {plot: scaling, x: width, y: variational_error, panels: [sample, span], series: curve, share_y: true}
     publish: reports/figures/gaps-errors

@@ -33,6 +33,7 @@ stages:
       film: {from: dynamics/film, output: snapshots}
       film-spline: dynamics/natural
       film-points: dynamics/data
+      smooth: {from: closed-form/long-errors, where: {steps: 1e11}}
       spectrum: dynamics/predicted
       scale: depth-or-scale/means
       plane: plane/slopes

@@ -42,7 +42,7 @@ pub const KINDS: &[Kind] = &[
 
 /// The kind of every stage that has `cmd`.
 pub const COMMAND: &Kind = &Kind::of::<respline_command::Command>();
-pub use respline_command::{RESERVED as RESERVED_VARIABLES, tool_version};
+pub use respline_command::{RESERVED as RESERVED_VARIABLES, remove_spare_folders, tool_version};
 pub use respline_train::open_gpu;
 
 /// Each stage crate's name and fingerprint, from build/fingerprint.rs.

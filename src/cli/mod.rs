@@ -180,6 +180,7 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
         Command::Schema(schema) => schema.run(),
     };
+    crate::kinds::remove_spare_folders();
     ExitCode::from(result.unwrap_or_else(|error| {
         if let Some(problem) = error.downcast_ref::<Problem>() {
             say(&problem.to_string());

@@ -187,3 +187,18 @@ fn wrong_commands_are_refused() {
     Project::new("stages:\n  a: {cmd: 'true', versions: [exit 3]}").exits(1, "run").says("`exit 3`, in its `versions`");
     Project::new("stages:\n  a: {cmd: mkfifo $out/pipe}").exits(1, "run").says("`pipe` is neither a file nor a folder");
 }
+
+#[test]
+fn a_command_sees_nothing_of_the_one_before_and_leaves_no_folder() {
+    let litter =
+        ["true", "touch a", "touch $HOME/a", "touch ../a", "rmdir $HOME; ln -s $out $HOME", "chmod 500 .", "true"];
+    let stage = |(i, litter)| {
+        format!(
+            "  s{i}: {{cmd: 'test $(ls -A .. . $HOME $out | grep -c \"^[^./]\") = 3; test ! -L $HOME; stat -c %A . | grep -q ^drwx; {litter}; : {i}'}}\n"
+        )
+    };
+    let project = Project::new(&format!("stages:\n{}", litter.iter().enumerate().map(stage).collect::<String>()));
+    std::fs::create_dir(project.path("tmp")).unwrap();
+    assert!(project.command("run -j 1").env("TMPDIR", project.path("tmp")).status().unwrap().success());
+    assert_eq!(project.path("tmp").read_dir().unwrap().count(), 0);
+}

@@ -126,7 +126,7 @@ fn ctrl_c_cancels_the_jobs() {
 #[ignore = "needs Slurm; see tests/servers.sh"]
 fn resources_and_the_site_reach_slurm_and_no_key() {
     let project = gated(1);
-    project.edit("    matrix:", "    resources: {threads: 2, memory: 300M, time: 10min}\n    matrix:");
+    project.edit("    matrix:", "    resources: {threads: 2, memory: 300M, time: 10m}\n    matrix:");
     project.write("slurm.yaml", "partition: other\naccount: physics\nflags: --comment=a b; c");
     let driver = start(&project, "--account maths");
     let shown = slurm(&format!("scontrol show job {}", jobs(&project, 1)[0]));

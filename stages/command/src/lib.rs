@@ -5,4 +5,5 @@ mod scratch;
 mod stage;
 
 pub use process::{RESERVED, tool_version};
+pub use scratch::remove_spare_folders;
 pub use stage::Command;

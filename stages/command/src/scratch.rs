@@ -3,36 +3,65 @@
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use respline_stage::{Files, Input, Outputs, Table, folder_name, list_files};
+use tempfile::TempDir;
 
 const MAX_OUTPUT_BYTES: u64 = 2 << 30;
 
 /// It is in the system's temporary folder, so that tools that search upwards for settings find none of the project's.
 pub struct Scratch {
-    folder: tempfile::TempDir,
+    folder: TempDir,
     work: PathBuf,
+    /// Always new, and under a new name, so that nothing an earlier command left running can reach it.
+    out: TempDir,
+}
+
+/// Folders that their commands left untouched. Making and removing them anew would take longer than a short command.
+static SPARE: Mutex<Vec<TempDir>> = Mutex::new(Vec::new());
+
+/// Call it before the process ends.
+pub fn remove_spare_folders() {
+    SPARE.lock().expect("pushing cannot panic").clear();
 }
 
 impl Scratch {
     /// The working folder is nested as deep as the `..` in `paths` need.
     pub fn new<'a>(paths: impl Iterator<Item = &'a String>) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("respline-").tempdir()?;
+        let spare = SPARE.lock().expect("pushing cannot panic").pop();
+        let folder = spare.map_or_else(|| tempfile::Builder::new().prefix("respline-").tempdir(), Ok)?;
         let ups = |path: &String| Path::new(path).components().filter(|part| *part == Component::ParentDir).count();
         let work = folder.path().join("work/".repeat(1 + paths.map(ups).max().unwrap_or(0)));
-        let scratch = Self { folder, work };
-        [scratch.work.clone(), scratch.out(), scratch.home()].iter().try_for_each(fs::create_dir_all)?;
+        let scratch = Self { out: TempDir::with_prefix_in("out-", &folder)?, folder, work };
+        [scratch.work.clone(), scratch.home()].iter().try_for_each(fs::create_dir_all)?;
         Ok(scratch)
+    }
+
+    /// Keeps the folder for another command if it is just as it was made, and otherwise removes it.
+    pub fn release(self) {
+        let Self { folder, out, .. } = self;
+        drop(out);
+        let holds = |name: &str, count: usize| {
+            let path = folder.path().join(name);
+            let usable = path
+                .symlink_metadata()
+                .is_ok_and(|found| found.is_dir() && found.permissions().mode() & 0o700 == 0o700);
+            usable && path.read_dir().is_ok_and(|entries| entries.take(count + 1).count() == count)
+        };
+        if holds("", 2) && holds("work", 0) && holds("home", 0) {
+            SPARE.lock().expect("pushing cannot panic").push(folder);
+        }
     }
 
     pub fn work(&self) -> &Path {
         &self.work
     }
 
-    pub fn out(&self) -> PathBuf {
-        self.folder.path().join("out")
+    pub fn out(&self) -> &Path {
+        self.out.path()
     }
 
     pub fn home(&self) -> PathBuf {
@@ -70,7 +99,7 @@ impl Scratch {
 
     pub fn outputs(&self) -> Result<Outputs> {
         let (mut outputs, mut size) = (Outputs::new(), 0);
-        for name in list_files(&self.out(), |_| true).context("cannot collect the outputs")? {
+        for name in list_files(self.out(), |_| true).context("cannot collect the outputs")? {
             let path = self.out().join(&name);
             size += fs::metadata(&path)?.len();
             ensure!(

@@ -64,6 +64,8 @@ impl Stage for Command {
         context.set_printed([stdout, stderr]);
         let status = status?;
         ensure!(status.success(), "the command ended with {status}{last_lines}");
-        scratch.outputs()
+        let outputs = scratch.outputs();
+        scratch.release();
+        outputs
     }
 }

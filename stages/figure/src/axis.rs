@@ -47,7 +47,10 @@ impl Axis {
     pub fn of_cells(names: &[String], most: usize) -> Self {
         let count = names.len() as f64;
         let tick = |(i, name): (usize, &String)| Tick { at: (i as f64 + 0.5) / count, label: Some(name.clone()) };
-        let ticks = names.iter().enumerate().step_by(names.len().div_ceil(most.max(1))).map(tick).collect();
+        // A stride that ends on the last cell gives round numbers on an even grid.
+        let least = names.len().div_ceil(most.max(1));
+        let stride = (least..2 * least).find(|stride| (names.len() - 1).is_multiple_of(*stride)).unwrap_or(least);
+        let ticks = names.iter().enumerate().step_by(stride).map(tick).collect();
         Self { log: false, ends: [-0.5, count - 0.5], ticks }
     }
 

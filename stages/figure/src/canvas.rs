@@ -42,6 +42,11 @@ impl Canvas<'_> {
             canvas.0.present()?;
         }
         let shown = format!(r#"<svg width="{width}" height="{height}" stroke-linejoin="round""#);
+        // With `opacity`, each faint dot would be a transparency group of its own in the PDF. Text cannot hold a quote.
+        let svg = svg.replace(r#" opacity="1""#, "").replace(r#" stroke="none" stroke-width="1""#, "");
+        let svg = svg
+            .replace(r#"fill="none" opacity=""#, r#"fill="none" stroke-opacity=""#)
+            .replace(r#" opacity=""#, r#" fill-opacity=""#);
         Ok(svg.replacen(&format!(r#"<svg width="{across}" height="{down}""#), &shown, 1))
     }
 

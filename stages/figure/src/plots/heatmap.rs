@@ -40,13 +40,30 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
             panel.notes.push(("grey cells have no value on this scale".to_owned(), GREY));
         }
     }
-    scene.categories = Some([across, up].map(|levels| levels.into_iter().map(written).collect()));
+    scene.categories = Some([across, up].map(|levels| names(&levels)));
     scene.colour_bar = Some(ColourBar {
         label: figure.value_label.clone().unwrap_or_else(|| spoken(name)),
         range,
         log: figure.log_value,
     });
     Ok(())
+}
+
+/// Large numbers lose all but three digits, if that keeps them apart.
+fn names(levels: &IndexSet<&Cell>) -> Vec<String> {
+    let short = |cell: &&Cell| {
+        let rounded = cell
+            .number()
+            .filter(|number| number.abs() >= 1e5)
+            .and_then(|number| format!("{number:.2e}").parse::<f64>().ok());
+        written(&rounded.map_or((*cell).clone(), Cell::from))
+    };
+    let short: IndexSet<String> = levels.iter().map(short).collect();
+    if short.len() == levels.len() {
+        short.into_iter().collect()
+    } else {
+        levels.iter().copied().map(written).collect()
+    }
 }
 
 /// The values along each axis, which must be numbers.
