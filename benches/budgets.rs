@@ -27,14 +27,16 @@ fn main() -> Result<()> {
     }
     if wanted("tasks") {
         for tasks in [1000, 10_000, 100_000] {
-            let folder = project(
-                &include_str!("../examples/commands.yaml")
-                    .replace("0..1000", &format!("0..{tasks}"))
-                    .replace(r#"cat "$squares"/*/value.txt"#, r#"find "$squares" -name value.txt -exec cat {} +"#),
-            )?;
+            let folder = commands(tasks)?;
             report(&format!("{tasks} commands and a gather, cold"), 1, folder.path(), &[])?;
             report(&format!("{tasks} commands and a gather, cached"), 5, folder.path(), &[])?;
         }
+    }
+    // Only on request, as it submits jobs to whichever Slurm is at hand.
+    if only.as_deref() == Some("slurm") {
+        let folders = [commands(5000)?, commands(5000)?];
+        report("5000 commands and a gather, here", 1, folders[0].path(), &[])?;
+        report("5000 commands and a gather, through Slurm", 1, folders[1].path(), &["--executor", "slurm"])?;
     }
     if wanted("peak") {
         share_of_peak()?;
@@ -90,6 +92,14 @@ impl WithSimd for MultiplyAdds {
         }
         (std::hint::black_box(chains).len() * ROUNDS * S::F64_LANES) as f64
     }
+}
+
+fn commands(tasks: usize) -> Result<tempfile::TempDir> {
+    project(
+        &include_str!("../examples/commands.yaml")
+            .replace("0..1000", &format!("0..{tasks}"))
+            .replace(r#"cat "$squares"/*/value.txt"#, r#"find "$squares" -name value.txt -exec cat {} +"#),
+    )
 }
 
 fn project(pipeline: &str) -> Result<tempfile::TempDir> {

@@ -128,6 +128,23 @@ fn a_failure_in_the_middle_of_a_script_fails_the_task_and_keeps_its_log() {
 }
 
 #[test]
+fn a_log_keeps_the_end_of_each_stream_however_it_is_written() {
+    let project = Project::new(
+        "stages:
+  named: {cmd: 'echo a >&2; echo b > /dev/stderr; sleep 600 & echo c'}
+  closed: {cmd: 'exec >/dev/null 2>&1; sleep 0.1; echo late > $out/f', publish: out}
+  long: {cmd: 'seq 1000000'}",
+    );
+    project.ok("run");
+    let named = &project.json("log named")[0];
+    assert_eq!((&named["stdout"], &named["stderr"]), (&"c\n".into(), &"a\nb\n".into()));
+    assert_eq!(project.read("out/f"), "late\n");
+    let all: String = (1..=1_000_000).map(|number| format!("{number}\n")).collect();
+    let (skipped, kept) = all.split_at(all.len() - (1 << 20));
+    assert!(project.json("log long")[0]["stdout"] == format!("[{} earlier bytes are left out]\n{kept}", skipped.len()));
+}
+
+#[test]
 fn independent_tasks_run_in_parallel() {
     let project = Project::new("");
     let meeting = project.path("").display().to_string();

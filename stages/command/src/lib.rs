@@ -3,6 +3,7 @@
 mod process;
 mod scratch;
 mod stage;
+mod streams;
 
 pub use process::{RESERVED, tool_version};
 pub use scratch::remove_spare_folders;

@@ -1,22 +1,21 @@
 //! Runs `sh` in a process group of its own, and leaves nothing of that group behind.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use respline_stage::{Context, Stopped};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::streams::Streams;
+
 /// Variables that respline sets itself.
 pub const RESERVED: [&str; 6] = ["out", "PATH", "HOME", "TMPDIR", "LC_ALL", "TZ"];
 
-/// A log keeps this much of the end of each stream.
-const LOG_BYTES: u64 = 1 << 20;
+/// The longest time between two looks at the command, its time limit and Ctrl-C.
+const PATIENCE: Duration = Duration::from_millis(20);
 /// The time between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
 
@@ -47,40 +46,41 @@ pub fn tool_version(
 
 /// Returns how the command ended, and its stdout and stderr.
 pub fn run(mut command: Command, context: &Context) -> Result<(Result<ExitStatus, Stopped>, [String; 2])> {
-    // Files, because a pipe that a background process holds open would never end.
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let mut child = command
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?)
-        .process_group(0)
-        .spawn()
-        .context("cannot start the command")?;
-    let group = Pid::from_child(&child);
-    // The group may be gone already, which is what the signal is for.
-    let signal = |signal| kill_process_group(group, signal).ok();
-    let (sender, ended) = mpsc::channel();
-    let status = std::thread::scope(|scope| {
-        scope.spawn(move || sender.send(child.wait()));
-        let status = loop {
-            if let Ok(status) = ended.recv_timeout(Duration::from_millis(20)) {
-                break status.map(Ok);
-            } else if let Err(stopped) = context.proceed() {
-                signal(Signal::TERM);
-                ended.recv_timeout(GRACE).ok();
-                break Ok(Err(stopped));
-            }
-        };
-        signal(Signal::KILL);
-        status
-    })?;
-    Ok((status, [tail(stdout)?, tail(stderr)?]))
+    let ((stdout, to_stdout), (stderr, to_stderr)) = (std::io::pipe()?, std::io::pipe()?);
+    let child = command.stdout(to_stdout).stderr(to_stderr).process_group(0).spawn();
+    // It holds the pipes' other ends.
+    drop(command);
+    let (mut child, mut streams) = (child.context("cannot start the command")?, Streams::new([stdout, stderr]));
+    let status = watch(&mut child, &mut streams, context);
+    signal(&child, Signal::KILL);
+    child.wait()?;
+    Ok((status?, streams.finish()?))
 }
 
-fn tail(mut file: File) -> Result<String> {
-    let skipped = file.metadata()?.len().saturating_sub(LOG_BYTES);
-    let mut bytes =
-        if skipped > 0 { format!("[{skipped} earlier bytes are left out]\n").into_bytes() } else { Vec::new() };
-    file.seek(SeekFrom::Start(skipped))?;
-    file.take(LOG_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+/// It waits for the process and not for its pipes, which a process in the background may hold open for ever.
+fn watch(child: &mut Child, streams: &mut Streams, context: &Context) -> Result<Result<ExitStatus, Stopped>> {
+    let (mut stopping, mut pause) = (None::<(Stopped, Instant)>, Duration::from_micros(10));
+    loop {
+        streams.listen(if streams.are_open() { PATIENCE } else { pause })?;
+        match (child.try_wait()?, stopping.take()) {
+            (Some(status), None) => return Ok(Ok(status)),
+            (status, Some((why, since))) if status.is_some() || since.elapsed() > GRACE => return Ok(Err(why)),
+            (None, None) => {
+                stopping = context.proceed().err().map(|why| (why, Instant::now()));
+                if stopping.is_some() {
+                    signal(child, Signal::TERM);
+                }
+            }
+            (_, unchanged) => stopping = unchanged,
+        }
+        // A process most often closes its pipes by ending.
+        if !streams.are_open() {
+            pause = PATIENCE.min(2 * pause);
+        }
+    }
+}
+
+fn signal(leader: &Child, signal: Signal) {
+    // The group may be gone already, which is what the signal is for.
+    kill_process_group(Pid::from_child(leader), signal).ok();
 }
