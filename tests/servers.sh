@@ -78,9 +78,9 @@ start slurmctld -D
 start slurmd -D
 
 export RESPLINE_TEST_SERVED=$work/served RESPLINE_TEST_S3=http://127.0.0.1:$s3 RESPLINE_TEST_HTTP=http://127.0.0.1:$http
-serve=(--config /dev/null --dir-cache-time 0)
-start "$rclone" serve s3 "$work/served" --addr "127.0.0.1:$s3" --auth-key test-key-id,test-secret "${serve[@]}"
-start "$rclone" serve http "$work/served" --addr "127.0.0.1:$http" "${serve[@]}"
+start "$rclone" serve s3 "$work/served" --addr "127.0.0.1:$s3" --auth-key test-key-id,test-secret --config /dev/null
+# It must see at once what was written through the other.
+start "$rclone" serve http "$work/served" --addr "127.0.0.1:$http" --config /dev/null --dir-cache-time 0
 for port in "$s3" "$http"; do await bash -c ": </dev/tcp/127.0.0.1/$port"; done
 await bash -c 'sinfo -h -o %t | grep -q idle'
 

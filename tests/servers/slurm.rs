@@ -177,4 +177,5 @@ fn workers_see_the_project_as_it_was_and_refuse_other_code() {
         project.write(manifest, project.read(manifest).replace("respline_train\",\"", "respline_train\",\"0"))
     };
     finish(held(&rebuilt), 1).says("other code fingerprints");
+    project.exits(1, &format!(r"{RUN} --cache back\slash")).says("has no backslash");
 }

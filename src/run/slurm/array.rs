@@ -98,10 +98,19 @@ impl Array {
 
     /// Returns the job's id. Our own flags come last, so that the site's cannot override them.
     pub fn submit(&self, jobs: usize, flags: impl Iterator<Item = String>) -> Result<String> {
-        let own = [format!("--job-name={}", self.name), format!("--array=0-{}", jobs - 1)];
-        let fixed = ["--ntasks=1", "--no-requeue", "--output=%a.log", "--error=%a.log", "--chdir"];
-        let mut arguments: Vec<OsString> = flags.chain(own).map(Into::into).chain(fixed.map(Into::into)).collect();
         let (folder, program) = (&self.folder.0, std::env::current_exe()?);
+        // Slurm expands `%` anywhere in a log's path, and nowhere if that has a backslash.
+        let plain = folder.to_str().filter(|path| !path.contains('\\'));
+        let plain = plain.context("Slurm needs a cache whose path is UTF-8 and has no backslash")?;
+        let log = format!("{}/%a.log", plain.replace('%', "%%"));
+        let own = [
+            format!("--job-name={}", self.name),
+            format!("--array=0-{}", jobs - 1),
+            format!("--output={log}"),
+            format!("--error={log}"),
+        ];
+        let fixed = ["--ntasks=1", "--no-requeue", "--chdir"];
+        let mut arguments: Vec<OsString> = flags.chain(own).map(Into::into).chain(fixed.map(Into::into)).collect();
         arguments.extend([folder, &folder.join("job.sh"), &program, Path::new("worker"), folder].map(Into::into));
         client::submit(arguments)
     }
