@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
+use rayon::prelude::*;
 
 use super::Results;
 use crate::audit::Lock;
@@ -40,15 +41,14 @@ pub fn wanted(results: &Results, before: &Ledger) -> Result<Ledger> {
 
 /// The files of known results that are missing or differ.
 pub fn outdated<'a>(results: &Results, ledger: &'a Ledger) -> Result<Vec<(&'a Path, Hash)>> {
-    let (plan, mut paths) = (results.plan, Vec::new());
+    let (plan, mut entries) = (results.plan, Vec::new());
     for (task, folder) in (0..plan.tasks.len()).filter_map(|task| Some((results.get(task)?, plan.published(task)?))) {
-        for (path, entry) in task.outputs.iter().filter_map(|output| ledger.get_key_value(&folder.join(&output.name))) {
-            if hash_of(&plan.pipeline.root().join(path))? != Some(entry.hash) {
-                paths.push((path.as_path(), entry.hash));
-            }
-        }
+        entries.extend(task.outputs.iter().filter_map(|output| ledger.get_key_value(&folder.join(&output.name))));
     }
-    Ok(paths)
+    let check = |(path, entry): (&'a PathBuf, &Published)| -> Result<_> {
+        Ok((hash_of(&plan.pipeline.root().join(path))? != Some(entry.hash)).then_some((path.as_path(), entry.hash)))
+    };
+    entries.into_par_iter().map(check).filter_map(Result::transpose).collect()
 }
 
 /// Goes from the ledger `before` to `after`.

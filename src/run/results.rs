@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use respline_stage::{Cell, Files, Input, Inputs, Part};
 
+use super::lineage::Summaries;
 use super::slurm::Delivery;
 use crate::key::{Ingredients, Received};
 use crate::kinds::{Job, tool_version};
@@ -25,6 +26,7 @@ pub struct Results<'a> {
     known: Vec<OnceLock<Arc<Done>>>,
     /// What each of the commands' `versions` printed, by its stage. They run when first needed.
     versions: Vec<OnceLock<Result<Versions, String>>>,
+    summaries: Summaries,
 }
 
 type Versions = Vec<(String, String)>;
@@ -61,6 +63,7 @@ impl<'a> Results<'a> {
             store,
             known: plan.tasks.iter().map(|_| OnceLock::new()).collect(),
             versions: plan.stages.iter().map(|_| OnceLock::new()).collect(),
+            summaries: Summaries::default(),
         };
         for stage in &plan.stages {
             let tasks: Vec<usize> = stage.tasks.clone().filter(|&task| wanted[task] && !forced(task)).collect();
@@ -254,7 +257,7 @@ impl<'a> Results<'a> {
                     ("stage.name".to_owned(), stage.name.as_str().into()),
                     ("stage.title".to_owned(), spec.title.as_deref().into()),
                     ("stage.publish".to_owned(), folder.as_deref().and_then(|folder| folder.to_str()).into()),
-                    ("run.lineage".to_owned(), super::lineage::summary(self, row.task).into()),
+                    ("run.lineage".to_owned(), self.summaries.of(self, row.task).into()),
                 ]);
             }
             (row.task, labels)
