@@ -42,10 +42,13 @@ class Project:
 
     def train(self, parameters: dict[str, Any], steps: int, *flags: str) -> float:
         parameters = parameters | {"stop": {"max_steps": steps}, "weights": steps == 0}
+        # On adjusted or symmetric data some gradients start at zero. Adam then multiplies their rounding errors by
+        # rate/ε, and even JAX and PyTorch differ by 1e-7.
+        function, source = ("piecewise", "raw") if parameters.get("optimizer") == "adam" else ("square", "data")
         stages = {
-            "raw": {"uses": "dataset", "with": {"function": "square"}},
+            "raw": {"uses": "dataset", "with": {"function": function}},
             "data": {"uses": "adjust", "inputs": {"data": "raw"}},
-            "network": {"uses": "train", "inputs": {"data": "data"}, "with": parameters},
+            "network": {"uses": "train", "inputs": {"data": source}, "with": parameters},
         }
         seconds = self.run(stages, *flags)
         if self.call("show", "network")[0]["steps"] != steps:
