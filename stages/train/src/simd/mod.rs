@@ -137,6 +137,12 @@ impl<S: Simd, const N: usize> Vector<S, N> {
         self.above(other, self, other)
     }
 
+    /// The larger of the two in one instruction, for where a NaN ends the run anyway and a zero's sign is of no account.
+    #[inline(always)]
+    pub fn quick_max(self, other: Self) -> Self {
+        each!(self, i => self.simd.max_f64s(self.registers[i], other.registers[i]))
+    }
+
     /// `self` limited to ±`bound`. NaN stays NaN.
     #[inline(always)]
     pub fn clamp(self, bound: f64) -> Self {

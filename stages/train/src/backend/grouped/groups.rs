@@ -218,7 +218,7 @@ impl<const K: usize> Groups<K> {
             for part in 0..parts::<S>() {
                 if let Some(rate) = rate {
                     block.step(simd, part, rate);
-                    excess = excess.max(block.measure_drift(simd, part, sizes));
+                    excess = excess.quick_max(block.measure_drift(simd, part, sizes));
                 }
                 block.measure_line(simd, part);
             }
@@ -263,7 +263,7 @@ impl<const K: usize> Block<K> {
         let mut drift = p.of(0.0);
         for (k, &size) in sizes.iter().enumerate() {
             let (w, b) = (Vector::load(simd, &self.map[W][k], part), Vector::load(simd, &self.map[B][k], part));
-            drift = drift.max(w.mul_add(p, b).abs().max(w.mul_add(q, b).abs()) * p.of(size));
+            drift = drift.quick_max(w.mul_add(p, b).abs().quick_max(w.mul_add(q, b).abs()) * p.of(size));
         }
         drift.store(&mut self.drift, part);
         drift - Vector::load(simd, &self.limit, part)

@@ -114,6 +114,7 @@ impl<'a, const K: usize> Singles<'a, K> {
             let bin = &mut self.bins[index];
             let x = zero.of(self.x[bin.point]);
             let (off, on) = (groups.pull_of(bin.patterns[0]), groups.pull_of(bin.patterns[1]));
+            let [(p, wrong_p), (q, wrong_q)] = bin.guards;
             let mut totals = [Lanes::default(); 3];
             for part in 0..parts::<S>() {
                 let mut sums = [zero; 3];
@@ -137,11 +138,11 @@ impl<'a, const K: usize> Singles<'a, K> {
                         }
                     }
                     let [w, b, a] = state;
-                    for (x, wrong) in bin.guards {
-                        passed = passed.max(w.mul_add(w.of(x), b) * w.of(wrong));
-                    }
-                    sums =
-                        [a.mul_add(w, sums[0]), a.mul_add(b, sums[1]), a.mul_add(zero.max(w.mul_add(x, b)), sums[2])];
+                    let (first, second) =
+                        (w.mul_add(w.of(p), b) * w.of(wrong_p), w.mul_add(w.of(q), b) * w.of(wrong_q));
+                    passed = passed.quick_max(first.quick_max(second));
+                    let value = zero.quick_max(w.mul_add(x, b));
+                    sums = [a.mul_add(w, sums[0]), a.mul_add(b, sums[1]), a.mul_add(value, sums[2])];
                 }
                 for i in 0..3 {
                     sums[i].store(&mut totals[i], part);
