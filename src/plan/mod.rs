@@ -123,6 +123,20 @@ impl Plan {
         needed
     }
 
+    /// All the tasks, in groups that depend only on earlier groups.
+    pub fn generations(&self) -> Vec<Vec<usize>> {
+        let (mut depths, mut generations) = (Vec::<usize>::new(), Vec::new());
+        for task in 0..self.tasks.len() {
+            let depth = self.parents(task).map(|parent| depths[parent] + 1).max().unwrap_or(0);
+            if depth == generations.len() {
+                generations.push(Vec::new());
+            }
+            generations[depth].push(task);
+            depths.push(depth);
+        }
+        generations
+    }
+
     /// A task's axis names with its values.
     pub fn labels(&self, task: usize) -> Vec<(String, Cell)> {
         self.stage_of(task)

@@ -65,20 +65,18 @@ impl<'a> Results<'a> {
             versions: plan.stages.iter().map(|_| OnceLock::new()).collect(),
             summaries: Summaries::default(),
         };
-        for stage in &plan.stages {
-            let tasks: Vec<usize> = stage.tasks.clone().filter(|&task| wanted[task] && !forced(task)).collect();
-            tasks.into_par_iter().with_min_len(if store.has_remote() { 1 } else { 32 }).try_for_each(
-                |task| -> Result<()> {
-                    // A task that cannot be prepared is left to fail when it runs, where that is reported.
-                    if results.is_ready(task)
-                        && let Ok(prepared) = results.prepare(task)
-                        && let Some(record) = store.lookup(prepared.key)?
-                    {
-                        results.set(task, Arc::new(record.into()));
-                    }
-                    Ok(())
-                },
-            )?;
+        for mut tasks in plan.generations() {
+            tasks.retain(|&task| wanted[task] && !forced(task));
+            tasks.into_par_iter().try_for_each(|task| -> Result<()> {
+                // A task that cannot be prepared is left to fail when it runs, where that is reported.
+                if results.is_ready(task)
+                    && let Ok(prepared) = results.prepare(task)
+                    && let Some(record) = store.lookup(prepared.key)?
+                {
+                    results.set(task, Arc::new(record.into()));
+                }
+                Ok(())
+            })?;
         }
         Ok(results)
     }

@@ -19,10 +19,6 @@ impl Store {
         Ok(Self { remote: Some(remote), ..self })
     }
 
-    pub fn has_remote(&self) -> bool {
-        self.remote.is_some()
-    }
-
     /// Whether some result that was looked up may lack its blobs.
     pub fn has_borrowed(&self) -> bool {
         self.borrowed.load(Relaxed)
