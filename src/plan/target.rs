@@ -71,26 +71,22 @@ impl Plan {
     fn published_at(&self, path: &Path) -> Vec<Target> {
         let absolute = |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
         let root = absolute(self.pipeline.root());
-        let paths = [absolute(path), root.join(path)];
-        let mut targets = Vec::new();
-        for stage in
-            (0..self.stages.len()).filter(|&stage| self.stages[stage].publish.is_some() && !path.as_os_str().is_empty())
-        {
-            let mut target = self.whole(stage);
+        let mut folders = Vec::new();
+        for task in (0..self.tasks.len()).filter(|_| !path.as_os_str().is_empty()) {
             // A variant answers to the path of the result that it stands in for, too.
-            let declared = &self.spec(stage).publish;
-            target.tasks.retain(|&task| {
-                let folders = self
-                    .published(task)
-                    .into_iter()
-                    .chain(declared.as_ref().map(|(folder, _)| self.subfolder(folder, task)));
-                folders
-                    .map(|folder| root.join(folder))
-                    .any(|folder| paths.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path)))
-            });
-            targets.extend((!target.tasks.is_empty()).then_some(target));
+            let declared = self.spec(self.tasks[task].stage).publish.as_ref();
+            let own = self.published(task).into_iter().chain(declared.map(|(folder, _)| self.subfolder(folder, task)));
+            folders.extend(own.map(|folder| (task, root.join(folder))));
         }
-        targets
+        let found = [root.join(path), absolute(path)].map(|path| closest(&folders, &path));
+        let (_, mut tasks) = found
+            .into_iter()
+            .filter(|(_, tasks)| !tasks.is_empty())
+            .max_by_key(|(depth, _)| *depth)
+            .unwrap_or_default();
+        tasks.dedup();
+        let by_stage = tasks.chunk_by(|&a, &b| self.tasks[a].stage == self.tasks[b].stage);
+        by_stage.map(|tasks| Target { stage: self.tasks[tasks[0]].stage, tasks: tasks.to_vec() }).collect()
     }
 
     /// Conditions on one axis are alternatives, and those on different axes must all hold.
@@ -123,6 +119,15 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// The tasks whose folders hold `path` or lie in it, and how many components they share with it. Folders may nest, so
+/// only those that share the most count: a report in `reports` owns neither `reports/figures/a` nor a typo for it.
+fn closest(folders: &[(usize, PathBuf)], path: &Path) -> (usize, Vec<usize>) {
+    let shared = |folder: &Path| folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let depth = folders.iter().map(|(_, folder)| shared(folder)).max().unwrap_or(0);
+    let meets = |folder: &Path| shared(folder) == depth && (path.starts_with(folder) || folder.starts_with(path));
+    (depth, folders.iter().filter(|(_, folder)| meets(folder)).map(|(task, _)| *task).collect())
 }
 
 /// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from the paper.

@@ -69,6 +69,26 @@ fn a_sweep_is_one_node_of_the_graph() {
 }
 
 #[test]
+fn a_path_selects_the_innermost_published_folder() {
+    let project = Project::new(
+        "stages:
+  page: {cmd: 'echo > $out/index.html', publish: reports}
+  one: {cmd: 'echo 1 > $out/f', publish: reports/figures/one}
+  sweep: {matrix: {i: 0..3}, cmd: 'echo $i > $out/f', publish: reports/figures/sweep}",
+    );
+    for (path, expected) in [
+        ("reports/index.html", "page (cmd, 1 task)\n"),
+        ("reports/figures/one/f", "one (cmd, 1 task)\n"),
+        ("reports/figures/sweep/i=1/f", "sweep (cmd, 1 task)\n"),
+        ("reports/figures", "one (cmd, 1 task)\nsweep (cmd, 3 tasks)\n"),
+        ("reports", "page (cmd, 1 task)\none (cmd, 1 task)\nsweep (cmd, 3 tasks)\n"),
+    ] {
+        assert_eq!(project.ok(&format!("graph {path}")).stdout, expected, "{path}");
+    }
+    project.exits(2, "run reports/figures/onee").says("did you mean `reports/figures/one`?");
+}
+
+#[test]
 fn two_commands_lead_from_a_figure_to_a_runs_weights() {
     let project = finished();
     let lineage = project.ok("lineage reports/figures/study/figure.svg").stdout;

@@ -14,6 +14,7 @@ fn the_quick_profile_makes_every_target_and_a_report_without_broken_links() {
     let project = Project::initialised("--paper");
     let first = project.ran("fig-5.4 --profile quick");
     assert!(first.split(' ').all(|stage| stage.starts_with("ablations/")), "{first}");
+    project.ok("lineage reports/figures/fig-5.4/figure.svg --profile quick");
     let summary = project.json("run --profile quick");
     // A third of its networks are those of fig-5.4, and so are some of the baseline's.
     assert_eq!(summary["stages"]["ablations/optimizers"]["ran"], 0);
