@@ -25,10 +25,10 @@ impl Plan {
         let mut targets: Vec<Target> =
             (0..if names.is_empty() { self.stages.len() } else { 0 }).map(|stage| self.whole(stage)).collect();
         for name in names {
-            match (self.find(name, 0, None), self.published_at(Path::new(name))) {
-                (Ok(stage), _) => targets.push(self.whole(stage)),
-                (Err(_), found) if !found.is_empty() => targets.extend(found),
-                (Err(problem), _) => {
+            match self.find(name, 0, None).map_err(|problem| (problem, self.published_at(Path::new(name)))) {
+                Ok(stage) => targets.push(self.whole(stage)),
+                Err((_, found)) if !found.is_empty() => targets.extend(found),
+                Err((problem, _)) => {
                     let paths: Vec<_> =
                         self.stages.iter().filter_map(|stage| stage.publish.as_ref()?.to_str()).collect();
                     let near_path = name.contains('/') && respline_stage::nearest(name, &paths).is_some();
@@ -69,10 +69,13 @@ impl Plan {
 
     /// The tasks published at, under or around `path`, which starts from the current folder or the root file's.
     fn published_at(&self, path: &Path) -> Vec<Target> {
+        if path.as_os_str().is_empty() {
+            return Vec::new();
+        }
         let absolute = |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
         let root = absolute(self.pipeline.root());
         let mut folders = Vec::new();
-        for task in (0..self.tasks.len()).filter(|_| !path.as_os_str().is_empty()) {
+        for task in 0..self.tasks.len() {
             // A variant answers to the path of the result that it stands in for, too.
             let declared = self.spec(self.tasks[task].stage).publish.as_ref();
             let own = self.published(task).into_iter().chain(declared.map(|(folder, _)| self.subfolder(folder, task)));
