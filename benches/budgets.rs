@@ -13,12 +13,22 @@ const MILLION: &str = "stages:
   network: {uses: train, inputs: {data: adjusted}, with: {width: 1e6, stop: {max_steps: 1e5}}}";
 
 fn main() -> Result<()> {
-    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let only = std::env::args()
+        .skip(1)
+        .find(|argument| !argument.starts_with('-'));
     let wanted = |name: &str| only.as_deref().is_none_or(|only| only == name);
-    println!("{:<44} {:>9} {:>9} {:>9}", "work", "seconds", "CPU s", "peak MB");
+    println!(
+        "{:<44} {:>9} {:>9} {:>9}",
+        "work", "seconds", "CPU s", "peak MB"
+    );
     if wanted("million") {
         let folder = project(MILLION)?;
-        report("a million units for 100,000 steps", 5, folder.path(), &["--force"])?;
+        report(
+            "a million units for 100,000 steps",
+            5,
+            folder.path(),
+            &["--force"],
+        )?;
     }
     if wanted("convergence") {
         let folder = project(include_str!("../experiments/convergence.yaml"))?;
@@ -28,15 +38,35 @@ fn main() -> Result<()> {
     if wanted("tasks") {
         for tasks in [1000, 10_000, 100_000] {
             let folder = commands(tasks)?;
-            report(&format!("{tasks} commands and a gather, cold"), 1, folder.path(), &[])?;
-            report(&format!("{tasks} commands and a gather, cached"), 5, folder.path(), &[])?;
+            report(
+                &format!("{tasks} commands and a gather, cold"),
+                1,
+                folder.path(),
+                &[],
+            )?;
+            report(
+                &format!("{tasks} commands and a gather, cached"),
+                5,
+                folder.path(),
+                &[],
+            )?;
         }
     }
     // Only on request, as it submits jobs to whichever Slurm is at hand.
     if only.as_deref() == Some("slurm") {
         let folders = [commands(5000)?, commands(5000)?];
-        report("5000 commands and a gather, here", 1, folders[0].path(), &[])?;
-        report("5000 commands and a gather, through Slurm", 1, folders[1].path(), &["--executor", "slurm"])?;
+        report(
+            "5000 commands and a gather, here",
+            1,
+            folders[0].path(),
+            &[],
+        )?;
+        report(
+            "5000 commands and a gather, through Slurm",
+            1,
+            folders[1].path(),
+            &["--executor", "slurm"],
+        )?;
     }
     if wanted("peak") {
         share_of_peak()?;
@@ -52,7 +82,11 @@ fn share_of_peak() -> Result<()> {
             let clock = Instant::now();
             work().map(|()| clock.elapsed().as_secs_f64())
         };
-        Ok((0..5).map(time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::INFINITY, f64::min))
+        Ok((0..5)
+            .map(time)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .fold(f64::INFINITY, f64::min))
     };
     let spin = || std::hint::black_box(Arch::new().dispatch(MultiplyAdds));
     let seconds = best(&|| {
@@ -62,15 +96,31 @@ fn share_of_peak() -> Result<()> {
     let peak = spin() / seconds;
     println!("peak: {:.1}e9 multiply-adds a second", peak / 1e9);
     // Operations for each unit and point, counted in the source. A division or a square root counts as one.
-    for (setting, operations) in [("activation: tanh", 31.0), ("activation: gelu", 56.0), ("optimizer: adam", 14.0)] {
-        let pipeline = MILLION.replace("1e6", &format!("1000, {setting}")).replace("1e5", &STEPS.to_string());
+    for (setting, operations) in [
+        ("activation: tanh", 31.0),
+        ("activation: gelu", 56.0),
+        ("optimizer: adam", 14.0),
+    ] {
+        let pipeline = MILLION
+            .replace("1e6", &format!("1000, {setting}"))
+            .replace("1e5", &STEPS.to_string());
         let folder = project(&pipeline)?;
         let seconds = best(&|| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
-            ensure!(command.current_dir(&folder).args(["run", "-j", "1", "--force"]).output()?.status.success());
+            ensure!(
+                command
+                    .current_dir(&folder)
+                    .args(["run", "-j", "1", "--force"])
+                    .output()?
+                    .status
+                    .success()
+            );
             Ok(())
         })?;
-        println!("{setting}: {:.0}% of it", 100.0 * operations * 2000.0 * 10.0 * STEPS / seconds / peak);
+        println!(
+            "{setting}: {:.0}% of it",
+            100.0 * operations * 2000.0 * 10.0 * STEPS / seconds / peak
+        );
     }
     Ok(())
 }
@@ -84,7 +134,8 @@ impl WithSimd for MultiplyAdds {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
         const ROUNDS: usize = 50_000_000;
-        let (factor, mut chains) = std::hint::black_box((simd.splat_f64s(0.5), [simd.splat_f64s(0.25); 12]));
+        let (factor, mut chains) =
+            std::hint::black_box((simd.splat_f64s(0.5), [simd.splat_f64s(0.25); 12]));
         for _ in 0..ROUNDS {
             for chain in &mut chains {
                 *chain = simd.mul_add_f64s(*chain, factor, factor);
@@ -98,7 +149,10 @@ fn commands(tasks: usize) -> Result<tempfile::TempDir> {
     project(
         &include_str!("../examples/commands.yaml")
             .replace("0..1000", &format!("0..{tasks}"))
-            .replace(r#"cat "$squares"/*/value.txt"#, r#"find "$squares" -name value.txt -exec cat {} +"#),
+            .replace(
+                r#"cat "$squares"/*/value.txt"#,
+                r#"find "$squares" -name value.txt -exec cat {} +"#,
+            ),
     )
 }
 
@@ -114,14 +168,19 @@ fn report(work: &str, repeats: usize, folder: &Path, arguments: &[&str]) -> Resu
     for _ in 0..repeats {
         let clock = Instant::now();
         let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
-        let mut child =
-            command.current_dir(folder).args(["run", "-j", "2"]).args(arguments).stderr(Stdio::null()).spawn()?;
+        let mut child = command
+            .current_dir(folder)
+            .args(["run", "-j", "2"])
+            .args(arguments)
+            .stderr(Stdio::null())
+            .spawn()?;
         let status = loop {
             peak = peak.max(peak_kilobytes(child.id()).unwrap_or(0));
             match child.try_wait()? {
                 Some(status) => break status,
                 None => std::thread::sleep(
-                    (clock.elapsed() / 200).clamp(Duration::from_micros(200), Duration::from_millis(50)),
+                    (clock.elapsed() / 200)
+                        .clamp(Duration::from_micros(200), Duration::from_millis(50)),
                 ),
             }
         };
@@ -130,18 +189,33 @@ fn report(work: &str, repeats: usize, folder: &Path, arguments: &[&str]) -> Resu
     }
     times.sort_by(f64::total_cmp);
     let cpu = (children_cpu_seconds() - cpu_before) / repeats as f64;
-    println!("{work:<44} {:>9.3} {cpu:>9.3} {:>9}", times[repeats / 2], peak * 1024 / 1_000_000);
+    println!(
+        "{work:<44} {:>9.3} {cpu:>9.3} {:>9}",
+        times[repeats / 2],
+        peak * 1024 / 1_000_000
+    );
     Ok(())
 }
 
 /// The CPU time of all the processes that have ended under this one. Only Linux tells.
 fn children_cpu_seconds() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
-    stat.split(' ').skip(15).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / 100.0
+    stat.split(' ')
+        .skip(15)
+        .take(2)
+        .filter_map(|ticks| ticks.parse::<f64>().ok())
+        .sum::<f64>()
+        / 100.0
 }
 
 /// The most memory that a process has had resident so far. Only Linux tells.
 fn peak_kilobytes(process: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().trim_end_matches(" kB").parse().ok()
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim()
+        .trim_end_matches(" kB")
+        .parse()
+        .ok()
 }

@@ -26,26 +26,46 @@ pub struct Received<'a> {
 
 impl Ingredients {
     /// `versions` has what each of a command's `versions` printed.
-    pub fn list(kind: &Kind, job: &Job, on_gpu: bool, versions: &[(String, String)], inputs: &[Received]) -> Self {
+    pub fn list(
+        kind: &Kind,
+        job: &Job,
+        on_gpu: bool,
+        versions: &[(String, String)],
+        inputs: &[Received],
+    ) -> Self {
         let mut list = IndexMap::from([
             ("kind".to_owned(), kind.name.to_owned()),
             ("code".to_owned(), kind.fingerprint().to_owned()),
         ]);
         list.extend(on_gpu.then(|| ("device".to_owned(), "cuda".to_owned())));
         list.extend(Self::of_parameters(&job.parameters).0);
-        list.extend(versions.iter().map(|(command, printed)| (format!("versions.{command}"), printed.clone())));
-        for Received { port, output, parts } in inputs {
+        list.extend(
+            versions
+                .iter()
+                .map(|(command, printed)| (format!("versions.{command}"), printed.clone())),
+        );
+        for Received {
+            port,
+            output,
+            parts,
+        } in inputs
+        {
             list.extend(output.map(|output| (format!("output.{port}"), output.to_owned())));
             for (labels, digest) in parts {
-                let labels: Vec<_> =
-                    labels.iter().map(|(axis, value)| format!("{axis}={}", serde_json::json!(value))).collect();
+                let labels: Vec<_> = labels
+                    .iter()
+                    .map(|(axis, value)| format!("{axis}={}", serde_json::json!(value)))
+                    .collect();
                 let name = if labels.is_empty() {
                     format!("inputs.{port}")
                 } else {
                     format!("inputs.{port}[{}]", labels.join(", "))
                 };
                 let repeated = list.insert(name, digest.to_string());
-                assert!(repeated.is_none(), "the parts of an input have distinct labels");
+                assert!(
+                    repeated.is_none(),
+                    "the parts of an input have distinct labels"
+                );
             }
         }
         Self(list)
@@ -53,7 +73,11 @@ impl Ingredients {
 
     pub fn of_parameters(json: &str) -> Self {
         let mut list = IndexMap::new();
-        flatten("with".to_owned(), &serde_json::from_str(json).expect("it was written as JSON"), &mut list);
+        flatten(
+            "with".to_owned(),
+            &serde_json::from_str(json).expect("it was written as JSON"),
+            &mut list,
+        );
         Self(list)
     }
 
@@ -61,30 +85,44 @@ impl Ingredients {
     pub fn parameters(&self) -> IndexMap<String, String> {
         self.0
             .iter()
-            .filter_map(|(name, value)| Some((name.strip_prefix("with.")?.to_owned(), value.clone())))
+            .filter_map(|(name, value)| {
+                Some((name.strip_prefix("with.")?.to_owned(), value.clone()))
+            })
             .collect()
     }
 
     /// Each of a command's `versions`, and what it printed.
     pub fn versions(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(|(name, printed)| Some((name.strip_prefix("versions.")?, printed.as_str())))
+        self.0
+            .iter()
+            .filter_map(|(name, printed)| Some((name.strip_prefix("versions.")?, printed.as_str())))
     }
 
     /// The name and the digest of each upstream task's outputs.
     pub fn inputs(&self) -> impl Iterator<Item = (&String, &String)> {
-        self.0.iter().filter(|(name, _)| name.starts_with("inputs."))
+        self.0
+            .iter()
+            .filter(|(name, _)| name.starts_with("inputs."))
     }
 
     /// It is empty only if the keys are equal.
     pub fn changes_to(&self, new: &Self) -> Vec<Change> {
-        let names = self.0.keys().chain(new.0.keys().filter(|name| !self.0.contains_key(*name)));
+        let names = self
+            .0
+            .keys()
+            .chain(new.0.keys().filter(|name| !self.0.contains_key(*name)));
         let all = names.map(|name| Change {
             field: name.clone(),
             old: self.0.get(name).cloned(),
             new: new.0.get(name).cloned(),
         });
         let mut changes: Vec<_> = all.filter(|change| change.old != change.new).collect();
-        if let Some((old, new)) = self.0.keys().zip(new.0.keys()).find(|(old, new)| changes.is_empty() && old != new) {
+        if let Some((old, new)) = self
+            .0
+            .keys()
+            .zip(new.0.keys())
+            .find(|(old, new)| changes.is_empty() && old != new)
+        {
             changes.push(Change {
                 field: "inputs.order".to_owned(),
                 old: Some(format!("{old} first")),
@@ -95,7 +133,11 @@ impl Ingredients {
     }
 
     pub fn key(&self) -> Hash {
-        Hash::of_pieces(self.0.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]))
+        Hash::of_pieces(
+            self.0
+                .iter()
+                .flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]),
+        )
     }
 }
 
@@ -115,13 +157,29 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [mut old, mut new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or("(absent)"));
+        let [mut old, mut new] =
+            [&self.old, &self.new].map(|side| side.as_deref().unwrap_or("(absent)"));
         // Show long values from near their first difference.
-        let common = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum::<usize>();
-        let skipped = if common > 60 { old.floor_char_boundary(common - 20) } else { 0 };
+        let common = old
+            .chars()
+            .zip(new.chars())
+            .take_while(|(a, b)| a == b)
+            .map(|(c, _)| c.len_utf8())
+            .sum::<usize>();
+        let skipped = if common > 60 {
+            old.floor_char_boundary(common - 20)
+        } else {
+            0
+        };
         (old, new) = (&old[skipped..], &new[skipped..]);
         let cut = if skipped > 0 { "…" } else { "" };
-        write!(f, "{}: {cut}{} -> {cut}{}", self.field, abridged(old), abridged(new))
+        write!(
+            f,
+            "{}: {cut}{} -> {cut}{}",
+            self.field,
+            abridged(old),
+            abridged(new)
+        )
     }
 }
 
@@ -139,9 +197,15 @@ fn flatten(name: String, value: &Value, list: &mut IndexMap<String, String>) {
         Some(fields) => {
             for (field, value) in fields {
                 // Quoting keeps the field `a.b` apart from the field `b` of `a`.
-                let plain = field.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+                let plain = field
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_-".contains(c));
                 flatten(
-                    if plain { format!("{name}.{field}") } else { format!("{name}.{}", Value::from(field.as_str())) },
+                    if plain {
+                        format!("{name}.{field}")
+                    } else {
+                        format!("{name}.{}", Value::from(field.as_str()))
+                    },
                     value,
                     list,
                 );

@@ -89,7 +89,11 @@ impl Kind {
     /// The fingerprint of the crate that defines this kind. Reading the crate off the type means that it cannot be misstated.
     pub fn fingerprint(&self) -> &'static str {
         let home = (self.type_name)().split("::").next();
-        FINGERPRINTS.iter().find(|(name, _)| Some(*name) == home).expect("every kind is defined under stages/").1
+        FINGERPRINTS
+            .iter()
+            .find(|(name, _)| Some(*name) == home)
+            .expect("every kind is defined under stages/")
+            .1
     }
 
     pub fn parameters(&self) -> Vec<String> {
@@ -97,13 +101,15 @@ impl Kind {
         schema
             .get("properties")
             .and_then(|properties| properties.as_object())
-            .map_or(Vec::new(), |properties| properties.keys().cloned().collect())
+            .map_or(Vec::new(), |properties| {
+                properties.keys().cloned().collect()
+            })
     }
 }
 
 fn schema<S: Stage>() -> Schema {
-    let settings =
-        SchemaSettings::default().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let settings = SchemaSettings::default()
+        .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     settings.into_generator().into_root_schema_for::<S>()
 }
 

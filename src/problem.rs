@@ -29,17 +29,32 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { span: None, message: message.into(), hints: Vec::new() }
+        Self {
+            span: None,
+            message: message.into(),
+            hints: Vec::new(),
+        }
     }
 
     pub fn at(span: &Span, message: impl Into<String>) -> Self {
-        Self { span: Some(span.clone()), ..Self::new(message) }
+        Self {
+            span: Some(span.clone()),
+            ..Self::new(message)
+        }
     }
 
     /// "unknown `what` `name`", with the nearest of the `known` names.
-    pub fn unknown<S: AsRef<str>>(span: Option<&Span>, what: &str, name: &str, known: &[S]) -> Self {
-        Self { span: span.cloned(), ..Self::new(format!("unknown {what} `{name}`")) }
-            .hint(respline_stage::hint(name, known))
+    pub fn unknown<S: AsRef<str>>(
+        span: Option<&Span>,
+        what: &str,
+        name: &str,
+        known: &[S],
+    ) -> Self {
+        Self {
+            span: span.cloned(),
+            ..Self::new(format!("unknown {what} `{name}`"))
+        }
+        .hint(respline_stage::hint(name, known))
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -55,9 +70,16 @@ impl Problem {
         let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(Span { source, bytes }) = &self.span {
             // The first line of a long value is enough to find it.
-            let length = source.text[bytes.clone()].lines().next().map_or(0, str::len);
+            let length = source.text[bytes.clone()]
+                .lines()
+                .next()
+                .map_or(0, str::len);
             let caret = AnnotationKind::Primary.span(bytes.start..bytes.start + length);
-            group = group.element(Snippet::source(&source.text).path(&source.name).annotation(caret));
+            group = group.element(
+                Snippet::source(&source.text)
+                    .path(&source.name)
+                    .annotation(caret),
+            );
         }
         let mut text = Renderer::plain().render(&[group]);
         for hint in &self.hints {
@@ -77,5 +99,13 @@ impl std::error::Error for Problem {}
 
 /// `text` with its control characters spelt out, so that a label cannot drive the terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }

@@ -31,14 +31,16 @@ pub fn check_store(store: &Store) -> Result<Integrity> {
     let mut aside = Vec::new();
     // One key may serve several tasks, and a damaged record cannot name even its own.
     let mut names = HashMap::<Hash, BTreeSet<String>>::new();
-    for (age, path) in store.histories().into_iter().flat_map(|history| history.into_iter().enumerate()) {
+    for (age, path) in store
+        .histories()
+        .into_iter()
+        .flat_map(|history| history.into_iter().enumerate())
+    {
         match Journal::read(&path)? {
             Some(journal) if age == 0 => {
-                for (stage, place, key) in journal
-                    .keys
-                    .iter()
-                    .flat_map(|(stage, keys)| keys.iter().map(move |(place, key)| (stage, place, key)))
-                {
+                for (stage, place, key) in journal.keys.iter().flat_map(|(stage, keys)| {
+                    keys.iter().map(move |(place, key)| (stage, place, key))
+                }) {
                     names.entry(*key).or_default().insert(if place.is_empty() {
                         stage.clone()
                     } else {
@@ -59,15 +61,20 @@ pub fn check_store(store: &Store) -> Result<Integrity> {
     }
 
     // Records are listed first: a run beside us writes blobs before their record, so none can seem to be missing.
-    let shelves = [Shelf::Records, Shelf::Borrowed, Shelf::Failures].map(|shelf| (shelf, store.list(shelf)));
+    let shelves =
+        [Shelf::Records, Shelf::Borrowed, Shelf::Failures].map(|shelf| (shelf, store.list(shelf)));
     let blobs = store.list(Shelf::Blobs);
-    let intact =
-        |hash: &Hash| fs_err::read(store.path(Shelf::Blobs, *hash)).is_ok_and(|bytes| Hash::of(&bytes) == *hash);
+    let intact = |hash: &Hash| {
+        fs_err::read(store.path(Shelf::Blobs, *hash)).is_ok_and(|bytes| Hash::of(&bytes) == *hash)
+    };
     let (good, bad): (HashSet<Hash>, Vec<Hash>) = blobs.par_iter().copied().partition(intact);
     let mut lost: indexmap::IndexMap<Hash, BTreeSet<String>> =
         bad.iter().map(|&hash| (hash, BTreeSet::new())).collect();
     report.blobs = blobs.len();
-    for (shelf, key) in shelves.iter().flat_map(|(shelf, keys)| keys.iter().map(move |key| (*shelf, *key))) {
+    for (shelf, key) in shelves
+        .iter()
+        .flat_map(|(shelf, keys)| keys.iter().map(move |key| (*shelf, *key)))
+    {
         report.records += 1;
         let path = store.path(shelf, key);
         let Some(record) = store.record(shelf, key)? else {
@@ -81,12 +88,17 @@ pub fn check_store(store: &Store) -> Result<Integrity> {
         };
         // A borrowed record's blobs need not be here.
         let expected = |hash: &Hash| !matches!(shelf, Shelf::Borrowed) || bad.contains(hash);
-        for output in
-            record.outputs.iter().filter(|Output { hash, .. }| !good.contains(hash) && expected(hash) && !intact(hash))
+        for output in record
+            .outputs
+            .iter()
+            .filter(|Output { hash, .. }| !good.contains(hash) && expected(hash) && !intact(hash))
         {
-            lost.entry(output.hash)
-                .or_default()
-                .extend(names.get(&key).cloned().unwrap_or_else(|| [record.provenance.describe()].into()));
+            lost.entry(output.hash).or_default().extend(
+                names
+                    .get(&key)
+                    .cloned()
+                    .unwrap_or_else(|| [record.provenance.describe()].into()),
+            );
             aside.push((path.clone(), key));
         }
     }
@@ -95,11 +107,18 @@ pub fn check_store(store: &Store) -> Result<Integrity> {
         aside.push((path.clone(), hash));
         report.damaged.push(Damage {
             path,
-            problem: if index < bad.len() { "this blob fails its hash" } else { "this blob is missing" },
+            problem: if index < bad.len() {
+                "this blob fails its hash"
+            } else {
+                "this blob is missing"
+            },
             tasks,
         });
     }
-    if let Err(error) = aside.iter().try_for_each(|(path, name)| store.set_aside(path, *name)) {
+    if let Err(error) = aside
+        .iter()
+        .try_for_each(|(path, name)| store.set_aside(path, *name))
+    {
         say(&format!("warning: {error:#}"));
     }
     Ok(report)

@@ -27,12 +27,20 @@ impl Numbers {
             "safetensors" => {
                 for (name, tensor) in SafeTensors::deserialize(bytes).ok()?.iter() {
                     let values = match tensor.dtype() {
-                        Dtype::F64 => {
-                            tensor.data().as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect()
-                        }
-                        Dtype::F32 => {
-                            tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes).into()).collect()
-                        }
+                        Dtype::F64 => tensor
+                            .data()
+                            .as_chunks()
+                            .0
+                            .iter()
+                            .map(|bytes| f64::from_le_bytes(*bytes))
+                            .collect(),
+                        Dtype::F32 => tensor
+                            .data()
+                            .as_chunks()
+                            .0
+                            .iter()
+                            .map(|bytes| f32::from_le_bytes(*bytes).into())
+                            .collect(),
                         _ => return None,
                     };
                     series.insert(name.to_owned(), values);
@@ -40,39 +48,62 @@ impl Numbers {
                 series.sort_keys();
             }
             extension @ ("parquet" | "csv") => {
-                let table =
-                    if extension == "csv" { Table::from_csv(bytes) } else { Table::from_parquet(bytes) }.ok()?;
+                let table = if extension == "csv" {
+                    Table::from_csv(bytes)
+                } else {
+                    Table::from_parquet(bytes)
+                }
+                .ok()?;
                 for (name, cells) in table.columns() {
                     if cells.iter().any(|cell| cell.number().is_some()) {
                         series.insert(
                             name.to_owned(),
-                            cells.iter().map(|cell| cell.number().unwrap_or(f64::NAN)).collect(),
+                            cells
+                                .iter()
+                                .map(|cell| cell.number().unwrap_or(f64::NAN))
+                                .collect(),
                         );
                     } else {
-                        rest.extend([name.to_owned()].into_iter().chain(cells.iter().map(Cell::to_string)));
+                        rest.extend(
+                            [name.to_owned()]
+                                .into_iter()
+                                .chain(cells.iter().map(Cell::to_string)),
+                        );
                     }
                 }
             }
             _ => {
                 let mut numbers = Vec::new();
-                for word in str::from_utf8(bytes).ok()?.split(|c: char| c.is_whitespace() || ",;:=[](){}\"".contains(c))
+                for word in str::from_utf8(bytes)
+                    .ok()?
+                    .split(|c: char| c.is_whitespace() || ",;:=[](){}\"".contains(c))
                 {
                     let number = word.parse::<f64>().ok();
                     numbers.extend(number);
-                    rest.push(if number.is_some() { "#".to_owned() } else { word.to_owned() });
+                    rest.push(if number.is_some() {
+                        "#".to_owned()
+                    } else {
+                        word.to_owned()
+                    });
                 }
                 series.extend((!numbers.is_empty()).then(|| ("numbers".to_owned(), numbers)));
             }
         }
         for (name, values) in &series {
-            let unusual = values.iter().enumerate().filter(|(_, value): &(_, &f64)| !value.is_finite());
+            let unusual = values
+                .iter()
+                .enumerate()
+                .filter(|(_, value): &(_, &f64)| !value.is_finite());
             rest.extend(
                 [format!("{name} {}", values.len())]
                     .into_iter()
                     .chain(unusual.map(|(row, value)| format!("{row} {value}"))),
             );
         }
-        Some(Self { series, rest: Hash::of_pieces(rest.iter().map(String::as_bytes)) })
+        Some(Self {
+            series,
+            rest: Hash::of_pieces(rest.iter().map(String::as_bytes)),
+        })
     }
 }
 
@@ -99,8 +130,10 @@ pub struct Movement {
 }
 
 pub fn compare_outputs(old: &dyn Files, new: &dyn Files) -> Result<Vec<FileChange>> {
-    let (old_names, new_names): (IndexSet<&str>, IndexSet<&str>) =
-        (old.names().into_iter().collect(), new.names().into_iter().collect());
+    let (old_names, new_names): (IndexSet<&str>, IndexSet<&str>) = (
+        old.names().into_iter().collect(),
+        new.names().into_iter().collect(),
+    );
     let mut changes = Vec::new();
     for &name in old_names.union(&new_names) {
         let (note, columns) = match (old_names.contains(name), new_names.contains(name)) {
@@ -112,9 +145,10 @@ pub fn compare_outputs(old: &dyn Files, new: &dyn Files) -> Result<Vec<FileChang
                     continue;
                 }
                 match Numbers::of(name, &before).zip(Numbers::of(name, &after)) {
-                    Some((old, new)) if old.rest != new.rest => {
-                        (Some("its shape, text or empty cells differ"), movements(&old, &new))
-                    }
+                    Some((old, new)) if old.rest != new.rest => (
+                        Some("its shape, text or empty cells differ"),
+                        movements(&old, &new),
+                    ),
                     Some((old, new)) => (None, movements(&old, &new)),
                     None => (None, Vec::new()),
                 }
@@ -132,13 +166,19 @@ pub fn compare_outputs(old: &dyn Files, new: &dyn Files) -> Result<Vec<FileChang
 /// Columns of unequal length are not compared, as their rows may not correspond.
 fn movements(old: &Numbers, new: &Numbers) -> Vec<Movement> {
     let movement = |(column, old): (&String, &Vec<f64>)| {
-        let new = new.series.get(column).filter(|new| new.len() == old.len())?;
+        let new = new
+            .series
+            .get(column)
+            .filter(|new| new.len() == old.len())?;
         let differences = (0..old.len())
             .map(|row| ((old[row] - new[row]).abs(), row))
             .filter(|(difference, _)| *difference > 0.0 && difference.is_finite());
         let (largest_difference, row) = differences.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let size =
-            old.iter().chain(new).filter(|value| value.is_finite()).fold(0.0, |size, value| value.abs().max(size));
+        let size = old
+            .iter()
+            .chain(new)
+            .filter(|value| value.is_finite())
+            .fold(0.0, |size, value| value.abs().max(size));
         Some(Movement {
             column: column.clone(),
             largest_difference,
@@ -156,21 +196,36 @@ fn movements(old: &Numbers, new: &Numbers) -> Vec<Movement> {
 impl fmt::Display for FileChange {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let short = |value: f64, digits| Cell::from(value).rounded(digits);
-        let moved =
-            self.columns.iter().take(3).map(|Movement { column, largest_difference, row, old, new, .. }| {
+        let moved = self.columns.iter().take(3).map(
+            |Movement {
+                 column,
+                 largest_difference,
+                 row,
+                 old,
+                 new,
+                 ..
+             }| {
                 format!(
                     "`{column}` moved by up to {} (row {row}: {} -> {})",
                     short(*largest_difference, 3),
                     short(*old, 6),
                     short(*new, 6)
                 )
-            });
-        let more = (self.columns.len() > 3).then(|| format!("and {} more columns", self.columns.len() - 3));
+            },
+        );
+        let more = (self.columns.len() > 3)
+            .then(|| format!("and {} more columns", self.columns.len() - 3));
         write!(
             f,
             "{}: {}",
             self.file,
-            self.note.map(str::to_owned).into_iter().chain(moved).chain(more).collect::<Vec<_>>().join("; ")
+            self.note
+                .map(str::to_owned)
+                .into_iter()
+                .chain(moved)
+                .chain(more)
+                .collect::<Vec<_>>()
+                .join("; ")
         )
     }
 }

@@ -31,19 +31,31 @@ pub fn stale_tasks(results: &Results, wanted: &[bool]) -> Result<Vec<Stale>> {
     let journals = [journal(&plan.overrides)?, journal(&Overrides::default())?];
     let mut stale = Vec::new();
     for task in (0..wanted.len()).filter(|&task| wanted[task] && results.get(task).is_none()) {
-        let key =
-            journals.iter().flatten().find_map(|journal| journal.key(&plan.stage_of(task).name, &plan.place(task)));
+        let key = journals
+            .iter()
+            .flatten()
+            .find_map(|journal| journal.key(&plan.stage_of(task).name, &plan.place(task)));
         let before = key.map(|key| store.result(key)).transpose()?.flatten();
-        let missing = plan.parents(task).filter(|&parent| results.get(parent).is_none());
-        let waiting_for =
-            Vec::from_iter(missing.map(|parent| plan.stage_of(parent).name.clone()).collect::<indexmap::IndexSet<_>>());
+        let missing = plan
+            .parents(task)
+            .filter(|&parent| results.get(parent).is_none());
+        let waiting_for = Vec::from_iter(
+            missing
+                .map(|parent| plan.stage_of(parent).name.clone())
+                .collect::<indexmap::IndexSet<_>>(),
+        );
         let now = match waiting_for.is_empty() {
-            true => results.prepare(task).map(|prepared| Some(prepared.ingredients)),
+            true => results
+                .prepare(task)
+                .map(|prepared| Some(prepared.ingredients)),
             false => results.own_ingredients(task),
         };
         let error = now.as_ref().err().map(|error| format!("{error:#}"));
-        let mut changes =
-            before.zip(now.ok().flatten()).map_or(Vec::new(), |(before, now)| before.ingredients.changes_to(&now));
+        let mut changes = before
+            .zip(now.ok().flatten())
+            .map_or(Vec::new(), |(before, now)| {
+                before.ingredients.changes_to(&now)
+            });
         changes.retain(|change| waiting_for.is_empty() || !change.is_input());
         let state = match () {
             _ if error.is_some() => "broken",
@@ -52,7 +64,15 @@ pub fn stale_tasks(results: &Results, wanted: &[bool]) -> Result<Vec<Stale>> {
             _ if !waiting_for.is_empty() => "waiting",
             _ => "lost",
         };
-        stale.push(Stale { task, reason: Reason { state, changes, waiting_for, error } });
+        stale.push(Stale {
+            task,
+            reason: Reason {
+                state,
+                changes,
+                waiting_for,
+                error,
+            },
+        });
     }
     Ok(stale)
 }
@@ -64,7 +84,11 @@ impl Reason {
             "lost" => Some("its earlier result is missing from the cache, or damaged".to_owned()),
             _ => self.error.clone(),
         };
-        let waiting = (!self.waiting_for.is_empty()).then(|| format!("waits for {}", self.waiting_for.join(", ")));
-        own.into_iter().chain(self.changes.iter().map(Change::to_string)).chain(waiting).collect()
+        let waiting = (!self.waiting_for.is_empty())
+            .then(|| format!("waits for {}", self.waiting_for.join(", ")));
+        own.into_iter()
+            .chain(self.changes.iter().map(Change::to_string))
+            .chain(waiting)
+            .collect()
     }
 }

@@ -22,24 +22,41 @@ impl Gc {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
         store.monopolise()?;
-        let paths =
-            if store.root.join("lock").exists() { garbage(&plan, &store, self.forget_set)? } else { Vec::new() };
-        let files: Vec<_> =
-            paths.into_iter().map(|path| Ok((fs_err::metadata(&path)?.len(), path))).collect::<Result<_>>()?;
+        let paths = if store.root.join("lock").exists() {
+            garbage(&plan, &store, self.forget_set)?
+        } else {
+            Vec::new()
+        };
+        let files: Vec<_> = paths
+            .into_iter()
+            .map(|path| Ok((fs_err::metadata(&path)?.len(), path)))
+            .collect::<Result<_>>()?;
         let bytes = files.iter().map(|(size, _)| size).sum();
         if !self.dry_run {
-            files.iter().try_for_each(|(_, path)| fs_err::remove_file(path))?;
+            files
+                .iter()
+                .try_for_each(|(_, path)| fs_err::remove_file(path))?;
         }
         if global.json {
-            let files: Vec<_> =
-                files.iter().map(|(size, path)| json!({"path": path.to_string_lossy(), "bytes": size})).collect();
+            let files: Vec<_> = files
+                .iter()
+                .map(|(size, path)| json!({"path": path.to_string_lossy(), "bytes": size}))
+                .collect();
             print::json(&json!({"removed": !self.dry_run, "bytes": bytes, "files": files}))?;
         } else if self.dry_run {
-            print::lines(files.iter().map(|(size, path)| format!("{size:>10}  {}", path.display())))?;
+            print::lines(
+                files
+                    .iter()
+                    .map(|(size, path)| format!("{size:>10}  {}", path.display())),
+            )?;
         }
         say(&format!(
             "{} {} files, {}",
-            if self.dry_run { "would remove" } else { "removed" },
+            if self.dry_run {
+                "would remove"
+            } else {
+                "removed"
+            },
             files.len(),
             HumanBytes(bytes)
         ));

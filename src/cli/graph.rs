@@ -34,15 +34,29 @@ struct Node<'a> {
 impl Graph {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let needed =
-            plan.with_ancestors(self.targets.select(&plan, &store)?.into_iter().flat_map(|target| target.tasks));
+        let needed = plan.with_ancestors(
+            self.targets
+                .select(&plan, &store)?
+                .into_iter()
+                .flat_map(|target| target.tasks),
+        );
         let mut nodes = indexmap::IndexMap::new();
         for (index, stage) in plan.stages.iter().enumerate() {
             let tasks = || stage.tasks.clone().filter(|&task| needed[task]);
-            let inputs: BTreeSet<usize> =
-                tasks().flat_map(|task| plan.parents(task)).map(|parent| plan.tasks[parent].stage).collect();
-            let inputs = inputs.into_iter().map(|input| plan.stages[input].name.as_str()).collect();
-            let node = Node { name: &stage.name, kind: plan.spec(index).kind.name, tasks: tasks().count(), inputs };
+            let inputs: BTreeSet<usize> = tasks()
+                .flat_map(|task| plan.parents(task))
+                .map(|parent| plan.tasks[parent].stage)
+                .collect();
+            let inputs = inputs
+                .into_iter()
+                .map(|input| plan.stages[input].name.as_str())
+                .collect();
+            let node = Node {
+                name: &stage.name,
+                kind: plan.spec(index).kind.name,
+                tasks: tasks().count(),
+                inputs,
+            };
             nodes.extend((node.tasks > 0).then_some((node.name, node)));
         }
         if global.json {
@@ -51,11 +65,20 @@ impl Graph {
         }
         // A stage's name holds no character that either language would need escaped.
         let label = |node: &Node| {
-            format!("{} ({}, {} task{})", node.name, node.kind, node.tasks, if node.tasks == 1 { "" } else { "s" })
+            format!(
+                "{} ({}, {} task{})",
+                node.name,
+                node.kind,
+                node.tasks,
+                if node.tasks == 1 { "" } else { "s" }
+            )
         };
         let edges = || {
             nodes.values().enumerate().flat_map(|(to, node)| {
-                node.inputs.iter().filter_map(|input| nodes.get_index_of(input)).map(move |from| (from, to))
+                node.inputs
+                    .iter()
+                    .filter_map(|input| nodes.get_index_of(input))
+                    .map(move |from| (from, to))
             })
         };
         let boxes = nodes.values().map(label).enumerate();
@@ -75,7 +98,10 @@ impl Graph {
                 let body = boxes
                     .map(|(index, label)| format!("  s{index}[\"{label}\"]"))
                     .chain(edges().map(|(from, to)| format!("  s{from} --> s{to}")));
-                ["flowchart LR".to_owned()].into_iter().chain(body).collect()
+                ["flowchart LR".to_owned()]
+                    .into_iter()
+                    .chain(body)
+                    .collect()
             }
             Format::Dot => {
                 let body = boxes

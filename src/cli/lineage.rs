@@ -15,7 +15,9 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
     let target = target.select(&plan, &store)?;
     let results = Results::require(&plan, &store, &target.tasks)?;
     let known = (0..plan.tasks.len()).filter(|&task| results.get(task).is_some());
-    let records: Vec<(usize, Record)> = known.map(|task| Ok((task, results.record(task)?))).collect::<Result<_>>()?;
+    let records: Vec<(usize, Record)> = known
+        .map(|task| Ok((task, results.record(task)?)))
+        .collect::<Result<_>>()?;
     if global.json {
         print::json(
             &json!({"tasks": records.iter().map(|(task, record)| as_json(&plan, *task, record)).collect::<Vec<_>>()}),
@@ -23,17 +25,27 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
         return Ok(0);
     }
     let mut lines = Vec::new();
-    for stage in records.chunk_by(|a, b| plan.tasks[a.0].stage == plan.tasks[b.0].stage).rev() {
+    for stage in records
+        .chunk_by(|a, b| plan.tasks[a.0].stage == plan.tasks[b.0].stage)
+        .rev()
+    {
         let (first, kind) = (stage[0].0, plan.spec(plan.tasks[stage[0].0].stage).kind);
         let shared = shared_parameters(stage.iter().map(|(_, record)| record.ingredients.clone()));
-        lines.push(format!("{} ({}, code {})", plan.stage_of(first).name, kind.name, &kind.fingerprint()[..12]));
+        lines.push(format!(
+            "{} ({}, code {})",
+            plan.stage_of(first).name,
+            kind.name,
+            &kind.fingerprint()[..12]
+        ));
         lines.extend((!shared.is_empty()).then(|| format!("  with {}", listed(&shared))));
         for (task, record) in stage {
             let (labels, provenance) = (plan.axes(*task), &record.provenance);
             let mut own = record.ingredients.parameters();
             own.retain(|name, value| {
                 !shared.contains_key(name)
-                    && labels.get(name).is_none_or(|label| serde_json::to_string(label).ok().as_ref() != Some(value))
+                    && labels.get(name).is_none_or(|label| {
+                        serde_json::to_string(label).ok().as_ref() != Some(value)
+                    })
             });
             let seconds = Cell::from(provenance.seconds).rounded(2);
             lines.push(format!(
@@ -44,10 +56,9 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
                 utc(provenance.started)
             ));
             lines.extend((!own.is_empty()).then(|| format!("      with {}", listed(&own))));
-            let inputs = record
-                .ingredients
-                .inputs()
-                .map(|(name, digest)| format!("{} = {}", name.trim_start_matches("inputs."), &digest[..12]));
+            let inputs = record.ingredients.inputs().map(|(name, digest)| {
+                format!("{} = {}", name.trim_start_matches("inputs."), &digest[..12])
+            });
             let inputs: Vec<_> = print::at_most(3, inputs.collect()).collect();
             lines.extend((!inputs.is_empty()).then(|| format!("      from {}", inputs.join(", "))));
         }
@@ -57,8 +68,12 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
 }
 
 fn listed(parameters: &IndexMap<String, String>) -> String {
-    let set = parameters.iter().filter(|(_, value)| !["null", "[]", "{}"].contains(&value.as_str()));
-    set.map(|(name, value)| format!("{name}: {}", crate::key::abridged(value))).collect::<Vec<_>>().join(", ")
+    let set = parameters
+        .iter()
+        .filter(|(_, value)| !["null", "[]", "{}"].contains(&value.as_str()));
+    set.map(|(name, value)| format!("{name}: {}", crate::key::abridged(value)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn as_json(plan: &Plan, task: usize, record: &Record) -> Value {
@@ -83,5 +98,8 @@ fn as_json(plan: &Plan, task: usize, record: &Record) -> Value {
 }
 
 fn utc(seconds: u64) -> String {
-    chrono::DateTime::from_timestamp(seconds as i64, 0).unwrap_or_default().format("%Y-%m-%dT%H:%M:%SZ").to_string()
+    chrono::DateTime::from_timestamp(seconds as i64, 0)
+        .unwrap_or_default()
+        .format("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
 }

@@ -8,7 +8,12 @@ use super::{Global, print};
 
 pub fn list(global: &Global) -> Result<u8> {
     let plan = global.plan()?;
-    let stages = || plan.stages.iter().enumerate().map(|(index, stage)| (stage, plan.spec(index)));
+    let stages = || {
+        plan.stages
+            .iter()
+            .enumerate()
+            .map(|(index, stage)| (stage, plan.spec(index)))
+    };
     if global.json {
         let rows = stages().map(|(stage, spec)| {
             json!({

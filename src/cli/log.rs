@@ -10,7 +10,12 @@ use crate::store::Shelf;
 pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
     let (plan, store) = (global.plan()?, global.store()?);
     let target = target.select(&plan, &store)?;
-    let results = Results::look_up(&plan, &store, &plan.with_ancestors(target.tasks.iter().copied()), &|_| false)?;
+    let results = Results::look_up(
+        &plan,
+        &store,
+        &plan.with_ancestors(target.tasks.iter().copied()),
+        &|_| false,
+    )?;
     let mut logs = Vec::new();
     for &task in target.tasks.iter().filter(|&&task| results.is_ready(task)) {
         let failed = results.get(task).is_none();
@@ -22,7 +27,10 @@ pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
         logs.extend(record.map(|record| (task, failed, record.log)));
     }
     if logs.is_empty() {
-        bail!("`{}` has not run as it now stands, so it has no log", plan.stages[target.stage].name);
+        bail!(
+            "`{}` has not run as it now stands, so it has no log",
+            plan.stages[target.stage].name
+        );
     }
     if global.json {
         let item = |(task, failed, log): &(usize, bool, _)| {
@@ -36,10 +44,15 @@ pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
     }
     let mut lines = Vec::new();
     for (task, failed, log) in &logs {
-        for (stream, text) in
-            [("stdout", &log.stdout), ("stderr", &log.stderr)].into_iter().filter(|(_, text)| !text.is_empty())
+        for (stream, text) in [("stdout", &log.stdout), ("stderr", &log.stderr)]
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
         {
-            lines.push(format!("--- {}{}: {stream}", plan.describe(*task), if *failed { ", failed" } else { "" }));
+            lines.push(format!(
+                "--- {}{}: {stream}",
+                plan.describe(*task),
+                if *failed { ", failed" } else { "" }
+            ));
             lines.extend(text.lines().map(str::to_owned));
         }
     }

@@ -80,9 +80,13 @@ fn parse_device(text: &str) -> Result<Device, &'static str> {
     let number = match text.to_lowercase().as_str() {
         "cpu" => return Ok(Device(None)),
         "cuda" => Some(0),
-        other => other.strip_prefix("cuda:").and_then(|number| number.parse::<u16>().ok()),
+        other => other
+            .strip_prefix("cuda:")
+            .and_then(|number| number.parse::<u16>().ok()),
     };
-    number.map(|number| Device(Some(number.into()))).ok_or("expected `cpu`, `cuda` or `cuda:N`")
+    number
+        .map(|number| Device(Some(number.into())))
+        .ok_or("expected `cpu`, `cuda` or `cuda:N`")
 }
 
 #[derive(Subcommand)]
@@ -157,8 +161,15 @@ struct Narrow {
 pub fn main() -> ExitCode {
     let Cli { global, command } = parse();
     // With a remote, these threads mostly wait.
-    let threads = if global.remote.is_some() { CONNECTIONS } else { run::cores().min(CONNECTIONS) };
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().ok();
+    let threads = if global.remote.is_some() {
+        CONNECTIONS
+    } else {
+        run::cores().min(CONNECTIONS)
+    };
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global()
+        .ok();
     let result = match command {
         Command::Run(run) => run.run(&global),
         Command::List => list::list(&global),
@@ -185,7 +196,10 @@ pub fn main() -> ExitCode {
         if let Some(problem) = error.downcast_ref::<Problem>() {
             say(&problem.to_string());
             BAD_USAGE
-        } else if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        } else if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
             // The reader, such as `head`, has all it wants.
             0
         } else {
@@ -199,10 +213,20 @@ pub fn main() -> ExitCode {
 /// So each side has an option of its own.
 fn parse() -> Cli {
     let matches = command().get_matches();
-    let mut cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let sides = [&matches].into_iter().chain(matches.subcommand().map(|(_, matches)| matches));
-    cli.global.set =
-        sides.flat_map(|matches| matches.get_many::<String>("set").into_iter().flatten().cloned()).collect();
+    let mut cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches)
+        .unwrap_or_else(|error| error.exit());
+    let sides = [&matches]
+        .into_iter()
+        .chain(matches.subcommand().map(|(_, matches)| matches));
+    cli.global.set = sides
+        .flat_map(|matches| {
+            matches
+                .get_many::<String>("set")
+                .into_iter()
+                .flatten()
+                .cloned()
+        })
+        .collect();
     cli
 }
 
@@ -213,7 +237,9 @@ fn command() -> clap::Command {
         .action(clap::ArgAction::Append)
         .help("Override a param with a YAML value, and publish under reports/variants/")
         .help_heading("Global options");
-    <Cli as clap::CommandFactory>::command().arg(&set).mut_subcommands(|command| command.arg(&set))
+    <Cli as clap::CommandFactory>::command()
+        .arg(&set)
+        .mut_subcommands(|command| command.arg(&set))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<u8> {
@@ -224,9 +250,17 @@ fn completions(shell: clap_complete::Shell) -> Result<u8> {
 
 impl Global {
     fn plan(&self) -> Result<Plan> {
-        let mut plan = Plan::new(&self.file, &Overrides { profile: self.profile.clone(), set: self.set.clone() })?;
+        let mut plan = Plan::new(
+            &self.file,
+            &Overrides {
+                profile: self.profile.clone(),
+                set: self.set.clone(),
+            },
+        )?;
         plan.gpu = self.device.0;
-        plan.warnings.iter().for_each(|warning| say(&warning.as_warning()));
+        plan.warnings
+            .iter()
+            .for_each(|warning| say(&warning.as_warning()));
         Ok(plan)
     }
 
@@ -238,19 +272,32 @@ impl Global {
     }
 
     fn remote(&self, create: bool) -> Result<Option<Remote>> {
-        self.remote.as_ref().map(|name| Remote::open(name, self.instance_credentials, create)).transpose()
+        self.remote
+            .as_ref()
+            .map(|name| Remote::open(name, self.instance_credentials, create))
+            .transpose()
     }
 
     fn store(&self) -> Result<Store> {
-        let Some(remote) = self.remote(false)? else { return self.local_store() };
+        let Some(remote) = self.remote(false)? else {
+            return self.local_store();
+        };
         if !remote.exists() {
-            say(&printable(&format!("warning: nothing has been pushed to `{}`", remote.name)));
+            say(&printable(&format!(
+                "warning: nothing has been pushed to `{}`",
+                remote.name
+            )));
         }
         self.local_store()?.with_remote(remote)
     }
 
     fn local_store(&self) -> Result<Store> {
-        Store::open(&self.cache.clone().unwrap_or_else(|| self.file.with_file_name("cache")))
+        Store::open(
+            &self
+                .cache
+                .clone()
+                .unwrap_or_else(|| self.file.with_file_name("cache")),
+        )
     }
 }
 
@@ -271,7 +318,14 @@ impl Targets {
             plan.select(std::slice::from_ref(name), conditions)
                 .or_else(|problem| by_key(plan, store, name, problem).map(|target| vec![target]))
         };
-        Ok(self.names.iter().map(one).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        Ok(self
+            .names
+            .iter()
+            .map(one)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 }
 
@@ -282,10 +336,14 @@ fn by_key(plan: &Plan, store: &Store, name: &str, problem: Problem) -> Result<Ta
     }
     let results = Results::look_up(plan, store, &vec![true; plan.tasks.len()], &|_| false)?;
     let keys = (0..plan.tasks.len()).filter_map(|task| Some((task, results.get(task)?.key)));
-    match &keys.filter(|(_, key)| key.to_string().starts_with(name)).collect::<Vec<_>>()[..] {
-        [(task, key), others @ ..] if others.iter().all(|(_, other)| other == key) => {
-            Ok(Target { stage: plan.tasks[*task].stage, tasks: vec![*task] })
-        }
+    match &keys
+        .filter(|(_, key)| key.to_string().starts_with(name))
+        .collect::<Vec<_>>()[..]
+    {
+        [(task, key), others @ ..] if others.iter().all(|(_, other)| other == key) => Ok(Target {
+            stage: plan.tasks[*task].stage,
+            tasks: vec![*task],
+        }),
         [] => Err(problem.into()),
         _ => Err(Problem::new(format!("several keys start with `{name}`")).into()),
     }

@@ -21,7 +21,13 @@ pub fn json(value: &impl Serialize) -> Result<()> {
 
 /// Lines for people. Tabs stay, and other control characters are spelt out.
 pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
-    let line = |line: String| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
+    let line = |line: String| {
+        line.split('\t')
+            .map(printable)
+            .collect::<Vec<_>>()
+            .join("\t")
+            + "\n"
+    };
     bytes(lines.into_iter().map(line).collect::<String>().as_bytes())
 }
 
@@ -42,10 +48,18 @@ pub fn merged(mut first: Value, second: Value) -> Value {
 /// A list with one object for each row.
 pub fn json_rows(table: &Table) -> Result<()> {
     // JSON has no infinity, and `null` would hide it.
-    let value =
-        |cell: &Cell| if cell.number().is_some_and(f64::is_infinite) { cell.to_string().into() } else { cell.clone() };
+    let value = |cell: &Cell| {
+        if cell.number().is_some_and(f64::is_infinite) {
+            cell.to_string().into()
+        } else {
+            cell.clone()
+        }
+    };
     let row = |row: usize| {
-        table.columns().map(|(name, cells)| (name, value(&cells[row]))).collect::<indexmap::IndexMap<_, Cell>>()
+        table
+            .columns()
+            .map(|(name, cells)| (name, value(&cells[row])))
+            .collect::<indexmap::IndexMap<_, Cell>>()
     };
     json(&(0..table.len()).map(row).collect::<Vec<_>>())
 }
@@ -53,19 +67,42 @@ pub fn json_rows(table: &Table) -> Result<()> {
 /// Aligned columns, with numbers on the right and to four significant digits.
 pub fn aligned(table: &Table) -> Result<()> {
     let column = |(name, cells): (&str, &[Cell])| {
-        let texts: Vec<String> =
-            [printable(name)].into_iter().chain(cells.iter().map(|cell| printable(&cell.rounded(4)))).collect();
-        let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0);
-        (texts, width, cells.iter().any(|cell| cell.number().is_some()))
+        let texts: Vec<String> = [printable(name)]
+            .into_iter()
+            .chain(cells.iter().map(|cell| printable(&cell.rounded(4))))
+            .collect();
+        let width = texts
+            .iter()
+            .map(|text| text.chars().count())
+            .max()
+            .unwrap_or(0);
+        (
+            texts,
+            width,
+            cells.iter().any(|cell| cell.number().is_some()),
+        )
     };
     let columns: Vec<_> = table.columns().map(column).collect();
     let mut out = BufWriter::new(stdout().lock());
     for row in 0..=table.len() {
         let pad = |(texts, width, numeric): &(Vec<String>, usize, bool)| {
             let space = " ".repeat(width - texts[row].chars().count());
-            if *numeric { space + &texts[row] } else { texts[row].clone() + &space }
+            if *numeric {
+                space + &texts[row]
+            } else {
+                texts[row].clone() + &space
+            }
         };
-        writeln!(out, "{}", columns.iter().map(pad).collect::<Vec<_>>().join("  ").trim_end())?;
+        writeln!(
+            out,
+            "{}",
+            columns
+                .iter()
+                .map(pad)
+                .collect::<Vec<_>>()
+                .join("  ")
+                .trim_end()
+        )?;
     }
     Ok(out.flush()?)
 }
@@ -73,7 +110,9 @@ pub fn aligned(table: &Table) -> Result<()> {
 /// Ends a command that wrote `paths`.
 pub fn files(as_json: bool, paths: &[std::path::PathBuf]) -> Result<u8> {
     if as_json {
-        json(&serde_json::json!({"files": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}))?;
+        json(
+            &serde_json::json!({"files": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}),
+        )?;
     }
     Ok(0)
 }

@@ -105,7 +105,9 @@ impl Run {
             }
         }
         let options = Options {
-            slurm: (self.executor == Executor::Slurm).then(|| self.site.resolve(&global.file)).transpose()?,
+            slurm: (self.executor == Executor::Slurm)
+                .then(|| self.site.resolve(&global.file))
+                .transpose()?,
             dry_run: self.dry_run,
             force: self.force,
             keep_going: self.keep_going,
@@ -113,7 +115,12 @@ impl Run {
         };
         let outcomes = run::run(&plan, &store, &targets, &options)?;
         let summary = Summary::new(&plan, &outcomes);
-        let Counts { ran, cached, failed, skipped } = summary.total;
+        let Counts {
+            ran,
+            cached,
+            failed,
+            skipped,
+        } = summary.total;
         if self.dry_run {
             say(&format!("{cached} cached, up to {skipped} to run"));
         } else {
@@ -123,7 +130,10 @@ impl Run {
             ));
         }
         if let [blobs @ 1..=u64::MAX, bytes] = store.downloaded() {
-            say(&format!("downloaded {blobs} blobs ({})", indicatif::HumanBytes(bytes)));
+            say(&format!(
+                "downloaded {blobs} blobs ({})",
+                indicatif::HumanBytes(bytes)
+            ));
         }
         if global.json {
             print::json(&summary)?;
@@ -138,15 +148,22 @@ impl Run {
             say("interrupted; finished work stays cached");
             return Ok(INTERRUPTED);
         }
-        let published: Vec<_> =
-            targets.iter().filter_map(|target| plan.stages[target.stage].publish.as_ref()).collect();
+        let published: Vec<_> = targets
+            .iter()
+            .filter_map(|target| plan.stages[target.stage].publish.as_ref())
+            .collect();
         if !self.dry_run && failed == 0 && !published.is_empty() {
-            let common =
-                published[0].ancestors().find(|folder| published.iter().all(|other| other.starts_with(folder)));
+            let common = published[0]
+                .ancestors()
+                .find(|folder| published.iter().all(|other| other.starts_with(folder)));
             let folder = plan.pipeline.root().join(common.unwrap_or(published[0]));
             say(&format!(
                 "published in {}",
-                printable(&if folder == Path::new("") { ".".into() } else { folder.to_string_lossy() })
+                printable(&if folder == Path::new("") {
+                    ".".into()
+                } else {
+                    folder.to_string_lossy()
+                })
             ));
         }
         Ok(if failed > 0 { FAILED } else { 0 })
@@ -163,7 +180,11 @@ impl Worker {
 fn interruptible() -> Result<Options> {
     let options = Options::default();
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), options.interrupt.clone())?;
+        signal_hook::flag::register_conditional_shutdown(
+            signal,
+            INTERRUPTED.into(),
+            options.interrupt.clone(),
+        )?;
         signal_hook::flag::register(signal, options.interrupt.clone())?;
     }
     Ok(options)
@@ -176,14 +197,22 @@ pub fn cores() -> usize {
 impl Machine {
     pub fn options(&self) -> Result<Options> {
         let jobs = self.jobs.map_or_else(cores, usize::from);
-        Ok(Options { jobs, memory: self.memory, gpu_slots: self.gpu_slots.into(), ..interruptible()? })
+        Ok(Options {
+            jobs,
+            memory: self.memory,
+            gpu_slots: self.gpu_slots.into(),
+            ..interruptible()?
+        })
     }
 }
 
 impl<'a> Summary<'a> {
     fn new(plan: &'a Plan, outcomes: &'a [Option<Outcome>]) -> Self {
         let mut summary = Self::default();
-        for (task, outcome) in outcomes.iter().enumerate().filter_map(|(task, outcome)| Some((task, outcome.as_ref()?)))
+        for (task, outcome) in outcomes
+            .iter()
+            .enumerate()
+            .filter_map(|(task, outcome)| Some((task, outcome.as_ref()?)))
         {
             let stage = plan.stage_of(task).name.as_str();
             for counts in [&mut summary.total, summary.stages.entry(stage).or_default()] {
@@ -195,7 +224,11 @@ impl<'a> Summary<'a> {
                 } += 1;
             }
             if let Outcome::Failed(error) = outcome {
-                summary.failures.push(Failure { stage, axes: plan.axes(task), error });
+                summary.failures.push(Failure {
+                    stage,
+                    axes: plan.axes(task),
+                    error,
+                });
             }
         }
         summary

@@ -17,9 +17,14 @@ pub struct Schema {
 impl Schema {
     pub fn run(self) -> Result<u8> {
         if self.markdown {
-            let heading = "# Stage kinds\n\nThis page is the output of `respline schema --markdown`.\n";
+            let heading =
+                "# Stage kinds\n\nThis page is the output of `respline schema --markdown`.\n";
             print::bytes(
-                KINDS.iter().map(section).fold(heading.to_owned(), |page, section| page + &section).as_bytes(),
+                KINDS
+                    .iter()
+                    .map(section)
+                    .fold(heading.to_owned(), |page, section| page + &section)
+                    .as_bytes(),
             )?;
         } else {
             print::json(&pipeline_schema())?;
@@ -64,11 +69,17 @@ fn pipeline_schema() -> Value {
 
 /// Lets `$name` stand for `schema`'s value and for any value inside it.
 fn allow_references(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
+    let Some(keywords) = schema.as_object_mut() else {
+        return;
+    };
     for (keyword, inner) in keywords.iter_mut() {
         match (keyword.as_str(), inner) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(allow_references),
-            ("anyOf" | "oneOf", Value::Array(choices)) => choices.iter_mut().for_each(allow_references),
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(allow_references)
+            }
+            ("anyOf" | "oneOf", Value::Array(choices)) => {
+                choices.iter_mut().for_each(allow_references)
+            }
             ("items" | "additionalProperties", inner) => allow_references(inner),
             _ => {}
         }
@@ -83,10 +94,21 @@ fn allow_references(schema: &mut Value) {
 
 fn section(kind: &Kind) -> String {
     let schema = (kind.schema)().to_value();
-    let mut text = format!("\n## `{}`\n\n{}\n", kind.name, schema["description"].as_str().unwrap_or_default());
-    let ports =
-        kind.ports.iter().map(|port| format!("`{}`{}", port.name, if port.required { "" } else { " (optional)" }));
-    let ports: Vec<_> = ports.chain(kind.any_port.then(|| "any names".to_owned())).collect();
+    let mut text = format!(
+        "\n## `{}`\n\n{}\n",
+        kind.name,
+        schema["description"].as_str().unwrap_or_default()
+    );
+    let ports = kind.ports.iter().map(|port| {
+        format!(
+            "`{}`{}",
+            port.name,
+            if port.required { "" } else { " (optional)" }
+        )
+    });
+    let ports: Vec<_> = ports
+        .chain(kind.any_port.then(|| "any names".to_owned()))
+        .collect();
     if !ports.is_empty() {
         text += &format!("\nPorts: {}.\n", ports.join(", "));
     }
@@ -101,47 +123,86 @@ fn section(kind: &Kind) -> String {
 fn rows(prefix: &str, schema: &Value) -> String {
     let mut text = String::new();
     for (name, property) in schema["properties"].as_object().unwrap_or(&Map::new()) {
-        let inner = [property, &property["items"], &property["additionalProperties"]]
-            .into_iter()
-            .find(|inner| inner["properties"].is_object());
+        let inner = [
+            property,
+            &property["items"],
+            &property["additionalProperties"],
+        ]
+        .into_iter()
+        .find(|inner| inner["properties"].is_object());
         let documented = |inner: &&Value| {
-            inner["properties"]
-                .as_object()
-                .is_some_and(|fields| fields.values().any(|field| field["description"].is_string()))
+            inner["properties"].as_object().is_some_and(|fields| {
+                fields
+                    .values()
+                    .any(|field| field["description"].is_string())
+            })
         };
         let nested = inner.filter(documented);
-        let required = schema["required"].as_array().is_some_and(|required| required.contains(&name.as_str().into()));
+        let required = schema["required"]
+            .as_array()
+            .is_some_and(|required| required.contains(&name.as_str().into()));
         let default = match &property["default"] {
             _ if required => "required".to_owned(),
-            default if default.is_null() || nested.is_some() || *default == json!([]) || *default == json!({}) => {
+            default
+                if default.is_null()
+                    || nested.is_some()
+                    || *default == json!([])
+                    || *default == json!({}) =>
+            {
                 String::new()
             }
-            default => format!("`{}`", default.to_string().replace('"', "").replace(':', ": ").replace(',', ", ")),
+            default => format!(
+                "`{}`",
+                default
+                    .to_string()
+                    .replace('"', "")
+                    .replace(':', ": ")
+                    .replace(',', ", ")
+            ),
         };
-        let meaning = property["description"].as_str().unwrap_or_default().replace('\n', " ").replace('|', "\\|");
-        text += &format!("| `{prefix}{name}` | {} | {default} | {meaning} |\n", values(property));
+        let meaning = property["description"]
+            .as_str()
+            .unwrap_or_default()
+            .replace('\n', " ")
+            .replace('|', "\\|");
+        text += &format!(
+            "| `{prefix}{name}` | {} | {default} | {meaning} |\n",
+            values(property)
+        );
         text.extend(nested.map(|nested| rows(&format!("{prefix}{name}."), nested)));
     }
     text
 }
 
 fn values(schema: &Value) -> String {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_else(|| vec![value.clone()]);
+    let list = |value: &Value| {
+        value
+            .as_array()
+            .cloned()
+            .unwrap_or_else(|| vec![value.clone()])
+    };
     let mut choices = indexmap::IndexSet::new();
     if let Some(alternatives) = schema.get("anyOf").or(schema.get("oneOf")) {
         choices.extend(list(alternatives).iter().map(values));
     } else if let Some(names) = schema.get("enum").or(schema.get("const")) {
-        choices.extend(list(names).iter().filter_map(Value::as_str).map(|name| format!("`{name}`")));
+        choices.extend(
+            list(names)
+                .iter()
+                .filter_map(Value::as_str)
+                .map(|name| format!("`{name}`")),
+        );
     } else {
-        choices.extend(list(&schema["type"]).iter().map(|kind| match kind.as_str().unwrap_or_default() {
-            "integer" if schema["maximum"].as_f64().is_some_and(|most| most < 1e9) => {
-                format!("{} to {}", schema["minimum"], schema["maximum"])
+        choices.extend(list(&schema["type"]).iter().map(|kind| {
+            match kind.as_str().unwrap_or_default() {
+                "integer" if schema["maximum"].as_f64().is_some_and(|most| most < 1e9) => {
+                    format!("{} to {}", schema["minimum"], schema["maximum"])
+                }
+                "integer" => "whole number".to_owned(),
+                "string" => "text".to_owned(),
+                "array" => "list".to_owned(),
+                "object" => "map".to_owned(),
+                other => other.replace("null", ""),
             }
-            "integer" => "whole number".to_owned(),
-            "string" => "text".to_owned(),
-            "array" => "list".to_owned(),
-            "object" => "map".to_owned(),
-            other => other.replace("null", ""),
         }));
     }
     choices.shift_remove("");

@@ -41,7 +41,10 @@ impl Show {
         } else {
             print::aligned(&table.take(&Vec::from_iter(0..table.len().min(MOST_ROWS))))?;
             if table.len() > MOST_ROWS {
-                say(&format!("{MOST_ROWS} of {} rows; `--csv` prints all", table.len()));
+                say(&format!(
+                    "{MOST_ROWS} of {} rows; `--csv` prints all",
+                    table.len()
+                ));
             }
         }
         Ok(0)

@@ -39,12 +39,17 @@ fn no_remote() -> Problem {
 impl Push {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.local_store()?);
-        let needed =
-            plan.with_ancestors(self.targets.select(&plan, &store)?.into_iter().flat_map(|target| target.tasks));
+        let needed = plan.with_ancestors(
+            self.targets
+                .select(&plan, &store)?
+                .into_iter()
+                .flat_map(|target| target.tasks),
+        );
         let remote = global.remote(true)?.ok_or_else(no_remote)?;
         let results = Results::look_up(&plan, &store, &needed, &|_| false)?;
-        let tasks: HashMap<Hash, usize> =
-            (0..needed.len()).filter_map(|task| Some((results.get(task)?.key, task))).collect();
+        let tasks: HashMap<Hash, usize> = (0..needed.len())
+            .filter_map(|task| Some((results.get(task)?.key, task)))
+            .collect();
         if tasks.is_empty() {
             bail!("there is no result to push; `respline run` makes them");
         }
@@ -59,14 +64,30 @@ impl Push {
             }
             Ok(Some((store.push_record(&remote, &record)?, sent)))
         };
-        let pushed: Vec<_> = tasks.par_iter().map(|(_, task)| push(task)).collect::<Result<_>>()?;
-        let blobs: HashSet<_> =
-            pushed.iter().flatten().flat_map(|(_, sent)| sent).map(|blob| (blob.hash, blob.size)).collect();
-        let (records, bytes) =
-            (pushed.iter().flatten().filter(|(sent, _)| *sent).count(), blobs.iter().map(|blob| blob.1).sum());
+        let pushed: Vec<_> = tasks
+            .par_iter()
+            .map(|(_, task)| push(task))
+            .collect::<Result<_>>()?;
+        let blobs: HashSet<_> = pushed
+            .iter()
+            .flatten()
+            .flat_map(|(_, sent)| sent)
+            .map(|blob| (blob.hash, blob.size))
+            .collect();
+        let (records, bytes) = (
+            pushed.iter().flatten().filter(|(sent, _)| *sent).count(),
+            blobs.iter().map(|blob| blob.1).sum(),
+        );
         let lacking = pushed.iter().filter(|task| task.is_none()).count();
-        let missing = (0..needed.len()).filter(|&task| needed[task] && results.get(task).is_none()).count();
-        say(&format!("pushed {records} records and {} blobs ({}) to {}", blobs.len(), HumanBytes(bytes), remote.name));
+        let missing = (0..needed.len())
+            .filter(|&task| needed[task] && results.get(task).is_none())
+            .count();
+        say(&format!(
+            "pushed {records} records and {} blobs ({}) to {}",
+            blobs.len(),
+            HumanBytes(bytes),
+            remote.name
+        ));
         if missing > 0 {
             say(&format!("warning: {missing} tasks have no result to push"));
         }
@@ -88,20 +109,34 @@ impl Pull {
     pub fn run(self, global: &Global) -> Result<u8> {
         global.remote.as_ref().ok_or_else(no_remote)?;
         let (plan, store) = (global.plan()?, global.store()?);
-        let mut tasks: Vec<usize> =
-            self.targets.select(&plan, &store)?.into_iter().flat_map(|target| target.tasks).collect();
+        let mut tasks: Vec<usize> = self
+            .targets
+            .select(&plan, &store)?
+            .into_iter()
+            .flat_map(|target| target.tasks)
+            .collect();
         let needed = plan.with_ancestors(tasks.iter().copied());
         if self.lineage {
             tasks = (0..needed.len()).filter(|&task| needed[task]).collect();
         }
         let results = Results::look_up(&plan, &store, &needed, &|_| false)?;
         let lacking = results.fetch(&tasks)?;
-        let missing = lacking + tasks.iter().filter(|&&task| results.get(task).is_none()).count();
+        let missing = lacking
+            + tasks
+                .iter()
+                .filter(|&&task| results.get(task).is_none())
+                .count();
         let ([blobs, bytes], found) = (store.downloaded(), tasks.len() - missing);
         crate::run::conclude(&results, false)?;
-        say(&format!("pulled {blobs} blobs ({}); {found} of {} tasks are now cached", HumanBytes(bytes), tasks.len()));
+        say(&format!(
+            "pulled {blobs} blobs ({}); {found} of {} tasks are now cached",
+            HumanBytes(bytes),
+            tasks.len()
+        ));
         if global.json {
-            print::json(&json!({"cached": found, "missing": missing, "blobs": blobs, "bytes": bytes}))?;
+            print::json(
+                &json!({"cached": found, "missing": missing, "blobs": blobs, "bytes": bytes}),
+            )?;
         }
         // With no target, it takes whatever the remote has.
         let failed = found == 0 || lacking > 0 || (missing > 0 && !self.targets.names.is_empty());

@@ -28,12 +28,18 @@ impl CommandSpec {
         };
         let (mut named, mut executable, mut size) = (Vec::new(), Vec::new(), 0);
         for (path, span) in expand(files)? {
-            let snapshot = span.source.snapshot(&path).map_err(|message| Problem::at(span, message))?;
+            let snapshot = span
+                .source
+                .snapshot(&path)
+                .map_err(|message| Problem::at(span, message))?;
             size += snapshot.bytes.len();
             if size > MAX_FILE_BYTES {
                 return Err(Problem::at(
                     span,
-                    format!("these `files` are larger than the limit of {} GiB", MAX_FILE_BYTES >> 30),
+                    format!(
+                        "these `files` are larger than the limit of {} GiB",
+                        MAX_FILE_BYTES >> 30
+                    ),
                 ));
             }
             executable.extend(snapshot.executable.then(|| text(&path, span)));
@@ -45,40 +51,65 @@ impl CommandSpec {
             if name.is_empty() || name.contains(['=', '\0']) || name == "out" {
                 return Err(node.expected("the name of an environment variable"));
             }
-            let value = std::env::var_os(&name).map(|value| value.into_string()).transpose();
+            let value = std::env::var_os(&name)
+                .map(|value| value.into_string())
+                .transpose();
             variables.insert(
                 name.clone(),
-                value.map_err(|_| Problem::at(&node.span, format!("`{name}` is not UTF-8 text")))?,
+                value
+                    .map_err(|_| Problem::at(&node.span, format!("`{name}` is not UTF-8 text")))?,
             );
         }
-        let values = variables.iter().map(|(name, value)| entry(name, Node::scalar(value.as_deref().into(), span)));
+        let values = variables
+            .iter()
+            .map(|(name, value)| entry(name, Node::scalar(value.as_deref().into(), span)));
         let shared = vec![
             entry("cmd", text(&script, span)),
             entry("files", Node::map(named, span)),
-            entry("executable", Node { value: Value::List(executable), span: span.clone() }),
+            entry(
+                "executable",
+                Node {
+                    value: Value::List(executable),
+                    span: span.clone(),
+                },
+            ),
             entry("env", Node::map(values.collect(), span)),
         ];
-        let mut versions: Vec<String> = versions.iter().map(Node::text).collect::<Result<_, _>>()?;
+        let mut versions: Vec<String> =
+            versions.iter().map(Node::text).collect::<Result<_, _>>()?;
         versions.sort();
-        Ok(Self { shared, env: variables.into_iter().collect(), versions, span: span.clone() })
+        Ok(Self {
+            shared,
+            env: variables.into_iter().collect(),
+            versions,
+            span: span.clone(),
+        })
     }
 
     /// The command kind's parameters, for a task whose `with` and axes are `values`.
     pub fn parameters(&self, values: &Node, ports: &[&str]) -> Result<Node, Problem> {
-        let mut taken: HashMap<String, &str> = RESERVED_VARIABLES.map(|name| (name.to_owned(), "respline")).into();
+        let mut taken: HashMap<String, &str> = RESERVED_VARIABLES
+            .map(|name| (name.to_owned(), "respline"))
+            .into();
         taken.extend(self.env.iter().map(|(name, _)| (name.clone(), "`env`")));
         let mut claim = |name: &str, span: &Span, owner| {
             let variable = name.replace('-', "_");
             if variable.starts_with(|c: char| c.is_ascii_digit())
                 || variable.is_empty()
-                || !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                || !variable
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || c == '_')
             {
-                return Err(Problem::at(span, format!("`{name}` cannot name a shell variable")));
+                return Err(Problem::at(
+                    span,
+                    format!("`{name}` cannot name a shell variable"),
+                ));
             }
             match taken.insert(variable.clone(), owner) {
-                Some(other) => {
-                    Err(Problem::at(span, format!("the variable `{variable}` is set both by {other} and by {owner}")))
-                }
+                Some(other) => Err(Problem::at(
+                    span,
+                    format!("the variable `{variable}` is set both by {other} and by {owner}"),
+                )),
                 None => Ok(variable),
             }
         };
@@ -96,11 +127,24 @@ impl CommandSpec {
                 }
             };
             if written.contains('\0') {
-                return Err(Problem::at(&value.span, "an environment variable cannot hold a NUL character"));
+                return Err(Problem::at(
+                    &value.span,
+                    "an environment variable cannot hold a NUL character",
+                ));
             }
-            variables.push(entry(&claim(name, &key.span, "a parameter or an axis")?, text(&written, &value.span)));
+            variables.push(entry(
+                &claim(name, &key.span, "a parameter or an axis")?,
+                text(&written, &value.span),
+            ));
         }
-        Ok(Node::map([&self.shared[..], &[entry("variables", Node::map(variables, &self.span))]].concat(), &self.span))
+        Ok(Node::map(
+            [
+                &self.shared[..],
+                &[entry("variables", Node::map(variables, &self.span))],
+            ]
+            .concat(),
+            &self.span,
+        ))
     }
 }
 
@@ -108,17 +152,24 @@ impl CommandSpec {
 fn expand(files: &[Node]) -> Result<BTreeMap<String, &Span>, Problem> {
     let mut expanded = BTreeMap::new();
     for node in files {
-        let path: PathBuf = Path::new(&node.text()?).components().filter(|part| *part != Component::CurDir).collect();
+        let path: PathBuf = Path::new(&node.text()?)
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
         if !path
             .components()
             .skip_while(|part| *part == Component::ParentDir)
             .all(|part| matches!(part, Component::Normal(_)))
         {
-            return Err(Problem::at(&node.span, "a path in `files` must be relative, with any `..` at its start"));
+            return Err(Problem::at(
+                &node.span,
+                "a path in `files` must be relative, with any `..` at its start",
+            ));
         }
         let real = Path::new(".").join(&node.span.source.folder).join(&path);
         // Caches and version control change with every run, and are nobody's input.
-        let enter = |folder: &Path| !folder.ends_with(".git") && !folder.join("CACHEDIR.TAG").exists();
+        let enter =
+            |folder: &Path| !folder.ends_with(".git") && !folder.join("CACHEDIR.TAG").exists();
         let paths = match real.is_dir() {
             true => list_files(&real, enter)
                 .map_err(|error| Problem::at(&node.span, format!("{error:#}")))?
@@ -127,7 +178,11 @@ fn expand(files: &[Node]) -> Result<BTreeMap<String, &Span>, Problem> {
                 .collect(),
             false => vec![path],
         };
-        expanded.extend(paths.iter().map(|path| (path.to_string_lossy().into_owned(), &node.span)));
+        expanded.extend(
+            paths
+                .iter()
+                .map(|path| (path.to_string_lossy().into_owned(), &node.span)),
+        );
     }
     Ok(expanded)
 }
@@ -137,5 +192,9 @@ fn text(text: &str, span: &Span) -> Node {
 }
 
 fn entry(name: &str, value: Node) -> Entry {
-    Entry { name: name.to_owned(), key: text(name, &value.span), value }
+    Entry {
+        name: name.to_owned(),
+        key: text(name, &value.span),
+        value,
+    }
 }

@@ -49,8 +49,15 @@ impl Pipeline {
         let mut stages = IndexMap::new();
         for (index, file) in files.iter().enumerate() {
             for entry in &file.stages {
-                let name = if index == 0 { entry.name.clone() } else { format!("{}/{}", file.stem, entry.name) };
-                stages.insert(name, StageSpec::parse(entry, index, &Scope::of(&files, index))?);
+                let name = if index == 0 {
+                    entry.name.clone()
+                } else {
+                    format!("{}/{}", file.stem, entry.name)
+                };
+                stages.insert(
+                    name,
+                    StageSpec::parse(entry, index, &Scope::of(&files, index))?,
+                );
             }
         }
         Ok(Self { files, stages })
@@ -67,32 +74,45 @@ impl Pipeline {
     }
 
     pub fn profiles(&self) -> BTreeSet<String> {
-        self.files.iter().flat_map(|file| &file.profiles).map(|profile| profile.name.clone()).collect()
+        self.files
+            .iter()
+            .flat_map(|file| &file.profiles)
+            .map(|profile| profile.name.clone())
+            .collect()
     }
 
     /// The index of the stage that `name` means in the file `from`.
     pub fn find(&self, name: &str, from: usize, span: Option<&Span>) -> Result<usize, Problem> {
         let in_file = |file: usize, name: &str| match file {
             0 => self.stages.get_index_of(name),
-            _ => self.stages.get_index_of(&format!("{}/{name}", self.files[file].stem)),
+            _ => self
+                .stages
+                .get_index_of(&format!("{}/{name}", self.files[file].stem)),
         };
         let exact = match name.split_once('/') {
-            Some((stem, bare)) => {
-                self.files.iter().position(|file| file.stem == stem).and_then(|file| in_file(file, bare))
-            }
+            Some((stem, bare)) => self
+                .files
+                .iter()
+                .position(|file| file.stem == stem)
+                .and_then(|file| in_file(file, bare)),
             None => in_file(from, name),
         };
         if let Some(index) = exact {
             return Ok(index);
         }
-        let namesakes: Vec<_> = (0..self.files.len()).filter_map(|file| Some((file, in_file(file, name)?))).collect();
+        let namesakes: Vec<_> = (0..self.files.len())
+            .filter_map(|file| Some((file, in_file(file, name)?)))
+            .collect();
         match namesakes[..] {
             [(_, index)] => Ok(index),
             [] => {
-                let bare = self
-                    .stages
-                    .keys()
-                    .map(|full| if name.contains('/') { full } else { full.rsplit('/').next().unwrap_or(full) });
+                let bare = self.stages.keys().map(|full| {
+                    if name.contains('/') {
+                        full
+                    } else {
+                        full.rsplit('/').next().unwrap_or(full)
+                    }
+                });
                 let known: indexmap::IndexSet<&str> = bare.collect();
                 Err(Problem::unknown(
                     span,
@@ -102,8 +122,10 @@ impl Pipeline {
                 ))
             }
             _ => {
-                let full: Vec<_> =
-                    namesakes.iter().map(|&(file, _)| format!("`{}/{name}`", self.files[file].stem)).collect();
+                let full: Vec<_> = namesakes
+                    .iter()
+                    .map(|&(file, _)| format!("`{}/{name}`", self.files[file].stem))
+                    .collect();
                 let mut problem = Problem::new(format!("several files have a stage `{name}`"))
                     .hint(format!("write {}", full.join(" or ")));
                 problem.span = span.cloned();
@@ -115,23 +137,51 @@ impl Pipeline {
 
 pub fn read_yaml(path: &Path) -> Result<Node, Problem> {
     let bytes = source::read_at_most(path, MAX_FILE_BYTES).map_err(Problem::new)?;
-    let text = String::from_utf8(bytes)
-        .map_err(|_| Problem::new(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8"))?;
-    yaml::parse(Source::new(path.display().to_string(), &text, path.with_file_name("")))
+    let text = String::from_utf8(bytes).map_err(|_| {
+        Problem::new(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8")
+    })?;
+    yaml::parse(Source::new(
+        path.display().to_string(),
+        &text,
+        path.with_file_name(""),
+    ))
 }
 
 /// Adds the file at `path` and what it includes. `chain` holds the indexes of the files that led here.
-fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut Vec<usize>) -> Result<(), Problem> {
-    let problem = |message: String| named_at.map_or_else(|| Problem::new(&message), |span| Problem::at(span, &message));
-    let unreadable = |error: std::io::Error| problem(format!("cannot read `{}`: {error}", path.display()));
+fn read(
+    path: &Path,
+    named_at: Option<&Span>,
+    files: &mut Vec<File>,
+    chain: &mut Vec<usize>,
+) -> Result<(), Problem> {
+    let problem = |message: String| {
+        named_at.map_or_else(
+            || Problem::new(&message),
+            |span| Problem::at(span, &message),
+        )
+    };
+    let unreadable =
+        |error: std::io::Error| problem(format!("cannot read `{}`: {error}", path.display()));
     let identity = path.canonicalize().map_err(unreadable)?;
     if let Some(index) = files.iter().position(|file| file.identity == identity) {
-        let Some(start) = chain.iter().position(|&link| link == index) else { return Ok(()) };
-        let names: Vec<_> =
-            chain[start..].iter().chain([&index]).map(|&link| files[link].path.display().to_string()).collect();
-        return Err(problem(format!("these files include each other: {}", names.join(" -> "))));
+        let Some(start) = chain.iter().position(|&link| link == index) else {
+            return Ok(());
+        };
+        let names: Vec<_> = chain[start..]
+            .iter()
+            .chain([&index])
+            .map(|&link| files[link].path.display().to_string())
+            .collect();
+        return Err(problem(format!(
+            "these files include each other: {}",
+            names.join(" -> ")
+        )));
     }
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let stem = path
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
     if let Some(other) = files.iter().find(|file| file.stem == stem) {
         return Err(problem(format!(
             "`{}` is also called `{stem}`, so their stages' names would clash",
@@ -139,11 +189,15 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
         )));
     }
     if !chain.is_empty() && !stage::is_name(&stem) {
-        return Err(problem(format!("`{stem}` cannot start the names of stages"))
-            .hint("name the file with letters, digits, `_`, `-` and `.`"));
+        return Err(
+            problem(format!("`{stem}` cannot start the names of stages"))
+                .hint("name the file with letters, digits, `_`, `-` and `.`"),
+        );
     }
     if chain.len() > MAX_INCLUDE_DEPTH {
-        return Err(problem(format!("includes are nested more than {MAX_INCLUDE_DEPTH} deep")));
+        return Err(problem(format!(
+            "includes are nested more than {MAX_INCLUDE_DEPTH} deep"
+        )));
     }
     let document = read_yaml(path).map_err(|mut error| {
         error.span = error.span.or(named_at.cloned());
@@ -155,9 +209,14 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
         return Err(version.expected("version 1, the only one that this respline reads"));
     }
     if chain.is_empty() && include.is_none() && stages.is_none() {
-        return Err(problem(format!("`{}` has no `stages` and no `include`", path.display())));
+        return Err(problem(format!(
+            "`{}` has no `stages` and no `include`",
+            path.display()
+        )));
     }
-    let entries = |node: Option<&Node>| node.map_or(Ok(Vec::new()), |node| node.entries().map(<[Entry]>::to_vec));
+    let entries = |node: Option<&Node>| {
+        node.map_or(Ok(Vec::new()), |node| node.entries().map(<[Entry]>::to_vec))
+    };
     let mut file = File {
         path: path.to_owned(),
         identity,
@@ -173,7 +232,12 @@ fn read(path: &Path, named_at: Option<&Span>, files: &mut Vec<File>, chain: &mut
     chain.push(files.len());
     files.push(file);
     for item in include.map_or(&[][..], Node::items) {
-        read(&path.with_file_name("").join(item.text()?), Some(&item.span), files, chain)?;
+        read(
+            &path.with_file_name("").join(item.text()?),
+            Some(&item.span),
+            files,
+            chain,
+        )?;
     }
     chain.pop();
     Ok(())

@@ -30,11 +30,17 @@ pub struct Entry {
 
 impl Node {
     pub fn scalar(cell: Cell, span: &Span) -> Self {
-        Self { value: Value::Scalar(cell.whole().map_or(cell, Cell::Int)), span: span.clone() }
+        Self {
+            value: Value::Scalar(cell.whole().map_or(cell, Cell::Int)),
+            span: span.clone(),
+        }
     }
 
     pub fn map(entries: Vec<Entry>, span: &Span) -> Self {
-        Self { value: Value::Map(entries), span: span.clone() }
+        Self {
+            value: Value::Map(entries),
+            span: span.clone(),
+        }
     }
 
     pub fn is_null(&self) -> bool {
@@ -42,7 +48,11 @@ impl Node {
     }
 
     pub fn get(&self, name: &str) -> Option<&Self> {
-        self.entries().ok()?.iter().find(|entry| entry.name == name).map(|entry| &entry.value)
+        self.entries()
+            .ok()?
+            .iter()
+            .find(|entry| entry.name == name)
+            .map(|entry| &entry.value)
     }
 
     /// The entries of a map. A key with nothing after it is an empty map.
@@ -56,8 +66,17 @@ impl Node {
 
     /// The values of the keys `names`, in that order. Any other key is an error, and an empty value is absent.
     pub fn fields<const N: usize>(&self, names: [&str; N]) -> Result<[Option<&Self>; N], Problem> {
-        if let Some(entry) = self.entries()?.iter().find(|entry| !names.contains(&entry.name.as_str())) {
-            return Err(Problem::unknown(Some(&entry.key.span), "key", &entry.name, &names));
+        if let Some(entry) = self
+            .entries()?
+            .iter()
+            .find(|entry| !names.contains(&entry.name.as_str()))
+        {
+            return Err(Problem::unknown(
+                Some(&entry.key.span),
+                "key",
+                &entry.name,
+                &names,
+            ));
         }
         Ok(names.map(|name| self.get(name).filter(|node| !node.is_null())))
     }
@@ -80,8 +99,16 @@ impl Node {
     /// A scalar as text. A number keeps its spelling, so the name `5.10` is not `5.1`.
     pub fn text(&self) -> Result<String, Problem> {
         let cell = self.cell().map_err(|_| self.expected("text"))?;
-        let spelt = self.span.text().parse().is_ok_and(|number: f64| cell.number() == Some(number));
-        Ok(if spelt { self.span.text().to_owned() } else { cell.to_string() })
+        let spelt = self
+            .span
+            .text()
+            .parse()
+            .is_ok_and(|number: f64| cell.number() == Some(number));
+        Ok(if spelt {
+            self.span.text().to_owned()
+        } else {
+            cell.to_string()
+        })
     }
 
     pub fn expected(&self, what: &str) -> Problem {
@@ -97,13 +124,21 @@ impl Node {
     }
 
     /// A copy in which `replace` has had its say on each reference. It returns `None` to keep one.
-    pub fn substitute<E>(&self, replace: &mut impl FnMut(&str, &Span) -> Result<Option<Self>, E>) -> Result<Self, E> {
+    pub fn substitute<E>(
+        &self,
+        replace: &mut impl FnMut(&str, &Span) -> Result<Option<Self>, E>,
+    ) -> Result<Self, E> {
         let value = match &self.value {
             Value::Scalar(_) => self.value.clone(),
-            Value::Reference(name) => return Ok(replace(name, &self.span)?.unwrap_or_else(|| self.clone())),
-            Value::List(items) => {
-                Value::List(items.iter().map(|item| item.substitute(replace)).collect::<Result<_, _>>()?)
+            Value::Reference(name) => {
+                return Ok(replace(name, &self.span)?.unwrap_or_else(|| self.clone()));
             }
+            Value::List(items) => Value::List(
+                items
+                    .iter()
+                    .map(|item| item.substitute(replace))
+                    .collect::<Result<_, _>>()?,
+            ),
             Value::Map(entries) => {
                 let entry = |entry: &Entry| {
                     Ok(Entry {
@@ -115,7 +150,10 @@ impl Node {
                 Value::Map(entries.iter().map(entry).collect::<Result<_, _>>()?)
             }
         };
-        Ok(Self { value, span: self.span.clone() })
+        Ok(Self {
+            value,
+            span: self.span.clone(),
+        })
     }
 
     /// This node and all those inside it.
@@ -134,17 +172,21 @@ impl Node {
     }
 
     pub fn references(&self) -> impl Iterator<Item = &str> {
-        self.walk().into_iter().filter_map(|node| match &node.value {
-            Value::Reference(name) => Some(name.as_str()),
-            _ => None,
-        })
+        self.walk()
+            .into_iter()
+            .filter_map(|node| match &node.value {
+                Value::Reference(name) => Some(name.as_str()),
+                _ => None,
+            })
     }
 }
 
 /// Whether `name` can name a param, an axis or a port, and so follow a `$`.
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 
 /// Refuses `name`, written at `span`, unless it is an identifier.

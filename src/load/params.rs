@@ -26,7 +26,8 @@ pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Pro
         for profile in &file.profiles {
             profiles.insert(profile.name.as_str());
             for entry in profile.value.entries()? {
-                let own = file.params.contains_key(&entry.name) || files[0].params.contains_key(&entry.name);
+                let own = file.params.contains_key(&entry.name)
+                    || files[0].params.contains_key(&entry.name);
                 let owners = match (own, index) {
                     (true, _) => vec![(index, entry.name.clone())],
                     (false, 0) => owners(files, &entry.name, Some(&entry.key.span))?,
@@ -45,16 +46,25 @@ pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Pro
             }
         }
     }
-    if let Some(profile) = overrides.profile.as_deref().filter(|profile| !profiles.contains(profile)) {
-        return Err(Problem::unknown(None, "profile", profile, &Vec::from_iter(profiles)));
+    if let Some(profile) = overrides
+        .profile
+        .as_deref()
+        .filter(|profile| !profiles.contains(profile))
+    {
+        return Err(Problem::unknown(
+            None,
+            "profile",
+            profile,
+            &Vec::from_iter(profiles),
+        ));
     }
     for ((file, name), value) in changes {
         files[file].params.insert(name, value);
     }
     for assignment in &overrides.set {
-        let (name, value) = assignment
-            .split_once('=')
-            .ok_or_else(|| Problem::new(format!("`--set {assignment}` needs the form name=value")))?;
+        let (name, value) = assignment.split_once('=').ok_or_else(|| {
+            Problem::new(format!("`--set {assignment}` needs the form name=value"))
+        })?;
         let value = yaml::parse_option(&format!("--set {name}"), value)?;
         for (file, name) in owners(files, name.trim(), None)? {
             files[file].params.insert(name, value.clone());
@@ -64,19 +74,40 @@ pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Pro
 }
 
 /// The files in which to set `name`: all that declare it, or for `file-stem/name` that one.
-fn owners(files: &[File], name: &str, span: Option<&Span>) -> Result<Vec<(usize, String)>, Problem> {
-    let (stem, bare) = name.split_once('/').map_or((None, name), |(stem, bare)| (Some(stem), bare));
+fn owners(
+    files: &[File],
+    name: &str,
+    span: Option<&Span>,
+) -> Result<Vec<(usize, String)>, Problem> {
+    let (stem, bare) = name
+        .split_once('/')
+        .map_or((None, name), |(stem, bare)| (Some(stem), bare));
     let owns = |&index: &usize| match stem {
         Some(stem) => files[index].stem == stem && Scope::of(files, index).get(bare).is_some(),
         None => files[index].params.contains_key(bare),
     };
-    let owners: Vec<_> = (0..files.len()).filter(owns).map(|index| (index, bare.to_owned())).collect();
+    let owners: Vec<_> = (0..files.len())
+        .filter(owns)
+        .map(|index| (index, bare.to_owned()))
+        .collect();
     if owners.is_empty() {
-        let spell =
-            |file: &File, name: &String| if stem.is_some() { format!("{}/{name}", file.stem) } else { name.clone() };
-        let known: IndexSet<_> =
-            files.iter().flat_map(|file| file.params.keys().map(move |name| spell(file, name))).collect();
-        return Err(Problem::unknown(span, "param", name, &Vec::from_iter(known)));
+        let spell = |file: &File, name: &String| {
+            if stem.is_some() {
+                format!("{}/{name}", file.stem)
+            } else {
+                name.clone()
+            }
+        };
+        let known: IndexSet<_> = files
+            .iter()
+            .flat_map(|file| file.params.keys().map(move |name| spell(file, name)))
+            .collect();
+        return Err(Problem::unknown(
+            span,
+            "param",
+            name,
+            &Vec::from_iter(known),
+        ));
     }
     Ok(owners)
 }
@@ -94,7 +125,12 @@ impl<'a> Scope<'a> {
     }
 
     fn names(&self) -> Vec<&'a str> {
-        Vec::from_iter(self.0.iter().flat_map(|params| params.keys().map(String::as_str)).collect::<IndexSet<_>>())
+        Vec::from_iter(
+            self.0
+                .iter()
+                .flat_map(|params| params.keys().map(String::as_str))
+                .collect::<IndexSet<_>>(),
+        )
     }
 
     /// Replaces each `$param` in `node`. A reference to one of `axes`, or to a column of one of `ports`, stays.

@@ -44,18 +44,33 @@ impl Source {
         if !snapshots.contains_key(path) {
             let file = self.folder.join(path);
             let metadata = file.metadata().ok();
-            if metadata.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            if metadata
+                .as_ref()
+                .is_some_and(|metadata| !metadata.is_file())
+            {
                 return Err(format!("`{}` is not an ordinary file", file.display()));
             }
             let bytes = read_at_most(&file, MAX_SNAPSHOT_BYTES)?;
-            let executable = metadata.is_some_and(|metadata| metadata.permissions().mode() & 0o100 != 0);
-            snapshots.insert(path.to_owned(), Snapshot { hash: Hash::of(&bytes), bytes: bytes.into(), executable });
+            let executable =
+                metadata.is_some_and(|metadata| metadata.permissions().mode() & 0o100 != 0);
+            snapshots.insert(
+                path.to_owned(),
+                Snapshot {
+                    hash: Hash::of(&bytes),
+                    bytes: bytes.into(),
+                    executable,
+                },
+            );
         }
         Ok(snapshots[path].clone())
     }
 
     pub fn taken(&self, path: &str) -> Option<Snapshot> {
-        self.snapshots.lock().expect("reading a file cannot panic").get(path).cloned()
+        self.snapshots
+            .lock()
+            .expect("reading a file cannot panic")
+            .get(path)
+            .cloned()
     }
 }
 
@@ -64,9 +79,17 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
     let (file, mut bytes) = (std::fs::File::open(path).map_err(unreadable)?, Vec::new());
     // The stated size refuses a huge file at once, and `take` refuses an endless one.
     if file.metadata().map_err(unreadable)?.len() > limit
-        || file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit
+        || file
+            .take(limit + 1)
+            .read_to_end(&mut bytes)
+            .map_err(unreadable)? as u64
+            > limit
     {
-        return Err(format!("`{}` is larger than the limit of {} MiB", path.display(), limit >> 20));
+        return Err(format!(
+            "`{}` is larger than the limit of {} MiB",
+            path.display(),
+            limit >> 20
+        ));
     }
     Ok(bytes)
 }

@@ -21,13 +21,21 @@ pub struct ParseError {
 impl ParseError {
     /// Parameters that do not go together.
     pub fn conflict(problem: Problem) -> Self {
-        Self { problem, incomplete: true, named: true }
+        Self {
+            problem,
+            incomplete: true,
+            named: true,
+        }
     }
 }
 
 impl From<Problem> for ParseError {
     fn from(problem: Problem) -> Self {
-        Self { problem, incomplete: false, named: false }
+        Self {
+            problem,
+            incomplete: false,
+            named: false,
+        }
     }
 }
 
@@ -66,7 +74,10 @@ impl de::Error for ParseError {
     }
 
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
-        Self { named: true, ..Problem::unknown(None, "parameter", name, known).into() }
+        Self {
+            named: true,
+            ..Problem::unknown(None, "parameter", name, known).into()
+        }
     }
 
     fn missing_field(name: &'static str) -> Self {
@@ -81,8 +92,13 @@ impl Node {
 
     /// The files that [`parse`](Self::parse) has read for the paths in this node.
     pub fn snapshots(&self) -> Snapshots {
-        let taken = self.walk().into_iter().filter_map(|node| node.span.source.taken(&node.text().ok()?));
-        taken.map(|snapshot| (snapshot.hash.to_string(), snapshot.bytes)).collect()
+        let taken = self
+            .walk()
+            .into_iter()
+            .filter_map(|node| node.span.source.taken(&node.text().ok()?));
+        taken
+            .map(|snapshot| (snapshot.hash.to_string(), snapshot.bytes))
+            .collect()
     }
 
     /// Places an error here, unless a node inside has claimed it.
@@ -106,7 +122,10 @@ impl<'de> Deserializer<'de> for &Node {
             Value::Scalar(Cell::Text(text)) => visitor.visit_str(text),
             Value::Reference(_) => Err(self.expected("a value").into()),
             Value::List(items) => SeqDeserializer::new(items.iter()).deserialize_any(visitor),
-            Value::Map(entries) => visitor.visit_map(Entries { rest: entries.iter(), current: None }),
+            Value::Map(entries) => visitor.visit_map(Entries {
+                rest: entries.iter(),
+                current: None,
+            }),
         })
     }
 
@@ -121,7 +140,12 @@ impl<'de> Deserializer<'de> for &Node {
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {
-        visitor.visit_f64(self.cell().ok().and_then(Cell::number).ok_or_else(|| self.expected("a number"))?)
+        visitor.visit_f64(
+            self.cell()
+                .ok()
+                .and_then(Cell::number)
+                .ok_or_else(|| self.expected("a number"))?,
+        )
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {
@@ -133,7 +157,11 @@ impl<'de> Deserializer<'de> for &Node {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {
-        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -144,12 +172,19 @@ impl<'de> Deserializer<'de> for &Node {
         if name != File::SERDE_NAME {
             return visitor.visit_newtype_struct(self);
         }
-        let snapshot = self.span.source.snapshot(&self.text()?).map_err(|message| Problem::at(&self.span, message))?;
+        let snapshot = self
+            .span
+            .source
+            .snapshot(&self.text()?)
+            .map_err(|message| Problem::at(&self.span, message))?;
         visitor.visit_newtype_struct(snapshot.hash.to_string().into_deserializer())
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {
-        self.locate(visitor.visit_map(Entries { rest: self.entries()?.iter(), current: None }))
+        self.locate(visitor.visit_map(Entries {
+            rest: self.entries()?.iter(),
+            current: None,
+        }))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -178,17 +213,26 @@ impl<'de> Deserializer<'de> for &Node {
         };
         match &self.value {
             Value::Map(entries) if entries.len() == 1 => {
-                let pair = (entries[0].key.locate(canonical(&entries[0].name))?, &entries[0].value);
+                let pair = (
+                    entries[0].key.locate(canonical(&entries[0].name))?,
+                    &entries[0].value,
+                );
                 entries[0]
                     .value
-                    .locate(visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new([pair].into_iter()))))
+                    .locate(
+                        visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(
+                            [pair].into_iter(),
+                        ))),
+                    )
             }
             Value::Scalar(cell) if !cell.is_null() => {
                 let name = self.locate(canonical(&cell.to_string()))?;
                 let result: Result<_, ParseError> = visitor.visit_enum(name.into_deserializer());
                 result.map_err(|_| self.expected(&format!("`{{{name}: …}}`")).into())
             }
-            _ => Err(self.expected(&format!("one of `{}`", variants.join("`, `"))).into()),
+            _ => Err(self
+                .expected(&format!("one of `{}`", variants.join("`, `")))
+                .into()),
         }
     }
 
@@ -213,19 +257,30 @@ struct Entries<'a> {
 impl<'de> de::MapAccess<'de> for Entries<'_> {
     type Error = ParseError;
 
-    fn next_key_seed<K: de::DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, ParseError> {
+    fn next_key_seed<K: de::DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, ParseError> {
         self.current = self.rest.next();
-        self.current.map(|entry| entry.key.locate(seed.deserialize(&entry.key))).transpose()
+        self.current
+            .map(|entry| entry.key.locate(seed.deserialize(&entry.key)))
+            .transpose()
     }
 
-    fn next_value_seed<V: de::DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, ParseError> {
+    fn next_value_seed<V: de::DeserializeSeed<'de>>(
+        &mut self,
+        seed: V,
+    ) -> Result<V::Value, ParseError> {
         let entry = self.current.expect("serde asks for a key first");
         // The value may be written far from its key, in `params` or `matrix`, so the message names the key.
-        entry.value.locate(seed.deserialize(&entry.value)).map_err(|mut error| {
-            if !std::mem::replace(&mut error.named, true) {
-                error.problem.message = format!("`{}`: {}", entry.name, error.problem.message);
-            }
-            error
-        })
+        entry
+            .value
+            .locate(seed.deserialize(&entry.value))
+            .map_err(|mut error| {
+                if !std::mem::replace(&mut error.named, true) {
+                    error.problem.message = format!("`{}`: {}", entry.name, error.problem.message);
+                }
+                error
+            })
     }
 }

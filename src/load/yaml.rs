@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use respline_stage::Cell;
 use serde::{Deserialize, Deserializer, de};
-use serde_saphyr::{Error, Location, MessageFormatter, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter};
+use serde_saphyr::{
+    Error, Location, MessageFormatter, NonFiniteFloatPolicy, Options, Spanned, UserMessageFormatter,
+};
 
 use super::node::{Entry, Node, Value, is_identifier};
 use super::source::Source;
@@ -29,10 +31,15 @@ pub fn parse(source: Source) -> Result<Node, Problem> {
         Ok(raw) => convert(raw, &source),
         Err(error) => {
             let message = match &error {
-                Error::DuplicateMappingKey { key: Some(key), .. } => format!("duplicate key `{key}`"),
+                Error::DuplicateMappingKey { key: Some(key), .. } => {
+                    format!("duplicate key `{key}`")
+                }
                 error => UserMessageFormatter.format_message(error).into_owned(),
             };
-            Err(Problem::at(&span(error.location().unwrap_or(Location::UNKNOWN), &source), message))
+            Err(Problem::at(
+                &span(error.location().unwrap_or(Location::UNKNOWN), &source),
+                message,
+            ))
         }
     }
 }
@@ -43,25 +50,42 @@ fn span(location: Location, source: &Arc<Source>) -> Span {
         Some((start, length)) => start as usize..(start + length) as usize,
         // Syntax errors count characters only.
         None => {
-            let byte = |index: u64| text.char_indices().nth(index as usize).map_or(text.len(), |(byte, _)| byte);
+            let byte = |index: u64| {
+                text.char_indices()
+                    .nth(index as usize)
+                    .map_or(text.len(), |(byte, _)| byte)
+            };
             byte(span.offset())..byte(span.offset() + span.len())
         }
     };
-    Span { source: source.clone(), bytes: text.floor_char_boundary(bytes.start)..text.floor_char_boundary(bytes.end) }
+    Span {
+        source: source.clone(),
+        bytes: text.floor_char_boundary(bytes.start)..text.floor_char_boundary(bytes.end),
+    }
 }
 
 fn convert(raw: Spanned<Raw>, source: &Arc<Source>) -> Result<Node, Problem> {
     let span = span(raw.defined, source);
     let value = match raw.value {
         Raw::Scalar(Cell::Float(number)) if !number.is_finite() => {
-            return Err(Problem::at(&span, format!("`{}` is not a finite number", span.text())));
+            return Err(Problem::at(
+                &span,
+                format!("`{}` is not a finite number", span.text()),
+            ));
         }
         Raw::Scalar(cell) => match cell.text().and_then(|text| text.strip_prefix('$')) {
             Some(name) if is_reference(name) => Value::Reference(name.to_owned()),
-            Some(escaped) if is_reference(escaped.trim_start_matches('$')) => Value::Scalar(escaped.into()),
+            Some(escaped) if is_reference(escaped.trim_start_matches('$')) => {
+                Value::Scalar(escaped.into())
+            }
             _ => return Ok(Node::scalar(cell, &span)),
         },
-        Raw::List(items) => Value::List(items.into_iter().map(|item| convert(item, source)).collect::<Result<_, _>>()?),
+        Raw::List(items) => Value::List(
+            items
+                .into_iter()
+                .map(|item| convert(item, source))
+                .collect::<Result<_, _>>()?,
+        ),
         Raw::Map(pairs) => {
             let mut entries = Vec::with_capacity(pairs.len());
             let mut names = std::collections::HashSet::new();
@@ -129,10 +153,14 @@ impl<'de> de::Visitor<'de> for RawVisitor {
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Raw, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Raw::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Raw::List)
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Raw, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Raw::Map)
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Raw::Map)
     }
 }

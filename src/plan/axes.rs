@@ -33,7 +33,12 @@ impl Axis {
             .or_else(|| self.values.keys().find(|value| value.matches(wanted)));
         found.cloned().ok_or_else(|| {
             let known: Vec<_> = self.values.keys().map(Cell::to_string).collect();
-            Problem::unknown(span, &format!("`{}`", self.name), &wanted.to_string(), &known)
+            Problem::unknown(
+                span,
+                &format!("`{}`", self.name),
+                &wanted.to_string(),
+                &known,
+            )
         })
     }
 }
@@ -48,7 +53,12 @@ pub fn names(axes: &[Axis]) -> Vec<&str> {
 
 /// `axis=value, …`.
 pub fn describe<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
-    printable(&labels.map(|(axis, label)| format!("{axis}={label}")).collect::<Vec<_>>().join(", "))
+    printable(
+        &labels
+            .map(|(axis, label)| format!("{axis}={label}"))
+            .collect::<Vec<_>>()
+            .join(", "),
+    )
 }
 
 /// `stage (axis=value, …)`.
@@ -67,8 +77,9 @@ impl Pattern {
     pub fn parse(entries: &[Entry], axes: &[Axis], strict: bool) -> Result<Self, Problem> {
         let mut pattern = Vec::new();
         for entry in entries {
-            let index = index_of(axes, &entry.name)
-                .ok_or_else(|| Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes)))?;
+            let index = index_of(axes, &entry.name).ok_or_else(|| {
+                Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes))
+            })?;
             let mut values = HashSet::new();
             for item in super::matrix::values(&entry.value)? {
                 match axes[index].find(item.cell()?, Some(&item.span)) {
@@ -83,16 +94,24 @@ impl Pattern {
     }
 
     pub fn matches(&self, labels: &[Cell]) -> bool {
-        self.0.iter().all(|(index, values)| values.contains(&labels[*index]))
+        self.0
+            .iter()
+            .all(|(index, values)| values.contains(&labels[*index]))
     }
 }
 
 /// A profile may drop a value that `exclude` names, so only a near miss counts as a mistake there.
 fn is_slip(item: &Node, axis: &Axis) -> bool {
     let known: Vec<_> = axis.values.keys().filter_map(Cell::text).collect();
-    let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+    let digits = |text: &str| {
+        text.chars()
+            .filter(char::is_ascii_digit)
+            .collect::<String>()
+    };
     let wanted = item.cell().ok().and_then(Cell::text);
     wanted.is_some_and(|wanted| {
-        wanted.len() > 3 && respline_stage::nearest(wanted, &known).is_some_and(|near| digits(&near) == digits(wanted))
+        wanted.len() > 3
+            && respline_stage::nearest(wanted, &known)
+                .is_some_and(|near| digits(&near) == digits(wanted))
     })
 }

@@ -19,12 +19,24 @@ pub struct Combination {
 /// Every way to take one group from each port so that they agree on `axes`.
 ///
 /// A group that ends up in none is an error, unless a `where` or one of the `excluded` patterns explains it.
-pub fn join(ports: &[Port], axes: &[Axis], excluded: &[Pattern]) -> Result<Vec<Combination>, Problem> {
+pub fn join(
+    ports: &[Port],
+    axes: &[Axis],
+    excluded: &[Pattern],
+) -> Result<Vec<Combination>, Problem> {
     let slots: Vec<Vec<usize>> = ports
         .iter()
-        .map(|port| port.axes[..port.kept].iter().filter_map(|axis| index_of(axes, &axis.name)).collect())
+        .map(|port| {
+            port.axes[..port.kept]
+                .iter()
+                .filter_map(|axis| index_of(axes, &axis.name))
+                .collect()
+        })
         .collect();
-    let mut combinations = vec![Combination { labels: vec![Cell::Null; axes.len()], groups: vec![0; ports.len()] }];
+    let mut combinations = vec![Combination {
+        labels: vec![Cell::Null; axes.len()],
+        groups: vec![0; ports.len()],
+    }];
     let mut filled = vec![false; axes.len()];
     // The widest port goes first, so that narrow ones are not multiplied together only to be filtered by it.
     let mut order: Vec<usize> = (0..ports.len()).collect();
@@ -34,11 +46,17 @@ pub fn join(ports: &[Port], axes: &[Axis], excluded: &[Pattern]) -> Result<Vec<C
         let shared: Vec<usize> = (0..port.kept).filter(|&own| filled[slots[own]]).collect();
         let mut partners = HashMap::<Vec<&Cell>, Vec<usize>>::new();
         for group in 0..port.groups.len() {
-            partners.entry(shared.iter().map(|&own| &port.place(group)[own]).collect()).or_default().push(group);
+            partners
+                .entry(shared.iter().map(|&own| &port.place(group)[own]).collect())
+                .or_default()
+                .push(group);
         }
         let mut longer = Vec::new();
         for combination in &combinations {
-            let wanted: Vec<&Cell> = shared.iter().map(|&own| &combination.labels[slots[own]]).collect();
+            let wanted: Vec<&Cell> = shared
+                .iter()
+                .map(|&own| &combination.labels[slots[own]])
+                .collect();
             for &group in partners.get(&wanted).into_iter().flatten() {
                 let mut combination = combination.clone();
                 combination.groups[index] = group;
@@ -69,23 +87,36 @@ fn check_partners(
     let present: Vec<Vec<HashSet<&Cell>>> = ports
         .iter()
         .map(|port| {
-            (0..port.kept).map(|own| (0..port.groups.len()).map(|group| &port.place(group)[own]).collect()).collect()
+            (0..port.kept)
+                .map(|own| {
+                    (0..port.groups.len())
+                        .map(|group| &port.place(group)[own])
+                        .collect()
+                })
+                .collect()
         })
         .collect();
     for (index, port) in ports.iter().enumerate() {
-        let used: HashSet<usize> = joined.iter().map(|combination| combination.groups[index]).collect();
+        let used: HashSet<usize> = joined
+            .iter()
+            .map(|combination| combination.groups[index])
+            .collect();
         for group in (0..port.groups.len()).filter(|group| !used.contains(group)) {
             let mut labels = vec![Cell::Null; width];
             for (&slot, label) in slots[index].iter().zip(port.place(group)) {
                 labels[slot] = label.clone();
             }
-            let all = (0..ports.len()).flat_map(|other| (0..ports[other].kept).map(move |own| (other, own)));
+            let all = (0..ports.len())
+                .flat_map(|other| (0..ports[other].kept).map(move |own| (other, own)));
             let lacking: Vec<_> = all
                 .filter(|&(other, own)| {
-                    !labels[slots[other][own]].is_null() && !present[other][own].contains(&labels[slots[other][own]])
+                    !labels[slots[other][own]].is_null()
+                        && !present[other][own].contains(&labels[slots[other][own]])
                 })
                 .collect();
-            if lacking.iter().any(|&(other, own)| ports[other].axes[own].narrowed)
+            if lacking
+                .iter()
+                .any(|&(other, own)| ports[other].axes[own].narrowed)
                 || excluded.iter().any(|pattern| pattern.matches(&labels))
             {
                 continue;
@@ -93,13 +124,19 @@ fn check_partners(
             let place = describe(names(&port.axes).into_iter().zip(port.place(group)));
             let partner = lacking
                 .first()
-                .map_or("the other inputs".to_owned(), |&(other, _)| format!("input `{}`", ports[other].name));
+                .map_or("the other inputs".to_owned(), |&(other, _)| {
+                    format!("input `{}`", ports[other].name)
+                });
             if lacking.is_empty() && joined.is_empty() && port.kept == 0 {
                 continue;
             }
-            let message = format!("input `{}` has a task with {place}, which finds no partner in {partner}", port.name);
-            return Err(Problem::at(&port.span, message)
-                .hint("if that is intended, narrow the axis with `where`, or `exclude` it in this stage"));
+            let message = format!(
+                "input `{}` has a task with {place}, which finds no partner in {partner}",
+                port.name
+            );
+            return Err(Problem::at(&port.span, message).hint(
+                "if that is intended, narrow the axis with `where`, or `exclude` it in this stage",
+            ));
         }
     }
     Ok(())

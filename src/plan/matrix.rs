@@ -18,10 +18,19 @@ pub struct Declared {
 
 impl Declared {
     /// A bundle may refer to `axes` and `ports`, as `with` may.
-    pub fn parse(entry: &Entry, scope: &Scope, axes: &[&str], ports: &[&str]) -> Result<Self, Problem> {
+    pub fn parse(
+        entry: &Entry,
+        scope: &Scope,
+        axes: &[&str],
+        ports: &[&str],
+    ) -> Result<Self, Problem> {
         check_identifier(&entry.name, &entry.key.span, "an axis")?;
         // In `width: $width` the name can only mean the param.
-        let others: Vec<_> = axes.iter().copied().filter(|axis| *axis != entry.name).collect();
+        let others: Vec<_> = axes
+            .iter()
+            .copied()
+            .filter(|axis| *axis != entry.name)
+            .collect();
         let node = match entry.value.value {
             Value::Map(_) => scope.resolve(&entry.value, &others, ports)?,
             _ => scope.resolve(&entry.value, &[], &[])?,
@@ -32,7 +41,10 @@ impl Declared {
                     .iter()
                     .map(|entry| entry.value.entries().map(<[Entry]>::to_vec))
                     .collect::<Result<_, _>>()?;
-                (entries.iter().map(|entry| entry.key.clone()).collect(), bundles)
+                (
+                    entries.iter().map(|entry| entry.key.clone()).collect(),
+                    bundles,
+                )
             }
             _ => (values(&node)?, Vec::new()),
         };
@@ -43,15 +55,25 @@ impl Declared {
                 problem.hint("to vary a list or a map, give each choice a label: `axis: {label: {parameter: value}}`")
             })?;
             if !spellings.insert(cell.to_string()) {
-                return Err(Problem::at(&label.span, format!("axis `{}` has the value `{cell}` twice", entry.name)));
+                return Err(Problem::at(
+                    &label.span,
+                    format!("axis `{}` has the value `{cell}` twice", entry.name),
+                ));
             }
             values.insert(cell.clone(), label.span.clone());
         }
         if values.is_empty() {
-            return Err(Problem::at(&node.span, format!("axis `{}` has no values", entry.name)));
+            return Err(Problem::at(
+                &node.span,
+                format!("axis `{}` has no values", entry.name),
+            ));
         }
         Ok(Self {
-            axis: Axis { name: entry.name.clone(), values: Arc::new(values), narrowed: false },
+            axis: Axis {
+                name: entry.name.clone(),
+                values: Arc::new(values),
+                narrowed: false,
+            },
             key: entry.key.clone(),
             bundles,
         })
@@ -60,14 +82,22 @@ impl Declared {
 
 /// The items of a list, the numbers of a half-open range `a..b`, or a lone value.
 pub fn values(node: &Node) -> Result<Vec<Node>, Problem> {
-    let Some((from, to)) = node.cell().ok().and_then(Cell::text).and_then(|text| text.split_once("..")) else {
+    let Some((from, to)) = node
+        .cell()
+        .ok()
+        .and_then(Cell::text)
+        .and_then(|text| text.split_once(".."))
+    else {
         return Ok(node.items().to_vec());
     };
     let whole = |text: &str| Cell::from(text.trim().parse::<f64>().ok()).whole();
-    let (from, to) =
-        whole(from).zip(whole(to)).ok_or_else(|| node.expected("a range of whole numbers, such as `0..10`"))?;
+    let (from, to) = whole(from)
+        .zip(whole(to))
+        .ok_or_else(|| node.expected("a range of whole numbers, such as `0..10`"))?;
     if to.saturating_sub(from) > MAX_TASKS as i64 {
         return Err(too_many_tasks(&node.span));
     }
-    Ok((from..to).map(|value| Node::scalar(value.into(), &node.span)).collect())
+    Ok((from..to)
+        .map(|value| Node::scalar(value.into(), &node.span))
+        .collect())
 }

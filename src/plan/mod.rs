@@ -100,12 +100,18 @@ impl Plan {
             Parameters::Known(job) => job.can_use_gpu,
             Parameters::Deferred(..) => spec.command.is_none(),
         };
-        spec.resources.gpus.max(usize::from(can && self.gpu.is_some()))
+        spec.resources
+            .gpus
+            .max(usize::from(can && self.gpu.is_some()))
     }
 
     /// The tasks whose outputs `task` receives. One may come more than once.
     pub fn parents(&self, task: usize) -> impl Iterator<Item = usize> {
-        let groups = self.stage_of(task).ports.iter().zip(&self.tasks[task].groups);
+        let groups = self
+            .stage_of(task)
+            .ports
+            .iter()
+            .zip(&self.tasks[task].groups);
         groups.flat_map(|(port, &group)| port.groups[group].iter().map(|row| row.task))
     }
 
@@ -127,7 +133,11 @@ impl Plan {
     pub fn generations(&self) -> Vec<Vec<usize>> {
         let (mut depths, mut generations) = (Vec::<usize>::new(), Vec::new());
         for task in 0..self.tasks.len() {
-            let depth = self.parents(task).map(|parent| depths[parent] + 1).max().unwrap_or(0);
+            let depth = self
+                .parents(task)
+                .map(|parent| depths[parent] + 1)
+                .max()
+                .unwrap_or(0);
             if depth == generations.len() {
                 generations.push(Vec::new());
             }
@@ -154,13 +164,20 @@ impl Plan {
     /// `stage (axis=value, …)`.
     pub fn describe(&self, task: usize) -> String {
         let stage = self.stage_of(task);
-        describe_task(&stage.name, axes::names(&stage.axes).into_iter().zip(&self.tasks[task].labels))
+        describe_task(
+            &stage.name,
+            axes::names(&stage.axes)
+                .into_iter()
+                .zip(&self.tasks[task].labels),
+        )
     }
 
     /// Tells a task from the others of its stage, whatever the order of the axes.
     pub fn place(&self, task: usize) -> String {
-        let mut labels: Vec<_> =
-            axes::names(&self.stage_of(task).axes).into_iter().zip(&self.tasks[task].labels).collect();
+        let mut labels: Vec<_> = axes::names(&self.stage_of(task).axes)
+            .into_iter()
+            .zip(&self.tasks[task].labels)
+            .collect();
         labels.sort();
         axes::describe(labels.into_iter())
     }
@@ -185,15 +202,26 @@ fn order(pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
     let (mut entered, mut placed) = (vec![false; inputs.len()], vec![false; inputs.len()]);
     for start in 0..inputs.len() {
         // An explicit stack, because a long chain of stages must not overflow the real one.
-        let mut path = if placed[start] { Vec::new() } else { vec![start] };
+        let mut path = if placed[start] {
+            Vec::new()
+        } else {
+            vec![start]
+        };
         while let Some(&stage) = path.last() {
             entered[stage] = true;
             match inputs[stage].iter().find(|(input, _)| !placed[*input]) {
                 Some(&(input, span)) if entered[input] => {
-                    let cycle = path.iter().skip_while(|&&link| link != input).chain([&input]);
-                    let names: Vec<_> =
-                        cycle.filter_map(|&link| Some(pipeline.stages.get_index(link)?.0.as_str())).collect();
-                    return Err(Problem::at(span, format!("these stages form a cycle: {}", names.join(" -> "))));
+                    let cycle = path
+                        .iter()
+                        .skip_while(|&&link| link != input)
+                        .chain([&input]);
+                    let names: Vec<_> = cycle
+                        .filter_map(|&link| Some(pipeline.stages.get_index(link)?.0.as_str()))
+                        .collect();
+                    return Err(Problem::at(
+                        span,
+                        format!("these stages form a cycle: {}", names.join(" -> ")),
+                    ));
                 }
                 Some(&(input, _)) => path.push(input),
                 None => {
@@ -207,5 +235,8 @@ fn order(pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
 }
 
 fn too_many_tasks(span: &Span) -> Problem {
-    Problem::at(span, format!("this makes more tasks than the limit of {MAX_TASKS}"))
+    Problem::at(
+        span,
+        format!("this makes more tasks than the limit of {MAX_TASKS}"),
+    )
 }

@@ -49,56 +49,116 @@ impl<'a> Builder<'a> {
         own: &'a [Declared],
         usage: &mut Usage,
     ) -> Result<Self, Problem> {
-        let known = if spec.command.is_some() { Vec::new() } else { spec.kind.parameters() };
-        let bundled = || own.iter().flat_map(|declared| declared.bundles.iter().flatten());
-        if let Some(entry) =
-            with.entries()?.iter().chain(bundled()).find(|entry| spec.command.is_none() && !known.contains(&entry.name))
+        let known = if spec.command.is_some() {
+            Vec::new()
+        } else {
+            spec.kind.parameters()
+        };
+        let bundled = || {
+            own.iter()
+                .flat_map(|declared| declared.bundles.iter().flatten())
+        };
+        if let Some(entry) = with
+            .entries()?
+            .iter()
+            .chain(bundled())
+            .find(|entry| spec.command.is_none() && !known.contains(&entry.name))
         {
-            return Err(Problem::unknown(Some(&entry.key.span), "parameter", &entry.name, &known));
+            return Err(Problem::unknown(
+                Some(&entry.key.span),
+                "parameter",
+                &entry.name,
+                &known,
+            ));
         }
-        let nodes = [&with].into_iter().chain(bundled().map(|entry| &entry.value));
-        let references: HashSet<String> = nodes.flat_map(Node::references).map(str::to_owned).collect();
+        let nodes = [&with]
+            .into_iter()
+            .chain(bundled().map(|entry| &entry.value));
+        let references: HashSet<String> = nodes
+            .flat_map(Node::references)
+            .map(str::to_owned)
+            .collect();
         usage.referenced.extend(references.iter().cloned());
 
         let mut setters = HashMap::new();
         for declared in own {
             let name = &declared.axis.name;
             let by_name = known.contains(name).then_some((name, &declared.key.span));
-            for (parameter, span) in
-                declared.bundles.iter().flatten().map(|entry| (&entry.name, &entry.key.span)).chain(by_name)
+            for (parameter, span) in declared
+                .bundles
+                .iter()
+                .flatten()
+                .map(|entry| (&entry.name, &entry.key.span))
+                .chain(by_name)
             {
-                if let Some(other) = setters.insert(parameter, name).filter(|other| *other != name) {
-                    return Err(Problem::at(span, format!("the axes `{other}` and `{name}` both set `{parameter}`")));
+                if let Some(other) = setters
+                    .insert(parameter, name)
+                    .filter(|other| *other != name)
+                {
+                    return Err(Problem::at(
+                        span,
+                        format!("the axes `{other}` and `{name}` both set `{parameter}`"),
+                    ));
                 }
             }
             let repeats_axis = |node: &Node| node.references().any(|reference| reference == name);
-            if let Some(node) = with.get(name).filter(|node| declared.bundles.is_empty() && !repeats_axis(node)) {
-                return Err(Problem::at(&node.span, format!("`{name}` is set both here and by the axis of that name")));
+            if let Some(node) = with
+                .get(name)
+                .filter(|node| declared.bundles.is_empty() && !repeats_axis(node))
+            {
+                return Err(Problem::at(
+                    &node.span,
+                    format!("`{name}` is set both here and by the axis of that name"),
+                ));
             }
             if spec.command.is_none() && by_name.is_none() && declared.bundles.is_empty() {
-                usage.idle.push((name.clone(), declared.key.span.clone(), spec.kind));
+                usage
+                    .idle
+                    .push((name.clone(), declared.key.span.clone(), spec.kind));
             }
         }
         // An axis that `with` places itself, as in `stop: {loss: $loss}`, does not also set its namesake.
         let own = own
             .iter()
-            .map(|declared| (declared, known.contains(&declared.axis.name) && with.get(&declared.axis.name).is_none()))
+            .map(|declared| {
+                (
+                    declared,
+                    known.contains(&declared.axis.name) && with.get(&declared.axis.name).is_none(),
+                )
+            })
             .collect();
-        Ok(Self { spec, with, axes, own, references, made: HashMap::new() })
+        Ok(Self {
+            spec,
+            with,
+            axes,
+            own,
+            references,
+            made: HashMap::new(),
+        })
     }
 
     pub fn build(&mut self, labels: &[Cell]) -> Result<Parameters, Problem> {
         let inherited = self.axes.len() - self.own.len();
         // A command sees every axis.
         let is_command = self.spec.command.is_some();
-        let matters =
-            |&index: &usize| is_command || index >= inherited || self.references.contains(&self.axes[index].name);
-        let relevant: Vec<Cell> = (0..labels.len()).filter(matters).map(|index| labels[index].clone()).collect();
+        let matters = |&index: &usize| {
+            is_command || index >= inherited || self.references.contains(&self.axes[index].name)
+        };
+        let relevant: Vec<Cell> = (0..labels.len())
+            .filter(matters)
+            .map(|index| labels[index].clone())
+            .collect();
         if let Some(parameters) = self.made.get(&relevant) {
             return Ok(parameters.clone());
         }
         let label = |index: usize| {
-            Node::scalar(labels[index].clone(), self.axes[index].values.get(&labels[index]).unwrap_or(&self.spec.span))
+            Node::scalar(
+                labels[index].clone(),
+                self.axes[index]
+                    .values
+                    .get(&labels[index])
+                    .unwrap_or(&self.spec.span),
+            )
         };
         let mut entries = self.with.entries()?.to_vec();
         for (index, &(declared, sets_namesake)) in (inherited..).zip(&self.own) {
@@ -107,9 +167,13 @@ impl<'a> Builder<'a> {
                 key: declared.key.clone(),
                 value: label(index),
             });
-            for entry in
-                namesake.iter().chain(declared.bundles.get(declared.axis.rank(&labels[index])).into_iter().flatten())
-            {
+            for entry in namesake.iter().chain(
+                declared
+                    .bundles
+                    .get(declared.axis.rank(&labels[index]))
+                    .into_iter()
+                    .flatten(),
+            ) {
                 entries.retain(|earlier| earlier.name != entry.name);
                 entries.push(entry.clone());
             }
@@ -130,9 +194,13 @@ impl<'a> Builder<'a> {
             Parameters::Known(Arc::new(configure(&node)?))
         } else {
             // Check now what can be checked without the cells.
-            match configure(&without_references(&node).unwrap_or_else(|| Node::map(Vec::new(), &node.span))) {
+            match configure(
+                &without_references(&node).unwrap_or_else(|| Node::map(Vec::new(), &node.span)),
+            ) {
                 Err(error) if !error.incomplete => return Err(error.problem),
-                rest => Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost)),
+                rest => {
+                    Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost))
+                }
             }
         };
         // Where every axis matters, no other task can share it.
@@ -147,9 +215,12 @@ impl<'a> Builder<'a> {
 fn without_references(node: &Node) -> Option<Node> {
     match &node.value {
         Value::Map(entries) if !entries.is_empty() => {
-            let kept = entries
-                .iter()
-                .filter_map(|entry| Some(Entry { value: without_references(&entry.value)?, ..entry.clone() }));
+            let kept = entries.iter().filter_map(|entry| {
+                Some(Entry {
+                    value: without_references(&entry.value)?,
+                    ..entry.clone()
+                })
+            });
             Some(Node::map(kept.collect(), &node.span))
                 .filter(|map| map.entries().is_ok_and(|entries| !entries.is_empty()))
         }
@@ -168,7 +239,11 @@ impl Usage {
     /// Returns warnings, or fails if such an axis looks like a misspelt parameter.
     pub fn check(self) -> Result<Vec<Problem>, Problem> {
         let mut warnings = Vec::new();
-        for (name, span, kind) in self.idle.iter().filter(|(name, ..)| !self.referenced.contains(name)) {
+        for (name, span, kind) in self
+            .idle
+            .iter()
+            .filter(|(name, ..)| !self.referenced.contains(name))
+        {
             let known = kind.parameters();
             if respline_stage::nearest(name, &known).is_some() {
                 return Err(Problem::unknown(Some(span), "parameter", name, &known));

@@ -44,10 +44,20 @@ impl Frame {
         let mut frame = match &input.origin {
             Origin::Stage(name, span) => {
                 let stage = &plan.stages[plan.find(name, file, Some(span))?];
-                let rows = stage.tasks.clone().map(|task| Row { task, labels: plan.tasks[task].labels.clone() });
-                Self { axes: stage.axes.clone(), rows: rows.collect() }
+                let rows = stage.tasks.clone().map(|task| Row {
+                    task,
+                    labels: plan.tasks[task].labels.clone(),
+                });
+                Self {
+                    axes: stage.axes.clone(),
+                    rows: rows.collect(),
+                }
             }
-            Origin::Union { members, axis, span } => Self::union(plan, members, axis, span, file)?,
+            Origin::Union {
+                members,
+                axis,
+                span,
+            } => Self::union(plan, members, axis, span, file)?,
         };
         let pattern = Pattern::parse(&input.filter, &frame.axes, true)?;
         frame.rows.retain(|row| pattern.matches(&row.labels));
@@ -55,37 +65,70 @@ impl Frame {
             frame.axes[index].narrowed = true;
         }
         if frame.rows.is_empty() {
-            return Err(Problem::at(&input.key.span, format!("no task of input `{}` meets its `where`", input.name)));
+            return Err(Problem::at(
+                &input.key.span,
+                format!("no task of input `{}` meets its `where`", input.name),
+            ));
         }
         Ok(frame)
     }
 
     /// Stacks `members` along a new first axis. A member's rows are empty on any axis that it lacks.
-    fn union(plan: &Plan, members: &[InputSpec], name: &str, span: &Span, file: usize) -> Result<Self, Problem> {
-        let mut axes = vec![Axis { name: name.to_owned(), values: Arc::default(), narrowed: false }];
+    fn union(
+        plan: &Plan,
+        members: &[InputSpec],
+        name: &str,
+        span: &Span,
+        file: usize,
+    ) -> Result<Self, Problem> {
+        let mut axes = vec![Axis {
+            name: name.to_owned(),
+            values: Arc::default(),
+            narrowed: false,
+        }];
         let mut rows = Vec::new();
         for member in members {
             let (label, frame) = (member.key.cell()?, Self::of(plan, member, file)?);
-            if Arc::make_mut(&mut axes[0].values).insert(label.clone(), member.key.span.clone()).is_some() {
-                return Err(Problem::at(&member.key.span, format!("axis `{name}` has the value `{label}` twice")));
+            if Arc::make_mut(&mut axes[0].values)
+                .insert(label.clone(), member.key.span.clone())
+                .is_some()
+            {
+                return Err(Problem::at(
+                    &member.key.span,
+                    format!("axis `{name}` has the value `{label}` twice"),
+                ));
             }
             for axis in &frame.axes {
                 match index_of(&axes, &axis.name) {
                     Some(0) => {
-                        return Err(Problem::at(span, format!("axis `{name}` already comes from `{}`", member.name)));
+                        return Err(Problem::at(
+                            span,
+                            format!("axis `{name}` already comes from `{}`", member.name),
+                        ));
                     }
                     Some(index) => {
                         axes[index].narrowed |= axis.narrowed;
-                        Arc::make_mut(&mut axes[index].values)
-                            .extend(axis.values.iter().map(|(value, span)| (value.clone(), span.clone())));
+                        Arc::make_mut(&mut axes[index].values).extend(
+                            axis.values
+                                .iter()
+                                .map(|(value, span)| (value.clone(), span.clone())),
+                        );
                     }
                     None => axes.push(axis.clone()),
                 }
             }
-            let sources: Vec<_> = axes[1..].iter().map(|axis| index_of(&frame.axes, &axis.name)).collect();
+            let sources: Vec<_> = axes[1..]
+                .iter()
+                .map(|axis| index_of(&frame.axes, &axis.name))
+                .collect();
             for row in frame.rows {
-                let labels = sources.iter().map(|source| source.map_or(Cell::Null, |index| row.labels[index].clone()));
-                rows.push(Row { task: row.task, labels: [label.clone()].into_iter().chain(labels).collect() });
+                let labels = sources
+                    .iter()
+                    .map(|source| source.map_or(Cell::Null, |index| row.labels[index].clone()));
+                rows.push(Row {
+                    task: row.task,
+                    labels: [label.clone()].into_iter().chain(labels).collect(),
+                });
             }
             if rows.len() > MAX_TASKS {
                 return Err(too_many_tasks(span));
@@ -100,15 +143,25 @@ impl Frame {
 
 /// The axes among `available` that a `gather` names, in its order. `all` takes them by name.
 pub fn gathered(gather: Option<&Node>, available: &[&str]) -> Result<Vec<String>, Problem> {
-    let Some(gather) = gather else { return Ok(Vec::new()) };
-    if gather.text().is_ok_and(|text| text.eq_ignore_ascii_case("all")) {
+    let Some(gather) = gather else {
+        return Ok(Vec::new());
+    };
+    if gather
+        .text()
+        .is_ok_and(|text| text.eq_ignore_ascii_case("all"))
+    {
         let mut all: Vec<_> = available.iter().map(|&name| name.to_owned()).collect();
         all.sort();
         return Ok(all);
     }
     let name = |item: &Node| match item.text()? {
         name if available.contains(&name.as_str()) => Ok(name),
-        name => Err(Problem::unknown(Some(&item.span), "input axis", &name, available)),
+        name => Err(Problem::unknown(
+            Some(&item.span),
+            "input axis",
+            &name,
+            available,
+        )),
     };
     gather.items().iter().map(name).collect()
 }
@@ -116,27 +169,58 @@ pub fn gathered(gather: Option<&Node>, available: &[&str]) -> Result<Vec<String>
 impl Port {
     /// Groups `frame`. The order of its axes and rows follows `gather` and the declared values, and never the
     /// order of a map's keys, because it enters the key.
-    pub fn new(input: &InputSpec, frame: Frame, gather: &[String], labelled: bool) -> Result<Self, Problem> {
+    pub fn new(
+        input: &InputSpec,
+        frame: Frame,
+        gather: &[String],
+        labelled: bool,
+    ) -> Result<Self, Problem> {
         let mut order: Vec<usize> = (0..frame.axes.len()).collect();
         order.sort_by_key(|&index| {
-            (gather.iter().position(|name| *name == frame.axes[index].name), &frame.axes[index].name)
+            (
+                gather
+                    .iter()
+                    .position(|name| *name == frame.axes[index].name),
+                &frame.axes[index].name,
+            )
         });
-        let axes: Vec<Axis> = order.iter().map(|&index| frame.axes[index].clone()).collect();
-        let kept = names(&axes).iter().filter(|name| !gather.iter().any(|gathered| gathered == *name)).count();
+        let axes: Vec<Axis> = order
+            .iter()
+            .map(|&index| frame.axes[index].clone())
+            .collect();
+        let kept = names(&axes)
+            .iter()
+            .filter(|name| !gather.iter().any(|gathered| gathered == *name))
+            .count();
 
-        let reorder =
-            |row: Row| Row { task: row.task, labels: order.iter().map(|&index| row.labels[index].clone()).collect() };
+        let reorder = |row: Row| Row {
+            task: row.task,
+            labels: order
+                .iter()
+                .map(|&index| row.labels[index].clone())
+                .collect(),
+        };
         let mut rows: Vec<Row> = frame.rows.into_iter().map(reorder).collect();
         rows.sort_by_cached_key(|row| {
-            axes.iter().zip(&row.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>()
+            axes.iter()
+                .zip(&row.labels)
+                .map(|(axis, label)| axis.rank(label))
+                .collect::<Vec<_>>()
         });
         let mut groups = IndexMap::<_, Vec<Row>>::new();
         for row in rows {
             if let Some(index) = row.labels[..kept].iter().position(Cell::is_null) {
-                let message = format!("only some members of this union have the axis `{}`", axes[index].name);
-                return Err(Problem::at(&input.key.span, message).hint("gather that axis, or give it to every member"));
+                let message = format!(
+                    "only some members of this union have the axis `{}`",
+                    axes[index].name
+                );
+                return Err(Problem::at(&input.key.span, message)
+                    .hint("gather that axis, or give it to every member"));
             }
-            groups.entry(row.labels[..kept].to_vec()).or_default().push(row);
+            groups
+                .entry(row.labels[..kept].to_vec())
+                .or_default()
+                .push(row);
         }
         Ok(Self {
             name: input.name.clone(),

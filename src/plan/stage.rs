@@ -11,13 +11,23 @@ use crate::problem::Problem;
 
 /// `index` counts the pipeline's stages, and `plan` already holds those upstream of it.
 pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<Task>), Problem> {
-    let (name, spec) = plan.pipeline.stages.get_index(index).expect("the order lists the pipeline's stages");
+    let (name, spec) = plan
+        .pipeline
+        .stages
+        .get_index(index)
+        .expect("the order lists the pipeline's stages");
     let (mut ports, mut axes) = ports(plan, spec)?;
 
     let scope = Scope::of(&plan.pipeline.files, spec.file);
-    let port_names: Vec<_> = spec.inputs.iter().map(|input| input.name.as_str()).collect();
-    let axis_names: Vec<_> =
-        names(&axes).into_iter().chain(spec.matrix.iter().map(|entry| entry.name.as_str())).collect();
+    let port_names: Vec<_> = spec
+        .inputs
+        .iter()
+        .map(|input| input.name.as_str())
+        .collect();
+    let axis_names: Vec<_> = names(&axes)
+        .into_iter()
+        .chain(spec.matrix.iter().map(|entry| entry.name.as_str()))
+        .collect();
     let with = scope.resolve(&spec.with, &axis_names, &port_names)?;
     let own: Vec<_> = spec
         .matrix
@@ -47,32 +57,70 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         };
         combinations = combinations.into_iter().flat_map(vary).collect();
     }
-    combinations.retain(|combination| !excluded.iter().any(|pattern| pattern.matches(&combination.labels)));
+    combinations.retain(|combination| {
+        !excluded
+            .iter()
+            .any(|pattern| pattern.matches(&combination.labels))
+    });
     if combinations.is_empty() {
-        return Err(Problem::at(&spec.span, format!("`where` and `exclude` leave stage `{name}` no task")));
+        return Err(Problem::at(
+            &spec.span,
+            format!("`where` and `exclude` leave stage `{name}` no task"),
+        ));
     } else if plan.tasks.len() + combinations.len() > MAX_TASKS {
         return Err(too_many_tasks(&spec.span));
     }
     combinations.sort_by_cached_key(|combination| {
-        axes.iter().zip(&combination.labels).map(|(axis, label)| axis.rank(label)).collect::<Vec<_>>()
+        axes.iter()
+            .zip(&combination.labels)
+            .map(|(axis, label)| axis.rank(label))
+            .collect::<Vec<_>>()
     });
 
     let task = |Combination { labels, groups }| {
-        Ok(Task { stage: plan.stages.len(), parameters: builder.build(&labels)?, labels, groups })
+        Ok(Task {
+            stage: plan.stages.len(),
+            parameters: builder.build(&labels)?,
+            labels,
+            groups,
+        })
     };
-    let tasks: Vec<Task> = combinations.into_iter().map(task).collect::<Result<_, Problem>>()?;
+    let tasks: Vec<Task> = combinations
+        .into_iter()
+        .map(task)
+        .collect::<Result<_, Problem>>()?;
     let volatile = ports.iter().any(|port| {
-        port.provenance || port.lineage || port.groups.iter().flatten().any(|row| plan.stage_of(row.task).volatile)
+        port.provenance
+            || port.lineage
+            || port
+                .groups
+                .iter()
+                .flatten()
+                .any(|row| plan.stage_of(row.task).volatile)
     });
     let range = plan.tasks.len()..plan.tasks.len() + tasks.len();
-    Ok((Stage { name: name.clone(), axes, ports, tasks: range, publish: None, volatile }, tasks))
+    Ok((
+        Stage {
+            name: name.clone(),
+            axes,
+            ports,
+            tasks: range,
+            publish: None,
+            volatile,
+        },
+        tasks,
+    ))
 }
 
 /// The stage's ports, and the axes that it inherits through them.
 fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Problem> {
-    let frames: Vec<Frame> =
-        spec.inputs.iter().map(|input| Frame::of(plan, input, spec.file)).collect::<Result<_, _>>()?;
-    let available: indexmap::IndexSet<&str> = frames.iter().flat_map(|frame| names(&frame.axes)).collect();
+    let frames: Vec<Frame> = spec
+        .inputs
+        .iter()
+        .map(|input| Frame::of(plan, input, spec.file))
+        .collect::<Result<_, _>>()?;
+    let available: indexmap::IndexSet<&str> =
+        frames.iter().flat_map(|frame| names(&frame.axes)).collect();
     let everywhere = gathered(spec.gather.as_ref(), &Vec::from_iter(available))?;
     let (mut ports, mut axes) = (Vec::new(), Vec::<Axis>::new());
     for (input, frame) in spec.inputs.iter().zip(frames) {
@@ -81,9 +129,15 @@ fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Proble
             if let Some(entry) = spec.matrix.iter().find(|entry| entry.name == axis.name) {
                 let problem = Problem::at(
                     &entry.key.span,
-                    format!("axis `{}` already comes from input `{}`", axis.name, input.name),
+                    format!(
+                        "axis `{}` already comes from input `{}`",
+                        axis.name, input.name
+                    ),
                 );
-                return Err(problem.hint(format!("to set a parameter from it, write `${}` in `with`", axis.name)));
+                return Err(problem.hint(format!(
+                    "to set a parameter from it, write `${}` in `with`",
+                    axis.name
+                )));
             }
             match index_of(&axes, &axis.name) {
                 _ if everywhere.contains(&axis.name) => {}
@@ -92,7 +146,12 @@ fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Proble
             }
         }
         let labelled = input.gather.is_some() || spec.gather.is_some();
-        ports.push(Port::new(input, frame, &[here, everywhere.clone()].concat(), labelled)?);
+        ports.push(Port::new(
+            input,
+            frame,
+            &[here, everywhere.clone()].concat(),
+            labelled,
+        )?);
     }
     Ok((ports, axes))
 }
@@ -100,8 +159,10 @@ fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Proble
 fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Result<(), Problem> {
     let kind = spec.kind;
     for port in ports.iter_mut() {
-        let gives_cells =
-            builder.references.iter().any(|name| name.split_once('.').is_some_and(|(name, _)| name == port.name));
+        let gives_cells = builder.references.iter().any(|name| {
+            name.split_once('.')
+                .is_some_and(|(name, _)| name == port.name)
+        });
         match kind.ports.iter().find(|known| known.name == port.name) {
             Some(known) if !known.gathers && port.kept < port.axes.len() => {
                 let message = format!(
@@ -111,11 +172,16 @@ fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Resul
                 return Err(Problem::at(&port.span, message));
             }
             Some(known)
-                if !known.gathers && (port.output.is_some() || port.provenance || port.lineage) && !gives_cells =>
+                if !known.gathers
+                    && (port.output.is_some() || port.provenance || port.lineage)
+                    && !gives_cells =>
             {
                 return Err(Problem::at(
                     &port.span,
-                    format!("port `{}` of `{}` takes no `output`, `provenance` or `lineage`", port.name, kind.name),
+                    format!(
+                        "port `{}` of `{}` takes no `output`, `provenance` or `lineage`",
+                        port.name, kind.name
+                    ),
                 ));
             }
             // It sees no labels, and keeping them out of the key lets more tasks be shared.
@@ -134,8 +200,15 @@ fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Resul
             }
         }
     }
-    match kind.ports.iter().find(|known| known.required && !ports.iter().any(|port| port.name == known.name)) {
-        Some(missing) => Err(Problem::at(&spec.span, format!("`{}` needs the input `{}`", kind.name, missing.name))),
+    match kind
+        .ports
+        .iter()
+        .find(|known| known.required && !ports.iter().any(|port| port.name == known.name))
+    {
+        Some(missing) => Err(Problem::at(
+            &spec.span,
+            format!("`{}` needs the input `{}`", kind.name, missing.name),
+        )),
         None => Ok(()),
     }
 }

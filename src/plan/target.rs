@@ -20,23 +20,43 @@ impl Plan {
     /// The targets called `names`, or with no name all stages, narrowed by `axis=value` conditions.
     pub fn select(&self, names: &[String], conditions: &[String]) -> Result<Vec<Target>, Problem> {
         if names.is_empty() && !conditions.is_empty() {
-            return Err(Problem::new("`--where` selects among a target's tasks, so it needs a target"));
+            return Err(Problem::new(
+                "`--where` selects among a target's tasks, so it needs a target",
+            ));
         }
-        let mut targets: Vec<Target> =
-            (0..if names.is_empty() { self.stages.len() } else { 0 }).map(|stage| self.whole(stage)).collect();
+        let mut targets: Vec<Target> = (0..if names.is_empty() {
+            self.stages.len()
+        } else {
+            0
+        })
+            .map(|stage| self.whole(stage))
+            .collect();
         for name in names {
-            match self.find(name, 0, None).map_err(|problem| (problem, self.published_at(Path::new(name)))) {
+            match self
+                .find(name, 0, None)
+                .map_err(|problem| (problem, self.published_at(Path::new(name))))
+            {
                 Ok(stage) => targets.push(self.whole(stage)),
                 Err((_, found)) if !found.is_empty() => targets.extend(found),
                 Err((problem, _)) => {
-                    let paths: Vec<_> =
-                        self.stages.iter().filter_map(|stage| stage.publish.as_ref()?.to_str()).collect();
-                    let near_path = name.contains('/') && respline_stage::nearest(name, &paths).is_some();
-                    return Err(if near_path { Problem::unknown(None, "target", name, &paths) } else { problem });
+                    let paths: Vec<_> = self
+                        .stages
+                        .iter()
+                        .filter_map(|stage| stage.publish.as_ref()?.to_str())
+                        .collect();
+                    let near_path =
+                        name.contains('/') && respline_stage::nearest(name, &paths).is_some();
+                    return Err(if near_path {
+                        Problem::unknown(None, "target", name, &paths)
+                    } else {
+                        problem
+                    });
                 }
             }
         }
-        targets.iter_mut().try_for_each(|target| self.narrow(target, conditions))?;
+        targets
+            .iter_mut()
+            .try_for_each(|target| self.narrow(target, conditions))?;
         Ok(targets)
     }
 
@@ -45,13 +65,18 @@ impl Plan {
         let mut targets = self.select(&[name.to_owned()], conditions)?;
         match targets.len() {
             1 => Ok(targets.remove(0)),
-            count => Err(Problem::new(format!("{count} stages publish under `{name}`; name one of them"))),
+            count => Err(Problem::new(format!(
+                "{count} stages publish under `{name}`; name one of them"
+            ))),
         }
     }
 
     /// Where `task` is published, relative to the root file's folder.
     pub fn published(&self, task: usize) -> Option<PathBuf> {
-        self.stage_of(task).publish.as_ref().map(|folder| self.subfolder(folder, task))
+        self.stage_of(task)
+            .publish
+            .as_ref()
+            .map(|folder| self.subfolder(folder, task))
     }
 
     /// `folder`, or the task's own folder in it if its stage has axes.
@@ -64,7 +89,10 @@ impl Plan {
     }
 
     fn whole(&self, stage: usize) -> Target {
-        Target { stage, tasks: self.stages[stage].tasks.clone().collect() }
+        Target {
+            stage,
+            tasks: self.stages[stage].tasks.clone().collect(),
+        }
     }
 
     /// The tasks published at, under or around `path`, which starts from the current folder or the root file's.
@@ -72,13 +100,17 @@ impl Plan {
         if path.as_os_str().is_empty() {
             return Vec::new();
         }
-        let absolute = |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
+        let absolute =
+            |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
         let root = absolute(self.pipeline.root());
         let mut folders = Vec::new();
         for task in 0..self.tasks.len() {
             // A variant answers to the path of the result that it stands in for, too.
             let declared = self.spec(self.tasks[task].stage).publish.as_ref();
-            let own = self.published(task).into_iter().chain(declared.map(|(folder, _)| self.subfolder(folder, task)));
+            let own = self
+                .published(task)
+                .into_iter()
+                .chain(declared.map(|(folder, _)| self.subfolder(folder, task)));
             folders.extend(own.map(|folder| (task, root.join(folder))));
         }
         let found = [root.join(path), absolute(path)].map(|path| closest(&folders, &path));
@@ -89,7 +121,12 @@ impl Plan {
             .unwrap_or_default();
         tasks.dedup();
         let by_stage = tasks.chunk_by(|&a, &b| self.tasks[a].stage == self.tasks[b].stage);
-        by_stage.map(|tasks| Target { stage: self.tasks[tasks[0]].stage, tasks: tasks.to_vec() }).collect()
+        by_stage
+            .map(|tasks| Target {
+                stage: self.tasks[tasks[0]].stage,
+                tasks: tasks.to_vec(),
+            })
+            .collect()
     }
 
     /// Conditions on one axis are alternatives, and those on different axes must all hold.
@@ -97,28 +134,43 @@ impl Plan {
         let stage = &self.stages[target.stage];
         let mut allowed = HashMap::<usize, HashSet<Cell>>::new();
         for condition in conditions {
-            let (name, text) = condition
-                .split_once('=')
-                .ok_or_else(|| Problem::new(format!("`--where {condition}` needs the form axis=value")))?;
+            let (name, text) = condition.split_once('=').ok_or_else(|| {
+                Problem::new(format!("`--where {condition}` needs the form axis=value"))
+            })?;
             let index = index_of(&stage.axes, name.trim());
             let index = index.ok_or_else(|| {
-                Problem::unknown(None, &format!("axis of `{}`:", stage.name), name, &names(&stage.axes))
+                Problem::unknown(
+                    None,
+                    &format!("axis of `{}`:", stage.name),
+                    name,
+                    &names(&stage.axes),
+                )
             })?;
             let (axis, values) = (&stage.axes[index], allowed.entry(index).or_default());
             if let Ok(value) = axis.find(&text.into(), None) {
                 values.insert(value);
                 continue;
             }
-            let list = if text.contains(',') && !text.starts_with('[') { format!("[{text}]") } else { text.to_owned() };
+            let list = if text.contains(',') && !text.starts_with('[') {
+                format!("[{text}]")
+            } else {
+                text.to_owned()
+            };
             for item in super::matrix::values(&parse_option(&format!("--where {name}"), &list)?)? {
                 values.insert(axis.find(item.cell()?, None)?);
             }
         }
-        target
-            .tasks
-            .retain(|&task| allowed.iter().all(|(&index, values)| values.contains(&self.tasks[task].labels[index])));
+        target.tasks.retain(|&task| {
+            allowed
+                .iter()
+                .all(|(&index, values)| values.contains(&self.tasks[task].labels[index]))
+        });
         if target.tasks.is_empty() {
-            return Err(Problem::new(format!("no task of `{}` has {}", stage.name, conditions.join(" and "))));
+            return Err(Problem::new(format!(
+                "no task of `{}` has {}",
+                stage.name,
+                conditions.join(" and ")
+            )));
         }
         Ok(())
     }
@@ -127,27 +179,52 @@ impl Plan {
 /// The tasks whose folders hold `path` or lie in it, and how many components they share with it. Folders may nest, so
 /// only those that share the most count: a report in `reports` owns neither `reports/figures/a` nor a typo for it.
 fn closest(folders: &[(usize, PathBuf)], path: &Path) -> (usize, Vec<usize>) {
-    let shared = |folder: &Path| folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
-    let depth = folders.iter().map(|(_, folder)| shared(folder)).max().unwrap_or(0);
-    let meets = |folder: &Path| shared(folder) == depth && (path.starts_with(folder) || folder.starts_with(path));
-    (depth, folders.iter().filter(|(_, folder)| meets(folder)).map(|(task, _)| *task).collect())
+    let shared = |folder: &Path| {
+        folder
+            .components()
+            .zip(path.components())
+            .take_while(|(a, b)| a == b)
+            .count()
+    };
+    let depth = folders
+        .iter()
+        .map(|(_, folder)| shared(folder))
+        .max()
+        .unwrap_or(0);
+    let meets = |folder: &Path| {
+        shared(folder) == depth && (path.starts_with(folder) || folder.starts_with(path))
+    };
+    (
+        depth,
+        folders
+            .iter()
+            .filter(|(_, folder)| meets(folder))
+            .map(|(task, _)| *task)
+            .collect(),
+    )
 }
 
 /// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from the paper.
 pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<(), Problem> {
     let mut taken = BTreeMap::new();
     for stage in 0..plan.stages.len() {
-        let Some((declared, span)) = plan.spec(stage).publish.clone() else { continue };
+        let Some((declared, span)) = plan.spec(stage).publish.clone() else {
+            continue;
+        };
         let folder = match variant_name(overrides) {
-            Some(name) => {
-                Path::new("reports/variants").join(name).join(declared.strip_prefix("reports").unwrap_or(&declared))
-            }
+            Some(name) => Path::new("reports/variants")
+                .join(name)
+                .join(declared.strip_prefix("reports").unwrap_or(&declared)),
             None => declared,
         };
         if let Some(other) = taken.insert(folder.clone(), stage) {
             return Err(Problem::at(
                 &span,
-                format!("stage `{}` publishes to `{}` too", plan.stages[other].name, folder.display()),
+                format!(
+                    "stage `{}` publishes to `{}` too",
+                    plan.stages[other].name,
+                    folder.display()
+                ),
             ));
         }
         plan.stages[stage].publish = Some(folder);
@@ -160,7 +237,10 @@ fn variant_name(overrides: &Overrides) -> Option<String> {
     let mut parts: Vec<String> = overrides.profile.iter().cloned().collect();
     if !overrides.set.is_empty() {
         parts.extend(
-            overrides.set.iter().filter_map(|assignment| Some(assignment.split_once('=')?.0.replace('/', "."))),
+            overrides
+                .set
+                .iter()
+                .filter_map(|assignment| Some(assignment.split_once('=')?.0.replace('/', "."))),
         );
         parts.push(blake3::hash(overrides.set.join("\0").as_bytes()).to_hex()[..8].to_owned());
     }

@@ -17,17 +17,28 @@ use crate::store::{FORMAT, Shelf};
 pub fn write_archive(results: &Results, tasks: &[usize], path: &Path) -> Result<()> {
     let folder = Path::new(".").join(path).with_file_name("");
     fs_err::create_dir_all(&folder)?;
-    let file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-    let (mut zip, mut written, mut index) = (ZipWriter::new(BufWriter::new(&file)), HashSet::new(), Table::new());
+    let file = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o666))
+        .tempfile_in(folder)?;
+    let (mut zip, mut written, mut index) = (
+        ZipWriter::new(BufWriter::new(&file)),
+        HashSet::new(),
+        Table::new(),
+    );
     let mut add = |name: &Path, bytes: &dyn Fn() -> Result<Vec<u8>>| -> Result<()> {
         if written.insert(name.to_owned()) {
             // Most outputs are compressed already.
-            zip.start_file_from_path(name, SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Stored))?;
+            zip.start_file_from_path(
+                name,
+                SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Stored),
+            )?;
             zip.write_all(&bytes()?)?;
         }
         Ok(())
     };
-    add(Path::new("format"), &|| Ok(format!("{FORMAT}\n").into_bytes()))?;
+    add(Path::new("format"), &|| {
+        Ok(format!("{FORMAT}\n").into_bytes())
+    })?;
     for &task in tasks {
         let record = results.record(task)?;
         for output in &record.outputs {
@@ -43,6 +54,10 @@ pub fn write_archive(results: &Results, tasks: &[usize], path: &Path) -> Result<
         add(&Shelf::Records.name(record.key), &|| Ok(record.encode()))?;
     }
     add(Path::new("index.csv"), &|| index.to_csv())?;
-    zip.finish()?.into_inner().map_err(|error| error.into_error())?;
-    file.persist(path).map(drop).with_context(|| format!("cannot write `{}`", path.display()))
+    zip.finish()?
+        .into_inner()
+        .map_err(|error| error.into_error())?;
+    file.persist(path)
+        .map(drop)
+        .with_context(|| format!("cannot write `{}`", path.display()))
 }

@@ -30,7 +30,11 @@ pub struct Remote {
 }
 
 enum Backend {
-    Objects { store: Box<dyn ObjectStore>, runtime: Runtime, writable: bool },
+    Objects {
+        store: Box<dyn ObjectStore>,
+        runtime: Runtime,
+        writable: bool,
+    },
     Archive(Mutex<ZipArchive<fs_err::File>>),
 }
 
@@ -38,7 +42,11 @@ impl Remote {
     /// With `create`, it must be writable, and is made a cache if it is not one yet.
     pub fn open(name: &str, instance_credentials: bool, create: bool) -> Result<Self> {
         let backend = address::open(name, instance_credentials, create)?;
-        let mut remote = Self { name: name.to_owned(), backend, exists: false };
+        let mut remote = Self {
+            name: name.to_owned(),
+            backend,
+            exists: false,
+        };
         let marker = remote.get(Path::new("format"), 100)?;
         check_format(marker.as_deref().unwrap_or_default(), name)?;
         remote.exists = marker.is_some();
@@ -59,17 +67,24 @@ impl Remote {
             Backend::Objects { store, runtime, .. } => {
                 let download = async {
                     let found = store.get(&object(path)).await?;
-                    Ok(if found.meta.size > limit { None } else { Some(found.bytes().await?.into()) })
+                    Ok(if found.meta.size > limit {
+                        None
+                    } else {
+                        Some(found.bytes().await?.into())
+                    })
                 };
                 Ok(self.unless_missing(runtime.block_on(download))?.flatten())
             }
             Backend::Archive(archive) => {
-                let (mut archive, mut bytes) = (archive.lock().expect("reading cannot panic"), Vec::new());
+                let (mut archive, mut bytes) =
+                    (archive.lock().expect("reading cannot panic"), Vec::new());
                 let read = archive
                     .by_name(object(path).as_ref())
                     .and_then(|file| Ok(file.take(limit).read_to_end(&mut bytes)?));
                 match read {
-                    Err(ZipError::Io(error)) if error.kind() != io::ErrorKind::InvalidData => Err(error.into()),
+                    Err(ZipError::Io(error)) if error.kind() != io::ErrorKind::InvalidData => {
+                        Err(error.into())
+                    }
                     read => Ok(read.ok().map(|_| bytes)),
                 }
             }
@@ -79,9 +94,9 @@ impl Remote {
     /// `None` if it is missing.
     pub fn size(&self, path: &Path) -> Result<Option<u64>> {
         match &self.backend {
-            Backend::Objects { store, runtime, .. } => {
-                Ok(self.unless_missing(runtime.block_on(store.head(&object(path))))?.map(|found| found.size))
-            }
+            Backend::Objects { store, runtime, .. } => Ok(self
+                .unless_missing(runtime.block_on(store.head(&object(path))))?
+                .map(|found| found.size)),
             Backend::Archive(archive) => Ok(archive
                 .lock()
                 .expect("reading cannot panic")
@@ -93,11 +108,26 @@ impl Remote {
 
     /// The file appears whole or not at all.
     pub fn put(&self, path: &Path, bytes: Vec<u8>) -> Result<()> {
-        let Backend::Objects { store, runtime, writable } = &self.backend else {
-            bail!("`{}` is an archive, which only `export --archive` writes", self.name)
+        let Backend::Objects {
+            store,
+            runtime,
+            writable,
+        } = &self.backend
+        else {
+            bail!(
+                "`{}` is an archive, which only `export --archive` writes",
+                self.name
+            )
         };
-        ensure!(writable, "`{}` is read-only; push to the folder or the bucket behind it", self.name);
-        runtime.block_on(store.put(&object(path), bytes.into())).map(drop).map_err(|error| self.failure(&error))
+        ensure!(
+            writable,
+            "`{}` is read-only; push to the folder or the bucket behind it",
+            self.name
+        );
+        runtime
+            .block_on(store.put(&object(path), bytes.into()))
+            .map(drop)
+            .map_err(|error| self.failure(&error))
     }
 
     fn unless_missing<T>(&self, result: Result<T, Error>) -> Result<Option<T>> {
@@ -110,12 +140,22 @@ impl Remote {
     }
 
     fn failure(&self, error: &Error) -> anyhow::Error {
-        let root = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source()).last();
+        let root = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+            error.source()
+        })
+        .last();
         let mut message = error.to_string();
-        if let Some(root) = root.map(ToString::to_string).filter(|root| !message.contains(root)) {
+        if let Some(root) = root
+            .map(ToString::to_string)
+            .filter(|root| !message.contains(root))
+        {
             message = format!("{message}: {root}");
         }
-        anyhow!("cannot use the remote `{}`: {}", self.name, address::without_secrets(message))
+        anyhow!(
+            "cannot use the remote `{}`: {}",
+            self.name,
+            address::without_secrets(message)
+        )
     }
 }
 

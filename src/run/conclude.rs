@@ -13,11 +13,15 @@ pub fn conclude(results: &Results, with_publishing: bool) -> Result<()> {
     let (plan, store) = (results.plan, results.store);
     let user = || store.user(plan.pipeline.identity(), &plan.overrides);
     let (before, after) = journals(results, user(), with_publishing)?;
-    if before == after && (!with_publishing || publish::outdated(results, &after.published)?.is_empty()) {
+    if before == after
+        && (!with_publishing || publish::outdated(results, &after.published)?.is_empty())
+    {
         return Ok(());
     }
     // Two runs of one project take turns. With a cache that cannot be written, publishing still works.
-    let turn = store.prepare().and_then(|()| store.claim(user().id(), &AtomicBool::new(false)));
+    let turn = store
+        .prepare()
+        .and_then(|()| store.claim(user().id(), &AtomicBool::new(false)));
     let (before, after) = journals(results, user(), with_publishing)?;
     if with_publishing {
         publish::publish(results, &before.published, &after.published)?;
@@ -25,7 +29,9 @@ pub fn conclude(results: &Results, with_publishing: bool) -> Result<()> {
     if before != after
         && let Err(error) = turn.and_then(|_turn| store.put_journal(&after))
     {
-        crate::cli::say(&format!("warning: this run is not recorded for `why`, `diff` and `gc`: {error:#}"));
+        crate::cli::say(&format!(
+            "warning: this run is not recorded for `why`, `diff` and `gc`: {error:#}"
+        ));
     }
     Ok(())
 }
@@ -42,13 +48,26 @@ fn journals(results: &Results, user: User, with_publishing: bool) -> Result<(Jou
     for stage in &plan.stages {
         let entry = |task| {
             let place = plan.place(task);
-            let key = results.get(task).map(|done| done.key).or_else(|| before.key(&stage.name, &place))?;
+            let key = results
+                .get(task)
+                .map(|done| done.key)
+                .or_else(|| before.key(&stage.name, &place))?;
             Some((place, key))
         };
         let entries: BTreeMap<_, _> = stage.tasks.clone().filter_map(entry).collect();
         keys.extend((!entries.is_empty()).then(|| (stage.name.clone(), entries)));
     }
-    let published =
-        if with_publishing { publish::wanted(results, &before.published)? } else { before.published.clone() };
-    Ok((before, Journal { user, keys, published }))
+    let published = if with_publishing {
+        publish::wanted(results, &before.published)?
+    } else {
+        before.published.clone()
+    };
+    Ok((
+        before,
+        Journal {
+            user,
+            keys,
+            published,
+        },
+    ))
 }

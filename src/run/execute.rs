@@ -26,12 +26,19 @@ pub fn execute(
     let outputs = compute(&prepared, inputs, context);
     let provenance = Provenance {
         host: sysinfo::System::host_name().unwrap_or_default(),
-        started: started.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs()),
+        started: started
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .map_or(0, |since| since.as_secs()),
         seconds: clock.elapsed().as_secs_f64(),
         ..provenance
     };
     let [stdout, mut stderr] = context.printed();
-    stderr.extend(context.warnings().iter().map(|warning| format!("warning: {warning}\n")));
+    stderr.extend(
+        context
+            .warnings()
+            .iter()
+            .map(|warning| format!("warning: {warning}\n")),
+    );
     let mut record = Record {
         key: prepared.key,
         ingredients: prepared.ingredients,
@@ -41,12 +48,18 @@ pub fn execute(
     };
     match outputs {
         Ok(outputs) => {
-            record.outputs = outputs.iter().map(|(name, bytes)| store.put_blob(name, bytes)).collect::<Result<_>>()?;
+            record.outputs = outputs
+                .iter()
+                .map(|(name, bytes)| store.put_blob(name, bytes))
+                .collect::<Result<_>>()?;
             store.put_record(Shelf::Records, &record)?;
             Ok(record)
         }
         Err(error) => {
-            record.log.stderr += &format!("error: {}\n", format!("{error:#}").lines().next().unwrap_or_default());
+            record.log.stderr += &format!(
+                "error: {}\n",
+                format!("{error:#}").lines().next().unwrap_or_default()
+            );
             // The task's own failure matters more than a failure to keep its log.
             store.put_record(Shelf::Failures, &record).ok();
             Err(error)

@@ -67,33 +67,64 @@ pub enum Outcome {
 }
 
 /// Returns each task's outcome, with `None` for those that the targets do not need.
-pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) -> Result<Vec<Option<Outcome>>> {
-    let tasks = || targets.iter().flat_map(|target| target.tasks.iter().copied());
+pub fn run(
+    plan: &Plan,
+    store: &Store,
+    targets: &[Target],
+    options: &Options,
+) -> Result<Vec<Option<Outcome>>> {
+    let tasks = || {
+        targets
+            .iter()
+            .flat_map(|target| target.tasks.iter().copied())
+    };
     let needed = plan.with_ancestors(tasks());
     let mut forced = vec![false; needed.len()];
     tasks().for_each(|task| forced[task] = options.force);
-    let mut outcomes: Vec<Option<Outcome>> = needed.iter().map(|&needed| needed.then_some(Outcome::Skipped)).collect();
+    let mut outcomes: Vec<Option<Outcome>> = needed
+        .iter()
+        .map(|&needed| needed.then_some(Outcome::Skipped))
+        .collect();
 
     // A damaged blob shows only when it is read. The next pass then checks every blob that it relies on.
     let mut tries = 0;
     while tries < 3 {
         let losses = store.losses();
-        let ran: Vec<bool> = outcomes.iter().map(|outcome| matches!(outcome, Some(Outcome::Ran))).collect();
+        let ran: Vec<bool> = outcomes
+            .iter()
+            .map(|outcome| matches!(outcome, Some(Outcome::Ran)))
+            .collect();
         let forced = |task: usize| forced[task] && !ran[task];
         let results = Results::look_up(plan, store, &needed, &forced)?;
-        let (found, missing): (Vec<usize>, Vec<usize>) =
-            (0..needed.len()).filter(|&task| needed[task]).partition(|&task| results.get(task).is_some());
+        let (found, missing): (Vec<usize>, Vec<usize>) = (0..needed.len())
+            .filter(|&task| needed[task])
+            .partition(|&task| results.get(task).is_some());
         let mut pass = workers::Pass::default();
         if !missing.is_empty() {
             let memory = options.memory.unwrap_or_else(free_memory);
-            let shipped = slurm::shipped(plan, if options.slurm.is_some() { &missing } else { &[] });
-            check_memory(plan, missing.iter().copied().filter(|&task| !shipped[task]), memory)?;
+            let shipped = slurm::shipped(
+                plan,
+                if options.slurm.is_some() {
+                    &missing
+                } else {
+                    &[]
+                },
+            );
+            check_memory(
+                plan,
+                missing.iter().copied().filter(|&task| !shipped[task]),
+                memory,
+            )?;
             if !options.dry_run {
                 store.prepare()?;
                 pass = workers::run(&results, &missing, &shipped, &forced, options, memory)?;
             }
         }
-        for (task, outcome) in found.into_iter().map(|task| (task, Outcome::Cached)).chain(pass.outcomes) {
+        for (task, outcome) in found
+            .into_iter()
+            .map(|task| (task, Outcome::Cached))
+            .chain(pass.outcomes)
+        {
             if !(ran[task] && matches!(outcome, Outcome::Cached)) {
                 outcomes[task] = Some(outcome);
             }
@@ -108,10 +139,12 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
             Ok(()) if !pass.found_damage || options.interrupted() => return Ok(outcomes),
             // Each pass may find other blobs that the remote lacks.
             _ if store.losses() > losses => continue,
-            _ if store.has_borrowed() => {
-                say("warning: some outputs were never fetched from the remote, or are damaged; they are computed again")
+            _ if store.has_borrowed() => say(
+                "warning: some outputs were never fetched from the remote, or are damaged; they are computed again",
+            ),
+            _ => {
+                say("warning: a blob in the cache was damaged; it is set aside and computed again")
             }
-            _ => say("warning: a blob in the cache was damaged; it is set aside and computed again"),
         }
         tries += 1;
     }
@@ -119,12 +152,24 @@ pub fn run(plan: &Plan, store: &Store, targets: &[Target], options: &Options) ->
 }
 
 /// Computes the cached `tasks` again. One that gives the same bytes counts as having run.
-pub fn recheck(results: &Results, tasks: &[usize], options: &Options) -> Result<Vec<(usize, Outcome)>> {
+pub fn recheck(
+    results: &Results,
+    tasks: &[usize],
+    options: &Options,
+) -> Result<Vec<(usize, Outcome)>> {
     let mut outcomes: BTreeMap<_, _> = tasks.iter().map(|&task| (task, Outcome::Skipped)).collect();
     if !tasks.is_empty() {
-        let options = Options { recheck: true, keep_going: true, ..options.clone() };
-        let (shipped, memory) = (slurm::shipped(results.plan, &[]), options.memory.unwrap_or_else(free_memory));
-        outcomes.extend(workers::run(results, tasks, &shipped, &|_| true, &options, memory)?.outcomes);
+        let options = Options {
+            recheck: true,
+            keep_going: true,
+            ..options.clone()
+        };
+        let (shipped, memory) = (
+            slurm::shipped(results.plan, &[]),
+            options.memory.unwrap_or_else(free_memory),
+        );
+        outcomes
+            .extend(workers::run(results, tasks, &shipped, &|_| true, &options, memory)?.outcomes);
     }
     Ok(outcomes.into_iter().collect())
 }
@@ -132,17 +177,28 @@ pub fn recheck(results: &Results, tasks: &[usize], options: &Options) -> Result<
 fn free_memory() -> u64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
-    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    let limit = system
+        .cgroup_limits()
+        .map_or(u64::MAX, |limits| limits.total_memory);
     // `ulimit -v` caps address space, of which the program and its threads' reserves take a share.
-    let address_space = getrlimit(Resource::As).current.map_or(u64::MAX, |cap| cap / 2);
+    let address_space = getrlimit(Resource::As)
+        .current
+        .map_or(u64::MAX, |cap| cap / 2);
     system.available_memory().min(limit).min(address_space) / 10 * 9
 }
 
 fn memory_needed(plan: &Plan, task: usize, cost: Cost) -> u64 {
-    plan.spec(plan.tasks[task].stage).resources.memory.unwrap_or(cost.bytes)
+    plan.spec(plan.tasks[task].stage)
+        .resources
+        .memory
+        .unwrap_or(cost.bytes)
 }
 
-fn check_memory(plan: &Plan, tasks: impl Iterator<Item = usize>, memory: u64) -> Result<(), Problem> {
+fn check_memory(
+    plan: &Plan,
+    tasks: impl Iterator<Item = usize>,
+    memory: u64,
+) -> Result<(), Problem> {
     for task in tasks {
         let needed = memory_needed(plan, task, plan.tasks[task].parameters.cost());
         if needed > memory {
@@ -157,5 +213,9 @@ fn check_memory(plan: &Plan, tasks: impl Iterator<Item = usize>, memory: u64) ->
 }
 
 fn shortage(needed: u64, memory: u64) -> String {
-    format!("needs about {} of memory, and this run has {}", HumanBytes(needed), HumanBytes(memory))
+    format!(
+        "needs about {} of memory, and this run has {}",
+        HumanBytes(needed),
+        HumanBytes(memory)
+    )
 }

@@ -58,9 +58,20 @@ impl<'a> Progress<'a> {
             .is_terminal()
             .then(|| ProgressBar::new(tasks.len() as u64).with_style(style))
             .filter(|bar| !bar.is_hidden());
-        let state =
-            State { ended: 0, stages, running: HashMap::new(), last_line: Instant::now(), warned: HashSet::new() };
-        Self { plan, threads, total: tasks.len(), bar, state: Mutex::new(state) }
+        let state = State {
+            ended: 0,
+            stages,
+            running: HashMap::new(),
+            last_line: Instant::now(),
+            warned: HashSet::new(),
+        };
+        Self {
+            plan,
+            threads,
+            total: tasks.len(),
+            bar,
+            state: Mutex::new(state),
+        }
     }
 
     pub fn start(&self, task: usize, context: Arc<Context>) {
@@ -68,8 +79,16 @@ impl<'a> Progress<'a> {
     }
 
     pub fn warn(&self, task: usize, warning: &str) {
-        if self.lock().warned.insert((self.plan.tasks[task].stage, warning.to_owned())) {
-            self.print(&format!("warning: {}: {}", self.plan.describe(task), printable(warning)));
+        if self
+            .lock()
+            .warned
+            .insert((self.plan.tasks[task].stage, warning.to_owned()))
+        {
+            self.print(&format!(
+                "warning: {}: {}",
+                self.plan.describe(task),
+                printable(warning)
+            ));
         }
     }
 
@@ -89,10 +108,19 @@ impl<'a> Progress<'a> {
         }
         if let Outcome::Failed(message) = outcome {
             let lines: Vec<_> = message.lines().map(printable).collect();
-            self.print(&format!("error: {} failed: {}", self.plan.describe(task), lines.join("\n  ")));
+            self.print(&format!(
+                "error: {} failed: {}",
+                self.plan.describe(task),
+                lines.join("\n  ")
+            ));
         } else if self.bar.is_none() && tally.left == 0 && tally.ran > 0 {
             let name = &self.plan.stage_of(task).name;
-            self.print(&format!("[{ended}/{}] {name}: ran {} in {}", self.total, tally.ran, duration(tally.measured)));
+            self.print(&format!(
+                "[{ended}/{}] {name}: ran {} in {}",
+                self.total,
+                tally.ran,
+                duration(tally.measured)
+            ));
         }
     }
 
@@ -102,10 +130,18 @@ impl<'a> Progress<'a> {
             return;
         }
         state.last_line = Instant::now();
-        let oldest = state.running.iter().min_by_key(|(_, (started, _))| *started);
-        let doing = oldest.map_or(String::new(), |(&task, _)| format!("; running {}", self.plan.describe(task)));
+        let oldest = state
+            .running
+            .iter()
+            .min_by_key(|(_, (started, _))| *started);
+        let doing = oldest.map_or(String::new(), |(&task, _)| {
+            format!("; running {}", self.plan.describe(task))
+        });
         let message = match self.threads {
-            Some(threads) => format!("about {} left{doing}", duration(self.seconds_left(&state, threads).ceil())),
+            Some(threads) => format!(
+                "about {} left{doing}",
+                duration(self.seconds_left(&state, threads).ceil())
+            ),
             None => format!("waiting for Slurm{doing}"),
         };
         match &self.bar {
@@ -124,13 +160,20 @@ impl<'a> Progress<'a> {
     /// Each stage's estimates are scaled by how wrong they have been so far. A running task is judged by its own progress.
     fn seconds_left(&self, state: &State, threads: usize) -> f64 {
         let scale = |tally: &Tally| (tally.measured + 0.1) / (tally.estimate_ran + 0.1);
-        let mut total: f64 = state.stages.iter().map(|tally| tally.estimate_left * scale(tally)).sum();
+        let mut total: f64 = state
+            .stages
+            .iter()
+            .map(|tally| tally.estimate_left * scale(tally))
+            .sum();
         let mut longest = 0.0_f64;
         for (&task, (started, context)) in &state.running {
             let whole = self.estimate(task) * scale(&state.stages[self.plan.tasks[task].stage]);
             let (elapsed, share) = (started.elapsed().as_secs_f64(), context.progress());
-            let left =
-                if share > 0.0 && elapsed > 1.0 { elapsed * (1.0 - share) / share } else { (whole - elapsed).max(0.0) };
+            let left = if share > 0.0 && elapsed > 1.0 {
+                elapsed * (1.0 - share) / share
+            } else {
+                (whole - elapsed).max(0.0)
+            };
             total += left - whole;
             longest = longest.max(left);
         }

@@ -19,14 +19,25 @@ pub type Ledger = BTreeMap<PathBuf, Published>;
 /// The ledger once the known results are published. Other tasks keep their entries of `before`.
 pub fn wanted(results: &Results, before: &Ledger) -> Result<Ledger> {
     let plan = results.plan;
-    let folders: HashMap<PathBuf, usize> =
-        (0..plan.tasks.len()).filter_map(|task| Some((plan.published(task)?, task))).collect();
+    let folders: HashMap<PathBuf, usize> = (0..plan.tasks.len())
+        .filter_map(|task| Some((plan.published(task)?, task)))
+        .collect();
     let mut ledger = before.clone();
-    ledger.retain(|_, entry| folders.get(&entry.folder).is_some_and(|&task| results.get(task).is_none()));
+    ledger.retain(|_, entry| {
+        folders
+            .get(&entry.folder)
+            .is_some_and(|&task| results.get(task).is_none())
+    });
     for (folder, &task) in &folders {
         for output in results.get(task).iter().flat_map(|done| &done.outputs) {
             let path = folder.join(&output.name);
-            if let Some(other) = ledger.insert(path.clone(), Published { hash: output.hash, folder: folder.clone() }) {
+            if let Some(other) = ledger.insert(
+                path.clone(),
+                Published {
+                    hash: output.hash,
+                    folder: folder.clone(),
+                },
+            ) {
                 bail!(
                     "{} and {} both publish `{}`",
                     plan.describe(task),
@@ -42,18 +53,34 @@ pub fn wanted(results: &Results, before: &Ledger) -> Result<Ledger> {
 /// The files of known results that are missing or differ.
 pub fn outdated<'a>(results: &Results, ledger: &'a Ledger) -> Result<Vec<(&'a Path, Hash)>> {
     let (plan, mut entries) = (results.plan, Vec::new());
-    for (task, folder) in (0..plan.tasks.len()).filter_map(|task| Some((results.get(task)?, plan.published(task)?))) {
-        entries.extend(task.outputs.iter().filter_map(|output| ledger.get_key_value(&folder.join(&output.name))));
+    for (task, folder) in
+        (0..plan.tasks.len()).filter_map(|task| Some((results.get(task)?, plan.published(task)?)))
+    {
+        entries.extend(
+            task.outputs
+                .iter()
+                .filter_map(|output| ledger.get_key_value(&folder.join(&output.name))),
+        );
     }
     let check = |(path, entry): (&'a PathBuf, &Published)| -> Result<_> {
-        Ok((hash_of(&plan.pipeline.root().join(path))? != Some(entry.hash)).then_some((path.as_path(), entry.hash)))
+        Ok(
+            (hash_of(&plan.pipeline.root().join(path))? != Some(entry.hash))
+                .then_some((path.as_path(), entry.hash)),
+        )
     };
-    entries.into_par_iter().map(check).filter_map(Result::transpose).collect()
+    entries
+        .into_par_iter()
+        .map(check)
+        .filter_map(Result::transpose)
+        .collect()
 }
 
 /// Goes from the ledger `before` to `after`.
 pub fn publish(results: &Results, before: &Ledger, after: &Ledger) -> Result<()> {
-    let (store, root) = (results.store, fs::canonicalize(Path::new(".").join(results.plan.pipeline.root()))?);
+    let (store, root) = (
+        results.store,
+        fs::canonicalize(Path::new(".").join(results.plan.pipeline.root()))?,
+    );
     // A link on the way could lead out of the project.
     let inside = |path: &Path| {
         root.join(path)
@@ -62,7 +89,10 @@ pub fn publish(results: &Results, before: &Ledger, after: &Ledger) -> Result<()>
             .find_map(|folder| folder.canonicalize().ok())
             .is_some_and(|folder| folder.starts_with(&root))
     };
-    for (path, entry) in before.iter().filter(|(path, _)| !after.contains_key(*path) && inside(path)) {
+    for (path, entry) in before
+        .iter()
+        .filter(|(path, _)| !after.contains_key(*path) && inside(path))
+    {
         if hash_of(&root.join(path)).is_ok_and(|hash| hash == Some(entry.hash)) {
             fs::remove_file(root.join(path))?;
             // Removing a folder fails unless it is empty.
@@ -74,7 +104,11 @@ pub fn publish(results: &Results, before: &Ledger, after: &Ledger) -> Result<()>
         }
     }
     let outdated = outdated(results, after)?;
-    let lock = if outdated.is_empty() { None } else { Lock::read(&results.plan.pipeline)? };
+    let lock = if outdated.is_empty() {
+        None
+    } else {
+        Lock::read(&results.plan.pipeline)?
+    };
     for (path, hash) in outdated {
         let replace = || {
             ensure!(inside(path), "it leads outside the project");
@@ -83,15 +117,22 @@ pub fn publish(results: &Results, before: &Ledger, after: &Ledger) -> Result<()>
                 let found = Hash::of(&present);
                 let recorded = before.get(path).map(|entry| entry.hash);
                 if recorded == Some(found)
-                    || lock.as_ref().is_some_and(|lock| lock.hash_of(path) == Some(found))
+                    || lock
+                        .as_ref()
+                        .is_some_and(|lock| lock.hash_of(path) == Some(found))
                     || store.has_blob(found)
                 {
                     // respline wrote it.
                 } else if recorded.is_none()
-                    && lock.as_ref().is_some_and(|lock| lock.volatile.iter().any(|own| own == path))
+                    && lock
+                        .as_ref()
+                        .is_some_and(|lock| lock.volatile.iter().any(|own| own == path))
                 {
                     // It came with the project, and no hash can tell whether it was edited since.
-                    write_whole(&store.root.join("kept").join(kept_name(path, found)), &present)?;
+                    write_whole(
+                        &store.root.join("kept").join(kept_name(path, found)),
+                        &present,
+                    )?;
                 } else {
                     let kept = kept_name(path, found);
                     write_whole(&root.join(&kept), &present)?;
@@ -111,7 +152,9 @@ pub fn publish(results: &Results, before: &Ledger, after: &Ledger) -> Result<()>
 
 /// `figure.svg` becomes `figure.edited-1a2b3c4d.svg`.
 fn kept_name(path: &Path, content: Hash) -> PathBuf {
-    let extension = path.extension().map_or(String::new(), |extension| format!(".{}", extension.display()));
+    let extension = path.extension().map_or(String::new(), |extension| {
+        format!(".{}", extension.display())
+    });
     path.with_extension(format!("edited-{}{extension}", content.short()))
 }
 

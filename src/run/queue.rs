@@ -51,7 +51,14 @@ impl Queue {
             running: 0,
         };
         for (task, entry) in entries.into_iter().enumerate().rev() {
-            let Some(Entry { parents, seconds, needs }) = entry else { continue };
+            let Some(Entry {
+                parents,
+                seconds,
+                needs,
+            }) = entry
+            else {
+                continue;
+            };
             let slot = &mut queue.slots[task];
             slot.chain_seconds += seconds;
             slot.waiting_for = parents.len();
@@ -75,15 +82,23 @@ impl Queue {
     /// Makes `task` ready, for the first time or again.
     pub fn offer(&mut self, task: usize) {
         let slot = &self.slots[task];
-        self.ready[usize::from(slot.needs.gpus > 0)].insert((Reverse(slot.chain_seconds.to_bits()), task));
+        self.ready[usize::from(slot.needs.gpus > 0)]
+            .insert((Reverse(slot.chain_seconds.to_bits()), task));
     }
 
     /// Starts the most urgent ready task that fits.
     pub fn start(&mut self) -> Option<usize> {
         let free = self.free;
-        let fits = |needs: Room| needs.threads <= free.threads && needs.bytes <= free.bytes && needs.gpus <= free.gpus;
-        let first =
-            |ready: &Ready| ready.iter().take(LOOK_AHEAD).find(|(_, task)| fits(self.slots[*task].needs)).copied();
+        let fits = |needs: Room| {
+            needs.threads <= free.threads && needs.bytes <= free.bytes && needs.gpus <= free.gpus
+        };
+        let first = |ready: &Ready| {
+            ready
+                .iter()
+                .take(LOOK_AHEAD)
+                .find(|(_, task)| fits(self.slots[*task].needs))
+                .copied()
+        };
         let entry = self.ready.iter().filter_map(first).min()?;
         let needs = self.slots[entry.1].needs;
         self.ready[usize::from(needs.gpus > 0)].remove(&entry);
@@ -129,7 +144,15 @@ mod tests {
     use super::*;
 
     fn task(parents: &[usize], seconds: f64, bytes: u64) -> Option<Entry> {
-        Some(Entry { parents: parents.to_vec(), seconds, needs: Room { threads: 1, bytes, gpus: 0 } })
+        Some(Entry {
+            parents: parents.to_vec(),
+            seconds,
+            needs: Room {
+                threads: 1,
+                bytes,
+                gpus: 0,
+            },
+        })
     }
 
     fn start_all(queue: &mut Queue) -> Vec<usize> {
@@ -138,8 +161,21 @@ mod tests {
 
     #[test]
     fn the_longest_chain_starts_first() {
-        let tasks = vec![task(&[], 1.0, 0), task(&[], 5.0, 0), None, task(&[], 0.1, 0), task(&[3], 9.0, 0)];
-        let mut queue = Queue::new(tasks, Room { threads: 2, bytes: 1, gpus: 1 });
+        let tasks = vec![
+            task(&[], 1.0, 0),
+            task(&[], 5.0, 0),
+            None,
+            task(&[], 0.1, 0),
+            task(&[3], 9.0, 0),
+        ];
+        let mut queue = Queue::new(
+            tasks,
+            Room {
+                threads: 2,
+                bytes: 1,
+                gpus: 1,
+            },
+        );
         assert_eq!(start_all(&mut queue), [3, 1]);
         queue.stop(3, true);
         assert_eq!(start_all(&mut queue), [4]);
@@ -148,7 +184,14 @@ mod tests {
     #[test]
     fn memory_holds_back_large_tasks_but_not_small_ones() {
         let tasks = vec![task(&[], 3.0, 60), task(&[], 2.0, 60), task(&[], 1.0, 30)];
-        let mut queue = Queue::new(tasks, Room { threads: 8, bytes: 100, gpus: 1 });
+        let mut queue = Queue::new(
+            tasks,
+            Room {
+                threads: 8,
+                bytes: 100,
+                gpus: 1,
+            },
+        );
         assert_eq!(start_all(&mut queue), [0, 2]);
         queue.stop(2, true);
         assert_eq!(queue.start(), None);
@@ -158,10 +201,26 @@ mod tests {
 
     #[test]
     fn gpu_tasks_take_turns_while_others_go_on() {
-        let on_gpu =
-            |_| Some(Entry { seconds: 9.0, needs: Room { threads: 1, bytes: 0, gpus: 1 }, ..Entry::default() });
+        let on_gpu = |_| {
+            Some(Entry {
+                seconds: 9.0,
+                needs: Room {
+                    threads: 1,
+                    bytes: 0,
+                    gpus: 1,
+                },
+                ..Entry::default()
+            })
+        };
         let tasks = (0..1000).map(on_gpu).chain([task(&[], 1.0, 0)]).collect();
-        let mut queue = Queue::new(tasks, Room { threads: 8, bytes: 1, gpus: 2 });
+        let mut queue = Queue::new(
+            tasks,
+            Room {
+                threads: 8,
+                bytes: 1,
+                gpus: 2,
+            },
+        );
         assert_eq!(start_all(&mut queue), [0, 1, 1000]);
         queue.stop(1, true);
         assert_eq!(start_all(&mut queue), [2]);
@@ -169,8 +228,20 @@ mod tests {
 
     #[test]
     fn a_failure_holds_back_its_children_only() {
-        let tasks = vec![task(&[], 2.0, 0), task(&[], 1.0, 0), task(&[0, 1], 1.0, 0), task(&[1], 1.0, 0)];
-        let mut queue = Queue::new(tasks, Room { threads: 2, bytes: 1, gpus: 1 });
+        let tasks = vec![
+            task(&[], 2.0, 0),
+            task(&[], 1.0, 0),
+            task(&[0, 1], 1.0, 0),
+            task(&[1], 1.0, 0),
+        ];
+        let mut queue = Queue::new(
+            tasks,
+            Room {
+                threads: 2,
+                bytes: 1,
+                gpus: 1,
+            },
+        );
         assert_eq!(start_all(&mut queue), [0, 1]);
         queue.stop(0, false);
         queue.stop(1, true);

@@ -41,8 +41,21 @@ pub struct Done {
 }
 
 impl From<Record> for Done {
-    fn from(Record { key, outputs, provenance, .. }: Record) -> Self {
-        Self { key, digest: store::digest(&outputs), outputs, seconds: provenance.seconds, host: provenance.host }
+    fn from(
+        Record {
+            key,
+            outputs,
+            provenance,
+            ..
+        }: Record,
+    ) -> Self {
+        Self {
+            key,
+            digest: store::digest(&outputs),
+            outputs,
+            seconds: provenance.seconds,
+            host: provenance.host,
+        }
     }
 }
 
@@ -57,7 +70,12 @@ pub struct Prepared {
 
 impl<'a> Results<'a> {
     /// Finds in the cache as many of the `wanted` tasks as it can without running any. It skips those in `forced`.
-    pub fn look_up(plan: &'a Plan, store: &'a Store, wanted: &[bool], forced: &dyn Fn(usize) -> bool) -> Result<Self> {
+    pub fn look_up(
+        plan: &'a Plan,
+        store: &'a Store,
+        wanted: &[bool],
+        forced: &dyn Fn(usize) -> bool,
+    ) -> Result<Self> {
         let results = Self {
             plan,
             store,
@@ -83,11 +101,22 @@ impl<'a> Results<'a> {
 
     /// The results of `tasks`, which must all be in the cache.
     pub fn require(plan: &'a Plan, store: &'a Store, tasks: &[usize]) -> Result<Self> {
-        let results = Self::look_up(plan, store, &plan.with_ancestors(tasks.iter().copied()), &|_| false)?;
-        let missing: Vec<_> = tasks.iter().filter(|&&task| results.get(task).is_none()).collect();
+        let results = Self::look_up(
+            plan,
+            store,
+            &plan.with_ancestors(tasks.iter().copied()),
+            &|_| false,
+        )?;
+        let missing: Vec<_> = tasks
+            .iter()
+            .filter(|&&task| results.get(task).is_none())
+            .collect();
         if let Some(&&first) = missing.first() {
-            let others =
-                if missing.len() > 1 { format!(", nor for {} more", missing.len() - 1) } else { String::new() };
+            let others = if missing.len() > 1 {
+                format!(", nor for {} more", missing.len() - 1)
+            } else {
+                String::new()
+            };
             bail!(
                 "there is no result yet for {}{others}; make it with `respline run {}`",
                 plan.describe(first),
@@ -106,12 +135,17 @@ impl<'a> Results<'a> {
     }
 
     pub fn is_ready(&self, task: usize) -> bool {
-        self.plan.parents(task).all(|parent| self.get(parent).is_some())
+        self.plan
+            .parents(task)
+            .all(|parent| self.get(parent).is_some())
     }
 
     /// The outputs of a task that is done.
     pub fn files(&self, task: usize) -> Stored<'_> {
-        Stored { store: self.store, outputs: &self.done(task).outputs }
+        Stored {
+            store: self.store,
+            outputs: &self.done(task).outputs,
+        }
     }
 
     /// `task` must be ready.
@@ -120,20 +154,41 @@ impl<'a> Results<'a> {
         let job = match &self.plan.tasks[task].parameters {
             Parameters::Known(job) => job.clone(),
             Parameters::Deferred(node, _) => {
-                let node = node
-                    .substitute(&mut |name, span| self.cell(task, name).map(|cell| Some(Node::scalar(cell, span))))?;
-                Arc::new(spec.configure(&node).map_err(|error| anyhow!("with a value from an input, {error}"))?)
+                let node = node.substitute(&mut |name, span| {
+                    self.cell(task, name)
+                        .map(|cell| Some(Node::scalar(cell, span)))
+                })?;
+                Arc::new(
+                    spec.configure(&node)
+                        .map_err(|error| anyhow!("with a value from an input, {error}"))?,
+                )
             }
         };
-        let received = self.ports(task).filter(|(port, _)| port.delivered).map(|(port, group)| Received {
-            port: &port.name,
-            output: port.output.as_deref(),
-            parts: self.rows(port, group).map(|(task, labels)| (labels, self.done(task).digest)).collect(),
-        });
+        let received = self
+            .ports(task)
+            .filter(|(port, _)| port.delivered)
+            .map(|(port, group)| Received {
+                port: &port.name,
+                output: port.output.as_deref(),
+                parts: self
+                    .rows(port, group)
+                    .map(|(task, labels)| (labels, self.done(task).digest))
+                    .collect(),
+            });
         let gpu = self.gpu(&job);
-        let ingredients =
-            Ingredients::list(spec.kind, &job, gpu.is_some(), self.versions(task)?, &received.collect::<Vec<_>>());
-        Ok(Prepared { job, key: ingredients.key(), ingredients, gpu })
+        let ingredients = Ingredients::list(
+            spec.kind,
+            &job,
+            gpu.is_some(),
+            self.versions(task)?,
+            &received.collect::<Vec<_>>(),
+        );
+        Ok(Prepared {
+            job,
+            key: ingredients.key(),
+            ingredients,
+            gpu,
+        })
     }
 
     fn gpu(&self, job: &Job) -> Option<usize> {
@@ -142,7 +197,9 @@ impl<'a> Results<'a> {
 
     /// The ingredients that do not come from inputs, unless its parameters do.
     pub fn own_ingredients(&self, task: usize) -> Result<Option<Ingredients>> {
-        let Parameters::Known(job) = &self.plan.tasks[task].parameters else { return Ok(None) };
+        let Parameters::Known(job) = &self.plan.tasks[task].parameters else {
+            return Ok(None);
+        };
         Ok(Some(Ingredients::list(
             self.plan.spec(self.plan.tasks[task].stage).kind,
             job,
@@ -154,7 +211,10 @@ impl<'a> Results<'a> {
 
     /// All of it but the host and the times.
     pub fn provenance(&self, task: usize) -> Provenance {
-        let rows = self.ports(task).filter(|(port, _)| port.delivered).flat_map(|(port, group)| &port.groups[group]);
+        let rows = self
+            .ports(task)
+            .filter(|(port, _)| port.delivered)
+            .flat_map(|(port, group)| &port.groups[group]);
         Provenance {
             stage: self.plan.stage_of(task).name.clone(),
             axes: self.plan.axes(task),
@@ -166,33 +226,56 @@ impl<'a> Results<'a> {
 
     /// Brings the outputs of those `tasks` that are done into the cache. Returns how many of them still lack some.
     pub fn fetch(&self, tasks: &[usize]) -> Result<usize> {
-        let outputs =
-            |task: &usize| self.get(*task).into_iter().flat_map(|done| &done.outputs).map(|output| output.hash);
-        let hashes: HashSet<Hash> = tasks.iter().filter(|_| self.store.has_borrowed()).flat_map(outputs).collect();
-        let lacking = hashes.into_par_iter().filter_map(|hash| match self.store.fetch(hash) {
-            Err(error) if error.is::<Damaged>() => Some(Ok(hash)),
-            fetched => fetched.err().map(Err),
-        });
+        let outputs = |task: &usize| {
+            self.get(*task)
+                .into_iter()
+                .flat_map(|done| &done.outputs)
+                .map(|output| output.hash)
+        };
+        let hashes: HashSet<Hash> = tasks
+            .iter()
+            .filter(|_| self.store.has_borrowed())
+            .flat_map(outputs)
+            .collect();
+        let lacking = hashes
+            .into_par_iter()
+            .filter_map(|hash| match self.store.fetch(hash) {
+                Err(error) if error.is::<Damaged>() => Some(Ok(hash)),
+                fetched => fetched.err().map(Err),
+            });
         let lacking: HashSet<Hash> = lacking.collect::<Result<_>>()?;
-        Ok(tasks.iter().filter(|task| !lacking.is_empty() && outputs(task).any(|hash| lacking.contains(&hash))).count())
+        Ok(tasks
+            .iter()
+            .filter(|task| !lacking.is_empty() && outputs(task).any(|hash| lacking.contains(&hash)))
+            .count())
     }
 
     /// The whole record of a task that is done.
     pub fn record(&self, task: usize) -> Result<Record> {
         // A record that has lost its blobs may stand beside a borrowed one with other outputs.
         let done = self.done(task);
-        let records = Shelf::RESULTS.into_iter().filter_map(|shelf| self.store.record(shelf, done.key).transpose());
+        let records = Shelf::RESULTS
+            .into_iter()
+            .filter_map(|shelf| self.store.record(shelf, done.key).transpose());
         let mut records: Vec<Record> = records.collect::<Result<_>>()?;
         records.sort_by_key(|record| store::digest(&record.outputs) != done.digest);
-        records.into_iter().next().with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
+        records
+            .into_iter()
+            .next()
+            .with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
     }
 
     fn versions(&self, task: usize) -> Result<&[(String, String)]> {
         let stage = self.plan.tasks[task].stage;
-        let Some(command) = &self.plan.spec(stage).command else { return Ok(&[]) };
+        let Some(command) = &self.plan.spec(stage).command else {
+            return Ok(&[]);
+        };
         let ask = |script: &String| {
             let printed = ask_version(script, &command.span.source.folder, &command.env);
-            Ok((script.clone(), printed.map_err(|error| format!("{error:#}"))?))
+            Ok((
+                script.clone(),
+                printed.map_err(|error| format!("{error:#}"))?,
+            ))
         };
         self.versions[stage]
             .get_or_init(|| command.versions.iter().map(ask).collect())
@@ -202,7 +285,9 @@ impl<'a> Results<'a> {
 
     pub fn inputs(&self, task: usize) -> Inputs<'_> {
         let delivered = self.ports(task).filter(|(port, _)| port.delivered);
-        delivered.fold(Inputs::new(), |inputs, (port, group)| inputs.with(&port.name, self.input(port, group)))
+        delivered.fold(Inputs::new(), |inputs, (port, group)| {
+            inputs.with(&port.name, self.input(port, group))
+        })
     }
 
     /// The same inputs, by their hashes.
@@ -210,9 +295,15 @@ impl<'a> Results<'a> {
         let delivery = |(port, group): (&Port, usize)| Delivery {
             port: port.name.clone(),
             output: port.output.clone(),
-            parts: self.rows(port, group).map(|(task, labels)| (labels, self.done(task).outputs.clone())).collect(),
+            parts: self
+                .rows(port, group)
+                .map(|(task, labels)| (labels, self.done(task).outputs.clone()))
+                .collect(),
         };
-        self.ports(task).filter(|(port, _)| port.delivered).map(delivery).collect()
+        self.ports(task)
+            .filter(|(port, _)| port.delivered)
+            .map(delivery)
+            .collect()
     }
 
     /// Several tasks' outputs, each with its labels.
@@ -221,7 +312,15 @@ impl<'a> Results<'a> {
         rows: impl Iterator<Item = (usize, Vec<(String, Cell)>)>,
         output: Option<String>,
     ) -> Input<'_> {
-        Input { parts: rows.map(|(task, labels)| Part { labels, files: Box::new(self.files(task)) }).collect(), output }
+        Input {
+            parts: rows
+                .map(|(task, labels)| Part {
+                    labels,
+                    files: Box::new(self.files(task)),
+                })
+                .collect(),
+            output,
+        }
     }
 
     fn input(&self, port: &Port, group: usize) -> Input<'_> {
@@ -229,18 +328,29 @@ impl<'a> Results<'a> {
     }
 
     fn done(&self, task: usize) -> &Done {
-        self.get(task).expect("a task's inputs are done before it is prepared")
+        self.get(task)
+            .expect("a task's inputs are done before it is prepared")
     }
 
     fn ports(&self, task: usize) -> impl Iterator<Item = (&'a Port, usize)> {
-        self.plan.stage_of(task).ports.iter().zip(self.plan.tasks[task].groups.iter().copied())
+        self.plan
+            .stage_of(task)
+            .ports
+            .iter()
+            .zip(self.plan.tasks[task].groups.iter().copied())
     }
 
     /// The upstream tasks of a group, with the labels that the receiver sees. Both its key and its inputs come from here.
-    fn rows(&self, port: &Port, group: usize) -> impl Iterator<Item = (usize, Vec<(String, Cell)>)> {
+    fn rows(
+        &self,
+        port: &Port,
+        group: usize,
+    ) -> impl Iterator<Item = (usize, Vec<(String, Cell)>)> {
         port.groups[group].iter().map(move |row| {
             let axes = port.axes.iter().zip(&row.labels).filter(|_| port.labelled);
-            let mut labels: Vec<_> = axes.map(|(axis, label)| (axis.name.clone(), label.clone())).collect();
+            let mut labels: Vec<_> = axes
+                .map(|(axis, label)| (axis.name.clone(), label.clone()))
+                .collect();
             if port.provenance {
                 let done = self.done(row.task);
                 labels.extend([
@@ -249,13 +359,25 @@ impl<'a> Results<'a> {
                 ]);
             }
             if port.lineage {
-                let (stage, spec) = (self.plan.stage_of(row.task), self.plan.spec(self.plan.tasks[row.task].stage));
-                let folder = spec.publish.as_ref().map(|(folder, _)| self.plan.subfolder(folder, row.task));
+                let (stage, spec) = (
+                    self.plan.stage_of(row.task),
+                    self.plan.spec(self.plan.tasks[row.task].stage),
+                );
+                let folder = spec
+                    .publish
+                    .as_ref()
+                    .map(|(folder, _)| self.plan.subfolder(folder, row.task));
                 labels.extend([
                     ("stage.name".to_owned(), stage.name.as_str().into()),
                     ("stage.title".to_owned(), spec.title.as_deref().into()),
-                    ("stage.publish".to_owned(), folder.as_deref().and_then(|folder| folder.to_str()).into()),
-                    ("run.lineage".to_owned(), self.summaries.of(self, row.task).into()),
+                    (
+                        "stage.publish".to_owned(),
+                        folder.as_deref().and_then(|folder| folder.to_str()).into(),
+                    ),
+                    (
+                        "run.lineage".to_owned(),
+                        self.summaries.of(self, row.task).into(),
+                    ),
                 ]);
             }
             (row.task, labels)
@@ -264,22 +386,40 @@ impl<'a> Results<'a> {
 
     /// The value of `$port.column`.
     fn cell(&self, task: usize, reference: &str) -> Result<Cell> {
-        let (name, column) = reference.split_once('.').expect("planning resolves every other reference");
-        let (port, group) = self.ports(task).find(|(port, _)| port.name == name).expect("planning checks the port");
+        let (name, column) = reference
+            .split_once('.')
+            .expect("planning resolves every other reference");
+        let (port, group) = self
+            .ports(task)
+            .find(|(port, _)| port.name == name)
+            .expect("planning checks the port");
         let cell = || {
             let table = self.input(port, group).table()?;
-            let [cell] = table.column(column)? else { bail!("input `{name}` has {} rows, not one", table.len()) };
-            ensure!(!cell.is_null() && cell.number().is_none_or(f64::is_finite), "that cell is empty or not finite");
+            let [cell] = table.column(column)? else {
+                bail!("input `{name}` has {} rows, not one", table.len())
+            };
+            ensure!(
+                !cell.is_null() && cell.number().is_none_or(f64::is_finite),
+                "that cell is empty or not finite"
+            );
             Ok(cell.clone())
         };
         cell().with_context(|| format!("cannot read `${reference}`"))
     }
 }
 
-pub fn ask_version(script: &str, folder: &Path, env: &[(String, Option<String>)]) -> Result<String> {
-    let context =
-        respline_stage::Context::new(Default::default(), Default::default(), Some(Instant::now() + VERSION_TIME));
-    tool_version(script, folder, env, &context).with_context(|| format!("`{script}`, in its `versions`"))
+pub fn ask_version(
+    script: &str,
+    folder: &Path,
+    env: &[(String, Option<String>)],
+) -> Result<String> {
+    let context = respline_stage::Context::new(
+        Default::default(),
+        Default::default(),
+        Some(Instant::now() + VERSION_TIME),
+    );
+    tool_version(script, folder, env, &context)
+        .with_context(|| format!("`{script}`, in its `versions`"))
 }
 
 /// A task's outputs in the store.
@@ -290,7 +430,10 @@ pub struct Stored<'a> {
 
 impl Files for Stored<'_> {
     fn names(&self) -> Vec<&str> {
-        self.outputs.iter().map(|output| output.name.as_str()).collect()
+        self.outputs
+            .iter()
+            .map(|output| output.name.as_str())
+            .collect()
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>> {

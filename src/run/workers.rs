@@ -83,12 +83,30 @@ pub fn run(
             bytes: memory_needed(plan, task, cost),
             gpus: plan.gpus(task),
         };
-        let needs = if shipped[task] { Room::default() } else { needs };
-        let parents = plan.parents(task).filter(|&parent| results.get(parent).is_none()).collect();
-        entries[task] = Some(Entry { parents, seconds: cost.seconds, needs });
+        let needs = if shipped[task] {
+            Room::default()
+        } else {
+            needs
+        };
+        let parents = plan
+            .parents(task)
+            .filter(|&parent| results.get(parent).is_none())
+            .collect();
+        entries[task] = Some(Entry {
+            parents,
+            seconds: cost.seconds,
+            needs,
+        });
     }
     let threads = options.jobs.min(missing.len());
-    let queue = Queue::new(entries, Room { threads: options.jobs, bytes: memory, gpus: options.gpu_slots });
+    let queue = Queue::new(
+        entries,
+        Room {
+            threads: options.jobs,
+            bytes: memory,
+            gpus: options.gpu_slots,
+        },
+    );
     let cluster = options.slurm.as_ref().filter(|_| shipped.contains(&true));
     let workers = Workers {
         results,
@@ -96,12 +114,22 @@ pub fn run(
         forced,
         shipped,
         memory,
-        cores: Arc::new(Cores { count: options.jobs, ..Cores::default() }),
+        cores: Arc::new(Cores {
+            count: options.jobs,
+            ..Cores::default()
+        }),
         progress: Progress::new(plan, missing, cluster.is_none().then_some(threads)),
-        state: Mutex::new(State { queue, claims: HashMap::new(), pass: Pass::default(), halted: false }),
+        state: Mutex::new(State {
+            queue,
+            claims: HashMap::new(),
+            pass: Pass::default(),
+            halted: false,
+        }),
         changed: Condvar::new(),
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?;
     let ((alive, ended), (to_cluster, arrivals)) = (channel::<()>(), channel());
     let driven = std::thread::scope(|scope| {
         let (workers, progress) = (&workers, &workers.progress);
@@ -152,7 +180,10 @@ impl Workers<'_> {
         while !state.halted && !self.options.interrupt.load(Relaxed) {
             match state.queue.start() {
                 None if !state.queue.is_idle() => {
-                    state = self.changed.wait(state).expect("no stage runs under this lock")
+                    state = self
+                        .changed
+                        .wait(state)
+                        .expect("no stage runs under this lock")
                 }
                 task => {
                     self.count_busy(&state);
@@ -164,7 +195,9 @@ impl Workers<'_> {
     }
 
     fn count_busy(&self, state: &State) {
-        self.cores.busy.store(self.cores.count - state.queue.free_threads(), Relaxed);
+        self.cores
+            .busy
+            .store(self.cores.count - state.queue.free_threads(), Relaxed);
     }
 
     fn claim(&self, task: usize, prepared: Prepared, cluster: &Sender<Shipment>) {
@@ -181,7 +214,12 @@ impl Workers<'_> {
             _ => None,
         };
         if shared.is_none() {
-            state.claims.insert(key, Claim::Working { followers: Vec::new() });
+            state.claims.insert(
+                key,
+                Claim::Working {
+                    followers: Vec::new(),
+                },
+            );
         }
         drop(state);
         match shared {
@@ -207,24 +245,46 @@ impl Workers<'_> {
         if !forced && let Some(record) = self.results.store.lookup(key)? {
             return Ok(Some(Arc::new(record.into())));
         }
-        let seconds = plan.spec(plan.tasks[task].stage).command.is_none().then_some(cost.seconds);
+        let seconds = plan
+            .spec(plan.tasks[task].stage)
+            .command
+            .is_none()
+            .then_some(cost.seconds);
         let parcel = Parcel::pack(self.results, task, prepared, forced)?;
-        let shipment = Shipment { task, key, parcel, needs: Needs::of(plan, task, cost), seconds, losses: 0 };
-        Ok(cluster.send(shipment).map(|()| None).map_err(|_| Stopped::Interrupted)?)
+        let shipment = Shipment {
+            task,
+            key,
+            parcel,
+            needs: Needs::of(plan, task, cost),
+            seconds,
+            losses: 0,
+        };
+        Ok(cluster
+            .send(shipment)
+            .map(|()| None)
+            .map_err(|_| Stopped::Interrupted)?)
     }
 
     /// The task's result, and whether it had to run.
     fn obtain(&self, task: usize, prepared: Prepared, forced: bool) -> Result<(Arc<Done>, bool)> {
         // Another process may be running the same task. Its result is there by the time the claim is ours.
         let _claim = (!self.options.recheck)
-            .then(|| self.results.store.claim(prepared.key, &self.options.interrupt))
+            .then(|| {
+                self.results
+                    .store
+                    .claim(prepared.key, &self.options.interrupt)
+            })
             .transpose()?;
         if !forced && let Some(record) = self.results.store.lookup(prepared.key)? {
             return Ok((Arc::new(record.into()), false));
         }
         let plan = self.results.plan;
         let needed = memory_needed(plan, task, prepared.job.cost);
-        ensure!(needed <= self.memory, "it {}", super::shortage(needed, self.memory));
+        ensure!(
+            needed <= self.memory,
+            "it {}",
+            super::shortage(needed, self.memory)
+        );
         let resources = plan.spec(plan.tasks[task].stage).resources;
         let context = Arc::new(
             Context::new(
@@ -237,10 +297,23 @@ impl Workers<'_> {
         let inputs = self.results.inputs(task);
         self.progress.start(task, context.clone());
         if let Some(done) = self.results.get(task).filter(|_| self.options.recheck) {
-            let changes = compare_outputs(&self.results.files(task), &compute(&prepared, &inputs, &context)?)?;
-            return if changes.is_empty() { Ok((done.clone(), true)) } else { Err(Differs(changes.into()).into()) };
+            let changes = compare_outputs(
+                &self.results.files(task),
+                &compute(&prepared, &inputs, &context)?,
+            )?;
+            return if changes.is_empty() {
+                Ok((done.clone(), true))
+            } else {
+                Err(Differs(changes.into()).into())
+            };
         }
-        let record = execute(self.results.store, prepared, &inputs, self.results.provenance(task), &context);
+        let record = execute(
+            self.results.store,
+            prepared,
+            &inputs,
+            self.results.provenance(task),
+            &context,
+        );
         for warning in context.warnings() {
             self.progress.warn(task, &warning);
         }
@@ -255,19 +328,30 @@ impl Workers<'_> {
             Ok((done, ran)) => {
                 self.results.set(task, done.clone());
                 seconds = done.seconds;
-                (if ran { Outcome::Ran } else { Outcome::Cached }, Some(Claim::Done { done, ran }))
+                (
+                    if ran { Outcome::Ran } else { Outcome::Cached },
+                    Some(Claim::Done { done, ran }),
+                )
             }
             Err(error) if error.is::<Damaged>() => {
                 state.pass.found_damage = true;
                 (Outcome::Skipped, None)
             }
-            Err(error) if error.downcast_ref() == Some(&Stopped::Interrupted) => (Outcome::Skipped, None),
+            Err(error) if error.downcast_ref() == Some(&Stopped::Interrupted) => {
+                (Outcome::Skipped, None)
+            }
             Err(error) => match error.downcast() {
-                Ok(Differs(changes)) => (Outcome::Differs(changes.clone()), Some(Claim::Differs(changes))),
+                Ok(Differs(changes)) => (
+                    Outcome::Differs(changes.clone()),
+                    Some(Claim::Differs(changes)),
+                ),
                 Err(error) => {
                     state.halted |= !self.options.keep_going;
                     let message: Arc<str> = format!("{error:#}").into();
-                    (Outcome::Failed(message.clone()), Some(Claim::Failed(message)))
+                    (
+                        Outcome::Failed(message.clone()),
+                        Some(Claim::Failed(message)),
+                    )
                 }
             },
         };
@@ -275,9 +359,13 @@ impl Workers<'_> {
         if let Some((key, claim)) = claimed.zip(claim)
             && let Some(Claim::Working { followers }) = state.claims.insert(key, claim)
         {
-            followers.into_iter().for_each(|follower| state.queue.offer(follower));
+            followers
+                .into_iter()
+                .for_each(|follower| state.queue.offer(follower));
         }
-        state.queue.stop(task, matches!(outcome, Outcome::Ran | Outcome::Cached));
+        state
+            .queue
+            .stop(task, matches!(outcome, Outcome::Ran | Outcome::Cached));
         self.count_busy(&state);
         state.pass.outcomes.push((task, outcome.clone()));
         drop(state);

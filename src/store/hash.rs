@@ -17,7 +17,9 @@ impl Hash {
     pub fn of_pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let mut hasher = blake3::Hasher::new();
         for piece in pieces {
-            hasher.update(&(piece.len() as u64).to_le_bytes()).update(piece);
+            hasher
+                .update(&(piece.len() as u64).to_le_bytes())
+                .update(piece);
         }
         Self(hasher.finalize())
     }

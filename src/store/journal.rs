@@ -57,8 +57,13 @@ impl User {
 impl Store {
     /// `project` is a canonical path.
     pub fn user(&self, project: &Path, overrides: &Overrides) -> User {
-        let relative = self.parent().and_then(|parent| project.strip_prefix(parent).ok().map(Path::to_owned));
-        User { project: relative.unwrap_or_else(|| project.to_owned()), overrides: overrides.clone() }
+        let relative = self
+            .parent()
+            .and_then(|parent| project.strip_prefix(parent).ok().map(Path::to_owned));
+        User {
+            project: relative.unwrap_or_else(|| project.to_owned()),
+            overrides: overrides.clone(),
+        }
     }
 
     pub fn project_of(&self, user: &User) -> PathBuf {
@@ -67,22 +72,31 @@ impl Store {
 
     /// The journal that is `age` changes older than the user's latest.
     pub fn journal(&self, user: &User, age: usize) -> Result<Option<Journal>> {
-        self.history(&self.runs().join(user.id().to_string())).get(age).map_or(Ok(None), |path| Journal::read(path))
+        self.history(&self.runs().join(user.id().to_string()))
+            .get(age)
+            .map_or(Ok(None), |path| Journal::read(path))
     }
 
     pub fn put_journal(&self, journal: &Journal) -> Result<()> {
         let folder = self.runs().join(journal.user.id().to_string());
         let history = self.history(&folder);
         self.place(
-            &folder.join((history.first().and_then(|path| number(path)).unwrap_or(0) + 1).to_string()),
+            &folder
+                .join((history.first().and_then(|path| number(path)).unwrap_or(0) + 1).to_string()),
             &sealed::encode(journal),
         )?;
-        Ok(history.iter().skip(HISTORY - 1).try_for_each(fs::remove_file)?)
+        Ok(history
+            .iter()
+            .skip(HISTORY - 1)
+            .try_for_each(fs::remove_file)?)
     }
 
     /// Every user's journals, latest first.
     pub fn histories(&self) -> Vec<Vec<PathBuf>> {
-        super::survey::entries(&self.runs(), true).iter().map(|folder| self.history(folder)).collect()
+        super::survey::entries(&self.runs(), true)
+            .iter()
+            .map(|folder| self.history(folder))
+            .collect()
     }
 
     fn history(&self, folder: &Path) -> Vec<PathBuf> {

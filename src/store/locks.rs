@@ -29,12 +29,18 @@ impl Store {
     pub fn claim(&self, what: Hash, interrupt: &AtomicBool) -> Result<Claim> {
         let path = self.root.join(format!("tmp/{TEMPORARY}{what}.lock"));
         loop {
-            let file = fs_err::File::create(&path).context("cannot write to the cache")?.into_file();
+            let file = fs_err::File::create(&path)
+                .context("cannot write to the cache")?
+                .into_file();
             while let Err(error) = file.try_lock() {
                 match error {
-                    TryLockError::WouldBlock if interrupt.load(Relaxed) => return Err(Stopped::Interrupted.into()),
+                    TryLockError::WouldBlock if interrupt.load(Relaxed) => {
+                        return Err(Stopped::Interrupted.into());
+                    }
                     TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(5)),
-                    TryLockError::Error(error) => return Err(error).context("cannot lock a file in the cache"),
+                    TryLockError::Error(error) => {
+                        return Err(error).context("cannot lock a file in the cache");
+                    }
                 }
             }
             // A holder removes the file as it lets go, and a lock on a removed file excludes nobody.
@@ -57,7 +63,11 @@ impl Store {
 
     /// Keeps everyone else out for as long as this process lives.
     pub fn monopolise(&self) -> Result<()> {
-        if self.in_use.get().is_some_and(|file| file.try_lock().is_err()) {
+        if self
+            .in_use
+            .get()
+            .is_some_and(|file| file.try_lock().is_err())
+        {
             bail!(
                 "another respline is using the cache `{}`; nothing was removed, so try again when it has ended",
                 self.root.display()

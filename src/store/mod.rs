@@ -33,8 +33,7 @@ pub const FORMAT: u32 = 1;
 const MAX_BLOB_BYTES: u64 = 4 << 30;
 /// How the names of temporary files start.
 const TEMPORARY: &str = ".respline-";
-const CACHE_TAG: &str =
-    "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
 
 #[derive(Default)]
 pub struct Store {
@@ -69,8 +68,14 @@ impl std::error::Error for Damaged {}
 impl Store {
     /// Writes nothing, so a cache that does not exist yet is an empty one.
     pub fn open(root: &Path) -> Result<Self> {
-        check_format(&read_if_present(&root.join("format"))?.unwrap_or_default(), &root.to_string_lossy())?;
-        let store = Self { root: root.to_owned(), ..Self::default() };
+        check_format(
+            &read_if_present(&root.join("format"))?.unwrap_or_default(),
+            &root.to_string_lossy(),
+        )?;
+        let store = Self {
+            root: root.to_owned(),
+            ..Self::default()
+        };
         store.share()?;
         Ok(store)
     }
@@ -81,9 +86,13 @@ impl Store {
             fs::create_dir_all(&self.root)?;
             // A folder that holds other things must not be hidden from git or from backups.
             let own = ["lock", "tmp", ".gitignore", "CACHEDIR.TAG"];
-            let fresh =
-                fs::read_dir(&self.root)?.flatten().all(|entry| own.iter().any(|name| entry.file_name() == *name));
-            fs::OpenOptions::new().create(true).append(true).open(self.root.join("lock"))?;
+            let fresh = fs::read_dir(&self.root)?
+                .flatten()
+                .all(|entry| own.iter().any(|name| entry.file_name() == *name));
+            fs::OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(self.root.join("lock"))?;
             self.share()?;
             fs::create_dir_all(self.root.join("tmp"))?;
             for (name, text) in [(".gitignore", "*\n"), ("CACHEDIR.TAG", CACHE_TAG)] {
@@ -112,7 +121,9 @@ impl Store {
         let path = self.path(Shelf::Blobs, hash);
         match read_if_present(&path)? {
             Some(bytes) if Hash::of(&bytes) == hash => return Ok(bytes),
-            Some(_) => self.set_aside(&path, hash).with_context(|| format!("blob {hash} of the cache is damaged"))?,
+            Some(_) => self
+                .set_aside(&path, hash)
+                .with_context(|| format!("blob {hash} of the cache is damaged"))?,
             None => {}
         }
         if let Some(bytes) = self.download(hash)? {
@@ -124,7 +135,11 @@ impl Store {
 
     /// Makes sure that a blob is in the cache.
     pub fn fetch(&self, hash: Hash) -> Result<()> {
-        if !self.has_borrowed() || self.has_blob(hash) { Ok(()) } else { self.read_blob(hash).map(drop) }
+        if !self.has_borrowed() || self.has_blob(hash) {
+            Ok(())
+        } else {
+            self.read_blob(hash).map(drop)
+        }
     }
 
     /// How many things the remote has failed to give.
@@ -143,8 +158,12 @@ impl Store {
     /// Moves a file of the cache to where no lookup finds it.
     pub fn set_aside(&self, path: &Path, name: Hash) -> Result<()> {
         let aside = self.root.join("damaged");
-        match fs::create_dir_all(&aside).and_then(|()| fs::rename(path, aside.join(name.to_string()))) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error).context("cannot set it aside"),
+        match fs::create_dir_all(&aside)
+            .and_then(|()| fs::rename(path, aside.join(name.to_string())))
+        {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(error).context("cannot set it aside")
+            }
             _ => Ok(()),
         }
     }
@@ -161,28 +180,37 @@ impl Store {
 
     /// The same from either shelf of results.
     pub fn result(&self, key: Hash) -> Result<Option<Record>> {
-        self.record(Shelf::Records, key)?.map_or_else(|| self.record(Shelf::Borrowed, key), |record| Ok(Some(record)))
+        self.record(Shelf::Records, key)?.map_or_else(
+            || self.record(Shelf::Borrowed, key),
+            |record| Ok(Some(record)),
+        )
     }
 
     /// The result of `key`, from this cache or from a remote.
     pub fn lookup(&self, key: Hash) -> Result<Option<Record>> {
-        self.lookup_whole(key)?.map_or_else(|| self.borrow(key), |record| Ok(Some(record)))
+        self.lookup_whole(key)?
+            .map_or_else(|| self.borrow(key), |record| Ok(Some(record)))
     }
 
     /// The record of `key`, if it is intact and all its blobs are here.
     pub fn lookup_whole(&self, key: Hash) -> Result<Option<Record>> {
         let present = |output: &Output| match self.is_suspicious() {
             true => self.read_blob(output.hash).is_ok(),
-            false => fs::metadata(self.path(Shelf::Blobs, output.hash)).is_ok_and(|blob| blob.len() == output.size),
+            false => fs::metadata(self.path(Shelf::Blobs, output.hash))
+                .is_ok_and(|blob| blob.len() == output.size),
         };
-        Ok(self.record(Shelf::Records, key)?.filter(|record| record.outputs.iter().all(present)))
+        Ok(self
+            .record(Shelf::Records, key)?
+            .filter(|record| record.outputs.iter().all(present)))
     }
 
     fn place(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let place = || -> io::Result<()> {
             let everyone = std::fs::Permissions::from_mode(0o666);
-            let mut file =
-                tempfile::Builder::new().prefix(TEMPORARY).permissions(everyone).tempfile_in(self.root.join("tmp"))?;
+            let mut file = tempfile::Builder::new()
+                .prefix(TEMPORARY)
+                .permissions(everyone)
+                .tempfile_in(self.root.join("tmp"))?;
             file.write_all(bytes)?;
             let mut file = file.into_temp_path();
             match fs::rename(&file, path) {
@@ -218,7 +246,9 @@ pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
 
 /// Writes a file outside the cache by rename. The temporary name is fixed, so a rerun clears what a killed run left.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let temporary = Path::new(".").join(path).with_file_name(format!("{TEMPORARY}partial"));
+    let temporary = Path::new(".")
+        .join(path)
+        .with_file_name(format!("{TEMPORARY}partial"));
     fs::create_dir_all(temporary.with_file_name(""))?;
     fs::remove_file(&temporary).ok();
     let written = fs::File::create_new(&temporary)

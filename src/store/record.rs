@@ -60,21 +60,35 @@ impl Record {
 impl Provenance {
     /// The task, as `stage (axis=value, …)`.
     pub fn describe(&self) -> String {
-        crate::plan::describe_task(&self.stage, self.axes.iter().map(|(axis, value)| (axis.as_str(), value)))
+        crate::plan::describe_task(
+            &self.stage,
+            self.axes.iter().map(|(axis, value)| (axis.as_str(), value)),
+        )
     }
 }
 
 impl Output {
     pub fn of(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.to_owned(), hash: Hash::of(bytes), size: bytes.len() as u64 }
+        Self {
+            name: name.to_owned(),
+            hash: Hash::of(bytes),
+            size: bytes.len() as u64,
+        }
     }
 
     fn stays_inside(&self) -> bool {
-        !self.name.is_empty() && Path::new(&self.name).components().all(|part| matches!(part, Component::Normal(_)))
+        !self.name.is_empty()
+            && Path::new(&self.name)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
     }
 }
 
 /// One hash for a task's outputs: their names, order and contents.
 pub fn digest(outputs: &[Output]) -> Hash {
-    Hash::of_pieces(outputs.iter().flat_map(|output| [output.name.as_bytes(), output.hash.as_bytes()]))
+    Hash::of_pieces(
+        outputs
+            .iter()
+            .flat_map(|output| [output.name.as_bytes(), output.hash.as_bytes()]),
+    )
 }

@@ -24,5 +24,9 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 }
 
 fn header(body: &[u8]) -> String {
-    serde_json::json!(Header { format: FORMAT, checksum: Hash::of(body) }).to_string()
+    serde_json::json!(Header {
+        format: FORMAT,
+        checksum: Hash::of(body)
+    })
+    .to_string()
 }

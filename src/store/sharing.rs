@@ -16,7 +16,10 @@ const MAX_RECORD_BYTES: u64 = 512 << 20;
 impl Store {
     pub fn with_remote(self, remote: Remote) -> Result<Self> {
         self.prepare()?;
-        Ok(Self { remote: Some(remote), ..self })
+        Ok(Self {
+            remote: Some(remote),
+            ..self
+        })
     }
 
     /// Whether some result that was looked up may lack its blobs.
@@ -48,9 +51,19 @@ impl Store {
     }
 
     fn is_usable(&self, record: Option<&Record>) -> Result<bool> {
-        let Some(record) = record else { return Ok(false) };
-        for output in record.outputs.iter().filter(|output| self.is_suspicious() && !self.has_blob(output.hash)) {
-            let Some(remote) = self.remote.as_ref().filter(|_| !self.lost().contains(&output.hash)) else {
+        let Some(record) = record else {
+            return Ok(false);
+        };
+        for output in record
+            .outputs
+            .iter()
+            .filter(|output| self.is_suspicious() && !self.has_blob(output.hash))
+        {
+            let Some(remote) = self
+                .remote
+                .as_ref()
+                .filter(|_| !self.lost().contains(&output.hash))
+            else {
                 return Ok(false);
             };
             if remote.size(&Shelf::Blobs.name(output.hash))? != Some(output.size) {
@@ -63,7 +76,9 @@ impl Store {
 
     /// A blob from the remote, which is then in the cache too.
     pub(super) fn download(&self, hash: Hash) -> Result<Option<Vec<u8>>> {
-        let Some(remote) = &self.remote else { return Ok(None) };
+        let Some(remote) = &self.remote else {
+            return Ok(None);
+        };
         match remote.get(&Shelf::Blobs.name(hash), MAX_BLOB_BYTES)? {
             Some(bytes) if Hash::of(&bytes) == hash => {
                 self.place(&self.path(Shelf::Blobs, hash), &bytes)?;
@@ -71,14 +86,25 @@ impl Store {
                 self.downloaded[1].fetch_add(bytes.len() as u64, Relaxed);
                 Ok(Some(bytes))
             }
-            found => Ok(self.lose(hash, "blob", if found.is_some() { "fails its hash" } else { "is missing" })),
+            found => Ok(self.lose(
+                hash,
+                "blob",
+                if found.is_some() {
+                    "fails its hash"
+                } else {
+                    "is missing"
+                },
+            )),
         }
     }
 
     /// Warns the first time.
     fn lose(&self, hash: Hash, what: &str, problem: &str) -> Option<Vec<u8>> {
         if self.lost().insert(hash) {
-            say(&format!("warning: {what} {} of the remote {problem}, so its task counts as not run", hash.short()));
+            say(&format!(
+                "warning: {what} {} of the remote {problem}, so its task counts as not run",
+                hash.short()
+            ));
         }
         None
     }
@@ -86,7 +112,8 @@ impl Store {
     /// Uploads a blob unless `remote` has it. Returns whether it did.
     pub fn push_blob(&self, remote: &Remote, output: &Output, force: bool) -> Result<bool> {
         let name = Shelf::Blobs.name(output.hash);
-        let needed = (force && self.has_blob(output.hash)) || remote.size(&name)? != Some(output.size);
+        let needed =
+            (force && self.has_blob(output.hash)) || remote.size(&name)? != Some(output.size);
         if needed {
             remote.put(&name, self.read_blob(output.hash)?)?;
         }

@@ -42,24 +42,47 @@ impl Store {
 
     pub fn list(&self, shelf: Shelf) -> Vec<Hash> {
         let shelf_folder = self.root.join(format!("v{FORMAT}/{}", shelf.folder()));
-        let paths = entries(&shelf_folder, true).into_iter().flat_map(|folder| entries(&folder, false));
-        paths.filter_map(|path| hash_named(&path).filter(|&hash| self.path(shelf, hash) == path)).collect()
+        let paths = entries(&shelf_folder, true)
+            .into_iter()
+            .flat_map(|folder| entries(&folder, false));
+        paths
+            .filter_map(|path| hash_named(&path).filter(|&hash| self.path(shelf, hash) == path))
+            .collect()
     }
 
     /// What killed runs have left, and what has been set aside as damaged.
     pub fn litter(&self) -> Vec<PathBuf> {
         let mut paths = entries(&self.root.join("tmp"), false);
-        paths.retain(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY)));
-        paths.extend(entries(&self.root.join("damaged"), false).into_iter().filter(|path| hash_named(path).is_some()));
+        paths.retain(|path| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY))
+        });
+        paths.extend(
+            entries(&self.root.join("damaged"), false)
+                .into_iter()
+                .filter(|path| hash_named(path).is_some()),
+        );
         paths
     }
 }
 
 /// The real folders, or else the real files, in `folder`, sorted.
 pub(super) fn entries(folder: &Path, folders: bool) -> Vec<PathBuf> {
-    let entries = (!folder.is_symlink()).then(|| std::fs::read_dir(folder)).into_iter().flatten().flatten().flatten();
-    let wanted = entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| if folders { kind.is_dir() } else { kind.is_file() }));
+    let entries = (!folder.is_symlink())
+        .then(|| std::fs::read_dir(folder))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .flatten();
+    let wanted = entries.filter(|entry| {
+        entry.file_type().is_ok_and(|kind| {
+            if folders {
+                kind.is_dir()
+            } else {
+                kind.is_file()
+            }
+        })
+    });
     let mut paths: Vec<_> = wanted.map(|entry| entry.path()).collect();
     paths.sort();
     paths

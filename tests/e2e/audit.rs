@@ -11,7 +11,10 @@ fn finished() -> Project {
 #[test]
 fn why_gives_the_old_and_new_value_without_running() {
     let project = finished();
-    assert_eq!(project.ok("why figure").stdout, "nothing would run: every task is cached\n");
+    assert_eq!(
+        project.ok("why figure").stdout,
+        "nothing would run: every task is cached\n"
+    );
     project.edit("lr: 0.001", "lr: 2e-3");
     project.edit("panels: function", "series: function");
     let before = project.files("");
@@ -34,21 +37,37 @@ figure
         json!([{"field": "with.lr", "old": "0.001", "new": "0.002"}])
     );
     let status = project.json("status");
-    assert_eq!([&status["cached"], &status["to_run"], &status["waiting"]], [6, 9, 10]);
+    assert_eq!(
+        [&status["cached"], &status["to_run"], &status["waiting"]],
+        [6, 9, 10]
+    );
     assert!(project.files("") == before);
 }
 
 #[test]
 fn why_names_new_tasks_changed_files_and_a_changed_order() {
     let project = finished();
-    assert!(project.ok("why network --set seeds=0..3").stdout.contains("seed=2) and 3 more\n  never run before"));
+    assert!(
+        project
+            .ok("why network --set seeds=0..3")
+            .stdout
+            .contains("seed=2) and 3 more\n  never run before")
+    );
     project.edit("[sine, square]", "[square, sine]");
-    assert!(project.ok("why").stdout.starts_with("figure\n  inputs.order: "));
+    assert!(
+        project
+            .ok("why")
+            .stdout
+            .starts_with("figure\n  inputs.order: ")
+    );
     let project = Project::new("stages: {a: {cmd: 'true', files: [f.txt]}}");
     project.write("f.txt", "1");
     project.ok("run");
     project.write("f.txt", "2");
-    assert_eq!(project.json("why a")["tasks"][0]["changes"][0]["field"], r#"with.files."f.txt""#);
+    assert_eq!(
+        project.json("why a")["tasks"][0]["changes"][0]["field"],
+        r#"with.files."f.txt""#
+    );
 }
 
 #[test]
@@ -56,12 +75,20 @@ fn a_sweep_is_one_node_of_the_graph() {
     let project = Project::new(
         "stages:\n  sweep: {matrix: {i: 0..10000}, cmd: 'true'}\n  sum: {inputs: {s: sweep}, gather: i, cmd: 'true'}",
     );
-    assert_eq!(project.ok("graph").stdout, "sweep (cmd, 10000 tasks)\nsum (cmd, 1 task) <- sweep\n");
+    assert_eq!(
+        project.ok("graph").stdout,
+        "sweep (cmd, 10000 tasks)\nsum (cmd, 1 task) <- sweep\n"
+    );
     assert_eq!(
         project.ok("graph --format mermaid").stdout,
         "flowchart LR\n  s0[\"sweep (cmd, 10000 tasks)\"]\n  s1[\"sum (cmd, 1 task)\"]\n  s0 --> s1\n"
     );
-    assert!(project.ok("graph --format dot").stdout.ends_with("  s0 -> s1;\n}\n"));
+    assert!(
+        project
+            .ok("graph --format dot")
+            .stdout
+            .ends_with("  s0 -> s1;\n}\n")
+    );
     assert_eq!(
         project.json("graph sweep --where i=0..5"),
         json!({"stages": [{"name": "sweep", "kind": "cmd", "tasks": 5, "inputs": []}]})
@@ -80,25 +107,53 @@ fn a_path_selects_the_innermost_published_folder() {
         ("reports/index.html", "page (cmd, 1 task)\n"),
         ("reports/figures/one/f", "one (cmd, 1 task)\n"),
         ("reports/figures/sweep/i=1/f", "sweep (cmd, 1 task)\n"),
-        ("reports/figures", "one (cmd, 1 task)\nsweep (cmd, 3 tasks)\n"),
-        ("reports", "page (cmd, 1 task)\none (cmd, 1 task)\nsweep (cmd, 3 tasks)\n"),
+        (
+            "reports/figures",
+            "one (cmd, 1 task)\nsweep (cmd, 3 tasks)\n",
+        ),
+        (
+            "reports",
+            "page (cmd, 1 task)\none (cmd, 1 task)\nsweep (cmd, 3 tasks)\n",
+        ),
     ] {
-        assert_eq!(project.ok(&format!("graph {path}")).stdout, expected, "{path}");
+        assert_eq!(
+            project.ok(&format!("graph {path}")).stdout,
+            expected,
+            "{path}"
+        );
     }
-    project.exits(2, "run reports/figures/onee").says("did you mean `reports/figures/one`?");
+    project
+        .exits(2, "run reports/figures/onee")
+        .says("did you mean `reports/figures/one`?");
 }
 
 #[test]
 fn two_commands_lead_from_a_figure_to_a_runs_weights() {
     let project = finished();
-    let lineage = project.ok("lineage reports/figures/study/figure.svg").stdout;
+    let lineage = project
+        .ok("lineage reports/figures/study/figure.svg")
+        .stdout;
     assert!(lineage.contains("lr: 0.001") && lineage.contains("stop.max_steps: 200"));
-    let line = lineage.lines().find(|line| line.contains("network (function=square, width=160, seed=1)")).unwrap();
-    project.ok(&format!("export {} out", line.split_whitespace().next().unwrap()));
+    let line = lineage
+        .lines()
+        .find(|line| line.contains("network (function=square, width=160, seed=1)"))
+        .unwrap();
+    project.ok(&format!(
+        "export {} out",
+        line.split_whitespace().next().unwrap()
+    ));
     let files = project.files("out/function=square,width=160,seed=1");
     assert!(files.contains_key("weights.safetensors") && files.contains_key("summary.parquet"));
-    let tasks = project.json("lineage network --where function=sine --where width=40 --where seed=1")["tasks"].clone();
-    assert_eq!((tasks.as_array().unwrap().len(), &tasks[2]["parameters"]["seed"]), (3, &json!(1)));
+    let tasks = project
+        .json("lineage network --where function=sine --where width=40 --where seed=1")["tasks"]
+        .clone();
+    assert_eq!(
+        (
+            tasks.as_array().unwrap().len(),
+            &tasks[2]["parameters"]["seed"]
+        ),
+        (3, &json!(1))
+    );
 }
 
 #[test]
@@ -117,13 +172,27 @@ stages:
     project.ok("run");
     let expected = "source (k=1): changed\n  with.variables.v: \"2\" -> \"2.5\"\n  t.csv: `b` moved by up to 0.500 (row 1: 2 -> 2.50000)\n";
     assert!(project.ok("diff").stdout.starts_with(expected));
-    assert_eq!(project.json("diff source")["tasks"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        project.json("diff source")["tasks"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     let tasks = project.json("diff copy:k=1 copy:k=3")["tasks"].clone();
-    assert_eq!(tasks[0]["outputs"][0]["columns"][0]["largest_difference"], 2.0);
+    assert_eq!(
+        tasks[0]["outputs"][0]["columns"][0]["largest_difference"],
+        2.0
+    );
     assert_eq!(tasks[1]["changes"][0]["field"], "with.variables.k");
     project.ok("run --profile big");
-    assert_eq!(project.json("diff @0 @big")["tasks"][0]["outputs"][0]["columns"][0]["new"], 9.0);
-    project.exits(2, "diff copy source").says("is 2 tasks, not one");
+    assert_eq!(
+        project.json("diff @0 @big")["tasks"][0]["outputs"][0]["columns"][0]["new"],
+        9.0
+    );
+    project
+        .exits(2, "diff copy source")
+        .says("is 2 tasks, not one");
 }
 
 #[test]
@@ -141,7 +210,12 @@ fn verify_finds_any_flipped_bit_and_the_next_run_repairs_it() {
             let report = project.exits(1, "verify --json").json();
             let damage = &report["store"]["damaged"][0];
             assert_eq!(damage["path"], path);
-            let stage = damage["tasks"][0].as_str().unwrap().split(' ').next().unwrap();
+            let stage = damage["tasks"][0]
+                .as_str()
+                .unwrap()
+                .split(' ')
+                .next()
+                .unwrap();
             assert!(project.ran("").contains(&format!("{stage}:")));
         }
     }
@@ -192,7 +266,11 @@ fn the_lock_tells_identical_from_close_from_different() {
     ] {
         project.edit(from, to);
         project.ok("run");
-        assert_eq!(project.exits(code, "verify --json").json()["lock"]["verdict"], verdict, "with {to}");
+        assert_eq!(
+            project.exits(code, "verify --json").json()["lock"]["verdict"],
+            verdict,
+            "with {to}"
+        );
     }
     assert_eq!(project.read("pipeline.lock"), lock);
 }
@@ -200,6 +278,15 @@ fn the_lock_tells_identical_from_close_from_different() {
 #[test]
 fn completions_and_schema_need_no_pipeline() {
     let project = Project::new("not a pipeline");
-    assert!(project.ok("completions bash").stdout.contains("--keep-going"));
-    assert!(project.json("schema")["properties"]["stages"].to_string().contains("max_steps"));
+    assert!(
+        project
+            .ok("completions bash")
+            .stdout
+            .contains("--keep-going")
+    );
+    assert!(
+        project.json("schema")["properties"]["stages"]
+            .to_string()
+            .contains("max_steps")
+    );
 }

@@ -13,25 +13,51 @@ fn inputs_are_joined_on_the_axes_they_share() {
         project.cells("errors", &["function", "width", "seed"]),
         "sine/40/0 sine/40/1 sine/160/0 sine/160/1 square/40/0 square/40/1 square/160/0 square/160/1"
     );
-    assert_eq!(project.cells("errors", &["train_loss"]), project.cells("network", &["train_loss"]));
+    assert_eq!(
+        project.cells("errors", &["train_loss"]),
+        project.cells("network", &["train_loss"])
+    );
     // Each port receives its own tasks.
-    assert_eq!(project.read("reports/figures/study/fit.csv").lines().count(), 1 + 2);
-    assert_eq!(project.read("reports/figures/study/data.csv").lines().count(), 1 + 8);
+    assert_eq!(
+        project
+            .read("reports/figures/study/fit.csv")
+            .lines()
+            .count(),
+        1 + 2
+    );
+    assert_eq!(
+        project
+            .read("reports/figures/study/data.csv")
+            .lines()
+            .count(),
+        1 + 8
+    );
 }
 
 #[test]
 fn where_keeps_its_axis_and_excuses_joins_downstream() {
     let project = with("");
-    project.edit("inputs: {data: adjusted}\n", "inputs: {data: {from: adjusted, where: {function: square}}}\n");
-    assert_eq!(project.ran("errors"), "data:1 adjusted:1 network:4 spline:1 errors:4");
-    assert_eq!(project.cells("errors", &["function"]), "square square square square");
+    project.edit(
+        "inputs: {data: adjusted}\n",
+        "inputs: {data: {from: adjusted, where: {function: square}}}\n",
+    );
+    assert_eq!(
+        project.ran("errors"),
+        "data:1 adjusted:1 network:4 spline:1 errors:4"
+    );
+    assert_eq!(
+        project.cells("errors", &["function"]),
+        "square square square square"
+    );
 }
 
 #[test]
 fn exclude_leaves_out_partial_assignments() {
     let project = with("");
-    project
-        .edit("    with: {lr", "    exclude: [{function: sine, width: 160}, {seed: [1, 5], width: 40}]\n    with: {lr");
+    project.edit(
+        "    with: {lr",
+        "    exclude: [{function: sine, width: 160}, {seed: [1, 5], width: 40}]\n    with: {lr",
+    );
     project.ok("run errors");
     assert_eq!(
         project.cells("errors", &["function", "width", "seed"]),
@@ -42,12 +68,21 @@ fn exclude_leaves_out_partial_assignments() {
 #[test]
 fn a_value_without_a_partner_is_an_error_until_it_is_excluded() {
     let project = with("");
-    project.edit("    with: {lr", "    exclude: [{function: sine}]\n    with: {lr");
-    project
-        .exits(2, "run")
-        .says("input `data` has a task with function=sine, which finds no partner in input `network`");
-    project.edit("errors: {uses: errors,", "errors: {uses: errors, exclude: [{function: sine}],");
-    assert_eq!(project.ran("errors"), "data:1 adjusted:1 network:4 spline:1 errors:4");
+    project.edit(
+        "    with: {lr",
+        "    exclude: [{function: sine}]\n    with: {lr",
+    );
+    project.exits(2, "run").says(
+        "input `data` has a task with function=sine, which finds no partner in input `network`",
+    );
+    project.edit(
+        "errors: {uses: errors,",
+        "errors: {uses: errors, exclude: [{function: sine}],",
+    );
+    assert_eq!(
+        project.ran("errors"),
+        "data:1 adjusted:1 network:4 spline:1 errors:4"
+    );
 }
 
 #[test]
@@ -61,9 +96,14 @@ fn a_union_stacks_stages_along_a_new_axis() {
     gather: all",
     );
     project.ok("run both");
-    assert_eq!(project.cells("both", &["size", "width", "steps"]), "many/40/200 many/160/200 few/null/5");
+    assert_eq!(
+        project.cells("both", &["size", "width", "steps"]),
+        "many/40/200 many/160/200 few/null/5"
+    );
     project.edit("gather: all", "gather: size");
-    project.exits(2, "run").says("only some members of this union have the axis `seed`");
+    project
+        .exits(2, "run")
+        .says("only some members of this union have the axis `seed`");
 }
 
 #[test]
@@ -84,13 +124,21 @@ fn only_a_stages_own_axes_set_its_parameters() {
         project.cells("refers", &["rep", "size", "parameters", "steps"]),
         "1/small/15/0 1/large/18/1 2/small/15/0 2/large/18/2"
     );
-    assert_eq!(project.cells("refers --where size=small", &["start_loss"]), project.cells("direct", &["start_loss"]));
-    assert_ne!(project.cells("inherits", &["start_loss"]), project.cells("direct", &["start_loss"]));
+    assert_eq!(
+        project.cells("refers --where size=small", &["start_loss"]),
+        project.cells("direct", &["start_loss"])
+    );
+    assert_ne!(
+        project.cells("inherits", &["start_loss"]),
+        project.cells("direct", &["start_loss"])
+    );
 }
 
 #[test]
 fn an_axis_that_changes_nothing_gets_a_warning() {
-    let project = Project::new("stages:\n  data: {uses: dataset, with: {function: sine}, matrix: {copy: [a, b]}}");
+    let project = Project::new(
+        "stages:\n  data: {uses: dataset, with: {function: sine}, matrix: {copy: [a, b]}}",
+    );
     let printed = project.ok("run --json");
     printed.says("warning: axis `copy` is no parameter of `dataset`");
     assert_eq!(printed.json()["ran"], 1);
@@ -114,9 +162,14 @@ fn a_learning_rate_search_is_yaml() {
     );
     // The winners have been trained already.
     assert_eq!(project.ran(""), "data:1 search:6 best:2");
-    assert_eq!(project.cells("final", &["width", "rate"]), "20/0.025 80/0.00625");
+    assert_eq!(
+        project.cells("final", &["width", "rate"]),
+        "20/0.025 80/0.00625"
+    );
     project.edit("$best.lr", "$best.lrr");
-    project.exits(1, "run").says("cannot read `$best.lrr`: there is no column `lrr`; did you mean `lr`?");
+    project
+        .exits(1, "run")
+        .says("cannot read `$best.lrr`: there is no column `lrr`; did you mean `lr`?");
 }
 
 #[test]
@@ -125,10 +178,22 @@ fn provenance_is_an_explicit_input_that_makes_a_stage_volatile() {
         "  times: {uses: table, inputs: {table: {from: network, provenance: true}}, gather: all}\n  later: {uses: table, inputs: {table: times}}",
     );
     project.ok("run times");
-    assert!(project.rows("times").iter().all(|row| row["run.seconds"].as_f64().unwrap() > 0.0));
+    assert!(
+        project
+            .rows("times")
+            .iter()
+            .all(|row| row["run.seconds"].as_f64().unwrap() > 0.0)
+    );
     project.ok("run network --force");
     assert_eq!(project.ran("times"), "times:1");
     let stages = project.json("list");
-    let volatile = stages.as_array().unwrap().iter().filter(|stage| stage["volatile"] == true);
-    assert_eq!(volatile.map(|stage| &stage["name"]).collect::<Vec<_>>(), ["times", "later"]);
+    let volatile = stages
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|stage| stage["volatile"] == true);
+    assert_eq!(
+        volatile.map(|stage| &stage["name"]).collect::<Vec<_>>(),
+        ["times", "later"]
+    );
 }

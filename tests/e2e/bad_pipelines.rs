@@ -18,47 +18,202 @@ hint: did you mean `train`?
 
 /// Each row is: what to replace, with what, the line that the error must point at, and parts of its message.
 const MISTAKES: &[(&str, &str, u32, &[&str])] = &[
-    ("stages:", "stagse:", 5, &["unknown key `stagse`", "did you mean `stages`?"]),
+    (
+        "stages:",
+        "stagse:",
+        5,
+        &["unknown key `stagse`", "did you mean `stages`?"],
+    ),
     ("version: 1", "version: 2", 1, &["expected version 1"]),
-    ("    matrix: {width", "    matrx: {width", 13, &["unknown key `matrx`", "`matrix`?"]),
-    ("lr: 0.001", "modle: asi", 14, &["unknown parameter `modle`", "`model`?"]),
-    ("max_steps:", "max_step:", 14, &["unknown parameter `max_step`", "`max_steps`?"]),
-    ("seed: $seeds}", "seed: $seeds, optimiser: [adam]}", 13, &["unknown parameter `optimiser`", "`optimizer`?"]),
-    ("[sine, square]", "[sine, sqare]", 8, &["unknown value `sqare`", "`square`?"]),
-    ("reference: spline", "refrence: spline", 16, &["unknown port `refrence`", "`reference`?"]),
-    (", reference: spline", "", 16, &["`errors` needs the input `reference`"]),
-    ("reference: spline", "reference: splin", 16, &["unknown stage `splin`", "`spline`?"]),
-    ("$widths", "$widts", 13, &["unknown param `widts`", "`widths`?"]),
-    ("tiny: {seeds", "tiny: {seed", 4, &["unknown param `seed`", "`seeds`?"]),
-    ("gather: [width, seed]", "gather: [width, sed]", 20, &["unknown input axis `sed`", "`seed`?"]),
+    (
+        "    matrix: {width",
+        "    matrx: {width",
+        13,
+        &["unknown key `matrx`", "`matrix`?"],
+    ),
+    (
+        "lr: 0.001",
+        "modle: asi",
+        14,
+        &["unknown parameter `modle`", "`model`?"],
+    ),
+    (
+        "max_steps:",
+        "max_step:",
+        14,
+        &["unknown parameter `max_step`", "`max_steps`?"],
+    ),
+    (
+        "seed: $seeds}",
+        "seed: $seeds, optimiser: [adam]}",
+        13,
+        &["unknown parameter `optimiser`", "`optimizer`?"],
+    ),
+    (
+        "[sine, square]",
+        "[sine, sqare]",
+        8,
+        &["unknown value `sqare`", "`square`?"],
+    ),
+    (
+        "reference: spline",
+        "refrence: spline",
+        16,
+        &["unknown port `refrence`", "`reference`?"],
+    ),
+    (
+        ", reference: spline",
+        "",
+        16,
+        &["`errors` needs the input `reference`"],
+    ),
+    (
+        "reference: spline",
+        "reference: splin",
+        16,
+        &["unknown stage `splin`", "`spline`?"],
+    ),
+    (
+        "$widths",
+        "$widts",
+        13,
+        &["unknown param `widts`", "`widths`?"],
+    ),
+    (
+        "tiny: {seeds",
+        "tiny: {seed",
+        4,
+        &["unknown param `seed`", "`seeds`?"],
+    ),
+    (
+        "gather: [width, seed]",
+        "gather: [width, sed]",
+        20,
+        &["unknown input axis `sed`", "`seed`?"],
+    ),
     (
         "{table: errors}",
         "{table: {from: errors, where: {function: sin}}}",
         19,
         &["unknown `function` `sin`", "`sine`?"],
     ),
-    ("    with: {lr", "    exclude: [{function: sinne}]\n    with: {lr", 14, &["`sine`?"]),
-    ("[40, 160]", "[40, wide]", 2, &["`width`: expected a whole number, found the text `wide`"]),
-    ("[40, 160]", "[40, 0]", 2, &["`width`: must be at least 1, not 0"]),
-    ("[40, 160]", "[40, -3]", 2, &["`width`: must be at least 1, not -3"]),
-    ("[40, 160]", "[40, 2.5]", 2, &["`width`: expected a whole number"]),
-    ("[40, 160]", "[1e30]", 2, &["`width`: this number is too large"]),
-    ("[40, 160]", "[40, 4e1]", 2, &["axis `width` has the value `40` twice"]),
+    (
+        "    with: {lr",
+        "    exclude: [{function: sinne}]\n    with: {lr",
+        14,
+        &["`sine`?"],
+    ),
+    (
+        "[40, 160]",
+        "[40, wide]",
+        2,
+        &["`width`: expected a whole number, found the text `wide`"],
+    ),
+    (
+        "[40, 160]",
+        "[40, 0]",
+        2,
+        &["`width`: must be at least 1, not 0"],
+    ),
+    (
+        "[40, 160]",
+        "[40, -3]",
+        2,
+        &["`width`: must be at least 1, not -3"],
+    ),
+    (
+        "[40, 160]",
+        "[40, 2.5]",
+        2,
+        &["`width`: expected a whole number"],
+    ),
+    (
+        "[40, 160]",
+        "[1e30]",
+        2,
+        &["`width`: this number is too large"],
+    ),
+    (
+        "[40, 160]",
+        "[40, 4e1]",
+        2,
+        &["axis `width` has the value `40` twice"],
+    ),
     ("[40, 160]", "[]", 2, &["axis `width` has no values"]),
-    ("[40, 160]", "$widths", 2, &["these params refer to each other: widths -> widths"]),
-    ("seeds: [0, 1]", "seeds: 0..1e12", 2, &["more tasks than the limit"]),
-    ("width: $widths, seed: $seeds", "width: 1..9000, seed: 0..9000", 13, &["more tasks than the limit"]),
-    ("lr: 0.001", "lr: .nan", 14, &["`.nan` is not a finite number"]),
-    ("lr: 0.001", "lr: NaN", 14, &["`lr`: must be a number above 0"]),
-    ("lr: 0.001", "lr: -1/n", 14, &["`lr`: must be a number above 0"]),
+    (
+        "[40, 160]",
+        "$widths",
+        2,
+        &["these params refer to each other: widths -> widths"],
+    ),
+    (
+        "seeds: [0, 1]",
+        "seeds: 0..1e12",
+        2,
+        &["more tasks than the limit"],
+    ),
+    (
+        "width: $widths, seed: $seeds",
+        "width: 1..9000, seed: 0..9000",
+        13,
+        &["more tasks than the limit"],
+    ),
+    (
+        "lr: 0.001",
+        "lr: .nan",
+        14,
+        &["`.nan` is not a finite number"],
+    ),
+    (
+        "lr: 0.001",
+        "lr: NaN",
+        14,
+        &["`lr`: must be a number above 0"],
+    ),
+    (
+        "lr: 0.001",
+        "lr: -1/n",
+        14,
+        &["`lr`: must be a number above 0"],
+    ),
     ("lr: 0.001", "delta: 1e999", 14, &["1e999"]),
-    ("lr: 0.001", "init: {w: uniform}", 14, &["expected `{uniform: …}`"]),
-    ("lr: 0.001", "init: {w: {normal: 0}}", 14, &["must be above 0"]),
-    ("lr: 0.001", "lr: 0.001, lr: 0.002", 14, &["duplicate key `lr`"]),
-    ("lr: 0.001", "seed: 3", 14, &["`seed` is set both here and by the axis"]),
-    ("lr: 0.001", "backend: grouped, optimizer: adam", 14, &["`grouped` needs"]),
+    (
+        "lr: 0.001",
+        "init: {w: uniform}",
+        14,
+        &["expected `{uniform: …}`"],
+    ),
+    (
+        "lr: 0.001",
+        "init: {w: {normal: 0}}",
+        14,
+        &["must be above 0"],
+    ),
+    (
+        "lr: 0.001",
+        "lr: 0.001, lr: 0.002",
+        14,
+        &["duplicate key `lr`"],
+    ),
+    (
+        "lr: 0.001",
+        "seed: 3",
+        14,
+        &["`seed` is set both here and by the axis"],
+    ),
+    (
+        "lr: 0.001",
+        "backend: grouped, optimizer: adam",
+        14,
+        &["`grouped` needs"],
+    ),
     ("lr: 0.001", "lr: $best.lr", 14, &["unknown input `best`"]),
-    ("{width: $widths, seed", "{seed", 10, &["missing parameter `width`"]),
+    (
+        "{width: $widths, seed",
+        "{seed",
+        10,
+        &["missing parameter `width`"],
+    ),
     (
         "{width: $widths,",
         "{function: [sine], width: $widths,",
@@ -66,13 +221,43 @@ const MISTAKES: &[(&str, &str, u32, &[&str])] = &[
         &["axis `function` already comes from input `data`"],
     ),
     ("  spline: {", "  data: {", 15, &["duplicate key `data`"]),
-    ("adjust, inputs: {data: data}", "adjust, inputs: {data: spline}", 15, &["cycle: adjusted -> spline -> adjusted"]),
-    ("adjust, inputs", "adjust, gather: all, inputs", 9, &["port `data` of `adjust` takes one task"]),
-    ("reports/figures/study", "../study", 28, &["`publish` must be a folder inside the project"]),
-    ("reports/figures/study", "/study", 28, &["`publish` must be a folder inside the project"]),
-    ("    title: The figure", "    resources: {memory: lots}", 23, &["expected a size"]),
+    (
+        "adjust, inputs: {data: data}",
+        "adjust, inputs: {data: spline}",
+        15,
+        &["cycle: adjusted -> spline -> adjusted"],
+    ),
+    (
+        "adjust, inputs",
+        "adjust, gather: all, inputs",
+        9,
+        &["port `data` of `adjust` takes one task"],
+    ),
+    (
+        "reports/figures/study",
+        "../study",
+        28,
+        &["`publish` must be a folder inside the project"],
+    ),
+    (
+        "reports/figures/study",
+        "/study",
+        28,
+        &["`publish` must be a folder inside the project"],
+    ),
+    (
+        "    title: The figure",
+        "    resources: {memory: lots}",
+        23,
+        &["expected a size"],
+    ),
     ("    title: The figure", "\ttitle: The figure", 23, &["tab"]),
-    ("[40, 160]", "[40, 1e9]", 10, &["width=1000000000, seed=0) needs about"]),
+    (
+        "[40, 160]",
+        "[40, 1e9]",
+        10,
+        &["width=1000000000, seed=0) needs about"],
+    ),
 ];
 
 #[test]
@@ -81,7 +266,10 @@ fn mistakes_are_refused_before_anything_runs() {
         let project = Project::new(STUDY);
         project.edit(from, to);
         let printed = project.exits(2, "run --memory 8G");
-        for part in parts.iter().chain(&[&format!("pipeline.yaml:{line}:")[..], "^"]) {
+        for part in parts
+            .iter()
+            .chain(&[&format!("pipeline.yaml:{line}:")[..], "^"])
+        {
             printed.says(part);
         }
         assert_eq!(project.files("").len(), 1, "`{to}` left files behind");
@@ -93,7 +281,10 @@ fn wrong_command_lines_are_refused() {
     let project = Project::new(STUDY);
     for (line, part) in [
         ("run figrue", "did you mean `figure`?"),
-        ("run reports/figures/studdy", "did you mean `reports/figures/study`?"),
+        (
+            "run reports/figures/studdy",
+            "did you mean `reports/figures/study`?",
+        ),
         ("run --profile tinny", "did you mean `tiny`?"),
         ("run --set seed=1", "did you mean `seeds`?"),
         ("run --set seeds", "needs the form name=value"),
@@ -110,16 +301,27 @@ fn wrong_command_lines_are_refused() {
 
 #[test]
 fn files_that_are_no_pipeline_are_refused() {
-    let aliases: String = (1..30).map(|i| format!("  p{i}: &p{i} [*p{0}, *p{0}, *p{0}]\n", i - 1)).collect();
-    let params: String = (1..15).map(|i| format!("  p{i}: [{}]\n", format!("$p{}, ", i - 1).repeat(9))).collect();
+    let aliases: String = (1..30)
+        .map(|i| format!("  p{i}: &p{i} [*p{0}, *p{0}, *p{0}]\n", i - 1))
+        .collect();
+    let params: String = (1..15)
+        .map(|i| format!("  p{i}: [{}]\n", format!("$p{}, ", i - 1).repeat(9)))
+        .collect();
     for (content, part) in [
         (Vec::new(), "has no `stages`"),
         (b"- a list".to_vec(), "expected a map"),
         (b"\xff\xfes\0t\0".to_vec(), "is not UTF-8 text"),
         (vec![b'#'; 9 << 20], "larger than the limit"),
         ("[".repeat(10_000).into_bytes(), "pipeline.yaml:1"),
-        (format!("params:\n  p0: &p0 1\n{aliases}").into_bytes(), "pipeline.yaml:"),
-        (format!("params:\n  p0: 1\n{params}stages: {{a: {{uses: dataset, with: $p14}}}}").into_bytes(), "expand to"),
+        (
+            format!("params:\n  p0: &p0 1\n{aliases}").into_bytes(),
+            "pipeline.yaml:",
+        ),
+        (
+            format!("params:\n  p0: 1\n{params}stages: {{a: {{uses: dataset, with: $p14}}}}")
+                .into_bytes(),
+            "expand to",
+        ),
     ] {
         let project = Project::new("");
         project.write("pipeline.yaml", content);
@@ -131,16 +333,23 @@ fn files_that_are_no_pipeline_are_refused() {
 fn no_random_edit_causes_a_panic() {
     let mut random = fastrand::Rng::with_seed(0);
     let pieces = [
-        "", "$", "{", "}", "[", "]", ":", ",", " ", "\n", "é", "null", "0", "..", "&a ", "*a", "<<: ", "!!str ", "'",
-        "all",
+        "", "$", "{", "}", "[", "]", ":", ",", " ", "\n", "é", "null", "0", "..", "&a ", "*a",
+        "<<: ", "!!str ", "'", "all",
     ];
     let project = Project::new("");
     for _ in 0..300 {
         let mut pipeline = STUDY.to_owned();
         let start = random.usize(..pipeline.len() - 12);
-        pipeline.replace_range(start..start + random.usize(..12), pieces[random.usize(..pieces.len())]);
+        pipeline.replace_range(
+            start..start + random.usize(..12),
+            pieces[random.usize(..pieces.len())],
+        );
         project.write("pipeline.yaml", &pipeline);
         let printed = project.call("run --dry-run");
-        assert!([0, 2].contains(&printed.code), "{pipeline}\n{}", printed.stderr);
+        assert!(
+            [0, 2].contains(&printed.code),
+            "{pipeline}\n{}",
+            printed.stderr
+        );
     }
 }

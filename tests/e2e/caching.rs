@@ -11,8 +11,14 @@ fn finished() -> Project {
 #[test]
 fn a_second_run_runs_nothing() {
     let summary = finished().json("run");
-    assert_eq!(["ran", "cached", "failed", "skipped"].map(|count| summary[count].as_u64().unwrap()), [0, 25, 0, 0]);
-    assert_eq!(summary["stages"]["network"], serde_json::json!({"ran": 0, "cached": 8, "failed": 0, "skipped": 0}));
+    assert_eq!(
+        ["ran", "cached", "failed", "skipped"].map(|count| summary[count].as_u64().unwrap()),
+        [0, 25, 0, 0]
+    );
+    assert_eq!(
+        summary["stages"]["network"],
+        serde_json::json!({"ran": 0, "cached": 8, "failed": 0, "skipped": 0})
+    );
 }
 
 #[test]
@@ -39,10 +45,19 @@ fn spelling_names_order_and_defaults_are_not_in_the_key() {
         ("0.001", "1e-3"),
         ("1e-3", "1.0e-3"),
         ("steps: 200", "steps: 2e2"),
-        ("{width: $widths, seed: $seeds}", "{seed: $seeds, width: $widths}"),
-        ("{table: errors, fit: slopes}", "{fit: slopes, table: {from: errors}}"),
+        (
+            "{width: $widths, seed: $seeds}",
+            "{seed: $seeds, width: $widths}",
+        ),
+        (
+            "{table: errors, fit: slopes}",
+            "{fit: slopes, table: {from: errors}}",
+        ),
         ("adjusted", "renamed"),
-        ("with: {lr:", "resources: {threads: 2, memory: 1M}\n    with: {model: ASI, init: {b: {uniform: 2.0}}, lr:"),
+        (
+            "with: {lr:",
+            "resources: {threads: 2, memory: 1M}\n    with: {model: ASI, init: {b: {uniform: 2.0}}, lr:",
+        ),
         ("The figure", "Another title"),
         ("\n", "\r\n"),
     ] {
@@ -60,7 +75,10 @@ fn every_training_parameter_is_in_the_key() {
         inner_scale: fan-in; optimizer: adam; schedule: cosine; plateau: {patience: 5}; on_divergence: halve; trace: {log: 3}; \
         backend: dense; weights: false";
     for change in changes.split("; ") {
-        project.write("pipeline.yaml", STUDY.replace("with: {lr:", &format!("with: {{{change}, lr:")));
+        project.write(
+            "pipeline.yaml",
+            STUDY.replace("with: {lr:", &format!("with: {{{change}, lr:")),
+        );
         assert_eq!(project.ran(target), "network:1", "after {change}");
     }
 }
@@ -69,7 +87,10 @@ fn every_training_parameter_is_in_the_key() {
 fn a_rerun_that_gives_the_same_bytes_stops_there() {
     let project = finished();
     // Least squares ignores `init`.
-    project.edit("uses: adjust,", "uses: adjust, with: {init: {w: {normal: 1}}},");
+    project.edit(
+        "uses: adjust,",
+        "uses: adjust, with: {init: {w: {normal: 1}}},",
+    );
     assert_eq!(project.ran(""), "adjusted:2");
     assert_eq!(project.ran("network --force"), "network:8");
     assert_eq!(project.ran(""), "");
@@ -82,7 +103,10 @@ fn identical_tasks_run_once() {
         "stages:\n  data: {{uses: dataset, with: {{function: sine}}}}\n  a: {stage}\n  b: {stage}\n  c: {stage}"
     ));
     let summary = project.json("run -j 3");
-    assert_eq!((summary["ran"].as_u64(), summary["cached"].as_u64()), (Some(2), Some(2)));
+    assert_eq!(
+        (summary["ran"].as_u64(), summary["cached"].as_u64()),
+        (Some(2), Some(2))
+    );
     assert_eq!(project.rows("a"), project.rows("c"));
     assert_eq!(project.json("run a b c --force -j 3")["ran"], 1);
 }
@@ -92,20 +116,33 @@ fn gathered_labels_and_their_order_are_in_the_key() {
     let project = finished();
     project.edit("[sine, square]", "[square, sine]");
     assert_eq!(project.ran(""), "figure:1");
-    project.edit("{function: [square, sine]}", "{function: {first: {function: square}, second: {function: sine}}}");
+    project.edit(
+        "{function: [square, sine]}",
+        "{function: {first: {function: square}, second: {function: sine}}}",
+    );
     assert_eq!(project.ran(""), "slopes:2 figure:1");
-    assert!(project.read("reports/figures/study/figure.svg").contains("second"));
+    assert!(
+        project
+            .read("reports/figures/study/figure.svg")
+            .contains("second")
+    );
 }
 
 #[test]
 fn the_number_of_jobs_changes_no_byte() {
     let [one, two, many] = ["-j 1", "-j 2", "-j 7"].map(|jobs| {
-        let project = Project::new(&STUDY.replace("seed: $seeds}", "seed: $seeds, backend: [grouped, dense, candle]}"));
+        let project = Project::new(&STUDY.replace(
+            "seed: $seeds}",
+            "seed: $seeds, backend: [grouped, dense, candle]}",
+        ));
         project.ok(&format!("run {jobs}"));
         (
             project.files("cache/v1/blobs"),
             project.files("reports"),
-            project.files("cache/v1/records").into_keys().collect::<Vec<_>>(),
+            project
+                .files("cache/v1/records")
+                .into_keys()
+                .collect::<Vec<_>>(),
         )
     });
     assert!(one.0.len() > 100 && one == two && one == many);
@@ -114,9 +151,15 @@ fn the_number_of_jobs_changes_no_byte() {
 #[test]
 fn a_target_runs_only_its_ancestors() {
     let project = Project::new(STUDY);
-    assert_eq!(project.ran("spline --where function=square"), "data:1 adjusted:1 spline:1");
+    assert_eq!(
+        project.ran("spline --where function=square"),
+        "data:1 adjusted:1 spline:1"
+    );
     // `--where` selects the slope, which still receives all its networks.
-    assert_eq!(project.ran("slopes --where function=square"), "network:4 errors:4 slopes:1");
+    assert_eq!(
+        project.ran("slopes --where function=square"),
+        "network:4 errors:4 slopes:1"
+    );
     assert_eq!(
         project.ran("errors --where width=4e1 --where seed=0,1"),
         "data:1 adjusted:1 network:2 spline:1 errors:2"

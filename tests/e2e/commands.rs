@@ -46,10 +46,26 @@ fn show_prints_a_table_three_ways() {
     );
     let u = project.rows(line)[0]["u"].as_f64().unwrap();
     assert!((u + 9.0 / 110.0).abs() < 1e-15);
-    assert!(project.ok(&format!("show {line} --csv")).stdout.starts_with(&format!("function,u,v,init\nsquare,{u},")));
-    project.ok("show data --output grid").says("200 of 2002 rows");
-    assert_eq!(project.ok("show data --output grid --csv").stdout.lines().count(), 2003);
-    project.exits(1, "show data --output gird").says("did you mean `grid`?");
+    assert!(
+        project
+            .ok(&format!("show {line} --csv"))
+            .stdout
+            .starts_with(&format!("function,u,v,init\nsquare,{u},"))
+    );
+    project
+        .ok("show data --output grid")
+        .says("200 of 2002 rows");
+    assert_eq!(
+        project
+            .ok("show data --output grid --csv")
+            .stdout
+            .lines()
+            .count(),
+        2003
+    );
+    project
+        .exits(1, "show data --output gird")
+        .says("did you mean `grid`?");
 }
 
 #[test]

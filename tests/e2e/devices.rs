@@ -15,17 +15,33 @@ fn the_device_class_is_in_the_keys_that_it_affects_and_no_other() {
     project.ok("run");
     for device in ["cuda", "CUDA:1"] {
         let stale = project.json(&format!("why --device {device}"));
-        let task = |task: &serde_json::Value| format!("{} {}", task["axes"]["case"], task["changes"]);
+        let task =
+            |task: &serde_json::Value| format!("{} {}", task["axes"]["case"], task["changes"]);
         let change = r#"[{"field":"device","old":null,"new":"cuda"}]"#;
-        let stale: Vec<_> = stale["tasks"].as_array().unwrap().iter().map(task).collect();
-        assert_eq!(stale, [format!("\"smooth\" {change}"), format!("\"candle\" {change}")]);
+        let stale: Vec<_> = stale["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(task)
+            .collect();
+        assert_eq!(
+            stale,
+            [
+                format!("\"smooth\" {change}"),
+                format!("\"candle\" {change}")
+            ]
+        );
     }
 }
 
 #[test]
 fn a_missing_feature_or_gpu_is_named_and_nothing_falls_back() {
     let project = Project::new(PIPELINE);
-    let missing = if cfg!(feature = "cuda") { "no usable GPU" } else { "built without CUDA" };
+    let missing = if cfg!(feature = "cuda") {
+        "no usable GPU"
+    } else {
+        "built without CUDA"
+    };
     project.exits(2, "run --device cuda:999").says(missing);
     project.exits(2, "run --device tpu").says("`cuda:N`");
     assert!(!project.path("cache").exists());
@@ -35,8 +51,9 @@ fn a_missing_feature_or_gpu_is_named_and_nothing_falls_back() {
 fn tasks_that_ask_for_a_gpu_take_turns() {
     let project = Project::new("");
     let held = project.path("held");
-    let stage =
-        format!("{{cmd: 'mkdir {held:?}; sleep 0.05; rmdir {held:?}', matrix: {{i: 0..6}}, resources: {{gpu: 1}}}}");
+    let stage = format!(
+        "{{cmd: 'mkdir {held:?}; sleep 0.05; rmdir {held:?}', matrix: {{i: 0..6}}, resources: {{gpu: 1}}}}"
+    );
     project.write("pipeline.yaml", format!("stages: {{work: {stage}}}"));
     assert_eq!(project.ran("-j 4"), "work:6");
     project.exits(1, "run -j 4 --gpu-slots 4 --force");

@@ -18,9 +18,18 @@ struct Model {
 
 impl Model {
     fn write(&self, project: &Project) {
-        let Self { numbers, divisor, offset, name, .. } = self;
-        let with =
-            if self.swapped { format!("o: {offset}.0, d: $divisor") } else { format!("d: $divisor, o: {offset}") };
+        let Self {
+            numbers,
+            divisor,
+            offset,
+            name,
+            ..
+        } = self;
+        let with = if self.swapped {
+            format!("o: {offset}.0, d: $divisor")
+        } else {
+            format!("d: $divisor, o: {offset}")
+        };
         let mut stages = [
             format!("read{name}: {{matrix: {{i: {numbers:?}}}, files: [input.txt], cmd: 'echo $((i + $(wc -c < input.txt))) > $out/v'}}"),
             format!("divide: {{inputs: {{a: read{name}}}, with: {{{with}}}, cmd: 'echo $(( ($(cat $a/v) + o) / d )) > $out/v', publish: out/parts}}"),
@@ -30,8 +39,14 @@ impl Model {
             stages.reverse();
         }
         let included = format!("part{}.yaml", self.file_name_of_include);
-        project.write(&included, format!("# {name}\nstages:\n  {}", stages.join("\n  ")));
-        project.write("pipeline.yaml", format!("include: {included}\nparams: {{divisor: {divisor}}}"));
+        project.write(
+            &included,
+            format!("# {name}\nstages:\n  {}", stages.join("\n  ")),
+        );
+        project.write(
+            "pipeline.yaml",
+            format!("include: {included}\nparams: {{divisor: {divisor}}}"),
+        );
         project.write("input.txt", &self.file);
     }
 
@@ -45,20 +60,30 @@ impl Model {
                 format!("read {i} {}", self.file),
                 format!("divide {i} {read} {} {}", self.divisor, self.offset),
             ]);
-            files.insert(format!("parts/i={i}/v"), format!("{divided}\n").into_bytes());
+            files.insert(
+                format!("parts/i={i}/v"),
+                format!("{divided}\n").into_bytes(),
+            );
             parts.push((i, divided));
         }
         tasks.insert(format!("total {parts:?}"));
         files.insert(
             "total/v".to_owned(),
-            parts.iter().flat_map(|(_, value)| format!("{value}\n").into_bytes()).collect(),
+            parts
+                .iter()
+                .flat_map(|(_, value)| format!("{value}\n").into_bytes())
+                .collect(),
         );
         (tasks, files)
     }
 
     fn edit(&mut self, random: &mut fastrand::Rng) {
         match random.u8(..8) {
-            0 => self.file = (0..random.usize(1..4)).map(|_| random.char('a'..='b')).collect(),
+            0 => {
+                self.file = (0..random.usize(1..4))
+                    .map(|_| random.char('a'..='b'))
+                    .collect()
+            }
             1 => self.divisor = random.usize(1..5),
             2 => self.offset = random.usize(..3),
             3 => {
@@ -95,12 +120,19 @@ fn incremental_runs_equal_fresh_ones_and_rerun_exactly_what_is_new() {
             (0..random.u8(1..3)).for_each(|_| model.edit(&mut random));
             model.write(&project);
             let (tasks, files) = model.evaluate();
-            assert_eq!(project.json("run")["ran"], tasks.difference(&seen).count(), "seed {seed}, round {round}");
+            assert_eq!(
+                project.json("run")["ran"],
+                tasks.difference(&seen).count(),
+                "seed {seed}, round {round}"
+            );
             seen.extend(tasks);
             let fresh = Project::new("");
             model.write(&fresh);
             fresh.ok("run");
-            assert!(project.files("out") == files && fresh.files("out") == files, "seed {seed}, round {round}");
+            assert!(
+                project.files("out") == files && fresh.files("out") == files,
+                "seed {seed}, round {round}"
+            );
         }
     }
 }

@@ -9,7 +9,10 @@ fn figure(inputs: &str, with: &str) -> Project {
 
 fn texts(project: &Project, folder: &str) -> Vec<String> {
     let svg = project.read(&format!("{folder}/figure.svg"));
-    svg.lines().filter(|line| !line.starts_with('<')).map(str::to_owned).collect()
+    svg.lines()
+        .filter(|line| !line.starts_with('<'))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -18,21 +21,31 @@ fn a_scaling_plot_states_its_slopes_and_counts_its_runs() {
     project.ok("run");
     let texts = texts(&project, "reports/figures/study");
     for fit in project.rows("slopes") {
-        let [slope, low, high] = ["slope", "ci_low", "ci_high"].map(|name| fit[name].as_f64().unwrap());
+        let [slope, low, high] =
+            ["slope", "ci_low", "ci_high"].map(|name| fit[name].as_f64().unwrap());
         assert!(
             texts.contains(
-                &format!("slope {slope:.2} (95%: {low:.2} to {high:.2})").replace("-0.00", "0.00").replace('-', "−")
+                &format!("slope {slope:.2} (95%: {low:.2} to {high:.2})")
+                    .replace("-0.00", "0.00")
+                    .replace('-', "−")
             ),
             "{texts:?}"
         );
     }
     assert!(
-        ["sine", "runs: 4 out of steps", "slope −1/2", "variational error"]
-            .iter()
-            .all(|text| texts.iter().any(|line| line == text))
+        [
+            "sine",
+            "runs: 4 out of steps",
+            "slope −1/2",
+            "variational error"
+        ]
+        .iter()
+        .all(|text| texts.iter().any(|line| line == text))
     );
     let files = project.files("reports/figures/study");
-    assert!(files["figure.png"].starts_with(b"\x89PNG") && files["figure.pdf"].starts_with(b"%PDF"));
+    assert!(
+        files["figure.png"].starts_with(b"\x89PNG") && files["figure.pdf"].starts_with(b"%PDF")
+    );
 }
 
 #[test]
@@ -45,19 +58,34 @@ fn diverged_runs_are_counted_even_if_nothing_is_left_to_draw() {
 #[test]
 fn fits_show_the_network_with_its_data_and_reference() {
     let inputs = "table: {from: network, output: grid}, points: adjusted, reference: spline, truth: {from: adjusted, output: grid}, runs: network";
-    let project = figure(inputs, "plot: fits, panels: [function, width], reference_label: spline");
+    let project = figure(
+        inputs,
+        "plot: fits, panels: [function, width], reference_label: spline",
+    );
     project.ok("run other");
     let texts = texts(&project, "out");
-    assert_eq!(texts[..4], ["true function", "network", "spline", "training point"]);
-    assert!(texts.contains(&"square, width = 160".to_owned()) && texts.contains(&"runs: 2 out of steps".to_owned()));
+    assert_eq!(
+        texts[..4],
+        ["true function", "network", "spline", "training point"]
+    );
+    assert!(
+        texts.contains(&"square, width = 160".to_owned())
+            && texts.contains(&"runs: 2 out of steps".to_owned())
+    );
 }
 
 #[test]
 fn a_heat_map_has_a_cell_for_each_pair() {
-    let project = figure("table: errors", "plot: heatmap, x: width, y: function, value: train_loss, log_value: true");
+    let project = figure(
+        "table: errors",
+        "plot: heatmap, x: width, y: function, value: train_loss, log_value: true",
+    );
     project.ok("run other");
     // The background, four cells and the colour bar's bands.
-    assert_eq!(project.read("out/figure.svg").matches("<rect").count(), 1 + 4 + 64);
+    assert_eq!(
+        project.read("out/figure.svg").matches("<rect").count(),
+        1 + 4 + 64
+    );
 }
 
 #[test]
@@ -77,6 +105,11 @@ fn a_figure_refuses_what_would_mislead() {
     figure("table: errors", "plot: scaling, x: width, y: steps")
         .exits(1, "run other")
         .says("they differ in `function`");
-    let wrong_fit = figure("table: errors, fit: slopes", "plot: scaling, x: width, y: train_loss, panels: function");
-    wrong_fit.exits(1, "run other").says("`fit` was made for y: variational_error, but the figure has y: train_loss");
+    let wrong_fit = figure(
+        "table: errors, fit: slopes",
+        "plot: scaling, x: width, y: train_loss, panels: function",
+    );
+    wrong_fit
+        .exits(1, "run other")
+        .says("`fit` was made for y: variational_error, but the figure has y: train_loss");
 }

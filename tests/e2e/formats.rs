@@ -9,7 +9,10 @@ fn a_cache_and_a_lock_of_format_1_open_whole() {
         project.write(&name, bytes);
     }
     let report = project.json("verify");
-    assert_eq!([&report["store"]["blobs"], &report["store"]["records"]], [4, 4]);
+    assert_eq!(
+        [&report["store"]["blobs"], &report["store"]["records"]],
+        [4, 4]
+    );
     assert_eq!(report["lock"]["verdict"], "identical");
     // Its keys may be stale by now, as the code has changed. Its journals, records and blobs must still be read.
     let tasks = project.json("diff")["tasks"].clone();
@@ -17,6 +20,9 @@ fn a_cache_and_a_lock_of_format_1_open_whole() {
         tasks[0]["changes"][0],
         serde_json::json!({"field": "with.variables.v", "old": "\"1\"", "new": "\"2\""})
     );
-    assert_eq!(tasks[1]["outputs"][0]["columns"][0]["largest_difference"], 1.0);
+    assert_eq!(
+        tasks[1]["outputs"][0]["columns"][0]["largest_difference"],
+        1.0
+    );
     assert!(!project.ok("run").stderr.contains("warning"));
 }

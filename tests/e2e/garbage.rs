@@ -2,8 +2,7 @@ use std::process::Stdio;
 
 use crate::project::{Project, wait_until};
 
-const PIPELINE: &str =
-    "params: {v: plain}\nprofiles: {p: {v: profiled}}\nstages: {a: {with: {v: $v}, cmd: echo $v > $out/f}}";
+const PIPELINE: &str = "params: {v: plain}\nprofiles: {p: {v: profiled}}\nstages: {a: {with: {v: $v}, cmd: echo $v > $out/f}}";
 
 fn blobs(project: &Project) -> String {
     let mut blobs: Vec<_> = project
@@ -17,8 +16,10 @@ fn blobs(project: &Project) -> String {
 
 #[test]
 fn gc_keeps_what_any_project_or_profile_uses() {
-    let (project, other) =
-        (Project::new(&PIPELINE.replace("plain", "old")), Project::new(&PIPELINE.replace("plain", "theirs")));
+    let (project, other) = (
+        Project::new(&PIPELINE.replace("plain", "old")),
+        Project::new(&PIPELINE.replace("plain", "theirs")),
+    );
     let shared = format!("--cache {}", project.path("cache").display());
     project.ok("run");
     project.edit("old", "new");
@@ -43,7 +44,12 @@ fn a_dry_run_lists_exactly_what_goes_and_nothing_foreign_goes() {
     project.ok("run");
     project.edit("plain", "new");
     project.ok("run");
-    for name in ["cache/notes.txt", "cache/tmp/notes.txt", "cache/v1/blobs/ab/notes.txt", "cache/tmp/.respline-left"] {
+    for name in [
+        "cache/notes.txt",
+        "cache/tmp/notes.txt",
+        "cache/v1/blobs/ab/notes.txt",
+        "cache/tmp/.respline-left",
+    ] {
         project.write(name, "mine");
     }
     outside.write(&"c".repeat(64), "elsewhere");
@@ -62,12 +68,20 @@ fn a_dry_run_lists_exactly_what_goes_and_nothing_foreign_goes() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|file| (file["path"].as_str().unwrap(), file["bytes"].as_u64().unwrap()))
+        .map(|file| {
+            (
+                file["path"].as_str().unwrap(),
+                file["bytes"].as_u64().unwrap(),
+            )
+        })
         .collect();
     promised.sort();
     // A blob, its record, the older journal and the temporary file.
     assert_eq!((gone.len(), &gone), (4, &promised));
-    assert_eq!(listed["bytes"], gone.iter().map(|(_, size)| size).sum::<u64>());
+    assert_eq!(
+        listed["bytes"],
+        gone.iter().map(|(_, size)| size).sum::<u64>()
+    );
     assert_eq!(outside.files("").len(), 2);
 }
 
@@ -76,10 +90,19 @@ fn gc_during_a_run_is_refused() {
     let project = Project::new("");
     let here = project.path("").display().to_string();
     let script = format!("touch {here}/begun; until test -e {here}/go; do sleep 0.01; done");
-    project.write("pipeline.yaml", format!("stages: {{a: {{resources: {{time: 60s}}, cmd: '{script}'}}}}"));
-    let mut run = project.command("run").stderr(Stdio::null()).spawn().unwrap();
+    project.write(
+        "pipeline.yaml",
+        format!("stages: {{a: {{resources: {{time: 60s}}, cmd: '{script}'}}}}"),
+    );
+    let mut run = project
+        .command("run")
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until(|| project.path("begun").exists());
-    project.exits(1, "gc").says("another respline is using the cache");
+    project
+        .exits(1, "gc")
+        .says("another respline is using the cache");
     project.write("go", "");
     assert!(run.wait().unwrap().success());
     project.ok("gc");

@@ -35,7 +35,11 @@ fn variational_solutions_match_scipy() {
 
 #[test]
 fn kernel_regression_after_the_adjustment_is_the_variational_solution() {
-    for (with, port) in [("init: {}", ""), ("init: {w: {normal: 1}, b: {uniform: 0.5}}", ""), ("", ", zeta: zeta")] {
+    for (with, port) in [
+        ("init: {}", ""),
+        ("init: {w: {normal: 1}, b: {uniform: 0.5}}", ""),
+        ("", ", zeta: zeta"),
+    ] {
         let project = Project::new(&format!(
             "stages:
   zeta: {{uses: zeta, with: {{rows: [[-1.5, 0], [-0.3, 5], [0.1, 0.2], [1.2, 1]]}}}}
@@ -46,7 +50,10 @@ fn kernel_regression_after_the_adjustment_is_the_variational_solution() {
   errors: {{uses: errors, inputs: {{data: data, network: limit, reference: solution}}}}"
         ));
         assert!(!project.ok("run").stderr.contains("warning"));
-        project.rows("errors").iter().for_each(|row| assert_close(&row["variational_error"], 0.0, 1e-8));
+        project
+            .rows("errors")
+            .iter()
+            .for_each(|row| assert_close(&row["variational_error"], 0.0, 1e-8));
     }
 }
 
@@ -63,14 +70,22 @@ fn the_closed_form_matches_the_reference() {
     project.ok("run");
     let rows = project.rows("errors");
     for expected in reference("infinite_width.csv") {
-        for (boundary, column) in [("natural", "sup_to_natural"), ("not-a-knot", "sup_to_not_a_knot")] {
+        for (boundary, column) in [
+            ("natural", "sup_to_natural"),
+            ("not-a-knot", "sup_to_not_a_knot"),
+        ] {
             let steps = expected["steps"].replace("inf", "1000000000000");
             let wanted = [&expected["dataset"], &expected["adjust"], &steps, boundary];
             let place = |row: &Value| {
-                ["function", "method", "steps", "boundary"].map(|axis| row[axis].to_string().replace('"', ""))
+                ["function", "method", "steps", "boundary"]
+                    .map(|axis| row[axis].to_string().replace('"', ""))
             };
-            let row = rows.iter().find(|row| place(row) == wanted).unwrap_or_else(|| panic!("{wanted:?}"));
-            let [distance, loss] = [column, "mse"].map(|name| expected[name].parse::<f64>().unwrap());
+            let row = rows
+                .iter()
+                .find(|row| place(row) == wanted)
+                .unwrap_or_else(|| panic!("{wanted:?}"));
+            let [distance, loss] =
+                [column, "mse"].map(|name| expected[name].parse::<f64>().unwrap());
             assert_close(&row["variational_error"], distance, 1e-5 * distance + 1e-8);
             assert_close(&row["train_loss"], loss, 1e-5 * loss + 1e-20);
         }
@@ -97,13 +112,25 @@ fn wide_networks_follow_the_closed_form_with_every_activation() {
   trained: {uses: train, inputs: {data: data}, matrix: {lr: [1/n, 2/n]}, with: {width: 1e6, stop: {loss: 1e-3}}}",
     );
     project.ok("run");
-    for row in project.rows("errors").iter().chain(&project.rows("designed-errors")) {
+    for row in project
+        .rows("errors")
+        .iter()
+        .chain(&project.rows("designed-errors"))
+    {
         // The noise is of the order of 1/√n.
         assert_close(&row["variational_error"], 0.0, 0.015);
     }
-    for (limit, network) in project.rows("stops --output summary").iter().zip(project.rows("trained")) {
+    for (limit, network) in project
+        .rows("stops --output summary")
+        .iter()
+        .zip(project.rows("trained"))
+    {
         assert_eq!(limit["status"], network["status"]);
-        assert_close(&limit["steps"], number(&network, "steps"), 0.02 * number(&network, "steps") + 1.0);
+        assert_close(
+            &limit["steps"],
+            number(&network, "steps"),
+            0.02 * number(&network, "steps") + 1.0,
+        );
     }
 }
 
@@ -120,16 +147,31 @@ fn a_network_follows_a_designed_zeta_and_without_asi_keeps_its_start() {
   errors: {uses: errors, inputs: {data: data, network: network, reference: solution}}
   others: {uses: errors, inputs: {data: data, network: network, reference: natural}}",
     );
-    project.write("zeta.csv", "My penalty\r\nX;Zeta\r\n1;0,02\r\n-1;1\r\n\r\n0;0,02\r\n");
+    project.write(
+        "zeta.csv",
+        "My penalty\r\nX;Zeta\r\n1;0,02\r\n-1;1\r\n\r\n0;0,02\r\n",
+    );
     project.ok("run");
     for (own, other) in project.rows("errors").iter().zip(project.rows("others")) {
-        assert!(number(own, "variational_error") < 0.02 && number(&other, "variational_error") > 0.05, "{own} {other}");
+        assert!(
+            number(own, "variational_error") < 0.02 && number(&other, "variational_error") > 0.05,
+            "{own} {other}"
+        );
     }
     for (table, cause) in [
-        ("-1,1\n0,-0.5\n1,1", "ζ is -0.5 at x = 0, but a density cannot be negative"),
+        (
+            "-1,1\n0,-0.5\n1,1",
+            "ζ is -0.5 at x = 0, but a density cannot be negative",
+        ),
         ("-1,0\n1,0", "ζ is zero everywhere"),
-        ("2,1\n3,1", "ζ is zero between the training points at x = -0.9000 and -0.3000"),
-        ("-1,1\n0,1\n0.4,0\n1,0", "ζ is zero between the training points at x = 0.4500 and 0.9000"),
+        (
+            "2,1\n3,1",
+            "ζ is zero between the training points at x = -0.9000 and -0.3000",
+        ),
+        (
+            "-1,1\n0,1\n0.4,0\n1,0",
+            "ζ is zero between the training points at x = 0.4500 and 0.9000",
+        ),
     ] {
         project.write("zeta.csv", format!("x,zeta\n{table}\n"));
         project.exits(1, "run").says(cause);
@@ -145,7 +187,8 @@ const PLANE: &str = "stages:
   adjusted: {uses: spline-2d, inputs: {data: data}}
   network: {uses: train-2d, inputs: {data: data}, matrix: {width: [300, 10000]}, with: {stop: {loss: 1e-6}}}
   errors: {uses: errors-2d, inputs: {data: data, network: network, reference: adjusted}}";
-const POINTS: &str = "x1,x2,y\n-0.9,-0.8,0.3\n0.8,-0.9,-0.2\n0.1,0.2,0.5\n-0.7,0.9,0\n0.9,0.6,0.1\n-0.2,-0.6,-0.1\n";
+const POINTS: &str =
+    "x1,x2,y\n-0.9,-0.8,0.3\n0.8,-0.9,-0.2\n0.1,0.2,0.5\n-0.7,0.9,0\n0.9,0.6,0.1\n-0.2,-0.6,-0.1\n";
 
 #[test]
 fn two_dimensions_match_scipy_and_a_wide_network_follows() {
@@ -167,7 +210,11 @@ fn two_dimensions_match_scipy_and_a_wide_network_follows() {
     for (row, expected) in project.rows("spline").iter().zip(expected) {
         assert_close(&row["y"], expected, 1e-10);
     }
-    let errors: Vec<f64> = project.rows("errors").iter().map(|row| number(row, "variational_error")).collect();
+    let errors: Vec<f64> = project
+        .rows("errors")
+        .iter()
+        .map(|row| number(row, "variational_error"))
+        .collect();
     assert!(errors[1] < 0.03 && errors[1] < errors[0], "{errors:?}");
 }
 
@@ -175,9 +222,15 @@ fn two_dimensions_match_scipy_and_a_wide_network_follows() {
 fn points_that_coincide_or_leave_the_surface_open_are_refused() {
     let project = Project::new(PLANE);
     for (table, cause) in [
-        (format!("{POINTS}0.1,0.2,0.5\n"), "row 4 and row 8 coincide, at (0.1, 0.2)"),
+        (
+            format!("{POINTS}0.1,0.2,0.5\n"),
+            "row 4 and row 8 coincide, at (0.1, 0.2)",
+        ),
         (format!("{POINTS}3,0,1\n"), "row 8: (3, 0) is outside"),
-        ("x1,x2,y\n0,0,1\n0.1,0.3,2\n0.2,0.6,0\n".to_owned(), "on one line"),
+        (
+            "x1,x2,y\n0,0,1\n0.1,0.3,2\n0.2,0.6,0\n".to_owned(),
+            "on one line",
+        ),
         ("x1,x2,y\n0,0,1\n".to_owned(), "from 3 to 2000"),
     ] {
         project.write("points.csv", table);

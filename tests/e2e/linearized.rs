@@ -19,7 +19,15 @@ fn every_kind_gives_the_same_bytes_at_any_number_of_jobs() {
     let [one, many] = ["1", "5"].map(|jobs| {
         let project = Project::new(pipeline);
         project.ok(&format!("run -j {jobs}"));
-        assert!(project.ok("show theory --csv").stdout.lines().nth(1).unwrap().contains(",inf,inf,inf,"));
+        assert!(
+            project
+                .ok("show theory --csv")
+                .stdout
+                .lines()
+                .nth(1)
+                .unwrap()
+                .contains(",inf,inf,inf,")
+        );
         project.files("out")
     });
     assert!(one == many);
@@ -28,15 +36,33 @@ fn every_kind_gives_the_same_bytes_at_any_number_of_jobs() {
 #[test]
 fn sizes_that_cannot_fit_and_wrong_sweeps_are_refused_before_anything_runs() {
     for (stage, cause) in [
-        ("rf-simulation, with: {d: 100, samples: 10, features: 1e6}", "of memory"),
-        ("approximation, with: {model: nt, d: 1e6, degrees: 2, neurons: 1e6}", "of memory"),
+        (
+            "rf-simulation, with: {d: 100, samples: 10, features: 1e6}",
+            "of memory",
+        ),
+        (
+            "approximation, with: {model: nt, d: 1e6, degrees: 2, neurons: 1e6}",
+            "of memory",
+        ),
         ("linear-model, with: {samples: 1e6, d: 1e6}", "of memory"),
-        ("linearization, with: {width: 1e6, samples: 1e6}", "of memory"),
+        (
+            "linearization, with: {width: 1e6, samples: 1e6}",
+            "of memory",
+        ),
         ("rf-theory, with: {psi1: 0, psi2: 1}", "or `infinite`"),
-        ("rf-theory, with: {psi1: 1, psi2: 1, lambda: -1}", "or `optimal`"),
+        (
+            "rf-theory, with: {psi1: 1, psi2: 1, lambda: -1}",
+            "or `optimal`",
+        ),
         ("rf-theory, with: {psi1: [], psi2: 1}", "at least one value"),
-        ("rf-theory, with: {psi1: {from: 5, to: 1, count: 3}, psi2: 1}", "the smaller first"),
-        ("approximation, with: {d: 4, degrees: 2, neurons: 3}", "at least 5"),
+        (
+            "rf-theory, with: {psi1: {from: 5, to: 1, count: 3}, psi2: 1}",
+            "the smaller first",
+        ),
+        (
+            "approximation, with: {d: 4, degrees: 2, neurons: 3}",
+            "at least 5",
+        ),
         ("mean-field, with: {width: 1e6, time: 1e6}", "at most 1e10"),
     ] {
         let project = Project::new(&format!("stages: {{one: {{uses: {stage}}}}}"));
@@ -52,8 +78,13 @@ fn rf_theory_takes_every_activation_of_train() {
     );
     let names = ["relu", "leaky-relu", "elu", "gelu", "sigmoid", "tanh"];
     let listed = project.exits(2, "run").stderr;
-    assert!(listed.contains(&names.map(|name| format!("`{name}`")).join(", ")), "{listed}");
-    let stage = format!("{{uses: rf-theory, matrix: {{activation: {names:?}}}, with: {{psi1: 1, psi2: 2}}}}");
+    assert!(
+        listed.contains(&names.map(|name| format!("`{name}`")).join(", ")),
+        "{listed}"
+    );
+    let stage = format!(
+        "{{uses: rf-theory, matrix: {{activation: {names:?}}}, with: {{psi1: 1, psi2: 2}}}}"
+    );
     project.write("pipeline.yaml", format!("stages: {{one: {stage}}}"));
     assert_eq!(project.ran(""), "one:6");
 }
@@ -67,12 +98,24 @@ fn idx_files_replace_the_built_in_digits() {
     );
     // Each digit is one bright row.
     let write = |names: [&str; 2], count: u32, shift: u32| {
-        let header = |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_be_bytes()).collect::<Vec<_>>();
+        let header = |numbers: &[u32]| {
+            numbers
+                .iter()
+                .flat_map(|number| number.to_be_bytes())
+                .collect::<Vec<_>>()
+        };
         let pixels = (0..count * 784).map(|i| if i % 784 / 28 == i / 784 % 10 { 255 } else { 0 });
-        project.write(names[0], [header(&[0x803, count, 28, 28]), pixels.collect()].concat());
+        project.write(
+            names[0],
+            [header(&[0x803, count, 28, 28]), pixels.collect()].concat(),
+        );
         project.write(
             names[1],
-            [header(&[0x801, count]), (0..count).map(|i| ((i + shift) % 10) as u8).collect()].concat(),
+            [
+                header(&[0x801, count]),
+                (0..count).map(|i| ((i + shift) % 10) as u8).collect(),
+            ]
+            .concat(),
         );
     };
     write(["a", "b"], 30, 0);
@@ -82,7 +125,11 @@ fn idx_files_replace_the_built_in_digits() {
         assert_eq!(project.cells("fit", &["test_error"]), error);
     }
     write(["c", "spare"], 21, 0);
-    project.exits(1, "run").says("`test_images` has 21 items but `test_labels` 20");
+    project
+        .exits(1, "run")
+        .says("`test_images` has 21 items but `test_labels` 20");
     project.write("a", &std::fs::read(project.path("a")).unwrap()[..5000]);
-    project.exits(1, "run").says("cannot read `images`: it is cut short");
+    project
+        .exits(1, "run")
+        .says("cannot read `images`: it is cut short");
 }

@@ -3,7 +3,9 @@ use crate::project::Project;
 const CLEAN: &str = "x,y\n-1.5,2\n0,0.25\n1000.5,-3\n";
 
 fn with_file(content: impl AsRef<[u8]>, more: &str) -> Project {
-    let project = Project::new(&format!("stages:\n  data: {{uses: dataset, with: {{file: points.csv, {more}}}}}"));
+    let project = Project::new(&format!(
+        "stages:\n  data: {{uses: dataset, with: {{file: points.csv, {more}}}}}"
+    ));
     project.write("points.csv", content);
     project
 }
@@ -30,10 +32,22 @@ fn files_as_people_save_them_give_the_same_points() {
     ] {
         assert_eq!(points(content, ""), expected, "from {content:?}");
     }
-    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(points(utf16, ""), expected);
-    assert_eq!(points(CLEAN.replace("x,y", "Time (s),Höhe"), "x: time (s), y: HÖHE"), expected);
-    assert_eq!(points("x;y\n1,234;1\n2,345;2", "decimal: comma"), "1.234/1.0 2.345/2.0");
+    assert_eq!(
+        points(
+            CLEAN.replace("x,y", "Time (s),Höhe"),
+            "x: time (s), y: HÖHE"
+        ),
+        expected
+    );
+    assert_eq!(
+        points("x;y\n1,234;1\n2,345;2", "decimal: comma"),
+        "1.234/1.0 2.345/2.0"
+    );
 }
 
 #[test]
@@ -41,8 +55,13 @@ fn parquet_is_read_too() {
     let project = with_file(CLEAN, "");
     project.ok("run");
     project.ok("export data out");
-    assert_eq!(points(&project.files("out")["points.parquet"], "x: RAW_X"), points(CLEAN, ""));
-    with_file(&project.files("out")["points.parquet"][..200], "").exits(1, "run").says("in its `file`");
+    assert_eq!(
+        points(&project.files("out")["points.parquet"], "x: RAW_X"),
+        points(CLEAN, "")
+    );
+    with_file(&project.files("out")["points.parquet"][..200], "")
+        .exits(1, "run")
+        .says("in its `file`");
     let mut random = fastrand::Rng::with_seed(0);
     for _ in 0..200 {
         let mut bytes = project.files("out")["points.parquet"].clone();
@@ -50,7 +69,9 @@ fn parquet_is_read_too() {
         bytes[at] = random.u8(..);
         let printed = with_file(bytes, "").call("run");
         assert!(
-            printed.code <= 1 && !printed.stderr.contains("panicked") && !printed.stderr.contains("crashed"),
+            printed.code <= 1
+                && !printed.stderr.contains("panicked")
+                && !printed.stderr.contains("crashed"),
             "{}",
             printed.stderr
         );
@@ -60,18 +81,36 @@ fn parquet_is_read_too() {
 #[test]
 fn bad_or_ambiguous_files_are_refused_with_the_row() {
     for (content, part) in [
-        ("x,y\n1,2\n\n3,4\n1,5\n", "row 2 and row 5 both have x = 1, with different y: 2 and 5"),
-        ("title\nx,y\n1,2\n3,NaN\n", "row 4: `y` is `NaN`, which is not a finite number"),
+        (
+            "x,y\n1,2\n\n3,4\n1,5\n",
+            "row 2 and row 5 both have x = 1, with different y: 2 and 5",
+        ),
+        (
+            "title\nx,y\n1,2\n3,NaN\n",
+            "row 4: `y` is `NaN`, which is not a finite number",
+        ),
         ("x,y\n1,2\ninf,3\n", "row 3: `x` is `inf`"),
         ("x,y\n1,2\n#N/A,3\n4,5", "row 3: `x` is `#N/A`"),
         ("x,y\r\n1,2\r\n\r\n3,\r\n", "row 4: `y` is empty"),
         ("x,y\n1,2\n", "row 2 is the only point"),
         ("x,y\n", "there are no points"),
-        ("x,y\n1,5,2,5\n", "row 2 has 4 cells, and the header in row 1 has 2"),
-        ("x;y\n1,234;1\n2,345;2", "row 2: `1,234` may have a decimal mark or a thousands separator"),
-        ("x;y\n1.5;1\n2,5;2", "row 2 has a decimal point (`1.5`), and row 3 a decimal comma (`2,5`)"),
+        (
+            "x,y\n1,5,2,5\n",
+            "row 2 has 4 cells, and the header in row 1 has 2",
+        ),
+        (
+            "x;y\n1,234;1\n2,345;2",
+            "row 2: `1,234` may have a decimal mark or a thousands separator",
+        ),
+        (
+            "x;y\n1.5;1\n2,5;2",
+            "row 2 has a decimal point (`1.5`), and row 3 a decimal comma (`2,5`)",
+        ),
         ("x,y,y\n1,2,3\n", "columns 2 and 3 are both called `y`"),
-        ("time,height\n1,2\n", "the header in row 1 has no column `x`"),
+        (
+            "time,height\n1,2\n",
+            "the header in row 1 has no column `x`",
+        ),
         ("1,2\n3,4\n", "no row is a header"),
         ("", "no row is a header"),
     ] {
@@ -101,7 +140,9 @@ fn without_a_true_function_validation_uses_the_held_out_points() {
     // The first seven are on a line, and the last three are 2 above it.
     project.write(
         "points.csv",
-        (0..10).fold("x,y\n".to_owned(), |text, x| format!("{text}{x},{}\n", if x < 7 { x } else { x + 2 })),
+        (0..10).fold("x,y\n".to_owned(), |text, x| {
+            format!("{text}{x},{}\n", if x < 7 { x } else { x + 2 })
+        }),
     );
     project.ok("run");
     let rows = project.rows("errors");
@@ -119,10 +160,17 @@ fn noise_and_clusters_follow_their_seed() {
     project.ok("verify --rerun");
     let [one, two] = [1, 2].map(|seed| project.rows(&format!("data --where seed={seed}")));
     assert_ne!(one[9]["x"], two[9]["x"]);
-    let deviation = (one.iter().map(|row| (row["y"].as_f64().unwrap() - 1.0).powi(2)).sum::<f64>() / 4000.0).sqrt();
+    let deviation = (one
+        .iter()
+        .map(|row| (row["y"].as_f64().unwrap() - 1.0).powi(2))
+        .sum::<f64>()
+        / 4000.0)
+        .sqrt();
     assert!((deviation - 0.5).abs() < 0.02);
     // Two clusters of ±4σ and the two ends touch at most 22 of 101 bins.
-    let bins: std::collections::BTreeSet<i64> =
-        one.iter().map(|row| (50.0 * row["x"].as_f64().unwrap()).round() as i64).collect();
+    let bins: std::collections::BTreeSet<i64> = one
+        .iter()
+        .map(|row| (50.0 * row["x"].as_f64().unwrap()).round() as i64)
+        .collect();
     assert!(bins.len() <= 22 && bins.contains(&-50) && bins.contains(&50));
 }

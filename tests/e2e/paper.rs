@@ -6,14 +6,23 @@ use crate::project::{Project, repository};
 fn the_starter_runs() {
     let project = Project::initialised("");
     project.ok("run --profile quick");
-    assert!(project.path("reports/variants/quick/figures/convergence/figure.svg").is_file());
+    assert!(
+        project
+            .path("reports/variants/quick/figures/convergence/figure.svg")
+            .is_file()
+    );
 }
 
 #[test]
 fn the_quick_profile_makes_every_target_and_a_report_without_broken_links() {
     let project = Project::initialised("--paper");
     let first = project.ran("fig-5.4 --profile quick");
-    assert!(first.split(' ').all(|stage| stage.starts_with("ablations/")), "{first}");
+    assert!(
+        first
+            .split(' ')
+            .all(|stage| stage.starts_with("ablations/")),
+        "{first}"
+    );
     project.ok("lineage reports/figures/fig-5.4/figure.svg --profile quick");
     let summary = project.json("run --profile quick");
     // A third of its networks are those of fig-5.4, and so are some of the baseline's.
@@ -35,11 +44,18 @@ fn the_quick_profile_makes_every_target_and_a_report_without_broken_links() {
     }
     assert!(page.contains("This is a quick run."));
     let lineage = project.read("reports/variants/quick/lineage.html");
-    for link in page.split(['<', ' ']).filter_map(|word| word.strip_prefix("href=\"").or(word.strip_prefix("src=\""))) {
+    for link in page
+        .split(['<', ' '])
+        .filter_map(|word| word.strip_prefix("href=\"").or(word.strip_prefix("src=\"")))
+    {
         let link = link.split('"').next().unwrap();
         match link.split_once('#') {
             Some((file, id)) => {
-                assert!(if file.is_empty() { &page } else { &lineage }.contains(&format!("id=\"{id}\"")), "{link}")
+                assert!(
+                    if file.is_empty() { &page } else { &lineage }
+                        .contains(&format!("id=\"{id}\"")),
+                    "{link}"
+                )
             }
             None => assert!(link == "data:," || files.contains_key(link), "{link}"),
         }

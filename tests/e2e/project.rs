@@ -57,7 +57,9 @@ impl Project {
     /// As `respline init` writes it.
     pub fn initialised(flags: &str) -> Self {
         let project = Self::new("");
-        project.exits(2, &format!("init {flags}")).says("exists already");
+        project
+            .exits(2, &format!("init {flags}"))
+            .says("exists already");
         assert_eq!(project.files("").len(), 1);
         fs::remove_file(project.path("pipeline.yaml")).unwrap();
         project.ok(&format!("init {flags}"));
@@ -86,7 +88,9 @@ impl Project {
     /// `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
-        command.current_dir(self.0.path()).args(line.split_whitespace());
+        command
+            .current_dir(self.0.path())
+            .args(line.split_whitespace());
         command
     }
 
@@ -113,23 +117,41 @@ impl Project {
     #[track_caller]
     pub fn ran(&self, arguments: &str) -> String {
         let summary = self.json(&format!("run {arguments}"));
-        let stages = summary["stages"].as_object().unwrap().iter().filter(|(_, counts)| counts["ran"] != 0);
-        stages.map(|(name, counts)| format!("{name}:{}", counts["ran"])).collect::<Vec<_>>().join(" ")
+        let stages = summary["stages"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(_, counts)| counts["ran"] != 0);
+        stages
+            .map(|(name, counts)| format!("{name}:{}", counts["ran"]))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// The rows of `show`.
     #[track_caller]
     pub fn rows(&self, arguments: &str) -> Vec<Value> {
-        self.json(&format!("show {arguments}")).as_array().unwrap().clone()
+        self.json(&format!("show {arguments}"))
+            .as_array()
+            .unwrap()
+            .clone()
     }
 
     /// Some columns of `show`: rows separated by spaces, and cells by slashes.
     #[track_caller]
     pub fn cells(&self, arguments: &str, columns: &[&str]) -> String {
         let row = |row: &Value| {
-            columns.iter().map(|name| row[name].to_string().replace('"', "")).collect::<Vec<_>>().join("/")
+            columns
+                .iter()
+                .map(|name| row[name].to_string().replace('"', ""))
+                .collect::<Vec<_>>()
+                .join("/")
         };
-        self.rows(arguments).iter().map(row).collect::<Vec<_>>().join(" ")
+        self.rows(arguments)
+            .iter()
+            .map(row)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Every file under `folder`, by its path from there.
@@ -141,11 +163,22 @@ impl Project {
 pub fn files(root: &Path) -> BTreeMap<String, Vec<u8>> {
     let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
-        for path in fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
+        for path in fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+        {
             if path.is_dir() {
                 folders.push(path);
             } else {
-                files.insert(path.strip_prefix(root).unwrap().to_str().unwrap().to_owned(), fs::read(&path).unwrap());
+                files.insert(
+                    path.strip_prefix(root)
+                        .unwrap()
+                        .to_str()
+                        .unwrap()
+                        .to_owned(),
+                    fs::read(&path).unwrap(),
+                );
             }
         }
     }
@@ -155,7 +188,11 @@ pub fn files(root: &Path) -> BTreeMap<String, Vec<u8>> {
 impl From<Output> for Printed {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -166,17 +203,26 @@ impl Printed {
 
     #[track_caller]
     pub fn expecting(self, code: i32, line: &str) -> Self {
-        assert_eq!(self.code, code, "`{line}` printed:\n{}{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "`{line}` printed:\n{}{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
     }
 
     #[track_caller]
     pub fn says(&self, part: &str) -> &Self {
-        assert!(self.stderr.contains(part), "stderr lacks `{part}`:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(part),
+            "stderr lacks `{part}`:\n{}",
+            self.stderr
+        );
         self
     }
 }
@@ -196,5 +242,11 @@ pub fn wait_until(condition: impl Fn() -> bool) {
 }
 
 pub fn signal(child: &std::process::Child, name: &str) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
 }

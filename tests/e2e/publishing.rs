@@ -7,10 +7,23 @@ fn a_variant_never_overwrites_the_paper() {
     let paper = project.files("reports/figures");
     assert_eq!(
         paper.keys().collect::<Vec<_>>(),
-        ["study/data.csv", "study/figure.pdf", "study/figure.png", "study/figure.svg", "study/fit.csv"]
+        [
+            "study/data.csv",
+            "study/figure.pdf",
+            "study/figure.png",
+            "study/figure.svg",
+            "study/fit.csv"
+        ]
     );
-    assert_eq!(project.ran("--profile tiny reports/figures/study"), "slopes:2 figure:1");
-    assert!(project.path("reports/variants/tiny/figures/study/figure.svg").is_file());
+    assert_eq!(
+        project.ran("--profile tiny reports/figures/study"),
+        "slopes:2 figure:1"
+    );
+    assert!(
+        project
+            .path("reports/variants/tiny/figures/study/figure.svg")
+            .is_file()
+    );
     project.ok("run --set steps=5");
     project.ok("run --set steps=6");
     assert_eq!(project.files("reports/variants").len(), 3 * paper.len());
@@ -29,8 +42,8 @@ fn a_deleted_file_comes_back_from_the_cache() {
 #[test]
 fn each_task_gets_a_safe_folder_of_its_own() {
     let long = "x".repeat(300);
-    let labels =
-        ["../../up", "a/b", "a%2Fb", &long, &format!("{long}y")].map(|label| format!("'{label}': {{function: sine}}"));
+    let labels = ["../../up", "a/b", "a%2Fb", &long, &format!("{long}y")]
+        .map(|label| format!("'{label}': {{function: sine}}"));
     let project = Project::new(&format!(
         "stages:\n  data: {{uses: dataset, publish: out, matrix: {{name: {{{}}}}}}}",
         labels.join(", ")
@@ -38,7 +51,10 @@ fn each_task_gets_a_safe_folder_of_its_own() {
     project.ok("run");
     let files = project.files("out");
     assert_eq!(files.len(), 10);
-    assert!(files.contains_key("name=%2E.%2F..%2Fup/grid.parquet") && files.contains_key("name=a%252Fb/grid.parquet"));
+    assert!(
+        files.contains_key("name=%2E.%2F..%2Fup/grid.parquet")
+            && files.contains_key("name=a%252Fb/grid.parquet")
+    );
     assert_eq!(project.rows("out/name=a%2Fb")[0]["name"], "a/b");
 }
 
@@ -55,7 +71,9 @@ fn two_stages_cannot_share_a_folder() {
     let project = Project::new(&format!(
         "{STUDY}  other: {{uses: table, inputs: {{table: errors}}, publish: ./reports/figures/study/}}"
     ));
-    project.exits(2, "run").says("stage `figure` publishes to `reports/figures/study` too");
+    project
+        .exits(2, "run")
+        .says("stage `figure` publishes to `reports/figures/study` too");
 }
 
 const LINES: &str = "stages: {a: {matrix: {i: [1, 2]}, cmd: echo one > $out/f.txt, publish: out}}";
@@ -69,7 +87,10 @@ fn an_edited_file_is_kept_with_a_warning() {
     let printed = project.ok("run");
     printed.says("`out/i=1/f.txt` was edited");
     assert_eq!(printed.stderr.matches("warning").count(), 1);
-    assert_eq!(project.files("out").into_values().collect::<Vec<_>>(), [&b"mine"[..], b"two\n", b"two\n"]);
+    assert_eq!(
+        project.files("out").into_values().collect::<Vec<_>>(),
+        [&b"mine"[..], b"two\n", b"two\n"]
+    );
 }
 
 #[test]
@@ -80,14 +101,16 @@ fn only_files_that_respline_wrote_and_nobody_changed_are_removed() {
     project.write("out/i=3/notes.txt", "mine");
     project.edit("[1, 2, 3, 4]", "[1]");
     project.ok("run");
-    assert_eq!(project.files("out").into_keys().collect::<Vec<_>>(), ["i=1/f.txt", "i=2/f.txt", "i=3/notes.txt"]);
+    assert_eq!(
+        project.files("out").into_keys().collect::<Vec<_>>(),
+        ["i=1/f.txt", "i=2/f.txt", "i=3/notes.txt"]
+    );
     assert!(!project.path("out/i=4").exists());
 }
 
 #[test]
 fn the_lock_tells_a_fresh_clone_which_files_are_its_own() {
-    let volatile =
-        ", b: {inputs: {a: {from: a, provenance: true}}, gather: all, cmd: cp $a/index.csv $out, publish: times}}";
+    let volatile = ", b: {inputs: {a: {from: a, provenance: true}}, gather: all, cmd: cp $a/index.csv $out, publish: times}}";
     let project = Project::new(&format!("{}{volatile}", LINES.strip_suffix('}').unwrap()));
     project.ok("run");
     project.ok("lock");

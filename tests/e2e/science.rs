@@ -12,12 +12,18 @@ pub fn reference(name: &str) -> Vec<HashMap<String, String>> {
     let text = std::fs::read_to_string(repository(&format!("tests/reference/{name}"))).unwrap();
     let cells = |line: &str| line.split(',').map(str::to_owned).collect::<Vec<_>>();
     let header = cells(text.lines().next().unwrap());
-    text.lines().skip(1).map(|line| header.iter().cloned().zip(cells(line)).collect()).collect()
+    text.lines()
+        .skip(1)
+        .map(|line| header.iter().cloned().zip(cells(line)).collect())
+        .collect()
 }
 
 #[track_caller]
 pub fn assert_close(ours: &Value, expected: f64, tolerance: f64) {
-    assert!((ours.as_f64().unwrap() - expected).abs() <= tolerance, "{ours} is not within {tolerance:e} of {expected}");
+    assert!(
+        (ours.as_f64().unwrap() - expected).abs() <= tolerance,
+        "{ours} is not within {tolerance:e} of {expected}"
+    );
 }
 
 #[test]
@@ -29,7 +35,10 @@ fn splines_match_scipy() {
     ));
     project.ok("run");
     for (boundary, column) in [("natural", "natural"), ("not-a-knot", "not_a_knot")] {
-        let (rows, expected) = (project.rows(&format!("spline --where boundary={boundary}")), reference("splines.csv"));
+        let (rows, expected) = (
+            project.rows(&format!("spline --where boundary={boundary}")),
+            reference("splines.csv"),
+        );
         assert_eq!(rows.len(), expected.len());
         for (row, expected) in rows.iter().zip(expected) {
             assert_close(&row["x"], expected["x"].parse().unwrap(), 1e-14);
@@ -49,8 +58,14 @@ fn adjustments_and_wide_networks_match_the_closed_form() {
   errors: {{uses: errors, inputs: {{data: adjusted, network: network, reference: spline}}}}"
     ));
     project.ok("run");
-    let expected = reference("infinite_width.csv").into_iter().filter(|row| row["steps"] == "100000");
-    let ours: Vec<_> = project.rows("adjusted --output line").into_iter().zip(project.rows("errors")).collect();
+    let expected = reference("infinite_width.csv")
+        .into_iter()
+        .filter(|row| row["steps"] == "100000");
+    let ours: Vec<_> = project
+        .rows("adjusted --output line")
+        .into_iter()
+        .zip(project.rows("errors"))
+        .collect();
     assert_eq!(ours.len(), 15);
     for ((line, errors), expected) in ours.iter().zip(expected) {
         let number = |name: &str| expected[name].parse::<f64>().unwrap();
@@ -59,17 +74,25 @@ fn adjustments_and_wide_networks_match_the_closed_form() {
         }
         // A million units are within a few parts in a hundred of the limit. The distance has noise of its own.
         assert_close(&errors["train_loss"], number("mse"), 0.15 * number("mse"));
-        assert_close(&errors["variational_error"], number("sup_to_natural"), 0.1 * number("sup_to_natural") + 1e-3);
+        assert_close(
+            &errors["variational_error"],
+            number("sup_to_natural"),
+            0.1 * number("sup_to_natural") + 1e-3,
+        );
     }
 }
 
 #[test]
 fn table_a1_at_a_million_units_is_the_infinite_width_limit() {
-    let project = Project::new(&std::fs::read_to_string(repository("experiments/table-a1.yaml")).unwrap());
+    let project =
+        Project::new(&std::fs::read_to_string(repository("experiments/table-a1.yaml")).unwrap());
     let target = "errors --where width=1e6 --where seed=0";
     // The closed form gives a validation error of 0.2649 on 1,001 points. Two of 100 fall on the square's jumps, which gives 0.2495.
     for (grid, validation) in [(1001, 0.2649), (100, 0.2495)] {
-        project.edit("{function: square", &format!("{{function: square, grid: {grid}"));
+        project.edit(
+            "{function: square",
+            &format!("{{function: square, grid: {grid}"),
+        );
         project.ok(&format!("run {target}"));
         let row = &project.rows(target)[0];
         assert_close(&row["train_loss"], 0.009_204, 2e-4);
@@ -81,7 +104,8 @@ fn table_a1_at_a_million_units_is_the_infinite_width_limit() {
 
 #[test]
 fn the_convergence_study_runs_as_shipped() {
-    let project = Project::new(&std::fs::read_to_string(repository("experiments/convergence.yaml")).unwrap());
+    let project =
+        Project::new(&std::fs::read_to_string(repository("experiments/convergence.yaml")).unwrap());
     let overrides = "--set widths=[1e3,1e4,1e5] --set seeds=0..3";
     project.ok(&format!("run slopes --where function=sine {overrides}"));
     let fit = &project.rows(&format!("slopes --where function=sine {overrides}"))[0];
@@ -100,22 +124,42 @@ fn splits_hold_out_the_stated_points_and_training_points_span_the_unit_interval(
     );
     project.ok("run");
     let rows = project.rows("data");
-    for task in rows.chunk_by(|a, b| ["function", "split", "points"].iter().all(|axis| a[axis] == b[axis])) {
+    for task in rows.chunk_by(|a, b| {
+        ["function", "split", "points"]
+            .iter()
+            .all(|axis| a[axis] == b[axis])
+    }) {
         assert_eq!(task[0]["points"], task.len());
         let x = |row: &Value| row["x"].as_f64().unwrap();
-        assert!(task.windows(2).all(|pair| x(&pair[1]) - x(&pair[0]) > 0.5 / task.len() as f64));
-        let training: Vec<f64> = task.iter().filter(|row| row["role"] == "train").map(x).collect();
+        assert!(
+            task.windows(2)
+                .all(|pair| x(&pair[1]) - x(&pair[0]) > 0.5 / task.len() as f64)
+        );
+        let training: Vec<f64> = task
+            .iter()
+            .filter(|row| row["role"] == "train")
+            .map(x)
+            .collect();
         assert_eq!((training[0], training[training.len() - 1]), (-1.0, 1.0));
         let ten = rows.iter().filter(|row| {
-            row["function"] == task[0]["function"] && row["split"] == task[0]["split"] && row["points"] == 10
+            row["function"] == task[0]["function"]
+                && row["split"] == task[0]["split"]
+                && row["points"] == 10
         });
-        assert!(
-            ten.clone().all(|own| task.iter().any(|row| row["raw_x"] == own["raw_x"] && row["role"] == own["role"]))
-        );
-        let held_out: Vec<_> =
-            ten.enumerate().filter(|(_, row)| row["role"] == "test").map(|(index, _)| index).collect();
-        let expected =
-            HashMap::from([("baseline", vec![]), ("interpolation", vec![4, 5, 6]), ("extrapolation", vec![7, 8, 9])]);
+        assert!(ten.clone().all(|own| {
+            task.iter()
+                .any(|row| row["raw_x"] == own["raw_x"] && row["role"] == own["role"])
+        }));
+        let held_out: Vec<_> = ten
+            .enumerate()
+            .filter(|(_, row)| row["role"] == "test")
+            .map(|(index, _)| index)
+            .collect();
+        let expected = HashMap::from([
+            ("baseline", vec![]),
+            ("interpolation", vec![4, 5, 6]),
+            ("extrapolation", vec![7, 8, 9]),
+        ]);
         assert_eq!(held_out, expected[task[0]["split"].as_str().unwrap()]);
     }
     // The line is fitted to 0, 0, 0, 1, 1, 1, 0 alone.
@@ -137,6 +181,12 @@ fn divergence_is_a_result_and_halving_recovers_from_it() {
     with: {width: 1e5, lr: 8/n, stop: {max_steps: 100}}",
     );
     project.ok("run").says("`init` is {w: {uniform: 1}, b: {uniform: 2}} here, but its input was made for {w: {normal: 1}, b: {uniform: 2}}");
-    assert_eq!(project.cells("network", &["status", "halvings"]), "diverged/0 diverged/0 max_steps/3 max_steps/3");
-    assert_eq!(project.cells("network --where on_divergence=record", &["train_loss"]), "null null");
+    assert_eq!(
+        project.cells("network", &["status", "halvings"]),
+        "diverged/0 diverged/0 max_steps/3 max_steps/3"
+    );
+    assert_eq!(
+        project.cells("network --where on_divergence=record", &["train_loss"]),
+        "null null"
+    );
 }

@@ -14,8 +14,13 @@ fn served(folder: &str) -> PathBuf {
 
 fn signed(project: &Project, line: &str) -> Command {
     let mut command = project.command(line);
-    command.env_clear().env("PATH", "/usr/bin:/bin").env("AWS_ENDPOINT_URL", setting("S3"));
-    command.env("AWS_ACCESS_KEY_ID", "test-key-id").env("AWS_SECRET_ACCESS_KEY", "test-secret");
+    command
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin")
+        .env("AWS_ENDPOINT_URL", setting("S3"));
+    command
+        .env("AWS_ACCESS_KEY_ID", "test-key-id")
+        .env("AWS_SECRET_ACCESS_KEY", "test-secret");
     command
 }
 
@@ -29,30 +34,56 @@ fn ok(project: &Project, line: &str) -> Printed {
 fn a_reader_trains_nothing_from_a_bucket_or_over_http() {
     let author = Project::new(STUDY);
     author.ok("run");
-    assert!(ok(&author, "push --remote s3://bucket/study --json").json()["blobs"].as_u64() > Some(20));
-    assert_eq!(ok(&author, "push --remote s3://bucket/study --json").json()["blobs"], 0);
+    assert!(
+        ok(&author, "push --remote s3://bucket/study --json").json()["blobs"].as_u64() > Some(20)
+    );
+    assert_eq!(
+        ok(&author, "push --remote s3://bucket/study --json").json()["blobs"],
+        0
+    );
     let http = format!("{}/bucket/study", setting("HTTP"));
     for remote in ["s3://bucket/study", &http] {
         let reader = Project::new(STUDY);
-        assert_eq!(ok(&reader, &format!("run figure --remote {remote} --json")).json()["ran"], 0);
+        assert_eq!(
+            ok(&reader, &format!("run figure --remote {remote} --json")).json()["ran"],
+            0
+        );
         assert!(reader.files("reports") == author.files("reports"));
-        assert_eq!(reader.files("cache/v1/blobs").len(), author.files("reports").len());
-        assert_eq!(ok(&reader, &format!("run --remote {remote} --json")).json()["ran"], 0);
+        assert_eq!(
+            reader.files("cache/v1/blobs").len(),
+            author.files("reports").len()
+        );
+        assert_eq!(
+            ok(&reader, &format!("run --remote {remote} --json")).json()["ran"],
+            0
+        );
         reader.ok("verify");
     }
-    author.exits(1, &format!("push --remote {http}")).says("is read-only");
-    assert!(files(&served("study")).values().all(|bytes| !String::from_utf8_lossy(bytes).contains("test-secret")));
+    author
+        .exits(1, &format!("push --remote {http}"))
+        .says("is read-only");
+    assert!(
+        files(&served("study"))
+            .values()
+            .all(|bytes| !String::from_utf8_lossy(bytes).contains("test-secret"))
+    );
 }
 
 #[test]
 #[ignore = "needs an S3 server; see tests/servers.sh"]
 fn a_push_that_is_cut_off_leaves_a_usable_remote() {
-    let pipeline =
-        "stages: {many: {cmd: 'seq $i 20000 > $out/a; echo $i > $out/b', matrix: {i: 0..400}, publish: out}}";
+    let pipeline = "stages: {many: {cmd: 'seq $i 20000 > $out/a; echo $i > $out/b', matrix: {i: 0..400}, publish: out}}";
     let (author, reader) = (Project::new(pipeline), Project::new(pipeline));
     author.ok("run");
-    let mut push = signed(&author, "push --remote s3://bucket/cut").stderr(Stdio::null()).spawn().unwrap();
-    wait_until(|| served("cut/v1/records").read_dir().is_ok_and(|folders| folders.count() >= 10));
+    let mut push = signed(&author, "push --remote s3://bucket/cut")
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until(|| {
+        served("cut/v1/records")
+            .read_dir()
+            .is_ok_and(|folders| folders.count() >= 10)
+    });
     push.kill().unwrap();
     push.wait().unwrap();
     let printed = ok(&reader, "run --remote s3://bucket/cut --json");
@@ -61,9 +92,20 @@ fn a_push_that_is_cut_off_leaves_a_usable_remote() {
         "{}",
         printed.stdout
     );
-    assert!(!printed.stderr.contains("blob ") && reader.files("out") == author.files("out"), "{}", printed.stderr);
+    assert!(
+        !printed.stderr.contains("blob ") && reader.files("out") == author.files("out"),
+        "{}",
+        printed.stderr
+    );
     ok(&author, "push --remote s3://bucket/cut");
-    assert_eq!(ok(&Project::new(pipeline), "run --remote s3://bucket/cut --json").json()["ran"], 0);
+    assert_eq!(
+        ok(
+            &Project::new(pipeline),
+            "run --remote s3://bucket/cut --json"
+        )
+        .json()["ran"],
+        0
+    );
 }
 
 #[test]
@@ -71,8 +113,17 @@ fn a_push_that_is_cut_off_leaves_a_usable_remote() {
 fn wrong_credentials_are_an_error_that_does_not_show_them() {
     let project = Project::new(STUDY);
     let mut command = signed(&project, "run --remote s3://bucket/study");
-    let printed =
-        Printed::of(command.env("AWS_ACCESS_KEY_ID", "other-id").env("AWS_SECRET_ACCESS_KEY", "other-secret"));
+    let printed = Printed::of(
+        command
+            .env("AWS_ACCESS_KEY_ID", "other-id")
+            .env("AWS_SECRET_ACCESS_KEY", "other-secret"),
+    );
     let printed = printed.expecting(1, "run");
-    assert!(!printed.says("cannot use the remote").stderr.contains("other-") && !project.path("reports").exists());
+    assert!(
+        !printed
+            .says("cannot use the remote")
+            .stderr
+            .contains("other-")
+            && !project.path("reports").exists()
+    );
 }

@@ -24,7 +24,12 @@ fn gated(tasks: usize) -> Project {
 }
 
 fn start(project: &Project, flags: &str) -> Child {
-    project.command(&format!("{RUN} {flags}")).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    project
+        .command(&format!("{RUN} {flags}"))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 fn finish(driver: Child, code: i32) -> Printed {
@@ -34,12 +39,18 @@ fn finish(driver: Child, code: i32) -> Printed {
 /// Waits for this many starts, and gives their jobs.
 fn jobs(project: &Project, count: usize) -> Vec<String> {
     wait_until(|| project.read("starts").lines().count() >= count);
-    project.read("starts").lines().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
+    project
+        .read("starts")
+        .lines()
+        .map(|line| line.split_once(' ').unwrap().1.to_owned())
+        .collect()
 }
 
 fn slurm(line: &str) -> String {
     let words: Vec<_> = line.split(' ').collect();
-    Printed::of(Command::new(words[0]).args(&words[1..])).expecting(0, line).stdout
+    Printed::of(Command::new(words[0]).args(&words[1..]))
+        .expecting(0, line)
+        .stdout
 }
 
 #[test]
@@ -48,8 +59,12 @@ fn the_quick_paper_has_the_bytes_of_a_local_run() {
     let [local, cluster] = [(); 2].map(|()| Project::initialised("--paper"));
     local.ok("run --profile quick");
     let printed = cluster.ok(&format!("{RUN} --profile quick"));
-    assert!(printed.stderr.contains("submitted") && !Command::new("sacct").output().unwrap().status.success());
-    let [mut local, mut cluster] = [local, cluster].map(|project| project.files("reports/variants/quick"));
+    assert!(
+        printed.stderr.contains("submitted")
+            && !Command::new("sacct").output().unwrap().status.success()
+    );
+    let [mut local, mut cluster] =
+        [local, cluster].map(|project| project.files("reports/variants/quick"));
     for files in [&mut local, &mut cluster] {
         files.retain(|name, _| name.starts_with("figures/") || name.starts_with("tables/claims"));
     }
@@ -63,7 +78,11 @@ fn ten_thousand_tasks_take_a_few_calls() {
     let printed = project.ok(RUN);
     assert_eq!(printed.json()["ran"], 10_000);
     // The 64 jobs do not fit into one array of 40.
-    assert!((2..=6).contains(&printed.stderr.matches("submitted").count()), "{}", printed.stderr);
+    assert!(
+        (2..=6).contains(&printed.stderr.matches("submitted").count()),
+        "{}",
+        printed.stderr
+    );
     assert!(project.files("cache/slurm").is_empty());
 }
 
@@ -86,10 +105,17 @@ fn a_job_that_keeps_being_killed_is_reported_with_its_log() {
         "stages: {fatal: {cmd: 'kill -9 $PPID', matrix: {i: [7]}}, fine: {cmd: 'true'}, wrong: {cmd: 'echo no >&2; exit 3'}}",
     );
     let printed = project.exits(1, &format!("{RUN} --retries 1 --max-jobs 1 --keep-going"));
-    printed.says("ended as FAILED, on try 2; its log ends:").says("running fatal (i=7)").says("exit status: 3");
-    assert_eq!((&printed.json()["ran"], &printed.json()["failed"]), (&1.into(), &2.into()));
+    printed
+        .says("ended as FAILED, on try 2; its log ends:")
+        .says("running fatal (i=7)")
+        .says("exit status: 3");
+    assert_eq!(
+        (&printed.json()["ran"], &printed.json()["failed"]),
+        (&1.into(), &2.into())
+    );
     assert!(
-        project.ok("log fatal").stdout.contains("ended as FAILED") && project.ok("log wrong").stdout.contains("no\n")
+        project.ok("log fatal").stdout.contains("ended as FAILED")
+            && project.ok("log wrong").stdout.contains("no\n")
     );
 }
 
@@ -102,13 +128,23 @@ fn a_killed_drivers_jobs_are_adopted_and_nothing_runs_twice() {
     driver.kill().unwrap();
     driver.wait().unwrap();
     let mut driver = project.command(RUN);
-    let driver =
-        driver.stdout(Stdio::piped()).stderr(std::fs::File::create(project.path("said")).unwrap()).spawn().unwrap();
+    let driver = driver
+        .stdout(Stdio::piped())
+        .stderr(std::fs::File::create(project.path("said")).unwrap())
+        .spawn()
+        .unwrap();
     wait_until(|| project.read("said").contains("from an earlier run"));
     project.write("go", "");
     finish(driver, 0);
-    assert_eq!((project.read("out/all").as_str(), jobs(&project, 4).len()), ("0\n1\n4\n9\n", 4));
-    assert_eq!(project.read("said").matches("submitted").count(), 1, "only the gather is new");
+    assert_eq!(
+        (project.read("out/all").as_str(), jobs(&project, 4).len()),
+        ("0\n1\n4\n9\n", 4)
+    );
+    assert_eq!(
+        project.read("said").matches("submitted").count(),
+        1,
+        "only the gather is new"
+    );
 }
 
 #[test]
@@ -126,8 +162,14 @@ fn ctrl_c_cancels_the_jobs() {
 #[ignore = "needs Slurm; see tests/servers.sh"]
 fn resources_and_the_site_reach_slurm_and_no_key() {
     let project = gated(1);
-    project.edit("    matrix:", "    resources: {threads: 2, memory: 300M, time: 10m}\n    matrix:");
-    project.write("slurm.yaml", "partition: other\naccount: physics\nflags: --comment=a b; c");
+    project.edit(
+        "    matrix:",
+        "    resources: {threads: 2, memory: 300M, time: 10m}\n    matrix:",
+    );
+    project.write(
+        "slurm.yaml",
+        "partition: other\naccount: physics\nflags: --comment=a b; c",
+    );
     let driver = start(&project, "--account maths");
     let shown = slurm(&format!("scontrol show job {}", jobs(&project, 1)[0]));
     project.write("go", "");
@@ -143,7 +185,9 @@ fn resources_and_the_site_reach_slurm_and_no_key() {
         assert!(shown.contains(part), "{part} is not in {shown}");
     }
     assert_eq!(project.ran(""), "");
-    project.exits(1, &format!("{RUN} --force --partition none")).says("invalid partition");
+    project
+        .exits(1, &format!("{RUN} --force --partition none"))
+        .says("invalid partition");
 }
 
 #[test]
@@ -156,10 +200,30 @@ fn workers_see_the_project_as_it_was_and_refuse_other_code() {
     // The cache's path holds what Slurm and shells treat specially.
     let cache = "it's-$(id)-%j";
     let held = |change: &dyn Fn(&str)| {
-        let mut driver = project.command(&format!("{RUN} --sbatch --hold --retries 0 --force --cache {cache}"));
-        let driver = driver.env("WORD", "a-secret").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let name = || project.path(cache).join("slurm").read_dir().ok()?.next()?.ok()?.file_name().into_string().ok();
-        wait_until(|| name().is_some_and(|name| !slurm(&format!("squeue -h -n {name}")).is_empty()));
+        let mut driver = project.command(&format!(
+            "{RUN} --sbatch --hold --retries 0 --force --cache {cache}"
+        ));
+        let driver = driver
+            .env("WORD", "a-secret")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let name = || {
+            project
+                .path(cache)
+                .join("slurm")
+                .read_dir()
+                .ok()?
+                .next()?
+                .ok()?
+                .file_name()
+                .into_string()
+                .ok()
+        };
+        wait_until(|| {
+            name().is_some_and(|name| !slurm(&format!("squeue -h -n {name}")).is_empty())
+        });
         let name = name().unwrap();
         assert!(
             project
@@ -168,14 +232,24 @@ fn workers_see_the_project_as_it_was_and_refuse_other_code() {
                 .all(|bytes| !String::from_utf8_lossy(bytes).contains("a-secret"))
         );
         change(&format!("{cache}/slurm/{name}/manifest.json"));
-        slurm(&format!("scontrol release {}", slurm(&format!("squeue -h -o %A -n {name}")).trim()));
+        slurm(&format!(
+            "scontrol release {}",
+            slurm(&format!("squeue -h -o %A -n {name}")).trim()
+        ));
         driver
     };
     finish(held(&|_| project.write("data", "after\n")), 0);
     assert_eq!(project.read("out/data"), "before\na-secret\n");
     let rebuilt = |manifest: &str| {
-        project.write(manifest, project.read(manifest).replace("respline_train\",\"", "respline_train\",\"0"))
+        project.write(
+            manifest,
+            project
+                .read(manifest)
+                .replace("respline_train\",\"", "respline_train\",\"0"),
+        )
     };
     finish(held(&rebuilt), 1).says("other code fingerprints");
-    project.exits(1, &format!(r"{RUN} --cache back\slash")).says("has no backslash");
+    project
+        .exits(1, &format!(r"{RUN} --cache back\slash"))
+        .says("has no backslash");
 }

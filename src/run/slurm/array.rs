@@ -55,8 +55,16 @@ pub struct Folder(pub PathBuf);
 
 impl Manifest {
     pub fn new(keep_going: bool, keys: Vec<Vec<Hash>>) -> Self {
-        let fingerprints = FINGERPRINTS.iter().map(|&(name, code)| (name.to_owned(), code.to_owned())).collect();
-        Self { version: env!("CARGO_PKG_VERSION").to_owned(), fingerprints, keep_going, keys }
+        let fingerprints = FINGERPRINTS
+            .iter()
+            .map(|&(name, code)| (name.to_owned(), code.to_owned()))
+            .collect();
+        Self {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            fingerprints,
+            keep_going,
+            keys,
+        }
     }
 }
 
@@ -64,11 +72,17 @@ impl Array {
     pub fn create(store: &Store, manifest: &Manifest, jobs: &[Vec<&Parcel>]) -> Result<Self> {
         let parent = std::path::absolute(store.root.join("slurm"))?;
         fs::create_dir_all(&parent)?;
-        let folder =
-            tempfile::Builder::new().prefix(PREFIX).rand_bytes(12).make_in(parent, |path| std::fs::create_dir(path))?;
-        let array = Self::own(folder.keep()?.1)?.context("another respline took a new job's folder")?;
+        let folder = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .rand_bytes(12)
+            .make_in(parent, |path| std::fs::create_dir(path))?;
+        let array =
+            Self::own(folder.keep()?.1)?.context("another respline took a new job's folder")?;
         for (index, parcels) in jobs.iter().enumerate() {
-            fs::write(array.folder.file(index, "json"), serde_json::to_vec(parcels)?)?;
+            fs::write(
+                array.folder.file(index, "json"),
+                serde_json::to_vec(parcels)?,
+            )?;
         }
         fs::write(array.folder.0.join("job.sh"), SCRIPT)?;
         write_whole(&array.folder.manifest(), &serde_json::to_vec(manifest)?)?;
@@ -78,9 +92,15 @@ impl Array {
     /// The arrays whose drivers have died.
     pub fn orphans(store: &Store) -> Result<Vec<(Self, Manifest)>> {
         let mut orphans = Vec::new();
-        for entry in fs::read_dir(std::path::absolute(store.root.join("slurm"))?).into_iter().flatten() {
+        for entry in fs::read_dir(std::path::absolute(store.root.join("slurm"))?)
+            .into_iter()
+            .flatten()
+        {
             let folder = Folder(entry?.path());
-            if folder.0.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
+            if folder
+                .0
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(PREFIX))
                 && let Ok(manifest) = read_json(&folder.manifest())
                 && let Ok(Some(array)) = Self::own(folder.0)
             {
@@ -92,8 +112,16 @@ impl Array {
 
     fn own(folder: PathBuf) -> Result<Option<Self>> {
         let lock = fs::File::create(folder.join("lock"))?.into_file();
-        let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(lock.try_lock().is_ok().then_some(Self { name, folder: Folder(folder), _lock: lock }))
+        let name = folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Ok(lock.try_lock().is_ok().then_some(Self {
+            name,
+            folder: Folder(folder),
+            _lock: lock,
+        }))
     }
 
     /// Returns the job's id. Our own flags come last, so that the site's cannot override them.
@@ -101,7 +129,8 @@ impl Array {
         let (folder, program) = (&self.folder.0, std::env::current_exe()?);
         // Slurm expands `%` anywhere in a log's path, and nowhere if that has a backslash.
         let plain = folder.to_str().filter(|path| !path.contains('\\'));
-        let plain = plain.context("Slurm needs a cache whose path is UTF-8 and has no backslash")?;
+        let plain =
+            plain.context("Slurm needs a cache whose path is UTF-8 and has no backslash")?;
         let log = format!("{}/%a.log", plain.replace('%', "%%"));
         let own = [
             format!("--job-name={}", self.name),
@@ -110,8 +139,21 @@ impl Array {
             format!("--error={log}"),
         ];
         let fixed = ["--ntasks=1", "--no-requeue", "--chdir"];
-        let mut arguments: Vec<OsString> = flags.chain(own).map(Into::into).chain(fixed.map(Into::into)).collect();
-        arguments.extend([folder, &folder.join("job.sh"), &program, Path::new("worker"), folder].map(Into::into));
+        let mut arguments: Vec<OsString> = flags
+            .chain(own)
+            .map(Into::into)
+            .chain(fixed.map(Into::into))
+            .collect();
+        arguments.extend(
+            [
+                folder,
+                &folder.join("job.sh"),
+                &program,
+                Path::new("worker"),
+                folder,
+            ]
+            .map(Into::into),
+        );
         client::submit(arguments)
     }
 
@@ -135,10 +177,14 @@ impl Folder {
     /// A killed worker may leave half a line, which is ignored.
     pub fn events(&self, index: usize) -> Result<Vec<(Hash, Event)>> {
         let bytes = read_if_present(&self.file(index, "events"))?.unwrap_or_default();
-        Ok(serde_json::Deserializer::from_slice(&bytes).into_iter().map_while(Result::ok).collect())
+        Ok(serde_json::Deserializer::from_slice(&bytes)
+            .into_iter()
+            .map_while(Result::ok)
+            .collect())
     }
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_slice(&fs::read(path)?).with_context(|| format!("cannot read `{}`", path.display()))
+    serde_json::from_slice(&fs::read(path)?)
+        .with_context(|| format!("cannot read `{}`", path.display()))
 }

@@ -89,15 +89,23 @@ pub fn drive(
     arrivals: Receiver<Shipment>,
     sender: &dyn Sender,
 ) -> Result<()> {
-    let mut driver =
-        Driver { site, store, options, sender, waiting: Vec::new(), flights: Vec::new(), orphans: HashMap::new() };
+    let mut driver = Driver {
+        site,
+        store,
+        options,
+        sender,
+        waiting: Vec::new(),
+        flights: Vec::new(),
+        orphans: HashMap::new(),
+    };
     let result = driver.run(&arrivals);
     for flight in driver.flights.into_iter().filter(Flight::is_wanted) {
         match client::cancel(&flight.array.name, false) {
             Ok(()) => flight.array.remove(),
-            Err(error) => {
-                sender.say(&format!("warning: the jobs named {} may still run: {error:#}", flight.array.name))
-            }
+            Err(error) => sender.say(&format!(
+                "warning: the jobs named {} may still run: {error:#}",
+                flight.array.name
+            )),
         }
     }
     result
@@ -114,10 +122,17 @@ impl Driver<'_> {
         let limit = client::array_limit()?;
         for (array, manifest) in Array::orphans(self.store)? {
             for (index, keys) in manifest.keys.iter().enumerate() {
-                self.orphans.extend(keys.iter().map(|&key| (key, (array.name.clone(), index))));
+                self.orphans
+                    .extend(keys.iter().map(|&key| (key, (array.name.clone(), index))));
             }
-            let jobs = (0..manifest.keys.len()).map(|index| (index, Job::default())).collect();
-            self.flights.push(Flight { array, adopted: true, jobs });
+            let jobs = (0..manifest.keys.len())
+                .map(|index| (index, Job::default()))
+                .collect();
+            self.flights.push(Flight {
+                array,
+                adopted: true,
+                jobs,
+            });
         }
         let (mut submitted, mut asked, mut answered, mut halted) =
             (Instant::now(), Instant::now(), Instant::now(), false);
@@ -130,18 +145,28 @@ impl Driver<'_> {
                         .filter(|flight| !flight.adopted)
                         .try_for_each(|flight| client::cancel(&flight.array.name, true))?;
                 }
-                self.waiting
-                    .drain(..)
-                    .for_each(|shipment| self.sender.settle(&shipment, Err(Stopped::Interrupted.into())));
+                self.waiting.drain(..).for_each(|shipment| {
+                    self.sender
+                        .settle(&shipment, Err(Stopped::Interrupted.into()))
+                });
             } else if self.submit(limit)? {
                 submitted = Instant::now();
             }
-            let finished = !open && self.waiting.is_empty() && !self.flights.iter().any(Flight::is_wanted);
+            let finished =
+                !open && self.waiting.is_empty() && !self.flights.iter().any(Flight::is_wanted);
             if self.flights.is_empty() {
                 answered = Instant::now();
-            } else if finished || asked.elapsed() > (submitted.elapsed() / 20).clamp(2 * QUIET, LONGEST_PAUSE) {
+            } else if finished
+                || asked.elapsed() > (submitted.elapsed() / 20).clamp(2 * QUIET, LONGEST_PAUSE)
+            {
                 asked = Instant::now();
-                match client::list(&self.flights.iter().map(|flight| flight.array.name.as_str()).collect::<Vec<_>>()) {
+                match client::list(
+                    &self
+                        .flights
+                        .iter()
+                        .map(|flight| flight.array.name.as_str())
+                        .collect::<Vec<_>>(),
+                ) {
                     Ok(listed) => {
                         answered = Instant::now();
                         self.land(&listed)?;
@@ -165,13 +190,25 @@ impl Driver<'_> {
                 Ok(shipment) => shipment,
                 Err(RecvTimeoutError::Timeout) => break,
                 Err(RecvTimeoutError::Disconnected) => {
-                    std::thread::sleep(if self.flights.iter().any(Flight::is_wanted) { QUIET } else { Duration::ZERO });
+                    std::thread::sleep(if self.flights.iter().any(Flight::is_wanted) {
+                        QUIET
+                    } else {
+                        Duration::ZERO
+                    });
                     return false;
                 }
             };
-            let place = self.orphans.remove(&shipment.key).filter(|_| !shipment.parcel.forced);
+            let place = self
+                .orphans
+                .remove(&shipment.key)
+                .filter(|_| !shipment.parcel.forced);
             let flight = place.and_then(|(name, index)| {
-                Some((self.flights.iter_mut().find(|flight| flight.array.name == name)?, index))
+                Some((
+                    self.flights
+                        .iter_mut()
+                        .find(|flight| flight.array.name == name)?,
+                    index,
+                ))
             });
             match flight.filter(|(flight, index)| flight.jobs.contains_key(index)) {
                 Some((flight, index)) => {
@@ -181,7 +218,12 @@ impl Driver<'_> {
                             flight.array.name
                         ));
                     }
-                    flight.jobs.entry(index).or_default().shipments.push(shipment);
+                    flight
+                        .jobs
+                        .entry(index)
+                        .or_default()
+                        .shipments
+                        .push(shipment);
                 }
                 None => self.waiting.push(shipment),
             }
@@ -191,35 +233,77 @@ impl Driver<'_> {
 
     /// Submits what there is room for. Returns whether it did.
     fn submit(&mut self, limit: usize) -> Result<bool> {
-        let queued: usize =
-            self.flights.iter().filter(|flight| flight.is_wanted()).map(|flight| flight.jobs.len()).sum();
+        let queued: usize = self
+            .flights
+            .iter()
+            .filter(|flight| flight.is_wanted())
+            .map(|flight| flight.jobs.len())
+            .sum();
         let room = self.site.max_jobs.saturating_sub(queued);
-        let mut batches =
-            batch::batches(self.waiting.iter().map(|shipment| (shipment.needs, shipment.seconds)), room.max(1));
+        let mut batches = batch::batches(
+            self.waiting
+                .iter()
+                .map(|shipment| (shipment.needs, shipment.seconds)),
+            room.max(1),
+        );
         // Waiting for more room keeps the calls few and the tasks spread.
         if self.waiting.is_empty()
-            || (batches.len() >= room && room < self.waiting.len().min(self.site.max_jobs.div_ceil(2)))
+            || (batches.len() >= room
+                && room < self.waiting.len().min(self.site.max_jobs.div_ceil(2)))
         {
             return Ok(false);
         }
         batches.truncate(room);
         let mut waiting: Vec<_> = self.waiting.drain(..).map(Some).collect();
-        for batches in batches.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(limit)) {
+        for batches in batches
+            .chunk_by(|a, b| a.0 == b.0)
+            .flat_map(|alike| alike.chunks(limit))
+        {
             let jobs: Vec<Vec<Shipment>> = batches
                 .iter()
-                .map(|(_, batch)| batch.iter().filter_map(|&index| waiting[index].take()).collect())
+                .map(|(_, batch)| {
+                    batch
+                        .iter()
+                        .filter_map(|&index| waiting[index].take())
+                        .collect()
+                })
                 .collect();
-            let keys = jobs.iter().map(|job| job.iter().map(|shipment| shipment.key).collect()).collect();
-            let parcels: Vec<Vec<_>> =
-                jobs.iter().map(|job| job.iter().map(|shipment| &shipment.parcel).collect()).collect();
-            let array = Array::create(self.store, &Manifest::new(self.options.keep_going, keys), &parcels)?;
+            let keys = jobs
+                .iter()
+                .map(|job| job.iter().map(|shipment| shipment.key).collect())
+                .collect();
+            let parcels: Vec<Vec<_>> = jobs
+                .iter()
+                .map(|job| job.iter().map(|shipment| &shipment.parcel).collect())
+                .collect();
+            let array = Array::create(
+                self.store,
+                &Manifest::new(self.options.keep_going, keys),
+                &parcels,
+            )?;
             let (count, tasks) = (jobs.len(), jobs.iter().map(Vec::len).sum::<usize>());
-            let needs = batches[0].0.flags(jobs.iter().map(Vec::len).max().unwrap_or(1));
+            let needs = batches[0]
+                .0
+                .flags(jobs.iter().map(Vec::len).max().unwrap_or(1));
             let id = array.submit(count, self.site.flags.iter().cloned().chain(needs));
             // Even after an error the job may exist, and is then cancelled with the others.
-            let jobs = jobs.into_iter().map(|shipments| Job { shipments, ended: None }).enumerate().collect();
-            self.flights.push(Flight { array, adopted: false, jobs });
-            self.sender.say(&format!("submitted {tasks} tasks as Slurm job {}, an array of {count}", id?));
+            let jobs = jobs
+                .into_iter()
+                .map(|shipments| Job {
+                    shipments,
+                    ended: None,
+                })
+                .enumerate()
+                .collect();
+            self.flights.push(Flight {
+                array,
+                adopted: false,
+                jobs,
+            });
+            self.sender.say(&format!(
+                "submitted {tasks} tasks as Slurm job {}, an array of {count}",
+                id?
+            ));
         }
         self.waiting.extend(waiting.into_iter().flatten());
         Ok(true)
@@ -229,20 +313,28 @@ impl Driver<'_> {
     fn land(&mut self, listed: &HashMap<(String, usize), Listed>) -> Result<()> {
         for flight in 0..self.flights.len() {
             for index in Vec::from_iter(self.flights[flight].jobs.keys().copied()) {
-                let Flight { array, adopted, jobs } = &mut self.flights[flight];
+                let Flight {
+                    array,
+                    adopted,
+                    jobs,
+                } = &mut self.flights[flight];
                 let status = listed.get(&(array.name.clone(), index));
                 if status.is_some_and(|status| !status.has_ended()) {
                     continue;
                 }
-                let events: HashMap<Hash, Event> = array.folder.events(index)?.into_iter().collect();
+                let events: HashMap<Hash, Event> =
+                    array.folder.events(index)?.into_iter().collect();
                 let job = jobs.entry(index).or_default();
                 let shown = |shipment: &Shipment| match events.get(&shipment.key) {
-                    Some(Event::Done { .. }) => {
-                        self.store.lookup_whole(shipment.key).is_ok_and(|record| record.is_some())
-                    }
+                    Some(Event::Done { .. }) => self
+                        .store
+                        .lookup_whole(shipment.key)
+                        .is_ok_and(|record| record.is_some()),
                     event => event.is_some_and(|event| !matches!(event, Event::Started)),
                 };
-                let gave_up = events.values().any(|event| matches!(event, Event::Failed(_)));
+                let gave_up = events
+                    .values()
+                    .any(|event| matches!(event, Event::Failed(_)));
                 let late = status.is_some_and(|status| status.state == "COMPLETED")
                     && !gave_up
                     && !job.shipments.iter().all(shown);
@@ -250,13 +342,19 @@ impl Driver<'_> {
                     continue;
                 }
                 let log = read_if_present(&array.folder.file(index, "log"))?.unwrap_or_default();
-                let ending =
-                    Ending { status, events, log: String::from_utf8_lossy(&log).into_owned(), adopted: *adopted };
+                let ending = Ending {
+                    status,
+                    events,
+                    log: String::from_utf8_lossy(&log).into_owned(),
+                    adopted: *adopted,
+                };
                 let shipments = jobs.remove(&index).unwrap_or_default().shipments;
                 self.unload(shipments, ending)?;
             }
         }
-        self.flights.extract_if(.., |flight| flight.jobs.is_empty()).for_each(|flight| flight.array.remove());
+        self.flights
+            .extract_if(.., |flight| flight.jobs.is_empty())
+            .for_each(|flight| flight.array.remove());
         Ok(())
     }
 
@@ -264,21 +362,33 @@ impl Driver<'_> {
     fn unload(&mut self, shipments: Vec<Shipment>, mut ending: Ending) -> Result<()> {
         let (never_started, mut warned) = (ending.events.is_empty(), false);
         for mut shipment in shipments {
-            let (event, record) = (ending.events.remove(&shipment.key), self.store.lookup_whole(shipment.key)?);
+            let (event, record) = (
+                ending.events.remove(&shipment.key),
+                self.store.lookup_whole(shipment.key)?,
+            );
             let result = match (event, record) {
                 (Some(Event::Done { ran, warnings }), Some(record)) => Ok((record, ran, warnings)),
-                (Some(Event::Started), Some(record)) if !shipment.parcel.forced => Ok((record, true, Vec::new())),
-                (Some(Event::Failed(message)), _) if !ending.adopted => Err(anyhow!(message)),
-                (Some(Event::Damaged(hash)), _) => {
-                    Err(self.store.read_blob(hash).err().unwrap_or_else(|| Damaged(hash).into()))
+                (Some(Event::Started), Some(record)) if !shipment.parcel.forced => {
+                    Ok((record, true, Vec::new()))
                 }
+                (Some(Event::Failed(message)), _) if !ending.adopted => Err(anyhow!(message)),
+                (Some(Event::Damaged(hash)), _) => Err(self
+                    .store
+                    .read_blob(hash)
+                    .err()
+                    .unwrap_or_else(|| Damaged(hash).into())),
                 (event, _) => {
                     // A task that its job never reached is not to blame, unless the job reached none.
-                    let blamed = (event.is_some() || never_started) && !ending.adopted && !self.sender.halted();
+                    let blamed = (event.is_some() || never_started)
+                        && !ending.adopted
+                        && !self.sender.halted();
                     shipment.losses += u64::from(blamed);
                     if shipment.losses <= self.site.retries {
                         if blamed && !std::mem::replace(&mut warned, true) {
-                            self.sender.say(&format!("warning: {}; its tasks are submitted again", ending.describe()));
+                            self.sender.say(&format!(
+                                "warning: {}; its tasks are submitted again",
+                                ending.describe()
+                            ));
                         }
                         self.waiting.push(shipment);
                         continue;
@@ -297,14 +407,20 @@ impl Driver<'_> {
             key: shipment.key,
             ingredients: shipment.parcel.ingredients.clone(),
             outputs: Vec::new(),
-            log: Log { stdout: String::new(), stderr: format!("{}error: {}\n", ending.log, ending.describe()) },
+            log: Log {
+                stdout: String::new(),
+                stderr: format!("{}error: {}\n", ending.log, ending.describe()),
+            },
             provenance: shipment.parcel.provenance.clone(),
         };
         self.store.put_record(Shelf::Failures, &record).ok();
         let lines: Vec<_> = ending.log.lines().collect();
         let log = match lines.len() {
             0 => "it left no log; can the nodes reach the cache?".to_owned(),
-            count => format!("its log ends:\n{}", lines[count.saturating_sub(LAST_LINES)..].join("\n")),
+            count => format!(
+                "its log ends:\n{}",
+                lines[count.saturating_sub(LAST_LINES)..].join("\n")
+            ),
         };
         anyhow!("{}, on try {}; {log}", ending.describe(), shipment.losses)
     }
@@ -321,8 +437,9 @@ struct Ending<'a> {
 
 impl Ending<'_> {
     fn describe(&self) -> String {
-        self.status.map_or("a Slurm job left the queue unfinished".to_owned(), |Listed { id, state }| {
-            format!("Slurm job {id} ended as {state}")
-        })
+        self.status.map_or(
+            "a Slurm job left the queue unfinished".to_owned(),
+            |Listed { id, state }| format!("Slurm job {id} ended as {state}"),
+        )
     }
 }

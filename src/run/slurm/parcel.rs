@@ -41,15 +41,26 @@ type Labels = Vec<(String, Cell)>;
 
 impl Parcel {
     pub fn pack(results: &Results, task: usize, prepared: Prepared, forced: bool) -> Result<Self> {
-        let (store, spec) = (results.store, results.plan.spec(results.plan.tasks[task].stage));
+        let (store, spec) = (
+            results.store,
+            results.plan.spec(results.plan.tasks[task].stage),
+        );
         let (inputs, mut files) = (results.deliveries(task), Vec::new());
         // Workers do not talk to the remote.
-        for output in inputs.iter().flat_map(|input| &input.parts).flat_map(|(_, outputs)| outputs) {
+        for output in inputs
+            .iter()
+            .flat_map(|input| &input.parts)
+            .flat_map(|(_, outputs)| outputs)
+        {
             store.fetch(output.hash)?;
         }
         for (name, bytes) in &prepared.job.files {
             let hash = Hash::try_from(name.clone())?;
-            files.push(if store.has_blob(hash) { hash } else { store.put_blob(name, bytes)?.hash });
+            files.push(if store.has_blob(hash) {
+                hash
+            } else {
+                store.put_blob(name, bytes)?.hash
+            });
         }
         Ok(Self {
             ingredients: prepared.ingredients,
@@ -66,13 +77,25 @@ impl Parcel {
     /// Fails if this machine would give the task other parameters, variables or tools than its key states.
     pub fn unpack(&self, store: &Store) -> Result<Prepared> {
         let name = self.ingredients.0.get("kind").map(String::as_str);
-        let kind = KINDS.iter().chain([COMMAND]).find(|kind| Some(kind.name) == name).context("its kind is unknown")?;
-        let (mut parameters, mut env): (Value, _) = (serde_json::from_str(&self.parameters)?, Vec::new());
+        let kind = KINDS
+            .iter()
+            .chain([COMMAND])
+            .find(|kind| Some(kind.name) == name)
+            .context("its kind is unknown")?;
+        let (mut parameters, mut env): (Value, _) =
+            (serde_json::from_str(&self.parameters)?, Vec::new());
         // Only the hashes of a command's variables are written down. Slurm passes on their values.
-        let variables = parameters.get_mut("env").and_then(Value::as_object_mut).filter(|_| kind.name == COMMAND.name);
+        let variables = parameters
+            .get_mut("env")
+            .and_then(Value::as_object_mut)
+            .filter(|_| kind.name == COMMAND.name);
         for (name, hash) in variables.into_iter().flatten() {
             let value = std::env::var(name).ok();
-            let same = value.as_ref().map(|value| Hash::of(value.as_bytes()).to_string()).as_deref() == hash.as_str();
+            let same = value
+                .as_ref()
+                .map(|value| Hash::of(value.as_bytes()).to_string())
+                .as_deref()
+                == hash.as_str();
             ensure!(same, "the variable `{name}` has another value on the node");
             *hash = value.clone().into();
             env.push((name.clone(), value));
@@ -84,20 +107,46 @@ impl Parcel {
                 "`{script}` prints `{here}` on the node, but `{printed}` where respline was started"
             );
         }
-        let files = self.files.iter().map(|&hash| Ok((hash.to_string(), store.read_blob(hash)?.into())));
+        let files = self
+            .files
+            .iter()
+            .map(|&hash| Ok((hash.to_string(), store.read_blob(hash)?.into())));
         let job = (kind.restore)(parameters, files.collect::<Result<_>>()?)?;
-        ensure!(job.parameters == self.parameters, "its parameters changed on the way, which is a fault in respline");
+        ensure!(
+            job.parameters == self.parameters,
+            "its parameters changed on the way, which is a fault in respline"
+        );
         // Slurm numbers a job's devices from 0.
         let gpu = self.ingredients.0.contains_key("device").then_some(0);
-        Ok(Prepared { job: Arc::new(job), key: self.ingredients.key(), ingredients: self.ingredients.clone(), gpu })
+        Ok(Prepared {
+            job: Arc::new(job),
+            key: self.ingredients.key(),
+            ingredients: self.ingredients.clone(),
+            gpu,
+        })
     }
 
     pub fn inputs<'a>(&'a self, store: &'a Store) -> Inputs<'a> {
-        self.inputs.iter().fold(Inputs::new(), |inputs, Delivery { port, output, parts }| {
-            let parts = parts
-                .iter()
-                .map(|(labels, outputs)| Part { labels: labels.clone(), files: Box::new(Stored { store, outputs }) });
-            inputs.with(port, Input { parts: parts.collect(), output: output.clone() })
-        })
+        self.inputs.iter().fold(
+            Inputs::new(),
+            |inputs,
+             Delivery {
+                 port,
+                 output,
+                 parts,
+             }| {
+                let parts = parts.iter().map(|(labels, outputs)| Part {
+                    labels: labels.clone(),
+                    files: Box::new(Stored { store, outputs }),
+                });
+                inputs.with(
+                    port,
+                    Input {
+                        parts: parts.collect(),
+                        output: output.clone(),
+                    },
+                )
+            },
+        )
     }
 }

@@ -53,22 +53,52 @@ pub struct Site {
 
 impl SiteOptions {
     pub fn any(&self) -> bool {
-        let given = [self.site.is_some(), self.partition.is_some(), self.account.is_some(), !self.flags.is_empty()];
+        let given = [
+            self.site.is_some(),
+            self.partition.is_some(),
+            self.account.is_some(),
+            !self.flags.is_empty(),
+        ];
         given.contains(&true) || self.retries.or(self.max_jobs).is_some()
     }
 
     /// Options come before the file.
     pub fn resolve(self, pipeline: &Path) -> Result<Site> {
-        let path = self.site.or_else(|| Some(pipeline.with_file_name("slurm.yaml")).filter(|path| path.exists()));
-        let node = path.map(|path| read_yaml(&path)).transpose()?.filter(|node| !node.is_null());
-        let file: SiteFile =
-            node.map(|node| node.parse()).transpose().map_err(|error| error.problem)?.unwrap_or_default();
-        let named = [("partition", self.partition.or(file.partition)), ("account", self.account.or(file.account))];
-        let named = named.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+        let path = self
+            .site
+            .or_else(|| Some(pipeline.with_file_name("slurm.yaml")).filter(|path| path.exists()));
+        let node = path
+            .map(|path| read_yaml(&path))
+            .transpose()?
+            .filter(|node| !node.is_null());
+        let file: SiteFile = node
+            .map(|node| node.parse())
+            .transpose()
+            .map_err(|error| error.problem)?
+            .unwrap_or_default();
+        let named = [
+            ("partition", self.partition.or(file.partition)),
+            ("account", self.account.or(file.account)),
+        ];
+        let named = named
+            .into_iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
         Ok(Site {
-            flags: file.flags.0.into_iter().chain(named).chain(self.flags).collect(),
-            retries: self.retries.or(file.retries.map(|count| count.0)).unwrap_or(2),
-            max_jobs: self.max_jobs.or(file.max_jobs.map(|count| count.0)).unwrap_or(64) as usize,
+            flags: file
+                .flags
+                .0
+                .into_iter()
+                .chain(named)
+                .chain(self.flags)
+                .collect(),
+            retries: self
+                .retries
+                .or(file.retries.map(|count| count.0))
+                .unwrap_or(2),
+            max_jobs: self
+                .max_jobs
+                .or(file.max_jobs.map(|count| count.0))
+                .unwrap_or(64) as usize,
         })
     }
 }

@@ -20,7 +20,11 @@ pub struct Errors {}
 
 impl Stage for Errors {
     const KIND: &'static str = "errors";
-    const PORTS: &'static [Port] = &[Port::one("data"), Port::one("network"), Port::one("reference")];
+    const PORTS: &'static [Port] = &[
+        Port::one("data"),
+        Port::one("network"),
+        Port::one("reference"),
+    ];
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
@@ -28,8 +32,10 @@ impl Stage for Errors {
         let reference = inputs.read("reference", |files| Fit::read(files, &data))?;
         let optional = |name| inputs.read("network", |files| files.find_table(Some(name)));
         let measure = |f: &[Option<f64>]| {
-            let roughness =
-                turning(f).zip(turning(&reference.grid)).filter(|(_, own)| *own > 0.0).map(|(f, own)| f / own);
+            let roughness = turning(f)
+                .zip(turning(&reference.grid))
+                .filter(|(_, own)| *own > 0.0)
+                .map(|(f, own)| f / own);
             distances(f, &reference.grid, &data.grid.y).with("roughness", [roughness])
         };
 
@@ -43,13 +49,19 @@ impl Stage for Errors {
                     .map(|(value, _)| *value)
                     .collect::<Vec<_>>()
             };
-            let gaps = gaps(&held_out(&network.points), &held_out(&data.points.y)).filter(|gaps| !gaps.is_empty());
+            let gaps = gaps(&held_out(&network.points), &held_out(&data.points.y))
+                .filter(|gaps| !gaps.is_empty());
             errors.set("validation_error", vec![gaps.as_deref().map(rms).into()]);
         }
         let outputs = with_summary(errors, inputs)?;
 
-        let (Some(snapshots), Some(moments)) = (optional("snapshots")?, optional("trace")?) else { return Ok(outputs) };
-        ensure!(snapshots.len() == moments.len() * data.grid.x.len(), "the network's snapshots do not match its trace");
+        let (Some(snapshots), Some(moments)) = (optional("snapshots")?, optional("trace")?) else {
+            return Ok(outputs);
+        };
+        ensure!(
+            snapshots.len() == moments.len() * data.grid.x.len(),
+            "the network's snapshots do not match its trace"
+        );
         let mut measured = Table::new();
         for f in snapshots.optional_numbers("y")?.chunks(data.grid.x.len()) {
             measured.append(measure(f));
@@ -58,7 +70,10 @@ impl Stage for Errors {
         for (name, cells) in measured.into_columns() {
             trace.set(&name, cells);
         }
-        outputs.table("trace", &trace.with("train_loss", moments.column("loss")?.to_vec()))
+        outputs.table(
+            "trace",
+            &trace.with("train_loss", moments.column("loss")?.to_vec()),
+        )
     }
 }
 
@@ -75,19 +90,29 @@ impl Stage for Errors2d {
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Scatter::read)?;
-        let [network, reference] = ["network", "reference"].map(|port| inputs.read(port, |files| data.read_fit(files)));
+        let [network, reference] =
+            ["network", "reference"].map(|port| inputs.read(port, |files| data.read_fit(files)));
         let (network, reference) = (network?, reference?);
-        let gap = data.grid.with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
-        with_summary(distances(&network, &reference, &data.grid.y), inputs)?.table("gap", &gap.table())
+        let gap = data
+            .grid
+            .with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
+        with_summary(distances(&network, &reference, &data.grid.y), inputs)?
+            .table("gap", &gap.table())
     }
 }
 
 fn distances(f: &[Option<f64>], reference: &[Option<f64>], truth: &[Option<f64>]) -> Table {
     let variational = gaps(f, reference);
     Table::row([
-        ("variational_error", variational.as_deref().map(largest).into()),
+        (
+            "variational_error",
+            variational.as_deref().map(largest).into(),
+        ),
         ("variational_rms", variational.as_deref().map(rms).into()),
-        ("validation_error", gaps(f, truth).as_deref().map(rms).into()),
+        (
+            "validation_error",
+            gaps(f, truth).as_deref().map(rms).into(),
+        ),
     ])
 }
 
@@ -95,8 +120,19 @@ fn distances(f: &[Option<f64>], reference: &[Option<f64>], truth: &[Option<f64>]
 fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Outputs> {
     let summary = inputs.read("network", |files| files.find_table(Some("summary")))?;
     for name in ["train_loss", "steps", "status"] {
-        let cells = summary.as_ref().map(|summary| summary.column(name)).transpose()?;
-        errors.set(name, vec![cells.and_then(<[Cell]>::first).cloned().unwrap_or(Cell::Null)]);
+        let cells = summary
+            .as_ref()
+            .map(|summary| summary.column(name))
+            .transpose()?;
+        errors.set(
+            name,
+            vec![
+                cells
+                    .and_then(<[Cell]>::first)
+                    .cloned()
+                    .unwrap_or(Cell::Null),
+            ],
+        );
     }
     Outputs::new().table("errors", &errors)
 }

@@ -65,28 +65,52 @@ impl Stage for Slope {
         if let Some(x) = x.iter().find(|x| **x <= 0.0 || !x.is_finite()) {
             bail!("column `{}` holds {x}, which has no logarithm", self.x);
         }
-        let seeds = if self.over == seed() { table.column(&self.over).ok() } else { Some(table.column(&self.over)?) };
-        let identity: Vec<_> = self.by.iter().chain([&self.x]).chain(seeds.map(|_| &self.over)).collect();
+        let seeds = if self.over == seed() {
+            table.column(&self.over).ok()
+        } else {
+            Some(table.column(&self.over)?)
+        };
+        let identity: Vec<_> = self
+            .by
+            .iter()
+            .chain([&self.x])
+            .chain(seeds.map(|_| &self.over))
+            .collect();
         table.ensure_distinct(&identity, "`by`")?;
 
         let statuses = Statuses::of(&table);
         let sample = |row: usize| {
             let y = y[row].filter(|_| !statuses.is(row, "diverged"))?;
-            Some(Sample { x: x[row].into(), y, seed: seeds.map_or(Cell::Null, |seeds| seeds[row].clone()) })
+            Some(Sample {
+                x: x[row].into(),
+                y,
+                seed: seeds.map_or(Cell::Null, |seeds| seeds[row].clone()),
+            })
         };
         let mut result = Table::new();
         for (key, rows) in table.groups(&self.by)? {
             let all: Vec<_> = rows.iter().filter_map(|&row| sample(row)).collect();
-            let converged: Vec<_> =
-                rows.iter().filter(|&&row| statuses.is(row, "converged")).filter_map(|&row| sample(row)).collect();
-            let empty = rows.iter().filter(|&&row| y[row].is_none() && !statuses.is(row, "diverged")).count();
+            let converged: Vec<_> = rows
+                .iter()
+                .filter(|&&row| statuses.is(row, "converged"))
+                .filter_map(|&row| sample(row))
+                .collect();
+            let empty = rows
+                .iter()
+                .filter(|&&row| y[row].is_none() && !statuses.is(row, "diverged"))
+                .count();
             let line = self.fit(&all);
             let [slope, low, high] = self.estimate(&all);
             let [converged_slope, converged_low, converged_high] = self.estimate(&converged);
             let note = match &line {
                 Err(reason) => Some(format!("no slope: {reason}")),
-                Ok(_) if empty > 0 => Some(format!("{empty} rows have no `{}`, and are left out", self.y)),
-                Ok(_) if low.is_none() => Some(format!("no interval: too few values of `{}`", self.over)),
+                Ok(_) if empty > 0 => Some(format!(
+                    "{empty} rows have no `{}`, and are left out",
+                    self.y
+                )),
+                Ok(_) if low.is_none() => {
+                    Some(format!("no interval: too few values of `{}`", self.over))
+                }
                 Ok(_) => None,
             };
             let line = line.ok();
@@ -113,16 +137,25 @@ impl Stage for Slope {
 impl Slope {
     /// The slope, and the ends of its interval.
     fn estimate(&self, samples: &[Sample]) -> [Option<f64>; 3] {
-        let Ok(Line { slope, .. }) = self.fit(samples) else { return [None; 3] };
+        let Ok(Line { slope, .. }) = self.fit(samples) else {
+            return [None; 3];
+        };
         let half = self.jackknife(samples);
-        [Some(slope), half.map(|half| slope - half), half.map(|half| slope + half)]
+        [
+            Some(slope),
+            half.map(|half| slope - half),
+            half.map(|half| slope + half),
+        ]
     }
 
     /// With sᵢ the slope without seed i of n, the variance is (n − 1)/n·Σ(sᵢ − s̄)².
     fn jackknife(&self, samples: &[Sample]) -> Option<f64> {
         let seeds: BTreeSet<&Cell> = samples.iter().map(|sample| &sample.seed).collect();
-        let without =
-            |seed: &Cell| self.fit(samples.iter().filter(|sample| sample.seed != *seed)).ok().map(|line| line.slope);
+        let without = |seed: &Cell| {
+            self.fit(samples.iter().filter(|sample| sample.seed != *seed))
+                .ok()
+                .map(|line| line.slope)
+        };
         let slopes: Vec<f64> = seeds.into_iter().map(without).collect::<Option<_>>()?;
         let n = slopes.len() as f64;
         half_width(deviation(&slopes)? * (n - 1.0) / n.sqrt(), n - 1.0)
@@ -145,13 +178,26 @@ impl Slope {
             v.push(libm::log(y));
         }
         let (Some(mean_u), Some(mean_v), true) = (mean(&u), mean(&v), u.len() > 1) else {
-            return Err(format!("fewer than two values of `{}` have a result", self.x));
+            return Err(format!(
+                "fewer than two values of `{}` have a result",
+                self.x
+            ));
         };
         let product = |a: &[f64], mean_a: f64, b: &[f64], mean_b: f64| -> f64 {
-            a.iter().zip(b).map(|(a, b)| (a - mean_a) * (b - mean_b)).sum()
+            a.iter()
+                .zip(b)
+                .map(|(a, b)| (a - mean_a) * (b - mean_b))
+                .sum()
         };
-        let (uu, uv, vv) =
-            (product(&u, mean_u, &u, mean_u), product(&u, mean_u, &v, mean_v), product(&v, mean_v, &v, mean_v));
-        Ok(Line { slope: uv / uu, intercept: mean_v - uv / uu * mean_u, r2: (vv > 0.0).then(|| uv * uv / (uu * vv)) })
+        let (uu, uv, vv) = (
+            product(&u, mean_u, &u, mean_u),
+            product(&u, mean_u, &v, mean_v),
+            product(&v, mean_v, &v, mean_v),
+        );
+        Ok(Line {
+            slope: uv / uu,
+            intercept: mean_v - uv / uu * mean_u,
+            r2: (vv > 0.0).then(|| uv * uv / (uu * vv)),
+        })
     }
 }

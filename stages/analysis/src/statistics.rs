@@ -10,7 +10,14 @@ pub fn mean(values: &[f64]) -> Option<f64> {
 /// The sample standard deviation, with n − 1.
 pub fn deviation(values: &[f64]) -> Option<f64> {
     let mean = mean(values).filter(|_| values.len() > 1)?;
-    Some((values.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / (values.len() - 1) as f64).sqrt())
+    Some(
+        (values
+            .iter()
+            .map(|value| (value - mean) * (value - mean))
+            .sum::<f64>()
+            / (values.len() - 1) as f64)
+            .sqrt(),
+    )
 }
 
 /// The half-width of the 95% interval of the mean.
@@ -21,7 +28,9 @@ pub fn margin(values: &[f64]) -> Option<f64> {
 
 /// The half-width of a 95% interval by Student's t.
 pub fn half_width(standard_error: f64, degrees_of_freedom: f64) -> Option<f64> {
-    let t = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?.inverse_cdf(0.975);
+    let t = StudentsT::new(0.0, 1.0, degrees_of_freedom)
+        .ok()?
+        .inverse_cdf(0.975);
     // statrs uses the platform's maths library. Rounding keeps its last bits out of our tables.
     Some((t * 1e8).round() / 1e8 * standard_error)
 }
@@ -31,7 +40,12 @@ pub struct Statuses<'a>(Option<&'a [Cell]>);
 
 impl<'a> Statuses<'a> {
     pub fn of(table: &'a Table) -> Self {
-        Self(table.column("status").ok().filter(|cells| cells.iter().any(|cell| !cell.is_null())))
+        Self(
+            table
+                .column("status")
+                .ok()
+                .filter(|cells| cells.iter().any(|cell| !cell.is_null())),
+        )
     }
 
     pub fn known(&self) -> bool {
@@ -39,13 +53,17 @@ impl<'a> Statuses<'a> {
     }
 
     pub fn is(&self, row: usize, status: &str) -> bool {
-        self.0.is_some_and(|cells| cells[row].text() == Some(status))
+        self.0
+            .is_some_and(|cells| cells[row].text() == Some(status))
     }
 
     /// `runs`, `diverged` and `unconverged`. The last counts runs that ended for any reason but their `loss` target.
     pub fn counts(&self, rows: &[usize]) -> [(&'static str, Cell); 3] {
         let count = |statuses: &[&str]| {
-            let count = rows.iter().filter(|&&row| statuses.iter().any(|status| self.is(row, status))).count();
+            let count = rows
+                .iter()
+                .filter(|&&row| statuses.iter().any(|status| self.is(row, status)))
+                .count();
             self.known().then_some(count).into()
         };
         [

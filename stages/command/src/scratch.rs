@@ -32,11 +32,27 @@ impl Scratch {
     /// The working folder is nested as deep as the `..` in `paths` need.
     pub fn new<'a>(paths: impl Iterator<Item = &'a String>) -> Result<Self> {
         let spare = SPARE.lock().expect("pushing cannot panic").pop();
-        let folder = spare.map_or_else(|| tempfile::Builder::new().prefix("respline-").tempdir(), Ok)?;
-        let ups = |path: &String| Path::new(path).components().filter(|part| *part == Component::ParentDir).count();
-        let work = folder.path().join("work/".repeat(1 + paths.map(ups).max().unwrap_or(0)));
-        let scratch = Self { out: TempDir::with_prefix_in("out-", &folder)?, folder, work };
-        [scratch.work.clone(), scratch.home()].iter().try_for_each(fs::create_dir_all)?;
+        let folder = spare.map_or_else(
+            || tempfile::Builder::new().prefix("respline-").tempdir(),
+            Ok,
+        )?;
+        let ups = |path: &String| {
+            Path::new(path)
+                .components()
+                .filter(|part| *part == Component::ParentDir)
+                .count()
+        };
+        let work = folder
+            .path()
+            .join("work/".repeat(1 + paths.map(ups).max().unwrap_or(0)));
+        let scratch = Self {
+            out: TempDir::with_prefix_in("out-", &folder)?,
+            folder,
+            work,
+        };
+        [scratch.work.clone(), scratch.home()]
+            .iter()
+            .try_for_each(fs::create_dir_all)?;
         Ok(scratch)
     }
 
@@ -49,7 +65,10 @@ impl Scratch {
             let usable = path
                 .symlink_metadata()
                 .is_ok_and(|found| found.is_dir() && found.permissions().mode() & 0o700 == 0o700);
-            usable && path.read_dir().is_ok_and(|entries| entries.take(count + 1).count() == count)
+            usable
+                && path
+                    .read_dir()
+                    .is_ok_and(|entries| entries.take(count + 1).count() == count)
         };
         if holds("", 2) && holds("work", 0) && holds("home", 0) {
             SPARE.lock().expect("pushing cannot panic").push(folder);
@@ -71,7 +90,10 @@ impl Scratch {
     pub fn add_file(&self, path: &str, bytes: &[u8], executable: bool) -> Result<()> {
         let path = self.work.join(path);
         write(&path, bytes)?;
-        Ok(fs::set_permissions(path, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?)
+        Ok(fs::set_permissions(
+            path,
+            Permissions::from_mode(if executable { 0o755 } else { 0o644 }),
+        )?)
     }
 
     /// Returns the input's folder. A gathered one has a subfolder for each task, and `index.csv` to list them.
@@ -86,11 +108,27 @@ impl Scratch {
         let mut index = Table::new();
         for part in &input.parts {
             // Names with a dot are provenance, and not axes.
-            let axes: Vec<_> = part.labels.iter().filter(|(name, _)| !name.contains('.')).cloned().collect();
-            let name = if axes.is_empty() { "task".to_owned() } else { folder_name(&axes) };
+            let axes: Vec<_> = part
+                .labels
+                .iter()
+                .filter(|(name, _)| !name.contains('.'))
+                .cloned()
+                .collect();
+            let name = if axes.is_empty() {
+                "task".to_owned()
+            } else {
+                folder_name(&axes)
+            };
             copy(part.files.as_ref(), &folder.join(&name))?;
-            let labels = part.labels.iter().map(|(axis, value)| (axis.as_str(), value.clone()));
-            let column = if axes.iter().any(|(axis, _)| axis == "folder") { "task.folder" } else { "folder" };
+            let labels = part
+                .labels
+                .iter()
+                .map(|(axis, value)| (axis.as_str(), value.clone()));
+            let column = if axes.iter().any(|(axis, _)| axis == "folder") {
+                "task.folder"
+            } else {
+                "folder"
+            };
             index.append(Table::row(labels.chain([(column, name.into())])));
         }
         write(&folder.join("index.csv"), &index.to_csv()?)?;
@@ -115,7 +153,10 @@ impl Scratch {
 
 fn copy(files: &dyn Files, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
-    files.names().into_iter().try_for_each(|name| write(&folder.join(name), &files.read(name)?))
+    files
+        .names()
+        .into_iter()
+        .try_for_each(|name| write(&folder.join(name), &files.read(name)?))
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -40,7 +40,10 @@ impl Stage for Command {
     const ANY_PORT: bool = true;
 
     fn cost(&self) -> Cost {
-        Cost { seconds: 0.1, ..Cost::SMALL }
+        Cost {
+            seconds: 0.1,
+            ..Cost::SMALL
+        }
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
@@ -54,16 +57,32 @@ impl Stage for Command {
             .env("out", scratch.out())
             .env("HOME", scratch.home())
             .env("TMPDIR", scratch.home());
-        shell.envs(self.env.iter().filter_map(|(name, value)| Some((name, &value.as_ref()?.0)))).envs(&self.variables);
+        shell
+            .envs(
+                self.env
+                    .iter()
+                    .filter_map(|(name, value)| Some((name, &value.as_ref()?.0))),
+            )
+            .envs(&self.variables);
         for port in inputs.ports() {
-            shell.env(port.replace('-', "_"), scratch.add_input(port, inputs.get(port)?)?);
+            shell.env(
+                port.replace('-', "_"),
+                scratch.add_input(port, inputs.get(port)?)?,
+            );
         }
         let (status, [stdout, stderr]) = process::run(shell, context)?;
         let last_lines: Vec<_> = stderr.lines().rev().take(LAST_LINES).collect();
-        let last_lines: String = last_lines.into_iter().rev().map(|line| format!("\n{line}")).collect();
+        let last_lines: String = last_lines
+            .into_iter()
+            .rev()
+            .map(|line| format!("\n{line}"))
+            .collect();
         context.set_printed([stdout, stderr]);
         let status = status?;
-        ensure!(status.success(), "the command ended with {status}{last_lines}");
+        ensure!(
+            status.success(),
+            "the command ended with {status}{last_lines}"
+        );
         let outputs = scratch.outputs();
         scratch.release();
         outputs

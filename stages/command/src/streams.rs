@@ -22,7 +22,11 @@ struct Stream {
 
 impl Streams {
     pub fn new(pipes: [PipeReader; 2]) -> Self {
-        Self(pipes.map(|pipe| Stream { pipe: Some(pipe), kept: VecDeque::new(), skipped: 0 }))
+        Self(pipes.map(|pipe| Stream {
+            pipe: Some(pipe),
+            kept: VecDeque::new(),
+            skipped: 0,
+        }))
     }
 
     pub fn are_open(&self) -> bool {
@@ -37,8 +41,16 @@ impl Streams {
             Err(Errno::INTR) => return Ok(()),
             count => count?,
         };
-        let stirred: Vec<_> = polled.iter().map(|pipe| !pipe.revents().is_empty()).collect();
-        for (stream, stirred) in self.0.iter_mut().filter(|stream| stream.pipe.is_some()).zip(stirred) {
+        let stirred: Vec<_> = polled
+            .iter()
+            .map(|pipe| !pipe.revents().is_empty())
+            .collect();
+        for (stream, stirred) in self
+            .0
+            .iter_mut()
+            .filter(|stream| stream.pipe.is_some())
+            .zip(stirred)
+        {
             if stirred && stream.take_waiting()? == 0 {
                 stream.pipe = None;
             }
@@ -48,20 +60,33 @@ impl Streams {
 
     pub fn finish(mut self) -> Result<[String; 2]> {
         self.listen(Duration::ZERO)?;
-        Ok(self.0.map(|Stream { mut kept, skipped, .. }| {
-            let note = if skipped > 0 { format!("[{skipped} earlier bytes are left out]\n") } else { String::new() };
-            note + String::from_utf8_lossy(kept.make_contiguous()).as_ref()
-        }))
+        Ok(self.0.map(
+            |Stream {
+                 mut kept, skipped, ..
+             }| {
+                let note = if skipped > 0 {
+                    format!("[{skipped} earlier bytes are left out]\n")
+                } else {
+                    String::new()
+                };
+                note + String::from_utf8_lossy(kept.make_contiguous()).as_ref()
+            },
+        ))
     }
 }
 
 impl Stream {
     fn take_waiting(&mut self) -> Result<usize> {
-        let Some(pipe) = &mut self.pipe else { return Ok(0) };
+        let Some(pipe) = &mut self.pipe else {
+            return Ok(0);
+        };
         let mut bytes = vec![0; ioctl_fionread(&*pipe)?.try_into()?];
         pipe.read_exact(&mut bytes)?;
         self.kept.extend(&bytes);
-        self.skipped += self.kept.drain(..self.kept.len().saturating_sub(LOG_BYTES)).len();
+        self.skipped += self
+            .kept
+            .drain(..self.kept.len().saturating_sub(LOG_BYTES))
+            .len();
         Ok(bytes.len())
     }
 }

@@ -51,14 +51,21 @@ impl Stage for Adjust {
             }
         }
         let init = (self.method == Method::Kernel).then(|| prior.label());
-        data.outputs()?.table("line", &Table::row([("u", u.into()), ("v", v.into()), ("init", init.into())]))
+        data.outputs()?.table(
+            "line",
+            &Table::row([("u", u.into()), ("v", v.into()), ("init", init.into())]),
+        )
     }
 }
 
 fn least_squares(x: &[f64], y: &[f64]) -> (f64, f64) {
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     let (mean_x, mean_y) = (mean(x), mean(y));
-    let covariance: f64 = x.iter().zip(y).map(|(x, y)| (x - mean_x) * (y - mean_y)).sum();
+    let covariance: f64 = x
+        .iter()
+        .zip(y)
+        .map(|(x, y)| (x - mean_x) * (y - mean_y))
+        .sum();
     let u = covariance / x.iter().map(|x| (x - mean_x) * (x - mean_x)).sum::<f64>();
     (u, mean_y - u * mean_x)
 }
@@ -71,5 +78,8 @@ fn least_squares(x: &[f64], y: &[f64]) -> (f64, f64) {
 fn kernel_line(prior: &Prior, x: &[f64], y: &[f64]) -> Result<(f64, f64)> {
     let (first, last) = Variational::solve(prior, x, y)?.end_slopes();
     let end = x.len() - 1;
-    Ok((0.5 * (first + last), 0.5 * ((y[0] - first * x[0]) + (y[end] - last * x[end]))))
+    Ok((
+        0.5 * (first + last),
+        0.5 * ((y[0] - first * x[0]) + (y[end] - last * x[end])),
+    ))
 }

@@ -86,8 +86,16 @@ impl Stage for Dataset {
         let sources = usize::from(self.function.is_some())
             + usize::from(self.file.is_some())
             + usize::from(ports.contains(&"table"));
-        Invalid::when(sources != 1, "function", "give one of `function`, `file` and the input `table`")?;
-        Invalid::when(self.function.is_none() && self.points.0 != 10, "points", "this applies to a `function` only")?;
+        Invalid::when(
+            sources != 1,
+            "function",
+            "give one of `function`, `file` and the input `table`",
+        )?;
+        Invalid::when(
+            self.function.is_none() && self.points.0 != 10,
+            "points",
+            "this applies to a `function` only",
+        )?;
         Invalid::when(
             self.function.is_none() && self.clusters.is_some(),
             "clusters",
@@ -99,32 +107,68 @@ impl Stage for Dataset {
             "at",
             "this needs a `function`, and neither `points` nor `clusters`",
         )?;
-        let ordered =
-            self.at.len() != 1 && self.at.is_sorted_by(|a, b| a < b) && self.at.iter().all(|x| x.abs() <= 1e30);
-        Invalid::when(!ordered, "at", "needs two or more increasing values, up to 1e30 in size")?;
-        Invalid::when(!(1e-6..=1e6).contains(&self.span.0), "span", "must be from 1e-6 to 1e6")?;
-        Invalid::when(!(0.0..=1e150).contains(&self.noise), "noise", "must be from 0 to 1e150")
+        let ordered = self.at.len() != 1
+            && self.at.is_sorted_by(|a, b| a < b)
+            && self.at.iter().all(|x| x.abs() <= 1e30);
+        Invalid::when(
+            !ordered,
+            "at",
+            "needs two or more increasing values, up to 1e30 in size",
+        )?;
+        Invalid::when(
+            !(1e-6..=1e6).contains(&self.span.0),
+            "span",
+            "must be from 1e-6 to 1e6",
+        )?;
+        Invalid::when(
+            !(0.0..=1e150).contains(&self.noise),
+            "noise",
+            "must be from 0 to 1e150",
+        )
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let (x, mut y) = self.sample(inputs, context)?;
         if self.noise > 0.0 {
             let mut random = Source::new(self.seed.0, NOISE_STREAM);
-            y.iter_mut().for_each(|y| *y += random.sample(Distribution::Normal(Positive(self.noise))));
+            y.iter_mut()
+                .for_each(|y| *y += random.sample(Distribution::Normal(Positive(self.noise))));
         }
         let held_out = self.held_out(&x)?;
-        let last = held_out.iter().rposition(|held_out| !held_out).expect("the first point is for training");
+        let last = held_out
+            .iter()
+            .rposition(|held_out| !held_out)
+            .expect("the first point is for training");
         let (low, high) = (x[0], x[last]);
         let samples = |raw_x: Vec<f64>, y: Vec<Option<f64>>| {
-            let x: Vec<f64> = raw_x.iter().map(|x| self.span.0 * (2.0 * (x - low) / (high - low) - 1.0)).collect();
+            let x: Vec<f64> = raw_x
+                .iter()
+                .map(|x| self.span.0 * (2.0 * (x - low) / (high - low) - 1.0))
+                .collect();
             if let Some(index) = x.windows(2).position(|pair| pair[0] >= pair[1]) {
-                bail!("near x = {} the points are too close together to tell apart", raw_x[index]);
+                bail!(
+                    "near x = {} the points are too close together to tell apart",
+                    raw_x[index]
+                );
             }
-            Ok(Samples { x, raw_x, raw_y: y.clone(), y })
+            Ok(Samples {
+                x,
+                raw_x,
+                raw_y: y.clone(),
+                y,
+            })
         };
         let grid = evenly(x[0], x[x.len() - 1], self.grid.get());
-        let truth = grid.iter().map(|&x| self.function.map(|function| function.at(x))).collect();
-        Data { points: samples(x, y.into_iter().map(Some).collect())?, grid: samples(grid, truth)?, held_out }.outputs()
+        let truth = grid
+            .iter()
+            .map(|&x| self.function.map(|function| function.at(x)))
+            .collect();
+        Data {
+            points: samples(x, y.into_iter().map(Some).collect())?,
+            grid: samples(grid, truth)?,
+            held_out,
+        }
+        .outputs()
     }
 }
 
@@ -140,7 +184,9 @@ impl Dataset {
             (Some(function), _) => function,
             (_, Some(file)) => {
                 let points = file::from_file(context.file(file), names, self.decimal);
-                return points.and_then(|points| file::sorted(points, context)).context("in its `file`");
+                return points
+                    .and_then(|points| file::sorted(points, context))
+                    .context("in its `file`");
             }
             _ => return file::sorted(file::from_table(&inputs.table("table")?, names)?, context),
         };
@@ -162,21 +208,28 @@ impl Dataset {
 
     fn held_out(&self, x: &[f64]) -> Result<Vec<bool>> {
         // Where the middle stretch starts and ends, and where the last one starts.
-        let [middle, after, end] =
-            match self.function.filter(|_| self.clusters.is_none() && self.at.is_empty()).map(Function::ten_points) {
-                Some(ten) => [
-                    x.partition_point(|&x| x <= ten[3]),
-                    x.partition_point(|&x| x < ten[7]),
-                    x.partition_point(|&x| x <= ten[6]),
-                ],
-                None => [4, 7, 7].map(|tenths| (x.len() * tenths + 4) / 10),
-            };
+        let [middle, after, end] = match self
+            .function
+            .filter(|_| self.clusters.is_none() && self.at.is_empty())
+            .map(Function::ten_points)
+        {
+            Some(ten) => [
+                x.partition_point(|&x| x <= ten[3]),
+                x.partition_point(|&x| x < ten[7]),
+                x.partition_point(|&x| x <= ten[6]),
+            ],
+            None => [4, 7, 7].map(|tenths| (x.len() * tenths + 4) / 10),
+        };
         let range = match self.split {
             Split::Baseline => return Ok(vec![false; x.len()]),
             Split::Interpolation => middle..after,
             Split::Extrapolation => end..x.len(),
         };
-        ensure!(!range.is_empty() && x.len() - range.len() >= 2, "{} points are too few to hold some out", x.len());
+        ensure!(
+            !range.is_empty() && x.len() - range.len() >= 2,
+            "{} points are too few to hold some out",
+            x.len()
+        );
         Ok((0..x.len()).map(|index| range.contains(&index)).collect())
     }
 }

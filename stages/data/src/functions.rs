@@ -35,7 +35,9 @@ impl Function {
     pub fn ten_points(self) -> Vec<f64> {
         let mirrored = |half: [f64; 5]| half.iter().rev().map(|x| -x).chain(half).collect();
         match self {
-            Self::Sine => [0, 1, 2, 3, 4, 6, 8, 9, 10, 12].map(|sixths| PI * f64::from(sixths) / 6.0).to_vec(),
+            Self::Sine => [0, 1, 2, 3, 4, 6, 8, 9, 10, 12]
+                .map(|sixths| PI * f64::from(sixths) / 6.0)
+                .to_vec(),
             Self::Parabola => mirrored([1.0, 2.0, 3.0, 4.0, 5.0]),
             Self::Piecewise => mirrored([1.0, 1.25, 1.5, 1.75, 2.0]),
             Self::Chebyshev => mirrored([0.2, 0.4, 0.6, 0.8, 1.0]),

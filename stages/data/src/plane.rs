@@ -74,28 +74,55 @@ impl Stage for Dataset2d {
     const PORTS: &'static [Port] = &[Port::table("table").optional()];
 
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
-        let sources = [self.function.is_some(), !self.rows.is_empty(), self.file.is_some(), ports.contains(&"table")];
+        let sources = [
+            self.function.is_some(),
+            !self.rows.is_empty(),
+            self.file.is_some(),
+            ports.contains(&"table"),
+        ];
         let message = "give one of `function`, `rows`, `file` and the input `table`";
-        Invalid::when(sources.into_iter().filter(|given| *given).count() != 1, "function", message)?;
-        let refusal = sources[1].then(|| checked(file::numbered(self.rows.iter().copied())).err()).flatten();
-        refusal.map_or(Ok(()), |error| Invalid::when(true, "rows", error.to_string()))
+        Invalid::when(
+            sources.into_iter().filter(|given| *given).count() != 1,
+            "function",
+            message,
+        )?;
+        let refusal = sources[1]
+            .then(|| checked(file::numbered(self.rows.iter().copied())).err())
+            .flatten();
+        refusal.map_or(Ok(()), |error| {
+            Invalid::when(true, "rows", error.to_string())
+        })
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let points = match (self.function, &self.file) {
-            (Some(function), _) => {
-                checked(file::numbered(self.scatter().into_iter().map(|x| [x[0], x[1], function.at(x)])))
+            (Some(function), _) => checked(file::numbered(
+                self.scatter()
+                    .into_iter()
+                    .map(|x| [x[0], x[1], function.at(x)]),
+            )),
+            (_, Some(file)) => file::from_file(context.file(file), COLUMNS, self.decimal)
+                .and_then(checked)
+                .context("in its `file`"),
+            _ if inputs.has("table") => {
+                checked(file::from_table(&inputs.table("table")?, COLUMNS)?)
             }
-            (_, Some(file)) => {
-                file::from_file(context.file(file), COLUMNS, self.decimal).and_then(checked).context("in its `file`")
-            }
-            _ if inputs.has("table") => checked(file::from_table(&inputs.table("table")?, COLUMNS)?),
             _ => checked(file::numbered(self.rows.iter().copied())),
         }?;
         let side = evenly(-1.0, 1.0, self.grid.get());
-        let x: Vec<[f64; 2]> = side.iter().flat_map(|&u| side.iter().map(move |&v| [u, v])).collect();
-        let y = x.iter().map(|&x| self.function.map(|function| function.at(x))).collect();
-        Scatter { points, grid: Field { x, y } }.outputs()
+        let x: Vec<[f64; 2]> = side
+            .iter()
+            .flat_map(|&u| side.iter().map(move |&v| [u, v]))
+            .collect();
+        let y = x
+            .iter()
+            .map(|&x| self.function.map(|function| function.at(x)))
+            .collect();
+        Scatter {
+            points,
+            grid: Field { x, y },
+        }
+        .outputs()
     }
 }
 
@@ -104,8 +131,15 @@ impl Dataset2d {
     fn scatter(&self) -> Vec<[f64; 2]> {
         let (mut source, mut points) = (Source::new(self.seed.0, u64::MAX), Vec::new());
         for _ in 0..self.points.0 {
-            let room = |x: [f64; 2]| points.iter().map(|&other| distance(x, other)).fold(f64::INFINITY, f64::min);
-            let candidates = (0..CANDIDATES).map(|_| [(); 2].map(|()| 2.0 * source.unit() - 1.0)).map(|x| (room(x), x));
+            let room = |x: [f64; 2]| {
+                points
+                    .iter()
+                    .map(|&other| distance(x, other))
+                    .fold(f64::INFINITY, f64::min)
+            };
+            let candidates = (0..CANDIDATES)
+                .map(|_| [(); 2].map(|()| 2.0 * source.unit() - 1.0))
+                .map(|x| (room(x), x));
             let best = candidates.max_by(|a, b| a.0.total_cmp(&b.0));
             points.extend(best.map(|(_, x)| x));
         }
@@ -120,7 +154,10 @@ fn distance(a: [f64; 2], b: [f64; 2]) -> f64 {
 /// The points in order of x₁ and then x₂, if a surface can be fitted through them.
 fn checked(mut points: Vec<Point<3>>) -> Result<Field> {
     let (count, most) = (points.len(), Scatter::MAX_POINTS);
-    ensure!((3..=most).contains(&count), "there are {count} points; from 3 to {most} are needed");
+    ensure!(
+        (3..=most).contains(&count),
+        "there are {count} points; from 3 to {most} are needed"
+    );
     let place = |point: &Point<3>| [point.values[0], point.values[1]];
     for (i, point) in points.iter().enumerate() {
         let [u, v] = place(point).map(Cell::from);
@@ -129,17 +166,37 @@ fn checked(mut points: Vec<Point<3>>) -> Result<Field> {
             "row {}: ({u}, {v}) is outside [−1, 1]²; rescale x1 and x2",
             point.row
         );
-        if let Some(other) = points[..i].iter().find(|other| distance(place(other), place(point)) < RESOLUTION) {
-            bail!("row {} and row {} coincide, at ({u}, {v}); keep one of them", other.row, point.row);
+        if let Some(other) = points[..i]
+            .iter()
+            .find(|other| distance(place(other), place(point)) < RESOLUTION)
+        {
+            bail!(
+                "row {} and row {} coincide, at ({u}, {v}); keep one of them",
+                other.row,
+                point.row
+            );
         }
     }
-    points.sort_by(|a, b| a.values[0].total_cmp(&b.values[0]).then(a.values[1].total_cmp(&b.values[1])));
+    points.sort_by(|a, b| {
+        a.values[0]
+            .total_cmp(&b.values[0])
+            .then(a.values[1].total_cmp(&b.values[1]))
+    });
     let x: Vec<[f64; 2]> = points.iter().map(place).collect();
-    let far = x.iter().copied().max_by(|&a, &b| distance(x[0], a).total_cmp(&distance(x[0], b))).unwrap_or(x[0]);
-    let area = |p: &[f64; 2]| ((far[0] - x[0][0]) * (p[1] - x[0][1]) - (far[1] - x[0][1]) * (p[0] - x[0][0])).abs();
+    let far = x
+        .iter()
+        .copied()
+        .max_by(|&a, &b| distance(x[0], a).total_cmp(&distance(x[0], b)))
+        .unwrap_or(x[0]);
+    let area = |p: &[f64; 2]| {
+        ((far[0] - x[0][0]) * (p[1] - x[0][1]) - (far[1] - x[0][1]) * (p[0] - x[0][0])).abs()
+    };
     ensure!(
         x.iter().any(|p| area(p) > RESOLUTION * distance(x[0], far)),
         "all the points lie on one line, which leaves the surface open"
     );
-    Ok(Field { x, y: points.iter().map(|point| Some(point.values[2])).collect() })
+    Ok(Field {
+        x,
+        y: points.iter().map(|point| Some(point.values[2])).collect(),
+    })
 }

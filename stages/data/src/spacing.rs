@@ -38,10 +38,14 @@ pub fn clustered(
     let mut x = vec![from, to];
     for centre in centres.iter().cycle().take(count - 2) {
         // Reflection at the ends keeps a draw in range.
-        let share = 1.0 - (1.0 - (centre + random.sample(Distribution::Normal(spread))).rem_euclid(2.0)).abs();
+        let share = 1.0
+            - (1.0 - (centre + random.sample(Distribution::Normal(spread))).rem_euclid(2.0)).abs();
         x.push(from + share * (to - from));
     }
     x.sort_by(f64::total_cmp);
-    ensure!(x.is_sorted_by(|a, b| a < b), "`spread` is so extreme that points coincide");
+    ensure!(
+        x.is_sorted_by(|a, b| a < b),
+        "`spread` is so extreme that points coincide"
+    );
     Ok(x)
 }

@@ -29,13 +29,26 @@ impl Stage for Zeta {
     const PORTS: &'static [Port] = &[];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        Invalid::when(self.rows.is_empty() == self.file.is_none(), "rows", "give one of `rows` and `file`")?;
-        let refusal = self.file.is_none().then(|| self.density(&Context::default()).err()).flatten();
-        refusal.map_or(Ok(()), |error| Invalid::when(true, "rows", error.to_string()))
+        Invalid::when(
+            self.rows.is_empty() == self.file.is_none(),
+            "rows",
+            "give one of `rows` and `file`",
+        )?;
+        let refusal = self
+            .file
+            .is_none()
+            .then(|| self.density(&Context::default()).err())
+            .flatten();
+        refusal.map_or(Ok(()), |error| {
+            Invalid::when(true, "rows", error.to_string())
+        })
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        Outputs::new().table("zeta", &self.density(context).context("in its `file`")?.table())
+        Outputs::new().table(
+            "zeta",
+            &self.density(context).context("in its `file`")?.table(),
+        )
     }
 }
 

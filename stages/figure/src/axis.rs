@@ -19,9 +19,16 @@ pub struct Tick {
 impl Axis {
     /// An axis that covers `values`, with `margin` times its length to spare at each end.
     pub fn around(values: impl Iterator<Item = f64>, log: bool, margin: f64) -> Self {
-        let values = values.map(|value| if log { libm::log10(value) } else { value.clamp(-1e300, 1e300) });
-        let (low, high) =
-            values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)));
+        let values = values.map(|value| {
+            if log {
+                libm::log10(value)
+            } else {
+                value.clamp(-1e300, 1e300)
+            }
+        });
+        let (low, high) = values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+            (low.min(value), high.max(value))
+        });
         let ends = if low > high {
             [0.0, 1.0]
         } else if high - low <= 1e-9 * high.abs().max(1e-290) {
@@ -36,22 +43,44 @@ impl Axis {
         } else {
             [low - margin * (high - low), high + margin * (high - low)]
         };
-        let mut axis = Self { log, ends, ticks: Vec::new() };
-        let ticks = if log && ends[1] - ends[0] > 0.7 { axis.log_ticks() } else { axis.round_ticks() };
-        let ticks = ticks.into_iter().map(|(value, label)| Tick { at: axis.share(value), label });
-        axis.ticks = ticks.filter(|tick| (-1e-9..=1.0 + 1e-9).contains(&tick.at)).collect();
+        let mut axis = Self {
+            log,
+            ends,
+            ticks: Vec::new(),
+        };
+        let ticks = if log && ends[1] - ends[0] > 0.7 {
+            axis.log_ticks()
+        } else {
+            axis.round_ticks()
+        };
+        let ticks = ticks.into_iter().map(|(value, label)| Tick {
+            at: axis.share(value),
+            label,
+        });
+        axis.ticks = ticks
+            .filter(|tick| (-1e-9..=1.0 + 1e-9).contains(&tick.at))
+            .collect();
         axis
     }
 
     /// An axis of cells at 0, 1, 2, …, of which at most `most` are labelled.
     pub fn of_cells(names: &[String], most: usize) -> Self {
         let count = names.len() as f64;
-        let tick = |(i, name): (usize, &String)| Tick { at: (i as f64 + 0.5) / count, label: Some(name.clone()) };
+        let tick = |(i, name): (usize, &String)| Tick {
+            at: (i as f64 + 0.5) / count,
+            label: Some(name.clone()),
+        };
         // A stride that ends on the last cell gives round numbers on an even grid.
         let least = names.len().div_ceil(most.max(1));
-        let stride = (least..2 * least).find(|stride| (names.len() - 1).is_multiple_of(*stride)).unwrap_or(least);
+        let stride = (least..2 * least)
+            .find(|stride| (names.len() - 1).is_multiple_of(*stride))
+            .unwrap_or(least);
         let ticks = names.iter().enumerate().step_by(stride).map(tick).collect();
-        Self { log: false, ends: [-0.5, count - 0.5], ticks }
+        Self {
+            log: false,
+            ends: [-0.5, count - 0.5],
+            ticks,
+        }
     }
 
     /// Where `value` falls, from 0 to 1 if it is in range.
@@ -80,12 +109,21 @@ impl Axis {
 
     /// Multiples of 1, 2 or 5 times a power of ten.
     fn round_ticks(&self) -> Vec<(f64, Option<String>)> {
-        let [low, high] = self.ends.map(|end| if self.log { libm::exp10(end) } else { end });
+        let [low, high] = self
+            .ends
+            .map(|end| if self.log { libm::exp10(end) } else { end });
         let least = (high - low) / 6.0;
         let unit = libm::exp10(libm::log10(least).floor());
-        let step = [1.0, 2.0, 5.0].into_iter().find(|factor| factor * unit >= least).unwrap_or(10.0) * unit;
+        let step = [1.0, 2.0, 5.0]
+            .into_iter()
+            .find(|factor| factor * unit >= least)
+            .unwrap_or(10.0)
+            * unit;
         let first = (low / step).floor();
-        (0..9).map(|i| (first + f64::from(i)) * step).map(|value| (value, Some(number(value)))).collect()
+        (0..9)
+            .map(|i| (first + f64::from(i)) * step)
+            .map(|value| (value, Some(number(value))))
+            .collect()
     }
 }
 
@@ -93,12 +131,16 @@ impl Axis {
 pub fn number(value: f64) -> String {
     // Twelve digits hide the rounding error of a computed tick.
     let scientific = format!("{value:.11e}");
-    let Some((mantissa, power)) = scientific.split_once('e') else { return value.to_string() };
+    let Some((mantissa, power)) = scientific.split_once('e') else {
+        return value.to_string();
+    };
     let power: i32 = power.parse().expect("an exponent is a number");
     let text = match mantissa.trim_end_matches('0').trim_end_matches('.') {
-        _ if (-3..5).contains(&power) => {
-            (scientific.parse::<f64>().expect("it was printed from a number") + 0.0).to_string()
-        }
+        _ if (-3..5).contains(&power) => (scientific
+            .parse::<f64>()
+            .expect("it was printed from a number")
+            + 0.0)
+            .to_string(),
         "1" => power_of_ten(power),
         mantissa => format!("{mantissa}×{}", power_of_ten(power)),
     };

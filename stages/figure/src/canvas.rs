@@ -36,22 +36,36 @@ impl Canvas<'_> {
         let (across, down) = fine([width, height]);
         let mut svg = String::new();
         {
-            let canvas = Canvas(SVGBackend::with_string(&mut svg, (across as u32, down as u32)).into_drawing_area());
+            let canvas = Canvas(
+                SVGBackend::with_string(&mut svg, (across as u32, down as u32)).into_drawing_area(),
+            );
             canvas.fill([0.0, 0.0], [width, height], WHITE)?;
             draw(&canvas)?;
             canvas.0.present()?;
         }
         let shown = format!(r#"<svg width="{width}" height="{height}" stroke-linejoin="round""#);
         // With `opacity`, each faint dot would be a transparency group of its own in the PDF. Text cannot hold a quote.
-        let svg = svg.replace(r#" opacity="1""#, "").replace(r#" stroke="none" stroke-width="1""#, "");
         let svg = svg
-            .replace(r#"fill="none" opacity=""#, r#"fill="none" stroke-opacity=""#)
+            .replace(r#" opacity="1""#, "")
+            .replace(r#" stroke="none" stroke-width="1""#, "");
+        let svg = svg
+            .replace(
+                r#"fill="none" opacity=""#,
+                r#"fill="none" stroke-opacity=""#,
+            )
             .replace(r#" opacity=""#, r#" fill-opacity=""#);
-        Ok(svg.replacen(&format!(r#"<svg width="{across}" height="{down}""#), &shown, 1))
+        Ok(svg.replacen(
+            &format!(r#"<svg width="{across}" height="{down}""#),
+            &shown,
+            1,
+        ))
     }
 
     pub fn fill(&self, from: Point, to: Point, colour: Colour) -> Result<()> {
-        Ok(self.0.draw(&Rectangle::new([fine(from), fine(to)], rgba(colour).filled()))?)
+        Ok(self.0.draw(&Rectangle::new(
+            [fine(from), fine(to)],
+            rgba(colour).filled(),
+        ))?)
     }
 
     pub fn line(&self, points: &[Point], stroke: Stroke) -> Result<()> {
@@ -59,7 +73,9 @@ impl Canvas<'_> {
         points.dedup();
         let style = pen(stroke.colour, stroke.width);
         match stroke.dash.map(fine) {
-            Some((dash, gap)) => self.0.draw(&DashedPathElement::new(points, dash, gap, style))?,
+            Some((dash, gap)) => self
+                .0
+                .draw(&DashedPathElement::new(points, dash, gap, style))?,
             None => self.0.draw(&PathElement::new(points, style))?,
         }
         Ok(())
@@ -77,9 +93,16 @@ impl Canvas<'_> {
         for (colour, radius) in [(marker.colour, marker.radius)].into_iter().chain(core) {
             let style = rgba(colour).filled();
             if corners.is_empty() {
-                self.0.draw(&Circle::new(fine([x, y]), (radius * FINENESS) as i32, style))?;
+                self.0.draw(&Circle::new(
+                    fine([x, y]),
+                    (radius * FINENESS) as i32,
+                    style,
+                ))?;
             } else {
-                let corners: Vec<_> = corners.iter().map(|[dx, dy]| fine([x + dx * radius, y + dy * radius])).collect();
+                let corners: Vec<_> = corners
+                    .iter()
+                    .map(|[dx, dy]| fine([x + dx * radius, y + dy * radius]))
+                    .collect();
                 self.0.draw(&Polygon::new(corners, style))?;
             }
         }
@@ -87,7 +110,14 @@ impl Canvas<'_> {
     }
 
     /// One line of text, vertically centred on `at`.
-    pub fn text(&self, text: &str, at: Point, size: f64, colour: Colour, align: Align) -> Result<()> {
+    pub fn text(
+        &self,
+        text: &str,
+        at: Point,
+        size: f64,
+        colour: Colour,
+        align: Align,
+    ) -> Result<()> {
         let (anchor, turn) = match align {
             Align::Left => (HPos::Left, FontTransform::None),
             Align::Centre => (HPos::Center, FontTransform::None),
@@ -95,17 +125,28 @@ impl Canvas<'_> {
             Align::Up => (HPos::Center, FontTransform::Rotate270),
         };
         // plotters divides font sizes by 1.24.
-        let font = ("DejaVu Sans, Verdana, sans-serif", size * FINENESS * 1.24).into_font().transform(turn);
-        let style = font.color(&rgba(colour)).pos(Pos::new(anchor, VPos::Center));
+        let font = ("DejaVu Sans, Verdana, sans-serif", size * FINENESS * 1.24)
+            .into_font()
+            .transform(turn);
+        let style = font
+            .color(&rgba(colour))
+            .pos(Pos::new(anchor, VPos::Center));
         // plotters escapes markup, but XML cannot hold these at all.
-        let text = text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
+        let text = text.replace(
+            |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
+            " ",
+        );
         Ok(self.0.draw(&Text::new(text, fine(at), style))?)
     }
 }
 
 pub fn text_width(text: &str, size: f64) -> f64 {
     let em = f64::from(FONT.units_per_em());
-    let advance = |c| FONT.glyph_index(c).and_then(|glyph| FONT.glyph_hor_advance(glyph)).map_or(em, f64::from);
+    let advance = |c| {
+        FONT.glyph_index(c)
+            .and_then(|glyph| FONT.glyph_hor_advance(glyph))
+            .map_or(em, f64::from)
+    };
     text.chars().map(advance).sum::<f64>() * size / em
 }
 
@@ -115,11 +156,16 @@ pub fn wrap(text: &str, size: f64, width: f64) -> Vec<String> {
     for word in text.split_whitespace() {
         let full = lines.len() == 3;
         match lines.last_mut() {
-            Some(line) if full || text_width(&format!("{line} {word}"), size) <= width => line.extend([" ", word]),
+            Some(line) if full || text_width(&format!("{line} {word}"), size) <= width => {
+                line.extend([" ", word])
+            }
             _ => lines.push(word.to_owned()),
         }
     }
-    lines.iter().map(|line| shorten(line, size, width)).collect()
+    lines
+        .iter()
+        .map(|line| shorten(line, size, width))
+        .collect()
 }
 
 pub fn shorten(text: &str, size: f64, width: f64) -> String {

@@ -29,52 +29,116 @@ pub fn draw(scene: &Scene) -> Result<String> {
         2 => [360.0, 250.0],
         _ => [270.0, 205.0],
     };
-    let axes: Vec<_> = scene.panels.iter().map(|panel| axes(scene, panel, size)).collect();
-    let tick_labels = axes.iter().flat_map(|[_, y]| &y.ticks).filter_map(|tick| tick.label.as_ref());
-    let left = 28.0 + tick_labels.map(|label| text_width(label, TICK_TEXT)).fold(0.0, f64::max);
+    let axes: Vec<_> = scene
+        .panels
+        .iter()
+        .map(|panel| axes(scene, panel, size))
+        .collect();
+    let tick_labels = axes
+        .iter()
+        .flat_map(|[_, y]| &y.ticks)
+        .filter_map(|tick| tick.label.as_ref());
+    let left = 28.0
+        + tick_labels
+            .map(|label| text_width(label, TICK_TEXT))
+            .fold(0.0, f64::max);
     let pitch = left + size[0] + RIGHT_GAP;
     let inner_width = pitch * scene.columns as f64;
 
-    let title: Vec<Line> = lines(scene.title.as_deref().unwrap_or(""), TITLE_TEXT, INK, inner_width).collect();
+    let title: Vec<Line> = lines(
+        scene.title.as_deref().unwrap_or(""),
+        TITLE_TEXT,
+        INK,
+        inner_width,
+    )
+    .collect();
     let legend = flow(&scene.legend, inner_width - left);
-    let headings: Vec<Vec<Line>> = scene.panels.iter().map(|panel| heading(panel, size[0] + RIGHT_GAP)).collect();
+    let headings: Vec<Vec<Line>> = scene
+        .panels
+        .iter()
+        .map(|panel| heading(panel, size[0] + RIGHT_GAP))
+        .collect();
     let legend_top = MARGIN + height(&title);
     let mut bottom = legend_top + legend.last().map_or(0.0, |(at, ..)| at[1] + 28.0);
     let mut tops = Vec::new();
     for row in headings.chunks(scene.columns) {
-        let top = bottom + row.iter().map(|heading| height(heading)).fold(0.0, f64::max) + 5.0;
+        let top = bottom
+            + row
+                .iter()
+                .map(|heading| height(heading))
+                .fold(0.0, f64::max)
+            + 5.0;
         tops.push((bottom, top));
         bottom = top + size[1] + FOOT;
     }
 
-    let width = MARGIN + inner_width + if scene.colour_bar.is_some() { COLOUR_BAR } else { 0.0 };
+    let width = MARGIN
+        + inner_width
+        + if scene.colour_bar.is_some() {
+            COLOUR_BAR
+        } else {
+            0.0
+        };
     Canvas::svg([width, bottom - 6.0], |canvas| {
         write(canvas, &title, [MARGIN, MARGIN])?;
         for ([x, y], label, key) in &legend {
-            draw_key(canvas, key, label, [MARGIN + left + x, legend_top + y + 9.0])?;
+            draw_key(
+                canvas,
+                key,
+                label,
+                [MARGIN + left + x, legend_top + y + 9.0],
+            )?;
         }
         for (i, panel) in scene.panels.iter().enumerate() {
-            let (x, (heading_top, y)) = (MARGIN + (i % scene.columns) as f64 * pitch + left, tops[i / scene.columns]);
+            let (x, (heading_top, y)) = (
+                MARGIN + (i % scene.columns) as f64 * pitch + left,
+                tops[i / scene.columns],
+            );
             write(canvas, &headings[i], [x, heading_top])?;
-            Frame { canvas, corner: [x, y], size, axes: &axes[i] }.draw(&panel.marks)?;
-            let [x_label, y_label] = [0, 1].map(|k| shorten(&scene.labels[k], LABEL_TEXT, size[k] + 40.0));
-            canvas.text(&x_label, [x + size[0] / 2.0, y + size[1] + 32.0], LABEL_TEXT, INK, Align::Centre)?;
+            Frame {
+                canvas,
+                corner: [x, y],
+                size,
+                axes: &axes[i],
+            }
+            .draw(&panel.marks)?;
+            let [x_label, y_label] =
+                [0, 1].map(|k| shorten(&scene.labels[k], LABEL_TEXT, size[k] + 40.0));
+            canvas.text(
+                &x_label,
+                [x + size[0] / 2.0, y + size[1] + 32.0],
+                LABEL_TEXT,
+                INK,
+                Align::Centre,
+            )?;
             if i % scene.columns == 0 {
-                canvas.text(&y_label, [x - left + 7.0, y + size[1] / 2.0], LABEL_TEXT, INK, Align::Up)?;
+                canvas.text(
+                    &y_label,
+                    [x - left + 7.0, y + size[1] / 2.0],
+                    LABEL_TEXT,
+                    INK,
+                    Align::Up,
+                )?;
             }
         }
-        scene
-            .colour_bar
-            .as_ref()
-            .map_or(Ok(()), |bar| draw_colour_bar(canvas, bar, [MARGIN + inner_width, tops[0].1], size[1]))
+        scene.colour_bar.as_ref().map_or(Ok(()), |bar| {
+            draw_colour_bar(canvas, bar, [MARGIN + inner_width, tops[0].1], size[1])
+        })
     })
 }
 
 fn axes(scene: &Scene, panel: &Panel, size: Point) -> [Axis; 2] {
     if let Some(names) = &scene.categories {
-        let [x, y]: [Vec<String>; 2] =
-            names.each_ref().map(|names| names.iter().map(|name| shorten(name, TICK_TEXT, 110.0)).collect());
-        let widest = x.iter().map(|name| text_width(name, TICK_TEXT)).fold(0.0, f64::max);
+        let [x, y]: [Vec<String>; 2] = names.each_ref().map(|names| {
+            names
+                .iter()
+                .map(|name| shorten(name, TICK_TEXT, 110.0))
+                .collect()
+        });
+        let widest = x
+            .iter()
+            .map(|name| text_width(name, TICK_TEXT))
+            .fold(0.0, f64::max);
         return [
             Axis::of_cells(&x, (size[0] / (widest + 8.0)) as usize),
             Axis::of_cells(&y, (size[1] / 16.0) as usize),
@@ -84,21 +148,36 @@ fn axes(scene: &Scene, panel: &Panel, size: Point) -> [Axis; 2] {
     let y = match scene.y_range {
         Some(range) => Axis::around(range.into_iter(), scene.logs[1], 0.0),
         None => {
-            let points =
-                if scene.share_y { scene.panels.iter().flat_map(Panel::extent).collect() } else { own.clone() };
+            let points = if scene.share_y {
+                scene.panels.iter().flat_map(Panel::extent).collect()
+            } else {
+                own.clone()
+            };
             let heights = || points.iter().map(|[_, y]| *y);
-            let middle =
-                heights().reduce(f64::min).zip(heights().reduce(f64::max)).map(|(low, high)| low.sqrt() * high.sqrt());
-            let decade = middle.filter(|_| scene.tall).into_iter().flat_map(|middle| [middle / 3.2, middle * 3.2]);
+            let middle = heights()
+                .reduce(f64::min)
+                .zip(heights().reduce(f64::max))
+                .map(|(low, high)| low.sqrt() * high.sqrt());
+            let decade = middle
+                .filter(|_| scene.tall)
+                .into_iter()
+                .flat_map(|middle| [middle / 3.2, middle * 3.2]);
             Axis::around(heights().chain(decade), scene.logs[1], 0.06)
         }
     };
     let dotted = panel.marks.iter().any(|mark| matches!(mark, Mark::Dot(..)));
-    let mut x = Axis::around(own.iter().map(|[x, _]| *x), scene.logs[0], if dotted { 0.05 } else { 0.02 });
+    let mut x = Axis::around(
+        own.iter().map(|[x, _]| *x),
+        scene.logs[0],
+        if dotted { 0.05 } else { 0.02 },
+    );
     // Drop labels that would touch the one before.
     let mut free = f64::NEG_INFINITY;
     for tick in &mut x.ticks {
-        let half = tick.label.as_ref().map_or(0.0, |label| text_width(label, TICK_TEXT) / 2.0 + 3.0);
+        let half = tick
+            .label
+            .as_ref()
+            .map_or(0.0, |label| text_width(label, TICK_TEXT) / 2.0 + 3.0);
         if tick.at * size[0] - half < free {
             tick.label = None;
         } else if half > 0.0 {
@@ -109,12 +188,19 @@ fn axes(scene: &Scene, panel: &Panel, size: Point) -> [Axis; 2] {
 }
 
 fn heading(panel: &Panel, width: f64) -> Vec<Line> {
-    let notes = panel.notes.iter().flat_map(|(note, colour)| lines(note, NOTE_TEXT, *colour, width));
-    lines(&panel.title, HEADING_TEXT, INK, width).chain(notes).collect()
+    let notes = panel
+        .notes
+        .iter()
+        .flat_map(|(note, colour)| lines(note, NOTE_TEXT, *colour, width));
+    lines(&panel.title, HEADING_TEXT, INK, width)
+        .chain(notes)
+        .collect()
 }
 
 fn lines(text: &str, size: f64, colour: Colour, width: f64) -> impl Iterator<Item = Line> {
-    wrap(text, size, width).into_iter().map(move |line| (line, size, colour))
+    wrap(text, size, width)
+        .into_iter()
+        .map(move |line| (line, size, colour))
 }
 
 fn height(lines: &[Line]) -> f64 {
@@ -123,7 +209,13 @@ fn height(lines: &[Line]) -> f64 {
 
 fn write(canvas: &Canvas, lines: &[Line], [x, mut y]: Point) -> Result<()> {
     for (text, size, colour) in lines {
-        canvas.text(text, [x, y + size * LEADING / 2.0], *size, *colour, Align::Left)?;
+        canvas.text(
+            text,
+            [x, y + size * LEADING / 2.0],
+            *size,
+            *colour,
+            Align::Left,
+        )?;
         y += size * LEADING;
     }
     Ok(())
@@ -160,10 +252,26 @@ fn draw_colour_bar(canvas: &Canvas, bar: &ColourBar, [x, top]: Point, length: f6
     let y = |share: f64| top + (1.0 - share) * length;
     for band in (0..BANDS).rev().map(f64::from) {
         let share = |offset: f64| (band + offset) / f64::from(BANDS);
-        canvas.fill([x, y(share(1.0))], [x + 14.0, y(share(0.0)) + 0.3], Colour::ramp(share(0.5)))?;
+        canvas.fill(
+            [x, y(share(1.0))],
+            [x + 14.0, y(share(0.0)) + 0.3],
+            Colour::ramp(share(0.5)),
+        )?;
     }
     for tick in Axis::around(bar.range.into_iter(), bar.log, 0.0).ticks {
-        canvas.text(&tick.label.unwrap_or_default(), [x + 19.0, y(tick.at)], TICK_TEXT, INK, Align::Left)?;
+        canvas.text(
+            &tick.label.unwrap_or_default(),
+            [x + 19.0, y(tick.at)],
+            TICK_TEXT,
+            INK,
+            Align::Left,
+        )?;
     }
-    canvas.text(&shorten(&bar.label, LABEL_TEXT, length), [x + COLOUR_BAR - 16.0, y(0.5)], LABEL_TEXT, INK, Align::Up)
+    canvas.text(
+        &shorten(&bar.label, LABEL_TEXT, length),
+        [x + COLOUR_BAR - 16.0, y(0.5)],
+        LABEL_TEXT,
+        INK,
+        Align::Up,
+    )
 }

@@ -25,21 +25,41 @@ impl Frame<'_, '_> {
             self.draw_mark(mark)?;
         }
         let outline = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0], [0.0, 0.0]];
-        self.canvas.line(&outline.map(|corner| self.pixel(corner)), Stroke::solid(GREY, 0.8))
+        self.canvas.line(
+            &outline.map(|corner| self.pixel(corner)),
+            Stroke::solid(GREY, 0.8),
+        )
     }
 
     fn draw_ticks(&self) -> Result<()> {
         for (axis, horizontal) in self.axes.iter().zip([true, false]) {
             for tick in &axis.ticks {
-                let across = |share: f64| self.pixel(if horizontal { [tick.at, share] } else { [share, tick.at] });
+                let across = |share: f64| {
+                    self.pixel(if horizontal {
+                        [tick.at, share]
+                    } else {
+                        [share, tick.at]
+                    })
+                };
                 let [x, y] = across(0.0);
                 let outside = |by: f64| if horizontal { [x, y + by] } else { [x - by, y] };
-                self.canvas
-                    .line(&[[x, y], outside(if tick.label.is_some() { 4.0 } else { 2.0 })], Stroke::solid(GREY, 0.8))?;
+                self.canvas.line(
+                    &[
+                        [x, y],
+                        outside(if tick.label.is_some() { 4.0 } else { 2.0 }),
+                    ],
+                    Stroke::solid(GREY, 0.8),
+                )?;
                 if let Some(label) = &tick.label {
-                    self.canvas.line(&[[x, y], across(1.0)], Stroke::solid(GRID, 0.8))?;
-                    let (gap, align) = if horizontal { (14.0, Align::Centre) } else { (7.0, Align::Right) };
-                    self.canvas.text(label, outside(gap), TICK_TEXT, INK, align)?;
+                    self.canvas
+                        .line(&[[x, y], across(1.0)], Stroke::solid(GRID, 0.8))?;
+                    let (gap, align) = if horizontal {
+                        (14.0, Align::Centre)
+                    } else {
+                        (7.0, Align::Right)
+                    };
+                    self.canvas
+                        .text(label, outside(gap), TICK_TEXT, INK, align)?;
                 }
             }
         }
@@ -56,16 +76,21 @@ impl Frame<'_, '_> {
             Mark::Dot(..) => Ok(()),
             Mark::Bar(x, ends, colour) => {
                 let (ends, stroke) = (ends.map(|y| [*x, y]), Stroke::solid(*colour, 1.1));
-                for [x, y] in
-                    ends.into_iter().map(|end| self.share(end)).filter(|end| inside(*end)).map(|end| self.pixel(end))
+                for [x, y] in ends
+                    .into_iter()
+                    .map(|end| self.share(end))
+                    .filter(|end| inside(*end))
+                    .map(|end| self.pixel(end))
                 {
                     self.canvas.line(&[[x - 3.0, y], [x + 3.0, y]], stroke)?;
                 }
                 self.draw_line(&ends, stroke)
             }
             Mark::Tile([x, y], colour) => {
-                let (from, [right, bottom]) =
-                    (self.pixel(self.share([x - 0.5, y + 0.5])), self.pixel(self.share([x + 0.5, y - 0.5])));
+                let (from, [right, bottom]) = (
+                    self.pixel(self.share([x - 0.5, y + 0.5])),
+                    self.pixel(self.share([x + 0.5, y - 0.5])),
+                );
                 // The overlap hides seams between tiles.
                 self.canvas.fill(from, [right + 0.3, bottom + 0.3], *colour)
             }
@@ -75,14 +100,19 @@ impl Frame<'_, '_> {
     /// Draws the pieces of a line that are inside the frame.
     fn draw_line(&self, points: &[Point], stroke: Stroke) -> Result<()> {
         let mut pieces: Vec<Vec<Point>> = Vec::new();
-        for segment in points.windows(2).filter_map(|ends| clip(self.share(ends[0]), self.share(ends[1]))) {
+        for segment in points
+            .windows(2)
+            .filter_map(|ends| clip(self.share(ends[0]), self.share(ends[1])))
+        {
             let [from, to] = segment.map(|end| self.pixel(end));
             match pieces.last_mut() {
                 Some(piece) if piece.last() == Some(&from) => piece.push(to),
                 _ => pieces.push(vec![from, to]),
             }
         }
-        pieces.iter().try_for_each(|piece| self.canvas.line(&thin(piece), stroke))
+        pieces
+            .iter()
+            .try_for_each(|piece| self.canvas.line(&thin(piece), stroke))
     }
 
     fn share(&self, [x, y]: Point) -> Point {
@@ -90,7 +120,10 @@ impl Frame<'_, '_> {
     }
 
     fn pixel(&self, [x, y]: Point) -> Point {
-        [self.corner[0] + x * self.size[0], self.corner[1] + (1.0 - y) * self.size[1]]
+        [
+            self.corner[0] + x * self.size[0],
+            self.corner[1] + (1.0 - y) * self.size[1],
+        ]
     }
 }
 
@@ -110,7 +143,13 @@ fn clip(from: Point, to: Point) -> Option<[Point; 2]> {
             return None;
         }
     }
-    let at = |t: f64| if t == 1.0 { to } else { [0, 1].map(|k| from[k] + t * (to[k] - from[k])) };
+    let at = |t: f64| {
+        if t == 1.0 {
+            to
+        } else {
+            [0, 1].map(|k| from[k] + t * (to[k] - from[k]))
+        }
+    };
     (enter < leave).then(|| [at(enter), at(leave)])
 }
 
@@ -118,16 +157,25 @@ fn clip(from: Point, to: Point) -> Option<[Point; 2]> {
 fn thin(points: &[Point]) -> Vec<Point> {
     let mut kept = vec![points[0]];
     // Starting from short spans keeps the worst case linear.
-    let mut spans: Vec<_> =
-        (0..points.len() - 1).step_by(256).map(|from| (from, (from + 256).min(points.len() - 1))).rev().collect();
+    let mut spans: Vec<_> = (0..points.len() - 1)
+        .step_by(256)
+        .map(|from| (from, (from + 256).min(points.len() - 1)))
+        .rev()
+        .collect();
     while let Some((from, to)) = spans.pop() {
-        let ([x, y], [dx, dy]) = (points[from], [0, 1].map(|k| points[to][k] - points[from][k]));
+        let ([x, y], [dx, dy]) = (
+            points[from],
+            [0, 1].map(|k| points[to][k] - points[from][k]),
+        );
         let gap = |i: usize| {
             let (px, py) = (points[i][0] - x, points[i][1] - y);
             let t = ((px * dx + py * dy) / (dx * dx + dy * dy).max(1e-12)).clamp(0.0, 1.0);
             libm::hypot(px - t * dx, py - t * dy)
         };
-        match (from + 1..to).map(|i| (gap(i), i)).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        match (from + 1..to)
+            .map(|i| (gap(i), i))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+        {
             Some((gap, farthest)) if gap > 0.05 => spans.extend([(farthest, to), (from, farthest)]),
             _ => kept.push(points[to]),
         }

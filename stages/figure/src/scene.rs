@@ -58,7 +58,11 @@ pub struct ColourBar {
 impl Scene {
     /// Adds a legend entry, unless it is there already.
     pub fn explain(&mut self, label: &str, stroke: Option<Stroke>, marker: Option<Marker>) {
-        let key = Key { label: label.to_owned(), stroke, marker };
+        let key = Key {
+            label: label.to_owned(),
+            stroke,
+            marker,
+        };
         if !label.is_empty() && !self.legend.contains(&key) {
             self.legend.push(key);
         }
@@ -66,7 +70,10 @@ impl Scene {
 
     /// Whether `point` has a place on the axes.
     pub fn can_show(&self, point: Point) -> bool {
-        point.iter().zip(self.logs).all(|(value, log)| value.is_finite() && (!log || *value > 0.0))
+        point
+            .iter()
+            .zip(self.logs)
+            .all(|(value, log)| value.is_finite() && (!log || *value > 0.0))
     }
 }
 

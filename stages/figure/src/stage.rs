@@ -127,15 +127,28 @@ impl Stage for Figure {
             "value",
             "a heat map needs `value`, and no other plot takes it",
         )?;
-        Invalid::when(heatmap && !self.series.is_empty(), "series", "a heat map has no series; use `panels`")?;
-        let Some([low, high]) = self.y_range else { return Ok(()) };
+        Invalid::when(
+            heatmap && !self.series.is_empty(),
+            "series",
+            "a heat map has no series; use `panels`",
+        )?;
+        let Some([low, high]) = self.y_range else {
+            return Ok(());
+        };
         Invalid::when(heatmap, "y_range", "a heat map has no `y_range`")?;
         Invalid::when(low >= high, "y_range", "must be [low, high]")?;
-        Invalid::when(low <= 0.0 && self.logs()[1], "y_range", "must be above 0 on a log axis")
+        Invalid::when(
+            low <= 0.0 && self.logs()[1],
+            "y_range",
+            "must be above 0 on a log axis",
+        )
     }
 
     fn cost(&self) -> Cost {
-        Cost { seconds: 0.3, bytes: 200 << 20 }
+        Cost {
+            seconds: 0.3,
+            bytes: 200 << 20,
+        }
     }
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {

@@ -11,8 +11,15 @@ pub const GRID: Colour = Colour([234, 234, 234], 1.0);
 pub const WHITE: Colour = Colour([255, 255, 255], 1.0);
 
 /// From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-const PALETTE: [[u8; 3]; 7] =
-    [[0, 114, 178], [213, 94, 0], [0, 158, 115], [204, 121, 167], [230, 159, 0], [86, 180, 233], [0, 0, 0]];
+const PALETTE: [[u8; 3]; 7] = [
+    [0, 114, 178],
+    [213, 94, 0],
+    [0, 158, 115],
+    [204, 121, 167],
+    [230, 159, 0],
+    [86, 180, 233],
+    [0, 0, 0],
+];
 
 /// Evenly spaced colours of the viridis map, by van der Walt and Smith.
 const VIRIDIS: [[u8; 3]; 9] = [
@@ -42,7 +49,10 @@ impl Colour {
         let at = share.clamp(0.0, 1.0) * 8.0;
         let below = (at as usize).min(7);
         let mix = |k: usize| {
-            let (from, to) = (f64::from(VIRIDIS[below][k]), f64::from(VIRIDIS[below + 1][k]));
+            let (from, to) = (
+                f64::from(VIRIDIS[below][k]),
+                f64::from(VIRIDIS[below + 1][k]),
+            );
             (from + (to - from) * (at - below as f64)).round() as u8
         };
         Self([0, 1, 2].map(mix), 1.0)
@@ -63,11 +73,19 @@ pub struct Stroke {
 
 impl Stroke {
     pub fn solid(colour: Colour, width: f64) -> Self {
-        Self { colour, width, dash: None }
+        Self {
+            colour,
+            width,
+            dash: None,
+        }
     }
 
     pub fn dashed(colour: Colour, width: f64, dash: [f64; 2]) -> Self {
-        Self { colour, width, dash: Some(dash) }
+        Self {
+            colour,
+            width,
+            dash: Some(dash),
+        }
     }
 }
 
@@ -82,6 +100,11 @@ pub struct Marker {
 
 impl Marker {
     pub fn round(colour: Colour, radius: f64) -> Self {
-        Self { colour, radius, shape: 0, hollow: false }
+        Self {
+            colour,
+            radius,
+            shape: 0,
+            hollow: false,
+        }
     }
 }

@@ -40,6 +40,10 @@ impl Activation {
 
     /// It is smooth on both sides of this point.
     pub fn kink(self) -> f64 {
-        if self == Self::ShiftedRelu { SHIFT } else { 0.0 }
+        if self == Self::ShiftedRelu {
+            SHIFT
+        } else {
+            0.0
+        }
     }
 }

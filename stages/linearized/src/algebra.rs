@@ -11,17 +11,29 @@ use respline_stage::Cost;
 ///
 /// The leading blocks of L are the factors of the matrix's leading blocks, so one call serves every smaller size.
 pub fn cholesky(matrix: MatMut<f64>) -> Result<()> {
-    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default()));
-    cholesky_in_place(matrix, Default::default(), Par::Seq, MemStack::new(&mut scratch), Default::default())
-        .map(drop)
-        .map_err(|_| anyhow!("the features are linearly dependent, to rounding error"))
+    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(
+        matrix.nrows(),
+        Par::Seq,
+        Default::default(),
+    ));
+    cholesky_in_place(
+        matrix,
+        Default::default(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    )
+    .map(drop)
+    .map_err(|_| anyhow!("the features are linearly dependent, to rounding error"))
 }
 
 /// Solves LLᵀx = `right`.
 pub fn solve(factor: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
     let mut x = right.to_owned();
     factor.solve_lower_triangular_in_place(x.as_mut());
-    factor.transpose().solve_upper_triangular_in_place(x.as_mut());
+    factor
+        .transpose()
+        .solve_upper_triangular_in_place(x.as_mut());
     x
 }
 
@@ -34,13 +46,25 @@ pub struct RunningGram<'a> {
 
 impl<'a> RunningGram<'a> {
     pub fn new(z: MatRef<'a, f64>) -> Self {
-        Self { z, used: 0, gram: Mat::new() }
+        Self {
+            z,
+            used: 0,
+            gram: Mat::new(),
+        }
     }
 
     pub fn up_to(&mut self, columns: usize) -> MatRef<'_, f64> {
-        self.gram.resize_with(self.z.nrows(), self.z.nrows(), |_, _| 0.0);
+        self.gram
+            .resize_with(self.z.nrows(), self.z.nrows(), |_, _| 0.0);
         let new = self.z.subcols(self.used, columns - self.used);
-        matmul(self.gram.as_mut(), Accum::Add, new, new.transpose(), 1.0, Par::Seq);
+        matmul(
+            self.gram.as_mut(),
+            Accum::Add,
+            new,
+            new.transpose(),
+            1.0,
+            Par::Seq,
+        );
         self.used = columns;
         self.gram.as_ref()
     }
@@ -50,14 +74,20 @@ impl<'a> RunningGram<'a> {
 pub fn map_products(a: MatRef<f64>, b: MatRef<f64>, function: impl Fn(f64) -> f64) -> Mat<f64> {
     let mut products = a.transpose() * b;
     for j in 0..products.ncols() {
-        products.col_as_slice_mut(j).iter_mut().for_each(|entry| *entry = function(*entry));
+        products
+            .col_as_slice_mut(j)
+            .iter_mut()
+            .for_each(|entry| *entry = function(*entry));
     }
     products
 }
 
 /// The cost of a task that takes this many operations of matrix arithmetic and holds this many numbers.
 pub fn cost(operations: f64, numbers: f64) -> Cost {
-    Cost { seconds: 0.01 + operations / 3e10, bytes: Cost::SMALL.bytes.saturating_add((8.0 * numbers) as u64) }
+    Cost {
+        seconds: 0.01 + operations / 3e10,
+        bytes: Cost::SMALL.bytes.saturating_add((8.0 * numbers) as u64),
+    }
 }
 
 /// The root in [0, `high`], to the last bit. Positive numbers sort as their bits do, so 63 halvings reach any scale.
@@ -65,7 +95,11 @@ pub fn increasing_root(function: impl Fn(f64) -> f64, high: f64) -> f64 {
     let (mut low, mut high) = (0, high.to_bits());
     while high - low > 1 {
         let middle = u64::midpoint(low, high);
-        if function(f64::from_bits(middle)) < 0.0 { low = middle } else { high = middle }
+        if function(f64::from_bits(middle)) < 0.0 {
+            low = middle
+        } else {
+            high = middle
+        }
     }
     f64::from_bits(high)
 }

@@ -34,7 +34,9 @@ impl Draw {
     pub fn gaussian(&mut self, rows: usize, columns: usize, deviation: f64) -> Mat<f64> {
         let mut matrix = Mat::zeros(rows, columns);
         for j in 0..columns {
-            matrix.col_as_slice_mut(j).fill_with(|| deviation * self.normal());
+            matrix
+                .col_as_slice_mut(j)
+                .fill_with(|| deviation * self.normal());
         }
         matrix
     }

@@ -39,18 +39,31 @@ impl Stage for LinearModel {
 
     fn cost(&self) -> Cost {
         let (n, most) = (self.samples.0 as f64, self.d.largest());
-        algebra::cost(self.d.values().map(|d| 60.0 * d * n * d.min(n)).sum(), 8.0 * n * most + 30.0 * most)
+        algebra::cost(
+            self.d.values().map(|d| 60.0 * d * n * d.min(n)).sum(),
+            8.0 * n * most + 30.0 * most,
+        )
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let (n, most, length) = (self.samples.get(), self.d.largest() as usize, self.signal.0.sqrt());
+        let (n, most, length) = (
+            self.samples.get(),
+            self.d.largest() as usize,
+            self.signal.0.sqrt(),
+        );
         let x = Draw::new(self.seed, Stream::Inputs).gaussian(n, most, 1.0);
         // The inputs are isotropic, so β may lie along the first axis.
-        let y = x.col(0) * length + Draw::new(self.seed, Stream::Noise).gaussian(n, 1, self.noise.0.sqrt()).col(0);
+        let y = x.col(0) * length
+            + Draw::new(self.seed, Stream::Noise)
+                .gaussian(n, 1, self.noise.0.sqrt())
+                .col(0);
         let mut errors = Table::new();
         for d in self.d.sizes() {
             context.proceed()?;
-            let svd = x.subcols(0, d).thin_svd().map_err(|_| anyhow!("the singular values did not converge"))?;
+            let svd = x
+                .subcols(0, d)
+                .thin_svd()
+                .map_err(|_| anyhow!("the singular values did not converge"))?;
             let (values, projected) = (svd.S().column_vector(), svd.U().transpose() * &y);
             let mut beta = svd.V() * Col::from_fn(values.nrows(), |i| projected[i] / values[i]);
             let norm = beta.norm_l2();
@@ -63,8 +76,11 @@ impl Stage for LinearModel {
             errors.append(Table::row(self.theory(d).into_iter().chain(measured)));
         }
         let mut theory = Table::new();
-        (self.d.sizes().next().unwrap_or(most)..=most).for_each(|d| theory.append(Table::row(self.theory(d))));
-        Outputs::new().table("errors", &errors)?.table("theory", &theory)
+        (self.d.sizes().next().unwrap_or(most)..=most)
+            .for_each(|d| theory.append(Table::row(self.theory(d))));
+        Outputs::new()
+            .table("errors", &errors)?
+            .table("theory", &theory)
     }
 }
 
@@ -73,7 +89,11 @@ impl LinearModel {
     fn theory(&self, d: usize) -> [(&'static str, Cell); 5] {
         let (n, size) = (self.samples.0 as f64, d as f64);
         let risk = |room: f64| {
-            let variance = if self.noise.0 == 0.0 { 0.0 } else { self.noise.0 * size.min(n) / room.max(0.0) };
+            let variance = if self.noise.0 == 0.0 {
+                0.0
+            } else {
+                self.noise.0 * size.min(n) / room.max(0.0)
+            };
             self.signal.0 * (1.0 - n / size).max(0.0) + variance
         };
         let exact = risk((size - n).abs() - 1.0);

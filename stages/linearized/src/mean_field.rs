@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use faer::{Col, Mat};
-use respline_stage::{Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_stage::{
+    Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
@@ -66,11 +68,25 @@ impl Stage for MeanField {
     const PORTS: &'static [Port] = &[];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        Invalid::when(!(1..=100).contains(&self.spectrum.len()), "spectrum", "needs from 1 to 100 entries")?;
-        Invalid::when(!(1e-12..=1e12).contains(&self.start.0), "start", "must be from 1e-12 to 1e12")?;
-        let message =
-            format!("this takes {:.0} steps; it needs one for each of `moments`, and at most 1e10", self.steps());
-        Invalid::when(!(self.moments.0 as f64..=MAX_STEPS).contains(&self.steps().round()), "time", message)
+        Invalid::when(
+            !(1..=100).contains(&self.spectrum.len()),
+            "spectrum",
+            "needs from 1 to 100 entries",
+        )?;
+        Invalid::when(
+            !(1e-12..=1e12).contains(&self.start.0),
+            "start",
+            "must be from 1e-12 to 1e12",
+        )?;
+        let message = format!(
+            "this takes {:.0} steps; it needs one for each of `moments`, and at most 1e10",
+            self.steps()
+        );
+        Invalid::when(
+            !(self.moments.0 as f64..=MAX_STEPS).contains(&self.steps().round()),
+            "time",
+            message,
+        )
     }
 
     fn cost(&self) -> Cost {
@@ -80,10 +96,15 @@ impl Stage for MeanField {
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
         let (d, width) = (self.spectrum.len(), self.width.0 as f64);
-        let start = Draw::new(self.seed, Stream::Weights).gaussian(d, self.width.get(), self.start.0.sqrt());
+        let start = Draw::new(self.seed, Stream::Weights).gaussian(
+            d,
+            self.width.get(),
+            self.start.0.sqrt(),
+        );
         let mut flow = Flow::new(&start * start.transpose() / width);
         let mut samples = Draw::new(self.seed, Stream::Inputs);
-        let (mut trace, mut density, mut status, mut step) = (Table::new(), Table::new(), "max_steps", 0);
+        let (mut trace, mut density, mut status, mut step) =
+            (Table::new(), Table::new(), "max_steps", 0);
         for moment in 0..=self.moments.0 {
             let time = self.time.0 * moment as f64 / self.moments.0 as f64;
             while step < (time * width / self.rate.0).round() as u64 {
@@ -92,13 +113,25 @@ impl Stage for MeanField {
                     context.set_progress(step as f64 / self.steps());
                 }
                 let x = Col::from_iter((0..d).map(|_| samples.normal()));
-                let y = self.spectrum.iter().zip(x.iter()).map(|(a, x)| a.0 * (x * x - 1.0)).sum();
+                let y = self
+                    .spectrum
+                    .iter()
+                    .zip(x.iter())
+                    .map(|(a, x)| a.0 * (x * x - 1.0))
+                    .sum();
                 flow.step(&x, y, self.rate.0 / width);
                 step += 1;
             }
-            let limit: Vec<f64> = self.spectrum.iter().map(|a| variance(a.0, self.start.0, time)).collect();
+            let limit: Vec<f64> = self
+                .spectrum
+                .iter()
+                .map(|a| variance(a.0, self.start.0, time))
+                .collect();
             let distance = |diagonal: &[f64]| {
-                Mat::from_fn(d, d, |i, j| flow.moments[(i, j)] - if i == j { diagonal[i] } else { 0.0 }).norm_l2()
+                Mat::from_fn(d, d, |i, j| {
+                    flow.moments[(i, j)] - if i == j { diagonal[i] } else { 0.0 }
+                })
+                .norm_l2()
             };
             let target: Vec<f64> = self.spectrum.iter().map(|a| a.0).collect();
             if !(0.0..1e100).contains(&distance(&target)) {
@@ -108,7 +141,11 @@ impl Stage for MeanField {
             }
             let mut first: Vec<f64> = (flow.map.row(0) * &start).iter().copied().collect();
             first.sort_by(f64::total_cmp);
-            let limit_risk: f64 = limit.iter().zip(&target).map(|(m, a)| 2.0 * (m - a) * (m - a)).sum();
+            let limit_risk: f64 = limit
+                .iter()
+                .zip(&target)
+                .map(|(m, a)| 2.0 * (m - a) * (m - a))
+                .sum();
             trace.append(Table::row([
                 ("time", time.into()),
                 ("risk", (2.0 * distance(&target).powi(2)).into()),
@@ -116,10 +153,15 @@ impl Stage for MeanField {
                 ("moment_error", distance(&limit).into()),
                 ("wasserstein", wasserstein(&first, limit[0].sqrt()).into()),
             ]));
-            density.append(histogram(&first, limit[0].sqrt()).with("time", vec![Cell::from(time); BINS]));
+            density.append(
+                histogram(&first, limit[0].sqrt()).with("time", vec![Cell::from(time); BINS]),
+            );
         }
         let summary = trace.take(&[trace.len() - 1]).with("status", [status]);
-        Outputs::new().table("summary", &summary)?.table("trace", &trace)?.table("density", &density)
+        Outputs::new()
+            .table("summary", &summary)?
+            .table("trace", &trace)?
+            .table("density", &density)
     }
 }
 
@@ -139,14 +181,18 @@ pub(crate) struct Flow {
 
 impl Flow {
     pub fn new(moments: Mat<f64>) -> Self {
-        Self { map: Mat::identity(moments.nrows(), moments.nrows()), moments }
+        Self {
+            map: Mat::identity(moments.nrows(), moments.nrows()),
+            moments,
+        }
     }
 
     pub fn step(&mut self, x: &Col<f64>, y: f64, epsilon: f64) {
         let f = x.transpose() * &self.moments * x - self.moments.diagonal().column_vector().sum();
         let pull = 2.0 * epsilon * (y - f);
-        let step =
-            Mat::from_fn(x.nrows(), x.nrows(), |i, j| pull * x[i] * x[j] + if i == j { 1.0 - pull } else { 0.0 });
+        let step = Mat::from_fn(x.nrows(), x.nrows(), |i, j| {
+            pull * x[i] * x[j] + if i == j { 1.0 - pull } else { 0.0 }
+        });
         self.map = &step * &self.map;
         self.moments = &step * &self.moments * &step;
     }
@@ -154,7 +200,11 @@ impl Flow {
 
 /// The solution of m′ = 8m(a − m).
 pub(crate) fn variance(a: f64, start: f64, time: f64) -> f64 {
-    let grown = if a == 0.0 { 8.0 * time } else { -libm::expm1(-8.0 * a * time) / a };
+    let grown = if a == 0.0 {
+        8.0 * time
+    } else {
+        -libm::expm1(-8.0 * a * time) / a
+    };
     start / (libm::exp(-8.0 * a * time) + start * grown)
 }
 
@@ -178,6 +228,12 @@ fn histogram(sorted: &[f64], deviation: f64) -> Table {
     let below = |edge: f64| sorted.partition_point(|w| *w < edge) as f64 / sorted.len() as f64;
     Table::new()
         .with("w", centres())
-        .with("neurons", centres().map(|w| (below(w + 0.5 * bin) - below(w - 0.5 * bin)) / bin))
-        .with("limit", centres().map(|w| Normal::standard().pdf(w / deviation) / deviation))
+        .with(
+            "neurons",
+            centres().map(|w| (below(w + 0.5 * bin) - below(w - 0.5 * bin)) / bin),
+        )
+        .with(
+            "limit",
+            centres().map(|w| Normal::standard().pdf(w / deviation) / deviation),
+        )
 }

@@ -104,7 +104,11 @@ impl<T: Level> Sweep<T> {
     fn tidy<E: de::Error>(mut levels: Vec<T>) -> Result<Self, E> {
         levels.sort_by(|a, b| a.value().total_cmp(&b.value()));
         levels.dedup_by_key(|level| level.value());
-        if levels.is_empty() { Err(E::custom("needs at least one value")) } else { Ok(Self(levels)) }
+        if levels.is_empty() {
+            Err(E::custom("needs at least one value"))
+        } else {
+            Ok(Self(levels))
+        }
     }
 }
 
@@ -146,7 +150,9 @@ impl<'de, T: Level> Visitor<'de> for SweepVisitor<T> {
         while let Some(Sweep::<T>(more)) = items.next_element()? {
             levels.extend(more);
             if levels.len() > MAX_VALUES {
-                return Err(de::Error::custom(format!("has more values than the limit of {MAX_VALUES}")));
+                return Err(de::Error::custom(format!(
+                    "has more values than the limit of {MAX_VALUES}"
+                )));
             }
         }
         Sweep::tidy(levels)
@@ -156,11 +162,15 @@ impl<'de, T: Level> Visitor<'de> for SweepVisitor<T> {
         let Span::<T> { from, to, count } = Span::deserialize(MapAccessDeserializer::new(fields))?;
         let (low, high) = (from.value(), to.value());
         if !(0.0 < low && low <= high && high.is_finite()) {
-            return Err(de::Error::custom("`from` and `to` must be numbers above 0, the smaller first"));
+            return Err(de::Error::custom(
+                "`from` and `to` must be numbers above 0, the smaller first",
+            ));
         }
         let between = (1..count.0 - 1).map(|i| {
-            let value =
-                libm::exp(libm::log(low) + (libm::log(high) - libm::log(low)) * i as f64 / (count.0 - 1) as f64);
+            let value = libm::exp(
+                libm::log(low)
+                    + (libm::log(high) - libm::log(low)) * i as f64 / (count.0 - 1) as f64,
+            );
             // Rounding makes the middle of 0.1 and 10 exactly 1, so that `where` finds it.
             T::near(format!("{value:.11e}").parse().unwrap_or(value))
         });

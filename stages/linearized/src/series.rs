@@ -13,7 +13,10 @@ pub struct Series {
 
 impl Series {
     pub fn new(d: f64, terms: impl IntoIterator<Item = f64>) -> Self {
-        Self { d, terms: terms.into_iter().collect() }
+        Self {
+            d,
+            terms: terms.into_iter().collect(),
+        }
     }
 
     /// Σ aₖbₖPₖ(t), which is E[f(w·x)g(v·x)] at t = w·v if f and g have the coefficients a and b.

@@ -27,12 +27,18 @@ impl Marginal {
         // With u = √d·sin φ, the density of φ is proportional to cos φ to the power d − 2, which is smooth at the poles.
         let (radius, gaussian) = (d.sqrt(), d.is_infinite());
         let reach = radius.min(REACH);
-        let mut ends: Vec<f64> = kinks.iter().copied().filter(|u| u.abs() < reach).chain([-reach, reach]).collect();
+        let mut ends: Vec<f64> = kinks
+            .iter()
+            .copied()
+            .filter(|u| u.abs() < reach)
+            .chain([-reach, reach])
+            .collect();
         ends.sort_by(f64::total_cmp);
         ends.dedup();
         let mut nodes = Vec::new();
         for ends in ends.windows(2) {
-            let [a, b] = [ends[0], ends[1]].map(|u| if gaussian { u } else { libm::asin(u / radius) });
+            let [a, b] =
+                [ends[0], ends[1]].map(|u| if gaussian { u } else { libm::asin(u / radius) });
             for (x, weight) in LEGENDRE.iter() {
                 let at = 0.5 * (a + b + (b - a) * x);
                 let sine = libm::sin(at);
@@ -44,11 +50,20 @@ impl Marginal {
             }
         }
         let total: f64 = nodes.iter().map(|(_, weight)| weight).sum();
-        Self { d, nodes: nodes.into_iter().map(|(u, weight)| (u, weight / total)).collect() }
+        Self {
+            d,
+            nodes: nodes
+                .into_iter()
+                .map(|(u, weight)| (u, weight / total))
+                .collect(),
+        }
     }
 
     pub fn mean(&self, function: impl Fn(f64) -> f64) -> f64 {
-        self.nodes.iter().map(|&(u, weight)| weight * function(u)).sum()
+        self.nodes
+            .iter()
+            .map(|&(u, weight)| weight * function(u))
+            .sum()
     }
 
     /// E[f(u)qₖ(u)] up to [`DEGREE`], without the last ones if they are rounding error.
@@ -56,9 +71,17 @@ impl Marginal {
         let mut coefficients = vec![0.0; DEGREE + 1];
         for &(u, weight) in &self.nodes {
             let weighted = weight * function(u);
-            coefficients.iter_mut().zip(orthonormal(self.d, u)).for_each(|(sum, q)| *sum += weighted * q);
+            coefficients
+                .iter_mut()
+                .zip(orthonormal(self.d, u))
+                .for_each(|(sum, q)| *sum += weighted * q);
         }
-        coefficients.truncate(1 + coefficients.iter().rposition(|c| c.abs() > 1e-13).unwrap_or(0));
+        coefficients.truncate(
+            1 + coefficients
+                .iter()
+                .rposition(|c| c.abs() > 1e-13)
+                .unwrap_or(0),
+        );
         coefficients
     }
 }
@@ -75,7 +98,11 @@ pub struct Expansion {
 impl Expansion {
     pub fn new(activation: Activation, d: f64) -> Self {
         let law = Marginal::new(d, &[activation.kink()]);
-        Self { c: law.expand(|u| activation.at(u).0), square: law.mean(|u| activation.at(u).0.powi(2)), law }
+        Self {
+            c: law.expand(|u| activation.at(u).0),
+            square: law.mean(|u| activation.at(u).0.powi(2)),
+            law,
+        }
     }
 }
 
@@ -92,9 +119,11 @@ pub fn harmonics(d: f64) -> impl Iterator<Item = f64> {
 /// q₀(u), q₁(u), …, where qₖ(u) = √Hₖ·Pₖ(u/√d).
 pub fn orthonormal(d: f64, u: f64) -> impl Iterator<Item = f64> {
     let t = u / d.sqrt();
-    harmonics(d).enumerate().scan((0.0, 1.0), move |(before, p), (k, count)| {
-        let (q, (alpha, beta)) = (count.sqrt() * *p, recurrence(d, k));
-        (*before, *p) = (*p, alpha * t * *p - beta * *before);
-        Some(q)
-    })
+    harmonics(d)
+        .enumerate()
+        .scan((0.0, 1.0), move |(before, p), (k, count)| {
+            let (q, (alpha, beta)) = (count.sqrt() * *p, recurrence(d, k));
+            (*before, *p) = (*p, alpha * t * *p - beta * *before);
+            Some(q)
+        })
 }

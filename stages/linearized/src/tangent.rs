@@ -58,7 +58,14 @@ fn unit_rate() -> Positive {
     Positive(1.0)
 }
 
-const MEASURES: [&str; 6] = ["network_train", "network_test", "linear_train", "linear_test", "gap", "movement"];
+const MEASURES: [&str; 6] = [
+    "network_train",
+    "network_test",
+    "linear_train",
+    "linear_test",
+    "gap",
+    "movement",
+];
 
 impl Stage for Linearization {
     const KIND: &'static str = "linearization";
@@ -68,11 +75,19 @@ impl Stage for Linearization {
         let [width, d, n, tests] =
             [self.width.0, self.d.0, self.samples.0, self.test_samples.0].map(|size| size as f64);
         let values = width * (n * self.steps.0 as f64 + (n + tests) * self.moments.0 as f64);
-        algebra::cost(values * (1000.0 + 4.0 * d), (n + tests) * (4.0 * width + 3.0 * n + d) + 4.0 * width * d)
+        algebra::cost(
+            values * (1000.0 + 4.0 * d),
+            (n + tests) * (4.0 * width + 3.0 * n + d) + 4.0 * width * d,
+        )
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let (n, steps, (x, y), start) = (self.samples.get(), self.steps.0, self.points(), self.start());
+        let (n, steps, (x, y), start) = (
+            self.samples.get(),
+            self.steps.0,
+            self.points(),
+            self.start(),
+        );
         let (train_x, train_y) = (x.subcols(0, n), y.subrows(0, n));
         let first = start.forward(x.as_ref());
         let kernel = first.tangent_kernel(x.as_ref(), n);
@@ -80,8 +95,12 @@ impl Stage for Linearization {
         let (mut network, mut alpha) = (start.clone(), Col::<f64>::zeros(n));
         let pull = 2.0 * self.lr.0 / n as f64;
         let limit = 1e3 * (first.f.subrows(0, n) - train_y).norm_l2();
-        let moment = |i: u64| libm::pow(steps as f64, i as f64 / self.moments.0 as f64).round() as u64;
-        let moments: Vec<u64> = [0].into_iter().chain((1..=self.moments.0).map(moment)).collect();
+        let moment =
+            |i: u64| libm::pow(steps as f64, i as f64 / self.moments.0 as f64).round() as u64;
+        let moments: Vec<u64> = [0]
+            .into_iter()
+            .chain((1..=self.moments.0).map(moment))
+            .collect();
         let (mut trace, mut status) = (Table::new(), "max_steps");
         for step in 0..=steps {
             context.proceed()?;
@@ -89,15 +108,21 @@ impl Stage for Linearization {
             let pass = network.forward(train_x);
             let residual = train_y - &pass.f;
             let linear_residual = train_y - first.f.subrows(0, n) - kernel.subrows(0, n) * &alpha;
-            if ![&residual, &linear_residual].iter().all(|residual| residual.norm_l2() <= limit) {
+            if ![&residual, &linear_residual]
+                .iter()
+                .all(|residual| residual.norm_l2() <= limit)
+            {
                 trace.append(Table::row([("step", step.into())]));
                 status = "diverged";
                 break;
             }
             if moments.binary_search(&step).is_ok() {
-                let (own, linear) =
-                    (network.forward(x.get(.., n..)).f, first.f.get(n..) + kernel.get(n.., ..) * &alpha);
-                let moved = (&network.w - &start.w).squared_norm_l2() + (&network.a - &start.a).squared_norm_l2();
+                let (own, linear) = (
+                    network.forward(x.get(.., n..)).f,
+                    first.f.get(n..) + kernel.get(n.., ..) * &alpha,
+                );
+                let moved = (&network.w - &start.w).squared_norm_l2()
+                    + (&network.a - &start.a).squared_norm_l2();
                 let values = [
                     mean_square(&residual),
                     mean_square(&(&own - y.get(n..))),
@@ -113,16 +138,23 @@ impl Stage for Linearization {
             alpha += linear_residual * pull;
         }
         let summary = trace.take(&[trace.len() - 1]).with("status", [status]);
-        Outputs::new().table("summary", &summary)?.table("trace", &trace)
+        Outputs::new()
+            .table("summary", &summary)?
+            .table("trace", &trace)
     }
 }
 
 impl Linearization {
     /// The training points and then the test points, with their labels.
     pub(crate) fn points(&self) -> (Mat<f64>, Col<f64>) {
-        let (d, count) = (self.d.0 as f64, self.samples.get() + self.test_samples.get());
+        let (d, count) = (
+            self.d.0 as f64,
+            self.samples.get() + self.test_samples.get(),
+        );
         let x = Draw::new(self.seed, Stream::Inputs).sphere(self.d.get(), count, 1.0);
-        let y = Col::from_fn(count, |i| x[(0, i)] * (d.sqrt() + d * x[(1, i)]) / 2.0_f64.sqrt());
+        let y = Col::from_fn(count, |i| {
+            x[(0, i)] * (d.sqrt() + d * x[(1, i)]) / 2.0_f64.sqrt()
+        });
         (x, y)
     }
 
@@ -157,14 +189,25 @@ struct Pass {
 impl Network {
     fn forward(&self, x: MatRef<f64>) -> Pass {
         let scale = 1.0 / (self.a.nrows() as f64).sqrt();
-        let (mut by_a, mut by_w) = (x.transpose() * &self.w, Mat::zeros(x.ncols(), self.a.nrows()));
+        let (mut by_a, mut by_w) = (
+            x.transpose() * &self.w,
+            Mat::zeros(x.ncols(), self.a.nrows()),
+        );
         for j in 0..self.a.nrows() {
-            for (by_a, by_w) in by_a.col_as_slice_mut(j).iter_mut().zip(by_w.col_as_slice_mut(j)) {
+            for (by_a, by_w) in by_a
+                .col_as_slice_mut(j)
+                .iter_mut()
+                .zip(by_w.col_as_slice_mut(j))
+            {
                 let (value, slope) = self.activation.at(*by_a);
                 (*by_a, *by_w) = (scale * value, scale * self.a[j] * slope);
             }
         }
-        Pass { f: &by_a * &self.a, by_a, by_w }
+        Pass {
+            f: &by_a * &self.a,
+            by_a,
+            by_w,
+        }
     }
 
     /// Adds Σ pullᵢ∇f(xᵢ) to the weights.
@@ -178,7 +221,10 @@ impl Pass {
     /// ∇f(x)·∇f(x′), between all the points and the first `n`.
     fn tangent_kernel(&self, x: MatRef<f64>, n: usize) -> Mat<f64> {
         let with_first = |rows: MatRef<f64>| rows * rows.subrows(0, n).transpose();
-        let [outer, inner, inputs] = [self.by_a.as_ref(), self.by_w.as_ref(), x.transpose()].map(with_first);
-        Mat::from_fn(x.ncols(), n, |i, j| outer[(i, j)] + inner[(i, j)] * inputs[(i, j)])
+        let [outer, inner, inputs] =
+            [self.by_a.as_ref(), self.by_w.as_ref(), x.transpose()].map(with_first);
+        Mat::from_fn(x.ncols(), n, |i, j| {
+            outer[(i, j)] + inner[(i, j)] * inputs[(i, j)]
+        })
     }
 }

@@ -30,8 +30,13 @@ pub fn lineage(rows: &[Value]) -> Result<Vec<Ancestor>> {
     let mut stages = IndexMap::<String, Ancestor>::new();
     for row in rows {
         let text = row.get_attr("run.lineage")?;
-        for stage in serde_json::from_str::<Vec<Ancestor>>(text.as_str().context("give the input `lineage: true`")?)? {
-            if stages.get(&stage.name).is_none_or(|seen| seen.tasks < stage.tasks) {
+        for stage in serde_json::from_str::<Vec<Ancestor>>(
+            text.as_str().context("give the input `lineage: true`")?,
+        )? {
+            if stages
+                .get(&stage.name)
+                .is_none_or(|seen| seen.tasks < stage.tasks)
+            {
                 stages.insert(stage.name.clone(), stage);
             }
         }
@@ -41,17 +46,33 @@ pub fn lineage(rows: &[Value]) -> Result<Vec<Ancestor>> {
 
 /// An SVG with one box for each stage, to the right of all its inputs. Task counts are true only of a single result.
 pub fn draw(stages: &[Ancestor], with_counts: bool) -> Result<String> {
-    let index: IndexMap<&str, usize> =
-        stages.iter().zip(0..).map(|(stage, index)| (stage.name.as_str(), index)).collect();
-    let inputs = |stage: usize| stages[stage].inputs.iter().filter_map(|name| index.get(name.as_str()).copied());
+    let index: IndexMap<&str, usize> = stages
+        .iter()
+        .zip(0..)
+        .map(|(stage, index)| (stage.name.as_str(), index))
+        .collect();
+    let inputs = |stage: usize| {
+        stages[stage]
+            .inputs
+            .iter()
+            .filter_map(|name| index.get(name.as_str()).copied())
+    };
     let label = |stage: usize| {
-        stages[stage].name.clone() + &if with_counts { format!(" ×{}", stages[stage].tasks) } else { String::new() }
+        stages[stage].name.clone()
+            + &if with_counts {
+                format!(" ×{}", stages[stage].tasks)
+            } else {
+                String::new()
+            }
     };
     let width = |stage: usize| CHARACTER * label(stage).chars().count() + 8;
 
     let (mut depth, mut columns) = (vec![0; stages.len()], Vec::<Vec<usize>>::new());
     for stage in 0..stages.len() {
-        depth[stage] = inputs(stage).map(|input| depth[input] + 1).max().unwrap_or(0);
+        depth[stage] = inputs(stage)
+            .map(|input| depth[input] + 1)
+            .max()
+            .unwrap_or(0);
         columns.resize(columns.len().max(depth[stage] + 1), Vec::new());
         columns[depth[stage]].push(stage);
     }
@@ -72,7 +93,9 @@ pub fn draw(stages: &[Ancestor], with_counts: bool) -> Result<String> {
     let mut svg = format!(
         r#"<svg width="{right}" height="{height}" viewBox="0 0 {right} {height}" role="img" aria-label="The graph of stages" font-family="monospace" font-size="11">"#
     );
-    for (stage, input) in (0..stages.len()).flat_map(|stage| inputs(stage).map(move |input| (stage, input))) {
+    for (stage, input) in
+        (0..stages.len()).flat_map(|stage| inputs(stage).map(move |input| (stage, input)))
+    {
         let ((x, y), (to_x, to_y)) = (place[input], place[stage]);
         let (x, bend) = (x + width(input), to_x - COLUMN_GAP);
         write!(
@@ -88,7 +111,13 @@ pub fn draw(stages: &[Ancestor], with_counts: bool) -> Result<String> {
             r##"<rect x="{x}" y="{top}" width="{}" height="{BOX_HEIGHT}" rx="3" fill="#f4f7fa" stroke="#888"/>"##,
             width(stage)
         )?;
-        write!(svg, r#"<text x="{}" y="{}">{}</text>"#, x + 4, y + 4, HtmlEscape(&label(stage)))?;
+        write!(
+            svg,
+            r#"<text x="{}" y="{}">{}</text>"#,
+            x + 4,
+            y + 4,
+            HtmlEscape(&label(stage))
+        )?;
     }
     Ok(svg + "</svg>")
 }

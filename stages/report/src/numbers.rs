@@ -27,14 +27,18 @@ impl Shown {
             Self::Missing => "–".to_owned(),
             Self::Text(text) => text.clone(),
             Self::Number(digits, power) => {
-                digits.replace('-', "−") + &power.map_or(String::new(), |power| format!("×{}", power_of_ten(power)))
+                digits.replace('-', "−")
+                    + &power.map_or(String::new(), |power| format!("×{}", power_of_ten(power)))
             }
         }
     }
 }
 
 fn with_separators(number: &str) -> String {
-    let (start, mut end) = (usize::from(number.starts_with('-')), number.find('.').unwrap_or(number.len()));
+    let (start, mut end) = (
+        usize::from(number.starts_with('-')),
+        number.find('.').unwrap_or(number.len()),
+    );
     let mut text = number.to_owned();
     while end > start + 3 {
         end -= 3;

@@ -25,7 +25,14 @@ struct Row {
 impl Tables {
     pub fn read(inputs: &Inputs) -> Result<Self> {
         let table = |port: &str| Ok((port.to_owned(), inputs.table(port)?));
-        Ok(Self { by_port: inputs.ports().into_iter().map(table).collect::<Result<_>>()?, missing: OnceLock::new() })
+        Ok(Self {
+            by_port: inputs
+                .ports()
+                .into_iter()
+                .map(table)
+                .collect::<Result<_>>()?,
+            missing: OnceLock::new(),
+        })
     }
 
     pub fn missing(&self) -> Option<&String> {
@@ -40,10 +47,22 @@ impl Tables {
             .with_context(|| format!("there is no input `{name}`; {}", hint(name, &ports)))?;
         let mut rows = Vec::from_iter(0..table.len());
         for column in conditions.args() {
-            let (cells, wanted) = (table.column(column)?, cell(&conditions.get::<Value>(column)?)?);
+            let (cells, wanted) = (
+                table.column(column)?,
+                cell(&conditions.get::<Value>(column)?)?,
+            );
             rows.retain(|&row| cells[row].matches(&wanted));
         }
-        Ok(rows.into_iter().map(|row| Value::from_object(Row { tables: self.clone(), port, row })).collect())
+        Ok(rows
+            .into_iter()
+            .map(|row| {
+                Value::from_object(Row {
+                    tables: self.clone(),
+                    port,
+                    row,
+                })
+            })
+            .collect())
     }
 }
 
@@ -58,7 +77,13 @@ impl Object for Row {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(self.tables.by_port[self.port].names().into_iter().map(Value::from).collect())
+        Enumerator::Values(
+            self.tables.by_port[self.port]
+                .names()
+                .into_iter()
+                .map(Value::from)
+                .collect(),
+        )
     }
 }
 

@@ -6,7 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use minijinja::value::Kwargs;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, HtmlEscape, UndefinedBehavior, Value, escape_formatter};
+use minijinja::{
+    AutoEscape, Environment, Error, ErrorKind, HtmlEscape, UndefinedBehavior, Value,
+    escape_formatter,
+};
 use respline_stage::{Cell, Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, file_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -45,17 +48,25 @@ impl Stage for Report {
     const ANY_PORT: bool = true;
 
     fn cost(&self) -> Cost {
-        Cost { seconds: 0.3, bytes: 200 << 20 }
+        Cost {
+            seconds: 0.3,
+            bytes: 200 << 20,
+        }
     }
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        let proper = |name: &String| file_name(name) == *name && name.ends_with(".html") && name != "index.html";
+        let proper = |name: &String| {
+            file_name(name) == *name && name.ends_with(".html") && name != "index.html"
+        };
         Invalid::when(
             !self.pages.keys().all(proper),
             "pages",
             "each needs a plain name that ends in `.html`, other than `index.html`",
         )?;
-        let clash = self.parts.keys().any(|name| name == "index.html" || self.pages.contains_key(name));
+        let clash = self
+            .parts
+            .keys()
+            .any(|name| name == "index.html" || self.pages.contains_key(name));
         Invalid::when(clash, "parts", "a part may not have the name of a page")
     }
 
@@ -63,10 +74,15 @@ impl Stage for Report {
         let tables = Arc::new(Tables::read(inputs)?);
         let macros = Arc::new(Mutex::new(Macros::default()));
         let mut environment = environment(tables.clone(), macros.clone());
-        let variables: BTreeMap<_, _> =
-            self.variables.iter().map(|(name, cell)| (name.as_str(), rows::value(cell))).collect();
-        let pages: Vec<_> =
-            [("index.html", &self.template)].into_iter().chain(self.pages.iter().map(by_name)).collect();
+        let variables: BTreeMap<_, _> = self
+            .variables
+            .iter()
+            .map(|(name, cell)| (name.as_str(), rows::value(cell)))
+            .collect();
+        let pages: Vec<_> = [("index.html", &self.template)]
+            .into_iter()
+            .chain(self.pages.iter().map(by_name))
+            .collect();
         let mut sources = BTreeMap::new();
         for (name, file) in self.parts.iter().map(by_name).chain(pages.iter().copied()) {
             let text = str::from_utf8(context.file(file));
@@ -75,12 +91,23 @@ impl Stage for Report {
         }
         let explain = |error: &Error, missing: Option<&String>| {
             // An error in an included template comes wrapped in one about the `include`.
-            let error =
-                std::iter::successors(Some(error), |&error| error.source()?.downcast_ref()).last().unwrap_or(error);
-            let (name, message) = (error.name().unwrap_or_default(), missing.cloned().unwrap_or(error.to_string()));
-            let line =
-                |line: usize| Some(format!("\nline {line}: {}", sources.get(name)?.lines().nth(line - 1)?.trim()));
-            anyhow!("in the template of {name}: {message}{}", error.line().and_then(line).unwrap_or_default())
+            let error = std::iter::successors(Some(error), |&error| error.source()?.downcast_ref())
+                .last()
+                .unwrap_or(error);
+            let (name, message) = (
+                error.name().unwrap_or_default(),
+                missing.cloned().unwrap_or(error.to_string()),
+            );
+            let line = |line: usize| {
+                Some(format!(
+                    "\nline {line}: {}",
+                    sources.get(name)?.lines().nth(line - 1)?.trim()
+                ))
+            };
+            anyhow!(
+                "in the template of {name}: {message}{}",
+                error.line().and_then(line).unwrap_or_default()
+            )
         };
         for (name, source) in &sources {
             environment
@@ -89,7 +116,9 @@ impl Stage for Report {
         }
         let mut outputs = Outputs::new();
         for (name, _) in pages {
-            let page = environment.get_template(name).and_then(|template| template.render(&variables));
+            let page = environment
+                .get_template(name)
+                .and_then(|template| template.render(&variables));
             let page = page.map_err(|error| explain(&error, tables.missing()))?;
             // The template may have passed over a missing column, as `selectattr` and `default` do.
             if let Some(missing) = tables.missing() {
@@ -110,41 +139,59 @@ fn environment(tables: Arc<Tables>, macros: Arc<Mutex<Macros>>) -> Environment<'
     let mut environment = Environment::new();
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     // The default also escapes `/`, which makes every link hard to read and to search for.
-    environment.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()) {
-        Some(text) => Ok(out.write_str(&HtmlEscape(text).to_string().replace("&#x2f;", "/"))?),
-        None => escape_formatter(out, state, value),
+    environment.set_formatter(|out, state, value| {
+        match value.as_str().filter(|_| !value.is_safe()) {
+            Some(text) => Ok(out.write_str(&HtmlEscape(text).to_string().replace("&#x2f;", "/"))?),
+            None => escape_formatter(out, state, value),
+        }
     });
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     let all = tables.clone();
-    environment
-        .add_function("rows", move |port: &str, conditions: Kwargs| all.rows(port, &conditions).map_err(failure));
+    environment.add_function("rows", move |port: &str, conditions: Kwargs| {
+        all.rows(port, &conditions).map_err(failure)
+    });
     environment.add_function("row", move |port: &str, conditions: Kwargs| {
         match &tables.rows(port, &conditions).map_err(failure)?[..] {
             [row] => Ok(row.clone()),
-            rows => Err(failure(anyhow!("`row` found {} rows of `{port}`, not one", rows.len()))),
+            rows => Err(failure(anyhow!(
+                "`row` found {} rows of `{port}`, not one",
+                rows.len()
+            ))),
         }
     });
-    environment
-        .add_function("lineage", |rows: Vec<Value>| graph::lineage(&rows).map(Value::from_serialize).map_err(failure));
+    environment.add_function("lineage", |rows: Vec<Value>| {
+        graph::lineage(&rows)
+            .map(Value::from_serialize)
+            .map_err(failure)
+    });
     environment.add_function("graph", |rows: Vec<Value>| {
         graph::lineage(&rows)
             .and_then(|stages| graph::draw(&stages, rows.len() == 1))
             .map(Value::from_safe_string)
             .map_err(failure)
     });
-    environment.add_filter("show", |value: Value, options: Kwargs| Ok(shown(&value, &options)?.plain()));
+    environment.add_filter("show", |value: Value, options: Kwargs| {
+        Ok(shown(&value, &options)?.plain())
+    });
     environment.add_filter("named", move |value: Value, name: &str, options: Kwargs| {
         let shown = shown(&value, &options)?;
-        macros.lock().expect("no filter panics").define(name, &shown).map_err(failure)?;
+        macros
+            .lock()
+            .expect("no filter panics")
+            .define(name, &shown)
+            .map_err(failure)?;
         Ok(shown.plain())
     });
     environment
 }
 
 fn shown(value: &Value, options: &Kwargs) -> Result<Shown, Error> {
-    let digits = options.get::<Option<usize>>("digits")?.unwrap_or(3).clamp(1, 17);
+    let digits = options
+        .get::<Option<usize>>("digits")?
+        .unwrap_or(3)
+        .clamp(1, 17);
     options.assert_all_used()?;
     Ok(Shown::new(&rows::cell(value).map_err(failure)?, digits))
 }

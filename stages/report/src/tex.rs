@@ -5,7 +5,9 @@ use indexmap::IndexMap;
 
 use crate::numbers::Shown;
 
-const DIGITS: [&str; 10] = ["Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine"];
+const DIGITS: [&str; 10] = [
+    "Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine",
+];
 
 #[derive(Default)]
 pub struct Macros(IndexMap<String, String>);
@@ -13,7 +15,10 @@ pub struct Macros(IndexMap<String, String>);
 impl Macros {
     pub fn define(&mut self, words: &str, value: &Shown) -> Result<()> {
         let name = macro_name(words);
-        ensure!(!name.is_empty(), "`{words}` has no letters or digits to name a macro with");
+        ensure!(
+            !name.is_empty(),
+            "`{words}` has no letters or digits to name a macro with"
+        );
         let body = match value {
             Shown::Missing => "--".to_owned(),
             Shown::Text(text) => escape(text),
@@ -22,13 +27,22 @@ impl Macros {
                 format!(r"\ensuremath{{{}{power}}}", digits.replace(',', "{,}"))
             }
         };
-        ensure!(*self.0.entry(name).or_insert_with(|| body.clone()) == body, "`{words}` names two different values");
+        ensure!(
+            *self.0.entry(name).or_insert_with(|| body.clone()) == body,
+            "`{words}` names two different values"
+        );
         Ok(())
     }
 
     pub fn to_tex(&self) -> String {
-        let lines = self.0.iter().map(|(name, body)| format!("\\newcommand{{\\{name}}}{{{body}}}\n"));
-        lines.fold("% The numbers of index.html, written by respline.\n".to_owned(), |text, line| text + &line)
+        let lines = self
+            .0
+            .iter()
+            .map(|(name, body)| format!("\\newcommand{{\\{name}}}{{{body}}}\n"));
+        lines.fold(
+            "% The numbers of index.html, written by respline.\n".to_owned(),
+            |text, line| text + &line,
+        )
     }
 }
 
@@ -39,7 +53,11 @@ fn macro_name(words: &str) -> String {
         for (index, c) in word.chars().enumerate() {
             match c.to_digit(10) {
                 Some(digit) => name += DIGITS[digit as usize],
-                None => name.push(if index == 0 { c.to_ascii_uppercase() } else { c }),
+                None => name.push(if index == 0 {
+                    c.to_ascii_uppercase()
+                } else {
+                    c
+                }),
             }
         }
     }

@@ -34,11 +34,19 @@ impl Cubic {
     pub fn through(x: Vec<f64>, y: Vec<f64>, boundary: Boundary) -> Self {
         let n = x.len();
         let h: Vec<f64> = x.windows(2).map(|x| x[1] - x[0]).collect();
-        let d: Vec<f64> = y.windows(2).zip(&h).map(|(y, h)| (y[1] - y[0]) / h).collect();
+        let d: Vec<f64> = y
+            .windows(2)
+            .zip(&h)
+            .map(|(y, h)| (y[1] - y[0]) / h)
+            .collect();
         let not_a_knot = boundary == Boundary::NotAKnot && n > 2;
         if not_a_knot && n == 3 {
             // Both end conditions are the same one; the parabola is the usual choice.
-            return Self { m: vec![2.0 * (d[1] - d[0]) / (h[0] + h[1]); 3], x, y };
+            return Self {
+                m: vec![2.0 * (d[1] - d[0]) / (h[0] + h[1]); 3],
+                x,
+                y,
+            };
         }
         let mut system = Tridiagonal::default();
         for i in 1..n - 1 {
@@ -64,12 +72,22 @@ impl Cubic {
 
     pub fn at(&self, point: f64, outside: Outside) -> f64 {
         let Self { x, y, m } = self;
-        let i = x.partition_point(|&knot| knot <= point).clamp(1, x.len() - 1) - 1;
+        let i = x
+            .partition_point(|&knot| knot <= point)
+            .clamp(1, x.len() - 1)
+            - 1;
         let h = x[i + 1] - x[i];
-        let t = if outside == Outside::Linear { point.clamp(x[0], x[x.len() - 1]) } else { point };
+        let t = if outside == Outside::Linear {
+            point.clamp(x[0], x[x.len() - 1])
+        } else {
+            point
+        };
         let (a, b) = ((x[i + 1] - t) / h, (t - x[i]) / h);
-        let value = a * y[i] + b * y[i + 1] + ((a * a - 1.0) * a * m[i] + (b * b - 1.0) * b * m[i + 1]) * h * h / 6.0;
-        let slope = (y[i + 1] - y[i]) / h + ((1.0 - 3.0 * a * a) * m[i] + (3.0 * b * b - 1.0) * m[i + 1]) * h / 6.0;
+        let value = a * y[i]
+            + b * y[i + 1]
+            + ((a * a - 1.0) * a * m[i] + (b * b - 1.0) * b * m[i + 1]) * h * h / 6.0;
+        let slope = (y[i + 1] - y[i]) / h
+            + ((1.0 - 3.0 * a * a) * m[i] + (3.0 * b * b - 1.0) * m[i + 1]) * h / 6.0;
         value + slope * (point - t)
     }
 }

@@ -33,7 +33,12 @@ impl Stage for Spline {
             Boundary::NotAKnot => Outside::Cubic,
         });
         let cubic = Cubic::through(x, y, self.boundary);
-        let (grid, points) = Fit::of(&data, |x| Ok(x.iter().map(|&x| cubic.at(x, outside)).collect()))?.tables(&data);
-        Outputs::new().table("grid", &grid)?.table("points", &points)
+        let (grid, points) = Fit::of(&data, |x| {
+            Ok(x.iter().map(|&x| cubic.at(x, outside)).collect())
+        })?
+        .tables(&data);
+        Outputs::new()
+            .table("grid", &grid)?
+            .table("points", &points)
     }
 }

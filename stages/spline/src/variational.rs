@@ -22,7 +22,11 @@ pub struct Solution {
 
 impl Stage for Solution {
     const KIND: &'static str = "variational";
-    const PORTS: &'static [Port] = &[Port::one("data"), Port::one("network").optional(), Prior::PORT];
+    const PORTS: &'static [Port] = &[
+        Port::one("data"),
+        Port::one("network").optional(),
+        Prior::PORT,
+    ];
 
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
         Prior::check(self.init, ports)
@@ -38,17 +42,34 @@ impl Stage for Solution {
             start = inputs.read("network", |files| {
                 Fit::read(files, &data)?;
                 prior.compare(files, "summary", context)?;
-                Ok([files.table(Some("grid"))?.numbers("start")?, files.table(Some("points"))?.numbers("start")?])
+                Ok([
+                    files.table(Some("grid"))?.numbers("start")?,
+                    files.table(Some("points"))?.numbers("start")?,
+                ])
             })?;
         }
-        let at_training = start[1].iter().zip(&data.held_out).filter(|(_, held_out)| !**held_out);
-        y.iter_mut().zip(at_training).for_each(|(y, (start, _))| *y -= start);
+        let at_training = start[1]
+            .iter()
+            .zip(&data.held_out)
+            .filter(|(_, held_out)| !**held_out);
+        y.iter_mut()
+            .zip(at_training)
+            .for_each(|(y, (start, _))| *y -= start);
         let solution = Variational::solve(&prior, &x, &y)?;
-        let mut fit = Fit::of(&data, |x| x.iter().map(|&x| Ok(context.proceed().map(|()| solution.at(x))?)).collect())?;
+        let mut fit = Fit::of(&data, |x| {
+            x.iter()
+                .map(|&x| Ok(context.proceed().map(|()| solution.at(x))?))
+                .collect()
+        })?;
         for (values, start) in [&mut fit.grid, &mut fit.points].into_iter().zip(start) {
-            values.iter_mut().zip(start).for_each(|(value, start)| *value = value.map(|value| value + start));
+            values
+                .iter_mut()
+                .zip(start)
+                .for_each(|(value, start)| *value = value.map(|value| value + start));
         }
         let (grid, points) = fit.tables(&data);
-        Outputs::new().table("grid", &grid)?.table("points", &points)
+        Outputs::new()
+            .table("grid", &grid)?
+            .table("points", &points)
     }
 }

@@ -35,12 +35,22 @@ pub struct Cores {
 
 impl Context {
     pub fn new(files: Snapshots, interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
-        Self { files, interrupt, deadline, ..Self::default() }
+        Self {
+            files,
+            interrupt,
+            deadline,
+            ..Self::default()
+        }
     }
 
     /// For a task that holds `held` of the `cores`.
     pub fn on(self, cores: Arc<Cores>, held: usize, gpu: Option<usize>) -> Self {
-        Self { cores, held, gpu, ..self }
+        Self {
+            cores,
+            held,
+            gpu,
+            ..self
+        }
     }
 
     /// The most threads that the task can ever be given.
@@ -66,7 +76,10 @@ impl Context {
     pub fn proceed(&self) -> Result<(), Stopped> {
         if self.interrupt.load(Relaxed) {
             Err(Stopped::Interrupted)
-        } else if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+        } else if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
+        {
             Err(Stopped::OutOfTime)
         } else {
             Ok(())
@@ -84,7 +97,10 @@ impl Context {
 
     /// Tells the user of something that does not fail the task.
     pub fn warn(&self, message: impl Into<String>) {
-        self.log.lock().expect("pushing cannot panic").push(message.into());
+        self.log
+            .lock()
+            .expect("pushing cannot panic")
+            .push(message.into());
     }
 
     /// Keeps the stdout and stderr of a program that the task ran.

@@ -29,7 +29,9 @@ fn escape(text: &str) -> String {
         if c.is_alphanumeric() || "_+-".contains(c) || (c == '.' && !escaped.is_empty()) {
             escaped.push(c);
         } else {
-            c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| escaped += &format!("%{byte:02X}"));
+            c.encode_utf8(&mut [0; 4])
+                .bytes()
+                .for_each(|byte| escaped += &format!("%{byte:02X}"));
         }
     }
     escaped
@@ -40,7 +42,11 @@ fn fit(name: String) -> String {
     if name.len() <= 200 {
         name
     } else {
-        format!("{}~{}", &name[..name.floor_char_boundary(160)], &blake3::hash(name.as_bytes()).to_hex()[..32])
+        format!(
+            "{}~{}",
+            &name[..name.floor_char_boundary(160)],
+            &blake3::hash(name.as_bytes()).to_hex()[..32]
+        )
     }
 }
 
@@ -57,10 +63,21 @@ pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<Stri
         {
             let entry = entry?;
             let name = entry.file_name();
-            let name = format!("{folder}{}", name.to_str().with_context(|| format!("the name {name:?} is not UTF-8"))?);
+            let name = format!(
+                "{folder}{}",
+                name.to_str()
+                    .with_context(|| format!("the name {name:?} is not UTF-8"))?
+            );
             entries += 1;
-            ensure!(entries <= MAX_ENTRIES, "there are more files than the limit of {MAX_ENTRIES}");
-            match entry.path().metadata().with_context(|| format!("cannot read `{name}`"))? {
+            ensure!(
+                entries <= MAX_ENTRIES,
+                "there are more files than the limit of {MAX_ENTRIES}"
+            );
+            match entry
+                .path()
+                .metadata()
+                .with_context(|| format!("cannot read `{name}`"))?
+            {
                 kind if kind.is_file() => files.push(name),
                 kind if kind.is_dir() => folders.extend(enter(&entry.path()).then(|| name + "/")),
                 _ => bail!("`{name}` is neither a file nor a folder"),

@@ -14,13 +14,21 @@ pub trait Files: Send + Sync {
 
     /// The table called `name`, or with `None` the main table.
     fn find_table(&self, name: Option<&str>) -> Result<Option<Table>> {
-        let wanted = |file: &&str| table_name(file).is_some_and(|stem| name.is_none_or(|n| n == stem || n == *file));
+        let wanted = |file: &&str| {
+            table_name(file).is_some_and(|stem| name.is_none_or(|n| n == stem || n == *file))
+        };
         let Some(file) = self.names().into_iter().find(wanted) else {
             return Ok(None);
         };
         let bytes = self.read(file)?;
-        let table = if file.ends_with(".csv") { Table::from_csv(&bytes) } else { Table::from_parquet(&bytes) };
-        table.map(Some).with_context(|| format!("cannot read `{file}` as a table"))
+        let table = if file.ends_with(".csv") {
+            Table::from_csv(&bytes)
+        } else {
+            Table::from_parquet(&bytes)
+        };
+        table
+            .map(Some)
+            .with_context(|| format!("cannot read `{file}` as a table"))
     }
 
     /// Like [`find_table`](Self::find_table), for a table that must exist.
@@ -28,7 +36,9 @@ pub trait Files: Send + Sync {
         if let Some(table) = self.find_table(name)? {
             return Ok(table);
         }
-        let Some(name) = name else { bail!("none of its outputs is a table") };
+        let Some(name) = name else {
+            bail!("none of its outputs is a table")
+        };
         let mut tables: Vec<_> = self.names().into_iter().filter_map(table_name).collect();
         tables.dedup();
         bail!("it has no table `{name}`; {}", hint(name, &tables))
@@ -36,7 +46,8 @@ pub trait Files: Send + Sync {
 }
 
 fn table_name(file: &str) -> Option<&str> {
-    file.strip_suffix(".parquet").or_else(|| file.strip_suffix(".csv"))
+    file.strip_suffix(".parquet")
+        .or_else(|| file.strip_suffix(".csv"))
 }
 
 /// One upstream task.
@@ -56,12 +67,20 @@ pub struct Input<'a> {
 impl<'a> Input<'a> {
     /// A single task's outputs.
     pub fn one(files: impl Files + 'a) -> Self {
-        Self { parts: vec![Part { labels: Vec::new(), files: Box::new(files) }], output: None }
+        Self {
+            parts: vec![Part {
+                labels: Vec::new(),
+                files: Box::new(files),
+            }],
+            output: None,
+        }
     }
 
     /// The names of the axes that [`table`](Self::table) adds as columns.
     pub fn axes(&self) -> Vec<String> {
-        self.parts.first().map_or(Vec::new(), |part| part.labels.iter().map(|(axis, _)| axis.clone()).collect())
+        self.parts.first().map_or(Vec::new(), |part| {
+            part.labels.iter().map(|(axis, _)| axis.clone()).collect()
+        })
     }
 
     /// Every part's table, concatenated, with the axes as the first columns.
@@ -77,7 +96,10 @@ impl<'a> Input<'a> {
             };
             let mut labelled = Table::new();
             for (axis, value) in &part.labels {
-                labelled.set(axis, vec![value.clone(); own.as_ref().map_or(1, Table::len)]);
+                labelled.set(
+                    axis,
+                    vec![value.clone(); own.as_ref().map_or(1, Table::len)],
+                );
             }
             for (name, cells) in own.into_iter().flat_map(Table::into_columns) {
                 let mut name = name;
@@ -91,7 +113,11 @@ impl<'a> Input<'a> {
         for axis in self.axes() {
             let own = format!("own_{axis}");
             if all.has(&own)
-                && all.column(&own)?.iter().zip(all.column(&axis)?).all(|(a, b)| a.is_null() || a.matches(b))
+                && all
+                    .column(&own)?
+                    .iter()
+                    .zip(all.column(&axis)?)
+                    .all(|(a, b)| a.is_null() || a.matches(b))
             {
                 all.remove(&own);
             }
@@ -123,12 +149,16 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn get(&self, port: &str) -> Result<&Input<'a>> {
-        self.0.get(port).with_context(|| format!("there is no input `{port}`; {}", hint(port, &self.ports())))
+        self.0
+            .get(port)
+            .with_context(|| format!("there is no input `{port}`; {}", hint(port, &self.ports())))
     }
 
     /// The (gathered) table at `port`.
     pub fn table(&self, port: &str) -> Result<Table> {
-        self.get(port)?.table().with_context(|| format!("input `{port}`"))
+        self.get(port)?
+            .table()
+            .with_context(|| format!("input `{port}`"))
     }
 
     /// Reads the outputs of the one task at `port` with `read`.

@@ -65,16 +65,27 @@ pub struct Port {
 impl Port {
     /// A port for exactly one task's outputs.
     pub const fn one(name: &'static str) -> Self {
-        Self { name, required: true, gathers: false }
+        Self {
+            name,
+            required: true,
+            gathers: false,
+        }
     }
 
     /// A port for a table, which may be gathered from many tasks.
     pub const fn table(name: &'static str) -> Self {
-        Self { name, required: true, gathers: true }
+        Self {
+            name,
+            required: true,
+            gathers: true,
+        }
     }
 
     pub const fn optional(self) -> Self {
-        Self { required: false, ..self }
+        Self {
+            required: false,
+            ..self
+        }
     }
 }
 
@@ -86,5 +97,8 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub const SMALL: Self = Self { seconds: 0.005, bytes: 16 << 20 };
+    pub const SMALL: Self = Self {
+        seconds: 0.005,
+        bytes: 16 << 20,
+    };
 }

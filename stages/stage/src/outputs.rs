@@ -26,11 +26,15 @@ impl Outputs {
 
     /// Adds `<name>.parquet`, and `<name>.csv` for people.
     pub fn table_with_csv(self, name: &str, table: &Table) -> Result<Self> {
-        Ok(self.table(name, table)?.file(format!("{name}.csv"), table.to_csv()?))
+        Ok(self
+            .table(name, table)?
+            .file(format!("{name}.csv"), table.to_csv()?))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.0.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()))
+        self.0
+            .iter()
+            .map(|(name, bytes)| (name.as_str(), bytes.as_slice()))
     }
 }
 
@@ -40,6 +44,9 @@ impl Files for Outputs {
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>> {
-        self.0.get(name).cloned().ok_or_else(|| anyhow::anyhow!("there is no output `{name}`"))
+        self.0
+            .get(name)
+            .cloned()
+            .ok_or_else(|| anyhow::anyhow!("there is no output `{name}`"))
     }
 }

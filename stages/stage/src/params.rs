@@ -18,8 +18,19 @@ pub struct Invalid {
 
 impl Invalid {
     /// Refuses `parameter` if `wrong` holds.
-    pub fn when(wrong: bool, parameter: &'static str, message: impl Into<String>) -> Result<(), Self> {
-        if wrong { Err(Self { parameter, message: message.into() }) } else { Ok(()) }
+    pub fn when(
+        wrong: bool,
+        parameter: &'static str,
+        message: impl Into<String>,
+    ) -> Result<(), Self> {
+        if wrong {
+            Err(Self {
+                parameter,
+                message: message.into(),
+            })
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -91,7 +102,11 @@ impl TryFrom<f64> for Positive {
     type Error = String;
 
     fn try_from(value: f64) -> Result<Self, String> {
-        if value > 0.0 && value.is_finite() { Ok(Self(value)) } else { Err(format!("must be above 0, not {value}")) }
+        if value > 0.0 && value.is_finite() {
+            Ok(Self(value))
+        } else {
+            Err(format!("must be above 0, not {value}"))
+        }
     }
 }
 

@@ -11,7 +11,12 @@ pub fn nearest<S: AsRef<str>>(name: &str, candidates: &[S]) -> Option<String> {
     candidates
         .iter()
         .map(AsRef::as_ref)
-        .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&name, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|&(distance, _)| distance <= allowed)
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, candidate)| candidate.to_owned())
@@ -26,7 +31,11 @@ pub fn hint<S: AsRef<str>>(name: &str, candidates: &[S]) -> String {
     if candidates.is_empty() {
         return "there are none".to_owned();
     }
-    let mut names: Vec<_> = candidates.iter().take(MOST).map(|c| format!("`{}`", c.as_ref())).collect();
+    let mut names: Vec<_> = candidates
+        .iter()
+        .take(MOST)
+        .map(|c| format!("`{}`", c.as_ref()))
+        .collect();
     if candidates.len() > MOST {
         names.push(format!("and {} more", candidates.len() - MOST));
     }

@@ -41,40 +41,66 @@ pub struct Outcome {
 impl Descent<'_> {
     pub fn run(&self, start: &Network, rate: f64, context: &Context) -> Result<Outcome> {
         let threads = match start {
-            Network::Shallow(shallow) if self.kernel == Kernel::Dense => Dense::useful_threads(shallow.units.len()),
+            Network::Shallow(shallow) if self.kernel == Kernel::Dense => {
+                Dense::useful_threads(shallow.units.len())
+            }
             _ => 1,
         };
         match threads.min(context.cores()) {
             1 => self.descend(start, rate, context),
             // The whole loop runs inside the pool, whose threads then stay awake from step to step.
-            threads => {
-                ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| self.descend(start, rate, context))
-            }
+            threads => ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()?
+                .install(|| self.descend(start, rate, context)),
         }
     }
 
     fn descend(&self, start: &Network, mut rate: f64, context: &Context) -> Result<Outcome> {
         let mut backend = backend::start(self.kernel, start, self.setup)?;
         let mut gradient = vec![0.0; self.y.len()];
-        let start_loss = self.loss.evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
+        let start_loss = self
+            .loss
+            .evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
         let mut referee = Referee::new(self.stop, start_loss);
         let mut rates = Rates::new(self.schedule, self.plateau, rate);
-        let traced = self.trace.map_or(Vec::new(), |trace| trace.steps(self.stop.max_steps.0));
+        let traced = self
+            .trace
+            .map_or(Vec::new(), |trace| trace.steps(self.stop.max_steps.0));
         let mut moments = Vec::new();
         let (mut steps, mut loss, mut next_poll) = (0, start_loss, 0);
         loop {
             let verdict = referee.verdict(steps, loss);
             if let Some(trace) = &self.trace
-                && verdict.map_or(traced.get(moments.len()) == Some(&steps), |status| status != Status::Diverged)
+                && verdict.map_or(traced.get(moments.len()) == Some(&steps), |status| {
+                    status != Status::Diverged
+                })
             {
                 let grid = match trace.predictions {
-                    true => predict(&backend.network()?, self.setup.activation, self.grid, context)?,
+                    true => predict(
+                        &backend.network()?,
+                        self.setup.activation,
+                        self.grid,
+                        context,
+                    )?,
                     false => Vec::new(),
                 };
-                moments.push(Moment { step: steps, loss, rate, grid });
+                moments.push(Moment {
+                    step: steps,
+                    loss,
+                    rate,
+                    grid,
+                });
             }
             if let Some(status) = verdict {
-                return Ok(Outcome { network: backend.network()?, status, steps, start_loss, loss, moments });
+                return Ok(Outcome {
+                    network: backend.network()?,
+                    status,
+                    steps,
+                    start_loss,
+                    loss,
+                    moments,
+                });
             }
             if steps == next_poll {
                 context.proceed()?;
@@ -85,7 +111,9 @@ impl Descent<'_> {
             rate = rates.next(steps, loss);
             backend.step(&gradient, rate)?;
             steps += 1;
-            loss = self.loss.evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
+            loss = self
+                .loss
+                .evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
         }
     }
 }

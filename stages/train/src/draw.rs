@@ -35,7 +35,8 @@ pub struct Architecture {
 impl Architecture {
     /// The sizes of a deep network's hidden layers. The first ones take any remainder.
     fn hidden_sizes(&self) -> impl Iterator<Item = usize> {
-        (0..self.layers).map(|i| self.width / self.layers + usize::from(i < self.width % self.layers))
+        (0..self.layers)
+            .map(|i| self.width / self.layers + usize::from(i < self.width % self.layers))
     }
 
     /// About how many parameters there are, for estimates.
@@ -60,17 +61,35 @@ impl Architecture {
             });
             return Network::Shallow(Shallow::new(units, self.model == Model::Asi));
         }
-        let init = if let Prior::Independent(init) = prior { *init } else { Init::default() };
+        let init = if let Prior::Independent(init) = prior {
+            *init
+        } else {
+            Init::default()
+        };
         let mut layers = Vec::new();
         let mut inputs = 1;
         for outputs in self.hidden_sizes() {
-            let scale = if self.inner_scale == InnerScale::FanIn { 1.0 / (inputs as f64).sqrt() } else { 1.0 };
-            let weights = (0..inputs * outputs).map(|_| scale * source.sample(init.w)).collect();
-            layers.push(Layer { inputs, weights, bias: (0..outputs).map(|_| source.sample(init.b)).collect() });
+            let scale = if self.inner_scale == InnerScale::FanIn {
+                1.0 / (inputs as f64).sqrt()
+            } else {
+                1.0
+            };
+            let weights = (0..inputs * outputs)
+                .map(|_| scale * source.sample(init.w))
+                .collect();
+            layers.push(Layer {
+                inputs,
+                weights,
+                bias: (0..outputs).map(|_| source.sample(init.b)).collect(),
+            });
             inputs = outputs;
         }
         let weights = (0..inputs).map(|_| source.sample(output)).collect();
-        layers.push(Layer { inputs, weights, bias: vec![source.sample(output)] });
+        layers.push(Layer {
+            inputs,
+            weights,
+            bias: vec![source.sample(output)],
+        });
         Network::Deep(layers)
     }
 }

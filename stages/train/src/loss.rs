@@ -17,7 +17,9 @@ impl Loss {
     pub fn evaluate(self, delta: f64, f: &[f64], y: &[f64], gradient: &mut [f64]) -> f64 {
         match self {
             Self::Mse => mean(f, y, gradient, |e| (e * e, 2.0 * e)),
-            Self::Mae => mean(f, y, gradient, |e| (e.abs(), if e == 0.0 { 0.0 } else { e.signum() })),
+            Self::Mae => mean(f, y, gradient, |e| {
+                (e.abs(), if e == 0.0 { 0.0 } else { e.signum() })
+            }),
             Self::Huber => mean(f, y, gradient, |e| {
                 let clipped = e.clamp(-delta, delta);
                 (clipped * (e - 0.5 * clipped), clipped)

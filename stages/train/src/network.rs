@@ -31,7 +31,10 @@ impl Network {
     pub fn parameters(&self) -> usize {
         match self {
             Self::Shallow(shallow) => 3 * shallow.units.len(),
-            Self::Deep(layers) => layers.iter().map(|layer| layer.weights.len() + layer.bias.len()).sum(),
+            Self::Deep(layers) => layers
+                .iter()
+                .map(|layer| layer.weights.len() + layer.bias.len())
+                .sum(),
         }
     }
 }
@@ -39,7 +42,13 @@ impl Network {
 impl Shallow {
     /// `units`, with an equal twin each if `asi`.
     pub fn new(units: impl Iterator<Item = [f64; 3]>, asi: bool) -> Self {
-        let units = if asi { units.flat_map(|[w, b, a]| [[w, b, a], [w, b, -a]]).collect() } else { units.collect() };
+        let units = if asi {
+            units
+                .flat_map(|[w, b, a]| [[w, b, a], [w, b, -a]])
+                .collect()
+        } else {
+            units.collect()
+        };
         Self { units, asi }
     }
 
@@ -52,15 +61,30 @@ impl Shallow {
         let count = 1 + usize::from(self.asi);
         let column = |half: usize, k: usize| {
             let sign = if half == 1 && k == 2 { -1.0 } else { 1.0 };
-            self.units.iter().skip(half).step_by(count).map(|unit| sign * unit[k]).collect()
+            self.units
+                .iter()
+                .skip(half)
+                .step_by(count)
+                .map(|unit| sign * unit[k])
+                .collect()
         };
-        (0..count).map(|half| [0, 1, 2].map(|k| column(half, k))).collect()
+        (0..count)
+            .map(|half| [0, 1, 2].map(|k| column(half, k)))
+            .collect()
     }
 
     /// The inverse of [`halves`](Self::halves).
     pub fn from_halves(halves: &[[Vec<f64>; 3]]) -> Self {
-        let unit = |i: usize| halves.iter().zip([1.0, -1.0]).map(move |([w, b, a], sign)| [w[i], b[i], sign * a[i]]);
-        Self { units: (0..halves[0][0].len()).flat_map(unit).collect(), asi: halves.len() == 2 }
+        let unit = |i: usize| {
+            halves
+                .iter()
+                .zip([1.0, -1.0])
+                .map(move |([w, b, a], sign)| [w[i], b[i], sign * a[i]])
+        };
+        Self {
+            units: (0..halves[0][0].len()).flat_map(unit).collect(),
+            asi: halves.len() == 2,
+        }
     }
 }
 

@@ -44,7 +44,12 @@ pub struct Update {
 
 impl Update {
     pub fn new(optimizer: Optimizer) -> Self {
-        Self { optimizer, rate: 0.0, correction: 1.0, decayed: [1.0; 2] }
+        Self {
+            optimizer,
+            rate: 0.0,
+            correction: 1.0,
+            decayed: [1.0; 2],
+        }
     }
 
     /// Moves on to the next step.
@@ -73,10 +78,24 @@ impl Update {
             Optimizer::Gd => gradient,
             Optimizer::Momentum => decay(simd, &mut memory[0], part, MOMENTUM, gradient),
             Optimizer::Adam => {
-                let first = decay(simd, &mut memory[0], part, BETAS[0], gradient * value.of(1.0 - BETAS[0]));
-                let second =
-                    decay(simd, &mut memory[1], part, BETAS[1], gradient * gradient * value.of(1.0 - BETAS[1]));
-                first / second.sqrt().mul_add(value.of(self.correction), value.of(EPSILON))
+                let first = decay(
+                    simd,
+                    &mut memory[0],
+                    part,
+                    BETAS[0],
+                    gradient * value.of(1.0 - BETAS[0]),
+                );
+                let second = decay(
+                    simd,
+                    &mut memory[1],
+                    part,
+                    BETAS[1],
+                    gradient * gradient * value.of(1.0 - BETAS[1]),
+                );
+                first
+                    / second
+                        .sqrt()
+                        .mul_add(value.of(self.correction), value.of(EPSILON))
             }
         };
         direction.mul_add(value.of(-self.rate), value)
@@ -92,7 +111,9 @@ fn decay<S: Simd, const N: usize>(
     factor: f64,
     new: Vector<S, N>,
 ) -> Vector<S, N> {
-    let value = Vector::load_all(simd, slot, part).mul_add(new.of(factor), new).flush();
+    let value = Vector::load_all(simd, slot, part)
+        .mul_add(new.of(factor), new)
+        .flush();
     value.store_all(slot, part);
     value
 }

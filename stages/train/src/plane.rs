@@ -43,16 +43,25 @@ impl Stage for Train2d {
     const PORTS: &'static [Port] = &[Port::one("data")];
 
     fn cost(&self) -> Cost {
-        let steps = (self.stop.max_steps.0 as f64).min(if self.stop.loss.is_some() { 2e5 } else { f64::INFINITY });
-        Cost { seconds: 0.01 + steps * (2e-7 + 8e-9 * self.width.0 as f64), bytes: (64 << 20) + 170 * self.width.0 }
+        let steps = (self.stop.max_steps.0 as f64).min(if self.stop.loss.is_some() {
+            2e5
+        } else {
+            f64::INFINITY
+        });
+        Cost {
+            seconds: 0.01 + steps * (2e-7 + 8e-9 * self.width.0 as f64),
+            bytes: (64 << 20) + 170 * self.width.0,
+        }
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Scatter::read)?;
         let (x, y, rate) = (&data.points.x, data.targets(), self.lr.at(self.width.get()));
-        let (mut network, mut gradient) = (Planar::new(&self.start(), Arch::new()), vec![0.0; y.len()]);
+        let (mut network, mut gradient) =
+            (Planar::new(&self.start(), Arch::new()), vec![0.0; y.len()]);
         let start_loss = Loss::Mse.evaluate(0.0, &network.outputs(x), &y, &mut gradient);
-        let (mut referee, mut steps, mut loss) = (Referee::new(self.stop, start_loss), 0, start_loss);
+        let (mut referee, mut steps, mut loss) =
+            (Referee::new(self.stop, start_loss), 0, start_loss);
         let status = loop {
             if let Some(status) = referee.verdict(steps, loss) {
                 break status;
@@ -72,7 +81,13 @@ impl Stage for Train2d {
             ("start_loss", start_loss.into()),
             ("rate", rate.into()),
         ]);
-        let surface = |x: &[[f64; 2]]| if diverged { vec![f64::NAN; x.len()] } else { network.outputs(x) };
+        let surface = |x: &[[f64; 2]]| {
+            if diverged {
+                vec![f64::NAN; x.len()]
+            } else {
+                network.outputs(x)
+            }
+        };
         data.fitted(Outputs::new().table("summary", &summary)?, surface)
     }
 }
@@ -104,8 +119,15 @@ pub(crate) struct Planar {
 impl Planar {
     pub fn new(units: &[[f64; 4]], arch: Arch) -> Self {
         let mut blocks = vec![[[Lanes::default(); DEPTH]; 4]; (2 * units.len()).div_ceil(BLOCK)];
-        for (i, unit) in units.iter().flat_map(|&[w1, w2, b, a]| [[w1, w2, b, a], [w1, w2, b, -a]]).enumerate() {
-            blocks[i / BLOCK].iter_mut().zip(unit).for_each(|(row, value)| row[i % BLOCK / LANES].0[i % LANES] = value);
+        for (i, unit) in units
+            .iter()
+            .flat_map(|&[w1, w2, b, a]| [[w1, w2, b, a], [w1, w2, b, -a]])
+            .enumerate()
+        {
+            blocks[i / BLOCK]
+                .iter_mut()
+                .zip(unit)
+                .for_each(|(row, value)| row[i % BLOCK / LANES].0[i % LANES] = value);
         }
         Self { arch, blocks }
     }
@@ -119,10 +141,20 @@ impl Planar {
         let pull = |(x, gradient): (&[f64; 2], &f64)| {
             [x[0], x[1], 1.0].map(|factor| -rate * FRAC_1_SQRT_2 * gradient * factor)
         };
-        let (pulls, mut totals): (Vec<_>, _) =
-            (x.iter().zip(gradient).map(pull).collect(), vec![Lanes::default(); x.len()]);
-        self.arch.dispatch(Pass { blocks: &mut self.blocks, x, pulls: &pulls, totals: &mut totals });
-        totals.iter().map(|total| FRAC_1_SQRT_2 * total.sum()).collect()
+        let (pulls, mut totals): (Vec<_>, _) = (
+            x.iter().zip(gradient).map(pull).collect(),
+            vec![Lanes::default(); x.len()],
+        );
+        self.arch.dispatch(Pass {
+            blocks: &mut self.blocks,
+            x,
+            pulls: &pulls,
+            totals: &mut totals,
+        });
+        totals
+            .iter()
+            .map(|total| FRAC_1_SQRT_2 * total.sum())
+            .collect()
     }
 }
 
@@ -147,7 +179,11 @@ impl WithSimd for Pass<'_> {
                 }
                 let [w1, w2, b, a] = state;
                 for (x, pull) in self.x.iter().zip(self.pulls) {
-                    let active = w1.mul_add(a.of(x[0]), w2.mul_add(a.of(x[1]), b)).above(zero, a.of(1.0), zero);
+                    let active = w1.mul_add(a.of(x[0]), w2.mul_add(a.of(x[1]), b)).above(
+                        zero,
+                        a.of(1.0),
+                        zero,
+                    );
                     for k in 0..3 {
                         sums[k] = active.mul_add(a.of(pull[k]), sums[k]);
                     }
@@ -161,7 +197,8 @@ impl WithSimd for Pass<'_> {
                 }
                 let [w1, w2, b, a] = state;
                 for (x, total) in self.x.iter().zip(self.totals.iter_mut()) {
-                    zero.max(w1.mul_add(a.of(x[0]), w2.mul_add(a.of(x[1]), b))).accumulate(a, total, part);
+                    zero.max(w1.mul_add(a.of(x[0]), w2.mul_add(a.of(x[1]), b)))
+                        .accumulate(a, total, part);
                 }
             }
         }

@@ -14,7 +14,12 @@ use crate::simd::with_fma;
 const CHUNK: usize = 100;
 
 /// f at the increasing points `x`.
-pub fn predict(network: &Network, activation: Activation, x: &[f64], context: &Context) -> Result<Vec<f64>> {
+pub fn predict(
+    network: &Network,
+    activation: Activation,
+    x: &[f64],
+    context: &Context,
+) -> Result<Vec<f64>> {
     let arch = Arch::new();
     if let (Network::Shallow(shallow), Some(leak)) = (network, activation.leak()) {
         return Ok(with_fma(
@@ -26,7 +31,13 @@ pub fn predict(network: &Network, activation: Activation, x: &[f64], context: &C
     let mut f = Vec::with_capacity(x.len());
     for x in x.chunks(CHUNK) {
         context.proceed()?;
-        let setup = Setup { x, activation, optimizer: Optimizer::Gd, arch, gpu: None };
+        let setup = Setup {
+            x,
+            activation,
+            optimizer: Optimizer::Gd,
+            arch,
+            gpu: None,
+        };
         f.extend_from_slice(backend::start(Kernel::Dense, network, setup)?.outputs());
     }
     Ok(f)

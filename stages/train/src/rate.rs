@@ -32,13 +32,20 @@ impl TryFrom<Cell> for Rate {
 
     fn try_from(cell: Cell) -> Result<Self, String> {
         let text = cell.to_string();
-        let positive = |text: &str| text.trim().parse().ok().filter(|c: &f64| *c > 0.0 && c.is_finite());
+        let positive = |text: &str| {
+            text.trim()
+                .parse()
+                .ok()
+                .filter(|c: &f64| *c > 0.0 && c.is_finite())
+        };
         let rate = match text.split_once('/') {
             None => positive(&text).map(Self::Fixed),
             Some((c, n)) if n.trim().eq_ignore_ascii_case("n") => positive(c).map(Self::OverWidth),
             Some(_) => None,
         };
-        rate.ok_or_else(|| format!("must be a number above 0, or c/n such as `0.5/n`, not `{text}`"))
+        rate.ok_or_else(|| {
+            format!("must be a number above 0, or c/n such as `0.5/n`, not `{text}`")
+        })
     }
 }
 

@@ -29,7 +29,10 @@ pub struct Plateau {
 
 impl Default for Plateau {
     fn default() -> Self {
-        Self { patience: Count(100), min_delta: Positive(1e-4) }
+        Self {
+            patience: Count(100),
+            min_delta: Positive(1e-4),
+        }
     }
 }
 
@@ -43,7 +46,12 @@ pub struct Patience {
 
 impl Patience {
     pub fn new(min_delta: f64, limit: u64) -> Self {
-        Self { min_delta, limit, best: f64::INFINITY, waited: 0 }
+        Self {
+            min_delta,
+            limit,
+            best: f64::INFINITY,
+            waited: 0,
+        }
     }
 
     /// Whether this look reaches the limit, in which case the count starts again.
@@ -72,9 +80,12 @@ impl Rates {
     pub fn new(schedule: Schedule, plateau: Plateau, rate: f64) -> Self {
         match schedule {
             Schedule::Constant => Self::Constant(rate),
-            Schedule::Plateau => Self::Plateau(rate, Patience::new(plateau.min_delta.0, plateau.patience.0)),
+            Schedule::Plateau => {
+                Self::Plateau(rate, Patience::new(plateau.min_delta.0, plateau.patience.0))
+            }
             Schedule::Cosine => {
-                let at = |t: usize| rate * (1.0 + libm::cos(PI * t as f64 / HALF_PERIOD as f64)) / 2.0;
+                let at =
+                    |t: usize| rate * (1.0 + libm::cos(PI * t as f64 / HALF_PERIOD as f64)) / 2.0;
                 Self::Cosine((0..2 * HALF_PERIOD).map(at).collect())
             }
         }

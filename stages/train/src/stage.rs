@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use pulp::Arch;
-use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_stage::{
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+};
 use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -124,11 +126,21 @@ impl Stage for Train {
             "model",
             "`deep` does not take the input `zeta`",
         )?;
-        let message = "`grouped` needs `asi` or `shallow`, `relu` or `leaky-relu`, and `gd` or `momentum`";
-        Invalid::when(self.backend == Choice::Grouped && !self.can_group(), "backend", message)?;
+        let message =
+            "`grouped` needs `asi` or `shallow`, `relu` or `leaky-relu`, and `gd` or `momentum`";
+        Invalid::when(
+            self.backend == Choice::Grouped && !self.can_group(),
+            "backend",
+            message,
+        )?;
         let too_narrow = self.model == Model::Deep && self.width.0 < self.layers.0;
-        Invalid::when(too_narrow, "width", format!("{} layers need at least as many units", self.layers.0))?;
-        self.trace.map_or(Ok(()), |trace| trace.check(self.stop.max_steps.0))
+        Invalid::when(
+            too_narrow,
+            "width",
+            format!("{} layers need at least as many units", self.layers.0),
+        )?;
+        self.trace
+            .map_or(Ok(()), |trace| trace.check(self.stop.max_steps.0))
     }
 
     fn cost(&self) -> Cost {
@@ -136,14 +148,27 @@ impl Stage for Train {
         let early = self.stop.loss.is_some() || self.stop.min_delta.is_some();
         // The thesis's datasets converge in a few million steps.
         let steps = (self.stop.max_steps.0 as f64).min(if early { 5e6 } else { f64::INFINITY });
-        let snapshots =
-            self.trace.filter(|trace| trace.predictions).map_or(0, |trace| trace.count(self.stop.max_steps.0));
+        let snapshots = self
+            .trace
+            .filter(|trace| trace.predictions)
+            .map_or(0, |trace| trace.count(self.stop.max_steps.0));
         // The start, the working copy and the result, and candle's intermediate values.
-        let copies = (4 + self.optimizer.slots() + if self.kernel() == Kernel::Candle { 12 } else { 0 }) as f64;
-        let scratch = (size * 4e3).min(if self.kernel() == Kernel::Grouped { 0.0 } else { 3e8 });
+        let copies = (4
+            + self.optimizer.slots()
+            + if self.kernel() == Kernel::Candle {
+                12
+            } else {
+                0
+            }) as f64;
+        let scratch = (size * 4e3).min(if self.kernel() == Kernel::Grouped {
+            0.0
+        } else {
+            3e8
+        });
         Cost {
             seconds: 0.01 + size * 5e-8 + steps * self.seconds_per_step() + snapshots as f64 * 2e-3,
-            bytes: (Cost::SMALL.bytes + snapshots * 200_000).saturating_add((8.0 * copies * size + scratch) as u64),
+            bytes: (Cost::SMALL.bytes + snapshots * 200_000)
+                .saturating_add((8.0 * copies * size + scratch) as u64),
         }
     }
 
@@ -156,10 +181,23 @@ impl Stage for Train {
         let (x, y) = data.training();
         let prior = Prior::read(self.init, inputs, &x)?;
         inputs.read("data", |files| prior.compare(files, "line", context))?;
-        let (kernel, gpu) = (if context.gpu().is_some() { Kernel::Candle } else { self.kernel() }, context.gpu());
+        let (kernel, gpu) = (
+            if context.gpu().is_some() {
+                Kernel::Candle
+            } else {
+                self.kernel()
+            },
+            context.gpu(),
+        );
         let descent = Descent {
             kernel,
-            setup: Setup { x: &x, activation: self.activation, optimizer: self.optimizer, arch: Arch::new(), gpu },
+            setup: Setup {
+                x: &x,
+                activation: self.activation,
+                optimizer: self.optimizer,
+                arch: Arch::new(),
+                gpu,
+            },
             y: &y,
             loss: self.loss,
             delta: self.delta.0,
@@ -168,7 +206,9 @@ impl Stage for Train {
             stop: self.stop,
             trace: self.trace,
             grid: &data.grid.x,
-            poll_every: (1e-2 / (self.seconds_per_step() * x.len() as f64 + 1e-10 * self.width.0 as f64)).ceil() as u64,
+            poll_every: (1e-2
+                / (self.seconds_per_step() * x.len() as f64 + 1e-10 * self.width.0 as f64))
+                .ceil() as u64,
         };
         let start = self.architecture().draw(&prior, self.seed.0);
         let (mut rate, mut halvings) = (self.lr.at(self.width.get()), 0);
@@ -185,15 +225,33 @@ impl Stage for Train {
         let summary = Table::row([
             ("status", outcome.status.name().into()),
             ("steps", outcome.steps.into()),
-            ("train_loss", (outcome.status != Status::Diverged).then_some(outcome.loss).into()),
-            ("start_loss", outcome.start_loss.is_finite().then_some(outcome.start_loss).into()),
+            (
+                "train_loss",
+                (outcome.status != Status::Diverged)
+                    .then_some(outcome.loss)
+                    .into(),
+            ),
+            (
+                "start_loss",
+                outcome
+                    .start_loss
+                    .is_finite()
+                    .then_some(outcome.start_loss)
+                    .into(),
+            ),
             ("rate", rate.into()),
             ("halvings", halvings.into()),
             ("parameters", start.parameters().into()),
             ("kernel", kernel.name().into()),
             ("init", prior.label().into()),
         ]);
-        self.add_results(Outputs::new().table("summary", &summary)?, &data, &start, &outcome, context)
+        self.add_results(
+            Outputs::new().table("summary", &summary)?,
+            &data,
+            &start,
+            &outcome,
+            context,
+        )
     }
 }
 
@@ -208,13 +266,17 @@ impl Train {
     }
 
     fn can_group(&self) -> bool {
-        self.model != Model::Deep && self.activation.leak().is_some() && self.optimizer != Optimizer::Adam
+        self.model != Model::Deep
+            && self.activation.leak().is_some()
+            && self.optimizer != Optimizer::Adam
     }
 
     fn kernel(&self) -> Kernel {
         match self.backend {
             // Up to about 64 units, stepping them all costs less than keeping groups.
-            Choice::Auto if self.can_group() && self.architecture().size() > 3.0 * 64.0 => Kernel::Grouped,
+            Choice::Auto if self.can_group() && self.architecture().size() > 3.0 * 64.0 => {
+                Kernel::Grouped
+            }
             Choice::Grouped => Kernel::Grouped,
             Choice::Auto | Choice::Dense => Kernel::Dense,
             Choice::Candle => Kernel::Candle,
@@ -227,7 +289,11 @@ impl Train {
         let smooth = self.activation.leak().is_none() && self.model != Model::Deep;
         match self.kernel() {
             Kernel::Grouped => 3e-7,
-            Kernel::Dense if self.model == Model::Deep && self.layers.0 == 2 && self.activation.leak().is_some() => {
+            Kernel::Dense
+                if self.model == Model::Deep
+                    && self.layers.0 == 2
+                    && self.activation.leak().is_some() =>
+            {
                 5e-7 + size * 3e-10
             }
             Kernel::Dense => 1e-7 + size * if smooth { 2.5e-9 } else { 8e-10 },
@@ -245,7 +311,14 @@ impl Train {
     ) -> Result<Outputs> {
         let fit = |network| Fit::of(data, |x| predict(network, self.activation, x, context));
         let diverged = outcome.status == Status::Diverged;
-        let (before, after) = (fit(start)?, if diverged { Fit::missing(data) } else { fit(&outcome.network)? });
+        let (before, after) = (
+            fit(start)?,
+            if diverged {
+                Fit::missing(data)
+            } else {
+                fit(&outcome.network)?
+            },
+        );
         let (grid, points) = after.tables(data);
         let mut outputs = outputs
             .table("grid", &grid.with("start", before.grid))?
@@ -259,7 +332,10 @@ impl Train {
             outputs = outputs.table("trace", &table)?;
             if trace.predictions {
                 let table = Table::new()
-                    .with("step", moments().flat_map(|moment| moment.grid.iter().map(|_| moment.step)))
+                    .with(
+                        "step",
+                        moments().flat_map(|moment| moment.grid.iter().map(|_| moment.step)),
+                    )
                     .with("x", moments().flat_map(|_| &data.grid.x))
                     .with("y", moments().flat_map(|moment| &moment.grid));
                 outputs = outputs.table("snapshots", &table)?;

@@ -25,7 +25,13 @@ pub struct Stop {
 
 impl Default for Stop {
     fn default() -> Self {
-        Self { max_steps: Count(100_000), loss: None, min_delta: None, every: Count(1000), patience: Count(3) }
+        Self {
+            max_steps: Count(100_000),
+            loss: None,
+            min_delta: None,
+            every: Count(1000),
+            patience: Count(3),
+        }
     }
 }
 
@@ -58,9 +64,16 @@ pub struct Referee {
 
 impl Referee {
     pub fn new(stop: Stop, start_loss: f64) -> Self {
-        let patience = stop.min_delta.map(|min_delta| Patience::new(min_delta.0, stop.patience.0));
+        let patience = stop
+            .min_delta
+            .map(|min_delta| Patience::new(min_delta.0, stop.patience.0));
         // A start at rounding level is a perfect fit, and noise above it is no divergence.
-        Self { stop, start: start_loss.max(1e-24), patience, next_check: 0 }
+        Self {
+            stop,
+            start: start_loss.max(1e-24),
+            patience,
+            next_check: 0,
+        }
     }
 
     /// Call it with the loss after each of 0, 1, 2, … steps.
@@ -73,7 +86,11 @@ impl Referee {
         }
         if steps == self.next_check {
             self.next_check += self.stop.every.0;
-            if self.patience.as_mut().is_some_and(|patience| patience.runs_out(loss)) {
+            if self
+                .patience
+                .as_mut()
+                .is_some_and(|patience| patience.runs_out(loss))
+            {
                 return Some(Status::Stalled);
             }
         }
@@ -82,7 +99,11 @@ impl Referee {
 
     /// The share of the way to the nearest end. The loss falls about exponentially.
     pub fn progress(&self, steps: u64, loss: f64) -> f64 {
-        let by_loss = self.stop.loss.map_or(0.0, |target| (loss / self.start).ln() / (target.0 / self.start).ln());
-        (steps as f64 / self.stop.max_steps.0 as f64).max(by_loss).min(1.0)
+        let by_loss = self.stop.loss.map_or(0.0, |target| {
+            (loss / self.start).ln() / (target.0 / self.start).ln()
+        });
+        (steps as f64 / self.stop.max_steps.0 as f64)
+            .max(by_loss)
+            .min(1.0)
     }
 }

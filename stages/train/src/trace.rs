@@ -32,15 +32,26 @@ pub struct Moment {
 
 impl Trace {
     pub fn check(&self, max_steps: u64) -> Result<(), Invalid> {
-        Invalid::when(self.every.is_some() == self.log.is_some(), "trace", "give either `every` or `log`")?;
-        let (count, most) = (self.count(max_steps), if self.predictions { 2_000 } else { 1_000_000 });
-        let message =
-            format!("this records {count} moments; the limit is 2,000, or 1,000,000 with `predictions: false`");
+        Invalid::when(
+            self.every.is_some() == self.log.is_some(),
+            "trace",
+            "give either `every` or `log`",
+        )?;
+        let (count, most) = (
+            self.count(max_steps),
+            if self.predictions { 2_000 } else { 1_000_000 },
+        );
+        let message = format!(
+            "this records {count} moments; the limit is 2,000, or 1,000,000 with `predictions: false`"
+        );
         Invalid::when(count > most, "trace", message)
     }
 
     pub fn count(&self, max_steps: u64) -> u64 {
-        self.every.map(|every| max_steps / every.0).or(self.log.map(|log| log.0)).unwrap_or(0)
+        self.every
+            .map(|every| max_steps / every.0)
+            .or(self.log.map(|log| log.0))
+            .unwrap_or(0)
     }
 
     /// The steps to record, increasing from 0. A run records its last step as well.

@@ -11,7 +11,14 @@ use crate::network::Network;
 pub fn to_safetensors(network: &Network) -> Result<Vec<u8>> {
     let mut tensors = Vec::new();
     let mut add = |name: String, shape: Vec<usize>, values: &[f64]| {
-        tensors.push((name, shape, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>()));
+        tensors.push((
+            name,
+            shape,
+            values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect::<Vec<u8>>(),
+        ));
     };
     match network {
         Network::Shallow(shallow) => {
@@ -23,12 +30,20 @@ pub fn to_safetensors(network: &Network) -> Result<Vec<u8>> {
         }
         Network::Deep(layers) => {
             for (i, layer) in layers.iter().enumerate() {
-                add(format!("{i}.weight"), vec![layer.bias.len(), layer.inputs], &layer.weights);
+                add(
+                    format!("{i}.weight"),
+                    vec![layer.bias.len(), layer.inputs],
+                    &layer.weights,
+                );
                 add(format!("{i}.bias"), vec![layer.bias.len()], &layer.bias);
             }
         }
     }
-    let views =
-        tensors.iter().map(|(name, shape, bytes)| Ok((name, TensorView::new(Dtype::F64, shape.clone(), bytes)?)));
-    Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None)?)
+    let views = tensors
+        .iter()
+        .map(|(name, shape, bytes)| Ok((name, TensorView::new(Dtype::F64, shape.clone(), bytes)?)));
+    Ok(safetensors::serialize(
+        views.collect::<Result<Vec<_>>>()?,
+        None,
+    )?)
 }

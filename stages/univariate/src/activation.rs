@@ -40,7 +40,10 @@ impl Activation {
             Self::Elu => (libm::expm1(z), libm::exp(z)),
             Self::Gelu => {
                 let cumulative = 0.5 * libm::erfc(-z * FRAC_1_SQRT_2);
-                (z * cumulative, cumulative + z * libm::exp(-0.5 * z * z) / TAU.sqrt())
+                (
+                    z * cumulative,
+                    cumulative + z * libm::exp(-0.5 * z * z) / TAU.sqrt(),
+                )
             }
             Self::Sigmoid => {
                 let value = 1.0 / (1.0 + libm::exp(-z));

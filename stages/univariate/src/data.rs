@@ -26,33 +26,59 @@ pub struct Samples {
 
 impl Data {
     pub fn read(files: &dyn Files) -> Result<Self> {
-        let points = files.find_table(Some("points"))?.filter(|points| points.has("role"));
+        let points = files
+            .find_table(Some("points"))?
+            .filter(|points| points.has("role"));
         let points = points
             .context("it is no dataset; pass a table of x and y through a `dataset` stage, as its input `table`")?;
-        let held_out = points.column("role")?.iter().map(|role| role.text() != Some("train")).collect();
-        let data =
-            Self { points: Samples::read(&points)?, held_out, grid: Samples::read(&files.table(Some("grid"))?)? };
-        ensure!(data.points.y.iter().all(|y| y.is_some_and(f64::is_finite)), "every point needs a finite y");
-        ensure!(data.training().0.len() >= 2, "at least 2 training points are needed");
+        let held_out = points
+            .column("role")?
+            .iter()
+            .map(|role| role.text() != Some("train"))
+            .collect();
+        let data = Self {
+            points: Samples::read(&points)?,
+            held_out,
+            grid: Samples::read(&files.table(Some("grid"))?)?,
+        };
+        ensure!(
+            data.points.y.iter().all(|y| y.is_some_and(f64::is_finite)),
+            "every point needs a finite y"
+        );
+        ensure!(
+            data.training().0.len() >= 2,
+            "at least 2 training points are needed"
+        );
         Ok(data)
     }
 
     pub fn outputs(&self) -> Result<Outputs> {
-        let roles = self.held_out.iter().map(|&held_out| if held_out { "test" } else { "train" });
-        Outputs::new().table("points", &self.points.table().with("role", roles))?.table("grid", &self.grid.table())
+        let roles = self
+            .held_out
+            .iter()
+            .map(|&held_out| if held_out { "test" } else { "train" });
+        Outputs::new()
+            .table("points", &self.points.table().with("role", roles))?
+            .table("grid", &self.grid.table())
     }
 
     /// The training points' x and y.
     pub fn training(&self) -> (Vec<f64>, Vec<f64>) {
         let points = self.points.x.iter().zip(&self.points.y).zip(&self.held_out);
-        points.filter(|(_, held_out)| !**held_out).filter_map(|((&x, &y), _)| Some((x, y?))).unzip()
+        points
+            .filter(|(_, held_out)| !**held_out)
+            .filter_map(|((&x, &y), _)| Some((x, y?)))
+            .unzip()
     }
 }
 
 impl Samples {
     fn read(table: &Table) -> Result<Self> {
         let x = table.numbers("x")?;
-        ensure!(x.iter().all(|x| x.is_finite()) && x.is_sorted_by(|a, b| a < b), "x must be finite and increasing");
+        ensure!(
+            x.iter().all(|x| x.is_finite()) && x.is_sorted_by(|a, b| a < b),
+            "x must be finite and increasing"
+        );
         Ok(Self {
             x,
             y: table.optional_numbers("y")?,

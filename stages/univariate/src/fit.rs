@@ -15,12 +15,20 @@ pub struct Fit {
 impl Fit {
     /// Evaluates `curve`, which is given increasing x.
     pub fn of(data: &Data, curve: impl Fn(&[f64]) -> Result<Vec<f64>>) -> Result<Self> {
-        let at = |x: &[f64]| curve(x).map(|y| y.into_iter().map(|y| y.is_finite().then_some(y)).collect());
-        Ok(Self { grid: at(&data.grid.x)?, points: at(&data.points.x)? })
+        let at = |x: &[f64]| {
+            curve(x).map(|y| y.into_iter().map(|y| y.is_finite().then_some(y)).collect())
+        };
+        Ok(Self {
+            grid: at(&data.grid.x)?,
+            points: at(&data.points.x)?,
+        })
     }
 
     pub fn missing(data: &Data) -> Self {
-        Self { grid: vec![None; data.grid.x.len()], points: vec![None; data.points.x.len()] }
+        Self {
+            grid: vec![None; data.grid.x.len()],
+            points: vec![None; data.points.x.len()],
+        }
     }
 
     /// Reads a curve, which must have been fitted to `data`: comparing it with any other gives a meaningless number.
@@ -32,12 +40,16 @@ impl Fit {
                 && points.optional_numbers("target")? == data.points.y,
             "it was fitted to other data than the input `data`; give both the same stage"
         );
-        Ok(Self { grid: grid.optional_numbers("y")?, points: points.optional_numbers("y")? })
+        Ok(Self {
+            grid: grid.optional_numbers("y")?,
+            points: points.optional_numbers("y")?,
+        })
     }
 
     /// The tables `grid` and `points`.
     pub fn tables(&self, data: &Data) -> (Table, Table) {
-        let points = curve_table(&data.points, &self.points).with("target", data.points.y.iter().copied());
+        let points =
+            curve_table(&data.points, &self.points).with("target", data.points.y.iter().copied());
         (curve_table(&data.grid, &self.grid), points)
     }
 }

@@ -28,7 +28,10 @@ pub enum Distribution {
 
 impl Default for Init {
     fn default() -> Self {
-        Self { w: Distribution::Uniform(Positive(1.0)), b: Distribution::Uniform(Positive(2.0)) }
+        Self {
+            w: Distribution::Uniform(Positive(1.0)),
+            b: Distribution::Uniform(Positive(2.0)),
+        }
     }
 }
 
@@ -89,7 +92,11 @@ impl Distribution {
     fn shape(self) -> (f64, f64, f64) {
         match self {
             Self::Uniform(Positive(a)) => (0.5 / a, 0.0, a),
-            Self::Normal(Positive(sigma)) => (1.0 / (sigma * TAU.sqrt()), 0.5 / (sigma * sigma), f64::INFINITY),
+            Self::Normal(Positive(sigma)) => (
+                1.0 / (sigma * TAU.sqrt()),
+                0.5 / (sigma * sigma),
+                f64::INFINITY,
+            ),
         }
     }
 

@@ -37,7 +37,10 @@ impl Prior {
         let table = inputs.table(Self::PORT.name)?;
         let read = || Density::new(table.numbers("x")?, table.numbers("zeta")?);
         let density = read().context("input `zeta`")?;
-        if let Some([a, b]) = x.array_windows().find(|[a, b]| density.is_zero_between(*a, *b)) {
+        if let Some([a, b]) = x
+            .array_windows()
+            .find(|[a, b]| density.is_zero_between(*a, *b))
+        {
             let [a, b] = [a, b].map(|x| Cell::from(x).rounded(4));
             bail!(
                 "ζ is zero between the training points at x = {a} and {b}, so no unit could bend there; its x is the dataset's, after the mapping to [−1, 1]"
@@ -61,7 +64,13 @@ impl Prior {
             Self::Kinks(density) => &density.x[density.segment(a)..=density.segment(b) + 1],
         };
         let breaks: Vec<f64> = corners.iter().map(|x| (x - a) / (b - a)).collect();
-        (b - a) * integrate(&|t| self.zeta(a + t * (b - a)) * weight(t), 0.0, 1.0, &breaks)
+        (b - a)
+            * integrate(
+                &|t| self.zeta(a + t * (b - a)) * weight(t),
+                0.0,
+                1.0,
+                &breaks,
+            )
     }
 
     /// One unit's w and b.
@@ -78,7 +87,12 @@ impl Prior {
     /// EW², EWB and EB².
     pub fn second_moments(&self) -> [f64; 3] {
         let nodes = self.nodes(1.0, 0.0).unwrap_or_default();
-        let mean = |product: fn(f64, f64) -> f64| nodes.iter().map(|&[w, b, weight]| weight * product(w, b)).sum();
+        let mean = |product: fn(f64, f64) -> f64| {
+            nodes
+                .iter()
+                .map(|&[w, b, weight]| weight * product(w, b))
+                .sum()
+        };
         [mean(|w, _| w * w), mean(|w, b| w * b), mean(|_, b| b * b)]
     }
 
@@ -90,25 +104,45 @@ impl Prior {
         let line = |from: f64, to: f64, count: f64, density: &dyn Fn(f64) -> f64| {
             let half = 0.5 * (to - from) / count;
             let centres = (0..count as u64).map(|panel| from + (2 * panel + 1) as f64 * half);
-            let nodes =
-                centres.flat_map(|centre| rule.iter().map(move |(x, weight)| (centre + half * x, half * weight)));
-            (12.0 * count <= MOST).then(|| nodes.map(|(x, weight)| (x, weight * density(x))).collect::<Vec<_>>())
+            let nodes = centres.flat_map(|centre| {
+                rule.iter()
+                    .map(move |(x, weight)| (centre + half * x, half * weight))
+            });
+            (12.0 * count <= MOST).then(|| {
+                nodes
+                    .map(|(x, weight)| (x, weight * density(x)))
+                    .collect::<Vec<_>>()
+            })
         };
         match self {
             Self::Independent(init) => {
                 let axis = |law: Distribution, reach: f64| {
                     let (end, fewest) = law.extent();
-                    line(-end, end, (2.0 * end * reach * panels).ceil().max(fewest), &|t| law.density(t))
+                    line(
+                        -end,
+                        end,
+                        (2.0 * end * reach * panels).ceil().max(fewest),
+                        &|t| law.density(t),
+                    )
                 };
                 let (w, b) = (axis(init.w, reach)?, axis(init.b, 1.0)?);
-                ((w.len() * b.len()) as f64 <= MOST)
-                    .then(|| w.iter().flat_map(|&(w, p)| b.iter().map(move |&(b, q)| [w, b, p * q])).collect())
+                ((w.len() * b.len()) as f64 <= MOST).then(|| {
+                    w.iter()
+                        .flat_map(|&(w, p)| b.iter().map(move |&(b, q)| [w, b, p * q]))
+                        .collect()
+                })
             }
             Self::Kinks(density) => {
                 let mut nodes = Vec::new();
                 for &[from, to] in density.x.array_windows() {
-                    let kinks = line(from, to, ((to - from) * panels).ceil().max(1.0), &|x| density.at(x))?;
-                    nodes.extend(kinks.into_iter().flat_map(|(c, p)| [[1.0, -c, 0.5 * p], [-1.0, c, 0.5 * p]]));
+                    let kinks = line(from, to, ((to - from) * panels).ceil().max(1.0), &|x| {
+                        density.at(x)
+                    })?;
+                    nodes.extend(
+                        kinks
+                            .into_iter()
+                            .flat_map(|(c, p)| [[1.0, -c, 0.5 * p], [-1.0, c, 0.5 * p]]),
+                    );
                     (nodes.len() as f64 <= MOST).then_some(())?;
                 }
                 Some(nodes)
@@ -132,13 +166,19 @@ impl Prior {
 
     /// Warns if `upstream` has a `table` that records another `init` than this one.
     pub fn compare(&self, upstream: &dyn Files, table: &str, context: &Context) -> Result<()> {
-        let Some(table) = upstream.find_table(Some(table))?.filter(|table| table.has("init")) else {
+        let Some(table) = upstream
+            .find_table(Some(table))?
+            .filter(|table| table.has("init"))
+        else {
             return Ok(());
         };
         if let Some(theirs) = table.column("init")?.first().and_then(Cell::text)
             && theirs != self.label()
         {
-            context.warn(format!("`init` is {} here, but its input was made for {theirs}", self.label()));
+            context.warn(format!(
+                "`init` is {} here, but its input was made for {theirs}",
+                self.label()
+            ));
         }
         Ok(())
     }
@@ -149,11 +189,25 @@ impl Density {
 
     /// It scales the `values` to a mass of 1.
     pub fn new(x: Vec<f64>, values: Vec<f64>) -> Result<Self> {
-        ensure!((2..=Self::MAX_KNOTS).contains(&x.len()), "ζ needs from 2 to {} rows", Self::MAX_KNOTS);
-        ensure!(x.iter().chain(&values).all(|value| value.abs() <= 1e150), "ζ and its x must be finite");
-        ensure!(x.is_sorted_by(|a, b| a < b), "the x of ζ must be increasing");
+        ensure!(
+            (2..=Self::MAX_KNOTS).contains(&x.len()),
+            "ζ needs from 2 to {} rows",
+            Self::MAX_KNOTS
+        );
+        ensure!(
+            x.iter().chain(&values).all(|value| value.abs() <= 1e150),
+            "ζ and its x must be finite"
+        );
+        ensure!(
+            x.is_sorted_by(|a, b| a < b),
+            "the x of ζ must be increasing"
+        );
         if let Some((x, value)) = x.iter().zip(&values).find(|(_, value)| **value < 0.0) {
-            bail!("ζ is {} at x = {}, but a density cannot be negative", Cell::from(value), Cell::from(x));
+            bail!(
+                "ζ is {} at x = {}, but a density cannot be negative",
+                Cell::from(value),
+                Cell::from(x)
+            );
         }
         let mut below = vec![0.0];
         for i in 1..x.len() {
@@ -162,7 +216,11 @@ impl Density {
         let total = below[x.len() - 1];
         ensure!(total > 0.0, "ζ is zero everywhere");
         let scaled = |values: Vec<f64>| values.into_iter().map(|value| value / total).collect();
-        Ok(Self { x, values: scaled(values), below: scaled(below) })
+        Ok(Self {
+            x,
+            values: scaled(values),
+            below: scaled(below),
+        })
     }
 
     pub fn table(&self) -> Table {
@@ -171,26 +229,41 @@ impl Density {
 
     /// The one that holds `x`, or else the nearest.
     fn segment(&self, x: f64) -> usize {
-        self.x.partition_point(|&knot| knot <= x).clamp(1, self.x.len() - 1) - 1
+        self.x
+            .partition_point(|&knot| knot <= x)
+            .clamp(1, self.x.len() - 1)
+            - 1
     }
 
     fn at(&self, x: f64) -> f64 {
         let i = self.segment(x);
         let t = (x - self.x[i]) / (self.x[i + 1] - self.x[i]);
-        if (0.0..=1.0).contains(&t) { (1.0 - t) * self.values[i] + t * self.values[i + 1] } else { 0.0 }
+        if (0.0..=1.0).contains(&t) {
+            (1.0 - t) * self.values[i] + t * self.values[i + 1]
+        } else {
+            0.0
+        }
     }
 
     fn is_zero_between(&self, a: f64, b: f64) -> bool {
         let overlaps = |i: &usize| self.x[*i] < b && a < self.x[i + 1];
-        (self.segment(a)..=self.segment(b)).filter(overlaps).all(|i| self.values[i] + self.values[i + 1] == 0.0)
+        (self.segment(a)..=self.segment(b))
+            .filter(overlaps)
+            .all(|i| self.values[i] + self.values[i + 1] == 0.0)
     }
 
     /// The x with the mass `share` below it, for a share in [0, 1).
     fn quantile(&self, share: f64) -> f64 {
         let i = self.below.partition_point(|&below| below <= share) - 1;
         let (mass, length) = (share - self.below[i], self.x[i + 1] - self.x[i]);
-        let (p, slope) = (self.values[i], (self.values[i + 1] - self.values[i]) / length);
+        let (p, slope) = (
+            self.values[i],
+            (self.values[i + 1] - self.values[i]) / length,
+        );
         // The root of ps + ½·slope·s² = mass, in the form that does not cancel.
-        self.x[i] + (2.0 * mass / (p + (p * p + 2.0 * slope * mass).max(0.0).sqrt())).max(0.0).min(length)
+        self.x[i]
+            + (2.0 * mass / (p + (p * p + 2.0 * slope * mass).max(0.0).sqrt()))
+                .max(0.0)
+                .min(length)
     }
 }

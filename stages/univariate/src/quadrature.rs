@@ -6,7 +6,9 @@ use std::f64::consts::PI;
 pub fn legendre(count: u32) -> Vec<(f64, f64)> {
     let n = f64::from(count);
     let value_and_slope = |x: f64| {
-        let step = |(before, p): (f64, f64), k: f64| (p, ((2.0 * k + 1.0) * x * p - k * before) / (k + 1.0));
+        let step = |(before, p): (f64, f64), k: f64| {
+            (p, ((2.0 * k + 1.0) * x * p - k * before) / (k + 1.0))
+        };
         let (before, p) = (0..count).map(f64::from).fold((0.0, 1.0), step);
         (p, n * (before - x * p) / (1.0 - x * x))
     };
@@ -23,7 +25,10 @@ pub fn legendre(count: u32) -> Vec<(f64, f64)> {
 
 /// ∫ₐᵇ f to about 1e-14 relative, for an f of one sign that is smooth between the sorted `breaks`.
 pub fn integrate(f: &dyn Fn(f64) -> f64, a: f64, b: f64, breaks: &[f64]) -> f64 {
-    let inside = breaks.iter().copied().filter(|&point| a < point && point < b);
+    let inside = breaks
+        .iter()
+        .copied()
+        .filter(|&point| a < point && point < b);
     let mut from = a;
     let mut sum = 0.0;
     for to in inside.chain([b]) {

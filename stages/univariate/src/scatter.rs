@@ -19,20 +19,36 @@ pub struct Scatter {
 
 impl Field {
     pub fn read(files: &dyn Files, name: &str) -> Result<Self> {
-        let table = files.find_table(Some(name))?.filter(|table| table.has("x2"));
+        let table = files
+            .find_table(Some(name))?
+            .filter(|table| table.has("x2"));
         let table = table.context("it has no points in two dimensions; `dataset-2d` makes them")?;
-        let x = table.numbers("x1")?.into_iter().zip(table.numbers("x2")?).map(Into::into).collect();
-        Ok(Self { x, y: table.optional_numbers("y")? })
+        let x = table
+            .numbers("x1")?
+            .into_iter()
+            .zip(table.numbers("x2")?)
+            .map(Into::into)
+            .collect();
+        Ok(Self {
+            x,
+            y: table.optional_numbers("y")?,
+        })
     }
 
     pub fn table(&self) -> Table {
         let coordinate = |k: usize| self.x.iter().map(move |x| x[k]);
-        Table::new().with("x1", coordinate(0)).with("x2", coordinate(1)).with("y", self.y.iter().copied())
+        Table::new()
+            .with("x1", coordinate(0))
+            .with("x2", coordinate(1))
+            .with("y", self.y.iter().copied())
     }
 
     /// Other values at the same places.
     pub fn with(&self, y: impl IntoIterator<Item = f64>) -> Self {
-        Self { x: self.x.clone(), y: y.into_iter().map(|y| y.is_finite().then_some(y)).collect() }
+        Self {
+            x: self.x.clone(),
+            y: y.into_iter().map(|y| y.is_finite().then_some(y)).collect(),
+        }
     }
 }
 
@@ -40,7 +56,10 @@ impl Scatter {
     pub const MAX_POINTS: usize = 2000;
 
     pub fn read(files: &dyn Files) -> Result<Self> {
-        let data = Self { points: Field::read(files, "points")?, grid: Field::read(files, "grid")? };
+        let data = Self {
+            points: Field::read(files, "points")?,
+            grid: Field::read(files, "grid")?,
+        };
         ensure!(!data.points.y.contains(&None), "every point needs a y");
         ensure!(
             (3..=Self::MAX_POINTS).contains(&data.points.x.len()),
@@ -55,21 +74,34 @@ impl Scatter {
     }
 
     pub fn outputs(&self) -> Result<Outputs> {
-        Outputs::new().table("points", &self.points.table())?.table("grid", &self.grid.table())
+        Outputs::new()
+            .table("points", &self.points.table())?
+            .table("grid", &self.grid.table())
     }
 
     /// Adds the tables `grid` and `points` of a surface that was fitted to this data.
-    pub fn fitted(&self, outputs: Outputs, surface: impl Fn(&[[f64; 2]]) -> Vec<f64>) -> Result<Outputs> {
-        let [grid, points] = [&self.grid, &self.points].map(|field| field.with(surface(&field.x)).table());
-        outputs.table("grid", &grid)?.table("points", &points.with("target", self.targets()))
+    pub fn fitted(
+        &self,
+        outputs: Outputs,
+        surface: impl Fn(&[[f64; 2]]) -> Vec<f64>,
+    ) -> Result<Outputs> {
+        let [grid, points] =
+            [&self.grid, &self.points].map(|field| field.with(surface(&field.x)).table());
+        outputs
+            .table("grid", &grid)?
+            .table("points", &points.with("target", self.targets()))
     }
 
     /// Reads such a surface on the grid. Comparing it with any other data would give a meaningless number.
     pub fn read_fit(&self, files: &dyn Files) -> Result<Vec<Option<f64>>> {
         let (grid, points) = (Field::read(files, "grid")?, Field::read(files, "points")?);
         let same = grid.x == self.grid.x && points.x == self.points.x;
-        let same = same && files.table(Some("points"))?.optional_numbers("target")? == self.points.y;
-        ensure!(same, "it was fitted to other data than the input `data`; give both the same stage");
+        let same =
+            same && files.table(Some("points"))?.optional_numbers("target")? == self.points.y;
+        ensure!(
+            same,
+            "it was fitted to other data than the input `data`; give both the same stage"
+        );
         Ok(grid.y)
     }
 }

@@ -23,22 +23,46 @@ pub struct Variational<'a> {
 impl<'a> Variational<'a> {
     /// `x` must be increasing and hold at least two points.
     pub fn solve(prior: &'a Prior, x: &'a [f64], y: &'a [f64]) -> Result<Self> {
-        let chords: Vec<f64> = x.windows(2).zip(y.windows(2)).map(|(x, y)| (y[1] - y[0]) / (x[1] - x[0])).collect();
+        let chords: Vec<f64> = x
+            .windows(2)
+            .zip(y.windows(2))
+            .map(|(x, y)| (y[1] - y[0]) / (x[1] - x[0]))
+            .collect();
         let moments: Vec<[f64; 3]> = x
             .windows(2)
             .map(|x| {
                 let moment = |weight: fn(f64) -> f64| prior.weighted(x[0], x[1], &weight);
-                [moment(|t| (1.0 - t) * (1.0 - t)), moment(|t| (1.0 - t) * t), moment(|t| t * t)]
+                [
+                    moment(|t| (1.0 - t) * (1.0 - t)),
+                    moment(|t| (1.0 - t) * t),
+                    moment(|t| t * t),
+                ]
             })
             .collect();
         // g′ is continuous at each inner point.
         let mut system = Tridiagonal::default();
         for (moments, chords) in moments.windows(2).zip(chords.windows(2)) {
-            system.push(moments[0][1], moments[0][2] + moments[1][0], moments[1][1], chords[1] - chords[0]);
+            system.push(
+                moments[0][1],
+                moments[0][2] + moments[1][0],
+                moments[1][1],
+                chords[1] - chords[0],
+            );
         }
         let lambda = [vec![0.0], system.solve(), vec![0.0]].concat();
-        ensure!(lambda.iter().all(|l| l.is_finite()), "`init` {} puts no kinks among the data", prior.label());
-        Ok(Self { prior, x, y, lambda, chords, moments })
+        ensure!(
+            lambda.iter().all(|l| l.is_finite()),
+            "`init` {} puts no kinks among the data",
+            prior.label()
+        );
+        Ok(Self {
+            prior,
+            x,
+            y,
+            lambda,
+            chords,
+            moments,
+        })
     }
 
     /// g′ at the first point and at the last.
@@ -60,12 +84,15 @@ impl<'a> Variational<'a> {
         }
         let i = self.x.partition_point(|&point| point <= x) - 1;
         let (a, b) = (self.x[i], self.x[i + 1]);
-        let (t, middle) =
-            ((x - a) / (b - a), self.lambda[i] + (x - a) / (b - a) * (self.lambda[i + 1] - self.lambda[i]));
+        let (t, middle) = (
+            (x - a) / (b - a),
+            self.lambda[i] + (x - a) / (b - a) * (self.lambda[i + 1] - self.lambda[i]),
+        );
         // The chord, less g″ integrated against the hat that peaks at x. On each side, λ is linear between its ends.
         let side = |from: f64, to: f64, end: f64, toward: fn(f64) -> f64| {
             let moment = |weight: &dyn Fn(f64) -> f64| self.prior.weighted(from, to, weight);
-            end * moment(&|u| toward(u) * (1.0 - toward(u))) + middle * moment(&|u| toward(u) * toward(u))
+            end * moment(&|u| toward(u) * (1.0 - toward(u)))
+                + middle * moment(&|u| toward(u) * toward(u))
         };
         let bend = side(a, x, self.lambda[i], |u| u) + side(x, b, self.lambda[i + 1], |u| 1.0 - u);
         self.y[i] + self.chords[i] * (x - a) - t * (b - x) * bend

@@ -20,25 +20,47 @@ impl Estimate {
     /// The ratio of two geometric means. With v = s²/n for each side's logarithms, Welch's interval has the
     /// standard error √(v₁ + v₂) and (v₁ + v₂)²/Σ vᵢ²/(nᵢ − 1) degrees of freedom.
     pub fn ratio(above: &[f64], below: &[f64]) -> Self {
-        let Some((above, below)) = logarithms(above).zip(logarithms(below)) else { return Self::default() };
-        let spread =
-            |sample: &[f64]| deviation(sample).map(|s| (s * s / sample.len() as f64, sample.len() as f64 - 1.0));
-        let half = spread(&above).zip(spread(&below)).and_then(|((v1, f1), (v2, f2))| match v1 + v2 {
-            0.0 => Some(0.0),
-            v => half_width(v.sqrt(), v * v / (v1 * v1 / f1 + v2 * v2 / f2)),
-        });
-        Self::around(mean(&above).zip(mean(&below)).map(|(above, below)| above - below), half).exp()
+        let Some((above, below)) = logarithms(above).zip(logarithms(below)) else {
+            return Self::default();
+        };
+        let spread = |sample: &[f64]| {
+            deviation(sample).map(|s| (s * s / sample.len() as f64, sample.len() as f64 - 1.0))
+        };
+        let half = spread(&above)
+            .zip(spread(&below))
+            .and_then(|((v1, f1), (v2, f2))| match v1 + v2 {
+                0.0 => Some(0.0),
+                v => half_width(v.sqrt(), v * v / (v1 * v1 / f1 + v2 * v2 / f2)),
+            });
+        Self::around(
+            mean(&above)
+                .zip(mean(&below))
+                .map(|(above, below)| above - below),
+            half,
+        )
+        .exp()
     }
 
     fn around(value: Option<f64>, half: Option<f64>) -> Self {
-        Self { value, interval: value.zip(half).map(|(value, half)| [value - half, value + half]) }
+        Self {
+            value,
+            interval: value
+                .zip(half)
+                .map(|(value, half)| [value - half, value + half]),
+        }
     }
 
     fn exp(self) -> Self {
-        Self { value: self.value.map(libm::exp), interval: self.interval.map(|ends| ends.map(libm::exp)) }
+        Self {
+            value: self.value.map(libm::exp),
+            interval: self.interval.map(|ends| ends.map(libm::exp)),
+        }
     }
 }
 
 fn logarithms(sample: &[f64]) -> Option<Vec<f64>> {
-    sample.iter().map(|&value| (value > 0.0).then(|| libm::log(value))).collect()
+    sample
+        .iter()
+        .map(|&value| (value > 0.0).then(|| libm::log(value)))
+        .collect()
 }

@@ -80,18 +80,34 @@ impl Stage for Claims {
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
         let mut ids = HashSet::new();
         for claim in &self.claims {
-            let refuse = |wrong, reason: &str| Invalid::when(wrong, "claims", format!("claim `{}` {reason}", claim.id));
+            let refuse = |wrong, reason: &str| {
+                Invalid::when(wrong, "claims", format!("claim `{}` {reason}", claim.id))
+            };
             refuse(
                 !ports.contains(&claim.input.as_str()),
-                &format!("names the unknown input `{}`; {}", claim.input, hint(&claim.input, ports)),
+                &format!(
+                    "names the unknown input `{}`; {}",
+                    claim.input,
+                    hint(&claim.input, ports)
+                ),
             )?;
             refuse(!ids.insert(&claim.id), "appears twice")?;
-            refuse(claim.inside.is_some() == claim.outside.is_some(), "needs either `inside` or `outside`")?;
             refuse(
-                claim.inside.or(claim.outside).is_some_and(|range| !range.is_proper()),
+                claim.inside.is_some() == claim.outside.is_some(),
+                "needs either `inside` or `outside`",
+            )?;
+            refuse(
+                claim
+                    .inside
+                    .or(claim.outside)
+                    .is_some_and(|range| !range.is_proper()),
                 "needs a range with `min`, `max`, or both in that order",
             )?;
-            let ways = [claim.interval.is_some(), claim.exact, claim.log || claim.versus.is_some()];
+            let ways = [
+                claim.interval.is_some(),
+                claim.exact,
+                claim.log || claim.versus.is_some(),
+            ];
             refuse(
                 ways.into_iter().filter(|way| *way).count() > 1,
                 "may have only one of `interval`, `exact`, and `log` or `versus`",
@@ -118,13 +134,27 @@ impl Stage for Claims {
 impl Claim {
     fn judge(&self, table: &Table) -> Result<Table> {
         let chosen = self.r#where.apply(table)?;
-        ensure!(!chosen.is_empty(), "no row of `{}` meets its `where`", self.input);
-        let baseline =
-            self.versus.as_ref().map(|versus| self.r#where.overridden_by(versus).apply(table)).transpose()?;
+        ensure!(
+            !chosen.is_empty(),
+            "no row of `{}` meets its `where`",
+            self.input
+        );
+        let baseline = self
+            .versus
+            .as_ref()
+            .map(|versus| self.r#where.overridden_by(versus).apply(table))
+            .transpose()?;
         // A column that `versus` fixes does not follow the case.
-        let follows = |name: &String| self.versus.as_ref().is_some_and(|versus| !versus.names(name));
+        let follows = |name: &String| {
+            self.versus
+                .as_ref()
+                .is_some_and(|versus| !versus.names(name))
+        };
         let following: Vec<_> = self.each.iter().filter(|name| follows(name)).collect();
-        let baseline_cases = baseline.as_ref().map(|baseline| baseline.groups(&following)).transpose()?;
+        let baseline_cases = baseline
+            .as_ref()
+            .map(|baseline| baseline.groups(&following))
+            .transpose()?;
         let (range, inside) = self
             .inside
             .map(|range| (range, true))
@@ -142,21 +172,37 @@ impl Claim {
                     .filter(|(name, _)| follows(name))
                     .map(|(_, cell)| cell.clone())
                     .collect();
-                let others = baseline
-                    .take(cases.get(&case).with_context(|| format!("no row of `{}` meets its `versus`", self.input))?);
+                let others =
+                    baseline.take(cases.get(&case).with_context(|| {
+                        format!("no row of `{}` meets its `versus`", self.input)
+                    })?);
                 estimate = Estimate::ratio(&self.sample(&rows)?, &self.sample(&others)?);
                 rows.append(others);
             }
-            let part =
-                |(name, cell): (&String, &Cell)| cell.text().map_or_else(|| format!("{name} {cell}"), str::to_owned);
-            let case = self.each.iter().zip(&case).map(part).collect::<Vec<_>>().join(", ");
+            let part = |(name, cell): (&String, &Cell)| {
+                cell.text()
+                    .map_or_else(|| format!("{name} {cell}"), str::to_owned)
+            };
+            let case = self
+                .each
+                .iter()
+                .zip(&case)
+                .map(part)
+                .collect::<Vec<_>>()
+                .join(", ");
             let cells = [
                 ("id", self.id.as_str().into()),
                 ("section", self.section.as_deref().into()),
                 ("statement", self.statement.as_str().into()),
                 ("case", Some(case).filter(|case| !case.is_empty()).into()),
                 ("published", self.published.as_deref().into()),
-                ("measure", self.measure.clone().unwrap_or_else(|| self.value.replace('_', " ")).into()),
+                (
+                    "measure",
+                    self.measure
+                        .clone()
+                        .unwrap_or_else(|| self.value.replace('_', " "))
+                        .into(),
+                ),
                 ("condition", range.describe(inside).into()),
                 ("ours", estimate.value.into()),
                 ("ci_low", estimate.interval.map(|[low, _]| low).into()),
@@ -171,7 +217,11 @@ impl Claim {
     fn estimate(&self, rows: &Table) -> Result<Estimate> {
         if self.interval.is_none() && !self.exact {
             let sample = self.sample(rows)?;
-            return Ok(if self.log { Estimate::geometric_mean(&sample) } else { Estimate::mean(&sample) });
+            return Ok(if self.log {
+                Estimate::geometric_mean(&sample)
+            } else {
+                Estimate::mean(&sample)
+            });
         }
         rows.ensure_distinct(&self.each, "`each` or `where`")?;
         let number = |name: &str| rows.optional_numbers(name).map(|numbers| numbers[0]);
@@ -183,7 +233,10 @@ impl Claim {
         if interval.is_some_and(|[low, high]| low > high) {
             bail!("its `interval` must name the lower end first");
         }
-        Ok(Estimate { value, interval: value.and(interval) })
+        Ok(Estimate {
+            value,
+            interval: value.and(interval),
+        })
     }
 
     /// The values of repeats of one experiment. Those of diverged runs are empty, and are left out.
@@ -191,15 +244,27 @@ impl Claim {
         if rows.len() > 1 {
             rows.ensure_distinct(&[&self.over], "`each` or `where`")?;
         }
-        Ok(rows.optional_numbers(&self.value)?.into_iter().flatten().collect())
+        Ok(rows
+            .optional_numbers(&self.value)?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 }
 
 /// The runs behind a verdict: the rows themselves, or those that the rows summarise.
 fn counts(rows: &Table) -> [(&'static str, Cell); 3] {
     let statuses = Statuses::of(rows);
-    statuses.counts(&Vec::from_iter(0..rows.len())).map(|(name, count)| match statuses.known() {
-        true => (name, count),
-        false => (name, rows.numbers(name).ok().map(|counts| counts.iter().sum::<f64>() as u64).into()),
-    })
+    statuses
+        .counts(&Vec::from_iter(0..rows.len()))
+        .map(|(name, count)| match statuses.known() {
+            true => (name, count),
+            false => (
+                name,
+                rows.numbers(name)
+                    .ok()
+                    .map(|counts| counts.iter().sum::<f64>() as u64)
+                    .into(),
+            ),
+        })
 }

@@ -14,26 +14,41 @@ pub struct Range {
 
 impl Range {
     pub fn is_proper(self) -> bool {
-        self.min.zip(self.max).map_or(self.min.or(self.max).is_some(), |(min, max)| min <= max)
+        self.min
+            .zip(self.max)
+            .map_or(self.min.or(self.max).is_some(), |(min, max)| min <= max)
     }
 
     /// On a claim that the value is `inside` this range, or else out of it.
     pub fn verdict(self, interval: Option<[f64; 2]>, inside: bool) -> &'static str {
-        let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
+        let (min, max) = (
+            self.min.unwrap_or(f64::NEG_INFINITY),
+            self.max.unwrap_or(f64::INFINITY),
+        );
         let found_inside = match interval {
             Some([low, high]) if min <= low && high <= max => true,
             Some([low, high]) if high < min || max < low => false,
             _ => return "inconclusive",
         };
-        if found_inside == inside { "reproduced" } else { "not reproduced" }
+        if found_inside == inside {
+            "reproduced"
+        } else {
+            "not reproduced"
+        }
     }
 
     pub fn describe(self, inside: bool) -> String {
         let text = match ([self.min, self.max].map(|end| end.map(Cell::from)), inside) {
             ([Some(min), Some(max)], true) => format!("{min} to {max}"),
             ([Some(min), Some(max)], false) => format!("outside {min} to {max}"),
-            ([Some(min), None], _) => format!("{} {min}", if inside { "at least" } else { "below" }),
-            ([None, max], _) => format!("{} {}", if inside { "at most" } else { "above" }, Cell::from(max)),
+            ([Some(min), None], _) => {
+                format!("{} {min}", if inside { "at least" } else { "below" })
+            }
+            ([None, max], _) => format!(
+                "{} {}",
+                if inside { "at most" } else { "above" },
+                Cell::from(max)
+            ),
         };
         text.replace('-', "−")
     }

@@ -26,17 +26,28 @@ pub enum Aggregate {
 }
 
 impl Aggregate {
-    pub fn over<'a>(&self, table: &Table, groups: impl Iterator<Item = &'a Vec<usize>>) -> Result<Vec<Cell>> {
+    pub fn over<'a>(
+        &self,
+        table: &Table,
+        groups: impl Iterator<Item = &'a Vec<usize>>,
+    ) -> Result<Vec<Cell>> {
         let (name, function): (_, Function) = match self {
             Self::Count(name) => {
                 let cells = table.column(name)?;
                 return Ok(groups
-                    .map(|rows| rows.iter().filter(|&&row| !cells[row].is_null()).count().into())
+                    .map(|rows| {
+                        rows.iter()
+                            .filter(|&&row| !cells[row].is_null())
+                            .count()
+                            .into()
+                    })
                     .collect());
             }
             Self::Mean(name) => (name, |values| mean(values)),
             Self::Std(name) => (name, |values| deviation(values)),
-            Self::Rise(name) => (name, |values| largest_factor(values, least_so_far(values.iter()))),
+            Self::Rise(name) => (name, |values| {
+                largest_factor(values, least_so_far(values.iter()))
+            }),
             Self::Peak(name) => (name, peak),
             Self::Median(name) => (name, median),
             Self::Min(name) => (name, |values| values.iter().copied().reduce(f64::min)),
@@ -47,7 +58,15 @@ impl Aggregate {
         };
         let values = table.optional_numbers(name)?;
         Ok(groups
-            .map(|rows| function(&mut rows.iter().filter_map(|&row| values[row]).collect::<Vec<_>>()).into())
+            .map(|rows| {
+                function(
+                    &mut rows
+                        .iter()
+                        .filter_map(|&row| values[row])
+                        .collect::<Vec<_>>(),
+                )
+                .into()
+            })
             .collect())
     }
 }
@@ -61,7 +80,9 @@ fn peak(values: &mut [f64]) -> Option<f64> {
     let after: Vec<f64> = least_so_far(values.iter().rev()).collect();
     largest_factor(
         values,
-        least_so_far(values.iter()).zip(after.iter().rev()).map(|(before, after)| before.max(*after)),
+        least_so_far(values.iter())
+            .zip(after.iter().rev())
+            .map(|(before, after)| before.max(*after)),
     )
 }
 
@@ -73,6 +94,11 @@ fn least_so_far<'a>(values: impl Iterator<Item = &'a f64>) -> impl Iterator<Item
 }
 
 fn largest_factor(values: &[f64], floors: impl Iterator<Item = f64>) -> Option<f64> {
-    let factors = values.iter().zip(floors).map(|(value, floor)| value / floor);
-    factors.reduce(f64::max).filter(|_| values.iter().all(|value| *value > 0.0))
+    let factors = values
+        .iter()
+        .zip(floors)
+        .map(|(value, floor)| value / floor);
+    factors
+        .reduce(f64::max)
+        .filter(|_| values.iter().all(|value| *value > 0.0))
 }

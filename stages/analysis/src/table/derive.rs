@@ -29,7 +29,10 @@ impl Derived {
             None => table.optional_numbers(&operand.to_string()),
         });
         let cell = |(a, b): (Option<f64>, Option<f64>)| {
-            a.zip(b).map(|(a, b)| operation(a, b)).filter(|result| !result.is_nan()).into()
+            a.zip(b)
+                .map(|(a, b)| operation(a, b))
+                .filter(|result| !result.is_nan())
+                .into()
         };
         Ok(a?.into_iter().zip(b?).map(cell).collect())
     }

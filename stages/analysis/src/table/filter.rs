@@ -14,7 +14,10 @@ type Comparison = fn(&f64, &f64) -> bool;
 pub struct Filter(BTreeMap<String, Condition>);
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a value, a list, or a map with `above`, `below`, `min`, `max` or `not`")]
+#[serde(
+    untagged,
+    expecting = "expected a value, a list, or a map with `above`, `below`, `min`, `max` or `not`"
+)]
 enum Condition {
     OneOf(Many<Cell>),
     Bounds(Bounds),
@@ -45,7 +48,8 @@ impl Filter {
         let mut rows: Vec<usize> = (0..table.len()).collect();
         for (name, condition) in &self.0 {
             let cells = table.column(name)?;
-            let listed = |values: &[Cell], row: usize| values.iter().any(|value| value.matches(&cells[row]));
+            let listed =
+                |values: &[Cell], row: usize| values.iter().any(|value| value.matches(&cells[row]));
             match condition {
                 Condition::OneOf(values) => rows.retain(|&row| listed(values, row)),
                 Condition::Bounds(bounds) => {
@@ -56,9 +60,14 @@ impl Filter {
                         (bounds.min, f64::ge),
                         (bounds.max, f64::le),
                     ];
-                    for (bound, test) in tests.into_iter().filter_map(|(bound, test)| Some((bound?, test))) {
+                    for (bound, test) in tests
+                        .into_iter()
+                        .filter_map(|(bound, test)| Some((bound?, test)))
+                    {
                         let numbers = table.optional_numbers(name)?;
-                        rows.retain(|&row| numbers[row].is_some_and(|number| test(&number, &bound)));
+                        rows.retain(|&row| {
+                            numbers[row].is_some_and(|number| test(&number, &bound))
+                        });
                     }
                 }
             }

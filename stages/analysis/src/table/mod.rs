@@ -64,15 +64,31 @@ impl Stage for Reshape {
     const PORTS: &'static [Port] = &[Port::table("table"), Port::table("join").optional()];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        Invalid::when(!self.per.is_empty() && self.best.is_none(), "per", "`per` needs `best`")?;
-        let clash = self.group.iter().find(|name| self.aggregate.contains_key(*name));
-        clash
-            .map_or(Ok(()), |name| Invalid::when(true, "aggregate", format!("`{name}` is already a column of `group`")))
+        Invalid::when(
+            !self.per.is_empty() && self.best.is_none(),
+            "per",
+            "`per` needs `best`",
+        )?;
+        let clash = self
+            .group
+            .iter()
+            .find(|name| self.aggregate.contains_key(*name));
+        clash.map_or(Ok(()), |name| {
+            Invalid::when(
+                true,
+                "aggregate",
+                format!("`{name}` is already a column of `group`"),
+            )
+        })
     }
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let mut table = inputs.table("table")?;
-        let derived: Vec<_> = self.derive.values().map(|derived| derived.over(&table)).collect::<Result<_>>()?;
+        let derived: Vec<_> = self
+            .derive
+            .values()
+            .map(|derived| derived.over(&table))
+            .collect::<Result<_>>()?;
         for (name, cells) in self.derive.keys().zip(derived) {
             table.set(name, cells);
         }
@@ -91,9 +107,11 @@ impl Stage for Reshape {
         }
         if !self.rows.is_empty() {
             let mut given = Table::new();
-            self.rows
-                .iter()
-                .for_each(|row| given.append(Table::row(row.iter().map(|(name, cell)| (name.as_str(), cell.clone())))));
+            self.rows.iter().for_each(|row| {
+                given.append(Table::row(
+                    row.iter().map(|(name, cell)| (name.as_str(), cell.clone())),
+                ))
+            });
             join(&mut table, &given).context("cannot join `rows`")?;
         }
         if let Some(stack) = &self.stack {
@@ -127,7 +145,10 @@ impl Reshape {
         let counts: Vec<_> = groups.values().map(|rows| statuses.counts(rows)).collect();
         for (i, (name, _)) in statuses.counts(&[]).into_iter().enumerate() {
             if statuses.known() && !summary.has(name) {
-                summary.set(name, counts.iter().map(|counts| counts[i].1.clone()).collect());
+                summary.set(
+                    name,
+                    counts.iter().map(|counts| counts[i].1.clone()).collect(),
+                );
             }
         }
         Ok(summary)
@@ -137,14 +158,28 @@ impl Reshape {
 impl Best {
     fn pick(&self, table: &Table, per: &[String]) -> Result<Table> {
         let (Self::Min(name) | Self::Max(name)) = self;
-        let sign = if matches!(self, Self::Min(_)) { 1.0 } else { -1.0 };
+        let sign = if matches!(self, Self::Min(_)) {
+            1.0
+        } else {
+            -1.0
+        };
         let values = table.optional_numbers(name)?;
         ensure!(!table.is_empty(), "there are no rows to pick the best of");
         let mut winners = Vec::new();
         for (key, rows) in table.groups(per)? {
-            let winner = rows.into_iter().filter_map(|row| Some((Cell::from(sign * values[row]?), row))).min();
-            let place: String = per.iter().zip(key).map(|(name, cell)| format!(" with {name}={cell}")).collect();
-            ensure!(winner.is_some(), "no row{place} has a value in `{name}`, so none is best");
+            let winner = rows
+                .into_iter()
+                .filter_map(|row| Some((Cell::from(sign * values[row]?), row)))
+                .min();
+            let place: String = per
+                .iter()
+                .zip(key)
+                .map(|(name, cell)| format!(" with {name}={cell}"))
+                .collect();
+            ensure!(
+                winner.is_some(),
+                "no row{place} has a value in `{name}`, so none is best"
+            );
             winners.extend(winner.map(|(_, row)| row));
         }
         Ok(table.take(&winners))
@@ -153,16 +188,27 @@ impl Best {
 
 /// Gives each row of `table` the other columns of the row of `other` that agrees with it on their common columns.
 fn join(table: &mut Table, other: &Table) -> Result<()> {
-    let (shared, new): (Vec<&str>, Vec<&str>) = other.names().into_iter().partition(|name| table.has(name));
-    ensure!(!shared.is_empty() || other.len() == 1, "it shares no column with the table");
+    let (shared, new): (Vec<&str>, Vec<&str>) =
+        other.names().into_iter().partition(|name| table.has(name));
+    ensure!(
+        !shared.is_empty() || other.len() == 1,
+        "it shares no column with the table"
+    );
     other.ensure_distinct(&shared, "`group`")?;
     let (partners, mut rows) = (other.groups(&shared)?, vec![None; table.len()]);
     for (key, members) in table.groups(&shared)? {
-        members.into_iter().for_each(|member| rows[member] = partners.get(&key).map(|partner| partner[0]));
+        members
+            .into_iter()
+            .for_each(|member| rows[member] = partners.get(&key).map(|partner| partner[0]));
     }
     for name in new {
         let cells = other.column(name)?;
-        table.set(name, rows.iter().map(|row| row.map(|row| cells[row].clone()).into()).collect());
+        table.set(
+            name,
+            rows.iter()
+                .map(|row| row.map(|row| cells[row].clone()).into())
+                .collect(),
+        );
     }
     Ok(())
 }

@@ -21,14 +21,24 @@ impl Stack {
     pub fn apply(&self, table: &Table) -> Result<Table> {
         let mut rest = table.clone();
         self.columns.values().for_each(|name| rest.remove(name));
-        ensure!(!self.columns.is_empty() && self.r#as != self.into, "`stack` needs `columns`, and two new names");
+        ensure!(
+            !self.columns.is_empty() && self.r#as != self.into,
+            "`stack` needs `columns`, and two new names"
+        );
         for name in [&self.r#as, &self.into] {
-            ensure!(!rest.has(name), "`stack` would overwrite the column `{name}`");
+            ensure!(
+                !rest.has(name),
+                "`stack` would overwrite the column `{name}`"
+            );
         }
         let mut stacked = Table::new();
         for (label, name) in &self.columns {
             let labels = vec![Cell::from(label.as_str()); table.len()];
-            stacked.append(rest.clone().with(&self.r#as, labels).with(&self.into, table.column(name)?.to_vec()));
+            stacked.append(
+                rest.clone()
+                    .with(&self.r#as, labels)
+                    .with(&self.into, table.column(name)?.to_vec()),
+            );
         }
         Ok(stacked)
     }

@@ -15,19 +15,31 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
     let figure = split.figure;
     let name = figure.value.as_deref().unwrap_or_default();
     let values = split.table.optional_numbers(name)?;
-    let (x, y) = (split.table.column(&figure.x)?, split.table.column(&figure.y)?);
+    let (x, y) = (
+        split.table.column(&figure.x)?,
+        split.table.column(&figure.y)?,
+    );
     let (across, up) = (levels(x), levels(y));
-    let place = |levels: &IndexSet<&Cell>, cell: &Cell| levels.get_index_of(cell).expect("every value is a level");
+    let place = |levels: &IndexSet<&Cell>, cell: &Cell| {
+        levels.get_index_of(cell).expect("every value is a level")
+    };
 
     let mut means = Vec::new();
     for (index, members) in split.panels.values().enumerate() {
         let mut cells = BTreeMap::<_, Vec<f64>>::new();
         for &row in members.values().flatten() {
-            cells.entry([place(&across, &x[row]), place(&up, &y[row])]).or_default().extend(values[row]);
+            cells
+                .entry([place(&across, &x[row]), place(&up, &y[row])])
+                .or_default()
+                .extend(values[row]);
         }
         means.extend(cells.into_iter().map(|(cell, values)| {
             let mean = values.iter().sum::<f64>() / values.len() as f64;
-            (index, cell, Some(mean).filter(|mean| mean.is_finite() && (!figure.log_value || *mean > 0.0)))
+            (
+                index,
+                cell,
+                Some(mean).filter(|mean| mean.is_finite() && (!figure.log_value || *mean > 0.0)),
+            )
         }));
     }
     let known = || means.iter().filter_map(|(.., mean)| *mean);
@@ -35,9 +47,14 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
     let scale = Axis::around(range.into_iter(), figure.log_value, 0.0);
     for (index, cell, mean) in &means {
         let panel = &mut scene.panels[*index];
-        panel.marks.push(Mark::Tile(cell.map(|i| i as f64), mean.map_or(PALE, |mean| Colour::ramp(scale.share(mean)))));
+        panel.marks.push(Mark::Tile(
+            cell.map(|i| i as f64),
+            mean.map_or(PALE, |mean| Colour::ramp(scale.share(mean))),
+        ));
         if mean.is_none() && panel.notes.is_empty() {
-            panel.notes.push(("grey cells have no value on this scale".to_owned(), GREY));
+            panel
+                .notes
+                .push(("grey cells have no value on this scale".to_owned(), GREY));
         }
     }
     scene.categories = Some([across, up].map(|levels| names(&levels)));
@@ -70,7 +87,10 @@ fn names(levels: &IndexSet<&Cell>) -> Vec<String> {
 pub fn numeric_levels(split: &Split) -> Result<[Vec<f64>; 2]> {
     let sorted = |name: &String| -> Result<Vec<f64>> {
         split.table.numbers(name)?;
-        Ok(levels(split.table.column(name)?).into_iter().filter_map(Cell::number).collect())
+        Ok(levels(split.table.column(name)?)
+            .into_iter()
+            .filter_map(Cell::number)
+            .collect())
     };
     Ok([sorted(&split.figure.x)?, sorted(&split.figure.y)?])
 }
@@ -79,8 +99,14 @@ pub fn numeric_levels(split: &Split) -> Result<[Vec<f64>; 2]> {
 pub fn place(levels: &[Vec<f64>; 2], point: Point) -> Point {
     [0, 1].map(|k| {
         let (levels, value) = (&levels[k], point[k]);
-        let i = levels.partition_point(|&level| level <= value).min(levels.len() - 1).saturating_sub(1);
-        i as f64 + levels.get(i + 1).map_or(0.0, |next| (value - levels[i]) / (next - levels[i]))
+        let i = levels
+            .partition_point(|&level| level <= value)
+            .min(levels.len() - 1)
+            .saturating_sub(1);
+        i as f64
+            + levels
+                .get(i + 1)
+                .map_or(0.0, |next| (value - levels[i]) / (next - levels[i]))
     })
 }
 

@@ -18,7 +18,11 @@ const MAX_PANELS: usize = 60;
 const MAX_SERIES: usize = 40;
 
 /// The scene, and the tables behind it by name.
-pub fn compose(figure: &Figure, table: &Table, inputs: &Inputs) -> Result<(Scene, Vec<(&'static str, Table)>)> {
+pub fn compose(
+    figure: &Figure,
+    table: &Table,
+    inputs: &Inputs,
+) -> Result<(Scene, Vec<(&'static str, Table)>)> {
     let split = Split::new(figure, table)?;
     let mut scene = Scene {
         title: figure.title.clone(),
@@ -31,14 +35,23 @@ pub fn compose(figure: &Figure, table: &Table, inputs: &Inputs) -> Result<(Scene
         panels: split
             .panels
             .keys()
-            .map(|key| Panel { title: label(&figure.panels, key), ..Panel::default() })
+            .map(|key| Panel {
+                title: label(&figure.panels, key),
+                ..Panel::default()
+            })
             .collect(),
         ..Scene::default()
     };
     let optional = |port| inputs.has(port).then(|| inputs.table(port)).transpose();
     let (fit, runs) = (optional("fit")?, optional("runs")?);
-    let mut drawn =
-        vec![("data", if figure.plot == Plot::Scaling { table.clone() } else { table.select(&split.used_columns())? })];
+    let mut drawn = vec![(
+        "data",
+        if figure.plot == Plot::Scaling {
+            table.clone()
+        } else {
+            table.select(&split.used_columns())?
+        },
+    )];
 
     drawn.extend(overlays::draw(&split, &mut scene, inputs, "truth")?);
     match figure.plot {
@@ -67,15 +80,31 @@ struct Split<'a> {
 impl<'a> Split<'a> {
     fn new(figure: &'a Figure, table: &'a Table) -> Result<Self> {
         let series = table.groups(&figure.series)?;
-        ensure!(series.len() <= MAX_SERIES, "`series` has {} values; the limit is {MAX_SERIES}", series.len());
+        ensure!(
+            series.len() <= MAX_SERIES,
+            "`series` has {} values; the limit is {MAX_SERIES}",
+            series.len()
+        );
         let mut panels = IndexMap::<_, IndexMap<_, _>>::new();
         for (mut key, rows) in table.groups(&[&figure.panels[..], &figure.series[..]].concat())? {
-            let index = series.get_index_of(&key.split_off(figure.panels.len())).expect("every row is in a series");
+            let index = series
+                .get_index_of(&key.split_off(figure.panels.len()))
+                .expect("every row is in a series");
             panels.entry(key).or_default().insert(index, rows);
         }
-        ensure!(panels.len() <= MAX_PANELS, "`panels` has {} values; the limit is {MAX_PANELS}", panels.len());
+        ensure!(
+            panels.len() <= MAX_PANELS,
+            "`panels` has {} values; the limit is {MAX_PANELS}",
+            panels.len()
+        );
         let over = (table.has(&figure.over) || figure.over != seed()).then_some(&figure.over);
-        let split = Self { figure, table, panels, series: series.into_keys().collect(), over };
+        let split = Self {
+            figure,
+            table,
+            panels,
+            series: series.into_keys().collect(),
+            over,
+        };
         let mut spot = split.identity();
         spot.extend((figure.plot == Plot::Heatmap).then_some(&figure.y));
         table.ensure_distinct(&spot, "`series` or `panels`")?;
@@ -83,11 +112,21 @@ impl<'a> Split<'a> {
     }
 
     fn identity(&self) -> Vec<&'a String> {
-        self.figure.panels.iter().chain(self.figure.series.iter()).chain(self.over).chain([&self.figure.x]).collect()
+        self.figure
+            .panels
+            .iter()
+            .chain(self.figure.series.iter())
+            .chain(self.over)
+            .chain([&self.figure.x])
+            .collect()
     }
 
     fn used_columns(&self) -> Vec<&'a String> {
-        self.identity().into_iter().chain([&self.figure.y]).chain(&self.figure.value).collect()
+        self.identity()
+            .into_iter()
+            .chain([&self.figure.y])
+            .chain(&self.figure.value)
+            .collect()
     }
 
     fn columns(&self) -> usize {
@@ -96,7 +135,8 @@ impl<'a> Split<'a> {
             self.panels
                 .keys()
                 .take_while(|key| {
-                    key.split_last().map(|(_, row)| row) == self.panels.keys()[0].split_last().map(|(_, row)| row)
+                    key.split_last().map(|(_, row)| row)
+                        == self.panels.keys()[0].split_last().map(|(_, row)| row)
                 })
                 .count()
         };
@@ -107,7 +147,10 @@ impl<'a> Split<'a> {
         } else {
             3
         };
-        self.figure.columns.map_or(default, |columns| columns.get()).min(count)
+        self.figure
+            .columns
+            .map_or(default, |columns| columns.get())
+            .min(count)
     }
 
     fn colour(&self, series: usize) -> Colour {
@@ -121,23 +164,46 @@ impl<'a> Split<'a> {
 
 /// The rows of `table` that have `values` in whichever of the columns `names` it has.
 fn agreeing(table: &Table, names: &[String], values: &[Cell]) -> Vec<usize> {
-    let tests: Vec<_> =
-        names.iter().zip(values).filter_map(|(name, value)| Some((table.column(name).ok()?, value))).collect();
+    let tests: Vec<_> = names
+        .iter()
+        .zip(values)
+        .filter_map(|(name, value)| Some((table.column(name).ok()?, value)))
+        .collect();
     (0..table.len())
-        .filter(|&row| tests.iter().all(|(cells, value)| cells[row].is_null() || cells[row].matches(value)))
+        .filter(|&row| {
+            tests
+                .iter()
+                .all(|(cells, value)| cells[row].is_null() || cells[row].matches(value))
+        })
         .collect()
 }
 
 fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) -> Result<()> {
-    let Ok(statuses) = runs.column("status") else { return Ok(()) };
+    let Ok(statuses) = runs.column("status") else {
+        return Ok(());
+    };
     for (key, panel) in split.panels.keys().zip(&mut scene.panels) {
         let mut counts = std::collections::BTreeMap::<_, usize>::new();
-        for status in agreeing(runs, &split.figure.panels, key).into_iter().filter_map(|row| statuses[row].text()) {
-            *counts.entry(if status == "max_steps" { "out of steps" } else { status }).or_default() += 1;
+        for status in agreeing(runs, &split.figure.panels, key)
+            .into_iter()
+            .filter_map(|row| statuses[row].text())
+        {
+            *counts
+                .entry(if status == "max_steps" {
+                    "out of steps"
+                } else {
+                    status
+                })
+                .or_default() += 1;
         }
-        let parts: Vec<_> = counts.iter().map(|(status, count)| format!("{count} {status}")).collect();
+        let parts: Vec<_> = counts
+            .iter()
+            .map(|(status, count)| format!("{count} {status}"))
+            .collect();
         if !parts.is_empty() {
-            panel.notes.push((format!("runs: {}", parts.join(", ")), GREY));
+            panel
+                .notes
+                .push((format!("runs: {}", parts.join(", ")), GREY));
         }
     }
     Ok(())
@@ -146,7 +212,10 @@ fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) -> Result<()> {
 /// Says that `count` values have no place on the axes.
 fn note_hidden(panel: &mut Panel, count: usize) {
     if count > 0 {
-        panel.notes.push((format!("{count} not shown: zero, negative or infinite"), GREY));
+        panel.notes.push((
+            format!("{count} not shown: zero, negative or infinite"),
+            GREY,
+        ));
     }
 }
 
@@ -156,11 +225,19 @@ fn label(names: &[String], values: &[Cell]) -> String {
         Some(text) if !text.starts_with(|c: char| c.is_ascii_digit()) => text.to_owned(),
         _ => format!("{} = {}", spoken(name), written(value)),
     };
-    names.iter().zip(values).filter(|(_, value)| !value.is_null()).map(part).collect::<Vec<_>>().join(", ")
+    names
+        .iter()
+        .zip(values)
+        .filter(|(_, value)| !value.is_null())
+        .map(part)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn written(value: &Cell) -> String {
-    value.number().map_or_else(|| value.to_string(), axis::number)
+    value
+        .number()
+        .map_or_else(|| value.to_string(), axis::number)
 }
 
 fn spoken(name: &str) -> String {

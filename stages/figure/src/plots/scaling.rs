@@ -12,12 +12,19 @@ use crate::style::{GREY, INK, Marker, Stroke};
 
 pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()> {
     let figure = split.figure;
-    let (x, y) = (split.table.numbers(&figure.x)?, split.table.optional_numbers(&figure.y)?);
+    let (x, y) = (
+        split.table.numbers(&figure.x)?,
+        split.table.optional_numbers(&figure.y)?,
+    );
     let statuses = split.table.column("status").ok();
-    let has_status = |row: usize, status: &str| statuses.is_some_and(|cells| cells[row].text() == Some(status));
+    let has_status =
+        |row: usize, status: &str| statuses.is_some_and(|cells| cells[row].text() == Some(status));
     // Hollow markers mean something only where convergence was the goal.
     let goal = (0..x.len()).any(|row| has_status(row, "converged"));
-    let marker = |series| Marker { shape: series, ..Marker::round(split.colour(series), 3.6) };
+    let marker = |series| Marker {
+        shape: series,
+        ..Marker::round(split.colour(series), 3.6)
+    };
     let (mut any_bar, mut any_hollow, mut any_fit) = (false, false, false);
     for series in 0..split.series.len() {
         scene.explain(&split.series_label(series), None, Some(marker(series)));
@@ -27,7 +34,8 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
     scene.tall = guide.is_some();
 
     for (index, (key, members)) in split.panels.iter().enumerate() {
-        let (mut behind, mut front, mut notes, mut hidden, mut anchor) = (Vec::new(), Vec::new(), Vec::new(), 0, None);
+        let (mut behind, mut front, mut notes, mut hidden, mut anchor) =
+            (Vec::new(), Vec::new(), Vec::new(), 0, None);
         for (&series, rows) in members {
             let colour = split.colour(series);
             let mut by_x = BTreeMap::<Cell, Vec<(usize, f64)>>::new();
@@ -36,7 +44,8 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
             }
             let mut means: Vec<Point> = Vec::new();
             for runs in by_x.values() {
-                let (x, values): (f64, Vec<f64>) = (x[runs[0].0], runs.iter().map(|run| run.1).collect());
+                let (x, values): (f64, Vec<f64>) =
+                    (x[runs[0].0], runs.iter().map(|run| run.1).collect());
                 hidden += values.iter().filter(|&&y| !scene.can_show([x, y])).count();
                 let (mean, error) = mean_and_error(&values);
                 if !scene.can_show([x, mean]) {
@@ -44,27 +53,50 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                 }
                 if values.len() > 1 {
                     let shown = values.iter().filter(|&&y| scene.can_show([x, y]));
-                    behind.extend(shown.map(|&y| Mark::Dot([x, y], Marker::round(colour.faded(0.3), 1.8))));
+                    behind.extend(
+                        shown.map(|&y| Mark::Dot([x, y], Marker::round(colour.faded(0.3), 1.8))),
+                    );
                     // One run far above the others takes the bar's foot to zero, which a log axis cannot show.
-                    let foot = if scene.logs[1] { (mean - error).max(mean / 100.0) } else { mean - error };
+                    let foot = if scene.logs[1] {
+                        (mean - error).max(mean / 100.0)
+                    } else {
+                        mean - error
+                    };
                     front.push(Mark::Bar(x, [foot, mean + error], colour));
                     any_bar = true;
                 }
-                let hollow =
-                    goal && runs.iter().any(|&(row, _)| has_status(row, "stalled") || has_status(row, "max_steps"));
+                let hollow = goal
+                    && runs.iter().any(|&(row, _)| {
+                        has_status(row, "stalled") || has_status(row, "max_steps")
+                    });
                 any_hollow |= hollow;
-                front.push(Mark::Dot([x, mean], Marker { hollow, ..marker(series) }));
+                front.push(Mark::Dot(
+                    [x, mean],
+                    Marker {
+                        hollow,
+                        ..marker(series)
+                    },
+                ));
                 means.push([x, mean]);
             }
-            let span = means.first().zip(means.last()).map(|(first, last)| [first[0], last[0]]);
-            let power_law = fit.map(|fit| PowerLaw::find(split, fit, key, series)).transpose()?.flatten();
+            let span = means
+                .first()
+                .zip(means.last())
+                .map(|(first, last)| [first[0], last[0]]);
+            let power_law = fit
+                .map(|fit| PowerLaw::find(split, fit, key, series))
+                .transpose()?
+                .flatten();
             match (power_law.as_ref().and_then(|law| law.line), span) {
                 (Some([slope, intercept]), Some(span)) => {
                     let ends = span.map(|x| [x, libm::exp(intercept + slope * libm::log(x))]);
                     behind.push(Mark::Guide(ends, Stroke::solid(colour, 1.5)));
                     any_fit = true;
                 }
-                _ => behind.push(Mark::Line(means.clone(), Stroke::solid(colour.faded(0.6), 1.0))),
+                _ => behind.push(Mark::Line(
+                    means.clone(),
+                    Stroke::solid(colour.faded(0.6), 1.0),
+                )),
             }
             notes.extend(power_law.map(|law| (law.caption, colour)));
             anchor = anchor.or(span.map(|span| (span, means[means.len() - 1][1])));
@@ -78,23 +110,52 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
         panel.marks.extend(behind.into_iter().chain(front));
         panel.notes.extend(notes);
         note_hidden(panel, hidden);
-        let empty = members.values().flatten().filter(|&&row| y[row].is_none() && !has_status(row, "diverged")).count();
-        panel.notes.extend((empty > 0).then(|| (format!("{empty} without a value"), GREY)));
+        let empty = members
+            .values()
+            .flatten()
+            .filter(|&&row| y[row].is_none() && !has_status(row, "diverged"))
+            .count();
+        panel
+            .notes
+            .extend((empty > 0).then(|| (format!("{empty} without a value"), GREY)));
     }
 
-    let neutral = if split.series.len() == 1 { split.colour(0) } else { INK };
+    let neutral = if split.series.len() == 1 {
+        split.colour(0)
+    } else {
+        INK
+    };
     if any_bar {
-        scene.explain("mean ± standard error", None, Some(Marker::round(neutral, 3.6)));
-        scene.explain("one run", None, Some(Marker::round(neutral.faded(0.3), 1.8)));
+        scene.explain(
+            "mean ± standard error",
+            None,
+            Some(Marker::round(neutral, 3.6)),
+        );
+        scene.explain(
+            "one run",
+            None,
+            Some(Marker::round(neutral.faded(0.3), 1.8)),
+        );
     }
     if any_hollow {
-        scene.explain("has an unconverged run", None, Some(Marker { hollow: true, ..Marker::round(neutral, 3.6) }));
+        scene.explain(
+            "has an unconverged run",
+            None,
+            Some(Marker {
+                hollow: true,
+                ..Marker::round(neutral, 3.6)
+            }),
+        );
     }
     if any_fit {
         scene.explain("fit", Some(Stroke::solid(neutral, 1.5)), None);
     }
     if let Some(slope) = guide {
-        let slope = if slope == -0.5 { "−1/2".to_owned() } else { axis::number(slope) };
+        let slope = if slope == -0.5 {
+            "−1/2".to_owned()
+        } else {
+            axis::number(slope)
+        };
         scene.explain(&format!("slope {slope}"), Some(guide_stroke()), None);
     }
     Ok(())
@@ -108,7 +169,15 @@ fn guide_stroke() -> Stroke {
 fn mean_and_error(values: &[f64]) -> (f64, f64) {
     let n = values.len() as f64;
     let mean = values.iter().sum::<f64>() / n;
-    (mean, (values.iter().map(|value| (value - mean) * (value - mean)).sum::<f64>() / (n * (n - 1.0))).sqrt())
+    (
+        mean,
+        (values
+            .iter()
+            .map(|value| (value - mean) * (value - mean))
+            .sum::<f64>()
+            / (n * (n - 1.0)))
+            .sqrt(),
+    )
 }
 
 struct PowerLaw {
@@ -121,7 +190,11 @@ impl PowerLaw {
     fn find(split: &Split, fit: &Table, panel: &[Cell], series: usize) -> Result<Option<Self>> {
         let figure = split.figure;
         let names = [&figure.panels[..], &figure.series[..]].concat();
-        let fit = fit.take(&agreeing(fit, &names, &[panel, &split.series[series]].concat()));
+        let fit = fit.take(&agreeing(
+            fit,
+            &names,
+            &[panel, &split.series[series]].concat(),
+        ));
         if fit.is_empty() {
             return Ok(None);
         }
@@ -131,21 +204,43 @@ impl PowerLaw {
             fit.len()
         );
         for (column, ours) in [("x", &figure.x), ("y", &figure.y)] {
-            if let Some(theirs) =
-                fit.column(column).ok().and_then(|cells| cells[0].text()).filter(|theirs| theirs != ours)
+            if let Some(theirs) = fit
+                .column(column)
+                .ok()
+                .and_then(|cells| cells[0].text())
+                .filter(|theirs| theirs != ours)
             {
                 bail!("`fit` was made for {column}: {theirs}, but the figure has {column}: {ours}");
             }
         }
         let number = |name: &str| fit.optional_numbers(name).map(|numbers| numbers[0]);
-        let line = number("slope")?.zip(number("intercept")?).map(<[f64; 2]>::from);
-        let two_places = |value: f64| format!("{value:.2}").replace("-0.00", "0.00").replace('-', "−");
-        let caption = match (line, number("ci_low").ok().flatten().zip(number("ci_high").ok().flatten())) {
+        let line = number("slope")?
+            .zip(number("intercept")?)
+            .map(<[f64; 2]>::from);
+        let two_places = |value: f64| {
+            format!("{value:.2}")
+                .replace("-0.00", "0.00")
+                .replace('-', "−")
+        };
+        let caption = match (
+            line,
+            number("ci_low")
+                .ok()
+                .flatten()
+                .zip(number("ci_high").ok().flatten()),
+        ) {
             (Some([slope, _]), Some((low, high))) => {
-                format!("slope {} (95%: {} to {})", two_places(slope), two_places(low), two_places(high))
+                format!(
+                    "slope {} (95%: {} to {})",
+                    two_places(slope),
+                    two_places(low),
+                    two_places(high)
+                )
             }
             (Some([slope, _]), None) => format!("slope {}", two_places(slope)),
-            (None, _) => fit.column("note").map_or("no slope".to_owned(), |cells| cells[0].to_string()),
+            (None, _) => fit
+                .column("note")
+                .map_or("no slope".to_owned(), |cells| cells[0].to_string()),
         };
         Ok(Some(Self { line, caption }))
     }

@@ -46,22 +46,41 @@ impl Stage for AlignedNetwork {
 
     fn run(&self, _: &Inputs, _: &Context) -> Result<Outputs> {
         let (d, f) = (self.d.0 as f64, target(&self.degrees));
-        let w: Vec<f64> = self.scales.values().flat_map(|scale| [scale, -scale]).collect();
+        let w: Vec<f64> = self
+            .scales
+            .values()
+            .flat_map(|scale| [scale, -scale])
+            .collect();
         let kinks: Vec<f64> = w.iter().map(|w| self.activation.kink() / w).collect();
         // Everything depends on u = v·x alone, so this is weighted least squares on the nodes of a quadrature.
         let nodes = Marginal::new(d, &kinks).nodes;
-        let mut features =
-            Mat::from_fn(nodes.len(), w.len(), |i, j| nodes[i].1.sqrt() * self.activation.at(w[j] * nodes[i].0).0);
+        let mut features = Mat::from_fn(nodes.len(), w.len(), |i, j| {
+            nodes[i].1.sqrt() * self.activation.at(w[j] * nodes[i].0).0
+        });
         for mut column in features.col_iter_mut() {
             column /= column.norm_l2().max(1e-150);
         }
         let y = Col::from_fn(nodes.len(), |i| {
-            nodes[i].1.sqrt() * f.iter().zip(orthonormal(d, nodes[i].0)).map(|(f, q)| f * q).sum::<f64>()
+            nodes[i].1.sqrt()
+                * f.iter()
+                    .zip(orthonormal(d, nodes[i].0))
+                    .map(|(f, q)| f * q)
+                    .sum::<f64>()
         });
-        let svd = features.thin_svd().map_err(|_| anyhow!("the singular values did not converge"))?;
-        let rank = svd.S().column_vector().iter().filter(|value| **value > 1e-10).count();
+        let svd = features
+            .thin_svd()
+            .map_err(|_| anyhow!("the singular values did not converge"))?;
+        let rank = svd
+            .S()
+            .column_vector()
+            .iter()
+            .filter(|value| **value > 1e-10)
+            .count();
         let span = svd.U().subcols(0, rank);
         let error = (&y - span * (span.transpose() * &y)).squared_norm_l2();
-        Outputs::new().table("errors", &Table::row([("neurons", w.len().into()), ("error", error.into())]))
+        Outputs::new().table(
+            "errors",
+            &Table::row([("neurons", w.len().into()), ("error", error.into())]),
+        )
     }
 }

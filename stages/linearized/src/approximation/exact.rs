@@ -1,7 +1,9 @@
 //! The `approximation` stage.
 
 use anyhow::Result;
-use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_stage::{
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -55,33 +57,60 @@ impl Stage for Approximation {
     const PORTS: &'static [Port] = &[];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        Invalid::when(self.goal.0 >= 1.0, "goal", "must be below 1, which is the error with no neurons")
+        Invalid::when(
+            self.goal.0 >= 1.0,
+            "goal",
+            "must be below 1, which is the error with no neurons",
+        )
     }
 
     fn cost(&self) -> Cost {
-        let (d, neurons, directions) = (self.d.0 as f64, self.neurons.largest(), self.directions.0 as f64);
+        let (d, neurons, directions) = (
+            self.d.0 as f64,
+            self.neurons.largest(),
+            self.directions.0 as f64,
+        );
         let size = neurons * self.model.per_neuron(self.d.get()) as f64;
-        algebra::cost(size * size * (size / 3.0 + 500.0), size * (size + directions) + d * (neurons + directions))
+        algebra::cost(
+            size * size * (size / 3.0 + 500.0),
+            size * (size + directions) + d * (neurons + directions),
+        )
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
         let (d, f) = (self.d.get(), target(&self.degrees));
-        let w = Draw::new(self.seed, Stream::Weights).sphere(d, self.neurons.largest() as usize, 1.0);
+        let w =
+            Draw::new(self.seed, Stream::Weights).sphere(d, self.neurons.largest() as usize, 1.0);
         let v = Draw::new(self.seed, Stream::Target).sphere(d, self.directions.get(), 1.0);
-        let steps = self.model.errors(self.activation, &f, w.as_ref(), v.as_ref())?;
+        let steps = self
+            .model
+            .errors(self.activation, &f, w.as_ref(), v.as_ref())?;
         context.proceed()?;
         let mut errors = Table::new();
         for neurons in self.neurons.sizes() {
             let (step, parameters) = (&steps[neurons - 1], neurons * self.model.per_neuron(d));
-            let cells = [("neurons", neurons.into()), ("parameters", parameters.into()), ("error", step.error.into())];
-            let cells = cells.into_iter().chain(position(&f, d as f64, parameters as f64));
-            errors.append(Table::row(cells.chain([("singular", step.singular.into())])));
+            let cells = [
+                ("neurons", neurons.into()),
+                ("parameters", parameters.into()),
+                ("error", step.error.into()),
+            ];
+            let cells = cells
+                .into_iter()
+                .chain(position(&f, d as f64, parameters as f64));
+            errors.append(Table::row(
+                cells.chain([("singular", step.singular.into())]),
+            ));
         }
-        let needed = steps.iter().position(|step| step.error <= self.goal.0).map(|i| {
-            let before = i.checked_sub(1).map_or(1.0, |before| steps[before].error);
-            i as f64 + (before - self.goal.0) / (before - steps[i].error)
-        });
+        let needed = steps
+            .iter()
+            .position(|step| step.error <= self.goal.0)
+            .map(|i| {
+                let before = i.checked_sub(1).map_or(1.0, |before| steps[before].error);
+                i as f64 + (before - self.goal.0) / (before - steps[i].error)
+            });
         let needed = Table::row([("goal", self.goal.0.into()), ("neurons", needed.into())]);
-        Outputs::new().table("errors", &errors)?.table("needed", &needed)
+        Outputs::new()
+            .table("errors", &errors)?
+            .table("needed", &needed)
     }
 }

@@ -37,18 +37,41 @@ impl Stage for ApproximationTheory {
         let (d, f) = (self.d.0 as f64, target(&self.degrees));
         let Expansion { c, square, .. } = Expansion::new(self.activation, d);
         // What is left of an even or odd activation's missing degrees is rounding error, and teaches nothing.
-        let power: Vec<f64> = c.iter().map(|c| if c.abs() > 1e-13 { c * c } else { 0.0 }).collect();
-        let xi: Vec<f64> = power.iter().zip(harmonics(d)).map(|(power, count)| power / count).collect();
+        let power: Vec<f64> = c
+            .iter()
+            .map(|c| if c.abs() > 1e-13 { c * c } else { 0.0 })
+            .collect();
+        let xi: Vec<f64> = power
+            .iter()
+            .zip(harmonics(d))
+            .map(|(power, count)| power / count)
+            .collect();
         // The degrees beyond the expansion have eigenvalues far below κ.
-        let rest = Some(square - power.iter().sum::<f64>()).filter(|rest| *rest > 1e-13).unwrap_or(0.0);
-        let learnt = |kappa: f64| rest / kappa + power.iter().zip(&xi).map(|(c2, xi)| c2 / (xi + kappa)).sum::<f64>();
+        let rest = Some(square - power.iter().sum::<f64>())
+            .filter(|rest| *rest > 1e-13)
+            .unwrap_or(0.0);
+        let learnt = |kappa: f64| {
+            rest / kappa
+                + power
+                    .iter()
+                    .zip(&xi)
+                    .map(|(c2, xi)| c2 / (xi + kappa))
+                    .sum::<f64>()
+        };
         let mut table = Table::new();
         for neurons in self.neurons.values() {
             let kappa = increasing_root(|kappa| neurons - learnt(kappa), f64::MAX);
-            let missed = |(k, f): (usize, &f64)| f * f * (kappa / (xi.get(k).unwrap_or(&0.0) + kappa));
+            let missed =
+                |(k, f): (usize, &f64)| f * f * (kappa / (xi.get(k).unwrap_or(&0.0) + kappa));
             let error: f64 = f.iter().enumerate().map(missed).sum();
-            let cells = [("neurons", neurons.into()), ("parameters", neurons.into()), ("error", error.into())];
-            table.append(Table::row(cells.into_iter().chain(position(&f, d, neurons))));
+            let cells = [
+                ("neurons", neurons.into()),
+                ("parameters", neurons.into()),
+                ("error", error.into()),
+            ];
+            table.append(Table::row(
+                cells.into_iter().chain(position(&f, d, neurons)),
+            ));
         }
         Outputs::new().table("errors", &table)
     }

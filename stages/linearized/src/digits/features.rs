@@ -2,7 +2,9 @@
 
 use anyhow::{Context as _, Result};
 use faer::{Mat, MatRef};
-use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_stage::{
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -56,10 +58,21 @@ impl Stage for DigitFeatures {
     }
 
     fn cost(&self) -> Cost {
-        let (d, n, most) = (self.recipe().d() as f64, self.samples.0 as f64, self.features.largest());
-        let (rows, outputs) = (2.0 * n + BATCH as f64, CLASSES as f64 * self.features.count());
-        let numbers = most * (d + rows + outputs) + rows * (d + outputs) + 3.0 * n.min(most).powi(2) + 1.5e7;
-        algebra::cost(1e4 * most * (d + outputs) + self.features.count() * n.min(most).powi(3), numbers)
+        let (d, n, most) = (
+            self.recipe().d() as f64,
+            self.samples.0 as f64,
+            self.features.largest(),
+        );
+        let (rows, outputs) = (
+            2.0 * n + BATCH as f64,
+            CLASSES as f64 * self.features.count(),
+        );
+        let numbers =
+            most * (d + rows + outputs) + rows * (d + outputs) + 3.0 * n.min(most).powi(2) + 1.5e7;
+        algebra::cost(
+            1e4 * most * (d + outputs) + self.features.count() * n.min(most).powi(3),
+            numbers,
+        )
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
@@ -68,24 +81,46 @@ impl Stage for DigitFeatures {
         let w = Draw::new(self.seed, Stream::Weights).sphere(sample.x.nrows(), most, 1.0);
         let features_of = |x: MatRef<f64>| map_products(x, w.as_ref(), |u| self.activation.at(u).0);
         let z = features_of(sample.x.as_ref());
-        let narrow = z.subcols(0, self.features.sizes().filter(|&features| features <= n).max().unwrap_or(0));
-        let (primal, right) = (self.factor(narrow.transpose() * narrow)?, narrow.transpose() * &sample.y);
+        let narrow = z.subcols(
+            0,
+            self.features
+                .sizes()
+                .filter(|&features| features <= n)
+                .max()
+                .unwrap_or(0),
+        );
+        let (primal, right) = (
+            self.factor(narrow.transpose() * narrow)?,
+            narrow.transpose() * &sample.y,
+        );
         let mut dual = RunningGram::new(z.as_ref());
         // Every model's output weights side by side, padded with zeros.
         let mut a = Mat::zeros(most, CLASSES * self.features.sizes().len());
         for (model, features) in self.features.sizes().enumerate() {
             context.proceed()?;
             let solved = if features <= n {
-                solve(primal.get(..features, ..features), right.subrows(0, features))
+                solve(
+                    primal.get(..features, ..features),
+                    right.subrows(0, features),
+                )
             } else {
                 let factor = self.factor(dual.up_to(features).to_owned())?;
                 z.subcols(0, features).transpose() * solve(factor.as_ref(), sample.y.as_ref())
             };
-            a.as_mut().submatrix_mut(0, model * CLASSES, features, CLASSES).copy_from(solved);
+            a.as_mut()
+                .submatrix_mut(0, model * CLASSES, features, CLASSES)
+                .copy_from(solved);
         }
         let mut table = Table::new();
-        for (features, scores) in self.features.sizes().zip(sample.score(context, |x| Ok(features_of(x) * &a))?) {
-            let size = [("features", features.into()), ("ratio", (features as f64 / n as f64).into())];
+        for (features, scores) in self
+            .features
+            .sizes()
+            .zip(sample.score(context, |x| Ok(features_of(x) * &a))?)
+        {
+            let size = [
+                ("features", features.into()),
+                ("ratio", (features as f64 / n as f64).into()),
+            ];
             table.append(Table::row(size.into_iter().chain(scores)));
         }
         Outputs::new().table("errors", &table)
@@ -94,11 +129,19 @@ impl Stage for DigitFeatures {
 
 impl DigitFeatures {
     fn recipe(&self) -> Recipe {
-        Recipe { samples: self.samples, pool: self.pool, label_noise: self.label_noise, seed: self.seed }
+        Recipe {
+            samples: self.samples,
+            pool: self.pool,
+            label_noise: self.label_noise,
+            seed: self.seed,
+        }
     }
 
     fn factor(&self, mut gram: Mat<f64>) -> Result<Mat<f64>> {
-        gram.diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry += self.ridge.0);
+        gram.diagonal_mut()
+            .column_vector_mut()
+            .iter_mut()
+            .for_each(|entry| *entry += self.ridge.0);
         cholesky(gram.as_mut()).context("`ridge` is too small")?;
         Ok(gram)
     }

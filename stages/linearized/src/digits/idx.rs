@@ -18,18 +18,31 @@ pub fn images(file: &[u8]) -> Result<Vec<u8>> {
 
 pub fn labels(file: &[u8]) -> Result<Vec<u8>> {
     let labels = read(file, LABELS)?;
-    match labels.iter().position(|&label| usize::from(label) >= CLASSES) {
-        Some(index) => bail!("label {} is {}, which is no digit", index + 1, labels[index]),
+    match labels
+        .iter()
+        .position(|&label| usize::from(label) >= CLASSES)
+    {
+        Some(index) => bail!(
+            "label {} is {}, which is no digit",
+            index + 1,
+            labels[index]
+        ),
         None => Ok(labels),
     }
 }
 
 fn read(file: &[u8], wanted: u32) -> Result<Vec<u8>> {
     let gzipped = file.starts_with(&[0x1f, 0x8b]);
-    let mut file: Box<dyn Read> = if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let mut file: Box<dyn Read> = if gzipped {
+        Box::new(MultiGzDecoder::new(file))
+    } else {
+        Box::new(file)
+    };
     let mut number = || {
         let mut bytes = [0; 4];
-        file.read_exact(&mut bytes).map(|()| u32::from_be_bytes(bytes)).context("it is cut short, or is no IDX file")
+        file.read_exact(&mut bytes)
+            .map(|()| u32::from_be_bytes(bytes))
+            .context("it is cut short, or is no IDX file")
     };
     match number()? {
         found if found == wanted => {}
@@ -38,16 +51,31 @@ fn read(file: &[u8], wanted: u32) -> Result<Vec<u8>> {
         _ => bail!("it is no IDX file of MNIST, plain or gzipped"),
     }
     let count = number()? as usize;
-    ensure!((1..=MAX_IMAGES).contains(&count), "it has {count} items; from 1 to {MAX_IMAGES} can be read");
+    ensure!(
+        (1..=MAX_IMAGES).contains(&count),
+        "it has {count} items; from 1 to {MAX_IMAGES} can be read"
+    );
     let mut size = count;
     if wanted == IMAGES {
         let (rows, columns) = (number()? as usize, number()? as usize);
-        ensure!([rows, columns] == [SIDE; 2], "its images are {rows}×{columns} and not {SIDE}×{SIDE}");
+        ensure!(
+            [rows, columns] == [SIDE; 2],
+            "its images are {rows}×{columns} and not {SIDE}×{SIDE}"
+        );
         size *= PIXELS;
     }
     let mut bytes = Vec::new();
-    file.take(size as u64 + 1).read_to_end(&mut bytes).context("it is cut short or damaged")?;
-    ensure!(bytes.len() >= size, "it is cut short: it has {} of the {size} bytes that its header states", bytes.len());
-    ensure!(bytes.len() == size, "it has more than the {size} bytes that its header states");
+    file.take(size as u64 + 1)
+        .read_to_end(&mut bytes)
+        .context("it is cut short or damaged")?;
+    ensure!(
+        bytes.len() >= size,
+        "it is cut short: it has {} of the {size} bytes that its header states",
+        bytes.len()
+    );
+    ensure!(
+        bytes.len() == size,
+        "it has more than the {size} bytes that its header states"
+    );
     Ok(bytes)
 }

@@ -5,7 +5,9 @@ use candle_core::backprop::GradStore;
 use candle_core::{Device, Module, Tensor, Var};
 use candle_nn::{AdamW, Linear, Optimizer, ParamsAdamW};
 use faer::{Mat, MatRef};
-use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_stage::{
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,9 +60,17 @@ impl Stage for DigitNetwork {
     }
 
     fn cost(&self) -> Cost {
-        let (d, n, width) = (self.recipe().d() as f64, self.samples.0 as f64, self.width.0 as f64);
-        let numbers = (n + BATCH as f64) * (10.0 * width + 4.0 * d) + 16.0 * width * (d + 10.0) + 1.5e7;
-        algebra::cost(self.steps.0 as f64 * (2e6 + n * width * (6.0 * d + 200.0)), numbers)
+        let (d, n, width) = (
+            self.recipe().d() as f64,
+            self.samples.0 as f64,
+            self.width.0 as f64,
+        );
+        let numbers =
+            (n + BATCH as f64) * (10.0 * width + 4.0 * d) + 16.0 * width * (d + 10.0) + 1.5e7;
+        algebra::cost(
+            self.steps.0 as f64 * (2e6 + n * width * (6.0 * d + 200.0)),
+            numbers,
+        )
     }
 
     fn can_use_gpu(&self) -> bool {
@@ -72,17 +82,31 @@ impl Stage for DigitNetwork {
         let device = context.gpu().map_or(Ok(Device::Cpu), Device::new_cuda)?;
         let network = self.train(sample.x.as_ref(), sample.y.as_ref(), &device, context)?;
         let scores = sample.score(context, |x| network.predict(x))?.remove(0);
-        let status = if scores[0].1.is_null() { "diverged" } else { "max_steps" };
+        let status = if scores[0].1.is_null() {
+            "diverged"
+        } else {
+            "max_steps"
+        };
         let parameters = self.width.get() * (sample.x.nrows() + CLASSES);
         let ratio = parameters as f64 / (CLASSES * self.samples.get()) as f64;
-        let cells = [("parameters", parameters.into()), ("ratio", ratio.into())].into_iter().chain(scores);
-        Outputs::new().table("errors", &Table::row(cells.chain([("status", status.into())])))
+        let cells = [("parameters", parameters.into()), ("ratio", ratio.into())]
+            .into_iter()
+            .chain(scores);
+        Outputs::new().table(
+            "errors",
+            &Table::row(cells.chain([("status", status.into())])),
+        )
     }
 }
 
 impl DigitNetwork {
     fn recipe(&self) -> Recipe {
-        Recipe { samples: self.samples, pool: self.pool, label_noise: self.label_noise, seed: self.seed }
+        Recipe {
+            samples: self.samples,
+            pool: self.pool,
+            label_noise: self.label_noise,
+            seed: self.seed,
+        }
     }
 
     /// Each layer's starting weights, with a column for each of its outputs.
@@ -90,17 +114,38 @@ impl DigitNetwork {
         let width = self.width.get();
         [
             Draw::new(self.seed, Stream::Weights).gaussian(d, width, 1.0 / (d as f64).sqrt()),
-            Draw::new(self.seed, Stream::OutputWeights).gaussian(width, CLASSES, 1.0 / width as f64),
+            Draw::new(self.seed, Stream::OutputWeights).gaussian(
+                width,
+                CLASSES,
+                1.0 / width as f64,
+            ),
         ]
     }
 
-    pub(crate) fn train(&self, x: MatRef<f64>, y: MatRef<f64>, device: &Device, context: &Context) -> Result<Network> {
-        let [inner, outer] =
-            self.start(x.nrows()).map(|weights| Var::from_tensor(&by_column(weights.as_ref(), device)?));
+    pub(crate) fn train(
+        &self,
+        x: MatRef<f64>,
+        y: MatRef<f64>,
+        device: &Device,
+        context: &Context,
+    ) -> Result<Network> {
+        let [inner, outer] = self
+            .start(x.nrows())
+            .map(|weights| Var::from_tensor(&by_column(weights.as_ref(), device)?));
         let weights = [inner?, outer?];
         // The layers share the variables' memory, so they see each step.
-        let network = Network(weights.each_ref().map(|weights| Linear::new(weights.as_detached_tensor(), None)));
-        let mut adam = AdamW::new(weights.to_vec(), ParamsAdamW { weight_decay: 0.0, ..ParamsAdamW::default() })?;
+        let network = Network(
+            weights
+                .each_ref()
+                .map(|weights| Linear::new(weights.as_detached_tensor(), None)),
+        );
+        let mut adam = AdamW::new(
+            weights.to_vec(),
+            ParamsAdamW {
+                weight_decay: 0.0,
+                ..ParamsAdamW::default()
+            },
+        )?;
         let (x, y) = (by_column(x, device)?, by_column(y.transpose(), device)?);
         for step in 0..self.steps.0 {
             let share = step as f64 / self.steps.0 as f64;
@@ -133,13 +178,18 @@ impl Network {
     }
 
     pub fn predict(&self, x: MatRef<f64>) -> Result<Mat<f64>> {
-        let f: Vec<Vec<f64>> = self.forward(&by_column(x, self.0[0].weight().device())?)?.to_vec2()?;
+        let f: Vec<Vec<f64>> = self
+            .forward(&by_column(x, self.0[0].weight().device())?)?
+            .to_vec2()?;
         Ok(Mat::from_fn(f.len(), CLASSES, |i, class| f[i][class]))
     }
 }
 
 /// A tensor whose rows are the matrix's columns.
 fn by_column(matrix: MatRef<f64>, device: &Device) -> candle_core::Result<Tensor> {
-    let values = matrix.col_iter().flat_map(|column| column.iter().copied()).collect();
+    let values = matrix
+        .col_iter()
+        .flat_map(|column| column.iter().copied())
+        .collect();
     Tensor::from_vec(values, (matrix.ncols(), matrix.nrows()), device)
 }

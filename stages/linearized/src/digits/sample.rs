@@ -33,8 +33,16 @@ pub struct Sample {
 
 impl Recipe {
     pub fn check(&self) -> Result<(), Invalid> {
-        Invalid::when(!SIDE.is_multiple_of(self.pool.get()), "pool", "must divide 28")?;
-        Invalid::when(self.label_noise.0 > 1.0, "label_noise", "is a share, so it must be at most 1")
+        Invalid::when(
+            !SIDE.is_multiple_of(self.pool.get()),
+            "pool",
+            "must divide 28",
+        )?;
+        Invalid::when(
+            self.label_noise.0 > 1.0,
+            "label_noise",
+            "is a share, so it must be at most 1",
+        )
     }
 
     /// The number of inputs.
@@ -43,37 +51,57 @@ impl Recipe {
     }
 
     pub fn draw(&self, inputs: &Inputs) -> Result<Sample> {
-        let file = inputs.read("data", |files| files.read(FILE).context("it is no `mnist` stage"))?;
+        let file = inputs.read("data", |files| {
+            files.read(FILE).context("it is no `mnist` stage")
+        })?;
         let tensors = SafeTensors::deserialize(&file)?;
         let set = |prefix: &str| -> Result<Vec<(&[u8], u8)>> {
-            let [images, labels] = ["images", "labels"].map(|name| tensors.tensor(&format!("{prefix}{name}")));
+            let [images, labels] =
+                ["images", "labels"].map(|name| tensors.tensor(&format!("{prefix}{name}")));
             let (images, labels) = (images?.data(), labels?.data());
-            let valid =
-                images.len() == PIXELS * labels.len() && labels.iter().all(|&label| usize::from(label) < CLASSES);
+            let valid = images.len() == PIXELS * labels.len()
+                && labels.iter().all(|&label| usize::from(label) < CLASSES);
             ensure!(valid, "the input `data` does not hold labelled digits");
             Ok(images.chunks(PIXELS).zip(labels.iter().copied()).collect())
         };
         let (mut train, n) = (set("")?, self.samples.get());
-        ensure!(n <= train.len(), "`samples` is {n}, but the input has only {} images", train.len());
+        ensure!(
+            n <= train.len(),
+            "`samples` is {n}, but the input has only {} images",
+            train.len()
+        );
         let mut order = Draw::new(self.seed, Stream::Order);
         for i in 0..n {
             let pick = i + order.below(train.len() - i);
             train.swap(i, pick);
         }
         let rest = train.split_off(n);
-        let test = if tensors.names().contains(&"test_images") { set("test_")? } else { rest };
-        ensure!(!test.is_empty(), "`samples` is {n}, which leaves no image to test on");
+        let test = if tensors.names().contains(&"test_images") {
+            set("test_")?
+        } else {
+            rest
+        };
+        ensure!(
+            !test.is_empty(),
+            "`samples` is {n}, which leaves no image to test on"
+        );
 
         let mut noise = Draw::new(self.seed, Stream::Noise);
         let noisy = (self.label_noise.0 * n as f64).round() as usize;
-        train[..noisy].iter_mut().for_each(|(_, label)| *label = noise.below(CLASSES) as u8);
+        train[..noisy]
+            .iter_mut()
+            .for_each(|(_, label)| *label = noise.below(CLASSES) as u8);
         let mut mean = vec![0.0; self.d()];
         for (image, _) in &train {
-            mean.iter_mut().zip(pooled(image, self.pool.get())).for_each(|(sum, value)| *sum += value / n as f64);
+            mean.iter_mut()
+                .zip(pooled(image, self.pool.get()))
+                .for_each(|(sum, value)| *sum += value / n as f64);
         }
         let mut sample = Sample {
             x: Mat::new(),
-            y: Mat::from_fn(n, CLASSES, |i, class| f64::from(usize::from(train[i].1) == class)),
+            y: Mat::from_fn(n, CLASSES, |i, class| {
+                f64::from(usize::from(train[i].1) == class)
+            }),
             pool: self.pool.get(),
             mean,
             test_images: test.iter().flat_map(|(image, _)| *image).copied().collect(),
@@ -109,10 +137,16 @@ impl Sample {
         let fitted = predict(self.x.as_ref())?;
         let models = || (0..fitted.ncols()).step_by(CLASSES);
         let mut test = vec![[0.0; 2]; models().len()];
-        for (images, labels) in self.test_images.chunks(BATCH * PIXELS).zip(self.test_labels.chunks(BATCH)) {
+        for (images, labels) in self
+            .test_images
+            .chunks(BATCH * PIXELS)
+            .zip(self.test_labels.chunks(BATCH))
+        {
             context.proceed()?;
             let f = predict(self.prepare(images.chunks(PIXELS)).as_ref())?;
-            let y = Mat::from_fn(labels.len(), CLASSES, |i, class| f64::from(usize::from(labels[i]) == class));
+            let y = Mat::from_fn(labels.len(), CLASSES, |i, class| {
+                f64::from(usize::from(labels[i]) == class)
+            });
             for (sums, first) in test.iter_mut().zip(models()) {
                 let [wrong, loss] = tally(f.subcols(first, CLASSES), y.as_ref());
                 *sums = [sums[0] + wrong, sums[1] + loss];
@@ -136,8 +170,15 @@ impl Sample {
 
 /// The number of rows whose largest output is not their label's, and the sum of squared errors.
 fn tally(f: MatRef<f64>, y: MatRef<f64>) -> [f64; 2] {
-    let guess = |i: usize| (0..CLASSES).max_by(|&a, &b| f[(i, a)].total_cmp(&f[(i, b)])).unwrap_or(0);
-    [(0..f.nrows()).map(|i| 1.0 - y[(i, guess(i))]).sum(), (f - y).squared_norm_l2()]
+    let guess = |i: usize| {
+        (0..CLASSES)
+            .max_by(|&a, &b| f[(i, a)].total_cmp(&f[(i, b)]))
+            .unwrap_or(0)
+    };
+    [
+        (0..f.nrows()).map(|i| 1.0 - y[(i, guess(i))]).sum(),
+        (f - y).squared_norm_l2(),
+    ]
 }
 
 /// The mean of each square of `pool` pixels a side.
@@ -145,8 +186,12 @@ fn pooled(image: &[u8], pool: usize) -> Vec<f64> {
     let side = SIDE / pool;
     let mut means = vec![0.0; side * side];
     for (row, pixels) in image.chunks(SIDE).enumerate() {
-        for (mean, pixels) in means[row / pool * side..].iter_mut().zip(pixels.chunks(pool)) {
-            *mean += pixels.iter().map(|&pixel| f64::from(pixel)).sum::<f64>() / (pool * pool) as f64;
+        for (mean, pixels) in means[row / pool * side..]
+            .iter_mut()
+            .zip(pixels.chunks(pool))
+        {
+            *mean +=
+                pixels.iter().map(|&pixel| f64::from(pixel)).sum::<f64>() / (pool * pool) as f64;
         }
     }
     means

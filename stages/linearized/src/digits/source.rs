@@ -38,37 +38,84 @@ impl Stage for Mnist {
     const PORTS: &'static [Port] = &[];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        let [images, labels, test_images, test_labels] =
-            [&self.images, &self.labels, &self.test_images, &self.test_labels].map(Option::is_some);
-        Invalid::when(images != labels, "images", "`images` and `labels` go together")?;
-        Invalid::when(test_images != test_labels, "test_images", "`test_images` and `test_labels` go together")?;
-        Invalid::when(test_images && !images, "test_images", "needs `images`, as the built-in digits may be among them")
+        let [images, labels, test_images, test_labels] = [
+            &self.images,
+            &self.labels,
+            &self.test_images,
+            &self.test_labels,
+        ]
+        .map(Option::is_some);
+        Invalid::when(
+            images != labels,
+            "images",
+            "`images` and `labels` go together",
+        )?;
+        Invalid::when(
+            test_images != test_labels,
+            "test_images",
+            "`test_images` and `test_labels` go together",
+        )?;
+        Invalid::when(
+            test_images && !images,
+            "test_images",
+            "needs `images`, as the built-in digits may be among them",
+        )
     }
 
     fn cost(&self) -> Cost {
-        Cost { seconds: 0.2, bytes: if self.images.is_some() { 256 << 20 } else { 64 << 20 } }
+        Cost {
+            seconds: 0.2,
+            bytes: if self.images.is_some() {
+                256 << 20
+            } else {
+                64 << 20
+            },
+        }
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
         let read = |prefix: &str, images: &Option<File>, labels: &Option<File>| {
-            let Some((images, labels)) = images.as_ref().zip(labels.as_ref()) else { return Ok(None) };
-            let images = idx::images(context.file(images)).with_context(|| format!("cannot read `{prefix}images`"))?;
-            let labels = idx::labels(context.file(labels)).with_context(|| format!("cannot read `{prefix}labels`"))?;
+            let Some((images, labels)) = images.as_ref().zip(labels.as_ref()) else {
+                return Ok(None);
+            };
+            let images = idx::images(context.file(images))
+                .with_context(|| format!("cannot read `{prefix}images`"))?;
+            let labels = idx::labels(context.file(labels))
+                .with_context(|| format!("cannot read `{prefix}labels`"))?;
             let count = images.len() / PIXELS;
-            ensure!(count == labels.len(), "`{prefix}images` has {count} items but `{prefix}labels` {}", labels.len());
+            ensure!(
+                count == labels.len(),
+                "`{prefix}images` has {count} items but `{prefix}labels` {}",
+                labels.len()
+            );
             Ok(Some((images, labels)))
         };
         let train = read("", &self.images, &self.labels)?.map_or_else(subset, Ok)?;
         let test = read("test_", &self.test_images, &self.test_labels)?;
         let (mut counts, mut tensors) = (Table::new().with("digit", 0..CLASSES), Vec::new());
-        for (prefix, (images, labels)) in [("", &train)].into_iter().chain(test.iter().map(|test| ("test_", test))) {
-            let count = |digit: usize| labels.iter().filter(|&&label| usize::from(label) == digit).count();
+        for (prefix, (images, labels)) in [("", &train)]
+            .into_iter()
+            .chain(test.iter().map(|test| ("test_", test)))
+        {
+            let count = |digit: usize| {
+                labels
+                    .iter()
+                    .filter(|&&label| usize::from(label) == digit)
+                    .count()
+            };
             counts = counts.with(&format!("{prefix}images"), (0..CLASSES).map(count));
-            tensors
-                .push((format!("{prefix}images"), TensorView::new(Dtype::U8, vec![labels.len(), SIDE, SIDE], images)?));
-            tensors.push((format!("{prefix}labels"), TensorView::new(Dtype::U8, vec![labels.len()], labels)?));
+            tensors.push((
+                format!("{prefix}images"),
+                TensorView::new(Dtype::U8, vec![labels.len(), SIDE, SIDE], images)?,
+            ));
+            tensors.push((
+                format!("{prefix}labels"),
+                TensorView::new(Dtype::U8, vec![labels.len()], labels)?,
+            ));
         }
-        Ok(Outputs::new().table("counts", &counts)?.file(FILE, safetensors::serialize(tensors, None)?))
+        Ok(Outputs::new()
+            .table("counts", &counts)?
+            .file(FILE, safetensors::serialize(tensors, None)?))
     }
 }
 

@@ -60,18 +60,34 @@ impl Stage for FeatureSimulation {
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
         let message = "with `features` this makes more rows than the limit of 100,000";
-        Invalid::when(self.features.count() * self.lambda.count() > 1e5, "lambda", message)
+        Invalid::when(
+            self.features.count() * self.lambda.count() > 1e5,
+            "lambda",
+            message,
+        )
     }
 
     fn cost(&self) -> Cost {
-        let (d, n, most) = (self.d.0 as f64, self.samples.0 as f64, self.features.largest());
-        let solves: f64 = self.features.values().map(|features| 20.0 * features.min(n).powi(3)).sum();
+        let (d, n, most) = (
+            self.d.0 as f64,
+            self.samples.0 as f64,
+            self.features.largest(),
+        );
+        let solves: f64 = self
+            .features
+            .values()
+            .map(|features| 20.0 * features.min(n).powi(3))
+            .sum();
         let numbers = most * most + n * most + d * (n + most) + 5.0 * most.min(n).powi(2);
         algebra::cost(solves + most * most * (2.0 * d + 400.0), numbers)
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let (d, n, most) = (self.d.0 as f64, self.samples.get(), self.features.largest() as usize);
+        let (d, n, most) = (
+            self.d.0 as f64,
+            self.samples.get(),
+            self.features.largest() as usize,
+        );
         let x = Draw::new(self.seed, Stream::Inputs).sphere(self.d.get(), n, d.sqrt());
         let w = Draw::new(self.seed, Stream::Weights).sphere(self.d.get(), most, 1.0);
         let z = map_products(x.as_ref(), w.as_ref(), |u| self.activation.at(u).0);
@@ -85,10 +101,18 @@ impl Stage for FeatureSimulation {
         // The test error is |f|² − 2aᵀb + aᵀKa, with bᵢ = E[f(x)σ(wᵢ·x)] and Kᵢⱼ = E[σ(wᵢ·x)σ(wⱼ·x)].
         let Expansion { c, square, .. } = Expansion::new(self.activation, d);
         let kernel = Series::product(d, &c, &c).gram(w.as_ref(), square);
-        let parts = [Series::product(d, &c, &[0.0, linear]), Series::product(d, &c, &[0.0, 0.0, quadratic])];
+        let parts = [
+            Series::product(d, &c, &[0.0, linear]),
+            Series::product(d, &c, &[0.0, 0.0, quadratic]),
+        ];
         let b = Col::from_fn(most, |i| parts[0].at(w[(0, i)]) + parts[1].at(w[(1, i)]));
 
-        let model = Model::new(self.activation, self.signal.0, self.nonlinear.0, self.noise.0);
+        let model = Model::new(
+            self.activation,
+            self.signal.0,
+            self.nonlinear.0,
+            self.noise.0,
+        );
         let (mut dual, mut table) = (RunningGram::new(z.as_ref()), Table::new());
         for features in self.features.sizes() {
             let z = z.subcols(0, features);
@@ -99,9 +123,16 @@ impl Stage for FeatureSimulation {
             for lambda in self.lambda.values() {
                 context.proceed()?;
                 let solved = ridge.solve(lambda * (features * n) as f64 / d);
-                let a = solved.map(|solved| if features <= n { solved } else { z.transpose() * solved });
+                let a = solved.map(|solved| {
+                    if features <= n {
+                        solved
+                    } else {
+                        z.transpose() * solved
+                    }
+                });
                 let test_error = |a: &Col<f64>| {
-                    self.signal.0 + self.nonlinear.0 - 2.0 * (a.transpose() * b.subrows(0, features))
+                    self.signal.0 + self.nonlinear.0
+                        - 2.0 * (a.transpose() * b.subrows(0, features))
                         + quadratic_form(&kernel, a)
                 };
                 let limit = model.at(features as f64 / d, n as f64 / d, lambda);
@@ -110,11 +141,19 @@ impl Stage for FeatureSimulation {
                     ("lambda", lambda.into()),
                     ("ratio", (features as f64 / n as f64).into()),
                     ("test_error", a.as_ref().map(test_error).into()),
-                    ("train_error", a.as_ref().map(|a| (z * a - &y).squared_norm_l2() / n as f64).into()),
+                    (
+                        "train_error",
+                        a.as_ref()
+                            .map(|a| (z * a - &y).squared_norm_l2() / n as f64)
+                            .into(),
+                    ),
                     ("norm_sq", a.as_ref().map(|a| a.squared_norm_l2()).into()),
                     ("test_theory", limit.test_error.into()),
                     ("train_theory", limit.train_error.into()),
-                    ("singular", (a.is_none() || limit.variance.is_infinite()).into()),
+                    (
+                        "singular",
+                        (a.is_none() || limit.variance.is_infinite()).into(),
+                    ),
                 ]));
             }
         }
@@ -126,7 +165,8 @@ impl Stage for FeatureSimulation {
 fn quadratic_form(kernel: &Mat<f64>, a: &Col<f64>) -> f64 {
     let term = |j: usize| {
         let below = j + 1..a.nrows();
-        a[j] * (a[j] * kernel[(j, j)] + 2.0 * (kernel.col(j).get(below.clone()).transpose() * a.get(below)))
+        a[j] * (a[j] * kernel[(j, j)]
+            + 2.0 * (kernel.col(j).get(below.clone()).transpose() * a.get(below)))
     };
     (0..a.nrows()).map(term).sum()
 }
@@ -141,15 +181,22 @@ struct Ridge {
 
 impl Ridge {
     fn new(gram: MatRef<f64>, right: ColRef<f64>) -> Result<Self> {
-        let eigen = gram.self_adjoint_eigen(Side::Lower).map_err(|_| anyhow!("the eigenvalues did not converge"))?;
+        let eigen = gram
+            .self_adjoint_eigen(Side::Lower)
+            .map_err(|_| anyhow!("the eigenvalues did not converge"))?;
         let (vectors, values) = (eigen.U().to_owned(), eigen.S().column_vector().to_owned());
-        Ok(Self { projected: vectors.transpose() * right, vectors, values })
+        Ok(Self {
+            projected: vectors.transpose() * right,
+            vectors,
+            values,
+        })
     }
 
     /// `None` if rounding error would decide the first two digits.
     fn solve(&self, ridge: f64) -> Option<Col<f64>> {
         let size = self.values.nrows();
-        (self.values[0] + ridge > 1e-14 * self.values[size - 1])
-            .then(|| &self.vectors * Col::from_fn(size, |i| self.projected[i] / (self.values[i] + ridge)))
+        (self.values[0] + ridge > 1e-14 * self.values[size - 1]).then(|| {
+            &self.vectors * Col::from_fn(size, |i| self.projected[i] / (self.values[i] + ridge))
+        })
     }
 }

@@ -85,30 +85,57 @@ macro_rules! level {
     };
 }
 
-level!(Width, (1e-12..=1e12), ["infinite", "inf", "infinity"], "from 1e-12 to 1e12, or `infinite`");
+level!(
+    Width,
+    (1e-12..=1e12),
+    ["infinite", "inf", "infinity"],
+    "from 1e-12 to 1e12, or `infinite`"
+);
 level!(Ratio, (1e-12..=1e12), [], "from 1e-12 to 1e12");
-level!(Ridge, (0.0..=1e12), ["optimal"], "from 0 to 1e12, or `optimal`");
+level!(
+    Ridge,
+    (0.0..=1e12),
+    ["optimal"],
+    "from 0 to 1e12, or `optimal`"
+);
 
 impl Stage for FeatureTheory {
     const KIND: &'static str = "rf-theory";
     const PORTS: &'static [Port] = &[];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        let message = format!("with `psi2` and `lambda` this makes more rows than the limit of {MAX_ROWS}");
+        let message =
+            format!("with `psi2` and `lambda` this makes more rows than the limit of {MAX_ROWS}");
         Invalid::when(self.rows() > MAX_ROWS, "psi1", message)
     }
 
     fn cost(&self) -> Cost {
-        Cost { seconds: 0.005 + 1e-4 * self.rows(), bytes: Cost::SMALL.bytes + 1000 * self.rows() as u64 }
+        Cost {
+            seconds: 0.005 + 1e-4 * self.rows(),
+            bytes: Cost::SMALL.bytes + 1000 * self.rows() as u64,
+        }
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let model = Model::new(self.activation, self.signal.0, self.nonlinear.0, self.noise.0);
+        let model = Model::new(
+            self.activation,
+            self.signal.0,
+            self.nonlinear.0,
+            self.noise.0,
+        );
         let mut table = Table::new();
-        for (psi2, asked) in self.psi2.values().flat_map(|psi2| self.lambda.values().map(move |asked| (psi2, asked))) {
+        for (psi2, asked) in self
+            .psi2
+            .values()
+            .flat_map(|psi2| self.lambda.values().map(move |asked| (psi2, asked)))
+        {
             for psi1 in self.psi1.values() {
                 context.proceed()?;
-                let lambda = if asked.is_finite() { asked } else { model.best_lambda(psi1, psi2) };
+                let lambda = if asked.is_finite() {
+                    asked
+                } else {
+                    model.best_lambda(psi1, psi2)
+                };
                 let limit = model.at(psi1, psi2, lambda);
                 table.append(Table::row([
                     ("psi1", psi1.into()),

@@ -24,14 +24,30 @@ pub fn kernel(
     }
     // One rule for all pairs makes this the exact kernel of a finite set of weighted units, so that its errors are not
     // amplified by the inversion. ELU's second derivative jumps, so it needs more nodes.
-    let nodes = prior.nodes(reach, if activation == Activation::Elu { 3.0 } else { 1.0 });
-    let nodes = nodes.context("`init` or the data is too wide for the quadrature of a smooth activation")?;
+    let nodes = prior.nodes(
+        reach,
+        if activation == Activation::Elu {
+            3.0
+        } else {
+            1.0
+        },
+    );
+    let nodes = nodes
+        .context("`init` or the data is too wide for the quadrature of a smooth activation")?;
     let mut kernel = Mat::zeros(s.len(), t.len());
     for nodes in nodes.chunks(BLOCK) {
         context.proceed()?;
         let feature = |x: f64, [w, b, weight]: [f64; 3]| weight.sqrt() * activation.at(w * x + b).0;
-        let [left, right] = [s, t].map(|x| Mat::from_fn(x.len(), nodes.len(), |i, k| feature(x[i], nodes[k])));
-        matmul(kernel.as_mut(), Accum::Add, &left, right.transpose(), 1.0, Par::Seq);
+        let [left, right] =
+            [s, t].map(|x| Mat::from_fn(x.len(), nodes.len(), |i, k| feature(x[i], nodes[k])));
+        matmul(
+            kernel.as_mut(),
+            Accum::Add,
+            &left,
+            right.transpose(),
+            1.0,
+            Par::Seq,
+        );
     }
     Ok(kernel)
 }
@@ -43,10 +59,13 @@ fn two_lines(leak: f64, prior: &Prior, s: &[f64], t: &[f64]) -> Mat<f64> {
     knots.sort_by(f64::total_cmp);
     knots.dedup();
     // ∫ζ, ∫ζu and ∫ζu² between neighbouring knots, where u is the distance from the left one.
-    let moments =
-        |&[a, b]: &[f64; 2]| [0, 1, 2].map(|power| prior.weighted(a, b, &|share| (share * (b - a)).powi(power)));
+    let moments = |&[a, b]: &[f64; 2]| {
+        [0, 1, 2].map(|power| prior.weighted(a, b, &|share| (share * (b - a)).powi(power)))
+    };
     let pieces: Vec<[f64; 3]> = knots.array_windows().map(moments).collect();
-    let ([ww, wb, bb], place) = (prior.second_moments(), |x: f64| knots.partition_point(|&knot| knot < x));
+    let ([ww, wb, bb], place) = (prior.second_moments(), |x: f64| {
+        knots.partition_point(|&knot| knot < x)
+    });
     let mut kernel = Mat::zeros(s.len(), t.len());
     for (j, &t) in t.iter().enumerate() {
         // ∫ζ(c)(c − t) and ∫ζ(c)(c − t)², from t to each knot.
@@ -55,8 +74,11 @@ fn two_lines(leak: f64, prior: &Prior, s: &[f64], t: &[f64]) -> Mat<f64> {
             [m1 + offset * m0, m2 + offset * (2.0 * m1 + offset * m0)]
         };
         let mut sums = vec![[0.0; 2]; knots.len()];
-        (place(t)..pieces.len()).for_each(|k| sums[k + 1] = [0, 1].map(|i| sums[k][i] + piece(k)[i]));
-        (0..place(t)).rev().for_each(|k| sums[k] = [0, 1].map(|i| sums[k + 1][i] - piece(k)[i]));
+        (place(t)..pieces.len())
+            .for_each(|k| sums[k + 1] = [0, 1].map(|i| sums[k][i] + piece(k)[i]));
+        (0..place(t))
+            .rev()
+            .for_each(|k| sums[k] = [0, 1].map(|i| sums[k + 1][i] - piece(k)[i]));
         for (i, &s) in s.iter().enumerate() {
             let ([first, second], line) = (sums[place(s)], ww * s * t + wb * (s + t) + bb);
             let between = ((s - t) * first - second).abs();

@@ -4,7 +4,9 @@ pub(crate) mod kernel;
 
 use anyhow::{Result, anyhow, ensure};
 use faer::{Col, Side};
-use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table};
+use respline_stage::{
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
+};
 use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,23 +58,41 @@ impl Stage for InfiniteWidth {
     }
 
     fn cost(&self) -> Cost {
-        Cost { seconds: 0.05, bytes: 300 << 20 }
+        Cost {
+            seconds: 0.05,
+            bytes: 300 << 20,
+        }
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
         let (x, y) = data.training();
-        ensure!(data.points.x.len() <= MAX_POINTS, "the data has more points than the limit of {MAX_POINTS}");
+        ensure!(
+            data.points.x.len() <= MAX_POINTS,
+            "the data has more points than the limit of {MAX_POINTS}"
+        );
         let prior = Prior::read(self.init, inputs, &x)?;
         inputs.read("data", |files| prior.compare(files, "line", context))?;
-        let reach = data.points.x.iter().fold(0.0, |reach, x| x.abs().max(reach));
-        let against_training = |at: &[f64]| kernel(self.activation, &prior, [at, &x], reach, context);
+        let reach = data
+            .points
+            .x
+            .iter()
+            .fold(0.0, |reach, x| x.abs().max(reach));
+        let against_training =
+            |at: &[f64]| kernel(self.activation, &prior, [at, &x], reach, context);
         let eigen = against_training(&x)?
             .self_adjoint_eigen(Side::Lower)
             .map_err(|_| anyhow!("the eigenvalues did not converge"))?;
         let (count, modes) = (x.len() as f64, eigen.U().transpose() * Col::from_iter(y));
-        let (values, pull): (Vec<f64>, _) =
-            (eigen.S().column_vector().iter().map(|mu| mu.max(0.0)).collect(), 2.0 * self.rate.0 / count);
+        let (values, pull): (Vec<f64>, _) = (
+            eigen
+                .S()
+                .column_vector()
+                .iter()
+                .map(|mu| mu.max(0.0))
+                .collect(),
+            2.0 * self.rate.0 / count,
+        );
 
         let left = |i: usize, steps: u64| modes[i] * (1.0 - learnt(pull * values[i], steps));
         let loss = |steps: u64| (0..x.len()).map(|i| left(i, steps).powi(2)).sum::<f64>() / count;
@@ -82,7 +102,11 @@ impl Stage for InfiniteWidth {
             pull * values[x.len() - 1] > 2.0 && loss(steps + 1).total_cmp(&loss(steps)).is_ge()
         });
         let reached = |steps: u64| self.loss.is_some_and(|goal| loss(steps) < goal.0);
-        let steps = if reached(lowest) { first(lowest, reached) } else { first(self.steps.0, diverged) };
+        let steps = if reached(lowest) {
+            first(lowest, reached)
+        } else {
+            first(self.steps.0, diverged)
+        };
         let status = if diverged(steps) {
             "diverged"
         } else if reached(steps) {
@@ -91,12 +115,24 @@ impl Stage for InfiniteWidth {
             "max_steps"
         };
 
-        let gain =
-            |i: usize| if values[i] > 0.0 { learnt(pull * values[i], steps) / values[i] } else { pull * steps as f64 };
+        let gain = |i: usize| {
+            if values[i] > 0.0 {
+                learnt(pull * values[i], steps) / values[i]
+            } else {
+                pull * steps as f64
+            }
+        };
         let weights = eigen.U() * Col::from_fn(x.len(), |i| gain(i) * modes[i]);
         let curve = |at: &[f64]| Ok((against_training(at)? * &weights).iter().copied().collect());
-        let (grid, points) = if diverged(steps) { Fit::missing(&data) } else { Fit::of(&data, curve)? }.tables(&data);
-        let slowest = self.loss.map(|goal| (libm::log(loss(0) / goal.0) / (2.0 * pull * values[0])).max(0.0));
+        let (grid, points) = if diverged(steps) {
+            Fit::missing(&data)
+        } else {
+            Fit::of(&data, curve)?
+        }
+        .tables(&data);
+        let slowest = self
+            .loss
+            .map(|goal| (libm::log(loss(0) / goal.0) / (2.0 * pull * values[0])).max(0.0));
         let summary = Table::row([
             ("status", status.into()),
             ("steps", steps.into()),
@@ -105,8 +141,9 @@ impl Stage for InfiniteWidth {
             ("largest", values[x.len() - 1].into()),
             ("slowest_steps", slowest.into()),
         ]);
-        let spectrum =
-            Table::new().with("eigenvalue", &values).with("loss", modes.iter().map(|mode| mode * mode / count));
+        let spectrum = Table::new()
+            .with("eigenvalue", &values)
+            .with("loss", modes.iter().map(|mode| mode * mode / count));
         Outputs::new()
             .table("grid", &grid)?
             .table("points", &points)?
@@ -117,7 +154,11 @@ impl Stage for InfiniteWidth {
 
 /// 1 − (1 − r)ᵏ, accurate for tiny r too.
 fn learnt(r: f64, steps: u64) -> f64 {
-    if r < 0.5 { -libm::expm1(steps as f64 * libm::log1p(-r)) } else { 1.0 - libm::pow(1.0 - r, steps as f64) }
+    if r < 0.5 {
+        -libm::expm1(steps as f64 * libm::log1p(-r))
+    } else {
+        1.0 - libm::pow(1.0 - r, steps as f64)
+    }
 }
 
 /// The first step at which `holds`, which must then stay true, or else `last`.
@@ -125,7 +166,11 @@ fn first(last: u64, holds: impl Fn(u64) -> bool) -> u64 {
     let (mut low, mut high) = (0, last);
     while low < high {
         let middle = low.midpoint(high);
-        if holds(middle) { high = middle } else { low = middle + 1 }
+        if holds(middle) {
+            high = middle
+        } else {
+            low = middle + 1
+        }
     }
     low
 }

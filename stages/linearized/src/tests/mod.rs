@@ -19,16 +19,29 @@ fn outputs<S: Stage>(parameters: Value, inputs: &Inputs) -> Outputs {
 
 /// The main table of a stage without inputs.
 fn run<S: Stage>(parameters: Value) -> Table {
-    outputs::<S>(parameters, &Inputs::new()).find_table(None).unwrap().unwrap()
+    outputs::<S>(parameters, &Inputs::new())
+        .find_table(None)
+        .unwrap()
+        .unwrap()
 }
 
 /// The rows of a file in tests/reference.
 fn reference(name: &str) -> Vec<Value> {
-    let path = format!("{}/../../tests/reference/{name}.csv", env!("CARGO_MANIFEST_DIR"));
+    let path = format!(
+        "{}/../../tests/reference/{name}.csv",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let table = Table::from_csv(&std::fs::read(path).unwrap()).unwrap();
     let cell = |name: &str, cell| (name.to_owned(), serde_json::to_value(cell).unwrap());
     assert!(table.len() > 10);
-    (0..table.len()).map(|row| table.columns().map(|(name, cells)| cell(name, cells[row].clone())).collect()).collect()
+    (0..table.len())
+        .map(|row| {
+            table
+                .columns()
+                .map(|(name, cells)| cell(name, cells[row].clone()))
+                .collect()
+        })
+        .collect()
 }
 
 fn number(row: &Value, name: &str) -> f64 {
@@ -45,11 +58,25 @@ fn first(table: &Table, name: &str) -> f64 {
 
 #[track_caller]
 fn assert_near(ours: f64, theirs: f64, relative: f64) {
-    assert!((ours - theirs).abs() <= relative * theirs.abs(), "{ours} is not {theirs}");
+    assert!(
+        (ours - theirs).abs() <= relative * theirs.abs(),
+        "{ours} is not {theirs}"
+    );
 }
 
 /// The mean and its standard error.
 fn mean(values: &[f64]) -> (f64, f64) {
-    let (n, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
-    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (n * (n - 1.0))).sqrt())
+    let (n, mean) = (
+        values.len() as f64,
+        values.iter().sum::<f64>() / values.len() as f64,
+    );
+    (
+        mean,
+        (values
+            .iter()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>()
+            / (n * (n - 1.0)))
+            .sqrt(),
+    )
 }

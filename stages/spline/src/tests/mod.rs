@@ -2,7 +2,11 @@ use crate::cubic::{Boundary, Cubic, Outside};
 
 fn uneven(random: &mut fastrand::Rng, count: usize) -> Vec<f64> {
     let gaps: Vec<f64> = (0..count).map(|_| 0.05 + random.f64()).collect();
-    gaps.iter().scan(-2.0, |x, gap| Some(std::mem::replace(x, *x + 4.0 * gap / count as f64))).collect()
+    gaps.iter()
+        .scan(-2.0, |x, gap| {
+            Some(std::mem::replace(x, *x + 4.0 * gap / count as f64))
+        })
+        .collect()
 }
 
 #[test]
@@ -12,9 +16,16 @@ fn not_a_knot_reproduces_polynomials_inside_and_outside() {
         let coefficients: Vec<f64> = (0..count.min(4)).map(|_| random.f64() - 0.5).collect();
         let polynomial = |x: f64| coefficients.iter().fold(0.0, |sum, c| sum * x + c);
         let x = uneven(&mut random, count);
-        let spline = Cubic::through(x.clone(), x.iter().map(|&x| polynomial(x)).collect(), Boundary::NotAKnot);
+        let spline = Cubic::through(
+            x.clone(),
+            x.iter().map(|&x| polynomial(x)).collect(),
+            Boundary::NotAKnot,
+        );
         for at in (-25..10).map(|i| f64::from(i) / 10.0) {
-            assert!((spline.at(at, Outside::Cubic) - polynomial(at)).abs() < 1e-8, "{count} points, at {at}");
+            assert!(
+                (spline.at(at, Outside::Cubic) - polynomial(at)).abs() < 1e-8,
+                "{count} points, at {at}"
+            );
         }
     }
 }
@@ -23,14 +34,20 @@ fn not_a_knot_reproduces_polynomials_inside_and_outside() {
 fn a_natural_spline_interpolates_and_leaves_along_its_tangents() {
     let mut random = fastrand::Rng::with_seed(2);
     for count in 2..40 {
-        let (x, y): (_, Vec<f64>) = (uneven(&mut random, count), (0..count).map(|_| random.f64()).collect());
+        let (x, y): (_, Vec<f64>) = (
+            uneven(&mut random, count),
+            (0..count).map(|_| random.f64()).collect(),
+        );
         let spline = Cubic::through(x.clone(), y.clone(), Boundary::Natural);
         let at = |x| spline.at(x, Outside::Linear);
         assert!(x.iter().zip(&y).all(|(&x, y)| (at(x) - y).abs() < 1e-12));
         for (end, outward) in [(x[0], -1.0), (x[count - 1], 1.0)] {
             // With no curvature at the end, a one-sided difference is accurate to second order.
             let slope = (at(end) - at(end - outward * 1e-6)) / 1e-6;
-            assert!((at(end + outward * 3.0) - at(end) - 3.0 * slope).abs() < 1e-5 * (1.0 + slope.abs()));
+            assert!(
+                (at(end + outward * 3.0) - at(end) - 3.0 * slope).abs()
+                    < 1e-5 * (1.0 + slope.abs())
+            );
         }
     }
 }

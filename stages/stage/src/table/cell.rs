@@ -43,14 +43,18 @@ impl Cell {
     pub fn whole(&self) -> Option<i64> {
         match *self {
             Self::Int(value) => Some(value),
-            Self::Float(value) if value.fract() == 0.0 && value.abs() < i64::MAX as f64 => Some(value as i64),
+            Self::Float(value) if value.fract() == 0.0 && value.abs() < i64::MAX as f64 => {
+                Some(value as i64)
+            }
             _ => None,
         }
     }
 
     /// Equality that also accepts a number's text, as a column of mixed types is stored as text.
     pub fn matches(&self, other: &Self) -> bool {
-        self == other || (self.text().is_some() != other.text().is_some() && self.to_string() == other.to_string())
+        self == other
+            || (self.text().is_some() != other.text().is_some()
+                && self.to_string() == other.to_string())
     }
 
     /// For people: a number rounded to `digits` significant digits, anything else as it is.
@@ -58,7 +62,11 @@ impl Cell {
         match *self {
             Self::Float(value) if value.is_finite() && value != 0.0 => {
                 let scientific = format!("{value:.*e}", digits - 1);
-                let exponent = scientific.rsplit('e').next().and_then(|e| e.parse::<i32>().ok()).unwrap_or(0);
+                let exponent = scientific
+                    .rsplit('e')
+                    .next()
+                    .and_then(|e| e.parse::<i32>().ok())
+                    .unwrap_or(0);
                 if self.whole().is_some() && exponent < 9 {
                     self.to_string()
                 } else if (-4..6).contains(&exponent) {
@@ -88,7 +96,9 @@ impl Ord for Cell {
             (Self::Text(a), Self::Text(b)) => a.cmp(b),
             _ => match (self.number(), other.number()) {
                 // Adding zero turns -0 into 0. Integers beyond 2⁵³ tie as floats.
-                (Some(a), Some(b)) => (a + 0.0).total_cmp(&(b + 0.0)).then(self.whole().cmp(&other.whole())),
+                (Some(a), Some(b)) => (a + 0.0)
+                    .total_cmp(&(b + 0.0))
+                    .then(self.whole().cmp(&other.whole())),
                 _ => self.rank().cmp(&other.rank()),
             },
         }
@@ -114,7 +124,10 @@ impl Hash for Cell {
         match self {
             Self::Bool(value) => value.hash(state),
             Self::Text(text) => text.hash(state),
-            _ => self.number().map(|number| (number + 0.0).to_bits()).hash(state),
+            _ => self
+                .number()
+                .map(|number| (number + 0.0).to_bits())
+                .hash(state),
         }
     }
 }
@@ -126,7 +139,9 @@ impl fmt::Display for Cell {
             Self::Null => Ok(()),
             Self::Bool(value) => value.fmt(f),
             Self::Int(value) => value.fmt(f),
-            Self::Float(value) if *value == 0.0 || (1e-4..1e16).contains(&value.abs()) => value.fmt(f),
+            Self::Float(value) if *value == 0.0 || (1e-4..1e16).contains(&value.abs()) => {
+                value.fmt(f)
+            }
             Self::Float(value) => write!(f, "{value:e}"),
             Self::Text(text) => text.fmt(f),
         }
@@ -219,7 +234,10 @@ impl JsonSchema for Cell {
 /// 10⁻⁵, for people.
 pub fn power_of_ten(power: i32) -> String {
     const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
-    let raised: String =
-        power.to_string().chars().map(|c| c.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize])).collect();
+    let raised: String = power
+        .to_string()
+        .chars()
+        .map(|c| c.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize]))
+        .collect();
     format!("10{raised}")
 }

@@ -6,8 +6,8 @@ use std::sync::Once;
 
 use anyhow::{Result, bail, ensure};
 use polars::prelude::{
-    Column, CsvReadOptions, CsvWriter, DataFrame, DataType, ParallelStrategy, ParquetCompression, ParquetReader,
-    ParquetWriter, SerReader, SerWriter, StatisticsOptions,
+    Column, CsvReadOptions, CsvWriter, DataFrame, DataType, ParallelStrategy, ParquetCompression,
+    ParquetReader, ParquetWriter, SerReader, SerWriter, StatisticsOptions,
 };
 
 use super::{Cell, Table};
@@ -49,21 +49,31 @@ impl Table {
         DECODING.set(true);
         let table = panic::catch_unwind(AssertUnwindSafe(|| Self::decode_parquet(bytes, wanted)));
         DECODING.set(false);
-        table.unwrap_or_else(|_| bail!("the Parquet data is damaged, or has a type that cannot be read"))
+        table.unwrap_or_else(|_| {
+            bail!("the Parquet data is damaged, or has a type that cannot be read")
+        })
     }
 
     fn decode_parquet(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        let mut reader = ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None);
+        let mut reader =
+            ParquetReader::new(Cursor::new(bytes)).read_parallel(ParallelStrategy::None);
         let (rows, schema) = (reader.num_rows()?, reader.schema()?);
         ensure!(
             rows.saturating_mul(schema.len()) <= MAX_CELLS,
             "the table has more cells than the limit of {MAX_CELLS}"
         );
-        let (read, skipped): (Vec<_>, Vec<_>) =
-            schema.iter_names().map(|name| name.to_string()).partition(|name| wanted(name));
-        let mut table =
-            if read.is_empty() { Self::new() } else { Self::from_frame(&reader.with_columns(Some(read)).finish()?)? };
-        skipped.iter().for_each(|name| table.set(name, vec![Cell::Null; rows]));
+        let (read, skipped): (Vec<_>, Vec<_>) = schema
+            .iter_names()
+            .map(|name| name.to_string())
+            .partition(|name| wanted(name));
+        let mut table = if read.is_empty() {
+            Self::new()
+        } else {
+            Self::from_frame(&reader.with_columns(Some(read)).finish()?)?
+        };
+        skipped
+            .iter()
+            .for_each(|name| table.set(name, vec![Cell::Null; rows]));
         Ok(table)
     }
 
@@ -79,7 +89,11 @@ impl Table {
     pub fn from_csv(bytes: &[u8]) -> Result<Self> {
         // Every row decides a column's type: a late 0.5 must not fail a column of integers.
         let options = CsvReadOptions::default().with_infer_schema_length(None);
-        Self::from_frame(&options.into_reader_with_file_handle(Cursor::new(bytes)).finish()?)
+        Self::from_frame(
+            &options
+                .into_reader_with_file_handle(Cursor::new(bytes))
+                .finish()?,
+        )
     }
 
     fn to_frame(&self, text: impl Fn(&Cell) -> String) -> Result<DataFrame> {
@@ -91,10 +105,17 @@ impl Table {
             } else if present().all(|cell| cell.number().is_some()) {
                 Column::new(name, cells.iter().map(Cell::number).collect::<Vec<_>>())
             } else if present().all(|cell| matches!(cell, Cell::Bool(_))) {
-                let flag = |cell: &Cell| (!cell.is_null()).then_some(matches!(cell, Cell::Bool(true)));
+                let flag =
+                    |cell: &Cell| (!cell.is_null()).then_some(matches!(cell, Cell::Bool(true)));
                 Column::new(name, cells.iter().map(flag).collect::<Vec<_>>())
             } else {
-                Column::new(name, cells.iter().map(|cell| (!cell.is_null()).then(|| text(cell))).collect::<Vec<_>>())
+                Column::new(
+                    name,
+                    cells
+                        .iter()
+                        .map(|cell| (!cell.is_null()).then(|| text(cell)))
+                        .collect::<Vec<_>>(),
+                )
             }
         });
         Ok(DataFrame::new(self.len(), columns.collect())?)
@@ -107,11 +128,22 @@ impl Table {
                 DataType::Boolean => column.bool()?.iter().map(Cell::from).collect(),
                 DataType::String => column.str()?.iter().map(Cell::from).collect(),
                 DataType::Null => vec![Cell::Null; column.len()],
-                kind if kind.is_integer() => {
-                    column.strict_cast(&DataType::Int64)?.i64()?.iter().map(Cell::from).collect()
-                }
-                kind if kind.is_float() => column.cast(&DataType::Float64)?.f64()?.iter().map(Cell::from).collect(),
-                kind => bail!("column `{}` holds {kind}; only numbers, text and booleans are read", column.name()),
+                kind if kind.is_integer() => column
+                    .strict_cast(&DataType::Int64)?
+                    .i64()?
+                    .iter()
+                    .map(Cell::from)
+                    .collect(),
+                kind if kind.is_float() => column
+                    .cast(&DataType::Float64)?
+                    .f64()?
+                    .iter()
+                    .map(Cell::from)
+                    .collect(),
+                kind => bail!(
+                    "column `{}` holds {kind}; only numbers, text and booleans are read",
+                    column.name()
+                ),
             };
             table.set(column.name(), cells);
         }

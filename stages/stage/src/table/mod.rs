@@ -23,7 +23,9 @@ impl Table {
 
     /// A table of one row.
     pub fn row<'a>(cells: impl IntoIterator<Item = (&'a str, Cell)>) -> Self {
-        cells.into_iter().fold(Self::new(), |table, (name, cell)| table.with(name, [cell]))
+        cells
+            .into_iter()
+            .fold(Self::new(), |table, (name, cell)| table.with(name, [cell]))
     }
 
     pub fn with<T: Into<Cell>>(mut self, name: &str, values: impl IntoIterator<Item = T>) -> Self {
@@ -33,7 +35,10 @@ impl Table {
 
     /// Adds or replaces a column, which must be as long as the others.
     pub fn set(&mut self, name: &str, cells: Vec<Cell>) {
-        assert!(self.columns.is_empty() || cells.len() == self.len(), "column `{name}` has another length");
+        assert!(
+            self.columns.is_empty() || cells.len() == self.len(),
+            "column `{name}` has another length"
+        );
         self.columns.insert(name.to_owned(), cells);
     }
 
@@ -58,7 +63,9 @@ impl Table {
     }
 
     pub fn columns(&self) -> impl Iterator<Item = (&str, &[Cell])> {
-        self.columns.iter().map(|(name, cells)| (name.as_str(), cells.as_slice()))
+        self.columns
+            .iter()
+            .map(|(name, cells)| (name.as_str(), cells.as_slice()))
     }
 
     pub fn into_columns(self) -> impl Iterator<Item = (String, Vec<Cell>)> {
@@ -89,20 +96,35 @@ impl Table {
     /// The given rows, in the given order.
     pub fn take(&self, rows: &[usize]) -> Self {
         let take = |cells: &[Cell]| rows.iter().map(|&row| cells[row].clone()).collect();
-        Self { columns: self.columns().map(|(name, cells)| (name.to_owned(), take(cells))).collect() }
+        Self {
+            columns: self
+                .columns()
+                .map(|(name, cells)| (name.to_owned(), take(cells)))
+                .collect(),
+        }
     }
 
     /// The given columns, in the given order.
     pub fn select<S: AsRef<str>>(&self, names: &[S]) -> Result<Self> {
-        let column = |name: &S| Ok((name.as_ref().to_owned(), self.column(name.as_ref())?.to_vec()));
-        Ok(Self { columns: names.iter().map(column).collect::<Result<_>>()? })
+        let column = |name: &S| {
+            Ok((
+                name.as_ref().to_owned(),
+                self.column(name.as_ref())?.to_vec(),
+            ))
+        };
+        Ok(Self {
+            columns: names.iter().map(column).collect::<Result<_>>()?,
+        })
     }
 
     /// Adds the rows of `other`. A column that one side lacks is empty there.
     pub fn append(&mut self, other: Self) {
         let (before, after) = (self.len(), self.len() + other.len());
         for (name, cells) in other.columns {
-            self.columns.entry(name).or_insert_with(|| vec![Cell::Null; before]).extend(cells);
+            self.columns
+                .entry(name)
+                .or_insert_with(|| vec![Cell::Null; before])
+                .extend(cells);
         }
         for cells in self.columns.values_mut() {
             cells.resize(after, Cell::Null);
@@ -111,10 +133,16 @@ impl Table {
 
     /// Row numbers by their values in `names`, in order of first appearance.
     pub fn groups<S: AsRef<str>>(&self, names: &[S]) -> Result<IndexMap<Vec<Cell>, Vec<usize>>> {
-        let columns: Vec<_> = names.iter().map(|name| self.column(name.as_ref())).collect::<Result<_>>()?;
+        let columns: Vec<_> = names
+            .iter()
+            .map(|name| self.column(name.as_ref()))
+            .collect::<Result<_>>()?;
         let mut groups = IndexMap::<_, Vec<usize>>::new();
         for row in 0..self.len() {
-            groups.entry(columns.iter().map(|cells| cells[row].clone()).collect()).or_default().push(row);
+            groups
+                .entry(columns.iter().map(|cells| cells[row].clone()).collect())
+                .or_default()
+                .push(row);
         }
         Ok(groups)
     }
@@ -123,12 +151,23 @@ impl Table {
     /// The message ends by telling the user to name the column that tells them apart in `parameter`.
     pub fn ensure_distinct<S: AsRef<str>>(&self, names: &[S], parameter: &str) -> Result<()> {
         let groups = self.groups(names)?;
-        let Some((key, rows)) = groups.iter().find(|(_, rows)| rows.len() > 1) else { return Ok(()) };
-        let place: Vec<_> = names.iter().zip(key).map(|(name, cell)| format!("{}={cell}", name.as_ref())).collect();
+        let Some((key, rows)) = groups.iter().find(|(_, rows)| rows.len() > 1) else {
+            return Ok(());
+        };
+        let place: Vec<_> = names
+            .iter()
+            .zip(key)
+            .map(|(name, cell)| format!("{}={cell}", name.as_ref()))
+            .collect();
         let place = format!("{} rows have {}", rows.len(), place.join(", "));
-        match self.columns().find(|(_, cells)| rows.iter().any(|&row| cells[row] != cells[rows[0]])) {
+        match self
+            .columns()
+            .find(|(_, cells)| rows.iter().any(|&row| cells[row] != cells[rows[0]]))
+        {
             Some((name, _)) => {
-                bail!("{place}; they differ in `{name}`, so name that in {parameter} or narrow the input")
+                bail!(
+                    "{place}; they differ in `{name}`, so name that in {parameter} or narrow the input"
+                )
             }
             None => bail!("{place}, and are the same in every column"),
         }

@@ -33,8 +33,13 @@ struct Parameter {
 
 /// Fails, saying what is missing, unless CUDA device `number` can be used.
 pub fn open_gpu(number: usize) -> Result<()> {
-    ensure!(cfg!(feature = "cuda"), "this respline was built without CUDA; build it with `--features cuda`");
-    Device::new_cuda(number).map(drop).with_context(|| format!("there is no usable GPU with the number {number}"))
+    ensure!(
+        cfg!(feature = "cuda"),
+        "this respline was built without CUDA; build it with `--features cuda`"
+    );
+    Device::new_cuda(number)
+        .map(drop)
+        .with_context(|| format!("there is no usable GPU with the number {number}"))
 }
 
 impl Candle {
@@ -52,20 +57,27 @@ impl Candle {
         let units = match network {
             Network::Shallow(shallow) => {
                 for ([w, b, a], sign) in shallow.halves().iter().zip([1.0, -1.0]) {
-                    let stack = vec![candle.linear(w, 1, Some(b))?, candle.linear(a, a.len(), None)?];
+                    let stack = vec![
+                        candle.linear(w, 1, Some(b))?,
+                        candle.linear(a, a.len(), None)?,
+                    ];
                     candle.stacks.push((sign * shallow.scale(), stack));
                 }
                 shallow.units.len()
             }
             Network::Deep(layers) => {
-                let stack = layers.iter().map(|layer| candle.linear(&layer.weights, layer.inputs, Some(&layer.bias)));
+                let stack = layers
+                    .iter()
+                    .map(|layer| candle.linear(&layer.weights, layer.inputs, Some(&layer.bias)));
                 let stack = stack.collect::<Result<_>>()?;
                 candle.stacks.push((1.0, stack));
                 layers.iter().map(|layer| layer.bias.len()).sum()
             }
         };
         for x in setup.x.chunks(BATCH_VALUES.div_ceil(units)) {
-            candle.batches.push(Tensor::from_slice(x, (x.len(), 1), &candle.device)?);
+            candle
+                .batches
+                .push(Tensor::from_slice(x, (x.len(), 1), &candle.device)?);
         }
         candle.refresh()?;
         Ok(candle)
@@ -75,11 +87,18 @@ impl Candle {
         let mut parameter = |values: &[f64], shape: &[usize]| -> Result<Tensor> {
             let value = Var::from_slice(values, shape, &self.device)?;
             let (tensor, zeros) = (value.as_tensor().clone(), value.zeros_like()?);
-            self.parameters.push(Parameter { value, memory: [zeros.clone(), zeros] });
+            self.parameters.push(Parameter {
+                value,
+                memory: [zeros.clone(), zeros],
+            });
             Ok(tensor)
         };
         let weights = parameter(weights, &[weights.len() / inputs, inputs])?;
-        Ok(Linear::new(weights, bias.map(|bias| parameter(bias, &[bias.len()])).transpose()?))
+        Ok(Linear::new(
+            weights,
+            bias.map(|bias| parameter(bias, &[bias.len()]))
+                .transpose()?,
+        ))
     }
 
     fn forward(&self, x: &Tensor) -> Result<Tensor> {
@@ -110,7 +129,11 @@ impl Backend for Candle {
     }
 
     fn step(&mut self, mut gradient: &[f64], rate: f64) -> Result<()> {
-        let mut totals: Vec<Tensor> = self.parameters.iter().map(|p| p.value.zeros_like()).collect::<Result<_, _>>()?;
+        let mut totals: Vec<Tensor> = self
+            .parameters
+            .iter()
+            .map(|p| p.value.zeros_like())
+            .collect::<Result<_, _>>()?;
         for x in &self.batches {
             let pull = Tensor::from_slice(&gradient[..x.elem_count()], x.shape(), &self.device)?;
             gradient = &gradient[x.elem_count()..];
@@ -129,8 +152,11 @@ impl Backend for Candle {
     }
 
     fn network(&self) -> Result<Network> {
-        let all: Vec<Vec<f64>> =
-            self.parameters.iter().map(|parameter| values(&parameter.value)).collect::<Result<_>>()?;
+        let all: Vec<Vec<f64>> = self
+            .parameters
+            .iter()
+            .map(|parameter| values(&parameter.value))
+            .collect::<Result<_>>()?;
         Ok(if self.deep {
             let layer = |[weights, bias]: &[Vec<f64>; 2]| Layer {
                 inputs: weights.len() / bias.len(),
@@ -160,7 +186,9 @@ impl Parameter {
                 (&*first / second.sqrt()?.affine(update.correction, EPSILON)?)?
             }
         };
-        Ok(self.value.set(&(self.value.as_detached_tensor() - (direction * update.rate)?)?)?)
+        Ok(self
+            .value
+            .set(&(self.value.as_detached_tensor() - (direction * update.rate)?)?)?)
     }
 }
 

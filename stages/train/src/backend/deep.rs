@@ -40,13 +40,23 @@ struct Packed {
 impl<'a> Deep<'a> {
     pub fn new(layers: &[Layer], setup: Setup<'a>) -> Self {
         let tiles = setup.x.len().div_ceil(TILE);
-        let mut layers: Vec<_> =
-            layers.iter().map(|layer| Packed::new(layer, tiles, setup.optimizer.slots())).collect();
+        let mut layers: Vec<_> = layers
+            .iter()
+            .map(|layer| Packed::new(layer, tiles, setup.optimizer.slots()))
+            .collect();
         for (j, &x) in setup.x.iter().enumerate() {
             layers[0].inputs[2 * (j / TILE)][j % TILE] = x;
         }
-        let mut deep = Self { setup, update: Update::new(setup.optimizer), layers, outputs: vec![0.0; setup.x.len()] };
-        setup.arch.dispatch(Pass { deep: &mut deep, gradient: None });
+        let mut deep = Self {
+            setup,
+            update: Update::new(setup.optimizer),
+            layers,
+            outputs: vec![0.0; setup.x.len()],
+        };
+        setup.arch.dispatch(Pass {
+            deep: &mut deep,
+            gradient: None,
+        });
         deep
     }
 }
@@ -58,12 +68,17 @@ impl Backend for Deep<'_> {
 
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
         self.update.advance(rate);
-        self.setup.arch.dispatch(Pass { deep: self, gradient: Some(gradient) });
+        self.setup.arch.dispatch(Pass {
+            deep: self,
+            gradient: Some(gradient),
+        });
         Ok(())
     }
 
     fn network(&self) -> Result<Network> {
-        Ok(Network::Deep(self.layers.iter().map(Packed::unpack).collect()))
+        Ok(Network::Deep(
+            self.layers.iter().map(Packed::unpack).collect(),
+        ))
     }
 }
 
@@ -77,7 +92,12 @@ impl WithSimd for Pass<'_, '_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Deep { setup, update, layers, outputs } = self.deep;
+        let Deep {
+            setup,
+            update,
+            layers,
+            outputs,
+        } = self.deep;
         let (tiles, last) = (outputs.len().div_ceil(TILE), layers.len() - 1);
         if let Some(gradient) = self.gradient {
             for j in 0..tiles * TILE {
@@ -88,7 +108,12 @@ impl WithSimd for Pass<'_, '_> {
             for index in (0..=last).rev() {
                 let (below, rest) = layers.split_at_mut(index);
                 for tile in 0..tiles {
-                    rest[0].backward(simd, tile, (tile + 1 == tiles).then_some(*update), below.last_mut());
+                    rest[0].backward(
+                        simd,
+                        tile,
+                        (tile + 1 == tiles).then_some(*update),
+                        below.last_mut(),
+                    );
                 }
             }
         }
@@ -112,7 +137,12 @@ impl Packed {
         let (rows, outputs) = (layer.inputs + 1, layer.bias.len());
         let stride = outputs.div_ceil(LANES) | 1;
         let mut weights = vec![Lanes::default(); rows * stride];
-        for (output, (row, bias)) in layer.weights.chunks(layer.inputs).zip(&layer.bias).enumerate() {
+        for (output, (row, bias)) in layer
+            .weights
+            .chunks(layer.inputs)
+            .zip(&layer.bias)
+            .enumerate()
+        {
             for (input, &weight) in row.iter().chain([bias]).enumerate() {
                 weights[input * stride + output / LANES].0[output % LANES] = weight;
             }
@@ -131,10 +161,14 @@ impl Packed {
 
     fn unpack(&self) -> Layer {
         let inputs = self.rows - 1;
-        let at = |output: usize, input: usize| self.weights[input * self.stride + output / LANES].0[output % LANES];
+        let at = |output: usize, input: usize| {
+            self.weights[input * self.stride + output / LANES].0[output % LANES]
+        };
         Layer {
             inputs,
-            weights: (0..self.outputs * inputs).map(|i| at(i / inputs, i % inputs)).collect(),
+            weights: (0..self.outputs * inputs)
+                .map(|i| at(i / inputs, i % inputs))
+                .collect(),
             bias: (0..self.outputs).map(|output| at(output, inputs)).collect(),
         }
     }
@@ -148,7 +182,10 @@ impl Packed {
     fn forward<S: Simd>(&mut self, simd: S, tile: usize) {
         let blocks = self.blocks();
         let inputs = &self.inputs[tile * self.rows..][..self.rows];
-        for (block, z) in self.deltas[tile * blocks..][..blocks].iter_mut().enumerate() {
+        for (block, z) in self.deltas[tile * blocks..][..blocks]
+            .iter_mut()
+            .enumerate()
+        {
             for part in 0..parts::<S>() {
                 let mut sums = [Vector::<S>::splat(simd, 0.0); TILE];
                 for (input, row) in inputs.iter().zip(self.weights.chunks_exact(self.stride)) {
@@ -169,7 +206,10 @@ impl Packed {
     fn activate<S: Simd>(&mut self, simd: S, tile: usize, activation: Activation, next: &mut Self) {
         let blocks = self.blocks();
         let inputs = next.inputs[tile * next.rows..][..self.outputs].chunks_mut(LANES);
-        for (z, inputs) in self.deltas[tile * blocks..][..blocks].iter_mut().zip(inputs) {
+        for (z, inputs) in self.deltas[tile * blocks..][..blocks]
+            .iter_mut()
+            .zip(inputs)
+        {
             let mut values = [Lanes::default(); TILE];
             for (z, values) in z.iter_mut().zip(&mut values) {
                 for part in 0..parts::<S>() {
@@ -191,12 +231,21 @@ impl Packed {
 
     /// Passes one tile's ∂L/∂z to the layer `below`. The last tile brings the `update`, and takes the step.
     #[inline(always)]
-    fn backward<S: Simd>(&mut self, simd: S, tile: usize, update: Option<Update>, mut below: Option<&mut Self>) {
+    fn backward<S: Simd>(
+        &mut self,
+        simd: S,
+        tile: usize,
+        update: Option<Update>,
+        mut below: Option<&mut Self>,
+    ) {
         let blocks = self.blocks();
         let deltas = &self.deltas[tile * blocks..][..blocks];
         let slots = self.memory.len() / self.weights.len();
         let zero = Vector::<S>::splat(simd, 0.0);
-        for (row, input) in self.inputs[tile * self.rows..][..self.rows].iter().enumerate() {
+        for (row, input) in self.inputs[tile * self.rows..][..self.rows]
+            .iter()
+            .enumerate()
+        {
             let first = row * self.stride;
             let mut totals = [Lanes::default(); TILE];
             let mut spread = [zero; TILE];
@@ -205,10 +254,17 @@ impl Packed {
             }
             for part in 0..parts::<S>() {
                 let mut sums = [zero; TILE];
-                for (block, (weights, delta)) in self.weights[first..][..blocks].iter_mut().zip(deltas).enumerate() {
+                for (block, (weights, delta)) in self.weights[first..][..blocks]
+                    .iter_mut()
+                    .zip(deltas)
+                    .enumerate()
+                {
                     let weight = Vector::load(simd, weights, part);
-                    let mut gradient =
-                        if tile == 0 { zero } else { Vector::load(simd, &self.gradient[first + block], part) };
+                    let mut gradient = if tile == 0 {
+                        zero
+                    } else {
+                        Vector::load(simd, &self.gradient[first + block], part)
+                    };
                     for j in 0..TILE {
                         let delta = Vector::load(simd, &delta[j], part);
                         sums[j] = delta.mul_add(weight, sums[j]);
@@ -217,7 +273,9 @@ impl Packed {
                     match &update {
                         Some(update) => {
                             let memory = &mut self.memory[(first + block) * slots..];
-                            update.apply(simd, weight, gradient, memory, part).store(weights, part);
+                            update
+                                .apply(simd, weight, gradient, memory, part)
+                                .store(weights, part);
                         }
                         None => gradient.store(&mut self.gradient[first + block], part),
                     }

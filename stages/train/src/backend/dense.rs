@@ -69,13 +69,27 @@ impl<'a> Dense<'a> {
             }
             let last = units.len() - (blocks - 1) * BLOCK;
             let live = from_fn(|i| Lanes(from_fn(|lane| f64::from(i * LANES + lane < last))));
-            Chunk { len: units.len(), rows, live, kept: Vec::new(), totals: vec![Lanes::default(); points] }
+            Chunk {
+                len: units.len(),
+                rows,
+                live,
+                kept: Vec::new(),
+                totals: vec![Lanes::default(); points],
+            }
         };
         let mut dense = Self {
-            shared: Shared { setup, update: Update::new(setup.optimizer), pulls: Vec::new() },
+            shared: Shared {
+                setup,
+                update: Update::new(setup.optimizer),
+                pulls: Vec::new(),
+            },
             asi: network.asi,
             scale: network.scale(),
-            chunks: network.units.chunks(units.div_ceil(MAX_CHUNKS).next_multiple_of(CHUNK)).map(chunk).collect(),
+            chunks: network
+                .units
+                .chunks(units.div_ceil(MAX_CHUNKS).next_multiple_of(CHUNK))
+                .map(chunk)
+                .collect(),
             threads: 1,
             backwards: false,
             outputs: vec![0.0; points],
@@ -92,11 +106,15 @@ impl<'a> Dense<'a> {
     /// Not done at the start, as a network that only predicts has no use for it.
     fn start_keeping(&mut self) {
         let rows = self.shared.setup.x.len() * kept_rows(self.shared.setup.activation);
-        let blocks: usize = self.chunks.iter().map(|chunk| chunk.len.div_ceil(BLOCK)).sum();
+        let blocks: usize = self
+            .chunks
+            .iter()
+            .map(|chunk| chunk.len.div_ceil(BLOCK))
+            .sum();
         if (1..=KEEP_BYTES).contains(&(blocks * rows * size_of::<Row>())) {
-            self.chunks
-                .iter_mut()
-                .for_each(|chunk| chunk.kept = vec![Row::default(); chunk.len.div_ceil(BLOCK) * rows]);
+            self.chunks.iter_mut().for_each(|chunk| {
+                chunk.kept = vec![Row::default(); chunk.len.div_ceil(BLOCK) * rows]
+            });
             self.pass();
         }
     }
@@ -116,7 +134,10 @@ impl<'a> Dense<'a> {
         }
         self.outputs.fill(0.0);
         for chunk in &self.chunks {
-            self.outputs.iter_mut().zip(&chunk.totals).for_each(|(output, total)| *output += self.scale * total.sum());
+            self.outputs
+                .iter_mut()
+                .zip(&chunk.totals)
+                .for_each(|(output, total)| *output += self.scale * total.sum());
         }
     }
 }
@@ -143,10 +164,17 @@ impl Backend for Dense<'_> {
         if self.shared.pulls.is_empty() {
             self.start_keeping();
         }
-        let Shared { setup, update, pulls } = &mut self.shared;
+        let Shared {
+            setup,
+            update,
+            pulls,
+        } = &mut self.shared;
         pulls.clear();
         pulls.extend(
-            gradient.iter().zip(setup.x).map(|(gradient, x)| [self.scale * gradient, self.scale * gradient * x]),
+            gradient
+                .iter()
+                .zip(setup.x)
+                .map(|(gradient, x)| [self.scale * gradient, self.scale * gradient * x]),
         );
         update.advance(rate);
         self.pass();
@@ -158,8 +186,14 @@ impl Backend for Dense<'_> {
         let unit = |chunk: &Chunk, i: usize| {
             [0, 1, 2].map(|k| chunk.rows[i / BLOCK * stride + k][i % BLOCK / LANES].0[i % LANES])
         };
-        let units = self.chunks.iter().flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
-        Ok(Network::Shallow(Shallow { units: units.collect(), asi: self.asi }))
+        let units = self
+            .chunks
+            .iter()
+            .flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
+        Ok(Network::Shallow(Shallow {
+            units: units.collect(),
+            asi: self.asi,
+        }))
     }
 
     fn spread(&mut self, threads: usize) {
@@ -192,14 +226,32 @@ impl WithSimd for Pass<'_, '_> {
 impl Pass<'_, '_> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S, activation: Activation) {
-        let (Shared { setup, update, pulls }, Chunk { rows, live, kept, totals, .. }) = (self.shared, self.chunk);
-        let (x, update, slots, stride) = (setup.x, *update, update.optimizer.slots(), stride(setup));
+        let (
+            Shared {
+                setup,
+                update,
+                pulls,
+            },
+            Chunk {
+                rows,
+                live,
+                kept,
+                totals,
+                ..
+            },
+        ) = (self.shared, self.chunk);
+        let (x, update, slots, stride) =
+            (setup.x, *update, update.optimizer.slots(), stride(setup));
         let (blocks, each) = (rows.len() / stride, kept_rows(activation));
         let (smooth, keeps) = (each > 0, each > 0 && !kept.is_empty());
         totals.fill(Lanes::default());
         for (index, block) in rows.chunks_exact_mut(stride).enumerate() {
             let (values, memory) = block.split_at_mut(3);
-            let kept = if keeps { &mut kept[index * each * x.len()..][..each * x.len()] } else { &mut [] };
+            let kept = if keeps {
+                &mut kept[index * each * x.len()..][..each * x.len()]
+            } else {
+                &mut []
+            };
             for part in 0..parts::<S>() {
                 let mut w = Wide::load_all(simd, &values[0], part);
                 let mut b = Wide::load_all(simd, &values[1], part);

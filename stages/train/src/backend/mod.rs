@@ -58,20 +58,32 @@ pub struct Setup<'a> {
     pub gpu: Option<usize>,
 }
 
-pub fn start<'a>(kernel: Kernel, network: &Network, setup: Setup<'a>) -> Result<Box<dyn Backend + 'a>> {
-    Ok(match (kernel, network, setup.activation.leak(), setup.optimizer) {
-        (Kernel::Candle, ..) => Box::new(candle::Candle::new(network, setup)?),
-        (Kernel::Dense, Network::Shallow(shallow), ..) => Box::new(Dense::new(shallow, setup)),
-        (Kernel::Dense, Network::Deep(layers), Some(leak), Optimizer::Gd) if layers.len() == 3 => {
-            Box::new(two_layers::TwoLayers::new(layers[..].try_into()?, leak, setup))
-        }
-        (Kernel::Dense, Network::Deep(layers), ..) => Box::new(deep::Deep::new(layers, setup)),
-        (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Gd) => {
-            Box::new(grouped::Grouped::<3>::new(shallow, leak, setup))
-        }
-        (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Momentum) => {
-            Box::new(grouped::Grouped::<6>::new(shallow, leak, setup))
-        }
-        (Kernel::Grouped, ..) => bail!("the grouped backend does not apply to this network"),
-    })
+pub fn start<'a>(
+    kernel: Kernel,
+    network: &Network,
+    setup: Setup<'a>,
+) -> Result<Box<dyn Backend + 'a>> {
+    Ok(
+        match (kernel, network, setup.activation.leak(), setup.optimizer) {
+            (Kernel::Candle, ..) => Box::new(candle::Candle::new(network, setup)?),
+            (Kernel::Dense, Network::Shallow(shallow), ..) => Box::new(Dense::new(shallow, setup)),
+            (Kernel::Dense, Network::Deep(layers), Some(leak), Optimizer::Gd)
+                if layers.len() == 3 =>
+            {
+                Box::new(two_layers::TwoLayers::new(
+                    layers[..].try_into()?,
+                    leak,
+                    setup,
+                ))
+            }
+            (Kernel::Dense, Network::Deep(layers), ..) => Box::new(deep::Deep::new(layers, setup)),
+            (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Gd) => {
+                Box::new(grouped::Grouped::<3>::new(shallow, leak, setup))
+            }
+            (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Momentum) => {
+                Box::new(grouped::Grouped::<6>::new(shallow, leak, setup))
+            }
+            (Kernel::Grouped, ..) => bail!("the grouped backend does not apply to this network"),
+        },
+    )
 }

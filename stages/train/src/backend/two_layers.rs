@@ -45,12 +45,32 @@ impl<'a> TwoLayers<'a> {
     pub fn new([first, second, last]: &[Layer; 3], leak: f64, setup: Setup<'a>) -> Self {
         let (m, size) = (setup.x.len(), second.bias.len());
         let unit = |(index, (&w, &b))| {
-            let out = Lanes::pack(second.weights.iter().copied().skip(index).step_by(second.inputs));
-            Unit { index, w, b, pattern: pattern(w, b, setup.x), out }
+            let out = Lanes::pack(
+                second
+                    .weights
+                    .iter()
+                    .copied()
+                    .skip(index)
+                    .step_by(second.inputs),
+            );
+            Unit {
+                index,
+                w,
+                b,
+                pattern: pattern(w, b, setup.x),
+                out,
+            }
         };
-        let mut units: Vec<Unit> = first.weights.iter().zip(&first.bias).enumerate().map(unit).collect();
+        let mut units: Vec<Unit> = first
+            .weights
+            .iter()
+            .zip(&first.bias)
+            .enumerate()
+            .map(unit)
+            .collect();
         units.sort_by_key(|unit| unit.pattern);
-        let [c, a] = [&second.bias, &last.weights].map(|values| Lanes::pack(values.iter().copied()));
+        let [c, a] =
+            [&second.bias, &last.weights].map(|values| Lanes::pack(values.iter().copied()));
         let sums = vec![Default::default(); 2 * m * c.len()];
         let mut network = Self {
             setup,
@@ -65,7 +85,10 @@ impl<'a> TwoLayers<'a> {
             totals: vec![Lanes::default(); m],
             outputs: vec![0.0; m],
         };
-        setup.arch.dispatch(Pass { network: &mut network, step: None });
+        setup.arch.dispatch(Pass {
+            network: &mut network,
+            step: None,
+        });
         network
     }
 
@@ -80,7 +103,8 @@ impl<'a> TwoLayers<'a> {
                 let (weight, mut change, mut all) = (Vector::load(simd, a, part), zero, [zero; 2]);
                 for j in 0..m {
                     let input = Vector::load(simd, &z[j], part);
-                    let pull = input.above(zero, zero.of(1.0), zero.of(self.leak)) * zero.of(-rate * gradient[j]);
+                    let pull = input.above(zero, zero.of(1.0), zero.of(self.leak))
+                        * zero.of(-rate * gradient[j]);
                     let delta = pull * weight;
                     delta.store(&mut z[j], part);
                     change = pull.mul_add(input, change);
@@ -114,11 +138,15 @@ impl<'a> TwoLayers<'a> {
                 continue;
             }
             if learn {
-                let (pulls, mut totals) = (&self.pulls[unit.pattern * blocks..][..blocks], [Lanes::default(); 2]);
+                let (pulls, mut totals) = (
+                    &self.pulls[unit.pattern * blocks..][..blocks],
+                    [Lanes::default(); 2],
+                );
                 for part in 0..parts::<S>() {
                     let mut sums = [zero; 2];
                     for (out, pull) in unit.out.iter_mut().zip(pulls) {
-                        let (weight, [g, h]) = (Vector::load(simd, out, part), load_pair(simd, pull, part));
+                        let (weight, [g, h]) =
+                            (Vector::load(simd, out, part), load_pair(simd, pull, part));
                         sums = [weight.mul_add(g, sums[0]), weight.mul_add(h, sums[1])];
                         (weight + g.mul_add(g.of(unit.w), h * h.of(unit.b))).store(out, part);
                     }
@@ -127,11 +155,19 @@ impl<'a> TwoLayers<'a> {
                 (unit.w, unit.b) = (unit.w + totals[0].fold(), unit.b + totals[1].fold());
                 unit.pattern = pattern(unit.w, unit.b, self.setup.x);
             }
-            for (out, line) in unit.out.iter().zip(&mut self.lines[unit.pattern * blocks..][..blocks]) {
+            for (out, line) in unit
+                .out
+                .iter()
+                .zip(&mut self.lines[unit.pattern * blocks..][..blocks])
+            {
                 for part in 0..parts::<S>() {
-                    let (weight, [slope, level]) = (Vector::load(simd, out, part), load_pair(simd, line, part));
+                    let (weight, [slope, level]) =
+                        (Vector::load(simd, out, part), load_pair(simd, line, part));
                     store_pair(
-                        [weight.mul_add(zero.of(unit.w), slope), weight.mul_add(zero.of(unit.b), level)],
+                        [
+                            weight.mul_add(zero.of(unit.w), slope),
+                            weight.mul_add(zero.of(unit.b), level),
+                        ],
                         line,
                         part,
                     );
@@ -148,23 +184,38 @@ impl<'a> TwoLayers<'a> {
         self.totals.fill(Lanes::default());
         for (block, (z, second)) in self.z.chunks_exact_mut(m).zip(&self.second).enumerate() {
             for part in 0..parts::<S>() {
-                let ([c, a], mut prefixes, mut suffixes) = (load_pair(simd, second, part), [zero; 2], [zero; 2]);
+                let ([c, a], mut prefixes, mut suffixes) =
+                    (load_pair(simd, second, part), [zero; 2], [zero; 2]);
                 let mut all = load_pair(simd, &self.lines[block], part);
                 for j in (0..m).rev() {
-                    prefixes = add_pair(prefixes, load_pair(simd, &self.lines[(j + 1) * blocks + block], part));
-                    prefixes[0].mul_add(zero.of(x[j]), prefixes[1]).store(&mut z[j], part);
+                    prefixes = add_pair(
+                        prefixes,
+                        load_pair(simd, &self.lines[(j + 1) * blocks + block], part),
+                    );
+                    prefixes[0]
+                        .mul_add(zero.of(x[j]), prefixes[1])
+                        .store(&mut z[j], part);
                 }
                 for j in 1..m {
-                    suffixes = add_pair(suffixes, load_pair(simd, &self.lines[(m + j) * blocks + block], part));
-                    (Vector::load(simd, &z[j], part) + suffixes[0].mul_add(zero.of(x[j]), suffixes[1]))
-                        .store(&mut z[j], part);
+                    suffixes = add_pair(
+                        suffixes,
+                        load_pair(simd, &self.lines[(m + j) * blocks + block], part),
+                    );
+                    (Vector::load(simd, &z[j], part)
+                        + suffixes[0].mul_add(zero.of(x[j]), suffixes[1]))
+                    .store(&mut z[j], part);
                 }
                 all = add_pair(all, add_pair(prefixes, suffixes));
                 for j in 0..m {
-                    let leaked = all[0].mul_add(zero.of(x[j]), all[1]).mul_add(zero.of(self.leak), c);
-                    let input = Vector::load(simd, &z[j], part).mul_add(zero.of(1.0 - self.leak), leaked);
+                    let leaked = all[0]
+                        .mul_add(zero.of(x[j]), all[1])
+                        .mul_add(zero.of(self.leak), c);
+                    let input =
+                        Vector::load(simd, &z[j], part).mul_add(zero.of(1.0 - self.leak), leaked);
                     input.store(&mut z[j], part);
-                    input.above(zero, input, input * zero.of(self.leak)).accumulate(a, &mut self.totals[j], part);
+                    input
+                        .above(zero, input, input * zero.of(self.leak))
+                        .accumulate(a, &mut self.totals[j], part);
                 }
             }
         }
@@ -180,20 +231,43 @@ impl Backend for TwoLayers<'_> {
     }
 
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
-        self.setup.arch.dispatch(Pass { network: self, step: Some((gradient, rate)) });
+        self.setup.arch.dispatch(Pass {
+            network: self,
+            step: Some((gradient, rate)),
+        });
         Ok(())
     }
 
     fn network(&self) -> Result<Network> {
         let mut units: Vec<&Unit> = self.units.iter().collect();
         units.sort_by_key(|unit| unit.index);
-        let second = |row: usize| (0..self.size).map(|k| self.second[k / LANES][row].0[k % LANES]).collect();
-        let inner = (0..self.size).flat_map(|k| units.iter().map(move |unit| unit.out[k / LANES].0[k % LANES]));
+        let second = |row: usize| {
+            (0..self.size)
+                .map(|k| self.second[k / LANES][row].0[k % LANES])
+                .collect()
+        };
+        let inner = (0..self.size).flat_map(|k| {
+            units
+                .iter()
+                .map(move |unit| unit.out[k / LANES].0[k % LANES])
+        });
         let (w, b) = units.iter().map(|unit| (unit.w, unit.b)).unzip();
         Ok(Network::Deep(vec![
-            Layer { inputs: 1, weights: w, bias: b },
-            Layer { inputs: units.len(), weights: inner.collect(), bias: second(0) },
-            Layer { inputs: self.size, weights: second(1), bias: vec![self.bias] },
+            Layer {
+                inputs: 1,
+                weights: w,
+                bias: b,
+            },
+            Layer {
+                inputs: units.len(),
+                weights: inner.collect(),
+                bias: second(0),
+            },
+            Layer {
+                inputs: self.size,
+                weights: second(1),
+                bias: vec![self.bias],
+            },
         ]))
     }
 }
@@ -218,7 +292,10 @@ impl WithSimd for Pass<'_, '_> {
 
 #[inline(always)]
 fn load_pair<S: Simd>(simd: S, from: &[Lanes; 2], part: usize) -> [Vector<S>; 2] {
-    [Vector::load(simd, &from[0], part), Vector::load(simd, &from[1], part)]
+    [
+        Vector::load(simd, &from[0], part),
+        Vector::load(simd, &from[1], part),
+    ]
 }
 
 #[inline(always)]

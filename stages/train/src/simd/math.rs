@@ -44,7 +44,9 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     #[inline(always)]
     pub fn exp_m1(self) -> Self {
         let Ratio { power, even, odd } = self.exp_times(1.0, true);
-        (power - self.of(1.0)).mul_add(even, power.mul_add(odd, odd)).over(even - odd)
+        (power - self.of(1.0))
+            .mul_add(even, power.mul_add(odd, odd))
+            .over(even - odd)
     }
 
     /// 1/(1 + exp(−self)). Below −160 it stays at 3e-70.
@@ -59,7 +61,8 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     pub fn tanh(self) -> Self {
         let Ratio { power, even, odd } = self.clamp(20.0).exp_times(2.0, false);
         let (less, more) = (power - self.of(1.0), power + self.of(1.0));
-        less.mul_add(even, more * odd).over(more.mul_add(even, less * odd))
+        less.mul_add(even, more * odd)
+            .over(more.mul_add(even, less * odd))
     }
 
     /// The standard normal distribution function and density, which share one exponential and one division.
@@ -71,8 +74,14 @@ impl<S: Simd, const N: usize> Vector<S, N> {
         let (below, shifted) = (even - odd, x.mul_add(self.of(0.25), self.of(1.0)));
         let inverse = self.of(1.0).over(below * shifted);
         let bell = power * (even + odd) * (shifted * inverse);
-        let tail = bell * below.mul_add(inverse, self.of(-0.625)).polynomial(&NORMAL_TAIL);
-        (self.above(self.of(0.0), self.of(1.0) - tail, tail), bell * self.of(0.398_942_280_401_432_7))
+        let tail = bell
+            * below
+                .mul_add(inverse, self.of(-0.625))
+                .polynomial(&NORMAL_TAIL);
+        (
+            self.above(self.of(0.0), self.of(1.0) - tail, tail),
+            bell * self.of(0.398_942_280_401_432_7),
+        )
     }
 
     /// exp(c·self), for c a signed power of two. It is 2ᵏ·exp(r) with |r| ≤ ½ ln 2, and exp(r) has the [5/5] Padé
@@ -83,7 +92,11 @@ impl<S: Simd, const N: usize> Vector<S, N> {
         let shift = self.of(6_755_399_441_055_744.0);
         let k = self.mul_add(self.of(c * LOG2_E), shift) - shift;
         let h = k.mul_add(self.of(-LN_2 / c), self);
-        let h = if far { k.mul_add(self.of(-LN_2_REST / c), h) } else { h };
+        let h = if far {
+            k.mul_add(self.of(-LN_2_REST / c), h)
+        } else {
+            h
+        };
         let (square, c2) = (h * h, c * c);
         Ratio {
             power: k.exp2_whole(),

@@ -38,7 +38,10 @@ impl Lanes {
     /// `values`, padded with zeros.
     pub fn pack(values: impl Iterator<Item = f64>) -> Vec<Self> {
         let values: Vec<f64> = values.collect();
-        values.chunks(LANES).map(|some| Self(std::array::from_fn(|i| some.get(i).copied().unwrap_or(0.0)))).collect()
+        values
+            .chunks(LANES)
+            .map(|some| Self(std::array::from_fn(|i| some.get(i).copied().unwrap_or(0.0))))
+            .collect()
     }
 }
 
@@ -84,7 +87,10 @@ macro_rules! each {
 impl<S: Simd, const N: usize> Vector<S, N> {
     #[inline(always)]
     pub fn splat(simd: S, value: f64) -> Self {
-        Self { simd, registers: [simd.splat_f64s(value); N] }
+        Self {
+            simd,
+            registers: [simd.splat_f64s(value); N],
+        }
     }
 
     /// A constant of the same shape as `self`.
@@ -110,7 +116,9 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     pub fn accumulate(self, factor: Self, total: &mut Lanes, part: usize) {
         let total = &mut S::as_mut_simd_f64s(&mut total.0).0[part];
         for i in 0..N {
-            *total = self.simd.mul_add_f64s(self.registers[i], factor.registers[i], *total);
+            *total = self
+                .simd
+                .mul_add_f64s(self.registers[i], factor.registers[i], *total);
         }
     }
 

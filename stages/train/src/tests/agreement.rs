@@ -31,16 +31,39 @@ impl Problem {
     fn new(seed: u64, points: usize, width: usize, model: Model) -> Self {
         let mut random = Source::new(seed, 0);
         // Cubing crowds the points near zero.
-        let mut x: Vec<f64> =
-            (0..points).map(|_| 2.0 * random.unit() - 1.0).map(|t| 0.8 * t * t * t + 0.2 * t).collect();
+        let mut x: Vec<f64> = (0..points)
+            .map(|_| 2.0 * random.unit() - 1.0)
+            .map(|t| 0.8 * t * t * t + 0.2 * t)
+            .collect();
         x.sort_by(f64::total_cmp);
         // Wide networks need large targets to move their kinks.
-        let y = x.iter().map(|x| (width as f64).sqrt() * ((4.0 * x).sin() + random.unit())).collect();
+        let y = x
+            .iter()
+            .map(|x| (width as f64).sqrt() * ((4.0 * x).sin() + random.unit()))
+            .collect();
         let unit_normal = Distribution::Normal(Positive(1.0));
-        let init = if seed.is_multiple_of(3) { Init { w: unit_normal, b: unit_normal } } else { Init::default() };
-        let start = Architecture { model, width, layers: 2 + seed as usize % 2, inner_scale: InnerScale::FanIn }
-            .draw(&Prior::Independent(init), seed);
-        Self { random, x, y, width, start }
+        let init = if seed.is_multiple_of(3) {
+            Init {
+                w: unit_normal,
+                b: unit_normal,
+            }
+        } else {
+            Init::default()
+        };
+        let start = Architecture {
+            model,
+            width,
+            layers: 2 + seed as usize % 2,
+            inner_scale: InnerScale::FanIn,
+        }
+        .draw(&Prior::Independent(init), seed);
+        Self {
+            random,
+            x,
+            y,
+            width,
+            start,
+        }
     }
 
     fn pick<T: Copy>(&mut self, from: &[T]) -> T {
@@ -49,29 +72,49 @@ impl Problem {
 }
 
 fn units(network: &Network) -> &Shallow {
-    let Network::Shallow(shallow) = network else { panic!("a shallow network is expected") };
+    let Network::Shallow(shallow) = network else {
+        panic!("a shallow network is expected")
+    };
     shallow
 }
 
 fn crossings(before: &Network, after: &Network, x: &[f64]) -> usize {
-    let patterns = |network| units(network).units.iter().map(|unit| pattern(unit[0], unit[1], x));
-    patterns(before).zip(patterns(after)).filter(|(before, after)| before != after).count()
+    let patterns = |network| {
+        units(network)
+            .units
+            .iter()
+            .map(|unit| pattern(unit[0], unit[1], x))
+    };
+    patterns(before)
+        .zip(patterns(after))
+        .filter(|(before, after)| before != after)
+        .count()
 }
 
 fn obvious_output(network: &Shallow, leak: f64, x: f64) -> f64 {
-    network.scale() * network.units.iter().map(|[w, b, a]| a * (w * x + b).max(leak * (w * x + b))).sum::<f64>()
+    network.scale()
+        * network
+            .units
+            .iter()
+            .map(|[w, b, a]| a * (w * x + b).max(leak * (w * x + b)))
+            .sum::<f64>()
 }
 
 /// Gradient descent on the squared error, straight from the definition.
 fn obvious_descent(mut network: Shallow, x: &[f64], y: &[f64], rate: f64, steps: u64) -> Network {
     for _ in 0..steps {
-        let pull = |(&x, y): (&f64, &f64)| 2.0 * (obvious_output(&network, 0.0, x) - y) * network.scale();
+        let pull =
+            |(&x, y): (&f64, &f64)| 2.0 * (obvious_output(&network, 0.0, x) - y) * network.scale();
         let pulls: Vec<f64> = x.iter().zip(y).map(pull).collect();
         for unit in &mut network.units {
             let [w, b, a] = *unit;
             for (point, pull) in x.iter().zip(&pulls).filter(|(x, _)| w * **x + b > 0.0) {
                 let step = rate * pull / x.len() as f64;
-                *unit = [unit[0] - step * a * point, unit[1] - step * a, unit[2] - step * (w * point + b)];
+                *unit = [
+                    unit[0] - step * a * point,
+                    unit[1] - step * a,
+                    unit[2] - step * (w * point + b),
+                ];
             }
         }
     }
@@ -81,17 +124,36 @@ fn obvious_descent(mut network: Shallow, x: &[f64], y: &[f64], rate: f64, steps:
 #[test]
 fn all_backends_take_the_steps_of_the_obvious_loop() {
     let mut crossed = 0;
-    let sizes = [2, 3, 7, 10, 41, 200].into_iter().flat_map(|points| [1, 2, 9, 33, 150].map(|width| (points, width)));
+    let sizes = [2, 3, 7, 10, 41, 200]
+        .into_iter()
+        .flat_map(|points| [1, 2, 9, 33, 150].map(|width| (points, width)));
     for (seed, (points, width)) in (0..).zip(sizes) {
-        let problem = Problem::new(seed, points, width, [Model::Asi, Model::Shallow][seed as usize % 2]);
+        let problem = Problem::new(
+            seed,
+            points,
+            width,
+            [Model::Asi, Model::Shallow][seed as usize % 2],
+        );
         let (rate, steps) = (0.3 / (width as f64 + 3.0), 300);
-        let expected = obvious_descent(units(&problem.start).clone(), &problem.x, &problem.y, rate, steps);
+        let expected = obvious_descent(
+            units(&problem.start).clone(),
+            &problem.x,
+            &problem.y,
+            rate,
+            steps,
+        );
         crossed += crossings(&problem.start, &expected, &problem.x);
         for kernel in [Kernel::Grouped, Kernel::Dense, Kernel::Candle] {
             let mut run = descent(&problem.x, &problem.y, steps);
             run.kernel = kernel;
-            let error = gap(&parameters(&run.from(&problem.start, rate).network), &parameters(&expected));
-            assert!(error < 1e-9, "{kernel:?} is off by {error:e} with seed {seed}");
+            let error = gap(
+                &parameters(&run.from(&problem.start, rate).network),
+                &parameters(&expected),
+            );
+            assert!(
+                error < 1e-9,
+                "{kernel:?} is off by {error:e} with seed {seed}"
+            );
         }
     }
     assert!(crossed > 200, "only {crossed} kinks crossed a point");
@@ -101,26 +163,54 @@ fn all_backends_take_the_steps_of_the_obvious_loop() {
 fn grouping_is_exact_through_many_regroupings() {
     let (mut crossed, mut chaotic) = (0, 0);
     for seed in 0..60 {
-        let (points, width) = ([2, 5, 10, 30, 200][seed as usize % 5], [1, 40, 700, 6000][seed as usize % 4]);
-        let mut problem = Problem::new(seed, points, width, if seed % 7 < 4 { Model::Asi } else { Model::Shallow });
-        let (activation, optimizer) = (problem.pick(&[Relu, LeakyRelu]), problem.pick(&[Gd, Momentum]));
+        let (points, width) = (
+            [2, 5, 10, 30, 200][seed as usize % 5],
+            [1, 40, 700, 6000][seed as usize % 4],
+        );
+        let mut problem = Problem::new(
+            seed,
+            points,
+            width,
+            if seed % 7 < 4 {
+                Model::Asi
+            } else {
+                Model::Shallow
+            },
+        );
+        let (activation, optimizer) = (
+            problem.pick(&[Relu, LeakyRelu]),
+            problem.pick(&[Gd, Momentum]),
+        );
         let loss = problem.pick(&[Loss::Mse, Loss::Mse, Loss::Huber, Loss::Mae]);
         let schedule = problem.pick(&[Schedule::Constant, Schedule::Plateau, Schedule::Cosine]);
         let mut run = descent(&problem.x, &problem.y, 20_000 / (points as u64 + 3));
-        (run.setup.activation, run.setup.optimizer, run.loss, run.schedule) = (activation, optimizer, loss, schedule);
+        (
+            run.setup.activation,
+            run.setup.optimizer,
+            run.loss,
+            run.schedule,
+        ) = (activation, optimizer, loss, schedule);
         let rate = 0.2 / (problem.width as f64 + 10.0);
         let dense = run.from(&problem.start, rate);
         run.kernel = Kernel::Grouped;
         let grouped = run.from(&problem.start, rate);
-        assert_eq!((dense.status, grouped.status), (Status::MaxSteps, Status::MaxSteps));
-        let error =
-            gap(&parameters(&grouped.network), &parameters(&dense.network)).max((grouped.loss - dense.loss).abs());
+        assert_eq!(
+            (dense.status, grouped.status),
+            (Status::MaxSteps, Status::MaxSteps)
+        );
+        let error = gap(&parameters(&grouped.network), &parameters(&dense.network))
+            .max((grouped.loss - dense.loss).abs());
         // With `mae` a run can be chaotic, and then the dense backend does not even agree with itself.
         run.kernel = Kernel::Dense;
-        let nudged =
-            gap(&parameters(&run.from(&problem.start, rate * (1.0 + 1e-15)).network), &parameters(&dense.network));
+        let nudged = gap(
+            &parameters(&run.from(&problem.start, rate * (1.0 + 1e-15)).network),
+            &parameters(&dense.network),
+        );
         chaotic += usize::from(nudged > 1e-9);
-        assert!(error < 1e-9 || nudged > 1e-9, "off by {error:e} with seed {seed}");
+        assert!(
+            error < 1e-9 || nudged > 1e-9,
+            "off by {error:e} with seed {seed}"
+        );
         crossed += crossings(&problem.start, &dense.network, &problem.x);
     }
     assert!(chaotic <= 2, "{chaotic} runs showed nothing");
@@ -134,37 +224,65 @@ fn grouping_survives_more_crossings_than_it_watches_for() {
     let mut run = descent(&problem.x, &problem.y, 400);
     let dense = run.from(&problem.start, 2e-6);
     run.kernel = Kernel::Grouped;
-    assert!(gap(&parameters(&run.from(&problem.start, 2e-6).network), &parameters(&dense.network)) < 1e-9);
+    assert!(
+        gap(
+            &parameters(&run.from(&problem.start, 2e-6).network),
+            &parameters(&dense.network)
+        ) < 1e-9
+    );
     assert!(crossings(&problem.start, &dense.network, &problem.x) > 12_000 / 8);
 }
 
 #[test]
 fn a_kink_that_starts_on_a_point_has_pytorchs_gradient() {
     let (x, y) = ([-1.0, 0.0, 0.5, 1.0], [1.0, -1.0, 2.0, 0.0]);
-    let start = Shallow::new([[1.0, 0.0, 0.5], [-2.0, 1.0, -0.3], [0.0, 0.0, 0.2], [1.0, 1.0, 0.1]].into_iter(), false);
+    let start = Shallow::new(
+        [
+            [1.0, 0.0, 0.5],
+            [-2.0, 1.0, -0.3],
+            [0.0, 0.0, 0.2],
+            [1.0, 1.0, 0.1],
+        ]
+        .into_iter(),
+        false,
+    );
     let expected = obvious_descent(start.clone(), &x, &y, 0.05, 50);
     for kernel in [Kernel::Grouped, Kernel::Dense, Kernel::Candle] {
         let mut run = descent(&x, &y, 50);
         run.kernel = kernel;
         assert!(
-            gap(&parameters(&run.from(&Network::Shallow(start.clone()), 0.05).network), &parameters(&expected)) < 1e-12
+            gap(
+                &parameters(&run.from(&Network::Shallow(start.clone()), 0.05).network),
+                &parameters(&expected)
+            ) < 1e-12
         );
     }
 }
 
 fn every_setting() -> impl Iterator<Item = (Problem, Activation, crate::optimizer::Optimizer)> {
-    let settings = [Model::Asi, Model::Shallow, Model::Deep].into_iter().flat_map(|model| {
-        [Relu, LeakyRelu, Elu, Gelu, Sigmoid, Tanh]
-            .into_iter()
-            .flat_map(move |activation| [Gd, Momentum, Adam].map(|optimizer| (model, activation, optimizer)))
-    });
-    (0..).zip(settings).map(|(seed, (model, activation, optimizer))| {
-        (
-            Problem::new(seed, [2, 10, 11, 37][seed as usize % 4], [3, 20, 43, 70, 5][seed as usize % 5], model),
-            activation,
-            optimizer,
-        )
-    })
+    let settings = [Model::Asi, Model::Shallow, Model::Deep]
+        .into_iter()
+        .flat_map(|model| {
+            [Relu, LeakyRelu, Elu, Gelu, Sigmoid, Tanh]
+                .into_iter()
+                .flat_map(move |activation| {
+                    [Gd, Momentum, Adam].map(|optimizer| (model, activation, optimizer))
+                })
+        });
+    (0..)
+        .zip(settings)
+        .map(|(seed, (model, activation, optimizer))| {
+            (
+                Problem::new(
+                    seed,
+                    [2, 10, 11, 37][seed as usize % 4],
+                    [3, 20, 43, 70, 5][seed as usize % 5],
+                    model,
+                ),
+                activation,
+                optimizer,
+            )
+        })
 }
 
 #[test]
@@ -174,8 +292,15 @@ fn dense_agrees_with_autograd_in_every_setting() {
         (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
         let dense = run.from(&problem.start, 0.002);
         run.kernel = Kernel::Candle;
-        let error = gap(&parameters(&run.from(&problem.start, 0.002).network), &parameters(&dense.network));
-        assert!(error < 1e-9, "off by {error:e} with {activation:?}, {optimizer:?} and width {}", problem.width);
+        let error = gap(
+            &parameters(&run.from(&problem.start, 0.002).network),
+            &parameters(&dense.network),
+        );
+        assert!(
+            error < 1e-9,
+            "off by {error:e} with {activation:?}, {optimizer:?} and width {}",
+            problem.width
+        );
     }
 }
 
@@ -185,11 +310,16 @@ fn every_instruction_set_gives_the_same_bits() {
     #[cfg(target_arch = "x86_64")]
     others.extend(pulp::x86::V3::try_new().map(Arch::V3));
     for (problem, activation, optimizer) in every_setting() {
-        let can_group =
-            matches!(problem.start, Network::Shallow(_)) && activation.leak().is_some() && optimizer != Adam;
-        for kernel in [Kernel::Dense].into_iter().chain(can_group.then_some(Kernel::Grouped)) {
+        let can_group = matches!(problem.start, Network::Shallow(_))
+            && activation.leak().is_some()
+            && optimizer != Adam;
+        for kernel in [Kernel::Dense]
+            .into_iter()
+            .chain(can_group.then_some(Kernel::Grouped))
+        {
             let mut run = descent(&problem.x, &problem.y, 200);
-            (run.kernel, run.setup.activation, run.setup.optimizer) = (kernel, activation, optimizer);
+            (run.kernel, run.setup.activation, run.setup.optimizer) =
+                (kernel, activation, optimizer);
             let native = run.from(&problem.start, 0.002);
             for &arch in &others {
                 run.setup.arch = arch;
@@ -205,14 +335,24 @@ fn every_instruction_set_gives_the_same_bits() {
 #[test]
 fn two_layers_agree_with_autograd_while_kinks_cross_points() {
     for seed in (0..24).step_by(2) {
-        let problem =
-            Problem::new(seed, [2, 3, 10, 41][seed as usize / 2 % 4], [2, 21, 90][seed as usize / 2 % 3], Model::Deep);
+        let problem = Problem::new(
+            seed,
+            [2, 3, 10, 41][seed as usize / 2 % 4],
+            [2, 21, 90][seed as usize / 2 % 3],
+            Model::Deep,
+        );
         let mut run = descent(&problem.x, &problem.y, 200);
         run.setup.activation = if seed < 12 { Relu } else { LeakyRelu };
         let dense = run.from(&problem.start, 0.002);
         run.kernel = Kernel::Candle;
-        let error = gap(&parameters(&run.from(&problem.start, 0.002).network), &parameters(&dense.network));
-        assert!(error < 1e-9 && dense.loss < dense.start_loss, "off by {error:e} with seed {seed}");
+        let error = gap(
+            &parameters(&run.from(&problem.start, 0.002).network),
+            &parameters(&dense.network),
+        );
+        assert!(
+            error < 1e-9 && dense.loss < dense.start_loss,
+            "off by {error:e} with seed {seed}"
+        );
     }
 }
 
@@ -224,7 +364,15 @@ fn threads_do_not_change_a_bit() {
         (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
         let alone = run.from(&problem.start, 1e-4).network;
         for count in [2, 5] {
-            let context = Context::default().on(Cores { count, ..Cores::default() }.into(), 1, None);
+            let context = Context::default().on(
+                Cores {
+                    count,
+                    ..Cores::default()
+                }
+                .into(),
+                1,
+                None,
+            );
             assert!(run.run(&problem.start, 1e-4, &context).unwrap().network == alone);
         }
     }
@@ -236,12 +384,29 @@ fn a_trace_does_not_change_the_result() {
     let mut run = descent(&problem.x, &problem.y, 2500);
     run.kernel = Kernel::Grouped;
     let plain = run.from(&problem.start, 0.001);
-    run.trace = Some(Trace { every: Some(Count(1000)), log: None, predictions: true });
+    run.trace = Some(Trace {
+        every: Some(Count(1000)),
+        log: None,
+        predictions: true,
+    });
     let traced = run.from(&problem.start, 0.001);
     assert!(traced.network == plain.network);
-    assert_eq!(traced.moments.iter().map(|moment| moment.step).collect::<Vec<_>>(), [0, 1000, 2000, 2500]);
+    assert_eq!(
+        traced
+            .moments
+            .iter()
+            .map(|moment| moment.step)
+            .collect::<Vec<_>>(),
+        [0, 1000, 2000, 2500]
+    );
     for moment in traced.moments {
-        let loss = moment.grid.iter().zip(&problem.y).map(|(f, y)| (f - y).powi(2)).sum::<f64>() / 10.0;
+        let loss = moment
+            .grid
+            .iter()
+            .zip(&problem.y)
+            .map(|(f, y)| (f - y).powi(2))
+            .sum::<f64>()
+            / 10.0;
         assert!((loss - moment.loss).abs() < 1e-12);
     }
 }
@@ -257,7 +422,10 @@ fn bucketed_predictions_equal_the_sum_over_units() {
                 .map(|&x| obvious_output(units(&problem.start), activation.leak().unwrap(), x))
                 .collect();
             assert!(
-                gap(&predict(&problem.start, activation, &problem.x, &Context::default()).unwrap(), &obvious) < 1e-13
+                gap(
+                    &predict(&problem.start, activation, &problem.x, &Context::default()).unwrap(),
+                    &obvious
+                ) < 1e-13
             );
         }
     }
@@ -267,7 +435,12 @@ fn bucketed_predictions_equal_the_sum_over_units() {
 fn smooth_activations_too_large_to_keep_give_the_same_steps() {
     // Repeating every point leaves the mean loss and its gradient as they were.
     let problem = Problem::new(2, 10, 4200, Model::Asi);
-    let repeat = |values: &[f64]| values.iter().flat_map(|&value| [value; 200]).collect::<Vec<_>>();
+    let repeat = |values: &[f64]| {
+        values
+            .iter()
+            .flat_map(|&value| [value; 200])
+            .collect::<Vec<_>>()
+    };
     let (x, y) = (repeat(&problem.x), repeat(&problem.y));
     let results = [(&problem.x, &problem.y), (&x, &y)].map(|(x, y)| {
         let mut run = descent(x, y, 3);
@@ -281,14 +454,25 @@ fn smooth_activations_too_large_to_keep_give_the_same_steps() {
 fn two_inputs_take_the_steps_of_the_obvious_loop() {
     let mut random = Source::new(0, 0);
     let mut draw = || 2.0 * random.unit() - 1.0;
-    let (x, y): (Vec<[f64; 2]>, Vec<f64>) = (0..7).map(|_| ([draw(), draw()], 3.0 * draw())).unzip();
+    let (x, y): (Vec<[f64; 2]>, Vec<f64>) =
+        (0..7).map(|_| ([draw(), draw()], 3.0 * draw())).unzip();
     let start: Vec<[f64; 4]> = (0..21).map(|_| [(); 4].map(|()| draw())).collect();
     let mut ours = Planar::new(&start, Arch::new());
-    let mut units: Vec<_> = start.iter().flat_map(|&unit| [(FRAC_1_SQRT_2, unit), (-FRAC_1_SQRT_2, unit)]).collect();
+    let mut units: Vec<_> = start
+        .iter()
+        .flat_map(|&unit| [(FRAC_1_SQRT_2, unit), (-FRAC_1_SQRT_2, unit)])
+        .collect();
     let z = |unit: [f64; 4], x: &[f64; 2]| unit[0] * x[0] + unit[1] * x[1] + unit[2];
     for _ in 0..500 {
-        let f: Vec<f64> =
-            x.iter().map(|x| units.iter().map(|(sign, unit)| sign * unit[3] * z(*unit, x).max(0.0)).sum()).collect();
+        let f: Vec<f64> = x
+            .iter()
+            .map(|x| {
+                units
+                    .iter()
+                    .map(|(sign, unit)| sign * unit[3] * z(*unit, x).max(0.0))
+                    .sum()
+            })
+            .collect();
         assert!(gap(&ours.outputs(&x), &f) < 1e-11);
         let gradient: Vec<f64> = f.iter().zip(&y).map(|(f, y)| 2.0 * (f - y) / 7.0).collect();
         ours.step(&x, &gradient, 0.02);

@@ -13,7 +13,9 @@ fn scalar(vector: Vector<Scalar>) -> f64 {
 
 #[test]
 fn elementary_functions_match_libm() {
-    let sizes = (-3000..=284).map(|i| 10f64.powf(f64::from(i) / 100.0)).chain((0..9000).map(|i| f64::from(i) / 1000.0));
+    let sizes = (-3000..=284)
+        .map(|i| 10f64.powf(f64::from(i) / 100.0))
+        .chain((0..9000).map(|i| f64::from(i) / 1000.0));
     for x in sizes.flat_map(|size| [size, -size]) {
         let vector = Vector::<Scalar>::splat(Scalar, x);
         for (ours, theirs) in [
@@ -21,11 +23,20 @@ fn elementary_functions_match_libm() {
             (vector.exp_m1(), libm::expm1(x)),
             (vector.tanh(), libm::tanh(x)),
         ] {
-            assert!((scalar(ours) - theirs).abs() <= 1e-14 * theirs.abs(), "at {x}");
+            assert!(
+                (scalar(ours) - theirs).abs() <= 1e-14 * theirs.abs(),
+                "at {x}"
+            );
         }
         let (cumulative, density) = vector.normal();
-        assert!((scalar(cumulative) - 0.5 * libm::erfc(-x / SQRT_2)).abs() < 5e-15, "at {x}");
-        assert!((scalar(density) - libm::exp(-0.5 * x * x) / TAU.sqrt()).abs() < 1e-15, "at {x}");
+        assert!(
+            (scalar(cumulative) - 0.5 * libm::erfc(-x / SQRT_2)).abs() < 5e-15,
+            "at {x}"
+        );
+        assert!(
+            (scalar(density) - libm::exp(-0.5 * x * x) / TAU.sqrt()).abs() < 1e-15,
+            "at {x}"
+        );
     }
 }
 
@@ -42,12 +53,21 @@ fn activations_saturate_and_pass_nan_on() {
     ];
     for (activation, low, high) in limits {
         let at = |z| scalar(Vector::splat(Scalar, z).activate(activation).0);
-        assert!((at(-1e9) - low).abs() < 1e-15 && (at(1e9) - high).abs() < 1e-15, "{activation:?}");
+        assert!(
+            (at(-1e9) - low).abs() < 1e-15 && (at(1e9) - high).abs() < 1e-15,
+            "{activation:?}"
+        );
         assert!(at(f64::NAN).is_nan(), "{activation:?}");
         for z in (-60..=60).map(|i| f64::from(i) / 10.0) {
-            let ((value, slope), plain) = (Vector::splat(Scalar, z).activate(activation), activation.at(z));
+            let ((value, slope), plain) = (
+                Vector::splat(Scalar, z).activate(activation),
+                activation.at(z),
+            );
             assert!(
-                (scalar(value) - plain.0).abs().max((scalar(slope) - plain.1).abs()) < 1e-14,
+                (scalar(value) - plain.0)
+                    .abs()
+                    .max((scalar(slope) - plain.1).abs())
+                    < 1e-14,
                 "{activation:?} at {z}"
             );
         }

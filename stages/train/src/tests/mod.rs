@@ -16,13 +16,22 @@ use crate::stop::Stop;
 fn descent<'a>(x: &'a [f64], y: &'a [f64], steps: u64) -> Descent<'a> {
     Descent {
         kernel: Kernel::Dense,
-        setup: Setup { x, activation: Default::default(), optimizer: Default::default(), arch: Arch::new(), gpu: None },
+        setup: Setup {
+            x,
+            activation: Default::default(),
+            optimizer: Default::default(),
+            arch: Arch::new(),
+            gpu: None,
+        },
         y,
         loss: Default::default(),
         delta: 0.25,
         schedule: Default::default(),
         plateau: Default::default(),
-        stop: Stop { max_steps: Count(steps), ..Stop::default() },
+        stop: Stop {
+            max_steps: Count(steps),
+            ..Stop::default()
+        },
         trace: None,
         grid: x,
         poll_every: 1000,
@@ -38,14 +47,19 @@ impl Descent<'_> {
 fn parameters(network: &Network) -> Vec<f64> {
     match network {
         Network::Shallow(shallow) => shallow.units.concat(),
-        Network::Deep(layers) => {
-            layers.iter().flat_map(|layer| layer.weights.iter().chain(&layer.bias).copied()).collect()
-        }
+        Network::Deep(layers) => layers
+            .iter()
+            .flat_map(|layer| layer.weights.iter().chain(&layer.bias).copied())
+            .collect(),
     }
 }
 
 /// The largest difference, or NaN if there is a NaN.
 fn gap(a: &[f64], b: &[f64]) -> f64 {
     assert_eq!(a.len(), b.len());
-    a.iter().zip(b).map(|(a, b)| (a - b).abs()).max_by(f64::total_cmp).unwrap()
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| (a - b).abs())
+        .max_by(f64::total_cmp)
+        .unwrap()
 }

@@ -6,34 +6,86 @@ use crate::trace::Trace;
 
 fn end(stop: Stop, loss: impl Fn(u64) -> f64) -> (u64, Status) {
     let mut referee = Referee::new(stop, loss(0));
-    (0..).find_map(|step| Some((step, referee.verdict(step, loss(step))?))).unwrap()
+    (0..)
+        .find_map(|step| Some((step, referee.verdict(step, loss(step))?)))
+        .unwrap()
 }
 
 #[test]
 fn each_stop_rule_ends_a_run_at_the_right_step() {
-    let stop = Stop { max_steps: Count(1000), ..Stop::default() };
+    let stop = Stop {
+        max_steps: Count(1000),
+        ..Stop::default()
+    };
     assert_eq!(end(stop, |_| 1.0), (1000, Status::MaxSteps));
-    assert_eq!(end(Stop { max_steps: Count(0), ..stop }, |_| 1.0), (0, Status::MaxSteps));
-    assert_eq!(end(Stop { loss: Some(Positive(0.25)), ..stop }, |t| 0.5f64.powi(t as i32)), (3, Status::Converged));
+    assert_eq!(
+        end(
+            Stop {
+                max_steps: Count(0),
+                ..stop
+            },
+            |_| 1.0
+        ),
+        (0, Status::MaxSteps)
+    );
+    assert_eq!(
+        end(
+            Stop {
+                loss: Some(Positive(0.25)),
+                ..stop
+            },
+            |t| 0.5f64.powi(t as i32)
+        ),
+        (3, Status::Converged)
+    );
     assert_eq!(end(stop, |t| 10f64.powi(t as i32)), (7, Status::Diverged));
-    assert_eq!(end(stop, |t| if t < 5 { 1.0 } else { f64::NAN }), (5, Status::Diverged));
+    assert_eq!(
+        end(stop, |t| if t < 5 { 1.0 } else { f64::NAN }),
+        (5, Status::Diverged)
+    );
     assert_eq!(end(stop, |t| t as f64 * 1e-31), (1000, Status::MaxSteps));
     // The last gain is at the check of step 50, and those of steps 60, 70 and 80 find none.
-    let patient = Stop { min_delta: Some(Positive(0.5)), every: Count(10), ..stop };
-    assert_eq!(end(patient, |t| 100.0 - t.min(50) as f64), (80, Status::Stalled));
+    let patient = Stop {
+        min_delta: Some(Positive(0.5)),
+        every: Count(10),
+        ..stop
+    };
+    assert_eq!(
+        end(patient, |t| 100.0 - t.min(50) as f64),
+        (80, Status::Stalled)
+    );
 }
 
 #[test]
 fn the_plateau_schedule_halves_after_each_stretch_without_gain() {
-    let mut rates = Rates::new(Schedule::Plateau, Plateau { patience: Count(3), min_delta: Positive(0.1) }, 8.0);
-    let losses = [5.0, 4.0, 3.95, 3.93, 3.91, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0];
-    let seen: Vec<f64> = (0..).zip(losses).map(|(step, loss)| rates.next(step, loss)).collect();
-    assert_eq!(seen, [8.0, 8.0, 8.0, 8.0, 4.0, 4.0, 4.0, 4.0, 2.0, 2.0, 2.0, 1.0]);
+    let mut rates = Rates::new(
+        Schedule::Plateau,
+        Plateau {
+            patience: Count(3),
+            min_delta: Positive(0.1),
+        },
+        8.0,
+    );
+    let losses = [
+        5.0, 4.0, 3.95, 3.93, 3.91, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0,
+    ];
+    let seen: Vec<f64> = (0..)
+        .zip(losses)
+        .map(|(step, loss)| rates.next(step, loss))
+        .collect();
+    assert_eq!(
+        seen,
+        [8.0, 8.0, 8.0, 8.0, 4.0, 4.0, 4.0, 4.0, 2.0, 2.0, 2.0, 1.0]
+    );
 }
 
 #[test]
 fn log_spaced_traces_run_from_the_first_step_to_the_last() {
-    let trace = |count| Trace { every: None, log: Some(Count(count)), predictions: false };
+    let trace = |count| Trace {
+        every: None,
+        log: Some(Count(count)),
+        predictions: false,
+    };
     assert_eq!(trace(5).steps(10_000), [0, 1, 10, 100, 1000, 10_000]);
     assert_eq!(trace(50).steps(3), [0, 1, 2, 3]);
 }

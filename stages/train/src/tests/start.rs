@@ -8,10 +8,19 @@ use crate::draw::{Architecture, InnerScale, Model};
 use crate::network::Network;
 
 fn draw(model: Model, width: usize, init: Init, seed: u64) -> Network {
-    Architecture { model, width, layers: 2, inner_scale: InnerScale::Unscaled }.draw(&Prior::Independent(init), seed)
+    Architecture {
+        model,
+        width,
+        layers: 2,
+        inner_scale: InnerScale::Unscaled,
+    }
+    .draw(&Prior::Independent(init), seed)
 }
 
-const NORMAL: Init = Init { w: Distribution::Normal(Positive(1.0)), b: Distribution::Normal(Positive(3.0)) };
+const NORMAL: Init = Init {
+    w: Distribution::Normal(Positive(1.0)),
+    b: Distribution::Normal(Positive(3.0)),
+};
 
 /// If this fails, every published number has changed.
 #[test]
@@ -54,12 +63,29 @@ fn starting_weights_are_pinned() {
 #[test]
 fn starting_weights_have_the_stated_moments() {
     let width = 200_000;
-    for (init, variances) in [(Init::default(), [1.0 / 3.0, 4.0 / 3.0]), (NORMAL, [1.0, 9.0])] {
+    for (init, variances) in [
+        (Init::default(), [1.0 / 3.0, 4.0 / 3.0]),
+        (NORMAL, [1.0, 9.0]),
+    ] {
         let values = parameters(&draw(Model::Shallow, width, init, 3));
-        for (k, variance) in variances.into_iter().chain([1.0 / (3.0 * width as f64)]).enumerate() {
-            let moment =
-                |power| values.iter().skip(k).step_by(3).map(|value| value.powi(power)).sum::<f64>() / width as f64;
-            assert!(moment(1).abs() < 0.01 * variance.sqrt() && (moment(2) / variance - 1.0).abs() < 0.015);
+        for (k, variance) in variances
+            .into_iter()
+            .chain([1.0 / (3.0 * width as f64)])
+            .enumerate()
+        {
+            let moment = |power| {
+                values
+                    .iter()
+                    .skip(k)
+                    .step_by(3)
+                    .map(|value| value.powi(power))
+                    .sum::<f64>()
+                    / width as f64
+            };
+            assert!(
+                moment(1).abs() < 0.01 * variance.sqrt()
+                    && (moment(2) / variance - 1.0).abs() < 0.015
+            );
         }
     }
 }
@@ -73,8 +99,16 @@ fn asi_starts_at_exactly_zero() {
         (Kernel::Candle, Activation::Relu),
     ];
     for (kernel, activation) in settings {
-        let setup =
-            Setup { x: &[-1.0, 0.3, 1.0], activation, optimizer: Default::default(), arch: Arch::new(), gpu: None };
-        assert_eq!(backend::start(kernel, &network, setup).unwrap().outputs(), [0.0; 3]);
+        let setup = Setup {
+            x: &[-1.0, 0.3, 1.0],
+            activation,
+            optimizer: Default::default(),
+            arch: Arch::new(),
+            gpu: None,
+        };
+        assert_eq!(
+            backend::start(kernel, &network, setup).unwrap().outputs(),
+            [0.0; 3]
+        );
     }
 }

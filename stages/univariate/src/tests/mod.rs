@@ -6,8 +6,15 @@ use crate::Distribution::{self, Normal, Uniform};
 use crate::{Density, Init, Prior, Source, Variational};
 
 fn inits() -> Vec<Init> {
-    let choices = [Uniform(Positive(1.0)), Uniform(Positive(2.0)), Normal(Positive(0.7))];
-    choices.iter().flat_map(|&w| choices.map(|b| Init { w, b })).collect()
+    let choices = [
+        Uniform(Positive(1.0)),
+        Uniform(Positive(2.0)),
+        Normal(Positive(0.7)),
+    ];
+    choices
+        .iter()
+        .flat_map(|&w| choices.map(|b| Init { w, b }))
+        .collect()
 }
 
 fn density(of: Distribution, t: f64) -> f64 {
@@ -24,7 +31,10 @@ fn nodes(of: Distribution, count: u32) -> Vec<(f64, f64)> {
         Normal(Positive(sigma)) => 7.0 * sigma,
     };
     let step = 2.0 * reach / f64::from(count);
-    (0..count).map(|i| -reach + (f64::from(i) + 0.5) * step).map(|t| (t, density(of, t) * step)).collect()
+    (0..count)
+        .map(|i| -reach + (f64::from(i) + 0.5) * step)
+        .map(|t| (t, density(of, t) * step))
+        .collect()
 }
 
 #[test]
@@ -35,10 +45,16 @@ fn zeta_matches_its_defining_integral() {
                 .iter()
                 .map(|(w, weight)| weight * w.abs().powi(3) * density(init.b, w * x))
                 .sum();
-            assert!((init.zeta(x) / direct - 1.0).abs() < 1e-4, "{init:?} at {x}");
+            assert!(
+                (init.zeta(x) / direct - 1.0).abs() < 1e-4,
+                "{init:?} at {x}"
+            );
         }
     }
-    let normal = Init { w: Normal(Positive(1.0)), b: Normal(Positive(1.0)) };
+    let normal = Init {
+        w: Normal(Positive(1.0)),
+        b: Normal(Positive(1.0)),
+    };
     assert!((normal.zeta(0.5) - 2.0 / (PI * 1.25 * 1.25)).abs() < 1e-15);
     assert_eq!(Init::default().zeta(1.0), 1.0 / 16.0);
 }
@@ -59,27 +75,59 @@ fn the_mean_end_tangent_is_the_line_of_kernel_regression() {
             }
         }
         for i in 0..4 {
-            (system[i][4], system[4][i], system[i][5], system[5][i], system[i][6]) = (x[i], x[i], 1.0, 1.0, y[i]);
+            (
+                system[i][4],
+                system[4][i],
+                system[i][5],
+                system[5][i],
+                system[i][6],
+            ) = (x[i], x[i], 1.0, 1.0, y[i]);
         }
         for pivot in 0..6 {
             let row = system[pivot].map(|entry| entry / system[pivot][pivot]);
             system = system.map(|other| std::array::from_fn(|k| other[k] - other[pivot] * row[k]));
             system[pivot] = row;
         }
-        let (first, last) = Variational::solve(&Prior::Independent(init), &x, &y).unwrap().end_slopes();
-        assert!((0.5 * (first + last) - system[4][6]).abs() < 2e-3, "{init:?}");
-        assert!((0.5 * (y[0] + first + y[3] - last) - system[5][6]).abs() < 2e-3, "{init:?}");
+        let (first, last) = Variational::solve(&Prior::Independent(init), &x, &y)
+            .unwrap()
+            .end_slopes();
+        assert!(
+            (0.5 * (first + last) - system[4][6]).abs() < 2e-3,
+            "{init:?}"
+        );
+        assert!(
+            (0.5 * (y[0] + first + y[3] - last) - system[5][6]).abs() < 2e-3,
+            "{init:?}"
+        );
     }
 }
 
 #[test]
 fn kinks_are_drawn_with_the_density_of_their_table() {
-    let prior = Prior::Kinks(Density::new(vec![-2.0, -1.0, 0.0, 0.5, 1.0], vec![0.0, 4.0, 0.0, 0.0, 8.0]).unwrap());
+    let prior = Prior::Kinks(
+        Density::new(
+            vec![-2.0, -1.0, 0.0, 0.5, 1.0],
+            vec![0.0, 4.0, 0.0, 0.0, 8.0],
+        )
+        .unwrap(),
+    );
     let mut source = Source::new(0, 0);
     let units: Vec<[f64; 2]> = (0..200_000).map(|_| prior.sample(&mut source)).collect();
-    for (end, mass) in [(-2.0, 0.0), (-1.5, 0.5), (-1.0, 2.0), (-0.5, 3.5), (0.25, 4.0), (0.75, 4.5), (1.0, 6.0)] {
+    for (end, mass) in [
+        (-2.0, 0.0),
+        (-1.5, 0.5),
+        (-1.0, 2.0),
+        (-0.5, 3.5),
+        (0.25, 4.0),
+        (0.75, 4.5),
+        (1.0, 6.0),
+    ] {
         for sign in [-1.0, 1.0] {
-            let share = units.iter().filter(|[w, b]| *w == sign && -b / w <= end).count() as f64 / 1e5;
+            let share = units
+                .iter()
+                .filter(|[w, b]| *w == sign && -b / w <= end)
+                .count() as f64
+                / 1e5;
             assert!((share - mass / 6.0).abs() < 0.01, "{share} below {end}");
         }
         assert!((prior.weighted(-3.0, end, &|_| 1.0) - mass / 6.0).abs() < 1e-14);

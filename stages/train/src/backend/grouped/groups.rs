@@ -47,7 +47,11 @@ impl<const K: usize> Map<K> {
     #[inline(always)]
     pub fn apply(&self, unit: &[f64; K]) -> [f64; K] {
         std::array::from_fn(|i| {
-            let product: f64 = self.0[i].iter().zip(unit).map(|(entry, value)| entry * value).sum();
+            let product: f64 = self.0[i]
+                .iter()
+                .zip(unit)
+                .map(|(entry, value)| entry * value)
+                .sum();
             if i <= A { unit[i] + product } else { product }
         })
     }
@@ -87,7 +91,13 @@ impl<const K: usize> Groups<K> {
     pub fn new(x: &[f64]) -> Self {
         let m = x.len();
         let edges: Vec<_> = (0..2 * m)
-            .map(|group| if group % m == 0 { [x[0], x[m - 1]] } else { [x[group % m - 1], x[group % m]] })
+            .map(|group| {
+                if group % m == 0 {
+                    [x[0], x[m - 1]]
+                } else {
+                    [x[group % m - 1], x[group % m]]
+                }
+            })
             .collect();
         let zero = Lanes::default();
         let block = Block {
@@ -105,7 +115,13 @@ impl<const K: usize> Groups<K> {
                 lanes.0[group % LANES] = edge;
             }
         }
-        Self { members: vec![0; 2 * m], edges, sizes: [0.0; K], lines: vec![[0.0; 2]; blocks.len() * LANES], blocks }
+        Self {
+            members: vec![0; 2 * m],
+            edges,
+            sizes: [0.0; K],
+            lines: vec![[0.0; 2]; blocks.len() * LANES],
+            blocks,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -125,7 +141,10 @@ impl<const K: usize> Groups<K> {
     }
 
     pub fn map(&self, group: usize) -> Map<K> {
-        Map(self.blocks[group / LANES].map.each_ref().map(|row| row.each_ref().map(|entry| entry.0[group % LANES])))
+        Map(self.blocks[group / LANES]
+            .map
+            .each_ref()
+            .map(|row| row.each_ref().map(|entry| entry.0[group % LANES])))
     }
 
     pub fn maps(&self) -> Vec<Map<K>> {
@@ -135,7 +154,12 @@ impl<const K: usize> Groups<K> {
     pub fn census(&self, sizes: [f64; K]) -> Census<K> {
         // A component that is zero in every unit, as velocities are at the start, moves nothing.
         let weights = sizes.map(|size| if size > 0.0 { 1.0 / size } else { 0.0 });
-        Census { groups: vec![(0, [[0.0; K]; K]); self.len()], edges: self.edges.clone(), sizes, weights }
+        Census {
+            groups: vec![(0, [[0.0; K]; K]); self.len()],
+            edges: self.edges.clone(),
+            sizes,
+            weights,
+        }
     }
 
     pub fn restart(&mut self, census: Census<K>) {
@@ -173,7 +197,11 @@ impl<const K: usize> Groups<K> {
     }
 
     pub fn set_limit(&mut self, group: usize, limit: f64) {
-        self.blocks[group / LANES].limit.0[group % LANES] = if self.members[group] == 0 { EMPTY_LIMIT } else { limit };
+        self.blocks[group / LANES].limit.0[group % LANES] = if self.members[group] == 0 {
+            EMPTY_LIMIT
+        } else {
+            limit
+        };
     }
 
     pub fn drift_past_limit(&self, group: usize) -> Option<f64> {
@@ -189,7 +217,9 @@ impl<const K: usize> Groups<K> {
         let leaked = match leak {
             0.0 => [0.0; 2],
             _ => (0..m)
-                .fold([0.0; 2], |[g, h], j| [g + gradient[j] * x[j], h + gradient[j]])
+                .fold([0.0; 2], |[g, h], j| {
+                    [g + gradient[j] * x[j], h + gradient[j]]
+                })
                 .map(|sum| scale * leak * sum),
         };
         let mut set = |group: usize, sums: [f64; 2]| {
@@ -212,7 +242,12 @@ impl<const K: usize> Groups<K> {
     /// Takes a step at `rate`, if there is one, and then the lines. Returns whether a group has drifted to its limit.
     #[inline(always)]
     pub fn pass<S: Simd>(&mut self, simd: S, rate: Option<f64>) -> bool {
-        let Groups { blocks, sizes, lines, .. } = self;
+        let Groups {
+            blocks,
+            sizes,
+            lines,
+            ..
+        } = self;
         let mut excess = Vector::<S>::splat(simd, -1.0);
         for (block, lines) in blocks.iter_mut().zip(lines.as_chunks_mut::<LANES>().0) {
             for part in 0..parts::<S>() {
@@ -234,7 +269,10 @@ impl<const K: usize> Block<K> {
     /// A unit's gradient is (ga, ha, gw + hb). Each column of T takes that step as if it were a unit.
     #[inline(always)]
     fn step<S: Simd>(&mut self, simd: S, part: usize, rate: f64) {
-        let (g, h) = (Vector::load(simd, &self.pull[0], part), Vector::load(simd, &self.pull[1], part));
+        let (g, h) = (
+            Vector::load(simd, &self.pull[0], part),
+            Vector::load(simd, &self.pull[1], part),
+        );
         for k in 0..K {
             let mut column = [g; 3];
             for (i, entry) in column.iter_mut().enumerate() {
@@ -243,10 +281,16 @@ impl<const K: usize> Block<K> {
                     *entry = *entry + g.of(1.0);
                 }
             }
-            let gradient = [g * column[A], h * column[A], g.mul_add(column[W], h * column[B])];
+            let gradient = [
+                g * column[A],
+                h * column[A],
+                g.mul_add(column[W], h * column[B]),
+            ];
             for (i, mut direction) in gradient.into_iter().enumerate() {
                 if let Some(velocity) = self.map.get_mut(i + 3) {
-                    direction = Vector::load(simd, &velocity[k], part).mul_add(g.of(MOMENTUM), direction).flush();
+                    direction = Vector::load(simd, &velocity[k], part)
+                        .mul_add(g.of(MOMENTUM), direction)
+                        .flush();
                     direction.store(&mut velocity[k], part);
                 }
                 direction
@@ -259,11 +303,18 @@ impl<const K: usize> Block<K> {
     /// Returns the drift less the limit.
     #[inline(always)]
     fn measure_drift<S: Simd>(&mut self, simd: S, part: usize, sizes: &[f64; K]) -> Vector<S> {
-        let (p, q) = (Vector::load(simd, &self.edges[0], part), Vector::load(simd, &self.edges[1], part));
+        let (p, q) = (
+            Vector::load(simd, &self.edges[0], part),
+            Vector::load(simd, &self.edges[1], part),
+        );
         let mut drift = p.of(0.0);
         for (k, &size) in sizes.iter().enumerate() {
-            let (w, b) = (Vector::load(simd, &self.map[W][k], part), Vector::load(simd, &self.map[B][k], part));
-            drift = drift.quick_max(w.mul_add(p, b).abs().quick_max(w.mul_add(q, b).abs()) * p.of(size));
+            let (w, b) = (
+                Vector::load(simd, &self.map[W][k], part),
+                Vector::load(simd, &self.map[B][k], part),
+            );
+            drift = drift
+                .quick_max(w.mul_add(p, b).abs().quick_max(w.mul_add(q, b).abs()) * p.of(size));
         }
         drift.store(&mut self.drift, part);
         drift - Vector::load(simd, &self.limit, part)
@@ -276,7 +327,8 @@ impl<const K: usize> Block<K> {
         for (entry, moments) in column.iter_mut().zip(&self.moments) {
             *entry = Vector::load(simd, &moments[A], part);
             for (moment, factor) in moments.iter().zip(&self.map[A]) {
-                *entry = Vector::load(simd, moment, part).mul_add(Vector::load(simd, factor, part), *entry);
+                *entry = Vector::load(simd, moment, part)
+                    .mul_add(Vector::load(simd, factor, part), *entry);
             }
         }
         for i in [W, B] {

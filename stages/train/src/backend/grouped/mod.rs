@@ -42,7 +42,8 @@ pub struct Grouped<'a, const K: usize> {
 
 impl<'a, const K: usize> Grouped<'a, K> {
     pub fn new(network: &Shallow, leak: f64, setup: Setup<'a>) -> Self {
-        let at_rest = |unit: &[f64; 3]| std::array::from_fn(|k| unit.get(k).copied().unwrap_or(0.0));
+        let at_rest =
+            |unit: &[f64; 3]| std::array::from_fn(|k| unit.get(k).copied().unwrap_or(0.0));
         let mut grouped = Self {
             setup,
             leak,
@@ -58,7 +59,10 @@ impl<'a, const K: usize> Grouped<'a, K> {
             outputs: vec![0.0; setup.x.len()],
         };
         grouped.regroup();
-        setup.arch.dispatch(Pass { grouped: &mut grouped, step: None });
+        setup.arch.dispatch(Pass {
+            grouped: &mut grouped,
+            step: None,
+        });
         grouped
     }
 
@@ -81,7 +85,9 @@ impl<'a, const K: usize> Grouped<'a, K> {
                         sizes[k] += unit[k].abs();
                     }
                 }
-                let mut census = self.groups.census(sizes.map(|sum| sum / self.units.len() as f64));
+                let mut census = self
+                    .groups
+                    .census(sizes.map(|sum| sum / self.units.len() as f64));
                 self.watch.margins.clear();
                 for (unit, group) in self.units.iter().zip(&mut self.group_of) {
                     let pattern = pattern(unit[0], unit[1], self.setup.x);
@@ -103,7 +109,9 @@ impl<'a, const K: usize> Grouped<'a, K> {
     #[inline(always)]
     fn release(&mut self) -> bool {
         for group in 0..self.groups.len() {
-            let Some(drift) = self.groups.drift_past_limit(group) else { continue };
+            let Some(drift) = self.groups.drift_past_limit(group) else {
+                continue;
+            };
             let map = self.groups.map(group);
             while let Some(index) = self.watch.pop(group, drift) {
                 let before = &self.units[index as usize];
@@ -124,7 +132,10 @@ impl<'a, const K: usize> Grouped<'a, K> {
     #[inline(always)]
     fn rearrange(&mut self, drifted: bool, passed_guard: bool) -> bool {
         let load = self.singles.load();
-        (self.steps, self.spent) = (self.steps + 1, self.spent + if passed_guard { 20 * load } else { load });
+        (self.steps, self.spent) = (
+            self.steps + 1,
+            self.spent + if passed_guard { 20 * load } else { load },
+        );
         // The mean cost of a step is least if we regroup when the present cost reaches it. Kinks that sit on a point
         // come straight back, and this rule ignores them. The second one clears out singles that have come to rest.
         let regrouping = 12 * (self.units.len() + 8 * self.groups.len());
@@ -169,7 +180,11 @@ impl<const K: usize> WithSimd for Pass<'_, '_, K> {
             grouped.singles.pass(simd, &grouped.groups, None);
         }
         grouped.outputs.fill(0.0);
-        grouped.singles.add_to(grouped.groups.lines(), scale * (1.0 - leak), &mut grouped.outputs);
+        grouped.singles.add_to(
+            grouped.groups.lines(),
+            scale * (1.0 - leak),
+            &mut grouped.outputs,
+        );
         add_lines(grouped.groups.lines(), x, leak, scale, &mut grouped.outputs);
     }
 }
@@ -180,20 +195,30 @@ impl<const K: usize> Backend for Grouped<'_, K> {
     }
 
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
-        self.setup.arch.dispatch(Pass { grouped: self, step: Some((gradient, rate)) });
+        self.setup.arch.dispatch(Pass {
+            grouped: self,
+            step: Some((gradient, rate)),
+        });
         Ok(())
     }
 
     fn network(&self) -> Result<Network> {
         let maps = self.groups.maps();
         let current = |(unit, &group): (&[f64; K], &u32)| {
-            let state = if group == SINGLE { *unit } else { maps[group as usize].apply(unit) };
+            let state = if group == SINGLE {
+                *unit
+            } else {
+                maps[group as usize].apply(unit)
+            };
             [state[0], state[1], state[2]]
         };
         let mut units: Vec<[f64; 3]> = self.units.iter().zip(&self.group_of).map(current).collect();
         for (unit, state) in self.singles.iter() {
             units[unit as usize] = [state[0], state[1], state[2]];
         }
-        Ok(Network::Shallow(Shallow { units, asi: self.asi }))
+        Ok(Network::Shallow(Shallow {
+            units,
+            asi: self.asi,
+        }))
     }
 }

@@ -45,12 +45,21 @@ impl<'a, const K: usize> Singles<'a, K> {
                 blocks: Vec::new(),
                 units: Vec::new(),
                 point: j,
-                patterns: if before { [j, j + 1] } else { [after(j), m + j] },
+                patterns: if before {
+                    [j, j + 1]
+                } else {
+                    [after(j), m + j]
+                },
                 guards: [guard((j + m - 1) % m), guard((j + 1) % m)],
                 sums: [0.0; 3],
             }
         };
-        Self { x, bins: (0..2 * m).map(bin).collect(), used: Vec::new(), load: 0 }
+        Self {
+            x,
+            bins: (0..2 * m).map(bin).collect(),
+            used: Vec::new(),
+            load: 0,
+        }
     }
 
     pub fn load(&self) -> usize {
@@ -61,10 +70,22 @@ impl<'a, const K: usize> Singles<'a, K> {
     #[inline(always)]
     pub fn push(&mut self, unit: u32, state: &[f64; K]) {
         let (m, pattern) = (self.x.len(), pattern(state[0], state[1], self.x));
-        let (low, high) = if pattern % m == 0 { (0, m - 1) } else { (pattern % m - 1, pattern % m) };
+        let (low, high) = if pattern % m == 0 {
+            (0, m - 1)
+        } else {
+            (pattern % m - 1, pattern % m)
+        };
         let distance = |j: usize| state[0].mul_add(self.x[j], state[1]).abs();
-        let point = if distance(low) <= distance(high) { low } else { high };
-        let index = if self.bins[point].patterns.contains(&pattern) { point } else { m + point };
+        let point = if distance(low) <= distance(high) {
+            low
+        } else {
+            high
+        };
+        let index = if self.bins[point].patterns.contains(&pattern) {
+            point
+        } else {
+            m + point
+        };
         let bin = &mut self.bins[index];
         if bin.units.is_empty() {
             self.used.push(index);
@@ -81,10 +102,20 @@ impl<'a, const K: usize> Singles<'a, K> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, [f64; K])> {
-        self.used.iter().map(|&index| &self.bins[index]).flat_map(|bin| {
-            let state = |i: usize| bin.blocks[i / LANES].each_ref().map(|lanes| lanes.0[i % LANES]);
-            bin.units.iter().enumerate().map(move |(i, &unit)| (unit, state(i)))
-        })
+        self.used
+            .iter()
+            .map(|&index| &self.bins[index])
+            .flat_map(|bin| {
+                let state = |i: usize| {
+                    bin.blocks[i / LANES]
+                        .each_ref()
+                        .map(|lanes| lanes.0[i % LANES])
+                };
+                bin.units
+                    .iter()
+                    .enumerate()
+                    .map(move |(i, &unit)| (unit, state(i)))
+            })
     }
 
     pub fn clear(&mut self) {
@@ -113,7 +144,10 @@ impl<'a, const K: usize> Singles<'a, K> {
         for &index in &self.used {
             let bin = &mut self.bins[index];
             let x = zero.of(self.x[bin.point]);
-            let (off, on) = (groups.pull_of(bin.patterns[0]), groups.pull_of(bin.patterns[1]));
+            let (off, on) = (
+                groups.pull_of(bin.patterns[0]),
+                groups.pull_of(bin.patterns[1]),
+            );
             let [(p, wrong_p), (q, wrong_q)] = bin.guards;
             let mut totals = [Lanes::default(); 3];
             for part in 0..parts::<S>() {
@@ -127,10 +161,13 @@ impl<'a, const K: usize> Singles<'a, K> {
                         let ([w, b, a], z) = (state, state[0].mul_add(x, state[1]));
                         let g = z.above(zero, zero.of(on[0]), zero.of(off[0]));
                         let h = z.above(zero, zero.of(on[1]), zero.of(off[1]));
-                        for (i, mut direction) in [g * a, h * a, g.mul_add(w, h * b)].into_iter().enumerate() {
+                        for (i, mut direction) in
+                            [g * a, h * a, g.mul_add(w, h * b)].into_iter().enumerate()
+                        {
                             if let Some(velocity) = block.get_mut(i + 3) {
-                                direction =
-                                    Vector::load(simd, velocity, part).mul_add(x.of(MOMENTUM), direction).flush();
+                                direction = Vector::load(simd, velocity, part)
+                                    .mul_add(x.of(MOMENTUM), direction)
+                                    .flush();
                                 direction.store(velocity, part);
                             }
                             state[i] = direction.mul_add(x.of(-rate), state[i]);
@@ -138,11 +175,17 @@ impl<'a, const K: usize> Singles<'a, K> {
                         }
                     }
                     let [w, b, a] = state;
-                    let (first, second) =
-                        (w.mul_add(w.of(p), b) * w.of(wrong_p), w.mul_add(w.of(q), b) * w.of(wrong_q));
+                    let (first, second) = (
+                        w.mul_add(w.of(p), b) * w.of(wrong_p),
+                        w.mul_add(w.of(q), b) * w.of(wrong_q),
+                    );
                     passed = passed.quick_max(first.quick_max(second));
                     let value = zero.quick_max(w.mul_add(x, b));
-                    sums = [a.mul_add(w, sums[0]), a.mul_add(b, sums[1]), a.mul_add(value, sums[2])];
+                    sums = [
+                        a.mul_add(w, sums[0]),
+                        a.mul_add(b, sums[1]),
+                        a.mul_add(value, sums[2]),
+                    ];
                 }
                 for i in 0..3 {
                     sums[i].store(&mut totals[i], part);

@@ -21,7 +21,13 @@ pub struct Watch {
 
 impl Watch {
     pub fn new() -> Self {
-        Self { margins: Vec::new(), sparseness: 32, entries: Vec::new(), left: Vec::new(), threshold: 0.0 }
+        Self {
+            margins: Vec::new(),
+            sparseness: 32,
+            entries: Vec::new(),
+            left: Vec::new(),
+            threshold: 0.0,
+        }
     }
 
     /// Lists twice as many units from now on.
@@ -33,8 +39,12 @@ impl Watch {
         self.threshold = f32::INFINITY;
         if self.margins.len() > ALWAYS && self.sparseness > 1 {
             // Any threshold is correct, so a sample is enough to choose it. An odd stride sees both of ASI's halves.
-            let mut sample: Vec<f32> =
-                self.margins.iter().copied().step_by((self.margins.len() / ALWAYS) | 1).collect();
+            let mut sample: Vec<f32> = self
+                .margins
+                .iter()
+                .copied()
+                .step_by((self.margins.len() / ALWAYS) | 1)
+                .collect();
             let rank = sample.len() / self.sparseness;
             self.threshold = *sample.select_nth_unstable_by(rank, f32::total_cmp).1;
         }
@@ -45,18 +55,29 @@ impl Watch {
             }
         }
         self.entries.sort_unstable();
-        let start = |group: usize| self.entries.partition_point(|entry| (entry.0 as usize) < group);
-        self.left = (0..groups).map(|group| start(group)..start(group + 1)).collect();
+        let start = |group: usize| {
+            self.entries
+                .partition_point(|entry| (entry.0 as usize) < group)
+        };
+        self.left = (0..groups)
+            .map(|group| start(group)..start(group + 1))
+            .collect();
     }
 
     /// A lower bound on the margins of the units still in `group`.
     pub fn limit(&self, group: usize) -> f64 {
         let next = self.left[group].clone().next();
-        f64::from(next.map_or(self.threshold, |entry| f32::from_bits(self.entries[entry].1)))
+        f64::from(next.map_or(self.threshold, |entry| {
+            f32::from_bits(self.entries[entry].1)
+        }))
     }
 
     /// The next listed unit of `group` whose margin `drift` has reached.
     pub fn pop(&mut self, group: usize, drift: f64) -> Option<u32> {
-        if self.limit(group) <= drift { self.left[group].next().map(|entry| self.entries[entry].2) } else { None }
+        if self.limit(group) <= drift {
+            self.left[group].next().map(|entry| self.entries[entry].2)
+        } else {
+            None
+        }
     }
 }
