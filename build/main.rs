@@ -7,26 +7,26 @@ use std::process::Command;
 use std::{env, fs};
 
 fn main() -> anyhow::Result<()> {
-    for watched in ["stages", "Cargo.toml", "Cargo.lock", "experiments"] {
-        println!("cargo::rerun-if-changed={watched}");
-    }
+    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let generated = PathBuf::from(env::var("OUT_DIR")?);
+
+    let fingerprints = fingerprint::all(&root)?;
+    let by_crate = Vec::from_iter(fingerprints.by_crate);
+    fs::write(generated.join("fingerprints.rs"), format!("&{by_crate:?}"))?;
+    fs::write(generated.join("paper.rs"), paper(&root)?)?;
+
     let compiler = Command::new(env::var("RUSTC")?).arg("--version").output()?;
     anyhow::ensure!(
         compiler.status.success(),
         "cannot ask the compiler for its version"
     );
-    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
-    let fingerprints: Vec<_> = fingerprint::all(&root, &String::from_utf8(compiler.stdout)?)?
-        .into_iter()
-        .collect();
-    fs::write(
-        PathBuf::from(env::var("OUT_DIR")?).join("fingerprints.rs"),
-        format!("&{fingerprints:?}"),
-    )?;
-    fs::write(
-        PathBuf::from(env::var("OUT_DIR")?).join("paper.rs"),
-        paper(&root)?,
-    )?;
+    let compiler = String::from_utf8(compiler.stdout)?;
+    println!("cargo::rustc-env=RESPLINE_COMPILER={}", compiler.trim());
+
+    let always = ["stages", "Cargo.toml", "Cargo.lock", "experiments"].map(PathBuf::from);
+    for watched in always.iter().chain(&fingerprints.read) {
+        println!("cargo::rerun-if-changed={}", watched.display());
+    }
     Ok(())
 }
 

@@ -45,7 +45,7 @@ pub const COMMAND: &Kind = &Kind::of::<respline_command::Command>();
 pub use respline_command::{RESERVED as RESERVED_VARIABLES, remove_spare_folders, tool_version};
 pub use respline_train::open_gpu;
 
-/// Each stage crate's name and fingerprint, from build/fingerprint.rs.
+/// Each stage crate's name and fingerprint, from build/fingerprint/.
 pub const FINGERPRINTS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
 
 pub struct Kind {

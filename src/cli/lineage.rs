@@ -92,6 +92,7 @@ fn as_json(plan: &Plan, task: usize, record: &Record) -> Value {
         "inputs": record.ingredients.inputs().map(|(name, digest)| (&name["inputs.".len()..], digest)).collect::<IndexMap<_, _>>(),
         "outputs": record.outputs,
         "host": record.provenance.host,
+        "compiler": record.provenance.compiler,
         "started": utc(record.provenance.started),
         "seconds": record.provenance.seconds,
     })

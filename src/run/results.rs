@@ -219,6 +219,7 @@ impl<'a> Results<'a> {
             stage: self.plan.stage_of(task).name.clone(),
             axes: self.plan.axes(task),
             version: env!("CARGO_PKG_VERSION").to_owned(),
+            compiler: Some(env!("RESPLINE_COMPILER").to_owned()),
             parents: rows.map(|row| self.done(row.task).key).collect(),
             ..Provenance::default()
         }

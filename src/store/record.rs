@@ -41,6 +41,9 @@ pub struct Provenance {
     pub started: u64,
     pub seconds: f64,
     pub version: String,
+    /// What built that respline. Release 2df94f6 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
     /// The keys of the tasks that gave its inputs, in the order of its ingredients.
     pub parents: Vec<Hash>,
 }

@@ -1,4 +1,5 @@
-#[path = "../../build/fingerprint.rs"]
+#[path = "../../build/fingerprint/mod.rs"]
+#[allow(dead_code)]
 mod fingerprint;
 
 use std::collections::BTreeMap;
@@ -16,23 +17,30 @@ fn copy_of_the_source() -> Project {
     copy
 }
 
-fn fingerprints(copy: &Project, compiler: &str) -> BTreeMap<String, String> {
-    fingerprint::all(&copy.path(""), compiler).unwrap()
+fn fingerprints(copy: &Project) -> BTreeMap<String, String> {
+    fingerprint::all(&copy.path("")).unwrap().by_crate
 }
 
-/// The crates whose fingerprint changes when `from` becomes `to` in `file`.
-fn changed_by(file: &str, from: &str, to: &str) -> Vec<String> {
-    let copy = copy_of_the_source();
-    let before = fingerprints(&copy, "");
+fn replace(copy: &Project, file: &str, from: &str, to: &str) {
     let text = std::fs::read_to_string(copy.path(file)).unwrap_or_default();
-    assert!(text.contains(from));
+    assert!(text.contains(from), "{file} lacks {from}");
     copy.write(file, text.replacen(from, to, 1));
-    let changed = fingerprints(&copy, "")
-        .into_iter()
-        .filter(|(name, fingerprint)| before[name] != *fingerprint);
-    changed
-        .map(|(name, _)| name.replace("respline_", ""))
+}
+
+/// The crates whose fingerprint changes when `from` becomes `to` in a file of `copy`.
+fn changed_in(copy: &Project, file: &str, from: &str, to: &str) -> Vec<String> {
+    let before = fingerprints(copy);
+    replace(copy, file, from, to);
+    let mut after = fingerprints(copy);
+    after.retain(|name, fingerprint| before[name] != *fingerprint);
+    after
+        .keys()
+        .map(|name| name.replace("respline_", ""))
         .collect()
+}
+
+fn changed_by(file: &str, from: &str, to: &str) -> Vec<String> {
+    changed_in(&copy_of_the_source(), file, from, to)
 }
 
 #[test]
@@ -50,21 +58,128 @@ fn code_changes_its_own_crate_and_those_that_use_it() {
         ["train"]
     );
     let users = changed_by("stages/univariate/src/init.rs", "2.0", "3.0");
-    assert!(
-        users.contains(&"train".into())
-            && users.contains(&"data".into())
-            && !users.contains(&"figure".into())
-    );
+    assert!(users.contains(&"train".into()) && users.contains(&"data".into()));
+    assert!(!users.contains(&"figure".into()));
+    let users = changed_by("stages/stage/src/inputs.rs", "\"own_", "\"my_");
+    assert!(users.contains(&"figure".into()) && users.contains(&"command".into()));
+}
+
+#[test]
+fn a_module_counts_whatever_its_folder_is_called() {
+    for folder in ["target", "tests", "benches"] {
+        let file = format!("stages/figure/src/{folder}/mod.rs");
+        assert_eq!(changed_by(&file, "", "fn f() {}"), ["figure"], "{folder}");
+    }
+}
+
+#[test]
+fn an_included_file_counts_wherever_it_is() {
+    for (item, file) in [
+        (
+            "const A: &str = include_str!(\"../../../notes/a.txt\");",
+            "notes/a.txt",
+        ),
+        (
+            "const A: &[u8] = include_bytes!(\"../.hidden\");",
+            "stages/figure/.hidden",
+        ),
+        (
+            "#[path = \"../tests/a.rs\"] mod a;",
+            "stages/figure/tests/a.rs",
+        ),
+    ] {
+        let copy = copy_of_the_source();
+        copy.write("stages/figure/src/extra.rs", item);
+        copy.write(file, "one");
+        assert_eq!(changed_in(&copy, file, "one", "two"), ["figure"], "{file}");
+    }
+}
+
+/// A copy in which the lock file gives plotters no source, as it does for a crate in a folder.
+fn with_local_plotters() -> Project {
     let copy = copy_of_the_source();
-    assert_eq!(
-        changed_by("stages/stage/src/inputs.rs", "own_", "my_").len(),
-        fingerprints(&copy, "").len()
-    );
+    let mut lock: toml::Table = copy.read("Cargo.lock").parse().unwrap();
+    let mut packages = lock["package"].as_array_mut().unwrap().iter_mut();
+    let plotters = packages.find(|it| it["name"].as_str() == Some("plotters"));
+    let plotters = plotters.unwrap().as_table_mut().unwrap();
+    plotters.retain(|key, _| !["source", "checksum"].contains(&key));
+    copy.write("Cargo.lock", lock.to_string());
+    copy.write("vendor/plot/Cargo.toml", "[package]\nname = \"plotters\"");
+    copy.write("vendor/plot/src/lib.rs", "const A: u8 = 1;");
+    copy
+}
+
+#[test]
+fn a_path_or_a_patch_outside_the_stages_counts() {
+    let patch = "[patch.crates-io]\nplotters = { path = \"vendor/plot\" }\n";
+    for (file, from, to) in [
+        ("Cargo.toml", "[lib]", format!("{patch}[lib]")),
+        (".cargo/config.toml", "", patch.to_owned()),
+        (
+            "Cargo.toml",
+            "plotters = {",
+            "plotters = { path = \"vendor/plot\",".to_owned(),
+        ),
+    ] {
+        let copy = with_local_plotters();
+        replace(&copy, file, from, &to);
+        assert_eq!(
+            changed_in(&copy, "vendor/plot/src/lib.rs", "1", "2"),
+            ["figure"]
+        );
+    }
+    let lost = fingerprint::all(&with_local_plotters().path(""))
+        .err()
+        .unwrap();
     assert!(
-        fingerprints(&copy, "rustc 1")
-            .iter()
-            .zip(fingerprints(&copy, "rustc 2"))
-            .all(|(a, b)| *a.1 != b.1)
+        lost.to_string()
+            .contains("cannot find the folder of `plotters`")
+    );
+}
+
+#[test]
+fn wording_comments_and_layout_change_nothing() {
+    let copy = copy_of_the_source();
+    let file = "stages/figure/src/extra.rs";
+    copy.write(
+        file,
+        r#"/// Doc.
+fn f(a: u8, b: u8) { ensure!(g("kept", "too"), "one"); bail!("two {}", a); h().context("three") }
+#[cfg(test)] mod tests { fn t() {} }"#,
+    );
+    for (from, to) in [
+        ("Doc.", "Other.\n// A comment."),
+        ("b: u8)", "\n    b: u8,\n)"),
+        ("one", "1"),
+        ("two", "2"),
+        ("three", "3"),
+        ("t() {}", "t() { 1; }"),
+    ] {
+        assert_eq!(changed_in(&copy, file, from, to), [""; 0], "{to}");
+    }
+    assert_eq!(changed_in(&copy, file, "kept", "changed"), ["figure"]);
+    assert_eq!(changed_in(&copy, file, "too", "also"), ["figure"]);
+    assert_eq!(
+        changed_by("stages/stage/src/suggest.rs", "did you mean", "try"),
+        [""; 0]
+    );
+    assert_eq!(
+        changed_by("stages/train/Cargo.toml", "respline's", "Our"),
+        [""; 0]
+    );
+}
+
+#[test]
+fn an_equivalence_holds_only_until_the_next_change() {
+    let copy = copy_of_the_source();
+    copy.write("stages/equivalent.toml", "");
+    let computed = &fingerprints(&copy)["respline_figure"];
+    let entry = format!("respline-figure = {{ computed = '{computed}', same_as = 'earlier' }}");
+    copy.write("stages/equivalent.toml", entry);
+    assert_eq!(fingerprints(&copy)["respline_figure"], "earlier");
+    assert_eq!(
+        changed_in(&copy, "stages/figure/src/style.rs", "34", "35"),
+        ["figure"]
     );
 }
 
@@ -90,7 +205,7 @@ fn the_engine_docs_and_tests_change_nothing() {
         "stages/train/src/tests/mod.rs",
         "stages/train/src/.stage.rs.swp",
     ] {
-        assert_eq!(changed_by(file, "", "// edited\n"), [""; 0]);
+        assert_eq!(changed_by(file, "", "fn edited() {}\n"), [""; 0]);
     }
     assert_eq!(
         changed_by(
@@ -105,12 +220,7 @@ fn the_engine_docs_and_tests_change_nothing() {
 /// This ties the tests above to the binary, and shows that the folder does not matter.
 #[test]
 fn each_task_is_keyed_by_the_fingerprint_of_its_kinds_crate() {
-    let compiler = std::process::Command::new("rustc")
-        .arg("--version")
-        .output()
-        .unwrap()
-        .stdout;
-    let expected = fingerprints(&copy_of_the_source(), &String::from_utf8(compiler).unwrap());
+    let expected = fingerprints(&copy_of_the_source());
     let project = Project::new(STUDY);
     project.ok("run");
     let records = project.files("cache/v1/records");
@@ -119,6 +229,12 @@ fn each_task_is_keyed_by_the_fingerprint_of_its_kinds_crate() {
         let record: serde_json::Value =
             serde_json::from_str(String::from_utf8(record).unwrap().lines().nth(1).unwrap())
                 .unwrap();
+        assert!(
+            record["provenance"]["compiler"]
+                .as_str()
+                .unwrap()
+                .starts_with("rustc ")
+        );
         let home = match record["ingredients"]["kind"].as_str().unwrap() {
             "dataset" | "adjust" => "data",
             "errors" | "slope" => "analysis",
