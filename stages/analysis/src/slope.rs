@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 use respline_stage::{Cell, Context, Inputs, Many, Outputs, Port, Positive, Stage, Table};
+use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +81,7 @@ impl Stage for Slope {
 
         let statuses = Statuses::of(&table);
         let sample = |row: usize| {
-            let y = y[row].filter(|_| !statuses.is(row, "diverged"))?;
+            let y = y[row].filter(|_| !statuses.is(row, Status::Diverged))?;
             Some(Sample {
                 x: x[row].into(),
                 y,
@@ -92,12 +93,12 @@ impl Stage for Slope {
             let all: Vec<_> = rows.iter().filter_map(|&row| sample(row)).collect();
             let converged: Vec<_> = rows
                 .iter()
-                .filter(|&&row| statuses.is(row, "converged"))
+                .filter(|&&row| statuses.is(row, Status::Converged))
                 .filter_map(|&row| sample(row))
                 .collect();
             let empty = rows
                 .iter()
-                .filter(|&&row| y[row].is_none() && !statuses.is(row, "diverged"))
+                .filter(|&&row| y[row].is_none() && !statuses.is(row, Status::Diverged))
                 .count();
             let line = self.fit(&all);
             let [slope, low, high] = self.estimate(&all);

@@ -1,6 +1,7 @@
 //! Means, intervals, and counts of runs.
 
 use respline_stage::{Cell, Table};
+use respline_status::Status;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 pub fn mean(values: &[f64]) -> Option<f64> {
@@ -52,24 +53,23 @@ impl<'a> Statuses<'a> {
         self.0.is_some()
     }
 
-    pub fn is(&self, row: usize, status: &str) -> bool {
-        self.0
-            .is_some_and(|cells| cells[row].text() == Some(status))
+    pub fn is(&self, row: usize, status: Status) -> bool {
+        self.0.is_some_and(|cells| status.is_in(&cells[row]))
     }
 
     /// `runs`, `diverged` and `unconverged`. The last counts runs that ended for any reason but their `loss` target.
     pub fn counts(&self, rows: &[usize]) -> [(&'static str, Cell); 3] {
-        let count = |statuses: &[&str]| {
+        let count = |statuses: &[Status]| {
             let count = rows
                 .iter()
-                .filter(|&&row| statuses.iter().any(|status| self.is(row, status)))
+                .filter(|&&row| statuses.iter().any(|&status| self.is(row, status)))
                 .count();
             self.known().then_some(count).into()
         };
         [
             ("runs", rows.len().into()),
-            ("diverged", count(&["diverged"])),
-            ("unconverged", count(&["stalled", "max_steps"])),
+            ("diverged", count(&[Status::Diverged])),
+            ("unconverged", count(&[Status::Stalled, Status::MaxSteps])),
         ]
     }
 }

@@ -5,6 +5,7 @@ use faer::{Col, Mat};
 use respline_stage::{
     Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
 };
+use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
@@ -104,7 +105,7 @@ impl Stage for MeanField {
         let mut flow = Flow::new(&start * start.transpose() / width);
         let mut samples = Draw::new(self.seed, Stream::Inputs);
         let (mut trace, mut density, mut status, mut step) =
-            (Table::new(), Table::new(), "max_steps", 0);
+            (Table::new(), Table::new(), Status::MaxSteps, 0);
         for moment in 0..=self.moments.0 {
             let time = self.time.0 * moment as f64 / self.moments.0 as f64;
             while step < (time * width / self.rate.0).round() as u64 {
@@ -136,7 +137,7 @@ impl Stage for MeanField {
             let target: Vec<f64> = self.spectrum.iter().map(|a| a.0).collect();
             if !(0.0..1e100).contains(&distance(&target)) {
                 trace.append(Table::row([("time", time.into())]));
-                status = "diverged";
+                status = Status::Diverged;
                 break;
             }
             let mut first: Vec<f64> = (flow.map.row(0) * &start).iter().copied().collect();

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use faer::{Col, Mat, MatRef};
 use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +102,7 @@ impl Stage for Linearization {
             .into_iter()
             .chain((1..=self.moments.0).map(moment))
             .collect();
-        let (mut trace, mut status) = (Table::new(), "max_steps");
+        let (mut trace, mut status) = (Table::new(), Status::MaxSteps);
         for step in 0..=steps {
             context.proceed()?;
             context.set_progress(step as f64 / steps as f64);
@@ -113,7 +114,7 @@ impl Stage for Linearization {
                 .all(|residual| residual.norm_l2() <= limit)
             {
                 trace.append(Table::row([("step", step.into())]));
-                status = "diverged";
+                status = Status::Diverged;
                 break;
             }
             if moments.binary_search(&step).is_ok() {

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 use respline_stage::Context;
+use respline_status::Status;
 
 use crate::backend::{self, Dense, Kernel, Setup};
 use crate::loss::Loss;
 use crate::network::Network;
 use crate::predict::predict;
 use crate::schedule::{Plateau, Rates, Schedule};
-use crate::stop::{Referee, Status, Stop};
+use crate::stop::{Stop, StopRules};
 use crate::trace::{Moment, Trace};
 
 /// Everything about a training run but its start and its rate.
@@ -62,7 +63,7 @@ impl Descent<'_> {
         let start_loss = self
             .loss
             .evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
-        let mut referee = Referee::new(self.stop, start_loss);
+        let mut rules = StopRules::new(self.stop, start_loss);
         let mut rates = Rates::new(self.schedule, self.plateau, rate);
         let traced = self
             .trace
@@ -70,7 +71,7 @@ impl Descent<'_> {
         let mut moments = Vec::new();
         let (mut steps, mut loss, mut next_poll) = (0, start_loss, 0);
         loop {
-            let verdict = referee.verdict(steps, loss);
+            let verdict = rules.verdict(steps, loss);
             if let Some(trace) = &self.trace
                 && verdict.map_or(traced.get(moments.len()) == Some(&steps), |status| {
                     status != Status::Diverged
@@ -104,7 +105,7 @@ impl Descent<'_> {
             }
             if steps == next_poll {
                 context.proceed()?;
-                context.set_progress(referee.progress(steps, loss));
+                context.set_progress(rules.progress(steps, loss));
                 backend.spread(context.threads());
                 next_poll += self.poll_every;
             }

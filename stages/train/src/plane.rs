@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 use anyhow::Result;
 use pulp::{Arch, Simd, WithSimd};
 use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Seed, Stage, Table};
+use respline_status::Status;
 use respline_univariate::{Scatter, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::loss::Loss;
 use crate::rate::Rate;
 use crate::simd::{LANES, Lanes, Vector, parts};
-use crate::stop::{Referee, Status, Stop};
+use crate::stop::{Stop, StopRules};
 
 /// Registers worked on side by side.
 const DEPTH: usize = 2;
@@ -60,22 +61,22 @@ impl Stage for Train2d {
         let (mut network, mut gradient) =
             (Planar::new(&self.start(), Arch::new()), vec![0.0; y.len()]);
         let start_loss = Loss::Mse.evaluate(0.0, &network.outputs(x), &y, &mut gradient);
-        let (mut referee, mut steps, mut loss) =
-            (Referee::new(self.stop, start_loss), 0, start_loss);
+        let (mut rules, mut steps, mut loss) =
+            (StopRules::new(self.stop, start_loss), 0, start_loss);
         let status = loop {
-            if let Some(status) = referee.verdict(steps, loss) {
+            if let Some(status) = rules.verdict(steps, loss) {
                 break status;
             }
             context.proceed()?;
             if steps % 64 == 0 {
-                context.set_progress(referee.progress(steps, loss));
+                context.set_progress(rules.progress(steps, loss));
             }
             loss = Loss::Mse.evaluate(0.0, &network.step(x, &gradient, rate), &y, &mut gradient);
             steps += 1;
         };
         let diverged = status == Status::Diverged;
         let summary = Table::row([
-            ("status", status.name().into()),
+            ("status", status.into()),
             ("steps", steps.into()),
             ("train_loss", (!diverged).then_some(loss).into()),
             ("start_loss", start_loss.into()),

@@ -5,6 +5,7 @@ use pulp::Arch;
 use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
 };
+use respline_status::Status;
 use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ use crate::optimizer::Optimizer;
 use crate::predict::predict;
 use crate::rate::Rate;
 use crate::schedule::{Plateau, Schedule};
-use crate::stop::{Status, Stop};
+use crate::stop::Stop;
 use crate::trace::Trace;
 use crate::weights::to_safetensors;
 
@@ -223,7 +224,7 @@ impl Stage for Train {
             (rate, halvings) = (rate / 2.0, halvings + 1);
         };
         let summary = Table::row([
-            ("status", outcome.status.name().into()),
+            ("status", outcome.status.into()),
             ("steps", outcome.steps.into()),
             (
                 "train_loss",

@@ -1,6 +1,7 @@
 //! When training ends.
 
 use respline_stage::{Count, Positive};
+use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,34 +36,15 @@ impl Default for Stop {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Status {
-    Converged,
-    Stalled,
-    MaxSteps,
-    Diverged,
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Converged => "converged",
-            Self::Stalled => "stalled",
-            Self::MaxSteps => "max_steps",
-            Self::Diverged => "diverged",
-        }
-    }
-}
-
 /// The stop rules under way.
-pub struct Referee {
+pub struct StopRules {
     stop: Stop,
     start: f64,
     patience: Option<Patience>,
     next_check: u64,
 }
 
-impl Referee {
+impl StopRules {
     pub fn new(stop: Stop, start_loss: f64) -> Self {
         let patience = stop
             .min_delta

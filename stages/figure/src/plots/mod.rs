@@ -8,6 +8,7 @@ mod scaling;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Inputs, Table};
+use respline_status::Status;
 
 use crate::axis;
 use crate::scene::{Panel, Scene};
@@ -189,7 +190,7 @@ fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) -> Result<()> {
             .filter_map(|row| statuses[row].text())
         {
             *counts
-                .entry(if status == "max_steps" {
+                .entry(if status == Status::MaxSteps.name() {
                     "out of steps"
                 } else {
                     status

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use respline_stage::{Cell, Table};
+use respline_status::Status;
 
 use super::{Split, agreeing, note_hidden};
 use crate::axis;
@@ -18,9 +19,9 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
     );
     let statuses = split.table.column("status").ok();
     let has_status =
-        |row: usize, status: &str| statuses.is_some_and(|cells| cells[row].text() == Some(status));
+        |row: usize, status: Status| statuses.is_some_and(|cells| status.is_in(&cells[row]));
     // Hollow markers mean something only where convergence was the goal.
-    let goal = (0..x.len()).any(|row| has_status(row, "converged"));
+    let goal = (0..x.len()).any(|row| has_status(row, Status::Converged));
     let marker = |series| Marker {
         shape: series,
         ..Marker::round(split.colour(series), 3.6)
@@ -67,7 +68,7 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                 }
                 let hollow = goal
                     && runs.iter().any(|&(row, _)| {
-                        has_status(row, "stalled") || has_status(row, "max_steps")
+                        has_status(row, Status::Stalled) || has_status(row, Status::MaxSteps)
                     });
                 any_hollow |= hollow;
                 front.push(Mark::Dot(
@@ -113,7 +114,7 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
         let empty = members
             .values()
             .flatten()
-            .filter(|&&row| y[row].is_none() && !has_status(row, "diverged"))
+            .filter(|&&row| y[row].is_none() && !has_status(row, Status::Diverged))
             .count();
         panel
             .notes

@@ -8,6 +8,7 @@ use faer::{Mat, MatRef};
 use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
 };
+use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -83,9 +84,9 @@ impl Stage for DigitNetwork {
         let network = self.train(sample.x.as_ref(), sample.y.as_ref(), &device, context)?;
         let scores = sample.score(context, |x| network.predict(x))?.remove(0);
         let status = if scores[0].1.is_null() {
-            "diverged"
+            Status::Diverged
         } else {
-            "max_steps"
+            Status::MaxSteps
         };
         let parameters = self.width.get() * (sample.x.nrows() + CLASSES);
         let ratio = parameters as f64 / (CLASSES * self.samples.get()) as f64;

@@ -7,6 +7,7 @@ use faer::{Col, Side};
 use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
 };
+use respline_status::Status;
 use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -108,11 +109,11 @@ impl Stage for InfiniteWidth {
             first(self.steps.0, diverged)
         };
         let status = if diverged(steps) {
-            "diverged"
+            Status::Diverged
         } else if reached(steps) {
-            "converged"
+            Status::Converged
         } else {
-            "max_steps"
+            Status::MaxSteps
         };
 
         let gain = |i: usize| {

@@ -4,6 +4,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use pulp::Arch;
 use respline_stage::{Context, Cores, Count, Positive};
+use respline_status::Status;
 use respline_univariate::Activation::{Elu, Gelu, LeakyRelu, Relu, Sigmoid, Tanh};
 use respline_univariate::{Activation, Distribution, Init, Prior, Source};
 
@@ -16,7 +17,6 @@ use crate::optimizer::Optimizer::{Adam, Gd, Momentum};
 use crate::plane::Planar;
 use crate::predict::predict;
 use crate::schedule::Schedule;
-use crate::stop::Status;
 use crate::trace::Trace;
 
 struct Problem {

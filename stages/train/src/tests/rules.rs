@@ -1,13 +1,14 @@
 use respline_stage::{Count, Positive};
+use respline_status::Status;
 
 use crate::schedule::{Plateau, Rates, Schedule};
-use crate::stop::{Referee, Status, Stop};
+use crate::stop::{Stop, StopRules};
 use crate::trace::Trace;
 
 fn end(stop: Stop, loss: impl Fn(u64) -> f64) -> (u64, Status) {
-    let mut referee = Referee::new(stop, loss(0));
+    let mut rules = StopRules::new(stop, loss(0));
     (0..)
-        .find_map(|step| Some((step, referee.verdict(step, loss(step))?)))
+        .find_map(|step| Some((step, rules.verdict(step, loss(step))?)))
         .unwrap()
 }
 
