@@ -185,7 +185,7 @@ impl fmt::Display for Change {
 
 /// An ingredient's value for people: a hash by its start, and long text cut short.
 pub fn abridged(value: &str) -> String {
-    match Hash::try_from(value.trim_matches('"').to_owned()) {
+    match value.trim_matches('"').parse::<Hash>() {
         Ok(hash) => hash.short(),
         Err(_) if value.chars().count() > 100 => value.chars().take(99).chain(['…']).collect(),
         Err(_) => value.to_owned(),

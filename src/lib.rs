@@ -4,6 +4,8 @@
 
 mod audit;
 mod cli;
+mod disk;
+mod hash;
 mod key;
 mod kinds;
 mod load;

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -15,13 +14,9 @@ use crate::store::{FORMAT, Shelf};
 
 /// `index.csv` lists each task's outputs with their paths, for a reader without respline.
 pub fn write_archive(results: &Results, tasks: &[usize], path: &Path) -> Result<()> {
-    let folder = Path::new(".").join(path).with_file_name("");
-    fs_err::create_dir_all(&folder)?;
-    let file = tempfile::Builder::new()
-        .permissions(PermissionsExt::from_mode(0o666))
-        .tempfile_in(folder)?;
+    let mut file = crate::disk::Draft::new(path)?;
     let (mut zip, mut written, mut index) = (
-        ZipWriter::new(BufWriter::new(&file)),
+        ZipWriter::new(BufWriter::new(file.file())),
         HashSet::new(),
         Table::new(),
     );
@@ -57,7 +52,7 @@ pub fn write_archive(results: &Results, tasks: &[usize], path: &Path) -> Result<
     zip.finish()?
         .into_inner()
         .map_err(|error| error.into_error())?;
-    file.persist(path)
+    file.replace()
         .map(drop)
         .with_context(|| format!("cannot write `{}`", path.display()))
 }

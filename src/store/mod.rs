@@ -3,7 +3,6 @@
 //! Files appear by rename, so a reader never sees half of one. Nothing is synced:
 //! what a power loss damages fails its hash or checksum, and is computed again.
 
-mod hash;
 mod journal;
 mod locks;
 mod record;
@@ -22,10 +21,11 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
 
-pub use self::hash::Hash;
 pub use self::journal::{Journal, Published, User};
 pub use self::record::{Log, Output, Provenance, Record, digest};
 pub use self::survey::Shelf;
+pub use crate::disk::write_whole;
+pub use crate::hash::Hash;
 use crate::remote::Remote;
 
 pub const FORMAT: u32 = 1;
@@ -242,17 +242,4 @@ pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
-}
-
-/// Writes a file outside the cache by rename. The temporary name is fixed, so a rerun clears what a killed run left.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let temporary = Path::new(".")
-        .join(path)
-        .with_file_name(format!("{TEMPORARY}partial"));
-    fs::create_dir_all(temporary.with_file_name(""))?;
-    fs::remove_file(&temporary).ok();
-    let written = fs::File::create_new(&temporary)
-        .and_then(|mut file| file.write_all(bytes))
-        .and_then(|()| fs::rename(&temporary, path));
-    written.inspect_err(|_| drop(fs::remove_file(&temporary)))
 }

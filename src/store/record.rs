@@ -92,6 +92,6 @@ pub fn digest(outputs: &[Output]) -> Hash {
     Hash::of_pieces(
         outputs
             .iter()
-            .flat_map(|output| [output.name.as_bytes(), output.hash.as_bytes()]),
+            .flat_map(|output| [output.name.as_bytes(), &output.hash.as_bytes()[..]]),
     )
 }

@@ -89,5 +89,5 @@ pub(super) fn entries(folder: &Path, folders: bool) -> Vec<PathBuf> {
 }
 
 fn hash_named(path: &Path) -> Option<Hash> {
-    path.file_name()?.to_str()?.to_owned().try_into().ok()
+    path.file_name()?.to_str()?.parse().ok()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 
@@ -92,6 +92,13 @@ impl Project {
             .current_dir(self.0.path())
             .args(line.split_whitespace());
         command
+    }
+
+    /// Starts a command whose output is kept for `wait_with_output`.
+    pub fn start(&self, line: &str) -> Child {
+        let mut command = self.command(line);
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.spawn().unwrap()
     }
 
     pub fn call(&self, line: &str) -> Printed {

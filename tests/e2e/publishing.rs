@@ -1,4 +1,4 @@
-use crate::project::{Project, STUDY};
+use crate::project::{Printed, Project, STUDY};
 
 #[test]
 fn a_variant_never_overwrites_the_paper() {
@@ -122,4 +122,24 @@ fn the_lock_tells_a_fresh_clone_which_files_are_its_own() {
     project.ok("run");
     project.ok("lock");
     assert_eq!(project.read("pipeline.lock"), lock);
+}
+
+#[test]
+fn two_exports_into_one_folder_never_swap_files() {
+    let stage = |name| {
+        format!("{name}: {{cmd: 'for i in $(seq 500); do echo {name}$i > $out/{name}$i; done'}}")
+    };
+    let project = Project::new(&format!("stages: {{{}, {}}}", stage("a"), stage("b")));
+    project.ok("run");
+    for round in 0..10 {
+        let exports = ["a", "b"].map(|stage| project.start(&format!("export {stage} o{round}")));
+        for export in exports {
+            Printed::from(export.wait_with_output().unwrap()).expecting(0, "export");
+        }
+        let files = project.files(&format!("o{round}"));
+        assert_eq!(files.len(), 1000);
+        for (name, bytes) in files {
+            assert_eq!(bytes, format!("{name}\n").into_bytes());
+        }
+    }
 }

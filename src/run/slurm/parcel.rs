@@ -55,7 +55,7 @@ impl Parcel {
             store.fetch(output.hash)?;
         }
         for (name, bytes) in &prepared.job.files {
-            let hash = Hash::try_from(name.clone())?;
+            let hash: Hash = name.parse()?;
             files.push(if store.has_blob(hash) {
                 hash
             } else {
