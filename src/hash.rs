@@ -1,6 +1,7 @@
 //! blake3 hashes, written as hexadecimal.
 
 use std::fmt;
+use std::ops::Deref;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -23,9 +24,14 @@ impl Hash {
         hasher.finalize().into()
     }
 
+    /// Its digits, without allocating.
+    pub fn hex(&self) -> impl Deref<Target = str> + fmt::Display + use<> {
+        blake3::Hash::from(self.0).to_hex()
+    }
+
     /// The first twelve digits, which are enough for people to tell hashes apart.
     pub fn short(&self) -> String {
-        self.to_string()[..12].to_owned()
+        self.hex()[..12].to_owned()
     }
 
     /// Whether `text` looks like the start of a hash.
@@ -66,7 +72,7 @@ impl FromStr for Hash {
 
 impl Serialize for Hash {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&blake3::Hash::from(self.0).to_hex())
+        serializer.serialize_str(&self.hex())
     }
 }
 

@@ -5,80 +5,88 @@ use std::fmt;
 use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::kinds::{Job, Kind};
-use crate::store::Hash;
+use crate::hash::Hash;
+
+/// The class of device that a task runs on. Results differ between classes by rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    Cpu,
+    Cuda,
+}
 
 /// Everything that a task can see, as named pieces of text. Its key is their hash, and its record keeps them.
 ///
 /// A stage's name, paths, times and thread counts are never among them.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Ingredients(pub IndexMap<String, String>);
 
-/// What a task receives at one port.
-pub struct Received<'a> {
-    pub port: &'a str,
-    pub output: Option<&'a str>,
-    /// The labels that it sees for each upstream task, and the digest of that task's outputs.
-    pub parts: Vec<(Vec<(String, Cell)>, Hash)>,
-}
-
 impl Ingredients {
-    /// `versions` has what each of a command's `versions` printed.
-    pub fn list(
-        kind: &Kind,
-        job: &Job,
-        on_gpu: bool,
-        versions: &[(String, String)],
-        inputs: &[Received],
-    ) -> Self {
-        let mut list = IndexMap::from([
-            ("kind".to_owned(), kind.name.to_owned()),
-            ("code".to_owned(), kind.fingerprint().to_owned()),
-        ]);
-        list.extend(on_gpu.then(|| ("device".to_owned(), "cuda".to_owned())));
-        list.extend(Self::of_parameters(&job.parameters).0);
-        list.extend(
-            versions
-                .iter()
-                .map(|(command, printed)| (format!("versions.{command}"), printed.clone())),
-        );
-        for Received {
-            port,
-            output,
-            parts,
-        } in inputs
-        {
-            list.extend(output.map(|output| (format!("output.{port}"), output.to_owned())));
-            for (labels, digest) in parts {
-                let labels: Vec<_> = labels
-                    .iter()
-                    .map(|(axis, value)| format!("{axis}={}", serde_json::json!(value)))
-                    .collect();
-                let name = if labels.is_empty() {
-                    format!("inputs.{port}")
-                } else {
-                    format!("inputs.{port}[{}]", labels.join(", "))
-                };
-                let repeated = list.insert(name, digest.to_string());
-                assert!(
-                    repeated.is_none(),
-                    "the parts of an input have distinct labels"
-                );
-            }
+    /// The first ingredients. The others are added in the order of the methods below.
+    pub fn new(kind: &str, code: &str, device: Device) -> Self {
+        let mut list = Self(IndexMap::with_capacity(12));
+        list.add("kind".into(), kind.into());
+        list.add("code".into(), code.into());
+        if device == Device::Cuda {
+            list.add("device".into(), "cuda".into());
         }
-        Self(list)
+        list
     }
 
-    pub fn of_parameters(json: &str) -> Self {
-        let mut list = IndexMap::new();
-        flatten(
-            "with".to_owned(),
-            &serde_json::from_str(json).expect("it was written as JSON"),
-            &mut list,
+    /// One ingredient for each value within the object `parameters`.
+    pub fn add_parameters(&mut self, parameters: &Value) {
+        self.flatten("with".into(), parameters);
+    }
+
+    pub fn add_all(&mut self, others: &Self) {
+        self.0.extend(others.0.clone());
+    }
+
+    /// What one of a command's `versions` printed.
+    pub fn add_version(&mut self, script: &str, printed: &str) {
+        self.add(format!("versions.{script}"), printed.into());
+    }
+
+    /// The table that a port takes in place of the main one.
+    pub fn add_chosen_output(&mut self, port: &str, output: &str) {
+        self.add(format!("output.{port}"), output.into());
+    }
+
+    /// One upstream task: the labels that the port sees it by, and the digest of its outputs.
+    pub fn add_input(&mut self, port: &str, labels: &[(String, Cell)], digest: Hash) {
+        let mut name = format!("inputs.{port}");
+        if !labels.is_empty() {
+            let spell = |(axis, value): &(String, Cell)| format!("{axis}={}", json!(value));
+            name += &format!("[{}]", Vec::from_iter(labels.iter().map(spell)).join(", "));
+        }
+        let repeated = self.0.insert(name, digest.to_string());
+        assert!(
+            repeated.is_none(),
+            "the parts of an input have distinct labels"
         );
-        Self(list)
+    }
+
+    fn add(&mut self, name: String, value: String) {
+        self.0.insert(name, value);
+    }
+
+    fn flatten(&mut self, name: String, value: &Value) {
+        let Some(fields) = value.as_object().filter(|fields| !fields.is_empty()) else {
+            return self.add(name, value.to_string());
+        };
+        for (field, value) in fields {
+            // Quoting keeps the field `a.b` apart from the field `b` of `a`.
+            if field
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-".contains(c))
+            {
+                self.flatten([&name, ".", field].concat(), value);
+            } else {
+                self.flatten(format!("{name}.{}", json!(field)), value);
+            }
+        }
     }
 
     /// Each parameter's dotted name, and its value as JSON.
@@ -192,25 +200,13 @@ pub fn abridged(value: &str) -> String {
     }
 }
 
-fn flatten(name: String, value: &Value, list: &mut IndexMap<String, String>) {
-    match value.as_object().filter(|fields| !fields.is_empty()) {
-        Some(fields) => {
-            for (field, value) in fields {
-                // Quoting keeps the field `a.b` apart from the field `b` of `a`.
-                let plain = field
-                    .chars()
-                    .all(|c| c.is_alphanumeric() || "_-".contains(c));
-                flatten(
-                    if plain {
-                        format!("{name}.{field}")
-                    } else {
-                        format!("{name}.{}", Value::from(field.as_str()))
-                    },
-                    value,
-                    list,
-                );
-            }
-        }
-        None => drop(list.insert(name, value.to_string())),
-    }
+/// The parameters that have one value in all of `lists`.
+pub fn shared_parameters(lists: impl Iterator<Item = Ingredients>) -> IndexMap<String, String> {
+    let common = lists
+        .map(|list| list.parameters())
+        .reduce(|mut common, other| {
+            common.retain(|name, value| other.get(name) == Some(value));
+            common
+        });
+    common.unwrap_or_default()
 }

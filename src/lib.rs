@@ -1,18 +1,36 @@
-//! respline's engine: load → plan → run → store → audit, and the command line.
+//! respline's engine and its command line. docs/architecture.md describes the layers.
 //!
 //! The public interface is the pipeline language and the command line, both described in docs/.
 
-mod audit;
+// Each layer uses only those after it. tests/layers.rs holds it to that.
 mod cli;
-mod disk;
-mod hash;
-mod key;
-mod kinds;
-mod load;
-mod plan;
-mod problem;
-mod remote;
+
+mod audit;
+
 mod run;
+
+mod execute;
+
+mod results;
+
+mod plan;
+
+mod load;
+
 mod store;
+
+mod transport;
+
+// Small things that any layer may use, in the same order.
+mod key;
+
+mod problem;
+
+mod disk;
+
+mod hash;
+mod label;
+mod monitor;
+mod overrides;
 
 pub use cli::main;

@@ -2,11 +2,28 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::load::Source;
+use crate::label::printable;
+
+/// A pipeline file, or the value of an option.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    /// Where the paths in it start.
+    pub folder: PathBuf,
+}
+
+impl Source {
+    pub fn new(name: String, text: &str, folder: PathBuf) -> Self {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
+        Self { name, text, folder }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Span {
@@ -20,7 +37,7 @@ impl Span {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Problem {
     pub span: Option<Span>,
     pub message: String,
@@ -96,16 +113,3 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
-
-/// `text` with its control characters spelt out, so that a label cannot drive the terminal.
-pub fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
-}

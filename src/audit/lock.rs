@@ -1,45 +1,32 @@
-//! `pipeline.lock`: a receipt for the published results.
+//! Writing the lock, and comparing the published files with it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use respline_stage::{Cell, Files};
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
+use rayon::prelude::*;
+use respline_stage::Cell;
+use serde::Serialize;
 
-use super::numbers::Numbers;
-use crate::load::Pipeline;
-use crate::run::Results;
-use crate::store::{Hash, read_if_present, write_whole};
+use super::numbers::{Numbers, is_picture};
+use crate::hash::Hash;
+use crate::results::Results;
+use crate::store::{Blob, Lock, Locked, Output, Store};
 
-const FORMAT: u64 = 1;
+/// A lock holds every number of a column that has no more than this many.
+const MOST_LISTED: usize = 5;
 
-#[derive(Serialize, Deserialize)]
-pub struct Lock {
-    format: u64,
-    /// By folder, then by file.
-    pub results: BTreeMap<PathBuf, BTreeMap<String, Entry>>,
-    /// Files that respline publishes but that depend on clocks or hosts.
-    pub volatile: Vec<PathBuf>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Entry {
-    hash: Hash,
-    /// For a file of numbers: the hash of all the rest of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    shape: Option<Hash>,
-    /// Each column's [`headline`], as text to keep it on one line.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    numbers: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Verdict {
     #[serde(rename = "identical")]
     Identical,
+    /// Every number is.
     #[serde(rename = "within tolerance")]
     Close,
+    /// The locked file is not at hand, and the lock's summaries of it are within tolerance.
+    #[serde(rename = "summaries agree")]
+    Plausible,
     #[serde(rename = "differs")]
     Differs,
 }
@@ -51,201 +38,229 @@ pub struct Finding {
     pub detail: Option<String>,
 }
 
-impl Lock {
-    pub fn path(pipeline: &Pipeline) -> PathBuf {
-        pipeline.files[0].path.with_extension("lock")
-    }
+/// A number may move by either amount.
+#[derive(Clone, Copy)]
+pub struct Tolerance {
+    /// As a share of its own size.
+    pub relative: f64,
+    pub absolute: f64,
+}
 
-    pub fn read(pipeline: &Pipeline) -> Result<Option<Self>> {
-        let path = Self::path(pipeline);
-        let parse = |bytes: Vec<u8>| {
-            let value: serde_json::Value = serde_json::from_slice(&bytes)?;
-            ensure!(
-                value["format"]
-                    .as_u64()
-                    .is_none_or(|format| format <= FORMAT),
-                "its format is newer than this respline reads"
-            );
-            Ok(serde_json::from_value(value)?)
+/// `results` must hold every published task.
+pub fn lock_of(results: &Results) -> Result<Lock> {
+    let (plan, store) = (results.plan, results.store);
+    let mut lock = Lock::empty();
+    for task in plan.tasks.ids() {
+        let Some(folder) = plan.published(task) else {
+            continue;
         };
-        read_if_present(&path)?
-            .map(parse)
-            .transpose()
-            .with_context(|| format!("cannot read `{}`", path.display()))
+        let outputs = &results.done(task).outputs;
+        if plan.stage_of(task).volatile {
+            lock.volatile
+                .extend(outputs.iter().map(|output| folder.join(&output.name)));
+        } else if !outputs.is_empty() {
+            let entry = |output: &Output| Ok((output.name.clone(), locked(store, output)?));
+            let entries = outputs.par_iter().map(entry).collect::<Result<_>>()?;
+            lock.results.insert(folder, entries);
+        }
     }
+    lock.volatile.sort();
+    Ok(lock)
+}
 
-    /// `results` must hold every published task.
-    pub fn of(results: &Results) -> Result<Self> {
-        let mut lock = Self {
-            format: FORMAT,
-            results: BTreeMap::new(),
-            volatile: Vec::new(),
+fn locked(store: &Store, output: &Output) -> Result<Locked> {
+    let numbers = Numbers::read(&output.name, output.size, || store.read_blob(output.blob()))?;
+    let numbers = numbers.filter(|numbers| !numbers.series.is_empty());
+    let as_text = |(name, values): (&String, &Vec<f64>)| {
+        let words = summary(values)
+            .into_iter()
+            .map(|value| Cell::from(value).rounded(12));
+        (name.clone(), Vec::from_iter(words).join(" "))
+    };
+    Ok(Locked {
+        hash: output.hash,
+        shape: numbers.as_ref().map(|numbers| numbers.rest),
+        numbers: numbers
+            .iter()
+            .flat_map(|numbers| &numbers.series)
+            .map(as_text)
+            .collect(),
+    })
+}
+
+/// Compares each locked file with the published one.
+pub fn compare_with_lock(
+    results: &Results,
+    lock: &Lock,
+    tolerance: Tolerance,
+) -> Result<Vec<Finding>> {
+    let mut all = Vec::new();
+    for (folder, entries) in &lock.results {
+        let judge = |(name, locked): (&String, &Locked)| {
+            judge(results, folder.join(name), locked, tolerance)
         };
-        for (task, folder) in (0..results.plan.tasks.len())
-            .filter_map(|task| Some((task, results.plan.published(task)?)))
-        {
-            let files = results.files(task);
-            for name in files.names() {
-                if results.plan.stage_of(task).volatile {
-                    lock.volatile.push(folder.join(name));
+        let mut findings: Vec<_> = entries.par_iter().map(judge).collect::<Result<_>>()?;
+        excuse_pictures(&mut findings);
+        all.extend(findings);
+    }
+    Ok(all)
+}
+
+const OTHER_BYTES: &str = "its bytes differ";
+
+fn judge(
+    results: &Results,
+    path: PathBuf,
+    locked: &Locked,
+    tolerance: Tolerance,
+) -> Result<Finding> {
+    let file = results.plan.pipeline.root().join(&path);
+    let finding = |verdict, detail: &str| {
+        let detail = (verdict != Verdict::Identical).then(|| detail.to_owned());
+        Ok(Finding {
+            path: path.clone(),
+            verdict,
+            detail,
+        })
+    };
+    if !file.try_exists()? {
+        return finding(Verdict::Differs, "it is missing");
+    }
+    // An audit trusts no stamp.
+    let name = path.to_string_lossy();
+    let (found, _) = results.store.hash_file(&file, &name)?;
+    if found.hash == locked.hash {
+        return finding(Verdict::Identical, "");
+    }
+    let numbers = Numbers::read(&name, found.size, || Ok(fs_err::read(&file)?))?;
+    let Some((numbers, shape)) = numbers.zip(locked.shape) else {
+        return finding(Verdict::Differs, OTHER_BYTES);
+    };
+    if numbers.rest != shape {
+        return finding(Verdict::Differs, "its shape, text or empty cells differ");
+    }
+    let original = original(results.store, &path, locked.hash);
+    let (verdict, detail) = compare(&locked.numbers, original.as_ref(), &numbers, tolerance);
+    finding(verdict, &detail)
+}
+
+/// The numbers of the locked file, if the cache has it.
+fn original(store: &Store, path: &Path, hash: Hash) -> Option<Numbers> {
+    let size = store.size_of(hash)?;
+    let read = || store.read_blob(Blob { hash, size });
+    Numbers::read(&path.to_string_lossy(), size, read).ok()?
+}
+
+/// Cell by cell where the old numbers are known, and otherwise by the lock's `summaries`.
+fn compare(
+    summaries: &BTreeMap<String, String>,
+    original: Option<&Numbers>,
+    found: &Numbers,
+    tolerance: Tolerance,
+) -> (Verdict, String) {
+    let mut agreement = Verdict::Close;
+    let mut furthest = (0.0, "no number moved".to_owned());
+    for (column, new) in &found.series {
+        let pairs = match original.and_then(|original| original.series.get(column)) {
+            Some(old) => cells(old, new),
+            None => {
+                let is_whole = new.iter().filter(|value| value.is_finite()).count() <= MOST_LISTED;
+                if !is_whole {
+                    agreement = Verdict::Plausible;
+                }
+                let words = summaries.get(column).map_or("", String::as_str).split(' ');
+                let old = Vec::from_iter(words.map(|word| word.parse().unwrap_or(f64::NAN)));
+                if is_whole {
+                    cells(&old, &summary(new))
                 } else {
-                    lock.results
-                        .entry(folder.clone())
-                        .or_default()
-                        .insert(name.to_owned(), Entry::of(name, &files.read(name)?));
+                    summarised(&old, &summary(new))
                 }
             }
-        }
-        lock.volatile.sort();
-        Ok(lock)
-    }
-
-    pub fn write(&self, pipeline: &Pipeline) -> Result<()> {
-        Ok(write_whole(
-            &Self::path(pipeline),
-            (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
-        )?)
-    }
-
-    pub fn hash_of(&self, path: &Path) -> Option<Hash> {
-        path.ancestors().find_map(|folder| {
-            Some(
-                self.results
-                    .get(folder)?
-                    .get(path.strip_prefix(folder).ok()?.to_str()?)?
-                    .hash,
-            )
-        })
-    }
-
-    /// Compares each locked file with what `read` gives for its path.
-    pub fn compare(
-        &self,
-        read: impl Fn(&Path) -> Result<Option<Vec<u8>>>,
-        tolerance: f64,
-    ) -> Result<Vec<Finding>> {
-        let mut findings = Vec::new();
-        for (folder, entries) in &self.results {
-            let mut pictures = Vec::new();
-            let first = findings.len();
-            for (name, locked) in entries {
-                let path = folder.join(name);
-                let (verdict, detail) = match read(&path)? {
-                    None => (Verdict::Differs, Some("it is missing".to_owned())),
-                    Some(bytes) if Hash::of(&bytes) == locked.hash => (Verdict::Identical, None),
-                    Some(_) if locked.shape.is_none() => {
-                        pictures.push(path);
-                        continue;
-                    }
-                    Some(bytes) => locked.compare(&Entry::of(name, &bytes), tolerance),
-                };
-                findings.push(Finding {
-                    path,
-                    verdict,
-                    detail,
-                });
-            }
-            // A picture has no numbers of its own, so only a small move in those beside it can excuse a change.
-            let beside = || {
-                findings[first..]
-                    .iter()
-                    .map(|finding: &Finding| finding.verdict)
-            };
-            let excused = beside().any(|verdict| verdict == Verdict::Close)
-                && beside().all(|verdict| verdict != Verdict::Differs);
-            let (verdict, detail) = if excused {
-                (Verdict::Close, "judged by the numbers beside it")
+        };
+        for Pair { old, new, size } in pairs {
+            let distance = (old - new).abs();
+            // A garbled lock gives NaN, which must not pass for a small move.
+            let share = if distance.is_nan() {
+                f64::INFINITY
             } else {
-                (Verdict::Differs, "its bytes differ")
+                distance / size
             };
-            findings.extend(pictures.into_iter().map(|path| Finding {
-                path,
-                verdict,
-                detail: Some(detail.to_owned()),
-            }));
+            if share > furthest.0 && (distance > tolerance.absolute || distance.is_nan()) {
+                let [share_text, old, new] = [(share, 2), (old, 9), (new, 9)]
+                    .map(|(value, digits)| Cell::from(value).rounded(digits));
+                let detail =
+                    format!("`{column}` moved by {share_text} of its size ({old} -> {new})");
+                furthest = (share, detail);
+            }
         }
-        Ok(findings)
+    }
+    let (share, detail) = furthest;
+    match agreement {
+        _ if share > tolerance.relative => (Verdict::Differs, detail),
+        Verdict::Plausible => (
+            agreement,
+            format!("{detail}; the cache lacks the locked file"),
+        ),
+        _ => (agreement, detail),
     }
 }
 
-impl Entry {
-    fn of(name: &str, bytes: &[u8]) -> Self {
-        let numbers = Numbers::of(name, bytes).filter(|numbers| !numbers.series.is_empty());
-        let text = |values: &[f64]| {
-            headline(values)
-                .iter()
-                .map(|&value| Cell::from(value).rounded(12))
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        Self {
-            hash: Hash::of(bytes),
-            shape: numbers.as_ref().map(|numbers| numbers.rest),
-            numbers: numbers
-                .iter()
-                .flat_map(|numbers| &numbers.series)
-                .map(|(name, values)| (name.clone(), text(values)))
-                .collect(),
-        }
-    }
+/// A number then and now, and what its move is measured against.
+struct Pair {
+    old: f64,
+    new: f64,
+    size: f64,
+}
 
-    fn compare(&self, other: &Self, tolerance: f64) -> (Verdict, Option<String>) {
-        if self.shape != other.shape {
-            return (
-                Verdict::Differs,
-                Some("its shape, text or empty cells differ".to_owned()),
-            );
+/// Each number is measured against itself. Those that are not finite belong to the shape.
+fn cells(old: &[f64], new: &[f64]) -> Vec<Pair> {
+    let finite = old.iter().zip(new).filter(|(_, new)| new.is_finite());
+    let pairs = finite.map(|(&old, &new)| Pair {
+        old,
+        new,
+        size: old.abs().max(new.abs()),
+    });
+    pairs.collect()
+}
+
+/// The least and the greatest are cells. The means may cancel, and are measured against those.
+fn summarised(old: &[f64], new: &[f64]) -> Vec<Pair> {
+    let mut pairs = cells(old, new);
+    let size = pairs.iter().map(|pair| pair.size).fold(0.0, f64::max);
+    pairs.iter_mut().skip(2).for_each(|mean| mean.size = size);
+    pairs
+}
+
+/// A picture has no numbers of its own, so only a small move in those beside it excuses a change.
+fn excuse_pictures(findings: &mut [Finding]) {
+    let is_changed_picture = |finding: &Finding| {
+        is_picture(&finding.path.to_string_lossy())
+            && finding.detail.as_deref() == Some(OTHER_BYTES)
+    };
+    let beside = findings
+        .iter()
+        .filter(|finding| !is_changed_picture(finding));
+    let worst = beside.map(|finding| finding.verdict).max();
+    if let Some(verdict @ (Verdict::Close | Verdict::Plausible)) = worst {
+        for picture in findings
+            .iter_mut()
+            .filter(|finding| is_changed_picture(finding))
+        {
+            picture.verdict = verdict;
+            picture.detail = Some("judged by the numbers beside it".to_owned());
         }
-        let parse = |text: &String| {
-            text.split(' ')
-                .map(|word| word.parse().unwrap_or(f64::NAN))
-                .collect::<Vec<f64>>()
-        };
-        let distance = |(locked, found): (&String, &String)| {
-            let (locked, found) = (parse(locked), parse(found));
-            let size = locked
-                .iter()
-                .chain(&found)
-                .fold(f64::MIN_POSITIVE, |size, value| value.abs().max(size));
-            locked
-                .iter()
-                .zip(&found)
-                .map(|(a, b)| (a - b).abs() / size)
-                .max_by(f64::total_cmp)
-                .unwrap_or(0.0)
-        };
-        let distances = self.numbers.keys().zip(
-            self.numbers
-                .values()
-                .zip(other.numbers.values())
-                .map(distance),
-        );
-        let (column, distance) = distances
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map_or(("", 0.0), |(column, distance)| (column, distance));
-        let verdict = if distance <= tolerance {
-            Verdict::Close
-        } else {
-            Verdict::Differs
-        };
-        (
-            verdict,
-            Some(format!(
-                "`{column}` moved by {} of its size",
-                Cell::from(distance).rounded(2)
-            )),
-        )
     }
 }
 
-/// Up to five values as they are. Of more: the least, the greatest, the mean, and a mean weighted by position, which notices a change of order.
-fn headline(values: &[f64]) -> Vec<f64> {
+/// A few values as they are. Of more: the least, the greatest, the mean, and a mean weighted by
+/// position, which notices most changes of order.
+fn summary(values: &[f64]) -> Vec<f64> {
     let values: Vec<f64> = values
         .iter()
         .copied()
         .filter(|value| value.is_finite())
         .collect();
-    if values.len() <= 5 {
+    if values.len() <= MOST_LISTED {
         return if values.is_empty() { vec![0.0] } else { values };
     }
     let n = values.len() as f64;

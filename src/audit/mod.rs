@@ -1,13 +1,18 @@
 //! Questions about results: why one is stale, how two differ, and whether they can be trusted.
 
+mod changes;
+mod diff;
 mod garbage;
 mod integrity;
 mod lock;
 mod numbers;
+mod recheck;
 mod staleness;
 
-pub use garbage::garbage;
+pub use changes::FileChange;
+pub use diff::{Difference, Presence, between_runs, between_tasks};
+pub use garbage::{Garbage, garbage};
 pub use integrity::check_store;
-pub use lock::{Lock, Verdict};
-pub use numbers::{FileChange, compare_outputs};
-pub use staleness::{Reason, Stale, stale_tasks};
+pub use lock::{Tolerance, Verdict, compare_with_lock, lock_of};
+pub use recheck::{Recheck, recheck};
+pub use staleness::{Reason, Stale, State, stale_tasks};

@@ -1,87 +1,105 @@
 //! Why a task has no result.
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde::Serialize;
 
+use crate::hash::Hash;
 use crate::key::Change;
-use crate::load::Overrides;
-use crate::run::Results;
+use crate::overrides::Overrides;
+use crate::plan::{TaskId, TaskSet};
+use crate::results::Results;
 
 pub struct Stale {
-    pub task: usize,
+    pub task: TaskId,
     pub reason: Reason,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    New,
+    Changed,
+    /// Nothing has changed, but its result is gone from the cache.
+    Lost,
+    /// Only its inputs may have changed.
+    Waiting,
+    /// Its key cannot be worked out.
+    Broken,
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
 pub struct Reason {
-    /// `new`, `changed`, `lost`, `waiting` or `broken`.
-    pub state: &'static str,
+    pub state: State,
     /// How it differs from the last task of this stage and these axis values that had a result.
     pub changes: Vec<Change>,
-    /// The stages that it needs results from first. If those give the same bytes as before, it may not have to run.
+    /// The stages that it needs results from first. If those give the same bytes as before, it
+    /// may not have to run.
     pub waiting_for: Vec<String>,
     pub error: Option<String>,
 }
 
 /// The `wanted` tasks that have no result.
-pub fn stale_tasks(results: &Results, wanted: &[bool]) -> Result<Vec<Stale>> {
+pub fn stale_tasks(results: &Results, wanted: &TaskSet) -> Result<Vec<Stale>> {
     let (plan, store) = (results.plan, results.store);
     // A variant that has not run yet is compared with the plain project.
-    let journal = |overrides| store.journal(&store.user(plan.pipeline.identity(), overrides), 0);
+    let journal = |overrides| store.journal(&store.variant(plan.pipeline.identity(), overrides), 0);
     let journals = [journal(&plan.overrides)?, journal(&Overrides::default())?];
-    let mut stale = Vec::new();
-    for task in (0..wanted.len()).filter(|&task| wanted[task] && results.get(task).is_none()) {
-        let key = journals
-            .iter()
-            .flatten()
-            .find_map(|journal| journal.key(&plan.stage_of(task).name, &plan.place(task)));
-        let before = key.map(|key| store.result(key)).transpose()?.flatten();
-        let missing = plan
-            .parents(task)
-            .filter(|&parent| results.get(parent).is_none());
-        let waiting_for = Vec::from_iter(
-            missing
-                .map(|parent| plan.stage_of(parent).name.clone())
-                .collect::<indexmap::IndexSet<_>>(),
-        );
-        let now = match waiting_for.is_empty() {
-            true => results
-                .prepare(task)
-                .map(|prepared| Some(prepared.ingredients)),
-            false => results.own_ingredients(task),
-        };
-        let error = now.as_ref().err().map(|error| format!("{error:#}"));
-        let mut changes = before
-            .zip(now.ok().flatten())
-            .map_or(Vec::new(), |(before, now)| {
-                before.ingredients.changes_to(&now)
-            });
-        changes.retain(|change| waiting_for.is_empty() || !change.is_input());
-        let state = match () {
-            _ if error.is_some() => "broken",
-            _ if key.is_none() => "new",
-            _ if !changes.is_empty() => "changed",
-            _ if !waiting_for.is_empty() => "waiting",
-            _ => "lost",
-        };
-        stale.push(Stale {
-            task,
-            reason: Reason {
-                state,
-                changes,
-                waiting_for,
-                error,
-            },
-        });
-    }
-    Ok(stale)
+    let explain = |task: TaskId| {
+        let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
+        let mut journals = journals.iter().flatten();
+        let last_key = journals.find_map(|journal| journal.keys.get(stage, &place));
+        let reason = reason(results, task, last_key)?;
+        Ok(Stale { task, reason })
+    };
+    let missing = wanted.members().filter(|&task| results.get(task).is_none());
+    missing.map(explain).collect()
+}
+
+fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Reason> {
+    let plan = results.plan;
+    let missing = plan
+        .parents(task)
+        .filter(|&parent| results.get(parent).is_none());
+    let waiting_for: IndexSet<_> = missing.map(|parent| &plan.stage_of(parent).name).collect();
+    let now = if waiting_for.is_empty() {
+        results
+            .prepare(task)
+            .map(|prepared| Some(prepared.ingredients))
+    } else {
+        results.own_ingredients(task)
+    };
+    let before = last_key
+        .map(|key| results.store.result(key))
+        .transpose()?
+        .flatten();
+    let mut changes = match (before, &now) {
+        (Some(before), Ok(Some(now))) => before.ingredients.changes_to(now),
+        _ => Vec::new(),
+    };
+    changes.retain(|change| waiting_for.is_empty() || !change.is_input());
+    let state = match last_key {
+        _ if now.is_err() => State::Broken,
+        None => State::New,
+        Some(_) if !changes.is_empty() => State::Changed,
+        Some(_) if !waiting_for.is_empty() => State::Waiting,
+        Some(_) => State::Lost,
+    };
+    Ok(Reason {
+        state,
+        changes,
+        waiting_for: waiting_for.into_iter().cloned().collect(),
+        error: now.err().map(|error| format!("{error:#}")),
+    })
 }
 
 impl Reason {
     pub fn lines(&self) -> Vec<String> {
         let own = match self.state {
-            "new" => Some("never run before".to_owned()),
-            "lost" => Some("its earlier result is missing from the cache, or damaged".to_owned()),
+            State::New => Some("never run before".to_owned()),
+            State::Lost => {
+                Some("its earlier result is missing from the cache, or damaged".to_owned())
+            }
             _ => self.error.clone(),
         };
         let waiting = (!self.waiting_for.is_empty())

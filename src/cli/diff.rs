@@ -1,19 +1,20 @@
 //! `respline diff`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serde::Serialize;
+use indexmap::IndexSet;
 
 use super::{Global, print};
-use crate::audit::{FileChange, compare_outputs};
+use crate::audit::{Difference, FileChange, Presence, between_runs, between_tasks};
+use crate::hash::Hash;
 use crate::key::Change;
-use crate::load::Overrides;
+use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::problem::Problem;
-use crate::run::{Results, Stored};
-use crate::store::{Hash, Record, Shelf, Store};
+use crate::results::Results;
+use crate::store::{Keys, Shelf, Store};
 
 /// Tasks of one stage, and lines about one task.
 const MOST_SHOWN: usize = 6;
@@ -30,237 +31,116 @@ pub struct Diff {
     sides: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Difference {
-    task: String,
-    #[serde(skip)]
-    stage: String,
-    /// `added`, `removed` or `changed`.
-    state: &'static str,
-    changes: Vec<Change>,
-    outputs: Vec<FileChange>,
-}
-
 impl Diff {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let differences = match &self.sides.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            [] => between_runs(&plan, &store, ["@1", "@0"], None)?,
-            [run] if run.starts_with('@') => between_runs(&plan, &store, [run, "@0"], None)?,
-            [target] => between_runs(&plan, &store, ["@1", "@0"], Some(target))?,
-            [old, new] if old.starts_with('@') && new.starts_with('@') => {
-                between_runs(&plan, &store, [old, new], None)?
-            }
-            sides => between_tasks(
-                &store,
-                [
-                    task_key(&plan, &store, sides[0])?,
-                    task_key(&plan, &store, sides[1])?,
-                ],
-            )?,
-        };
+        let differences = self.differences(plan, &store)?;
         if global.json {
             print::json(&serde_json::json!({"tasks": differences}))?;
-            return Ok(0);
-        }
-        let mut lines = if differences.is_empty() {
-            vec!["no difference".to_owned()]
+        } else if differences.is_empty() {
+            print::lines(["no difference".to_owned()])?;
         } else {
-            Vec::new()
-        };
-        for stage in differences.chunk_by(|a, b| a.stage == b.stage) {
-            for Difference {
-                task,
-                state,
-                changes,
-                outputs,
-                ..
-            } in stage.iter().take(MOST_SHOWN)
-            {
-                lines.push(format!(
-                    "{task}: {state}{}",
-                    if *state == "changed" && outputs.is_empty() {
-                        ", with the same outputs"
-                    } else {
-                        ""
-                    }
-                ));
-                let details =
-                    print::at_most(MOST_SHOWN, changes.iter().map(Change::to_string).collect());
-                lines.extend(
-                    details
-                        .chain(print::at_most(
-                            MOST_SHOWN,
-                            outputs.iter().map(FileChange::to_string).collect(),
-                        ))
-                        .map(|line| format!("  {line}")),
-                );
-            }
-            lines.extend((stage.len() > MOST_SHOWN).then(|| {
-                format!(
-                    "and {} more tasks of {}, which `--json` lists",
-                    stage.len() - MOST_SHOWN,
-                    stage[0].stage
-                )
-            }));
+            print::lines(
+                differences
+                    .chunk_by(|a, b| a.stage == b.stage)
+                    .flat_map(stage_lines),
+            )?;
         }
-        print::lines(lines)?;
         Ok(0)
     }
-}
 
-fn between_runs(
-    plan: &Plan,
-    store: &Store,
-    runs: [&str; 2],
-    target: Option<&str>,
-) -> Result<Vec<Difference>> {
-    let journal = |run: &str| {
-        let (overrides, age) = match run[1..].parse() {
-            Ok(age) => (plan.overrides.clone(), age),
-            Err(_) => (
-                Overrides {
-                    profile: Some(run[1..].to_owned()),
-                    set: Vec::new(),
-                },
-                0,
-            ),
-        };
-        store
-            .journal(&store.user(plan.pipeline.identity(), &overrides), age)?
-            .with_context(|| format!("the cache has no run {run} of this project"))
-    };
-    let behind = target
-        .map(|target| plan.select(&[target.to_owned()], &[]))
-        .transpose()?
-        .map(|targets| plan.with_ancestors(targets.into_iter().flat_map(|target| target.tasks)));
-    let order = |name: &String| plan.stages.iter().position(|stage| stage.name == *name);
-    let mut tasks = BTreeMap::<_, [Option<Hash>; 2]>::new();
-    for (side, run) in runs.into_iter().enumerate() {
-        for (stage, keys) in journal(run)?.keys {
-            let index = order(&stage);
-            if behind.as_ref().is_none_or(|behind| {
-                index.is_some_and(|index| plan.stages[index].tasks.clone().any(|task| behind[task]))
-            }) {
-                keys.into_iter().for_each(|(place, key)| {
-                    tasks.entry((index, stage.clone(), place)).or_default()[side] = Some(key)
-                });
+    fn differences(&self, plan: &Plan, store: &Arc<Store>) -> Result<Vec<Difference>> {
+        let is_run = |side: &String| side.starts_with('@');
+        let mut only = None;
+        let [old, new] = match &self.sides[..] {
+            [] => ["@1", "@0"],
+            [run] if is_run(run) => [run, "@0"],
+            [_] => {
+                let targets = plan.select(&self.sides, &[])?;
+                only = Some(plan.with_ancestors(targets.into_iter().flat_map(|one| one.tasks)));
+                ["@1", "@0"]
             }
-        }
-    }
-    let mut differences = Vec::new();
-    for ((_, stage, place), keys) in tasks.into_iter().filter(|(_, [old, new])| old != new) {
-        let task = if place.is_empty() {
-            stage.clone()
-        } else {
-            format!("{stage} ({place})")
+            [old, new, ..] if is_run(old) && is_run(new) => [old.as_str(), new],
+            [old, new, ..] => {
+                let keys = [task_key(plan, store, old)?, task_key(plan, store, new)?];
+                return between_tasks(store, keys);
+            }
         };
-        differences.push(match keys {
-            [Some(old), Some(new)] => Difference {
-                task,
-                stage,
-                ..compare(store, &record(store, old)?, &record(store, new)?)?
-            },
-            [old, _] => Difference {
-                task,
-                stage,
-                state: if old.is_some() { "removed" } else { "added" },
-                changes: Vec::new(),
-                outputs: Vec::new(),
-            },
-        });
+        let runs = [&run_keys(plan, store, old)?, &run_keys(plan, store, new)?];
+        between_runs(plan, store, runs, only.as_ref())
     }
-    Ok(differences)
 }
 
-/// The two tasks, then each pair of tasks behind them that gave them different inputs.
-fn between_tasks(store: &Store, keys: [Hash; 2]) -> Result<Vec<Difference>> {
-    let (mut pairs, mut seen, mut differences) = (
-        std::collections::VecDeque::from([keys]),
-        HashSet::new(),
-        Vec::new(),
-    );
-    while let Some([old, new]) = pairs.pop_front() {
-        if old == new || !seen.insert([old, new]) {
-            continue;
-        }
-        let (old, new) = (record(store, old)?, record(store, new)?);
-        let theirs: BTreeMap<_, _> = new
-            .ingredients
-            .inputs()
-            .zip(&new.provenance.parents)
-            .map(|((name, digest), key)| (name, (digest, key)))
-            .collect();
-        for ((name, digest), key) in old.ingredients.inputs().zip(&old.provenance.parents) {
-            // `gc` may have removed a parent.
-            let pair = theirs
-                .get(name)
-                .filter(|(other, _)| *other != digest)
-                .map(|(_, other)| [*key, **other]);
-            pairs.extend(pair.filter(|pair| pair.iter().all(|&key| record(store, key).is_ok())));
-        }
-        differences.push(compare(store, &old, &new)?);
-    }
-    Ok(differences)
-}
-
-fn compare(store: &Store, old: &Record, new: &Record) -> Result<Difference> {
-    let [before, after] = [old, new].map(|record| Stored {
-        store,
-        outputs: &record.outputs,
-    });
-    Ok(Difference {
-        task: if old.provenance.describe() == new.provenance.describe() {
-            new.provenance.describe()
+fn stage_lines(differences: &[Difference]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for difference in differences.iter().take(MOST_SHOWN) {
+        let Difference {
+            task,
+            state,
+            changes,
+            outputs,
+            ..
+        } = difference;
+        let is_same = *state == Presence::Changed && outputs.is_empty();
+        let remark = if is_same {
+            ", with the same outputs"
         } else {
-            format!(
-                "{} -> {}",
-                old.provenance.describe(),
-                new.provenance.describe()
-            )
-        },
-        stage: new.provenance.stage.clone(),
-        state: "changed",
-        changes: old.ingredients.changes_to(&new.ingredients),
-        outputs: compare_outputs(&before, &after)?,
-    })
+            ""
+        };
+        lines.push(format!("{task}: {}{remark}", print::word(state)));
+        let changes = print::at_most(MOST_SHOWN, changes.iter().map(Change::to_string).collect());
+        let outputs = print::at_most(
+            MOST_SHOWN,
+            outputs.iter().map(FileChange::to_string).collect(),
+        );
+        lines.extend(changes.chain(outputs).map(|line| format!("  {line}")));
+    }
+    if differences.len() > MOST_SHOWN {
+        let (rest, stage) = (differences.len() - MOST_SHOWN, &differences[0].stage);
+        lines.push(format!(
+            "and {rest} more tasks of {stage}, which `--json` lists"
+        ));
+    }
+    lines
 }
 
-fn record(store: &Store, key: Hash) -> Result<Record> {
-    store
-        .lookup(key)?
-        .with_context(|| format!("the result {} is no longer in the cache", key.short()))
+/// `run` is `@AGE` or `@PROFILE`.
+fn run_keys(plan: &Plan, store: &Store, run: &str) -> Result<Keys> {
+    let name = &run[1..];
+    let (overrides, age) = match name.parse() {
+        Ok(age) => (plan.overrides.clone(), age),
+        Err(_) => (
+            Overrides {
+                profile: Some(name.to_owned()),
+                set: Vec::new(),
+            },
+            0,
+        ),
+    };
+    let journal = store.journal(&store.variant(plan.pipeline.identity(), &overrides), age)?;
+    let journal = journal.with_context(|| format!("the cache has no run {run} of this project"))?;
+    Ok(journal.keys)
 }
 
 /// A key need not belong to the pipeline as it now stands.
-fn task_key(plan: &Plan, store: &Store, name: &str) -> Result<Hash> {
-    let keys = || {
-        Shelf::RESULTS
+fn task_key(plan: &Plan, store: &Arc<Store>, name: &str) -> Result<Hash> {
+    if Hash::could_start_with(name) {
+        let keys = Shelf::RESULTS
             .into_iter()
-            .flat_map(|shelf| store.list(shelf))
-    };
-    if Hash::could_start_with(name)
-        && let [key] = Vec::from_iter(
-            keys()
-                .filter(|key| key.to_string().starts_with(name))
-                .collect::<indexmap::IndexSet<_>>(),
-        )[..]
-    {
-        return Ok(key);
+            .flat_map(|shelf| store.list(shelf));
+        let matches: IndexSet<_> = keys.filter(|key| key.hex().starts_with(name)).collect();
+        if matches.len() == 1 {
+            return Ok(matches[0]);
+        }
     }
     let (stage, axes) = name.split_once(':').unwrap_or((name, ""));
-    let conditions: Vec<_> = axes
-        .split(',')
-        .filter(|condition| !condition.is_empty())
-        .map(str::to_owned)
-        .collect();
-    let target = plan.select_one(stage, &conditions)?;
+    let conditions = axes.split(',').filter(|condition| !condition.is_empty());
+    let target = plan.select_one(stage, &Vec::from_iter(conditions.map(str::to_owned)))?;
     let [task] = target.tasks[..] else {
-        return Err(
-            Problem::new(format!("`{name}` is {} tasks, not one", target.tasks.len()))
-                .hint("give all its axes, as in `network:width=10,seed=0`")
-                .into(),
-        );
+        let problem = Problem::new(format!("`{name}` is {} tasks, not one", target.tasks.len()));
+        return Err(problem
+            .hint("give all its axes, as in `network:width=10,seed=0`")
+            .into());
     };
-    Ok(Results::require(plan, store, &[task])?.record(task)?.key)
+    Ok(Results::require(plan, store, &[task])?.done(task).key)
 }

@@ -6,7 +6,7 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::{Global, print, say};
-use crate::audit::garbage;
+use crate::audit::{Garbage, garbage};
 
 #[derive(Args)]
 pub struct Gc {
@@ -22,42 +22,31 @@ impl Gc {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
         store.monopolise()?;
-        let paths = if store.root.join("lock").exists() {
-            garbage(&plan, &store, self.forget_set)?
-        } else {
-            Vec::new()
-        };
-        let files: Vec<_> = paths
-            .into_iter()
-            .map(|path| Ok((fs_err::metadata(&path)?.len(), path)))
-            .collect::<Result<_>>()?;
-        let bytes = files.iter().map(|(size, _)| size).sum();
+        let mut found = Vec::new();
+        if store.exists() {
+            found = garbage(plan, &store, self.forget_set)?;
+        }
+        let bytes = found.iter().map(|garbage| garbage.bytes).sum();
         if !self.dry_run {
-            files
-                .iter()
-                .try_for_each(|(_, path)| fs_err::remove_file(path))?;
+            found.iter().try_for_each(Garbage::remove)?;
         }
         if global.json {
-            let files: Vec<_> = files
-                .iter()
-                .map(|(size, path)| json!({"path": path.to_string_lossy(), "bytes": size}))
-                .collect();
+            let item =
+                |one: &Garbage| json!({"path": one.path.to_string_lossy(), "bytes": one.bytes});
+            let files = Vec::from_iter(found.iter().map(item));
             print::json(&json!({"removed": !self.dry_run, "bytes": bytes, "files": files}))?;
         } else if self.dry_run {
-            print::lines(
-                files
-                    .iter()
-                    .map(|(size, path)| format!("{size:>10}  {}", path.display())),
-            )?;
+            let line = |one: &Garbage| format!("{:>10}  {}", one.bytes, one.path.display());
+            print::lines(found.iter().map(line))?;
         }
+        let verb = if self.dry_run {
+            "would remove"
+        } else {
+            "removed"
+        };
         say(&format!(
-            "{} {} files, {}",
-            if self.dry_run {
-                "would remove"
-            } else {
-                "removed"
-            },
-            files.len(),
+            "{verb} {} files, {}",
+            found.len(),
             HumanBytes(bytes)
         ));
         Ok(0)

@@ -34,16 +34,12 @@ struct Node<'a> {
 impl Graph {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let needed = plan.with_ancestors(
-            self.targets
-                .select(&plan, &store)?
-                .into_iter()
-                .flat_map(|target| target.tasks),
-        );
+        let needed = self.targets.needed(plan, &store)?;
         let mut nodes = indexmap::IndexMap::new();
-        for (index, stage) in plan.stages.iter().enumerate() {
-            let tasks = || stage.tasks.clone().filter(|&task| needed[task]);
-            let inputs: BTreeSet<usize> = tasks()
+        for id in plan.stages.ids() {
+            let stage = &plan.stages[id];
+            let tasks = || stage.tasks.iter().filter(|&task| needed[task]);
+            let inputs: BTreeSet<_> = tasks()
                 .flat_map(|task| plan.parents(task))
                 .map(|parent| plan.tasks[parent].stage)
                 .collect();
@@ -53,7 +49,7 @@ impl Graph {
                 .collect();
             let node = Node {
                 name: &stage.name,
-                kind: plan.spec(index).kind.name,
+                kind: plan.spec(id).kind.name,
                 tasks: tasks().count(),
                 inputs,
             };

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Global, print, say};
+use crate::disk::write_whole;
 use crate::problem::Problem;
-use crate::store::write_whole;
 
 /// The root file comes first in each.
 const STARTER: &[(&str, &[u8])] = &[(

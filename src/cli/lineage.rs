@@ -6,21 +6,22 @@ use respline_stage::Cell;
 use serde_json::{Value, json};
 
 use super::{Global, OneTarget, print};
-use crate::plan::Plan;
-use crate::run::{Results, shared_parameters};
+use crate::key::shared_parameters;
+use crate::plan::{Plan, TaskId};
+use crate::results::Results;
 use crate::store::Record;
 
 pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
     let (plan, store) = (global.plan()?, global.store()?);
-    let target = target.select(&plan, &store)?;
-    let results = Results::require(&plan, &store, &target.tasks)?;
-    let known = (0..plan.tasks.len()).filter(|&task| results.get(task).is_some());
-    let records: Vec<(usize, Record)> = known
+    let target = target.select(plan, &store)?;
+    let results = Results::require(plan, &store, &target.tasks)?;
+    let known = results.known().map(|(task, _)| task);
+    let records: Vec<(TaskId, Record)> = known
         .map(|task| Ok((task, results.record(task)?)))
         .collect::<Result<_>>()?;
     if global.json {
         print::json(
-            &json!({"tasks": records.iter().map(|(task, record)| as_json(&plan, *task, record)).collect::<Vec<_>>()}),
+            &json!({"tasks": records.iter().map(|(task, record)| as_json(plan, *task, record)).collect::<Vec<_>>()}),
         )?;
         return Ok(0);
     }
@@ -29,7 +30,7 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
         .chunk_by(|a, b| plan.tasks[a.0].stage == plan.tasks[b.0].stage)
         .rev()
     {
-        let (first, kind) = (stage[0].0, plan.spec(plan.tasks[stage[0].0].stage).kind);
+        let (first, kind) = (stage[0].0, plan.spec_of(stage[0].0).kind);
         let shared = shared_parameters(stage.iter().map(|(_, record)| record.ingredients.clone()));
         lines.push(format!(
             "{} ({}, code {})",
@@ -76,7 +77,7 @@ fn listed(parameters: &IndexMap<String, String>) -> String {
         .join(", ")
 }
 
-fn as_json(plan: &Plan, task: usize, record: &Record) -> Value {
+fn as_json(plan: &Plan, task: TaskId, record: &Record) -> Value {
     let parameters = record
         .ingredients
         .parameters()

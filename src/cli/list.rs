@@ -10,9 +10,8 @@ pub fn list(global: &Global) -> Result<u8> {
     let plan = global.plan()?;
     let stages = || {
         plan.stages
-            .iter()
-            .enumerate()
-            .map(|(index, stage)| (stage, plan.spec(index)))
+            .ids()
+            .map(|id| (&plan.stages[id], plan.spec(id)))
     };
     if global.json {
         let rows = stages().map(|(stage, spec)| {

@@ -4,18 +4,15 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::{Global, OneTarget, print};
-use crate::run::Results;
+use crate::plan::TaskId;
+use crate::results::Results;
 use crate::store::Shelf;
 
 pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
     let (plan, store) = (global.plan()?, global.store()?);
-    let target = target.select(&plan, &store)?;
-    let results = Results::look_up(
-        &plan,
-        &store,
-        &plan.with_ancestors(target.tasks.iter().copied()),
-        &|_| false,
-    )?;
+    let target = target.select(plan, &store)?;
+    let needed = plan.with_ancestors(target.tasks.iter().copied());
+    let results = Results::look_up(plan, &store, &needed)?;
     let mut logs = Vec::new();
     for &task in target.tasks.iter().filter(|&&task| results.is_ready(task)) {
         let failed = results.get(task).is_none();
@@ -33,7 +30,7 @@ pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
         );
     }
     if global.json {
-        let item = |(task, failed, log): &(usize, bool, _)| {
+        let item = |(task, failed, log): &(TaskId, bool, _)| {
             print::merged(
                 json!({"stage": plan.stage_of(*task).name, "axes": plan.axes(*task), "failed": failed}),
                 json!(log),

@@ -7,7 +7,7 @@ use respline_stage::{Cell, Table};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::problem::printable;
+use crate::label::printable;
 
 pub fn bytes(bytes: &[u8]) -> Result<()> {
     let mut out = stdout().lock();
@@ -35,6 +35,14 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
 pub fn at_most(most: usize, lines: Vec<String>) -> impl Iterator<Item = String> {
     let rest = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
     lines.into_iter().take(most).chain(rest)
+}
+
+/// The word that stands for a state or a verdict in JSON.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::json!(value)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// The fields of two JSON objects in one.

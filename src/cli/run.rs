@@ -7,16 +7,20 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use indexmap::IndexMap;
+use indicatif::HumanBytes;
 use respline_stage::{Cell, Table};
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{FAILED, Global, INTERRUPTED, Targets, print, say};
+use super::terminal::duration;
+use super::{FAILED, Global, Targets, print, say};
+use crate::execute::Executor;
+use crate::execute::slurm::{self, SiteOptions, Slurm};
+use crate::label::printable;
 use crate::load::parse_size;
-use crate::plan::Plan;
-use crate::problem::{Problem, printable};
-use crate::run::slurm::{self, SiteOptions};
-use crate::run::{self, Options, Outcome, duration};
+use crate::plan::{Plan, TaskId};
+use crate::problem::Problem;
+use crate::run::{self, Limits, Options, Outcome, Outcomes};
+use crate::store::Traffic;
 
 #[derive(Args)]
 pub struct Run {
@@ -34,14 +38,14 @@ pub struct Run {
     #[arg(long)]
     keep_going: bool,
     /// Where tasks run
-    #[arg(long, value_enum, default_value_t = Executor::Local)]
-    executor: Executor,
+    #[arg(long, value_enum, default_value_t = Place::Local)]
+    executor: Place,
     #[command(flatten)]
     site: SiteOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Executor {
+enum Place {
     /// On this machine
     Local,
     /// As job arrays, all but the trivial ones. The nodes must share the cache's folder
@@ -67,6 +71,9 @@ pub struct Machine {
     /// Tasks that may use the GPU at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     gpu_slots: u16,
+    /// Where commands get their folders [default: $TMPDIR]. On the cache's file system, their outputs need no copying
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
 }
 
 #[derive(Default, Serialize)]
@@ -96,25 +103,37 @@ impl Run {
     pub fn run(self, global: &Global) -> Result<u8> {
         let clock = Instant::now();
         let (plan, store) = (global.plan()?, global.store()?);
-        let targets = self.targets.select(&plan, &store)?;
-        if self.executor == Executor::Local {
-            if self.site.any() {
+        let targets = self.targets.select(plan, &store)?;
+        let limits = self.machine.limits()?;
+        let cluster: Option<Box<dyn Executor>> = match self.executor {
+            Place::Local if self.site.any() => {
                 return Err(Problem::new("the Slurm options need `--executor slurm`").into());
-            } else if !self.dry_run {
-                global.check_device()?;
             }
+            Place::Local => None,
+            Place::Slurm => {
+                let site = self.site.resolve(&global.file)?;
+                let scratch = limits.scratch.clone();
+                Some(Box::new(Slurm::new(
+                    site,
+                    store.clone(),
+                    self.keep_going,
+                    scratch,
+                )?))
+            }
+        };
+        if cluster.is_none() && !self.dry_run {
+            global.check_device()?;
         }
         let options = Options {
-            slurm: (self.executor == Executor::Slurm)
-                .then(|| self.site.resolve(&global.file))
-                .transpose()?,
+            limits,
+            cluster: cluster.as_deref(),
             dry_run: self.dry_run,
             force: self.force,
             keep_going: self.keep_going,
-            ..self.machine.options()?
         };
-        let outcomes = run::run(&plan, &store, &targets, &options)?;
-        let summary = Summary::new(&plan, &outcomes);
+        let outcomes = run::run(plan, &store, &targets, &options)?;
+
+        let summary = Summary::new(plan, &outcomes);
         let Counts {
             ran,
             cached,
@@ -124,70 +143,63 @@ impl Run {
         if self.dry_run {
             say(&format!("{cached} cached, up to {skipped} to run"));
         } else {
+            let time = duration(clock.elapsed().as_secs_f64());
             say(&format!(
-                "{ran} ran, {cached} cached, {failed} failed, {skipped} skipped in {}",
-                duration(clock.elapsed().as_secs_f64())
+                "{ran} ran, {cached} cached, {failed} failed, {skipped} skipped in {time}"
             ));
         }
-        if let [blobs @ 1..=u64::MAX, bytes] = store.downloaded() {
-            say(&format!(
-                "downloaded {blobs} blobs ({})",
-                indicatif::HumanBytes(bytes)
-            ));
+        if let Traffic {
+            blobs: blobs @ 1..,
+            bytes,
+        } = store.downloaded()
+        {
+            say(&format!("downloaded {blobs} blobs ({})", HumanBytes(bytes)));
         }
         if global.json {
             print::json(&summary)?;
         } else if self.dry_run {
-            let counts = || summary.stages.values();
-            let table = Table::new()
-                .with("stage", summary.stages.keys().copied())
-                .with("cached", counts().map(|counts| counts.cached));
-            print::aligned(&table.with("to run", counts().map(|counts| counts.skipped)))?;
+            print::aligned(&summary.forecast())?;
         }
-        if options.interrupted() {
-            say("interrupted; finished work stays cached");
-            return Ok(INTERRUPTED);
+        global.monitor.proceed()?;
+        if failed > 0 {
+            return Ok(FAILED);
         }
-        let published: Vec<_> = targets
-            .iter()
-            .filter_map(|target| plan.stages[target.stage].publish.as_ref())
-            .collect();
-        if !self.dry_run && failed == 0 && !published.is_empty() {
-            let common = published[0]
-                .ancestors()
-                .find(|folder| published.iter().all(|other| other.starts_with(folder)));
-            let folder = plan.pipeline.root().join(common.unwrap_or(published[0]));
+        if let Some(folder) = published_folder(plan, &targets).filter(|_| !self.dry_run) {
             say(&format!(
                 "published in {}",
-                printable(&if folder == Path::new("") {
-                    ".".into()
-                } else {
-                    folder.to_string_lossy()
-                })
+                printable(&folder.to_string_lossy())
             ));
         }
-        Ok(if failed > 0 { FAILED } else { 0 })
+        Ok(0)
     }
+}
+
+/// The innermost folder that holds all that `tasks` publish.
+fn published_folder(plan: &Plan, tasks: &[TaskId]) -> Option<PathBuf> {
+    let mut stages = Vec::from_iter(tasks.iter().map(|&task| plan.tasks[task].stage));
+    stages.dedup();
+    let folders = Vec::from_iter(
+        stages
+            .iter()
+            .filter_map(|&id| plan.stages[id].publish.as_ref()),
+    );
+    let holds_all = |folder: &&Path| folders.iter().all(|other| other.starts_with(folder));
+    let common = plan
+        .pipeline
+        .root()
+        .join(folders.first()?.ancestors().find(holds_all)?);
+    Some(if common.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        common
+    })
 }
 
 impl Worker {
-    pub fn run(self) -> Result<u8> {
-        slurm::work(&self.folder, self.index, &interruptible()?).map(|()| 0)
+    pub fn run(self, global: &Global) -> Result<u8> {
+        slurm::work(&self.folder, self.index, global.monitor.clone())?;
+        Ok(0)
     }
-}
-
-/// From now on, a first signal asks the tasks to stop, and a second ends the process at once.
-fn interruptible() -> Result<Options> {
-    let options = Options::default();
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(
-            signal,
-            INTERRUPTED.into(),
-            options.interrupt.clone(),
-        )?;
-        signal_hook::flag::register(signal, options.interrupt.clone())?;
-    }
-    Ok(options)
 }
 
 pub fn cores() -> usize {
@@ -195,42 +207,50 @@ pub fn cores() -> usize {
 }
 
 impl Machine {
-    pub fn options(&self) -> Result<Options> {
-        let jobs = self.jobs.map_or_else(cores, usize::from);
-        Ok(Options {
-            jobs,
+    pub fn limits(&self) -> Result<Limits> {
+        Ok(Limits {
+            jobs: self.jobs.map_or_else(cores, usize::from),
             memory: self.memory,
             gpu_slots: self.gpu_slots.into(),
-            ..interruptible()?
+            scratch: self.scratch.as_ref().map(std::path::absolute).transpose()?,
         })
     }
 }
 
+impl Counts {
+    fn add(&mut self, outcome: &Outcome) {
+        match outcome {
+            Outcome::Ran => self.ran += 1,
+            Outcome::Cached => self.cached += 1,
+            Outcome::Failed(_) => self.failed += 1,
+            Outcome::Skipped => self.skipped += 1,
+        }
+    }
+}
+
 impl<'a> Summary<'a> {
-    fn new(plan: &'a Plan, outcomes: &'a [Option<Outcome>]) -> Self {
+    fn new(plan: &'a Plan, outcomes: &'a Outcomes) -> Self {
         let mut summary = Self::default();
-        for (task, outcome) in outcomes
-            .iter()
-            .enumerate()
-            .filter_map(|(task, outcome)| Some((task, outcome.as_ref()?)))
-        {
+        for task in outcomes.ids() {
+            let Some(outcome) = &outcomes[task] else {
+                continue;
+            };
             let stage = plan.stage_of(task).name.as_str();
-            for counts in [&mut summary.total, summary.stages.entry(stage).or_default()] {
-                *match outcome {
-                    Outcome::Ran => &mut counts.ran,
-                    Outcome::Cached => &mut counts.cached,
-                    Outcome::Failed(_) | Outcome::Differs(_) => &mut counts.failed,
-                    Outcome::Skipped => &mut counts.skipped,
-                } += 1;
-            }
+            summary.total.add(outcome);
+            summary.stages.entry(stage).or_default().add(outcome);
             if let Outcome::Failed(error) = outcome {
-                summary.failures.push(Failure {
-                    stage,
-                    axes: plan.axes(task),
-                    error,
-                });
+                let axes = plan.axes(task);
+                summary.failures.push(Failure { stage, axes, error });
             }
         }
         summary
+    }
+
+    /// What a dry run prints.
+    fn forecast(&self) -> Table {
+        Table::new()
+            .with("stage", self.stages.keys().copied())
+            .with("cached", self.stages.values().map(|counts| counts.cached))
+            .with("to run", self.stages.values().map(|counts| counts.skipped))
     }
 }

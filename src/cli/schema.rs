@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::{Map, Value, json};
 
 use super::print;
-use crate::kinds::{KINDS, Kind};
+use crate::load::kinds::{KINDS, Kind};
 
 #[derive(Args)]
 pub struct Schema {
@@ -59,7 +59,7 @@ fn pipeline_schema() -> Value {
         "type": "object",
         "additionalProperties": false,
         "properties": {
-            "version": {"const": 1},
+            "version": {"enum": [1, 2]},
             "include": {"type": ["string", "array"], "items": {"type": "string"}},
             "params": map, "profiles": map,
             "stages": {"type": "object", "additionalProperties": stage},

@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::{Global, OneTarget, print, say};
 use crate::problem::Problem;
-use crate::run::Results;
+use crate::results::Results;
 
 const MOST_ROWS: usize = 200;
 
@@ -27,8 +27,8 @@ impl Show {
             return Err(Problem::new("choose one of `--csv` and `--json`").into());
         }
         let (plan, store) = (global.plan()?, global.store()?);
-        let target = self.target.select(&plan, &store)?;
-        let results = Results::require(&plan, &store, &target.tasks)?;
+        let target = self.target.select(plan, &store)?;
+        let results = Results::require(plan, &store, &target.tasks)?;
         let rows = target.tasks.iter().map(|&task| (task, plan.labels(task)));
         let table = results
             .gather(rows, self.output)

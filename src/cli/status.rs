@@ -3,91 +3,81 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 use respline_stage::Table;
+use serde::Serialize;
 use serde_json::json;
 
 use super::{Global, Targets, print};
-use crate::audit::{Reason, Stale, stale_tasks};
-use crate::plan::Plan;
-use crate::run::Results;
-use crate::store::Store;
+use crate::audit::{Reason, Stale, State, stale_tasks};
+use crate::plan::{Plan, TaskId, TaskSet};
+use crate::results::Results;
 
 /// Of a stage's reasons, and of the lines of one reason.
 const MOST_SHOWN: usize = 8;
 
 /// Which tasks the targets need, and those of them that have no result.
-fn survey(plan: &Plan, store: &Store, targets: &Targets) -> Result<(Vec<bool>, Vec<Stale>)> {
-    let needed = plan.with_ancestors(
-        targets
-            .select(plan, store)?
-            .into_iter()
-            .flat_map(|target| target.tasks),
-    );
-    let stale = stale_tasks(
-        &Results::look_up(plan, store, &needed, &|_| false)?,
-        &needed,
-    )?;
+fn survey(global: &Global, plan: &Plan, targets: &Targets) -> Result<(TaskSet, Vec<Stale>)> {
+    let store = global.store()?;
+    let needed = targets.needed(plan, &store)?;
+    let stale = stale_tasks(&Results::look_up(plan, &store, &needed)?, &needed)?;
     Ok((needed, stale))
 }
 
+#[derive(Default, Serialize)]
+struct Tally {
+    cached: usize,
+    to_run: usize,
+    waiting: usize,
+    /// The first reason to run, or else the first to wait.
+    reason: Option<String>,
+}
+
 pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
-    let (plan, store) = (global.plan()?, global.store()?);
-    let (needed, stale) = survey(&plan, &store, targets)?;
-    let (mut stages, mut table) = (IndexMap::new(), Table::new());
-    for stage in &plan.stages {
-        let tasks = stage.tasks.clone().filter(|&task| needed[task]).count();
-        let own = &stale[stale.partition_point(|stale| stale.task < stage.tasks.start)
-            ..stale.partition_point(|stale| stale.task < stage.tasks.end)];
-        let waiting = own
-            .iter()
-            .filter(|stale| stale.reason.state == "waiting")
-            .count();
-        let (cached, to_run) = (tasks - own.len(), own.len() - waiting);
-        let reason = own
-            .iter()
-            .min_by_key(|stale| stale.reason.state == "waiting")
-            .and_then(|stale| stale.reason.lines().into_iter().next());
-        if tasks > 0 {
-            stages.insert(
-                &stage.name,
-                json!({"cached": cached, "to_run": to_run, "waiting": waiting, "reason": reason}),
-            );
-        }
-        if !own.is_empty() {
-            let counts = [
-                ("cached", cached.into()),
-                ("to run", to_run.into()),
-                ("may run", waiting.into()),
-            ];
-            table.append(Table::row(
-                [("stage", stage.name.as_str().into())]
-                    .into_iter()
-                    .chain(counts)
-                    .chain([("because", reason.into())]),
-            ));
-        }
+    let plan = global.plan()?;
+    let (needed, stale) = survey(global, plan, targets)?;
+    let mut stages = IndexMap::<&str, Tally>::new();
+    for task in needed.members() {
+        stages.entry(&plan.stage_of(task).name).or_default().cached += 1;
     }
-    let total = |count: &str| {
-        stages
-            .values()
-            .filter_map(|stage| stage[count].as_u64())
-            .sum::<u64>()
-    };
-    let [cached, to_run, waiting] = ["cached", "to_run", "waiting"].map(total);
+    for Stale { task, reason } in &stale {
+        let tally = &mut stages[plan.stage_of(*task).name.as_str()];
+        let is_waiting = reason.state == State::Waiting;
+        if tally.reason.is_none() || (!is_waiting && tally.to_run == 0) {
+            tally.reason = reason.lines().into_iter().next();
+        }
+        tally.cached -= 1;
+        tally.waiting += usize::from(is_waiting);
+        tally.to_run += usize::from(!is_waiting);
+    }
+    let total = |count: fn(&Tally) -> usize| stages.values().map(count).sum::<usize>();
+    let cached = total(|tally| tally.cached);
     if global.json {
-        print::json(
-            &json!({"cached": cached, "to_run": to_run, "waiting": waiting, "stages": stages}),
-        )?;
+        print::json(&json!({
+            "cached": cached,
+            "to_run": total(|tally| tally.to_run),
+            "waiting": total(|tally| tally.waiting),
+            "stages": stages,
+        }))?;
     } else if stale.is_empty() {
         print::lines([format!("all {cached} tasks are cached")])?;
     } else {
+        stages.retain(|_, tally| tally.to_run + tally.waiting > 0);
+        let table = Table::new()
+            .with("stage", stages.keys().copied())
+            .with("cached", stages.values().map(|tally| tally.cached))
+            .with("to run", stages.values().map(|tally| tally.to_run))
+            .with("may run", stages.values().map(|tally| tally.waiting))
+            .with(
+                "because",
+                stages.values().map(|tally| tally.reason.as_deref()),
+            );
         print::aligned(&table)?;
     }
     Ok(0)
 }
 
 pub fn why(global: &Global, targets: &Targets) -> Result<u8> {
-    let (plan, store) = (global.plan()?, global.store()?);
-    let (_, stale) = survey(&plan, &store, targets)?;
+    let plan = global.plan()?;
+    let (_, stale) = survey(global, plan, targets)?;
     if global.json {
         let item = |Stale { task, reason }: &Stale| {
             print::merged(
@@ -104,7 +94,7 @@ pub fn why(global: &Global, targets: &Targets) -> Result<u8> {
         Vec::new()
     };
     for stage in stale.chunk_by(|a, b| plan.tasks[a.task].stage == plan.tasks[b.task].stage) {
-        let mut groups = IndexMap::<&Reason, Vec<usize>>::new();
+        let mut groups = IndexMap::<&Reason, Vec<TaskId>>::new();
         stage
             .iter()
             .for_each(|stale| groups.entry(&stale.reason).or_default().push(stale.task));

@@ -1,17 +1,21 @@
 //! `respline push` and `respline pull`.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::HumanBytes;
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::{FAILED, Global, Targets, print, say};
+use crate::monitor::Meter;
+use crate::plan::TaskId;
 use crate::problem::Problem;
-use crate::run::Results;
-use crate::store::{Damaged, Hash, Output};
+use crate::results::Results;
+use crate::run::record_only;
+use crate::store::{Blob, Damaged, Output, Remote, Traffic};
 
 #[derive(Args)]
 pub struct Push {
@@ -36,72 +40,93 @@ fn no_remote() -> Problem {
         .hint("give a folder, `s3://bucket/folder`, or to pull also a URL or an archive")
 }
 
+/// What a push has done so far.
+#[derive(Default)]
+struct Pushed {
+    records: usize,
+    blobs: HashSet<Blob>,
+    /// The tasks that were left out, as their outputs are not in the cache.
+    lacking: usize,
+}
+
 impl Push {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let (plan, store) = (global.plan()?, global.local_store()?);
-        let needed = plan.with_ancestors(
-            self.targets
-                .select(&plan, &store)?
-                .into_iter()
-                .flat_map(|target| target.tasks),
-        );
-        let remote = global.remote(true)?.ok_or_else(no_remote)?;
-        let results = Results::look_up(&plan, &store, &needed, &|_| false)?;
-        let tasks: HashMap<Hash, usize> = (0..needed.len())
-            .filter_map(|task| Some((results.get(task)?.key, task)))
+        let (plan, store) = (global.plan()?, Arc::new(global.local_store()?));
+        let needed = self.targets.needed(plan, &store)?;
+        let remote = global.open_remote(true)?.ok_or_else(no_remote)?;
+        let results = Results::look_up(plan, &store, &needed)?;
+        let by_key: HashMap<_, _> = results
+            .known()
+            .map(|(task, done)| (done.key, task))
             .collect();
-        if tasks.is_empty() {
-            bail!("there is no result to push; `respline run` makes them");
-        }
-        // Each task goes up by itself, blobs first, so whatever a broken push leaves can be used.
-        let push = |&task: &usize| -> Result<Option<(bool, Vec<Output>)>> {
-            let (record, mut sent) = (results.record(task)?, Vec::new());
-            for output in &record.outputs {
-                match store.push_blob(&remote, output, self.force) {
-                    Err(error) if error.is::<Damaged>() => return Ok(None),
-                    pushed => sent.extend(pushed?.then(|| output.clone())),
-                }
-            }
-            Ok(Some((store.push_record(&remote, &record)?, sent)))
-        };
-        let pushed: Vec<_> = tasks
+        ensure!(
+            !by_key.is_empty(),
+            "there is no result to push; `respline run` makes them"
+        );
+        let pushed = Mutex::default();
+        let files = by_key
+            .values()
+            .map(|&task| 1 + results.done(task).outputs.len());
+        let meter = store.monitor.count("pushing", files.sum());
+        by_key
             .par_iter()
-            .map(|(_, task)| push(task))
-            .collect::<Result<_>>()?;
-        let blobs: HashSet<_> = pushed
-            .iter()
-            .flatten()
-            .flat_map(|(_, sent)| sent)
-            .map(|blob| (blob.hash, blob.size))
-            .collect();
-        let (records, bytes) = (
-            pushed.iter().flatten().filter(|(sent, _)| *sent).count(),
-            blobs.iter().map(|blob| blob.1).sum(),
-        );
-        let lacking = pushed.iter().filter(|task| task.is_none()).count();
-        let missing = (0..needed.len())
-            .filter(|&task| needed[task] && results.get(task).is_none())
-            .count();
+            .try_for_each(|(_, &task)| self.push_task(&results, &remote, task, &pushed, &meter))?;
+        drop(meter);
+
+        let Pushed {
+            records,
+            blobs,
+            lacking,
+        } = pushed.into_inner()?;
+        let bytes = blobs.iter().map(|blob| blob.size).sum();
+        let missing = needed.members().count() - results.known().count();
+        let (blobs, size, name) = (blobs.len(), HumanBytes(bytes), remote.name);
         say(&format!(
-            "pushed {records} records and {} blobs ({}) to {}",
-            blobs.len(),
-            HumanBytes(bytes),
-            remote.name
+            "pushed {records} records and {blobs} blobs ({size}) to {name}"
         ));
         if missing > 0 {
             say(&format!("warning: {missing} tasks have no result to push"));
         }
         if lacking > 0 {
             say(&format!(
-                "error: {lacking} tasks were left out, as the cache lacks their outputs; pull or run them first"
+                "error: {lacking} tasks were left out, as the cache lacks their outputs; pull or \
+                 run them first"
             ));
         }
         if global.json {
+            let missing = missing + lacking;
             print::json(
-                &json!({"records": records, "blobs": blobs.len(), "bytes": bytes, "missing": missing + lacking}),
+                &json!({"records": records, "blobs": blobs, "bytes": bytes, "missing": missing}),
             )?;
         }
         Ok(if lacking > 0 { FAILED } else { 0 })
+    }
+
+    /// Blobs go up before their record, so whatever a broken push leaves can be used.
+    fn push_task(
+        &self,
+        results: &Results,
+        remote: &Remote,
+        task: TaskId,
+        pushed: &Mutex<Pushed>,
+        meter: &Meter,
+    ) -> Result<()> {
+        let pushed = || pushed.lock().expect("counting cannot panic");
+        let push_blob = |output: &Output| -> Result<()> {
+            meter.advance(1)?;
+            if results.store.push_blob(remote, output, self.force)? {
+                pushed().blobs.insert(output.blob());
+            }
+            Ok(())
+        };
+        let record = results.record(task)?;
+        match record.outputs.par_iter().try_for_each(push_blob) {
+            Err(error) if error.is::<Damaged>() => pushed().lacking += 1,
+            Err(error) => return Err(error),
+            Ok(()) if results.store.push_record(remote, &record)? => pushed().records += 1,
+            Ok(()) => {}
+        }
+        Ok(meter.advance(1)?)
     }
 }
 
@@ -109,25 +134,21 @@ impl Pull {
     pub fn run(self, global: &Global) -> Result<u8> {
         global.remote.as_ref().ok_or_else(no_remote)?;
         let (plan, store) = (global.plan()?, global.store()?);
-        let mut tasks: Vec<usize> = self
-            .targets
-            .select(&plan, &store)?
-            .into_iter()
-            .flat_map(|target| target.tasks)
-            .collect();
+        let mut tasks = self.targets.select(plan, &store)?;
         let needed = plan.with_ancestors(tasks.iter().copied());
         if self.lineage {
-            tasks = (0..needed.len()).filter(|&task| needed[task]).collect();
+            tasks = needed.members().collect();
         }
-        let results = Results::look_up(&plan, &store, &needed, &|_| false)?;
+        let results = Results::look_up(plan, &store, &needed)?;
         let lacking = results.fetch(&tasks)?;
         let missing = lacking
             + tasks
                 .iter()
                 .filter(|&&task| results.get(task).is_none())
                 .count();
-        let ([blobs, bytes], found) = (store.downloaded(), tasks.len() - missing);
-        crate::run::conclude(&results, false)?;
+        let found = tasks.len() - missing;
+        record_only(&results)?;
+        let Traffic { blobs, bytes } = store.downloaded();
         say(&format!(
             "pulled {blobs} blobs ({}); {found} of {} tasks are now cached",
             HumanBytes(bytes),
@@ -139,12 +160,13 @@ impl Pull {
             )?;
         }
         // With no target, it takes whatever the remote has.
-        let failed = found == 0 || lacking > 0 || (missing > 0 && !self.targets.names.is_empty());
-        if failed {
+        if found == 0 || lacking > 0 || (missing > 0 && !self.targets.names.is_empty()) {
             say(
-                "error: the remote lacks results for this pipeline and this build of respline; `respline run` makes them",
+                "error: the remote lacks results for this pipeline and this build of respline; \
+                 `respline run` makes them",
             );
+            return Ok(FAILED);
         }
-        Ok(if failed { FAILED } else { 0 })
+        Ok(0)
     }
 }

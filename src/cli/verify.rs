@@ -1,20 +1,20 @@
 //! `respline verify` and `respline lock`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
 use super::run::Machine;
-use super::{FAILED, Global, INTERRUPTED, Targets, print};
-use crate::audit::{Lock, Verdict, check_store};
-use crate::load::Overrides;
-use crate::plan::Plan;
+use super::{FAILED, Global, Targets, print, say};
+use crate::audit::{Recheck, Tolerance, Verdict, check_store, compare_with_lock, lock_of, recheck};
+use crate::overrides::Overrides;
+use crate::plan::TaskSet;
 use crate::problem::Problem;
-use crate::run::{self, Outcome, Results};
-use crate::store::{Store, read_if_present};
+use crate::results::Results;
+use crate::run::Limits;
+use crate::store::{Lock, Store};
 
 #[derive(Args)]
 pub struct Verify {
@@ -23,9 +23,12 @@ pub struct Verify {
     /// Also compute the targets' cached tasks, and those behind them, again and compare
     #[arg(long)]
     rerun: bool,
-    /// How far a column's numbers may move from the lock file's, as a share of their size
+    /// How far each number may move from the locked one, as a share of its size
     #[arg(long, default_value_t = 1e-6)]
     tolerance: f64,
+    /// A move no larger than this always passes, as rounding around zero should
+    #[arg(long, default_value_t = 0.0)]
+    absolute_tolerance: f64,
     #[command(flatten)]
     machine: Machine,
 }
@@ -41,90 +44,85 @@ struct Check {
 impl Verify {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let targets = self.targets.select(&plan, &store)?;
-        let needed = plan.with_ancestors(targets.into_iter().flat_map(|target| target.tasks));
+        let needed = self.targets.needed(plan, &store)?;
         let integrity = integrity(&store)?;
-        let results = Results::look_up(&plan, &store, &needed, &|_| false)?;
+        let results = Results::look_up(plan, &store, &needed)?;
+        let mut rerun = Check::default();
         if self.rerun {
             global.check_device()?;
+            rerun = run_again(&results, &needed, self.machine.limits()?)?;
         }
-        let options = self.machine.options()?;
-        let rerun = if self.rerun {
-            rerun(&results, &needed, &options)?
-        } else {
-            Check::default()
-        };
-        if options.interrupted() {
-            return Ok(INTERRUPTED);
-        }
-        let lock = self.against_lock(&plan, &results, &needed)?;
+        global.monitor.proceed()?;
+        let lock = self.against_lock(&results, &needed)?;
         let failed = integrity.failed || rerun.failed || lock.failed;
         if global.json {
-            print::json(
-                &json!({"ok": !failed, "store": integrity.json, "rerun": rerun.json, "lock": lock.json}),
-            )?;
+            print::json(&json!({
+                "ok": !failed,
+                "store": integrity.json,
+                "rerun": rerun.json,
+                "lock": lock.json,
+            }))?;
         } else {
             print::lines([integrity.lines, rerun.lines, lock.lines].concat())?;
         }
         Ok(if failed { FAILED } else { 0 })
     }
 
-    fn against_lock(&self, plan: &Plan, results: &Results, needed: &[bool]) -> Result<Check> {
+    fn against_lock(&self, results: &Results, needed: &TaskSet) -> Result<Check> {
+        let plan = results.plan;
         // The lock describes the paper, and not a variant of it.
-        let Some(mut lock) =
-            Lock::read(&plan.pipeline)?.filter(|_| plan.overrides == Overrides::default())
-        else {
+        let lock = Lock::read(plan.pipeline.root_file())?;
+        let Some(mut lock) = lock.filter(|_| plan.overrides == Overrides::default()) else {
             return Ok(Check::default());
         };
-        let folders: HashMap<PathBuf, usize> = (0..needed.len())
-            .filter(|&task| needed[task])
-            .filter_map(|task| Some((plan.published(task)?, task)))
-            .collect();
-        lock.results
-            .retain(|folder, _| self.targets.names.is_empty() || folders.contains_key(folder));
-        let findings = lock.compare(
-            |path: &Path| Ok(read_if_present(&plan.pipeline.root().join(path))?),
-            self.tolerance,
-        )?;
-        let count = |verdict| {
-            findings
-                .iter()
-                .filter(|finding| finding.verdict == verdict)
-                .count()
+        let published = needed
+            .members()
+            .filter_map(|task| Some((plan.published(task)?, task)));
+        let folders: HashMap<_, _> = published.collect();
+        if !self.targets.names.is_empty() {
+            lock.results
+                .retain(|folder, _| folders.contains_key(folder));
+        }
+        let tolerance = Tolerance {
+            relative: self.tolerance,
+            absolute: self.absolute_tolerance,
         };
-        let name = |verdict| json!(verdict).as_str().unwrap_or_default().to_owned();
-        let worst = [Verdict::Differs, Verdict::Close]
-            .into_iter()
-            .find(|&verdict| count(verdict) > 0)
-            .unwrap_or(Verdict::Identical);
-        let mut lines: Vec<_> = findings
-            .iter()
-            .filter_map(|finding| {
-                Some(format!(
-                    "{}: {}: {}",
-                    name(finding.verdict),
-                    finding.path.display(),
-                    finding.detail.as_ref()?
-                ))
-            })
-            .collect();
+        let findings = compare_with_lock(results, &lock, tolerance)?;
+        let mut lines = Vec::new();
+        for finding in &findings {
+            let (verdict, path) = (print::word(finding.verdict), finding.path.display());
+            lines.extend(
+                finding
+                    .detail
+                    .iter()
+                    .map(|detail| format!("{verdict}: {path}: {detail}")),
+            );
+        }
+        let verdicts = || findings.iter().map(|finding| finding.verdict);
+        let worst = verdicts().max().unwrap_or(Verdict::Identical);
+        let count = verdicts().filter(|&verdict| verdict == worst).count();
         lines.push(format!(
-            "lock: {} ({} of {} files)",
-            name(worst),
-            count(worst),
+            "lock: {} ({count} of {} files)",
+            print::word(worst),
             findings.len()
         ));
         // Files that came with the project match its lock trivially.
+        let is_made = |folder| {
+            folders
+                .get(folder)
+                .is_some_and(|&task| results.get(task).is_some())
+        };
         let unmade = lock
             .results
             .keys()
-            .filter(|folder| {
-                folders
-                    .get(*folder)
-                    .is_none_or(|&task| results.get(task).is_none())
-            })
+            .filter(|&folder| !is_made(folder))
             .count();
-        lines.extend((unmade > 0).then(|| format!("note: {unmade} of the locked results have not been computed here; `respline run` first, to test that they reproduce")));
+        if unmade > 0 {
+            lines.push(format!(
+                "note: {unmade} of the locked results have not been computed here; `respline \
+                 run` first, to test that they reproduce"
+            ));
+        }
         Ok(Check {
             lines,
             json: json!({"verdict": worst, "not_computed": unmade, "files": findings}),
@@ -164,73 +162,63 @@ fn integrity(store: &Store) -> Result<Check> {
     })
 }
 
-fn rerun(results: &Results, needed: &[bool], options: &run::Options) -> Result<Check> {
+fn run_again(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Check> {
     let plan = results.plan;
-    let (cached, absent): (Vec<usize>, Vec<usize>) = (0..needed.len())
-        .filter(|&task| needed[task])
-        .partition(|&task| results.get(task).is_some());
-    let (mut lines, mut differing) = (Vec::new(), Vec::new());
-    for (task, outcome) in run::recheck(results, &cached, options)? {
-        let (details, found) = match &outcome {
-            Outcome::Ran | Outcome::Cached => continue,
-            Outcome::Differs(changes) => (
-                changes.iter().map(ToString::to_string).collect(),
-                json!({"outputs": **changes}),
-            ),
-            Outcome::Failed(error) => (
-                vec![format!("it failed: {error}")],
-                json!({"error": **error}),
-            ),
-            Outcome::Skipped => (
-                vec!["it could not be checked".to_owned()],
-                json!({"error": "it could not be checked"}),
-            ),
+    let cached = Vec::from_iter(results.known().map(|(task, _)| task));
+    let absent = needed.members().count() - cached.len();
+    let mut lines = Vec::new();
+    let mut differing = Vec::new();
+    for (&task, outcome) in cached.iter().zip(recheck(results, &cached, limits)?) {
+        let (details, found) = match outcome {
+            Recheck::Same => continue,
+            Recheck::Differs(changes) => {
+                let details = changes.iter().map(ToString::to_string).collect();
+                (details, json!({"outputs": changes}))
+            }
+            Recheck::Failed(error) => {
+                (vec![format!("it failed: {error}")], json!({"error": error}))
+            }
+            Recheck::NotChecked => {
+                let error = "it could not be checked";
+                (vec![error.to_owned()], json!({"error": error}))
+            }
         };
         lines.push(format!("not deterministic: {}", plan.describe(task)));
-        lines.extend(details.iter().map(|line: &String| format!("  {line}")));
-        differing.push(print::merged(
-            json!({"stage": plan.stage_of(task).name, "axes": plan.axes(task)}),
-            found,
-        ));
+        lines.extend(details.iter().map(|line| format!("  {line}")));
+        let name = json!({"stage": plan.stage_of(task).name, "axes": plan.axes(task)});
+        differing.push(print::merged(name, found));
     }
+    let checked = cached.len();
     lines.push(format!(
-        "rerun: {} of {} tasks gave the same bytes; {} have no result to compare",
-        cached.len() - differing.len(),
-        cached.len(),
-        absent.len()
+        "rerun: {} of {checked} tasks gave the same bytes; {absent} have no result to compare",
+        checked - differing.len()
     ));
-    // With nothing cached, nothing has been verified.
-    let failed = !differing.is_empty() || cached.is_empty();
     Ok(Check {
         lines,
-        json: json!({"checked": cached.len(), "not_cached": absent.len(), "differing": differing}),
-        failed,
+        // With nothing cached, nothing has been verified.
+        failed: !differing.is_empty() || cached.is_empty(),
+        json: json!({"checked": checked, "not_cached": absent, "differing": differing}),
     })
 }
 
 pub fn lock(global: &Global) -> Result<u8> {
     let (plan, store) = (global.plan()?, global.store()?);
     if plan.overrides != Overrides::default() {
-        return Err(Problem::new(
-            "the lock file describes the pipeline as written, so `lock` takes no `--profile` or `--set`",
-        )
-        .into());
+        let message = "the lock file describes the pipeline as written, so `lock` takes no \
+                       `--profile` or `--set`";
+        return Err(Problem::new(message).into());
     }
-    let published: Vec<usize> = (0..plan.tasks.len())
-        .filter(|&task| plan.stage_of(task).publish.is_some())
-        .collect();
-    let lock = Lock::of(&Results::require(&plan, &store, &published)?)?;
-    lock.write(&plan.pipeline)?;
-    let (path, files) = (
-        Lock::path(&plan.pipeline),
-        lock.results
-            .values()
-            .map(|entries| entries.len())
-            .sum::<usize>(),
-    );
+    let published = plan
+        .tasks
+        .ids()
+        .filter(|&task| plan.stage_of(task).publish.is_some());
+    let lock = lock_of(&Results::require(plan, &store, &Vec::from_iter(published))?)?;
+    lock.write(plan.pipeline.root_file())?;
+    let path = Lock::path(plan.pipeline.root_file());
+    let files = lock.hashes().count();
     if global.json {
         print::json(&json!({"path": path.to_string_lossy(), "files": files}))?;
     }
-    super::say(&format!("locked {files} files in {}", path.display()));
+    say(&format!("locked {files} files in {}", path.display()));
     Ok(0)
 }

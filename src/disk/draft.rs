@@ -6,13 +6,14 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::{NamedTempFile, PersistError, TempPath};
 
 use crate::hash::Hash;
 
 const SUFFIX: &str = ".respline-partial";
 
 /// A file being written beside its `target`. Dropping it removes it.
+#[derive(Debug)]
 pub struct Draft {
     file: NamedTempFile,
     target: PathBuf,
@@ -55,10 +56,13 @@ impl Draft {
         placed.map_err(|failure| naming(&self.target, &failure.error))
     }
 
-    /// Puts the draft at the target, or fails with `AlreadyExists` if something is there.
-    pub fn create(self) -> io::Result<File> {
-        let placed = self.file.persist_noclobber(&self.target);
-        placed.map_err(|failure| naming(&self.target, &failure.error))
+    /// Puts the draft at the target. If something is there, it fails with `AlreadyExists`.
+    pub fn create(self) -> Result<File, (io::Error, Self)> {
+        let target = self.target;
+        let placed = self.file.persist_noclobber(&target);
+        placed.map_err(|PersistError { error, file }| {
+            (naming(&target, &error), Self { file, target })
+        })
     }
 }
 
@@ -116,7 +120,7 @@ mod tests {
         first.file().write_all(b"first").unwrap();
         second.file().write_all(b"second").unwrap();
         first.create().unwrap();
-        let refusal = second.create().unwrap_err();
+        let refusal = second.create().unwrap_err().0;
         assert_eq!(refusal.kind(), io::ErrorKind::AlreadyExists);
         assert_eq!(std::fs::read(&target).unwrap(), b"first");
         assert_eq!(names(folder.path()), ["f"]);

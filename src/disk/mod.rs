@@ -1,5 +1,46 @@
 //! Careful work with single files. Nothing here knows of a cache.
 
 mod draft;
+mod stamp;
+mod streams;
+
+use std::fs::{File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 pub use self::draft::{Draft, write_whole};
+pub use self::stamp::Stamp;
+pub use self::streams::{Hashing, pump};
+
+/// For small files only.
+pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    unless_missing(fs_err::read(path))
+}
+
+/// Turns "not found" into `None`.
+pub fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub fn is_executable(file: &Metadata) -> bool {
+    file.permissions().mode() & 0o100 != 0
+}
+
+/// Lets whoever may read `file` run it, or nobody.
+pub fn set_executable(file: &File, executable: bool) -> io::Result<()> {
+    let plain = file.metadata()?.permissions().mode() & !0o111;
+    let runners = if executable { (plain & 0o444) >> 2 } else { 0 };
+    file.set_permissions(Permissions::from_mode(plain | runners))
+}
+
+pub fn make_read_only(file: &File) -> io::Result<()> {
+    let mode = file.metadata()?.permissions().mode();
+    if mode & 0o222 == 0 {
+        return Ok(());
+    }
+    file.set_permissions(Permissions::from_mode(mode & !0o222))
+}

@@ -1,200 +1,194 @@
 //! The keys that only a `cmd` stage has.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use respline_stage::{Cell, list_files};
+use respline_stage::list_files;
 
-use super::{Entry, Node, Value};
-use crate::kinds::RESERVED_VARIABLES;
+use super::files::check_ordinary;
+use super::kinds::RESERVED_VARIABLES;
+use super::{Entry, InputSpec, Node, Value};
 use crate::problem::{Problem, Span};
 
-const MAX_FILE_BYTES: usize = 1 << 30;
-
 pub struct CommandSpec {
-    /// The parameters that all its tasks share.
-    shared: Vec<Entry>,
-    pub env: Vec<(String, Option<String>)>,
+    pub script: String,
+    pub files: Vec<FileEntry>,
+    /// The variables that `env` names, with their values now.
+    pub env: BTreeMap<String, Option<String>>,
+    /// Sorted.
     pub versions: Vec<String>,
+    pub span: Span,
+    /// The variables that are taken before any parameter, and by what.
+    taken: BTreeMap<String, &'static str>,
+}
+
+/// A file or a folder in `files`.
+pub struct FileEntry {
+    /// From the folder of the file that names it.
+    path: PathBuf,
     pub span: Span,
 }
 
+/// The lists that a command may declare.
+pub(super) struct Declared<'a> {
+    pub files: &'a [Node],
+    pub env: &'a [Node],
+    pub versions: &'a [Node],
+}
+
 impl CommandSpec {
-    pub(super) fn parse(cmd: &Node, [files, env, versions]: [&[Node]; 3]) -> Result<Self, Problem> {
-        let span = &cmd.span;
+    pub(super) fn parse(
+        cmd: &Node,
+        declared: &Declared,
+        inputs: &[InputSpec],
+    ) -> Result<Self, Problem> {
         let script = match &cmd.value {
             Value::Reference(name) => format!("${name}"),
             _ => cmd.text().map_err(|_| cmd.expected("a shell command"))?,
         };
-        let (mut named, mut executable, mut size) = (Vec::new(), Vec::new(), 0);
-        for (path, span) in expand(files)? {
-            let snapshot = span
-                .source
-                .snapshot(&path)
-                .map_err(|message| Problem::at(span, message))?;
-            size += snapshot.bytes.len();
-            if size > MAX_FILE_BYTES {
-                return Err(Problem::at(
-                    span,
-                    format!(
-                        "these `files` are larger than the limit of {} GiB",
-                        MAX_FILE_BYTES >> 30
-                    ),
-                ));
-            }
-            executable.extend(snapshot.executable.then(|| text(&path, span)));
-            named.push(entry(&path, text(&path, span)));
+        let mut spec = Self {
+            script,
+            files: parse_each(declared.files, FileEntry::parse)?,
+            env: BTreeMap::from_iter(parse_each(declared.env, environment_variable)?),
+            versions: parse_each(declared.versions, Node::text)?,
+            span: cmd.span.clone(),
+            taken: RESERVED_VARIABLES
+                .map(|name| (name.to_owned(), "respline"))
+                .into(),
+        };
+        spec.versions.sort();
+        spec.taken
+            .extend(spec.env.keys().map(|name| (name.clone(), "`env`")));
+        for input in inputs {
+            let variable = spec.free_variable(&input.name, &cmd.span, "an input")?;
+            spec.taken.insert(variable, "an input");
         }
-        let mut variables = BTreeMap::new();
-        for node in env {
-            let name = node.text()?;
-            if name.is_empty() || name.contains(['=', '\0']) || name == "out" {
-                return Err(node.expected("the name of an environment variable"));
-            }
-            let value = std::env::var_os(&name)
-                .map(|value| value.into_string())
-                .transpose();
-            variables.insert(
-                name.clone(),
-                value
-                    .map_err(|_| Problem::at(&node.span, format!("`{name}` is not UTF-8 text")))?,
-            );
-        }
-        let values = variables
-            .iter()
-            .map(|(name, value)| entry(name, Node::scalar(value.as_deref().into(), span)));
-        let shared = vec![
-            entry("cmd", text(&script, span)),
-            entry("files", Node::map(named, span)),
-            entry(
-                "executable",
-                Node {
-                    value: Value::List(executable),
-                    span: span.clone(),
-                },
-            ),
-            entry("env", Node::map(values.collect(), span)),
-        ];
-        let mut versions: Vec<String> =
-            versions.iter().map(Node::text).collect::<Result<_, _>>()?;
-        versions.sort();
-        Ok(Self {
-            shared,
-            env: variables.into_iter().collect(),
-            versions,
-            span: span.clone(),
-        })
+        Ok(spec)
     }
 
-    /// The command kind's parameters, for a task whose `with` and axes are `values`.
-    pub fn parameters(&self, values: &Node, ports: &[&str]) -> Result<Node, Problem> {
-        let mut taken: HashMap<String, &str> = RESERVED_VARIABLES
-            .map(|name| (name.to_owned(), "respline"))
-            .into();
-        taken.extend(self.env.iter().map(|(name, _)| (name.clone(), "`env`")));
-        let mut claim = |name: &str, span: &Span, owner| {
-            let variable = name.replace('-', "_");
-            if variable.starts_with(|c: char| c.is_ascii_digit())
-                || variable.is_empty()
-                || !variable
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || c == '_')
-            {
-                return Err(Problem::at(
-                    span,
-                    format!("`{name}` cannot name a shell variable"),
-                ));
-            }
-            match taken.insert(variable.clone(), owner) {
-                Some(other) => Err(Problem::at(
-                    span,
-                    format!("the variable `{variable}` is set both by {other} and by {owner}"),
-                )),
-                None => Ok(variable),
-            }
-        };
-        for port in ports {
-            claim(port, &self.span, "an input")?;
-        }
-        let mut variables = Vec::new();
+    /// The shell variables of a task whose `with` and axes are `values`.
+    pub fn variables(&self, values: &Node) -> Result<BTreeMap<String, String>, Problem> {
+        const SETTER: &str = "a parameter or an axis";
+        let mut variables = BTreeMap::new();
         for Entry { name, key, value } in values.entries()? {
-            let written = match &value.value {
-                Value::Scalar(cell) => cell.to_string(),
-                _ => {
-                    let mut json: serde_json::Value = value.parse()?;
-                    json.sort_all_objects();
-                    json.to_string()
-                }
-            };
-            if written.contains('\0') {
-                return Err(Problem::at(
-                    &value.span,
-                    "an environment variable cannot hold a NUL character",
-                ));
+            let variable = self.free_variable(name, &key.span, SETTER)?;
+            if variables.contains_key(&variable) {
+                return Err(set_twice(&variable, &key.span, SETTER, SETTER));
             }
-            variables.push(entry(
-                &claim(name, &key.span, "a parameter or an axis")?,
-                text(&written, &value.span),
-            ));
+            variables.insert(variable, as_text(value)?);
         }
-        Ok(Node::map(
-            [
-                &self.shared[..],
-                &[entry("variables", Node::map(variables, &self.span))],
-            ]
-            .concat(),
-            &self.span,
-        ))
+        Ok(variables)
+    }
+
+    /// The variable for `name`, which nothing else may have taken.
+    fn free_variable(&self, name: &str, span: &Span, setter: &str) -> Result<String, Problem> {
+        let variable = name.replace('-', "_");
+        let is_word = variable
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || !variable.starts_with(|c: char| !c.is_ascii_digit()) {
+            let message = format!("`{name}` cannot name a shell variable");
+            return Err(Problem::at(span, message));
+        }
+        match self.taken.get(&variable) {
+            Some(other) => Err(set_twice(&variable, span, other, setter)),
+            None => Ok(variable),
+        }
     }
 }
 
-/// Each file that `files` names, itself or through a folder, with where it is named.
-fn expand(files: &[Node]) -> Result<BTreeMap<String, &Span>, Problem> {
-    let mut expanded = BTreeMap::new();
-    for node in files {
-        let path: PathBuf = Path::new(&node.text()?)
+impl FileEntry {
+    fn parse(node: &Node) -> Result<Self, Problem> {
+        let text = node.text()?;
+        let parts = Path::new(&text).components();
+        let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
+        let mut rest = path
             .components()
-            .filter(|part| *part != Component::CurDir)
-            .collect();
-        if !path
-            .components()
-            .skip_while(|part| *part == Component::ParentDir)
-            .all(|part| matches!(part, Component::Normal(_)))
-        {
-            return Err(Problem::at(
-                &node.span,
-                "a path in `files` must be relative, with any `..` at its start",
-            ));
+            .skip_while(|part| *part == Component::ParentDir);
+        if !rest.all(|part| matches!(part, Component::Normal(_))) {
+            let message = "a path in `files` must be relative, with any `..` at its start";
+            return Err(Problem::at(&node.span, message));
         }
-        let real = Path::new(".").join(&node.span.source.folder).join(&path);
+        let entry = Self {
+            path,
+            span: node.span.clone(),
+        };
+        if !entry.is_folder() {
+            check_ordinary(&entry.location()).map_err(|why| Problem::at(&node.span, why))?;
+        }
+        Ok(entry)
+    }
+
+    /// Each file that it names: its path for the command, and its path for us.
+    pub fn expand(&self) -> Result<Vec<(String, PathBuf)>, Problem> {
+        let both = |path: &Path| {
+            let name = path.to_string_lossy().into_owned();
+            (name, self.span.source.folder.join(path))
+        };
+        if !self.is_folder() {
+            return Ok(vec![both(&self.path)]);
+        }
         // Caches and version control change with every run, and are nobody's input.
         let enter =
             |folder: &Path| !folder.ends_with(".git") && !folder.join("CACHEDIR.TAG").exists();
-        let paths = match real.is_dir() {
-            true => list_files(&real, enter)
-                .map_err(|error| Problem::at(&node.span, format!("{error:#}")))?
-                .iter()
-                .map(|name| path.join(name))
-                .collect(),
-            false => vec![path],
-        };
-        expanded.extend(
-            paths
-                .iter()
-                .map(|path| (path.to_string_lossy().into_owned(), &node.span)),
-        );
+        let names = list_files(&Path::new(".").join(self.location()), enter)
+            .map_err(|error| Problem::at(&self.span, format!("{error:#}")))?;
+        Ok(names
+            .iter()
+            .map(|name| both(&self.path.join(name)))
+            .collect())
     }
-    Ok(expanded)
+
+    /// Where the file or folder is.
+    pub fn location(&self) -> PathBuf {
+        self.span.source.folder.join(&self.path)
+    }
+
+    fn is_folder(&self) -> bool {
+        Path::new(".").join(self.location()).is_dir()
+    }
 }
 
-fn text(text: &str, span: &Span) -> Node {
-    Node::scalar(Cell::from(text), span)
+fn parse_each<T>(
+    nodes: &[Node],
+    parse: impl Fn(&Node) -> Result<T, Problem>,
+) -> Result<Vec<T>, Problem> {
+    nodes.iter().map(parse).collect()
 }
 
-fn entry(name: &str, value: Node) -> Entry {
-    Entry {
-        name: name.to_owned(),
-        key: text(name, &value.span),
-        value,
+fn environment_variable(node: &Node) -> Result<(String, Option<String>), Problem> {
+    let name = node.text()?;
+    if name.is_empty() || name.contains(['=', '\0']) || name == "out" {
+        return Err(node.expected("the name of an environment variable"));
     }
+    let value = std::env::var_os(&name).map(|value| value.into_string());
+    match value.transpose() {
+        Ok(value) => Ok((name, value)),
+        Err(_) => Err(Problem::at(
+            &node.span,
+            format!("`{name}` is not UTF-8 text"),
+        )),
+    }
+}
+
+/// A scalar as it is, and a list or a map as JSON.
+fn as_text(value: &Node) -> Result<String, Problem> {
+    let text = match &value.value {
+        Value::Scalar(cell) => cell.to_string(),
+        _ => {
+            let mut json: serde_json::Value = value.parse()?;
+            json.sort_all_objects();
+            json.to_string()
+        }
+    };
+    if text.contains('\0') {
+        let message = "an environment variable cannot hold a NUL character";
+        return Err(Problem::at(&value.span, message));
+    }
+    Ok(text)
+}
+
+fn set_twice(variable: &str, span: &Span, first: &str, second: &str) -> Problem {
+    let message = format!("the variable `{variable}` is set both by {first} and by {second}");
+    Problem::at(span, message)
 }

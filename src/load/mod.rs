@@ -1,10 +1,16 @@
 //! Reads a pipeline's files, and applies the profile and `--set`.
 
 mod command;
+mod files;
+mod input;
+mod job;
+pub mod kinds;
 mod node;
 mod params;
-mod source;
+mod resources;
 mod stage;
+#[cfg(test)]
+mod tests;
 mod typed;
 mod yaml;
 
@@ -14,13 +20,17 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
+pub use self::command::CommandSpec;
+pub use self::input::{InputSpec, Origin};
+pub use self::job::{Job, Template};
 pub use self::node::{Entry, Node, Value, check_identifier};
-pub use self::params::{Overrides, Scope};
-pub use self::source::Source;
-pub use self::stage::{InputSpec, Origin, StageSpec, parse_size};
+pub use self::params::Scope;
+pub use self::resources::{Resources, parse_size};
+pub use self::stage::StageSpec;
 pub use self::typed::ParseError;
 pub use self::yaml::parse_option;
-use crate::problem::{Problem, Span};
+use crate::overrides::Overrides;
+use crate::problem::{Problem, Source, Span};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_INCLUDE_DEPTH: usize = 32;
@@ -32,7 +42,26 @@ pub struct Pipeline {
     pub stages: IndexMap<String, StageSpec>,
 }
 
+/// The edition of the pipeline language. docs/pipeline.md lists the differences.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Version {
+    One,
+    Two,
+}
+
+impl Version {
+    fn parse(node: &Node) -> Result<Self, Problem> {
+        match node.cell() {
+            Ok(Cell::Int(1)) => Ok(Self::One),
+            Ok(Cell::Int(2)) => Ok(Self::Two),
+            _ => Err(node.expected("version 1 or 2, the only ones that this respline reads")),
+        }
+    }
+}
+
 pub struct File {
+    /// Its own, or else that of the file that includes it.
+    version: Version,
     pub path: PathBuf,
     identity: PathBuf,
     pub stem: String,
@@ -56,11 +85,15 @@ impl Pipeline {
                 };
                 stages.insert(
                     name,
-                    StageSpec::parse(entry, index, &Scope::of(&files, index))?,
+                    StageSpec::parse(entry, index, file.version, &Scope::of(&files, index))?,
                 );
             }
         }
         Ok(Self { files, stages })
+    }
+
+    pub fn root_file(&self) -> &Path {
+        &self.files[0].path
     }
 
     /// The folder of the root file.
@@ -136,7 +169,7 @@ impl Pipeline {
 }
 
 pub fn read_yaml(path: &Path) -> Result<Node, Problem> {
-    let bytes = source::read_at_most(path, MAX_FILE_BYTES).map_err(Problem::new)?;
+    let bytes = files::read_at_most(path, MAX_FILE_BYTES).map_err(Problem::new)?;
     let text = String::from_utf8(bytes).map_err(|_| {
         Problem::new(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8")
     })?;
@@ -205,9 +238,10 @@ fn read(
     })?;
     let [version, include, params, profiles, stages] =
         document.fields(["version", "include", "params", "profiles", "stages"])?;
-    if let Some(version) = version.filter(|version| version.cell().ok() != Some(&Cell::Int(1))) {
-        return Err(version.expected("version 1, the only one that this respline reads"));
-    }
+    let inherited = chain
+        .last()
+        .map_or(Version::One, |&parent| files[parent].version);
+    let version = version.map_or(Ok(inherited), Version::parse)?;
     if chain.is_empty() && include.is_none() && stages.is_none() {
         return Err(problem(format!(
             "`{}` has no `stages` and no `include`",
@@ -218,6 +252,7 @@ fn read(
         node.map_or(Ok(Vec::new()), |node| node.entries().map(<[Entry]>::to_vec))
     };
     let mut file = File {
+        version,
         path: path.to_owned(),
         identity,
         stem,

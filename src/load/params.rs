@@ -1,22 +1,14 @@
 //! Params: overriding them, and putting their values where `$name` stands.
 
 use indexmap::{IndexMap, IndexSet};
-use serde::{Deserialize, Serialize};
 
 use super::{File, Node, yaml};
+use crate::overrides::Overrides;
 use crate::problem::{Problem, Span};
 
 /// Params that refer to each other could otherwise expand without end.
 const MAX_EXPANDED_VALUES: usize = 1_000_000;
 const MAX_NESTED_PARAMS: usize = 16;
-
-/// `--profile` and `--set`.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Overrides {
-    pub profile: Option<String>,
-    /// Each is `name=value`.
-    pub set: Vec<String>,
-}
 
 pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Problem> {
     let mut profiles = IndexSet::new();

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use respline_stage::{Cell, File, Snapshots};
+use respline_stage::{Cell, File};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Unexpected, Visitor};
 
+use super::Template;
+use super::files::check_parameter_file;
 use super::node::{Node, Value};
 use crate::problem::Problem;
 
@@ -90,17 +92,6 @@ impl Node {
         self.locate(T::deserialize(self))
     }
 
-    /// The files that [`parse`](Self::parse) has read for the paths in this node.
-    pub fn snapshots(&self) -> Snapshots {
-        let taken = self
-            .walk()
-            .into_iter()
-            .filter_map(|node| node.span.source.taken(&node.text().ok()?));
-        taken
-            .map(|snapshot| (snapshot.hash.to_string(), snapshot.bytes))
-            .collect()
-    }
-
     /// Places an error here, unless a node inside has claimed it.
     fn locate<T>(&self, result: Result<T, ParseError>) -> Result<T, ParseError> {
         result.map_err(|mut error| {
@@ -172,12 +163,9 @@ impl<'de> Deserializer<'de> for &Node {
         if name != File::SERDE_NAME {
             return visitor.visit_newtype_struct(self);
         }
-        let snapshot = self
-            .span
-            .source
-            .snapshot(&self.text()?)
-            .map_err(|message| Problem::at(&self.span, message))?;
-        visitor.visit_newtype_struct(snapshot.hash.to_string().into_deserializer())
+        let path = self.span.source.folder.join(self.text()?);
+        check_parameter_file(&path).map_err(|message| Problem::at(&self.span, message))?;
+        visitor.visit_newtype_struct(Template::placeholder(&path).into_deserializer())
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ParseError> {

@@ -11,8 +11,7 @@ use serde_saphyr::{
 };
 
 use super::node::{Entry, Node, Value, is_identifier};
-use super::source::Source;
-use crate::problem::{Problem, Span};
+use crate::problem::{Problem, Source, Span};
 
 /// Parses the value of a command-line option, in which paths start from the current folder.
 pub fn parse_option(name: &str, text: &str) -> Result<Node, Problem> {

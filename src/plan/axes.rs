@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 
 use crate::load::{Entry, Node};
-use crate::problem::{Problem, Span, printable};
+use crate::problem::{Problem, Span};
 
 #[derive(Clone)]
 pub struct Axis {
@@ -49,24 +49,6 @@ pub fn index_of(axes: &[Axis], name: &str) -> Option<usize> {
 
 pub fn names(axes: &[Axis]) -> Vec<&str> {
     axes.iter().map(|axis| axis.name.as_str()).collect()
-}
-
-/// `axis=value, …`.
-pub fn describe<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
-    printable(
-        &labels
-            .map(|(axis, label)| format!("{axis}={label}"))
-            .collect::<Vec<_>>()
-            .join(", "),
-    )
-}
-
-/// `stage (axis=value, …)`.
-pub fn describe_task<'a>(stage: &str, labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
-    match describe(labels) {
-        labels if labels.is_empty() => stage.to_owned(),
-        labels => format!("{stage} ({labels})"),
-    }
 }
 
 /// Allowed values for some axes, as in `where` and `exclude`.

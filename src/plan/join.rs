@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use respline_stage::Cell;
 
-use super::axes::{Pattern, describe, index_of, names};
+use super::axes::{Pattern, index_of, names};
 use super::{Axis, MAX_TASKS, Port, too_many_tasks};
+use crate::label::describe_axes;
 use crate::problem::Problem;
 
 /// A future task.
@@ -121,7 +122,7 @@ fn check_partners(
             {
                 continue;
             }
-            let place = describe(names(&port.axes).into_iter().zip(port.place(group)));
+            let place = describe_axes(names(&port.axes).into_iter().zip(port.place(group)));
             let partner = lacking
                 .first()
                 .map_or("the other inputs".to_owned(), |&(other, _)| {

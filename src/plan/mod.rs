@@ -1,24 +1,29 @@
 //! Turns a pipeline into tasks. Everything that can be checked without running is checked here.
 
 mod axes;
+mod ids;
 mod join;
 mod matrix;
 mod parameters;
 mod port;
 mod stage;
 mod target;
+#[cfg(test)]
+mod tests;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
-pub use self::axes::{Axis, describe_task};
+pub use self::axes::Axis;
+pub use self::ids::{Id, PerStage, PerTask, StageId, TaskId, TaskRange, TaskSet};
 pub use self::parameters::Parameters;
-pub use self::port::Port;
+pub use self::port::{Port, Row};
 pub use self::target::Target;
-use crate::load::{Overrides, Pipeline, StageSpec};
+use crate::label::{Labels, describe_axes, describe_task};
+use crate::load::{Pipeline, StageSpec};
+use crate::overrides::Overrides;
 use crate::problem::{Problem, Span};
 
 const MAX_TASKS: usize = 1_000_000;
@@ -27,29 +32,31 @@ pub struct Plan {
     pub pipeline: Pipeline,
     pub overrides: Overrides,
     /// Each comes after those it depends on.
-    pub stages: Vec<Stage>,
+    pub stages: PerStage<Stage>,
     /// In the order of `stages`.
-    pub tasks: Vec<Task>,
+    pub tasks: PerTask<Task>,
     pub warnings: Vec<Problem>,
     /// The CUDA device for the tasks that can use one.
     pub gpu: Option<usize>,
-    /// For each stage of the pipeline, its index in `stages`.
-    position: Vec<usize>,
+    /// For each stage of the pipeline, its id.
+    position: Vec<StageId>,
 }
 
 pub struct Stage {
     pub name: String,
     pub axes: Vec<Axis>,
     pub ports: Vec<Port>,
-    pub tasks: Range<usize>,
+    pub tasks: TaskRange,
     /// Relative to the root file's folder, and already moved aside if this run is a variant.
     pub publish: Option<PathBuf>,
     /// Whether its results depend on clocks or hosts.
     pub volatile: bool,
+    /// Its index among the pipeline's stages.
+    spec: usize,
 }
 
 pub struct Task {
-    pub stage: usize,
+    pub stage: StageId,
     /// Its value on each of the stage's axes.
     pub labels: Vec<Cell>,
     /// For each of the stage's ports, which of that port's groups it receives.
@@ -61,15 +68,15 @@ impl Plan {
     pub fn new(path: &Path, overrides: &Overrides) -> Result<Self, Problem> {
         let pipeline = Pipeline::load(path, overrides)?;
         let order = order(&pipeline)?;
-        let mut position = vec![0; order.len()];
+        let mut position = vec![StageId::at(0); order.len()];
         for (index, &stage) in order.iter().enumerate() {
-            position[stage] = index;
+            position[stage] = StageId::at(index);
         }
         let mut plan = Self {
             pipeline,
             overrides: overrides.clone(),
-            stages: Vec::new(),
-            tasks: Vec::new(),
+            stages: PerStage::default(),
+            tasks: PerTask::default(),
             warnings: Vec::new(),
             gpu: None,
             position,
@@ -78,50 +85,60 @@ impl Plan {
         for index in order {
             let (stage, tasks) = stage::plan(&plan, index, &mut usage)?;
             plan.stages.push(stage);
-            plan.tasks.extend(tasks);
+            tasks.into_iter().for_each(|task| plan.tasks.push(task));
         }
         plan.warnings = usage.check()?;
         target::place_published(&mut plan, overrides)?;
         Ok(plan)
     }
 
-    pub fn spec(&self, stage: usize) -> &StageSpec {
-        &self.pipeline.stages[&self.stages[stage].name]
+    pub fn spec(&self, stage: StageId) -> &StageSpec {
+        &self.pipeline.stages[self.stages[stage].spec]
     }
 
-    pub fn stage_of(&self, task: usize) -> &Stage {
+    pub fn spec_of(&self, task: TaskId) -> &StageSpec {
+        self.spec(self.tasks[task].stage)
+    }
+
+    pub fn stage_of(&self, task: TaskId) -> &Stage {
         &self.stages[self.tasks[task].stage]
     }
 
-    /// The GPU slots that a task holds. One whose parameters are not known yet may turn out to need one.
-    pub fn gpus(&self, task: usize) -> usize {
-        let (task, spec) = (&self.tasks[task], self.spec(self.tasks[task].stage));
-        let can = match &task.parameters {
-            Parameters::Known(job) => job.can_use_gpu,
+    /// The GPU slots that a task holds. One whose parameters are not known yet may turn out to
+    /// need one.
+    pub fn gpus(&self, task: TaskId) -> usize {
+        let spec = self.spec_of(task);
+        let can_use_one = match &self.tasks[task].parameters {
+            Parameters::Known(job) => job.can_use_gpu(),
             Parameters::Deferred(..) => spec.command.is_none(),
         };
-        spec.resources
-            .gpus
-            .max(usize::from(can && self.gpu.is_some()))
+        let own = usize::from(can_use_one && self.gpu.is_some());
+        spec.resources.gpus.max(own)
+    }
+
+    /// Each port of `task`, with the upstream tasks that it receives there.
+    pub fn received(&self, task: TaskId) -> impl Iterator<Item = (&Port, &[Row])> {
+        let ports = self.stage_of(task).ports.iter();
+        let groups = ports.zip(&self.tasks[task].groups);
+        groups.map(|(port, &group)| (port, port.groups[group].as_slice()))
     }
 
     /// The tasks whose outputs `task` receives. One may come more than once.
-    pub fn parents(&self, task: usize) -> impl Iterator<Item = usize> {
-        let groups = self
-            .stage_of(task)
-            .ports
-            .iter()
-            .zip(&self.tasks[task].groups);
-        groups.flat_map(|(port, &group)| port.groups[group].iter().map(|row| row.task))
+    pub fn parents(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
+        let rows = self.received(task).flat_map(|(_, rows)| rows);
+        rows.map(|row| row.task)
     }
 
-    /// Which tasks are among `tasks` or behind them.
-    pub fn with_ancestors(&self, tasks: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        let mut needed = vec![false; self.tasks.len()];
-        for task in tasks {
-            needed[task] = true;
-        }
-        for task in (0..needed.len()).rev() {
+    pub fn set_of(&self, tasks: impl IntoIterator<Item = TaskId>) -> TaskSet {
+        let mut set = self.tasks.map(|_| false);
+        tasks.into_iter().for_each(|task| set[task] = true);
+        set
+    }
+
+    /// `tasks`, and all the tasks behind them.
+    pub fn with_ancestors(&self, tasks: impl IntoIterator<Item = TaskId>) -> TaskSet {
+        let mut needed = self.set_of(tasks);
+        for task in self.tasks.ids().rev() {
             if needed[task] {
                 self.parents(task).for_each(|parent| needed[parent] = true);
             }
@@ -129,60 +146,61 @@ impl Plan {
         needed
     }
 
-    /// All the tasks, in groups that depend only on earlier groups.
-    pub fn generations(&self) -> Vec<Vec<usize>> {
-        let (mut depths, mut generations) = (Vec::<usize>::new(), Vec::new());
-        for task in 0..self.tasks.len() {
-            let depth = self
-                .parents(task)
-                .map(|parent| depths[parent] + 1)
-                .max()
-                .unwrap_or(0);
+    /// All the stages, in groups that depend only on earlier groups.
+    pub fn generations(&self) -> Vec<Vec<StageId>> {
+        let mut depths = PerStage::<usize>::default();
+        let mut generations = Vec::new();
+        for stage in self.stages.ids() {
+            let groups = self.stages[stage]
+                .ports
+                .iter()
+                .flat_map(|port| &port.groups);
+            let parents = groups.flatten().map(|row| self.tasks[row.task].stage);
+            let depth = parents.map(|parent| depths[parent] + 1).max().unwrap_or(0);
             if depth == generations.len() {
                 generations.push(Vec::new());
             }
-            generations[depth].push(task);
+            generations[depth].push(stage);
             depths.push(depth);
         }
         generations
     }
 
     /// A task's axis names with its values.
-    pub fn labels(&self, task: usize) -> Vec<(String, Cell)> {
-        self.stage_of(task)
-            .axes
-            .iter()
-            .map(|axis| axis.name.clone())
-            .zip(self.tasks[task].labels.iter().cloned())
-            .collect()
+    pub fn labels(&self, task: TaskId) -> Labels {
+        let own = |(axis, value): (&str, &Cell)| (axis.to_owned(), value.clone());
+        self.named_labels(task).map(own).collect()
     }
 
-    pub fn axes(&self, task: usize) -> IndexMap<String, Cell> {
+    pub fn axes(&self, task: TaskId) -> IndexMap<String, Cell> {
         self.labels(task).into_iter().collect()
     }
 
     /// `stage (axis=value, …)`.
-    pub fn describe(&self, task: usize) -> String {
-        let stage = self.stage_of(task);
+    pub fn describe(&self, task: TaskId) -> String {
         describe_task(
-            &stage.name,
-            axes::names(&stage.axes)
-                .into_iter()
-                .zip(&self.tasks[task].labels),
+            &self.stage_of(task).name,
+            &describe_axes(self.named_labels(task)),
         )
     }
 
     /// Tells a task from the others of its stage, whatever the order of the axes.
-    pub fn place(&self, task: usize) -> String {
-        let mut labels: Vec<_> = axes::names(&self.stage_of(task).axes)
-            .into_iter()
-            .zip(&self.tasks[task].labels)
-            .collect();
+    pub fn place(&self, task: TaskId) -> String {
+        let mut labels = Vec::from_iter(self.named_labels(task));
         labels.sort();
-        axes::describe(labels.into_iter())
+        describe_axes(labels.into_iter())
     }
 
-    fn find(&self, name: &str, from: usize, span: Option<&Span>) -> Result<usize, Problem> {
+    fn named_labels(&self, task: TaskId) -> impl Iterator<Item = (&str, &Cell)> {
+        let names = self
+            .stage_of(task)
+            .axes
+            .iter()
+            .map(|axis| axis.name.as_str());
+        names.zip(&self.tasks[task].labels)
+    }
+
+    fn find(&self, name: &str, from: usize, span: Option<&Span>) -> Result<StageId, Problem> {
         Ok(self.position[self.pipeline.find(name, from, span)?])
     }
 }

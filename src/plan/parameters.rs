@@ -8,8 +8,8 @@ use respline_stage::{Cell, Cost};
 use super::Axis;
 use super::axes::index_of;
 use super::matrix::Declared;
-use crate::kinds::{Job, Kind};
-use crate::load::{Entry, Node, StageSpec, Value};
+use crate::load::kinds::Kind;
+use crate::load::{Entry, Job, Node, StageSpec, Value};
 use crate::problem::{Problem, Span};
 
 #[derive(Clone)]
@@ -20,9 +20,16 @@ pub enum Parameters {
 }
 
 impl Parameters {
+    pub fn job(&self) -> Option<&Job> {
+        match self {
+            Self::Known(job) => Some(job),
+            Self::Deferred(..) => None,
+        }
+    }
+
     pub fn cost(&self) -> Cost {
         match self {
-            Self::Known(job) => job.cost,
+            Self::Known(job) => job.cost(),
             Self::Deferred(_, cost) => *cost,
         }
     }
@@ -199,7 +206,7 @@ impl<'a> Builder<'a> {
             ) {
                 Err(error) if !error.incomplete => return Err(error.problem),
                 rest => {
-                    Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost))
+                    Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost()))
                 }
             }
         };

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 
 use super::axes::{Pattern, index_of, names};
-use super::{Axis, MAX_TASKS, Plan, too_many_tasks};
+use super::{Axis, MAX_TASKS, Plan, TaskId, too_many_tasks};
 use crate::load::{InputSpec, Node, Origin};
 use crate::problem::{Problem, Span};
 
@@ -29,7 +29,7 @@ pub struct Port {
 }
 
 pub struct Row {
-    pub task: usize,
+    pub task: TaskId,
     pub labels: Vec<Cell>,
 }
 
@@ -44,7 +44,7 @@ impl Frame {
         let mut frame = match &input.origin {
             Origin::Stage(name, span) => {
                 let stage = &plan.stages[plan.find(name, file, Some(span))?];
-                let rows = stage.tasks.clone().map(|task| Row {
+                let rows = stage.tasks.iter().map(|task| Row {
                     task,
                     labels: plan.tasks[task].labels.clone(),
                 });

@@ -5,7 +5,7 @@ use super::join::{Combination, join};
 use super::matrix::Declared;
 use super::parameters::{Builder, Usage};
 use super::port::{Frame, gathered};
-use super::{Axis, MAX_TASKS, Plan, Port, Stage, Task, too_many_tasks};
+use super::{Axis, MAX_TASKS, Plan, Port, Stage, Task, TaskRange, too_many_tasks};
 use crate::load::{Scope, StageSpec};
 use crate::problem::Problem;
 
@@ -79,7 +79,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
 
     let task = |Combination { labels, groups }| {
         Ok(Task {
-            stage: plan.stages.len(),
+            stage: plan.stages.next_id(),
             parameters: builder.build(&labels)?,
             labels,
             groups,
@@ -98,10 +98,11 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
                 .flatten()
                 .any(|row| plan.stage_of(row.task).volatile)
     });
-    let range = plan.tasks.len()..plan.tasks.len() + tasks.len();
+    let range = TaskRange::new(plan.tasks.next_id(), tasks.len());
     Ok((
         Stage {
             name: name.clone(),
+            spec: index,
             axes,
             ports,
             tasks: range,

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use respline_stage::{Cell, file_name, folder_name};
 
-use super::Plan;
 use super::axes::{index_of, names};
-use crate::load::{Overrides, parse_option};
+use super::{Plan, StageId, TaskId};
+use crate::load::parse_option;
+use crate::overrides::Overrides;
 use crate::problem::Problem;
 
 /// Some tasks of one stage.
 pub struct Target {
-    pub stage: usize,
-    pub tasks: Vec<usize>,
+    pub stage: StageId,
+    pub tasks: Vec<TaskId>,
 }
 
 impl Plan {
@@ -24,13 +25,10 @@ impl Plan {
                 "`--where` selects among a target's tasks, so it needs a target",
             ));
         }
-        let mut targets: Vec<Target> = (0..if names.is_empty() {
-            self.stages.len()
-        } else {
-            0
-        })
-            .map(|stage| self.whole(stage))
-            .collect();
+        if names.is_empty() {
+            return Ok(self.stages.ids().map(|stage| self.whole(stage)).collect());
+        }
+        let mut targets = Vec::new();
         for name in names {
             match self
                 .find(name, 0, None)
@@ -72,7 +70,7 @@ impl Plan {
     }
 
     /// Where `task` is published, relative to the root file's folder.
-    pub fn published(&self, task: usize) -> Option<PathBuf> {
+    pub fn published(&self, task: TaskId) -> Option<PathBuf> {
         self.stage_of(task)
             .publish
             .as_ref()
@@ -80,7 +78,7 @@ impl Plan {
     }
 
     /// `folder`, or the task's own folder in it if its stage has axes.
-    pub fn subfolder(&self, folder: &Path, task: usize) -> PathBuf {
+    pub fn subfolder(&self, folder: &Path, task: TaskId) -> PathBuf {
         if self.stage_of(task).axes.is_empty() {
             folder.to_owned()
         } else {
@@ -88,10 +86,10 @@ impl Plan {
         }
     }
 
-    fn whole(&self, stage: usize) -> Target {
+    fn whole(&self, stage: StageId) -> Target {
         Target {
             stage,
-            tasks: self.stages[stage].tasks.clone().collect(),
+            tasks: self.stages[stage].tasks.iter().collect(),
         }
     }
 
@@ -104,7 +102,7 @@ impl Plan {
             |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
         let root = absolute(self.pipeline.root());
         let mut folders = Vec::new();
-        for task in 0..self.tasks.len() {
+        for task in self.tasks.ids() {
             // A variant answers to the path of the result that it stands in for, too.
             let declared = self.spec(self.tasks[task].stage).publish.as_ref();
             let own = self
@@ -178,7 +176,7 @@ impl Plan {
 
 /// The tasks whose folders hold `path` or lie in it, and how many components they share with it. Folders may nest, so
 /// only those that share the most count: a report in `reports` owns neither `reports/figures/a` nor a typo for it.
-fn closest(folders: &[(usize, PathBuf)], path: &Path) -> (usize, Vec<usize>) {
+fn closest(folders: &[(TaskId, PathBuf)], path: &Path) -> (usize, Vec<TaskId>) {
     let shared = |folder: &Path| {
         folder
             .components()
@@ -207,7 +205,7 @@ fn closest(folders: &[(usize, PathBuf)], path: &Path) -> (usize, Vec<usize>) {
 /// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from the paper.
 pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<(), Problem> {
     let mut taken = BTreeMap::new();
-    for stage in 0..plan.stages.len() {
+    for stage in plan.stages.ids() {
         let Some((declared, span)) = plan.spec(stage).publish.clone() else {
             continue;
         };

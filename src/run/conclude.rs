@@ -4,70 +4,107 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
+use rayon::prelude::*;
 
-use super::{Results, publish};
-use crate::store::{Journal, User};
+use super::publish::Publication;
+use crate::key::Device;
+use crate::plan::{Stage, TaskId};
+use crate::results::Results;
+use crate::store::{Journal, Keys, Ledger, Variant};
 
-/// Writes nothing if nothing has changed, so a read-only cache serves a finished project.
-pub fn conclude(results: &Results, with_publishing: bool) -> Result<()> {
-    let (plan, store) = (results.plan, results.store);
-    let user = || store.user(plan.pipeline.identity(), &plan.overrides);
-    let (before, after) = journals(results, user(), with_publishing)?;
-    if before == after
-        && (!with_publishing || publish::outdated(results, &after.published)?.is_empty())
-    {
-        return Ok(());
+/// Publishes the known results and records them. If nothing has changed it needs to write
+/// nothing, so a read-only cache serves a finished project.
+pub fn conclude(results: &Results) -> Result<()> {
+    let before = latest(results)?;
+    let publication = Publication::survey(results, &before)?;
+    let is_current =
+        publication.is_complete() && next(results, &before, publication.into_ledger()) == before;
+    if !is_current {
+        update(results, |before| {
+            Publication::survey(results, before)?.carry_out()
+        })?;
+        results.store.put_pending(&variant(results), &[]).ok();
     }
-    // Two runs of one project take turns. With a cache that cannot be written, publishing still works.
+    results.index.save();
+    Ok(())
+}
+
+/// Records the known results, and leaves the published files alone.
+pub fn record_only(results: &Results) -> Result<()> {
+    update(results, |before| Ok(before.published.clone()))?;
+    results.index.save();
+    Ok(())
+}
+
+/// Writes the next journal, with the ledger that `publish` makes of the latest.
+fn update(results: &Results, publish: impl FnOnce(&Journal) -> Result<Ledger>) -> Result<()> {
+    let store = results.store;
+    // Two runs of one project take turns. With a cache that cannot be written, publishing still
+    // works.
+    let uninterrupted = AtomicBool::new(false);
     let turn = store
         .prepare()
-        .and_then(|()| store.claim(user().id(), &AtomicBool::new(false)));
-    let (before, after) = journals(results, user(), with_publishing)?;
-    if with_publishing {
-        publish::publish(results, &before.published, &after.published)?;
-    }
-    if before != after
+        .and_then(|()| store.claim(variant(results).id(), &uninterrupted));
+    let before = latest(results)?;
+    let after = next(results, &before, publish(&before)?);
+    if after != before
         && let Err(error) = turn.and_then(|_turn| store.put_journal(&after))
     {
-        crate::cli::say(&format!(
-            "warning: this run is not recorded for `why`, `diff` and `gc`: {error:#}"
-        ));
+        let message = format!("this run is not recorded for `why`, `diff` and `gc`: {error:#}");
+        store.monitor.warn(&message);
     }
     Ok(())
 }
 
-/// The user's latest journal, and the next. In that, a task without a result keeps its old key.
-fn journals(results: &Results, user: User, with_publishing: bool) -> Result<(Journal, Journal)> {
+fn variant(results: &Results) -> Variant {
     let plan = results.plan;
-    let before = results.store.journal(&user, 0)?.unwrap_or_else(|| Journal {
-        user: user.clone(),
-        keys: BTreeMap::new(),
-        published: BTreeMap::new(),
-    });
-    let mut keys = BTreeMap::new();
-    for stage in &plan.stages {
-        let entry = |task| {
-            let place = plan.place(task);
-            let key = results
-                .get(task)
-                .map(|done| done.key)
-                .or_else(|| before.key(&stage.name, &place))?;
+    results
+        .store
+        .variant(plan.pipeline.identity(), &plan.overrides)
+}
+
+fn latest(results: &Results) -> Result<Journal> {
+    let variant = variant(results);
+    let journal = results.store.journal(&variant, 0)?;
+    Ok(journal.unwrap_or_else(|| Journal::empty(variant)))
+}
+
+fn next(results: &Results, before: &Journal, published: Ledger) -> Journal {
+    let mut by_device = before.by_device.clone();
+    let device = results.plan.gpu.map_or(Device::Cpu, |_| Device::Cuda);
+    if device == Device::Cuda && by_device.is_empty() {
+        by_device.insert(Device::Cpu, before.keys.clone());
+    }
+    if !by_device.is_empty() {
+        let own = by_device.entry(device).or_default();
+        *own = keys(results, own);
+    }
+    Journal {
+        variant: variant(results),
+        keys: keys(results, &before.keys),
+        by_device,
+        published,
+    }
+}
+
+/// The keys of the plan's tasks. One without a result keeps the key that it had `before`.
+fn keys(results: &Results, before: &Keys) -> Keys {
+    let of_stage = |stage: &Stage| {
+        let entry = |task: TaskId| {
+            let place = results.plan.place(task);
+            let key = results.get(task).map(|done| done.key);
+            let key = key.or_else(|| before.get(&stage.name, &place))?;
             Some((place, key))
         };
-        let entries: BTreeMap<_, _> = stage.tasks.clone().filter_map(entry).collect();
-        keys.extend((!entries.is_empty()).then(|| (stage.name.clone(), entries)));
-    }
-    let published = if with_publishing {
-        publish::wanted(results, &before.published)?
-    } else {
-        before.published.clone()
+        let entries = BTreeMap::from_iter(stage.tasks.iter().filter_map(entry));
+        (!entries.is_empty()).then(|| (stage.name.clone(), entries))
     };
-    Ok((
-        before,
-        Journal {
-            user,
-            keys,
-            published,
-        },
-    ))
+    Keys(
+        results
+            .plan
+            .stages
+            .par_iter()
+            .filter_map(of_stage)
+            .collect(),
+    )
 }

@@ -1,60 +1,50 @@
 //! Runs what the cache lacks, and publishes.
 
 mod conclude;
-mod execute;
-mod lineage;
+mod memory;
+mod ownership;
 mod progress;
 mod publish;
 mod queue;
-mod results;
-pub mod slurm;
-mod workers;
+mod scheduler;
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, bail};
-use indicatif::HumanBytes;
-use respline_stage::Cost;
-use rustix::process::{Resource, getrlimit};
 
-pub use self::conclude::conclude;
-pub use self::lineage::shared as shared_parameters;
-pub use self::progress::duration;
-pub use self::publish::hash_of;
-pub use self::results::{Results, Stored};
-use crate::audit::FileChange;
-use crate::cli::say;
-use crate::plan::{Plan, Target};
-use crate::problem::Problem;
+pub use self::conclude::{conclude, record_only};
+pub use self::scheduler::Round;
+use crate::execute::{Executor, Local, Machine, Report, Request, Supervisor};
+use crate::plan::{PerTask, Plan, TaskId, TaskSet};
+use crate::results::Results;
 use crate::store::{Damaged, Store};
 
-#[derive(Clone, Default)]
-pub struct Options {
+/// Rounds that may meet damaged blobs before a run gives up.
+const MAX_DAMAGED_ROUNDS: usize = 3;
+
+/// How much of this machine a run may use.
+#[derive(Clone)]
+pub struct Limits {
     pub jobs: usize,
     /// By default, most of what is free.
     pub memory: Option<u64>,
     /// Tasks that may use the GPU at once.
     pub gpu_slots: usize,
-    /// The cluster that takes all but the trivial tasks.
-    pub slurm: Option<slurm::Site>,
+    pub scratch: Option<PathBuf>,
+}
+
+pub struct Options<'a> {
+    pub limits: Limits,
+    /// The executor that takes the tasks it chooses. The others run on this machine.
+    pub cluster: Option<&'a dyn Executor>,
     pub dry_run: bool,
     /// Run the targets' tasks even if they are cached.
     pub force: bool,
     pub keep_going: bool,
-    /// Compare what each task gives with its cached result, and store nothing.
-    pub recheck: bool,
-    pub interrupt: Arc<AtomicBool>,
 }
 
-impl Options {
-    pub fn interrupted(&self) -> bool {
-        self.interrupt.load(Relaxed)
-    }
-}
-
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Outcome {
     Ran,
     /// Found in the cache, or identical to a task that ran.
@@ -62,160 +52,120 @@ pub enum Outcome {
     Failed(Arc<str>),
     /// Not tried: the run was dry or stopped, or an input failed.
     Skipped,
-    /// A recheck gave other outputs than the cached ones.
-    Differs(Arc<[FileChange]>),
 }
 
-/// Returns each task's outcome, with `None` for those that the targets do not need.
+/// Each task's outcome, with `None` for those that the targets do not need.
+pub type Outcomes = PerTask<Option<Outcome>>;
+
 pub fn run(
     plan: &Plan,
-    store: &Store,
-    targets: &[Target],
+    store: &Arc<Store>,
+    targets: &[TaskId],
     options: &Options,
-) -> Result<Vec<Option<Outcome>>> {
-    let tasks = || {
-        targets
-            .iter()
-            .flat_map(|target| target.tasks.iter().copied())
-    };
-    let needed = plan.with_ancestors(tasks());
-    let mut forced = vec![false; needed.len()];
-    tasks().for_each(|task| forced[task] = options.force);
-    let mut outcomes: Vec<Option<Outcome>> = needed
-        .iter()
-        .map(|&needed| needed.then_some(Outcome::Skipped))
-        .collect();
+) -> Result<Outcomes> {
+    let mut needed = plan.with_ancestors(targets.iter().copied());
+    let mut forced = plan.set_of(targets.iter().copied().filter(|_| options.force));
+    let mut outcomes = needed.map(|&needed| needed.then_some(Outcome::Skipped));
 
-    // A damaged blob shows only when it is read. The next pass then checks every blob that it relies on.
-    let mut tries = 0;
-    while tries < 3 {
+    // A damaged blob shows only when it is read. The next round then checks every blob that it
+    // relies on, and computes again what is lost.
+    let mut damaged_rounds = 0;
+    while damaged_rounds < MAX_DAMAGED_ROUNDS {
         let losses = store.losses();
-        let ran: Vec<bool> = outcomes
-            .iter()
-            .map(|outcome| matches!(outcome, Some(Outcome::Ran)))
-            .collect();
-        let forced = |task: usize| forced[task] && !ran[task];
-        let results = Results::look_up(plan, store, &needed, &forced)?;
-        let (found, missing): (Vec<usize>, Vec<usize>) = (0..needed.len())
-            .filter(|&task| needed[task])
-            .partition(|&task| results.get(task).is_some());
-        let mut pass = workers::Pass::default();
-        if !missing.is_empty() {
-            let memory = options.memory.unwrap_or_else(free_memory);
-            let shipped = slurm::shipped(
-                plan,
-                if options.slurm.is_some() {
-                    &missing
-                } else {
-                    &[]
-                },
-            );
-            check_memory(
-                plan,
-                missing.iter().copied().filter(|&task| !shipped[task]),
-                memory,
-            )?;
-            if !options.dry_run {
-                store.prepare()?;
-                pass = workers::run(&results, &missing, &shipped, &forced, options, memory)?;
-            }
-        }
-        for (task, outcome) in found
-            .into_iter()
-            .map(|task| (task, Outcome::Cached))
-            .chain(pass.outcomes)
-        {
-            if !(ran[task] && matches!(outcome, Outcome::Cached)) {
-                outcomes[task] = Some(outcome);
-            }
-        }
+        let results = Results::look_up_except(plan, store, &needed, &forced)?;
+        let mut found_damage = run_missing(&results, &needed, &forced, options, &mut outcomes)?;
         if options.dry_run {
             return Ok(outcomes);
         }
-        // A run leaves its targets' outputs in the cache, even those that it found in a remote.
-        pass.found_damage |= !options.interrupted() && results.fetch(&Vec::from_iter(tasks()))? > 0;
-        match conclude(&results, !options.interrupted()) {
-            Err(error) if !error.is::<Damaged>() => return Err(error),
-            Ok(()) if !pass.found_damage || options.interrupted() => return Ok(outcomes),
-            // Each pass may find other blobs that the remote lacks.
-            _ if store.losses() > losses => continue,
-            _ if store.has_borrowed() => say(
-                "warning: some outputs were never fetched from the remote, or are damaged; they are computed again",
-            ),
-            _ => {
-                say("warning: a blob in the cache was damaged; it is set aside and computed again")
-            }
+        if store.monitor.is_interrupted() {
+            record_only(&results)?;
+            return Ok(outcomes);
         }
-        tries += 1;
+        // A run leaves its targets' outputs in the cache, even those that it found in a remote.
+        found_damage |= results.fetch(targets)? > 0;
+        match conclude(&results) {
+            Ok(()) if !found_damage => return Ok(outcomes),
+            Err(error) if !error.is::<Damaged>() => return Err(error),
+            _ => {}
+        }
+        // Each round may find other blobs that the remote lacks, and has warned of them.
+        if store.losses() == losses {
+            damaged_rounds += 1;
+            store.monitor.warn(if store.has_borrowed() {
+                "some outputs were never fetched from the remote, or are damaged; they are \
+                 computed again"
+            } else {
+                "a blob in the cache was damaged; it is set aside and computed again"
+            });
+        }
+        drop_settled(plan, &outcomes, options, &mut needed, &mut forced);
     }
     bail!("blobs in the cache keep turning out damaged; check the disk")
 }
 
-/// Computes the cached `tasks` again. One that gives the same bytes counts as having run.
-pub fn recheck(
+/// Runs the `needed` tasks that have no result. Returns whether one met a damaged blob.
+fn run_missing(
     results: &Results,
-    tasks: &[usize],
+    needed: &TaskSet,
+    forced: &TaskSet,
     options: &Options,
-) -> Result<Vec<(usize, Outcome)>> {
-    let mut outcomes: BTreeMap<_, _> = tasks.iter().map(|&task| (task, Outcome::Skipped)).collect();
-    if !tasks.is_empty() {
-        let options = Options {
-            recheck: true,
-            keep_going: true,
-            ..options.clone()
-        };
-        let (shipped, memory) = (
-            slurm::shipped(results.plan, &[]),
-            options.memory.unwrap_or_else(free_memory),
-        );
-        outcomes
-            .extend(workers::run(results, tasks, &shipped, &|_| true, &options, memory)?.outcomes);
-    }
-    Ok(outcomes.into_iter().collect())
-}
-
-fn free_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let limit = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory);
-    // `ulimit -v` caps address space, of which the program and its threads' reserves take a share.
-    let address_space = getrlimit(Resource::As)
-        .current
-        .map_or(u64::MAX, |cap| cap / 2);
-    system.available_memory().min(limit).min(address_space) / 10 * 9
-}
-
-fn memory_needed(plan: &Plan, task: usize, cost: Cost) -> u64 {
-    plan.spec(plan.tasks[task].stage)
-        .resources
-        .memory
-        .unwrap_or(cost.bytes)
-}
-
-fn check_memory(
-    plan: &Plan,
-    tasks: impl Iterator<Item = usize>,
-    memory: u64,
-) -> Result<(), Problem> {
-    for task in tasks {
-        let needed = memory_needed(plan, task, plan.tasks[task].parameters.cost());
-        if needed > memory {
-            let problem = Problem::at(
-                &plan.spec(plan.tasks[task].stage).span,
-                format!("{} {}", plan.describe(task), shortage(needed, memory)),
-            );
-            return Err(problem.hint("`--memory` sets what a run may use"));
+    outcomes: &mut Outcomes,
+) -> Result<bool> {
+    let mut note = |task: TaskId, outcome: Outcome| {
+        // What an earlier round ran, this one finds in the cache.
+        if outcome != Outcome::Cached || outcomes[task] != Some(Outcome::Ran) {
+            outcomes[task] = Some(outcome);
         }
+    };
+    results
+        .known()
+        .for_each(|(task, _)| note(task, Outcome::Cached));
+    let missing = Vec::from_iter(needed.members().filter(|&task| results.get(task).is_none()));
+    if missing.is_empty() {
+        return Ok(false);
     }
-    Ok(())
+    let round = Round::new(results, &missing, forced, options)?;
+    if options.dry_run {
+        return Ok(false);
+    }
+    results.store.prepare()?;
+    let machine = options.limits.machine(results.store)?;
+    let perform = |request: &Request, supervisor: &Supervisor| {
+        let on_start = |context| supervisor.report(Report::Started(request.task, context));
+        machine.perform(&request.action, request.memory, &on_start)
+    };
+    let local = Local {
+        threads: options.limits.jobs.min(missing.len()),
+        work: &perform,
+    };
+    let ending = round.run(&local, &machine.cores)?;
+    for (task, outcome) in ending.outcomes {
+        note(task, outcome);
+    }
+    Ok(ending.found_damage)
 }
 
-fn shortage(needed: u64, memory: u64) -> String {
-    format!(
-        "needs about {} of memory, and this run has {}",
-        HumanBytes(needed),
-        HumanBytes(memory)
-    )
+/// Prepares for another round. No task is forced twice or tried again after failing, and once a
+/// failure has stopped the run, only what was lost is made again.
+fn drop_settled(
+    plan: &Plan,
+    outcomes: &Outcomes,
+    options: &Options,
+    needed: &mut TaskSet,
+    forced: &mut TaskSet,
+) {
+    let has_failed = |outcome: &Option<Outcome>| matches!(outcome, Some(Outcome::Failed(_)));
+    let has_stopped = !options.keep_going && outcomes.iter().any(has_failed);
+    for task in plan.tasks.ids() {
+        forced[task] &= outcomes[task] != Some(Outcome::Ran);
+        needed[task] &= !has_failed(&outcomes[task])
+            && !(has_stopped && outcomes[task] == Some(Outcome::Skipped))
+            && plan.parents(task).all(|parent| needed[parent]);
+    }
+}
+
+impl Limits {
+    pub fn machine(&self, store: &Arc<Store>) -> Result<Machine> {
+        Machine::new(store.clone(), self.jobs, self.scratch.clone())
+    }
 }

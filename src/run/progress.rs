@@ -1,39 +1,34 @@
-//! Progress on stderr: a bar on a terminal, and plain lines elsewhere.
+//! Keeps count of a round's tasks, estimates the time left, and reports both as events.
 
 use std::collections::{HashMap, HashSet};
-use std::io::IsTerminal;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use respline_stage::Context;
 
 use super::Outcome;
-use crate::cli::say;
-use crate::plan::Plan;
-use crate::problem::printable;
+use crate::monitor::{Event, Monitor};
+use crate::plan::{PerStage, Plan, StageId, TaskId};
+use crate::results::Results;
 
-const LINE_EVERY: Duration = Duration::from_secs(10);
+const REPORT_EVERY: Duration = Duration::from_millis(100);
 
 pub struct Progress<'a> {
+    results: &'a Results<'a>,
     plan: &'a Plan,
+    monitor: &'a Monitor,
     /// `None` if the tasks wait in a cluster's queue, for which there is no estimate.
     threads: Option<usize>,
     total: usize,
-    bar: Option<ProgressBar>,
-    state: Mutex<State>,
-}
-
-struct State {
     ended: usize,
-    stages: Vec<Tally>,
-    running: HashMap<usize, (Instant, Arc<Context>)>,
-    last_line: Instant,
+    stages: PerStage<Tally>,
+    running: HashMap<TaskId, (Instant, Arc<Context>)>,
+    last_report: Instant,
     /// A warning is shown once for each stage. Every task's record keeps its own.
-    warned: HashSet<(usize, String)>,
+    warned: HashSet<(StageId, String)>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Tally {
     left: usize,
     ran: usize,
@@ -44,131 +39,105 @@ struct Tally {
     measured: f64,
 }
 
+impl Tally {
+    /// How wrong the stage's estimates have been so far.
+    fn scale(&self) -> f64 {
+        (self.measured + 0.1) / (self.estimate_ran + 0.1)
+    }
+}
+
 impl<'a> Progress<'a> {
-    pub fn new(plan: &'a Plan, tasks: &[usize], threads: Option<usize>) -> Self {
-        let mut stages = vec![Tally::default(); plan.stages.len()];
+    pub fn new(results: &'a Results, tasks: &[TaskId], threads: Option<usize>) -> Self {
+        let plan = results.plan;
+        let mut stages = plan.stages.map(|_| Tally::default());
         for task in tasks.iter().map(|&task| &plan.tasks[task]) {
             stages[task.stage].left += 1;
             stages[task.stage].estimate_left += task.parameters.cost().seconds;
         }
-        let style = ProgressStyle::with_template("[{bar:24}] {pos}/{len} {wide_msg}")
-            .expect("the template is valid")
-            .progress_chars("=> ");
-        let bar = std::io::stderr()
-            .is_terminal()
-            .then(|| ProgressBar::new(tasks.len() as u64).with_style(style))
-            .filter(|bar| !bar.is_hidden());
-        let state = State {
+        Self {
+            results,
+            plan,
+            monitor: &results.store.monitor,
+            threads,
+            total: tasks.len(),
             ended: 0,
             stages,
             running: HashMap::new(),
-            last_line: Instant::now(),
+            last_report: Instant::now(),
             warned: HashSet::new(),
-        };
-        Self {
-            plan,
-            threads,
-            total: tasks.len(),
-            bar,
-            state: Mutex::new(state),
         }
     }
 
-    pub fn start(&self, task: usize, context: Arc<Context>) {
-        self.lock().running.insert(task, (Instant::now(), context));
+    pub fn start(&mut self, task: TaskId, context: Arc<Context>) {
+        self.running.insert(task, (Instant::now(), context));
     }
 
-    pub fn warn(&self, task: usize, warning: &str) {
-        if self
-            .lock()
-            .warned
-            .insert((self.plan.tasks[task].stage, warning.to_owned()))
-        {
-            self.print(&format!(
-                "warning: {}: {}",
-                self.plan.describe(task),
-                printable(warning)
-            ));
+    pub fn warn(&mut self, task: TaskId, warnings: &[String]) {
+        for warning in warnings {
+            if self
+                .warned
+                .insert((self.plan.tasks[task].stage, warning.clone()))
+            {
+                self.monitor
+                    .warn(&format!("{}: {warning}", self.plan.describe(task)));
+            }
         }
     }
 
-    pub fn end(&self, task: usize, outcome: &Outcome, seconds: f64) {
-        let mut state = self.lock();
+    pub fn end(&mut self, task: TaskId, outcome: &Outcome) {
         let estimate = self.estimate(task);
-        state.running.remove(&task);
-        state.ended += 1;
-        let ended = state.ended;
-        let tally = &mut state.stages[self.plan.tasks[task].stage];
+        self.running.remove(&task);
+        self.ended += 1;
+        let tally = &mut self.stages[self.plan.tasks[task].stage];
         tally.left -= 1;
         tally.estimate_left -= estimate;
-        if let Outcome::Ran = outcome {
+        if *outcome == Outcome::Ran {
             tally.ran += 1;
             tally.estimate_ran += estimate;
-            tally.measured += seconds;
+            tally.measured += self.results.done(task).seconds;
         }
         if let Outcome::Failed(message) = outcome {
-            let lines: Vec<_> = message.lines().map(printable).collect();
-            self.print(&format!(
-                "error: {} failed: {}",
-                self.plan.describe(task),
-                lines.join("\n  ")
-            ));
-        } else if self.bar.is_none() && tally.left == 0 && tally.ran > 0 {
-            let name = &self.plan.stage_of(task).name;
-            self.print(&format!(
-                "[{ended}/{}] {name}: ran {} in {}",
-                self.total,
-                tally.ran,
-                duration(tally.measured)
-            ));
+            let task = &self.plan.describe(task);
+            self.monitor.report(Event::TaskFailed { task, message });
+        } else if tally.left == 0 && tally.ran > 0 {
+            self.monitor.report(Event::StageEnded {
+                ended: self.ended,
+                total: self.total,
+                stage: &self.plan.stage_of(task).name,
+                ran: tally.ran,
+                seconds: tally.measured,
+            });
         }
     }
 
-    pub fn tick(&self) {
-        let mut state = self.lock();
-        if self.bar.is_none() && state.last_line.elapsed() < LINE_EVERY {
+    pub fn tick(&mut self) {
+        if self.last_report.elapsed() < REPORT_EVERY {
             return;
         }
-        state.last_line = Instant::now();
-        let oldest = state
-            .running
-            .iter()
-            .min_by_key(|(_, (started, _))| *started);
-        let doing = oldest.map_or(String::new(), |(&task, _)| {
-            format!("; running {}", self.plan.describe(task))
+        self.last_report = Instant::now();
+        let oldest = self.running.iter().min_by_key(|(_, (started, _))| *started);
+        let oldest = oldest.map(|(&task, _)| self.plan.describe(task));
+        self.monitor.report(Event::Tasks {
+            ended: self.ended,
+            total: self.total,
+            seconds_left: self.threads.map(|threads| self.seconds_left(threads)),
+            oldest: oldest.as_deref(),
         });
-        let message = match self.threads {
-            Some(threads) => format!(
-                "about {} left{doing}",
-                duration(self.seconds_left(&state, threads).ceil())
-            ),
-            None => format!("waiting for Slurm{doing}"),
-        };
-        match &self.bar {
-            Some(bar) => {
-                bar.set_position(state.ended as u64);
-                bar.set_message(message);
-            }
-            None => self.print(&format!("[{}/{}] {message}", state.ended, self.total)),
-        }
     }
 
     pub fn finish(&self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        self.monitor.report(Event::TasksEnded);
     }
 
-    /// Each stage's estimates are scaled by how wrong they have been so far. A running task is judged by its own progress.
-    fn seconds_left(&self, state: &State, threads: usize) -> f64 {
-        let scale = |tally: &Tally| (tally.measured + 0.1) / (tally.estimate_ran + 0.1);
-        let mut total: f64 = state
-            .stages
-            .iter()
-            .map(|tally| tally.estimate_left * scale(tally))
-            .sum();
+    /// A running task is judged by its own progress, and the others by their stage's estimates.
+    fn seconds_left(&self, threads: usize) -> f64 {
+        let left_of = |tally: &Tally| tally.estimate_left * tally.scale();
+        let mut total: f64 = self.stages.iter().map(left_of).sum();
         let mut longest = 0.0_f64;
-        for (&task, (started, context)) in &state.running {
-            let whole = self.estimate(task) * scale(&state.stages[self.plan.tasks[task].stage]);
-            let (elapsed, share) = (started.elapsed().as_secs_f64(), context.progress());
+        for (&task, (started, context)) in &self.running {
+            let whole = self.estimate(task) * self.stages[self.plan.tasks[task].stage].scale();
+            let elapsed = started.elapsed().as_secs_f64();
+            let share = context.progress();
             let left = if share > 0.0 && elapsed > 1.0 {
                 elapsed * (1.0 - share) / share
             } else {
@@ -180,28 +149,7 @@ impl<'a> Progress<'a> {
         (total / threads as f64).max(longest)
     }
 
-    fn estimate(&self, task: usize) -> f64 {
+    fn estimate(&self, task: TaskId) -> f64 {
         self.plan.tasks[task].parameters.cost().seconds
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("no stage runs under this lock")
-    }
-
-    pub fn print(&self, line: &str) {
-        match &self.bar {
-            Some(bar) => bar.println(line),
-            None => say(line),
-        }
-    }
-}
-
-pub fn duration(seconds: f64) -> String {
-    let whole = seconds.round() as u64;
-    match whole {
-        0..10 if seconds.fract() != 0.0 => format!("{seconds:.2} s"),
-        0..60 => format!("{whole} s"),
-        60..3600 => format!("{} min {} s", whole / 60, whole % 60),
-        _ => format!("{} h {} min", whole / 3600, whole / 60 % 60),
     }
 }

@@ -2,6 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::ops::{AddAssign, SubAssign};
+
+use crate::plan::{PerTask, TaskId};
 
 /// How far down the queue to look for a task that fits.
 const LOOK_AHEAD: usize = 256;
@@ -14,19 +17,49 @@ pub struct Room {
     pub gpus: usize,
 }
 
+impl Room {
+    fn fits_in(self, room: Self) -> bool {
+        self.threads <= room.threads && self.bytes <= room.bytes && self.gpus <= room.gpus
+    }
+
+    fn cut_to(self, room: Self) -> Self {
+        Self {
+            threads: self.threads.min(room.threads),
+            bytes: self.bytes.min(room.bytes),
+            gpus: self.gpus.min(room.gpus),
+        }
+    }
+}
+
+impl AddAssign for Room {
+    fn add_assign(&mut self, other: Self) {
+        self.threads += other.threads;
+        self.bytes += other.bytes;
+        self.gpus += other.gpus;
+    }
+}
+
+impl SubAssign for Room {
+    fn sub_assign(&mut self, other: Self) {
+        self.threads -= other.threads;
+        self.bytes -= other.bytes;
+        self.gpus -= other.gpus;
+    }
+}
+
 #[derive(Default)]
 pub struct Entry {
-    /// Those that must succeed first. They have lower numbers.
-    pub parents: Vec<usize>,
+    /// Those that must succeed first.
+    pub parents: Vec<TaskId>,
     pub seconds: f64,
     pub needs: Room,
 }
 
 /// By the time from a task's start to the end of the longest chain behind it, longest first.
-type Ready = BTreeSet<(Reverse<u64>, usize)>;
+type Ready = BTreeSet<(Reverse<u64>, TaskId)>;
 
 pub struct Queue {
-    slots: Vec<Slot>,
+    slots: PerTask<Slot>,
     /// Tasks without and with a GPU. Apart, a long wait for the GPU hides no other task.
     ready: [Ready; 2],
     free: Room,
@@ -35,44 +68,37 @@ pub struct Queue {
 
 #[derive(Default)]
 struct Slot {
-    children: Vec<usize>,
+    children: Vec<TaskId>,
     waiting_for: usize,
     chain_seconds: f64,
     needs: Room,
 }
 
 impl Queue {
-    /// `entries` has `None` for each task that need not run. A task that needs more than `room` runs alone.
-    pub fn new(entries: Vec<Option<Entry>>, room: Room) -> Self {
+    /// `entries` has `None` for each task that need not run. A task that needs more than `room`
+    /// runs alone.
+    pub fn new(entries: PerTask<Option<Entry>>, room: Room) -> Self {
         let mut queue = Self {
-            slots: entries.iter().map(|_| Slot::default()).collect(),
+            slots: entries.map(|_| Slot::default()),
             ready: Default::default(),
             free: room,
             running: 0,
         };
-        for (task, entry) in entries.into_iter().enumerate().rev() {
-            let Some(Entry {
-                parents,
-                seconds,
-                needs,
-            }) = entry
-            else {
+        for task in entries.ids().rev() {
+            let Some(entry) = &entries[task] else {
                 continue;
             };
             let slot = &mut queue.slots[task];
-            slot.chain_seconds += seconds;
-            slot.waiting_for = parents.len();
-            slot.needs = Room {
-                threads: needs.threads.min(room.threads),
-                bytes: needs.bytes.min(room.bytes),
-                gpus: needs.gpus.min(room.gpus),
-            };
+            slot.chain_seconds += entry.seconds;
+            slot.waiting_for = entry.parents.len();
+            slot.needs = entry.needs.cut_to(room);
             let chain = slot.chain_seconds;
-            for &parent in &parents {
-                queue.slots[parent].children.push(task);
-                queue.slots[parent].chain_seconds = queue.slots[parent].chain_seconds.max(chain);
+            for &parent in &entry.parents {
+                let parent = &mut queue.slots[parent];
+                parent.children.push(task);
+                parent.chain_seconds = parent.chain_seconds.max(chain);
             }
-            if parents.is_empty() {
+            if entry.parents.is_empty() {
                 queue.offer(task);
             }
         }
@@ -80,54 +106,51 @@ impl Queue {
     }
 
     /// Makes `task` ready, for the first time or again.
-    pub fn offer(&mut self, task: usize) {
+    pub fn offer(&mut self, task: TaskId) {
         let slot = &self.slots[task];
-        self.ready[usize::from(slot.needs.gpus > 0)]
-            .insert((Reverse(slot.chain_seconds.to_bits()), task));
+        // Positive floats are in the order of their bits.
+        let urgency = Reverse(slot.chain_seconds.to_bits());
+        self.ready[usize::from(slot.needs.gpus > 0)].insert((urgency, task));
+    }
+
+    /// Offers a task that has stopped again, with this much memory.
+    pub fn retry_with(&mut self, task: TaskId, bytes: u64) {
+        self.slots[task].needs.bytes = bytes;
+        self.offer(task);
     }
 
     /// Starts the most urgent ready task that fits.
-    pub fn start(&mut self) -> Option<usize> {
-        let free = self.free;
-        let fits = |needs: Room| {
-            needs.threads <= free.threads && needs.bytes <= free.bytes && needs.gpus <= free.gpus
+    pub fn start(&mut self) -> Option<TaskId> {
+        let first_that_fits = |ready: &Ready| {
+            let mut near = ready.iter().take(LOOK_AHEAD).copied();
+            near.find(|&(_, task)| self.slots[task].needs.fits_in(self.free))
         };
-        let first = |ready: &Ready| {
-            ready
-                .iter()
-                .take(LOOK_AHEAD)
-                .find(|(_, task)| fits(self.slots[*task].needs))
-                .copied()
-        };
-        let entry = self.ready.iter().filter_map(first).min()?;
-        let needs = self.slots[entry.1].needs;
-        self.ready[usize::from(needs.gpus > 0)].remove(&entry);
-        self.free = Room {
-            threads: free.threads - needs.threads,
-            bytes: free.bytes - needs.bytes,
-            gpus: free.gpus - needs.gpus,
-        };
+        let (urgency, task) = self.ready.iter().filter_map(first_that_fits).min()?;
+        let needs = self.slots[task].needs;
+        self.ready[usize::from(needs.gpus > 0)].remove(&(urgency, task));
+        self.free -= needs;
         self.running += 1;
-        Some(entry.1)
+        Some(task)
     }
 
-    /// Frees what `task` held. If it `succeeded`, its children come a step nearer.
-    pub fn stop(&mut self, task: usize, succeeded: bool) {
-        let (free, needs) = (self.free, self.slots[task].needs);
-        self.free = Room {
-            threads: free.threads + needs.threads,
-            bytes: free.bytes + needs.bytes,
-            gpus: free.gpus + needs.gpus,
-        };
+    /// Frees what `task` held.
+    pub fn stop(&mut self, task: TaskId) {
+        self.free += self.slots[task].needs;
         self.running -= 1;
-        if succeeded {
-            for child in std::mem::take(&mut self.slots[task].children) {
-                self.slots[child].waiting_for -= 1;
-                if self.slots[child].waiting_for == 0 {
-                    self.offer(child);
-                }
+    }
+
+    /// Brings the children of `task` a step nearer.
+    pub fn succeed(&mut self, task: TaskId) {
+        for child in std::mem::take(&mut self.slots[task].children) {
+            self.slots[child].waiting_for -= 1;
+            if self.slots[child].waiting_for == 0 {
+                self.offer(child);
             }
         }
+    }
+
+    pub fn bytes_of(&self, task: TaskId) -> u64 {
+        self.slots[task].needs.bytes
     }
 
     pub fn free_threads(&self) -> usize {
@@ -142,10 +165,11 @@ impl Queue {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::plan::Id;
 
     fn task(parents: &[usize], seconds: f64, bytes: u64) -> Option<Entry> {
         Some(Entry {
-            parents: parents.to_vec(),
+            parents: parents.iter().copied().map(TaskId::at).collect(),
             seconds,
             needs: Room {
                 threads: 1,
@@ -156,12 +180,19 @@ mod tests {
     }
 
     fn start_all(queue: &mut Queue) -> Vec<usize> {
-        std::iter::from_fn(|| queue.start()).collect()
+        std::iter::from_fn(|| queue.start())
+            .map(Id::index)
+            .collect()
+    }
+
+    fn succeed(queue: &mut Queue, task: usize) {
+        queue.stop(TaskId::at(task));
+        queue.succeed(TaskId::at(task));
     }
 
     #[test]
     fn the_longest_chain_starts_first() {
-        let tasks = vec![
+        let tasks = [
             task(&[], 1.0, 0),
             task(&[], 5.0, 0),
             None,
@@ -169,7 +200,7 @@ mod tests {
             task(&[3], 9.0, 0),
         ];
         let mut queue = Queue::new(
-            tasks,
+            PerTask::from_iter(tasks),
             Room {
                 threads: 2,
                 bytes: 1,
@@ -177,15 +208,15 @@ mod tests {
             },
         );
         assert_eq!(start_all(&mut queue), [3, 1]);
-        queue.stop(3, true);
+        succeed(&mut queue, 3);
         assert_eq!(start_all(&mut queue), [4]);
     }
 
     #[test]
     fn memory_holds_back_large_tasks_but_not_small_ones() {
-        let tasks = vec![task(&[], 3.0, 60), task(&[], 2.0, 60), task(&[], 1.0, 30)];
+        let tasks = [task(&[], 3.0, 60), task(&[], 2.0, 60), task(&[], 1.0, 30)];
         let mut queue = Queue::new(
-            tasks,
+            PerTask::from_iter(tasks),
             Room {
                 threads: 8,
                 bytes: 100,
@@ -193,9 +224,9 @@ mod tests {
             },
         );
         assert_eq!(start_all(&mut queue), [0, 2]);
-        queue.stop(2, true);
+        succeed(&mut queue, 2);
         assert_eq!(queue.start(), None);
-        queue.stop(0, true);
+        succeed(&mut queue, 0);
         assert_eq!(start_all(&mut queue), [1]);
     }
 
@@ -212,9 +243,9 @@ mod tests {
                 ..Entry::default()
             })
         };
-        let tasks = (0..1000).map(on_gpu).chain([task(&[], 1.0, 0)]).collect();
+        let tasks = (0..1000).map(on_gpu).chain([task(&[], 1.0, 0)]);
         let mut queue = Queue::new(
-            tasks,
+            PerTask::from_iter(tasks),
             Room {
                 threads: 8,
                 bytes: 1,
@@ -222,20 +253,20 @@ mod tests {
             },
         );
         assert_eq!(start_all(&mut queue), [0, 1, 1000]);
-        queue.stop(1, true);
+        succeed(&mut queue, 1);
         assert_eq!(start_all(&mut queue), [2]);
     }
 
     #[test]
     fn a_failure_holds_back_its_children_only() {
-        let tasks = vec![
+        let tasks = [
             task(&[], 2.0, 0),
             task(&[], 1.0, 0),
             task(&[0, 1], 1.0, 0),
             task(&[1], 1.0, 0),
         ];
         let mut queue = Queue::new(
-            tasks,
+            PerTask::from_iter(tasks),
             Room {
                 threads: 2,
                 bytes: 1,
@@ -243,8 +274,8 @@ mod tests {
             },
         );
         assert_eq!(start_all(&mut queue), [0, 1]);
-        queue.stop(0, false);
-        queue.stop(1, true);
+        queue.stop(TaskId::at(0));
+        succeed(&mut queue, 1);
         assert_eq!(start_all(&mut queue), [3]);
     }
 }

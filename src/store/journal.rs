@@ -1,5 +1,8 @@
-//! What a project's tasks were when it last ran. `why` and `diff` compare with it, and `gc` keeps what it names.
+//! What a project's tasks were when it last ran, and what it published.
+//!
+//! `why` and `diff` compare with a journal, and `gc` keeps what it names.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -7,25 +10,39 @@ use anyhow::Result;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Hash, Store, read_if_present, sealed};
-use crate::load::Overrides;
+use super::survey::{files_in, folders_in};
+use super::{FORMAT, Store, sealed};
+use crate::disk::{read_if_present, unless_missing};
+use crate::hash::Hash;
+use crate::key::Device;
+use crate::overrides::Overrides;
 
-/// Journals kept for each user of the cache.
+/// Journals kept for each variant.
 const HISTORY: usize = 10;
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+/// By stage, then by axis values, the key of a task's latest result.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Keys(pub BTreeMap<String, BTreeMap<String, Hash>>);
+
+/// The published files, by their path from the root file's folder.
+pub type Ledger = BTreeMap<PathBuf, Published>;
+
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct Journal {
-    pub user: User,
-    /// By stage, then by axis values, the key of each task's latest result.
-    pub keys: BTreeMap<String, BTreeMap<String, Hash>>,
-    /// By path, the files that were published.
-    pub published: BTreeMap<PathBuf, Published>,
+    #[serde(rename = "user")]
+    pub variant: Variant,
+    pub keys: Keys,
+    /// Once a GPU has been used, the latest keys on each device.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_device: BTreeMap<Device, Keys>,
+    pub published: Ledger,
 }
 
 /// One project with one choice of `--profile` and `--set`.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct User {
-    /// The root file. It is relative to the cache's parent if it is under that, so that the two can move together.
+pub struct Variant {
+    /// The root file. If it is under the cache's parent, the path starts there, so that the two
+    /// can move together.
     pub project: PathBuf,
     pub overrides: Overrides,
 }
@@ -35,11 +52,45 @@ pub struct Published {
     pub hash: Hash,
     /// The folder of the task that it belongs to.
     pub folder: PathBuf,
+    #[serde(default)]
+    pub origin: Origin,
+}
+
+/// How a published file came to be there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Written,
+    /// It was there already, with the right content. So it may be somebody's only original.
+    Found,
+    /// Release 2df94f6 did not say.
+    #[default]
+    Unknown,
+}
+
+impl Keys {
+    /// `axes` is the task's axis values, as in its description.
+    pub fn get(&self, stage: &str, axes: &str) -> Option<Hash> {
+        self.0.get(stage)?.get(axes).copied()
+    }
+
+    /// Each task's stage, axis values and key.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str, Hash)> {
+        self.0.iter().flat_map(|(stage, tasks)| {
+            let tasks = tasks.iter();
+            tasks.map(move |(axes, &key)| (stage.as_str(), axes.as_str(), key))
+        })
+    }
 }
 
 impl Journal {
-    pub fn key(&self, stage: &str, place: &str) -> Option<Hash> {
-        self.keys.get(stage)?.get(place).copied()
+    pub fn empty(variant: Variant) -> Self {
+        Self {
+            variant,
+            keys: Keys::default(),
+            by_device: BTreeMap::new(),
+            published: Ledger::new(),
+        }
     }
 
     /// `None` if it is missing or damaged.
@@ -48,7 +99,7 @@ impl Journal {
     }
 }
 
-impl User {
+impl Variant {
     pub fn id(&self) -> Hash {
         Hash::of(&sealed::encode(self))
     }
@@ -56,54 +107,73 @@ impl User {
 
 impl Store {
     /// `project` is a canonical path.
-    pub fn user(&self, project: &Path, overrides: &Overrides) -> User {
-        let relative = self
-            .parent()
-            .and_then(|parent| project.strip_prefix(parent).ok().map(Path::to_owned));
-        User {
-            project: relative.unwrap_or_else(|| project.to_owned()),
+    pub fn variant(&self, project: &Path, overrides: &Overrides) -> Variant {
+        let parent = self.parent();
+        let relative = parent.and_then(|parent| project.strip_prefix(parent).ok());
+        Variant {
+            project: relative.unwrap_or(project).to_owned(),
             overrides: overrides.clone(),
         }
     }
 
-    pub fn project_of(&self, user: &User) -> PathBuf {
-        self.parent().unwrap_or_default().join(&user.project)
+    pub fn project_of(&self, variant: &Variant) -> PathBuf {
+        self.parent().unwrap_or_default().join(&variant.project)
     }
 
-    /// The journal that is `age` changes older than the user's latest.
-    pub fn journal(&self, user: &User, age: usize) -> Result<Option<Journal>> {
-        self.history(&self.runs().join(user.id().to_string()))
-            .get(age)
-            .map_or(Ok(None), |path| Journal::read(path))
+    /// The journal that is `age` changes older than the variant's latest.
+    pub fn journal(&self, variant: &Variant, age: usize) -> Result<Option<Journal>> {
+        match history(&self.runs_of(variant)).get(age) {
+            Some(path) => Journal::read(path),
+            None => Ok(None),
+        }
     }
 
     pub fn put_journal(&self, journal: &Journal) -> Result<()> {
-        let folder = self.runs().join(journal.user.id().to_string());
-        let history = self.history(&folder);
-        self.place(
-            &folder
-                .join((history.first().and_then(|path| number(path)).unwrap_or(0) + 1).to_string()),
+        let folder = self.runs_of(&journal.variant);
+        let history = history(&folder);
+        let latest = history.first().and_then(|path| number(path)).unwrap_or(0);
+        self.write(
+            &folder.join((latest + 1).to_string()),
             &sealed::encode(journal),
         )?;
-        Ok(history
-            .iter()
-            .skip(HISTORY - 1)
-            .try_for_each(fs::remove_file)?)
+        for outdated in history.iter().skip(HISTORY - 1) {
+            fs::remove_file(outdated)?;
+        }
+        Ok(())
     }
 
-    /// Every user's journals, latest first.
+    /// Every variant's journals, latest first.
     pub fn histories(&self) -> Vec<Vec<PathBuf>> {
-        super::survey::entries(&self.runs(), true)
-            .iter()
-            .map(|folder| self.history(folder))
-            .collect()
+        Vec::from_iter(
+            folders_in(&self.runs())
+                .iter()
+                .map(|folder| history(folder)),
+        )
     }
 
-    fn history(&self, folder: &Path) -> Vec<PathBuf> {
-        let mut paths = super::survey::entries(folder, false);
-        paths.retain(|path| number(path).is_some());
-        paths.sort_by_key(|path| std::cmp::Reverse(number(path)));
-        paths
+    /// The files that a run began to publish, and was killed before it could put in a journal.
+    pub fn pending(&self, variant: &Variant) -> Result<Vec<(PathBuf, Published)>> {
+        let bytes = read_if_present(&self.pending_path(variant))?;
+        Ok(bytes
+            .and_then(|bytes| sealed::decode(&bytes))
+            .unwrap_or_default())
+    }
+
+    pub fn put_pending(&self, variant: &Variant, files: &[(PathBuf, Published)]) -> Result<()> {
+        let path = self.pending_path(variant);
+        if files.is_empty() {
+            unless_missing(fs::remove_file(path))?;
+            return Ok(());
+        }
+        self.write(&path, &sealed::encode(&files))
+    }
+
+    fn pending_path(&self, variant: &Variant) -> PathBuf {
+        self.runs_of(variant).join("pending")
+    }
+
+    fn runs_of(&self, variant: &Variant) -> PathBuf {
+        self.runs().join(variant.id().to_string())
     }
 
     fn runs(&self) -> PathBuf {
@@ -113,6 +183,14 @@ impl Store {
     fn parent(&self) -> Option<PathBuf> {
         Some(self.root.canonicalize().ok()?.parent()?.to_owned())
     }
+}
+
+/// The journals in `folder`, latest first.
+fn history(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = files_in(folder);
+    paths.retain(|path| number(path).is_some());
+    paths.sort_by_key(|path| Reverse(number(path)));
+    paths
 }
 
 fn number(path: &Path) -> Option<u32> {

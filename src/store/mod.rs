@@ -1,79 +1,75 @@
-//! The cache: blobs named by their hash, and records named by a task's key. docs/cache.md has the format.
+//! The cache: blobs named by their hash, and records named by a task's key. docs/cache.md has
+//! the format.
 //!
-//! Files appear by rename, so a reader never sees half of one. Nothing is synced:
-//! what a power loss damages fails its hash or checksum, and is computed again.
+//! Files appear by rename, so a reader never sees half of one. Nothing is synced: what a power
+//! loss damages fails its hash or checksum, and is computed again.
 
+mod blobs;
+mod claims;
+mod index;
 mod journal;
-mod locks;
+mod loans;
+mod lockfile;
 mod record;
+mod remote;
 mod sealed;
 mod sharing;
 mod survey;
+#[cfg(test)]
+mod tests;
 
-use std::collections::HashSet;
-use std::fmt;
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
+use tempfile::{NamedTempFile, TempPath};
 
-pub use self::journal::{Journal, Published, User};
-pub use self::record::{Log, Output, Provenance, Record, digest};
+pub use self::blobs::{Blob, Damaged};
+pub use self::index::{FileIndex, Found};
+pub use self::journal::{Journal, Keys, Ledger, Origin, Published, Variant};
+pub use self::loans::Loans;
+pub use self::lockfile::{Lock, Locked};
+pub use self::record::{Done, Log, Output, Provenance, Record};
+pub use self::remote::Remote;
+pub use self::sharing::Traffic;
 pub use self::survey::Shelf;
-pub use crate::disk::write_whole;
-pub use crate::hash::Hash;
-use crate::remote::Remote;
+use crate::disk::{read_if_present, unless_missing};
+use crate::hash::Hash;
+use crate::monitor::Monitor;
 
 pub const FORMAT: u32 = 1;
-/// A larger download is refused.
-const MAX_BLOB_BYTES: u64 = 4 << 30;
 /// How the names of temporary files start.
 const TEMPORARY: &str = ".respline-";
-const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# respline's cache. Everything here can be regenerated.\n";
+const CANNOT_WRITE: &str = "cannot write to the cache";
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n\
+                         # respline's cache. Everything here can be regenerated.\n";
 
 #[derive(Default)]
 pub struct Store {
     pub root: PathBuf,
-    /// Once one blob has been found damaged, a lookup checks the content of blobs and not just their size.
+    pub monitor: Monitor,
+    /// Once one blob has been found damaged, a lookup checks blobs' content and not just size.
     suspicious: AtomicBool,
     /// The cache's lock file, while it is held.
-    in_use: OnceLock<std::fs::File>,
-    remote: Option<Remote>,
-    borrowed: AtomicBool,
-    downloaded: [AtomicU64; 2],
-    /// What the remote has failed to give.
-    lost: Mutex<HashSet<Hash>>,
+    in_use: OnceLock<File>,
+    usual_file: OnceLock<Metadata>,
+    checked: loans::Checked,
+    sharing: sharing::Sharing,
 }
-
-/// A blob that is missing or fails its hash. It counts as absent from now on.
-#[derive(Debug)]
-pub struct Damaged(pub Hash);
-
-impl fmt::Display for Damaged {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "blob {} of the cache is damaged or missing; `respline run` computes it again, or `--remote` may fetch it",
-            self.0
-        )
-    }
-}
-
-impl std::error::Error for Damaged {}
 
 impl Store {
     /// Writes nothing, so a cache that does not exist yet is an empty one.
-    pub fn open(root: &Path) -> Result<Self> {
-        check_format(
-            &read_if_present(&root.join("format"))?.unwrap_or_default(),
-            &root.to_string_lossy(),
-        )?;
+    pub fn open(root: &Path, monitor: Monitor) -> Result<Self> {
+        let marker = read_if_present(&root.join("format"))?;
+        check_format(&marker.unwrap_or_default(), &root.to_string_lossy())?;
         let store = Self {
             root: root.to_owned(),
+            monitor,
             ..Self::default()
         };
         store.share()?;
@@ -82,164 +78,150 @@ impl Store {
 
     /// Call it before writing.
     pub fn prepare(&self) -> Result<()> {
-        let prepare = || -> Result<()> {
-            fs::create_dir_all(&self.root)?;
-            // A folder that holds other things must not be hidden from git or from backups.
-            let own = ["lock", "tmp", ".gitignore", "CACHEDIR.TAG"];
-            let fresh = fs::read_dir(&self.root)?
-                .flatten()
-                .all(|entry| own.iter().any(|name| entry.file_name() == *name));
-            fs::OpenOptions::new()
-                .create(true)
-                .append(true)
-                .open(self.root.join("lock"))?;
-            self.share()?;
-            fs::create_dir_all(self.root.join("tmp"))?;
-            for (name, text) in [(".gitignore", "*\n"), ("CACHEDIR.TAG", CACHE_TAG)] {
-                if fresh && !self.root.join(name).exists() {
-                    self.place(&self.root.join(name), text.as_bytes())?;
-                }
+        self.create_layout()
+            .with_context(|| format!("cannot use `{}` as the cache", self.root.display()))
+    }
+
+    fn create_layout(&self) -> Result<()> {
+        fs::create_dir_all(&self.root)?;
+        // A folder that holds other things must not be hidden from git or from backups.
+        let own = ["lock", "tmp", ".gitignore", "CACHEDIR.TAG"];
+        let is_fresh = fs::read_dir(&self.root)?
+            .flatten()
+            .all(|entry| own.iter().any(|name| entry.file_name() == *name));
+        fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(self.root.join("lock"))?;
+        self.share()?;
+        fs::create_dir_all(self.temporary_folder())?;
+        for (name, text) in [(".gitignore", "*\n"), ("CACHEDIR.TAG", CACHE_TAG)] {
+            if is_fresh && !self.root.join(name).exists() {
+                self.write(&self.root.join(name), text.as_bytes())?;
             }
-            self.place(&self.root.join("format"), format!("{FORMAT}\n").as_bytes())
-        };
-        prepare().with_context(|| format!("cannot use `{}` as the cache", self.root.display()))
-    }
-
-    pub fn put_blob(&self, name: &str, bytes: &[u8]) -> Result<Output> {
-        let output = Output::of(name, bytes);
-        // Writing even over an existing blob repairs it.
-        self.place(&self.path(Shelf::Blobs, output.hash), bytes)?;
-        Ok(output)
-    }
-
-    pub fn has_blob(&self, hash: Hash) -> bool {
-        self.path(Shelf::Blobs, hash).is_file()
-    }
-
-    /// Fails with [`Damaged`] rather than return the wrong bytes.
-    pub fn read_blob(&self, hash: Hash) -> Result<Vec<u8>> {
-        let path = self.path(Shelf::Blobs, hash);
-        match read_if_present(&path)? {
-            Some(bytes) if Hash::of(&bytes) == hash => return Ok(bytes),
-            Some(_) => self
-                .set_aside(&path, hash)
-                .with_context(|| format!("blob {hash} of the cache is damaged"))?,
-            None => {}
         }
-        if let Some(bytes) = self.download(hash)? {
-            return Ok(bytes);
-        }
-        self.suspicious.store(true, Relaxed);
-        Err(Damaged(hash).into())
+        self.write(&self.root.join("format"), format!("{FORMAT}\n").as_bytes())
     }
 
-    /// Makes sure that a blob is in the cache.
-    pub fn fetch(&self, hash: Hash) -> Result<()> {
-        if !self.has_borrowed() || self.has_blob(hash) {
-            Ok(())
-        } else {
-            self.read_blob(hash).map(drop)
+    /// Whether anything has ever been stored here.
+    pub fn exists(&self) -> bool {
+        self.root.join("lock").exists()
+    }
+
+    /// Moves a file of the cache to where no lookup finds it.
+    pub fn set_aside(&self, path: &Path, name: Hash) -> Result<()> {
+        let aside = self.root.join("damaged");
+        let moved = fs::create_dir_all(&aside)
+            .and_then(|()| fs::rename(path, aside.join(name.to_string())));
+        unless_missing(moved).context("cannot set it aside")?;
+        Ok(())
+    }
+
+    /// Call it after the record's blobs are stored. It supersedes any earlier record of that key.
+    pub fn put_record(&self, shelf: Shelf, record: &Record) -> Result<()> {
+        self.write(&self.path(shelf, record.key), &record.encode())
+    }
+
+    /// The record of `key`, if it is intact.
+    pub fn record(&self, shelf: Shelf, key: Hash) -> Result<Option<Record>> {
+        let bytes = read_if_present(&self.path(shelf, key))?;
+        Ok(bytes.and_then(|bytes| Record::decode(&bytes, key)))
+    }
+
+    /// The record of `key` from either shelf of results.
+    pub fn result(&self, key: Hash) -> Result<Option<Record>> {
+        match self.record(Shelf::Records, key)? {
+            None => self.record(Shelf::Borrowed, key),
+            record => Ok(record),
         }
     }
 
-    /// How many things the remote has failed to give.
-    pub fn losses(&self) -> usize {
-        self.lost().len()
+    /// The whole record behind `done`.
+    pub fn record_of(&self, done: &Done) -> Result<Option<Record>> {
+        // A record that has lost its blobs may stand beside a borrowed one with other outputs.
+        match self.record(Shelf::Records, done.key)? {
+            Some(own) if own.outputs == done.outputs => Ok(Some(own)),
+            own => Ok(self.record(Shelf::Borrowed, done.key)?.or(own)),
+        }
     }
 
-    fn lost(&self) -> MutexGuard<'_, HashSet<Hash>> {
-        self.lost.lock().expect("inserting cannot panic")
+    /// The result of `key`, from this cache or from a remote.
+    pub fn lookup(&self, key: Hash) -> Result<Option<Done>> {
+        match self.lookup_whole(key)? {
+            None => self.borrow(key),
+            done => Ok(done),
+        }
+    }
+
+    /// The result of `key`, if its record is intact and all its blobs are here.
+    pub fn lookup_whole(&self, key: Hash) -> Result<Option<Done>> {
+        let is_present = |output: &Output| self.is_usable(output.blob());
+        let done = self.done(Shelf::Records, key)?;
+        Ok(done.filter(|done| done.outputs.iter().all(is_present)))
+    }
+
+    /// Whether a blob is here. Once one has been found damaged, each is checked.
+    pub fn is_usable(&self, blob: Blob) -> bool {
+        self.has_blob(blob) && (!self.is_suspicious() || self.check_blob(blob).is_ok())
+    }
+
+    fn done(&self, shelf: Shelf, key: Hash) -> Result<Option<Done>> {
+        let bytes = read_if_present(&self.path(shelf, key))?;
+        Ok(bytes.and_then(|bytes| Done::decode(&bytes, key)))
     }
 
     fn is_suspicious(&self) -> bool {
         self.suspicious.load(Relaxed)
     }
 
-    /// Moves a file of the cache to where no lookup finds it.
-    pub fn set_aside(&self, path: &Path, name: Hash) -> Result<()> {
-        let aside = self.root.join("damaged");
-        match fs::create_dir_all(&aside)
-            .and_then(|()| fs::rename(path, aside.join(name.to_string())))
-        {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                Err(error).context("cannot set it aside")
-            }
-            _ => Ok(()),
+    fn temporary_folder(&self) -> PathBuf {
+        self.root.join("tmp")
+    }
+
+    fn temporary_file(&self) -> Result<NamedTempFile> {
+        tempfile::Builder::new()
+            .prefix(TEMPORARY)
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(self.temporary_folder())
+            .context(CANNOT_WRITE)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = self.temporary_file()?;
+        file.as_file_mut().write_all(bytes).context(CANNOT_WRITE)?;
+        install(file.into_temp_path(), path)
+    }
+}
+
+/// Gives a finished temporary file its place in the cache.
+fn install(mut file: TempPath, path: &Path) -> Result<()> {
+    rename_creating_folder(&file, path).context(CANNOT_WRITE)?;
+    file.disable_cleanup(true);
+    Ok(())
+}
+
+fn rename_creating_folder(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(to.with_file_name(""))?;
+            fs::rename(from, to)
         }
+        renamed => renamed,
     }
+}
 
-    /// Call it after the record's blobs are stored. It supersedes any earlier record of that key.
-    pub fn put_record(&self, shelf: Shelf, record: &Record) -> Result<()> {
-        self.place(&self.path(shelf, record.key), &record.encode())
-    }
-
-    /// The record of `key`, if it is intact.
-    pub fn record(&self, shelf: Shelf, key: Hash) -> Result<Option<Record>> {
-        Ok(read_if_present(&self.path(shelf, key))?.and_then(|bytes| Record::decode(&bytes, key)))
-    }
-
-    /// The same from either shelf of results.
-    pub fn result(&self, key: Hash) -> Result<Option<Record>> {
-        self.record(Shelf::Records, key)?.map_or_else(
-            || self.record(Shelf::Borrowed, key),
-            |record| Ok(Some(record)),
-        )
-    }
-
-    /// The result of `key`, from this cache or from a remote.
-    pub fn lookup(&self, key: Hash) -> Result<Option<Record>> {
-        self.lookup_whole(key)?
-            .map_or_else(|| self.borrow(key), |record| Ok(Some(record)))
-    }
-
-    /// The record of `key`, if it is intact and all its blobs are here.
-    pub fn lookup_whole(&self, key: Hash) -> Result<Option<Record>> {
-        let present = |output: &Output| match self.is_suspicious() {
-            true => self.read_blob(output.hash).is_ok(),
-            false => fs::metadata(self.path(Shelf::Blobs, output.hash))
-                .is_ok_and(|blob| blob.len() == output.size),
-        };
-        Ok(self
-            .record(Shelf::Records, key)?
-            .filter(|record| record.outputs.iter().all(present)))
-    }
-
-    fn place(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        let place = || -> io::Result<()> {
-            let everyone = std::fs::Permissions::from_mode(0o666);
-            let mut file = tempfile::Builder::new()
-                .prefix(TEMPORARY)
-                .permissions(everyone)
-                .tempfile_in(self.root.join("tmp"))?;
-            file.write_all(bytes)?;
-            let mut file = file.into_temp_path();
-            match fs::rename(&file, path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {
-                    fs::create_dir_all(path.with_file_name(""))?;
-                    fs::rename(&file, path)?;
-                }
-                renamed => renamed?,
-            }
-            file.disable_cleanup(true);
-            Ok(())
-        };
-        place().context("cannot write to the cache")
-    }
+/// The number in the file `format`.
+fn stated_format(marker: &[u8]) -> Option<u64> {
+    String::from_utf8_lossy(marker).trim().parse().ok()
 }
 
 /// Each record states its own format, so an unreadable marker costs nothing.
-pub fn check_format(marker: &[u8], cache: &str) -> Result<()> {
-    match String::from_utf8_lossy(marker).trim().parse::<u64>() {
-        Ok(format) if format > FORMAT.into() => bail!(
-            "the cache `{cache}` has format {format}, which is newer than the {FORMAT} that this respline reads; upgrade respline, or choose another cache"
+fn check_format(marker: &[u8], cache: &str) -> Result<()> {
+    match stated_format(marker) {
+        Some(format) if format > FORMAT.into() => bail!(
+            "the cache `{cache}` has format {format}, which is newer than the {FORMAT} that this \
+             respline reads; upgrade respline, or choose another cache"
         ),
         _ => Ok(()),
-    }
-}
-
-pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some),
     }
 }

@@ -1,4 +1,4 @@
-//! An action record: what a task's key led to.
+//! A record: what a task's key led to.
 
 use std::path::{Component, Path};
 
@@ -6,23 +6,31 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::{Hash, sealed};
+use super::{Blob, sealed};
+use crate::hash::Hash;
 use crate::key::Ingredients;
+use crate::label::{describe_axes, describe_task};
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub key: Hash,
     pub ingredients: Ingredients,
     pub outputs: Vec<Output>,
+    /// A blob that lists the project's files as the task read them, in the form of `outputs`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sources: Option<Output>,
     pub log: Log,
     pub provenance: Provenance,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// A blob with a name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     pub name: String,
     pub hash: Hash,
     pub size: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -48,6 +56,16 @@ pub struct Provenance {
     pub parents: Vec<Hash>,
 }
 
+/// As much of a record as the tasks downstream need.
+pub struct Done {
+    pub key: Hash,
+    pub outputs: Vec<Output>,
+    /// One hash for the outputs: their names, order, contents and executable bits.
+    pub digest: Hash,
+    pub seconds: f64,
+    pub host: String,
+}
+
 impl Record {
     pub fn encode(&self) -> Vec<u8> {
         sealed::encode(self)
@@ -55,43 +73,89 @@ impl Record {
 
     /// `None` unless it is an intact record of `key`, whose outputs cannot lead out of a folder.
     pub(super) fn decode(bytes: &[u8], key: Hash) -> Option<Self> {
-        sealed::decode::<Self>(bytes)
-            .filter(|record| record.key == key && record.outputs.iter().all(Output::stays_inside))
+        let record: Self = sealed::decode(bytes)?;
+        (record.key == key && stay_inside(&record.outputs)).then_some(record)
+    }
+}
+
+impl Done {
+    /// Like [`Record::decode`], but it skips the ingredients and the log, and so is quicker.
+    pub(super) fn decode(bytes: &[u8], key: Hash) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Brief {
+            key: Hash,
+            outputs: Vec<Output>,
+            provenance: Circumstances,
+        }
+        #[derive(Deserialize)]
+        struct Circumstances {
+            seconds: f64,
+            host: String,
+        }
+        let brief: Brief = sealed::decode(bytes)?;
+        let is_sound = brief.key == key && stay_inside(&brief.outputs);
+        is_sound.then(|| Self {
+            key,
+            digest: Output::digest(&brief.outputs),
+            outputs: brief.outputs,
+            seconds: brief.provenance.seconds,
+            host: brief.provenance.host,
+        })
+    }
+}
+
+impl From<Record> for Done {
+    fn from(record: Record) -> Self {
+        Self {
+            key: record.key,
+            digest: Output::digest(&record.outputs),
+            outputs: record.outputs,
+            seconds: record.provenance.seconds,
+            host: record.provenance.host,
+        }
     }
 }
 
 impl Provenance {
     /// The task, as `stage (axis=value, …)`.
     pub fn describe(&self) -> String {
-        crate::plan::describe_task(
-            &self.stage,
-            self.axes.iter().map(|(axis, value)| (axis.as_str(), value)),
-        )
+        let axes = self.axes.iter().map(|(axis, value)| (axis.as_str(), value));
+        describe_task(&self.stage, &describe_axes(axes))
     }
 }
 
 impl Output {
-    pub fn of(name: &str, bytes: &[u8]) -> Self {
+    pub fn new(name: String, blob: Blob, executable: bool) -> Self {
         Self {
-            name: name.to_owned(),
-            hash: Hash::of(bytes),
-            size: bytes.len() as u64,
+            name,
+            hash: blob.hash,
+            size: blob.size,
+            executable,
         }
     }
 
-    fn stays_inside(&self) -> bool {
-        !self.name.is_empty()
-            && Path::new(&self.name)
-                .components()
-                .all(|part| matches!(part, Component::Normal(_)))
+    pub fn blob(&self) -> Blob {
+        Blob {
+            hash: self.hash,
+            size: self.size,
+        }
+    }
+
+    /// One hash for some files: their names, order, contents and executable bits.
+    pub fn digest(outputs: &[Self]) -> Hash {
+        Hash::of_pieces(outputs.iter().flat_map(|output| {
+            // No name is empty, so an empty piece can only be this mark.
+            let mark = output.executable.then_some(&[][..]);
+            [output.name.as_bytes(), output.hash.as_bytes()]
+                .into_iter()
+                .chain(mark)
+        }))
     }
 }
 
-/// One hash for a task's outputs: their names, order and contents.
-pub fn digest(outputs: &[Output]) -> Hash {
-    Hash::of_pieces(
-        outputs
-            .iter()
-            .flat_map(|output| [output.name.as_bytes(), &output.hash.as_bytes()[..]]),
-    )
+fn stay_inside(outputs: &[Output]) -> bool {
+    let is_plain = |part: Component| matches!(part, Component::Normal(_));
+    outputs
+        .iter()
+        .all(|output| !output.name.is_empty() && Path::new(&output.name).components().all(is_plain))
 }

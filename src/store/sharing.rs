@@ -1,132 +1,227 @@
-//! What the store takes from a remote, and gives to it.
+//! What the store takes from a remote, and gives to a remote or an archive.
 //!
-//! A key needs only the records of the tasks upstream. So a record is *borrowed* without its blobs, and a blob is
-//! fetched when it is first read.
+//! A key needs only the records of the tasks upstream. So a record is *borrowed* without its
+//! blobs, and a blob is fetched when it is first read.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::Result;
 
-use super::{Hash, MAX_BLOB_BYTES, Output, Record, Shelf, Store};
-use crate::cli::say;
-use crate::remote::Remote;
+use super::remote::MARKER;
+use super::{Blob, Done, FORMAT, Output, Record, Remote, Shelf, Store};
+use crate::disk::Draft;
+use crate::hash::Hash;
+use crate::transport::ArchiveWriter;
 
-const MAX_RECORD_BYTES: u64 = 512 << 20;
+/// Room for the names of a few million outputs.
+const MAX_RECORD_BYTES: u64 = 1 << 30;
+
+#[derive(Default)]
+pub(super) struct Sharing {
+    remote: Option<Remote>,
+    has_borrowed: AtomicBool,
+    downloaded: Mutex<Traffic>,
+    /// The records and blobs that the remote has failed to give.
+    lost: Mutex<HashSet<Hash>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub blobs: u64,
+    pub bytes: u64,
+}
+
+impl Traffic {
+    pub fn add(&mut self, blob: Blob) {
+        self.blobs += 1;
+        self.bytes += blob.size;
+    }
+}
 
 impl Store {
-    pub fn with_remote(self, remote: Remote) -> Result<Self> {
+    pub fn with_remote(mut self, remote: Remote) -> Result<Self> {
         self.prepare()?;
-        Ok(Self {
-            remote: Some(remote),
-            ..self
-        })
+        self.sharing.remote = Some(remote);
+        Ok(self)
     }
 
     /// Whether some result that was looked up may lack its blobs.
     pub fn has_borrowed(&self) -> bool {
-        self.borrowed.load(Relaxed)
+        self.sharing.has_borrowed.load(Relaxed)
     }
 
-    /// The number and the size of the blobs that have been downloaded.
-    pub fn downloaded(&self) -> [u64; 2] {
-        self.downloaded.each_ref().map(|count| count.load(Relaxed))
+    pub fn downloaded(&self) -> Traffic {
+        *self.sharing.downloaded.lock().expect("adding cannot panic")
     }
 
-    /// A record whose blobs need not be here. Once a blob has been missed, they must be within reach.
-    pub(super) fn borrow(&self, key: Hash) -> Result<Option<Record>> {
-        let mut record = self.record(Shelf::Borrowed, key)?;
-        if let Some(remote) = &self.remote
-            && !self.is_usable(record.as_ref())?
-            && let Some(bytes) = remote.get(&Shelf::Records.name(key), MAX_RECORD_BYTES)?
-        {
-            record = Record::decode(&bytes, key).filter(|record| record.ingredients.key() == key);
-            match record {
-                Some(_) => self.place(&self.path(Shelf::Borrowed, key), &bytes)?,
-                None => drop(self.lose(key, "record", "is damaged")),
+    /// How many things the remote has failed to give.
+    pub fn losses(&self) -> usize {
+        self.lost().len()
+    }
+
+    /// Makes sure that a blob of a borrowed record is in the cache.
+    pub fn fetch(&self, blob: Blob) -> Result<()> {
+        if !self.has_borrowed() || self.has_blob(blob) || self.download(blob)? {
+            return Ok(());
+        }
+        self.check_blob(blob)
+    }
+
+    /// A result whose blobs need not be here.
+    pub(super) fn borrow(&self, key: Hash) -> Result<Option<Done>> {
+        let mut done = self.if_usable(self.done(Shelf::Borrowed, key)?)?;
+        if done.is_none() {
+            done = self.if_usable(self.download_record(key)?.map(Done::from))?;
+        }
+        self.sharing.has_borrowed.fetch_or(done.is_some(), Relaxed);
+        Ok(done)
+    }
+
+    /// Once a blob has been missed, a result counts only if all its blobs are within reach.
+    fn if_usable(&self, done: Option<Done>) -> Result<Option<Done>> {
+        if self.is_suspicious() {
+            for output in done.iter().flat_map(|done| &done.outputs) {
+                if !self.is_within_reach(output.blob())? {
+                    return Ok(None);
+                }
             }
         }
-        let usable = self.is_usable(record.as_ref())?;
-        self.borrowed.fetch_or(usable, Relaxed);
-        Ok(record.filter(|_| usable))
+        Ok(done)
     }
 
-    fn is_usable(&self, record: Option<&Record>) -> Result<bool> {
-        let Some(record) = record else {
+    fn is_within_reach(&self, blob: Blob) -> Result<bool> {
+        if self.has_blob(blob) {
+            return Ok(true);
+        }
+        let Some(remote) = self.remote_for(blob.hash) else {
             return Ok(false);
         };
-        for output in record
-            .outputs
-            .iter()
-            .filter(|output| self.is_suspicious() && !self.has_blob(output.hash))
-        {
-            let Some(remote) = self
-                .remote
-                .as_ref()
-                .filter(|_| !self.lost().contains(&output.hash))
-            else {
-                return Ok(false);
-            };
-            if remote.size(&Shelf::Blobs.name(output.hash))? != Some(output.size) {
-                self.lose(output.hash, "blob", "is missing or damaged");
-                return Ok(false);
-            }
+        let is_there = remote.size(&Shelf::Blobs.name(blob.hash))? == Some(blob.size);
+        if !is_there {
+            self.lose(blob.hash, "blob", "is missing or damaged");
         }
-        Ok(true)
+        Ok(is_there)
     }
 
-    /// A blob from the remote, which is then in the cache too.
-    pub(super) fn download(&self, hash: Hash) -> Result<Option<Vec<u8>>> {
-        let Some(remote) = &self.remote else {
+    fn download_record(&self, key: Hash) -> Result<Option<Record>> {
+        let Some(remote) = self.remote_for(key) else {
             return Ok(None);
         };
-        match remote.get(&Shelf::Blobs.name(hash), MAX_BLOB_BYTES)? {
-            Some(bytes) if Hash::of(&bytes) == hash => {
-                self.place(&self.path(Shelf::Blobs, hash), &bytes)?;
-                self.downloaded[0].fetch_add(1, Relaxed);
-                self.downloaded[1].fetch_add(bytes.len() as u64, Relaxed);
-                Ok(Some(bytes))
-            }
-            found => Ok(self.lose(
-                hash,
-                "blob",
-                if found.is_some() {
-                    "fails its hash"
-                } else {
-                    "is missing"
-                },
-            )),
+        let mut bytes = Vec::new();
+        if !remote.get(&Shelf::Records.name(key), MAX_RECORD_BYTES, &mut bytes)? {
+            return Ok(None);
         }
+        let record = Record::decode(&bytes, key).filter(|record| record.ingredients.key() == key);
+        match record {
+            Some(_) => self.write(&self.path(Shelf::Borrowed, key), &bytes)?,
+            None => self.lose(key, "record", "is damaged"),
+        }
+        Ok(record)
+    }
+
+    /// Brings a blob from the remote into the cache. Returns whether the remote had it, intact.
+    pub(super) fn download(&self, blob: Blob) -> Result<bool> {
+        let Some(remote) = self.remote_for(blob.hash) else {
+            return Ok(false);
+        };
+        let mut exists = false;
+        let received = self.receive(blob, |sink| {
+            exists = remote.get(&Shelf::Blobs.name(blob.hash), blob.size, sink)?;
+            Ok(())
+        })?;
+        if received {
+            let downloaded = &self.sharing.downloaded;
+            downloaded.lock().expect("adding cannot panic").add(blob);
+        } else {
+            let fault = if exists {
+                "fails its hash"
+            } else {
+                "is missing"
+            };
+            self.lose(blob.hash, "blob", fault);
+        }
+        Ok(received)
+    }
+
+    /// The remote, unless it has failed to give `name` before.
+    fn remote_for(&self, name: Hash) -> Option<&Remote> {
+        let remote = self.sharing.remote.as_ref();
+        remote.filter(|_| !self.lost().contains(&name))
     }
 
     /// Warns the first time.
-    fn lose(&self, hash: Hash, what: &str, problem: &str) -> Option<Vec<u8>> {
-        if self.lost().insert(hash) {
-            say(&format!(
-                "warning: {what} {} of the remote {problem}, so its task counts as not run",
-                hash.short()
+    fn lose(&self, name: Hash, what: &str, fault: &str) {
+        if self.lost().insert(name) {
+            self.monitor.warn(&format!(
+                "{what} {} of the remote {fault}, so its task counts as not run",
+                name.short()
             ));
         }
-        None
+    }
+
+    fn lost(&self) -> MutexGuard<'_, HashSet<Hash>> {
+        self.sharing.lost.lock().expect("inserting cannot panic")
     }
 
     /// Uploads a blob unless `remote` has it. Returns whether it did.
     pub fn push_blob(&self, remote: &Remote, output: &Output, force: bool) -> Result<bool> {
         let name = Shelf::Blobs.name(output.hash);
-        let needed =
-            (force && self.has_blob(output.hash)) || remote.size(&name)? != Some(output.size);
-        if needed {
-            remote.put(&name, self.read_blob(output.hash)?)?;
+        let is_forced = force && self.has_blob(output.blob());
+        let is_needed = is_forced || remote.size(&name)? != Some(output.size);
+        if is_needed {
+            let work = format!("uploading `{}`", output.name);
+            self.stream_blob(output.blob(), work, |source| {
+                remote.put(&name, source, output.size)
+            })?;
         }
-        Ok(needed)
+        Ok(is_needed)
     }
 
-    /// The same for a record. Call it once its blobs are there.
+    /// Uploads a record unless `remote` has it. Call it once its blobs are there.
     pub fn push_record(&self, remote: &Remote, record: &Record) -> Result<bool> {
-        let (name, bytes) = (Shelf::Records.name(record.key), record.encode());
-        let needed = remote.get(&name, MAX_RECORD_BYTES)?.as_ref() != Some(&bytes);
-        if needed {
-            remote.put(&name, bytes)?;
+        let name = Shelf::Records.name(record.key);
+        let ours = record.encode();
+        let mut theirs = Vec::new();
+        remote.get(&name, MAX_RECORD_BYTES, &mut theirs)?;
+        if theirs != ours {
+            remote.put(&name, &mut ours.as_slice(), ours.len() as u64)?;
         }
-        Ok(needed)
+        Ok(theirs != ours)
+    }
+
+    /// Writes one zip file that serves as a remote. `index` becomes its `index.csv`.
+    pub fn write_archive(
+        &self,
+        path: &Path,
+        records: impl Iterator<Item = Result<Record>>,
+        index: &[u8],
+    ) -> Result<()> {
+        let mut draft = Draft::new(path)?;
+        let mut zip = ArchiveWriter::new(draft.file());
+        zip.add_bytes(MARKER, format!("{FORMAT}\n").as_bytes())?;
+        let mut written = HashSet::new();
+        for record in records {
+            let record = record?;
+            for output in &record.outputs {
+                let name = Shelf::Blobs.name(output.hash);
+                if written.insert(name.clone()) {
+                    let work = format!("archiving `{}`", output.name);
+                    self.stream_blob(output.blob(), work, |source| {
+                        zip.add(&name, source, output.size)
+                    })?;
+                }
+            }
+            let name = Shelf::Records.name(record.key);
+            if written.insert(name.clone()) {
+                zip.add_bytes(&name, &record.encode())?;
+            }
+        }
+        zip.add_bytes("index.csv", index)?;
+        zip.finish()?;
+        draft.replace()?;
+        Ok(())
     }
 }

@@ -1,11 +1,15 @@
-//! What is in the cache, for `verify` and `gc`. Only files with respline's own names count, and no link is followed.
+//! Where things are in the cache, and lists of them for `verify` and `gc`.
+//!
+//! Only files with respline's own names are listed, and no link is followed.
 
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 
-use super::{FORMAT, Hash, Store, TEMPORARY};
+use super::{FORMAT, Store, TEMPORARY};
+use crate::hash::Hash;
 
 /// A folder of files that are named by a hash.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Shelf {
     Blobs,
     Records,
@@ -20,9 +24,9 @@ impl Shelf {
     pub const RESULTS: [Self; 2] = [Self::Records, Self::Borrowed];
 
     /// A file's path from the root of any cache.
-    pub fn name(self, hash: Hash) -> PathBuf {
-        let name = hash.to_string();
-        format!("v{FORMAT}/{}/{}/{name}", self.folder(), &name[..2]).into()
+    pub fn name(self, hash: Hash) -> String {
+        let name = hash.hex();
+        format!("v{FORMAT}/{}/{}/{name}", self.folder(), &name[..2])
     }
 
     fn folder(self) -> &'static str {
@@ -41,50 +45,51 @@ impl Store {
     }
 
     pub fn list(&self, shelf: Shelf) -> Vec<Hash> {
-        let shelf_folder = self.root.join(format!("v{FORMAT}/{}", shelf.folder()));
-        let paths = entries(&shelf_folder, true)
-            .into_iter()
-            .flat_map(|folder| entries(&folder, false));
-        paths
-            .filter_map(|path| hash_named(&path).filter(|&hash| self.path(shelf, hash) == path))
-            .collect()
+        let folders = folders_in(&self.root.join(format!("v{FORMAT}/{}", shelf.folder())));
+        let paths = folders.iter().flat_map(|folder| files_in(folder));
+        let if_in_place =
+            |path: PathBuf| hash_named(&path).filter(|&hash| self.path(shelf, hash) == path);
+        paths.filter_map(if_in_place).collect()
     }
 
-    /// What killed runs have left, and what has been set aside as damaged.
+    /// Every project's index of its files.
+    pub fn indexes(&self) -> Vec<PathBuf> {
+        named_by_hash(&self.index_folder())
+    }
+
+    /// The files and folders that killed runs have left, and what has been set aside as damaged.
     pub fn litter(&self) -> Vec<PathBuf> {
-        let mut paths = entries(&self.root.join("tmp"), false);
+        let mut paths = entries(&self.temporary_folder(), |kind| !kind.is_symlink());
         paths.retain(|path| {
-            path.file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY))
+            let name = path.file_name().unwrap_or_default();
+            name.to_string_lossy().starts_with(TEMPORARY)
         });
-        paths.extend(
-            entries(&self.root.join("damaged"), false)
-                .into_iter()
-                .filter(|path| hash_named(path).is_some()),
-        );
+        paths.extend(named_by_hash(&self.root.join("damaged")));
         paths
     }
 }
 
-/// The real folders, or else the real files, in `folder`, sorted.
-pub(super) fn entries(folder: &Path, folders: bool) -> Vec<PathBuf> {
-    let entries = (!folder.is_symlink())
-        .then(|| std::fs::read_dir(folder))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flatten();
-    let wanted = entries.filter(|entry| {
-        entry.file_type().is_ok_and(|kind| {
-            if folders {
-                kind.is_dir()
-            } else {
-                kind.is_file()
-            }
-        })
-    });
-    let mut paths: Vec<_> = wanted.map(|entry| entry.path()).collect();
+pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
+    entries(folder, FileType::is_file)
+}
+
+pub(super) fn folders_in(folder: &Path) -> Vec<PathBuf> {
+    entries(folder, FileType::is_dir)
+}
+
+/// Sorted. A folder that cannot be listed counts as empty.
+fn entries(folder: &Path, is_wanted: fn(&FileType) -> bool) -> Vec<PathBuf> {
+    let listing = folder.read_dir().ok().filter(|_| !folder.is_symlink());
+    let all = listing.into_iter().flatten().flatten();
+    let wanted = all.filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)));
+    let mut paths = Vec::from_iter(wanted.map(|entry| entry.path()));
     paths.sort();
+    paths
+}
+
+fn named_by_hash(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = files_in(folder);
+    paths.retain(|path| hash_named(path).is_some());
     paths
 }
 

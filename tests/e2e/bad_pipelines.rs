@@ -24,7 +24,7 @@ const MISTAKES: &[(&str, &str, u32, &[&str])] = &[
         5,
         &["unknown key `stagse`", "did you mean `stages`?"],
     ),
-    ("version: 1", "version: 2", 1, &["expected version 1"]),
+    ("version: 1", "version: 3", 1, &["expected version 1 or 2"]),
     (
         "    matrix: {width",
         "    matrx: {width",

@@ -7,4 +7,4 @@ mod streams;
 
 pub use process::{RESERVED, tool_version};
 pub use scratch::remove_spare_folders;
-pub use stage::Command;
+pub use stage::{Command, disguise, was_killed};

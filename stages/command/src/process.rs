@@ -1,5 +1,6 @@
 //! Runs `sh` in a process group of its own, and leaves nothing of that group behind.
 
+use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -36,7 +37,7 @@ pub fn shell(script: &str) -> Command {
 pub fn tool_version(
     script: &str,
     folder: &Path,
-    env: &[(String, Option<String>)],
+    env: &BTreeMap<String, Option<String>>,
     context: &Context,
 ) -> Result<String> {
     let mut shell = shell(script);

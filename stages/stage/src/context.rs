@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use crate::File;
+use crate::{Allowance, File, NeedsMemory, Workplace};
 
 /// The contents of files, by what stands for them in a [`File`].
-pub type Snapshots = HashMap<String, Arc<[u8]>>;
+pub type Snapshots = HashMap<String, Vec<u8>>;
 
 /// A running task's files, share of the machine, cancellation, progress and log.
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Context {
     cores: Arc<Cores>,
     held: usize,
     gpu: Option<usize>,
+    memory: Arc<Allowance>,
+    workplace: Option<Arc<dyn Workplace>>,
     interrupt: Arc<AtomicBool>,
     deadline: Option<Instant>,
     progress: AtomicU64,
@@ -51,6 +53,27 @@ impl Context {
             gpu,
             ..self
         }
+    }
+
+    pub fn within(self, memory: Arc<Allowance>) -> Self {
+        Self { memory, ..self }
+    }
+
+    pub fn at(self, workplace: Arc<dyn Workplace>) -> Self {
+        Self {
+            workplace: Some(workplace),
+            ..self
+        }
+    }
+
+    pub fn workplace(&self) -> Option<&dyn Workplace> {
+        self.workplace.as_deref()
+    }
+
+    /// Call it before taking about `bytes` of memory that [`cost`](crate::Stage::cost) could not
+    /// foresee.
+    pub fn reserve(&self, bytes: u64) -> Result<(), NeedsMemory> {
+        self.memory.reserve(bytes)
     }
 
     /// The most threads that the task can ever be given.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::Cell;
 
-const MAX_ENTRIES: usize = 100_000;
+const MAX_ENTRIES: usize = 5_000_000;
 const MAX_DEPTH: usize = 32;
 
 /// `axis=value,axis=value`, as one safe and distinct file name.
@@ -73,14 +73,19 @@ pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<Stri
                 entries <= MAX_ENTRIES,
                 "there are more files than the limit of {MAX_ENTRIES}"
             );
-            match entry
-                .path()
-                .metadata()
-                .with_context(|| format!("cannot read `{name}`"))?
-            {
-                kind if kind.is_file() => files.push(name),
-                kind if kind.is_dir() => folders.extend(enter(&entry.path()).then(|| name + "/")),
-                _ => bail!("`{name}` is neither a file nor a folder"),
+            let mut kind = entry.file_type()?;
+            if kind.is_symlink() {
+                let target = entry.path().metadata();
+                kind = target
+                    .with_context(|| format!("cannot read `{name}`"))?
+                    .file_type();
+            }
+            if kind.is_file() {
+                files.push(name);
+            } else if !kind.is_dir() {
+                bail!("`{name}` is neither a file nor a folder");
+            } else if enter(&entry.path()) {
+                folders.push(name + "/");
             }
         }
     }

@@ -1,6 +1,7 @@
 //! What a task receives, and how gathered tables are put together.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Context as _, Result, bail};
 
@@ -12,6 +13,16 @@ pub trait Files: Send + Sync {
 
     fn read(&self, name: &str) -> Result<Vec<u8>>;
 
+    /// Puts all the files in `folder`, which it creates, for a program to read.
+    fn place(&self, _folder: &Path) -> Result<()> {
+        bail!("these outputs cannot be given to a program")
+    }
+
+    /// Fails if the task that reads may not take `bytes` more of memory.
+    fn reserve(&self, _bytes: u64) -> Result<()> {
+        Ok(())
+    }
+
     /// The table called `name`, or with `None` the main table.
     fn find_table(&self, name: Option<&str>) -> Result<Option<Table>> {
         let wanted = |file: &&str| {
@@ -22,8 +33,10 @@ pub trait Files: Send + Sync {
         };
         let bytes = self.read(file)?;
         let table = if file.ends_with(".csv") {
+            self.reserve(Table::memory_for_csv(&bytes))?;
             Table::from_csv(&bytes)
         } else {
+            self.reserve(Table::memory_for_parquet(&bytes))?;
             Table::from_parquet(&bytes)
         };
         table

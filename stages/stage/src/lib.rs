@@ -7,22 +7,26 @@
 mod context;
 mod folders;
 mod inputs;
+mod memory;
 mod outputs;
 mod params;
 mod suggest;
 mod table;
+mod workplace;
 
 pub use context::{Context, Cores, Snapshots, Stopped};
 pub use folders::{file_name, folder_name, list_files};
 pub use inputs::{Files, Input, Inputs, Part};
+pub use memory::{Allowance, NeedsMemory};
 pub use outputs::Outputs;
 pub use params::{Count, File, Invalid, Many, Positive, Seed};
 pub use suggest::{hint, nearest};
 pub use table::{Cell, Table, power_of_ten};
+pub use workplace::Workplace;
 
 use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 /// A stage kind. The implementing struct is its parameters.
 ///
@@ -90,7 +94,7 @@ impl Port {
 }
 
 /// What one task is expected to take on one core.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Cost {
     pub seconds: f64,
     pub bytes: u64,

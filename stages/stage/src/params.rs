@@ -81,7 +81,8 @@ impl<const MIN: u64, const MAX: u64> JsonSchema for Count<MIN, MAX> {
 
 /// A file that the user names. The stage gets its content from [`Context::file`](crate::Context::file).
 ///
-/// The engine reads the file once, before anything runs, and puts the hash of that snapshot here and so in the key.
+/// The engine keeps a copy of the file before anything runs, and puts its hash here and so in the
+/// key.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "respline-file")]
 #[schemars(inline, description = "")]

@@ -14,6 +14,8 @@ use super::{Cell, Table};
 
 /// A small compressed file can hold far more than fits in memory.
 const MAX_CELLS: usize = 100_000_000;
+/// What a cell takes while it is decoded, gathered and worked on.
+const BYTES_FOR_A_CELL: u64 = 96;
 
 thread_local! {
     static DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
@@ -30,28 +32,29 @@ impl Table {
         Ok(bytes)
     }
 
+    /// About what a stage needs for the table in this CSV file.
+    pub fn memory_for_csv(bytes: &[u8]) -> u64 {
+        let cells = bytes.iter().filter(|byte| b",\n".contains(byte)).count();
+        cells as u64 * BYTES_FOR_A_CELL + bytes.len() as u64
+    }
+
+    /// About what a stage needs for the table in this Parquet file, or 0 if it will be refused.
+    pub fn memory_for_parquet(bytes: &[u8]) -> u64 {
+        let count = || {
+            let mut reader = ParquetReader::new(Cursor::new(bytes));
+            Ok(reader.num_rows()?.saturating_mul(reader.schema()?.len()))
+        };
+        let cells = decoding(count).ok().filter(|&cells| cells <= MAX_CELLS);
+        cells.unwrap_or(0) as u64 * BYTES_FOR_A_CELL
+    }
+
     pub fn from_parquet(bytes: &[u8]) -> Result<Self> {
         Self::from_parquet_columns(bytes, |_| true)
     }
 
     /// Decodes only the `wanted` columns. The others are empty, whatever their type.
     pub fn from_parquet_columns(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        // polars panics on some damaged files. That is bad input, so it gets an error and no crash report.
-        static QUIET: Once = Once::new();
-        QUIET.call_once(|| {
-            let report = panic::take_hook();
-            panic::set_hook(Box::new(move |info| {
-                if !DECODING.get() {
-                    report(info)
-                }
-            }));
-        });
-        DECODING.set(true);
-        let table = panic::catch_unwind(AssertUnwindSafe(|| Self::decode_parquet(bytes, wanted)));
-        DECODING.set(false);
-        table.unwrap_or_else(|_| {
-            bail!("the Parquet data is damaged, or has a type that cannot be read")
-        })
+        decoding(|| Self::decode_parquet(bytes, wanted))
     }
 
     fn decode_parquet(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Result<Self> {
@@ -157,4 +160,22 @@ fn inert(text: &str) -> String {
     } else {
         text.to_owned()
     }
+}
+
+/// polars panics on some damaged files. That is bad input, so it gets an error and no crash report.
+fn decoding<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !DECODING.get() {
+                report(info)
+            }
+        }));
+    });
+    DECODING.set(true);
+    let decoded = panic::catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(false);
+    decoded
+        .unwrap_or_else(|_| bail!("the Parquet data is damaged, or has a type that cannot be read"))
 }

@@ -1,0 +1,158 @@
+//! How the outputs of two results differ.
+
+use std::fmt;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use respline_stage::Cell;
+use serde::Serialize;
+
+use super::numbers::Numbers;
+use crate::store::Output;
+
+const MODE_ONLY: &str = "its executable bit differs";
+
+/// One result's outputs, and how to read them.
+pub struct Side<'a> {
+    pub outputs: &'a [Output],
+    pub read: &'a dyn Fn(&Output) -> Result<Vec<u8>>,
+}
+
+/// An output that differs between two results.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChange {
+    pub file: String,
+    /// What differs besides the numbers, if anything.
+    pub note: Option<&'static str>,
+    /// The columns that moved, the furthest first.
+    pub columns: Vec<Movement>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Movement {
+    pub column: String,
+    pub largest_difference: f64,
+    /// That over the column's largest magnitude.
+    pub relative: f64,
+    /// Counted from 1.
+    pub row: usize,
+    pub old: f64,
+    pub new: f64,
+}
+
+impl FileChange {
+    pub fn is_mode_only(&self) -> bool {
+        self.note == Some(MODE_ONLY)
+    }
+}
+
+pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
+    let mut pairs = IndexMap::<&str, [Option<&Output>; 2]>::new();
+    for (index, side) in [old, new].into_iter().enumerate() {
+        for output in side.outputs {
+            pairs.entry(&output.name).or_default()[index] = Some(output);
+        }
+    }
+    let mut changes = Vec::new();
+    for (name, pair) in pairs
+        .into_iter()
+        .filter(|(_, [before, after])| before != after)
+    {
+        let (note, columns) = match pair {
+            [_, None] => (Some("removed"), Vec::new()),
+            [None, _] => (Some("added"), Vec::new()),
+            [Some(before), Some(after)] if before.hash == after.hash => {
+                (Some(MODE_ONLY), Vec::new())
+            }
+            [Some(before), Some(after)] => match old.numbers(before)?.zip(new.numbers(after)?) {
+                Some((before, after)) => {
+                    let note = "its shape, text or empty cells differ";
+                    (
+                        (before.rest != after.rest).then_some(note),
+                        movements(&before, &after),
+                    )
+                }
+                None => (None, Vec::new()),
+            },
+        };
+        changes.push(FileChange {
+            file: name.to_owned(),
+            note: note.or(columns.is_empty().then_some("its bytes differ")),
+            columns,
+        });
+    }
+    Ok(changes)
+}
+
+impl Side<'_> {
+    fn numbers(&self, output: &Output) -> Result<Option<Numbers>> {
+        Numbers::read(&output.name, output.size, || (self.read)(output))
+    }
+}
+
+/// Columns of unequal length are not compared, as their rows may not correspond.
+fn movements(old: &Numbers, new: &Numbers) -> Vec<Movement> {
+    let movement = |(column, old): (&String, &Vec<f64>)| {
+        let new = new
+            .series
+            .get(column)
+            .filter(|new| new.len() == old.len())?;
+        let differences = (0..old.len())
+            .map(|row| ((old[row] - new[row]).abs(), row))
+            .filter(|(difference, _)| *difference > 0.0 && difference.is_finite());
+        let (largest_difference, row) = differences.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let size = old
+            .iter()
+            .chain(new)
+            .filter(|value| value.is_finite())
+            .fold(0.0, |size, value| value.abs().max(size));
+        Some(Movement {
+            column: column.clone(),
+            largest_difference,
+            relative: largest_difference / size,
+            row: row + 1,
+            old: old[row],
+            new: new[row],
+        })
+    };
+    let mut movements: Vec<_> = old.series.iter().filter_map(movement).collect();
+    movements.sort_by(|a, b| b.relative.total_cmp(&a.relative));
+    movements
+}
+
+impl fmt::Display for FileChange {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let short = |value: f64, digits| Cell::from(value).rounded(digits);
+        let moved = self.columns.iter().take(3).map(
+            |Movement {
+                 column,
+                 largest_difference,
+                 row,
+                 old,
+                 new,
+                 ..
+             }| {
+                format!(
+                    "`{column}` moved by up to {} (row {row}: {} -> {})",
+                    short(*largest_difference, 3),
+                    short(*old, 6),
+                    short(*new, 6)
+                )
+            },
+        );
+        let more = (self.columns.len() > 3)
+            .then(|| format!("and {} more columns", self.columns.len() - 3));
+        write!(
+            f,
+            "{}: {}",
+            self.file,
+            self.note
+                .map(str::to_owned)
+                .into_iter()
+                .chain(moved)
+                .chain(more)
+                .collect::<Vec<_>>()
+                .join("; ")
+        )
+    }
+}

@@ -1,0 +1,81 @@
+//! What runs on a node: one job's actions, one after another.
+
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::array::{Build, Event, Folder, Manifest, read_json};
+use crate::execute::{Action, Finished, Machine};
+use crate::load::kinds::was_killed;
+use crate::monitor::Monitor;
+use crate::store::{Damaged, Store};
+
+/// `scancel` signals a job's processes one by one, and ours may be the last by this much.
+const SIGNAL_DELAY: Duration = Duration::from_millis(200);
+
+/// Runs job number `index` of the array whose folder is given.
+pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
+    let cache = folder.ancestors().nth(2);
+    let store = Store::open(cache.context("a job's folder lies in a cache")?, monitor)?;
+    let folder = Folder(folder.to_owned());
+    let manifest: Manifest = read_json(&folder.manifest())?;
+    ensure!(
+        manifest.build == Build::current(),
+        "this respline has other code fingerprints than the one that submitted the job; was it \
+         rebuilt since?"
+    );
+    // A node may show a job more cores than it was given.
+    let cores = std::env::var("SLURM_CPUS_PER_TASK").unwrap_or_default();
+    let machine = Machine::new(
+        Arc::new(store),
+        cores.parse().unwrap_or(1),
+        manifest.scratch,
+    )?;
+    let monitor = &machine.store.monitor;
+
+    let mut events = fs_err::File::create(folder.events(index))?;
+    for mut action in read_json::<Vec<Action>>(&folder.actions(index))? {
+        let key = action.key;
+        let mut report = |event: &Event| {
+            let line = serde_json::json!((key, event)).to_string() + "\n";
+            events.write_all(line.as_bytes())
+        };
+        report(&Event::Started)?;
+        monitor.note(&format!("running {}", action.provenance.describe()));
+        // Slurm numbers a job's devices from 0.
+        action.gpu = action.gpu.map(|_| 0);
+        let result = perform(&machine, action);
+        if result.is_err() {
+            std::thread::sleep(SIGNAL_DELAY);
+            // Slurm signals a command too, and its death is then no failure of the task.
+            monitor.proceed()?;
+        }
+        let event = describe(result);
+        report(&event)?;
+        match event {
+            Event::Killed(_) => break,
+            Event::Failed(_) if !manifest.keep_going => break,
+            _ => monitor.proceed()?,
+        }
+    }
+    Ok(())
+}
+
+fn perform(machine: &Machine, action: Action) -> Result<Finished> {
+    action.check_versions(&machine.store.monitor)?;
+    machine.perform(&Arc::new(action), None, &drop)
+}
+
+fn describe(result: Result<Finished>) -> Event {
+    match result {
+        Ok(Finished { ran, warnings, .. }) => Event::Done { ran, warnings },
+        Err(error) => match error.downcast_ref() {
+            Some(Damaged(hash)) => Event::Damaged(*hash),
+            None if was_killed(&error) => Event::Killed(format!("{error:#}")),
+            None => Event::Failed(format!("{error:#}")),
+        },
+    }
+}

@@ -1,0 +1,175 @@
+//! Gives a running task its sources and inputs: as bytes, as copies, or on loan.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+use respline_stage::{Allowance, Files, Input, Inputs, Part, Snapshots, Workplace};
+use tempfile::TempDir;
+
+use super::{Action, Machine};
+use crate::disk::make_read_only;
+use crate::results::{Stored, read_listing};
+use crate::store::{Loans, Output, Store};
+
+pub struct Provider {
+    store: Arc<Store>,
+    action: Arc<Action>,
+    sources: Vec<Output>,
+    memory: Arc<Allowance>,
+    loans: Loans,
+    scratch: PathBuf,
+    /// A folder in the cache, if there is something to lend and `scratch` cannot hold links.
+    near_blobs: Option<TempDir>,
+}
+
+impl Provider {
+    pub fn new(machine: &Machine, action: &Arc<Action>, memory: Arc<Allowance>) -> Result<Self> {
+        let store = &machine.store;
+        let listing = action.sources.as_ref();
+        let sources = listing
+            .map(|listing| read_listing(store, listing))
+            .transpose()?;
+        let sources = sources.unwrap_or_default();
+        let lends = action.read_only
+            && sources
+                .iter()
+                .chain(action.input_files())
+                .any(Output::can_be_lent);
+        let is_too_far = lends && !store.can_link_into(&machine.scratch);
+        Ok(Self {
+            store: store.clone(),
+            action: action.clone(),
+            sources,
+            memory,
+            loans: Loans::default(),
+            scratch: machine.scratch.clone(),
+            near_blobs: is_too_far.then(|| store.folder_for_links()).transpose()?,
+        })
+    }
+
+    /// The contents of the files that a built-in stage's parameters name.
+    pub fn snapshots(&self) -> Result<Snapshots> {
+        if self.action.kind()?.is_command() {
+            return Ok(Snapshots::new());
+        }
+        let read = |file: &Output| {
+            // The stage will decode it into something several times its size.
+            self.memory.reserve(file.size.saturating_mul(8))?;
+            Ok((file.hash.to_string(), self.store.read_blob(file.blob())?))
+        };
+        self.sources.iter().map(read).collect()
+    }
+
+    pub fn inputs(&self) -> Inputs<'_> {
+        let mut inputs = Inputs::new();
+        for delivery in &self.action.inputs {
+            let parts = delivery.parts.iter().map(|(labels, outputs)| Part {
+                labels: labels.clone(),
+                files: Box::new(Provided {
+                    provider: self,
+                    stored: Stored::new(&self.store, outputs),
+                }),
+            });
+            let input = Input {
+                parts: parts.collect(),
+                output: delivery.output.clone(),
+            };
+            inputs = inputs.with(&delivery.port, input);
+        }
+        inputs
+    }
+
+    /// Fails if the task changed a file that it was lent.
+    pub fn recall_loans(&self) -> Result<()> {
+        self.loans.recall(&self.store)
+    }
+
+    fn place(&self, files: &[Output], folder: &Path) -> Result<()> {
+        let meter = self.store.monitor.count("copying", files.len());
+        let mut made = HashSet::new();
+        for file in files {
+            meter.advance(1)?;
+            let path = folder.join(&file.name);
+            if made.insert(Path::new(&file.name).parent()) {
+                fs::create_dir_all(path.with_file_name(""))?;
+            }
+            self.place_one(file, &path)
+                .with_context(|| format!("cannot put `{}` in the command's folder", file.name))?;
+        }
+        Ok(())
+    }
+
+    fn place_one(&self, file: &Output, path: &Path) -> Result<()> {
+        let read_only = self.action.read_only && file.is_large();
+        if read_only && file.can_be_lent() && self.loans.lend(&self.store, file, path)? {
+            return Ok(());
+        }
+        // `x` and `../work/x` can be one path, and writing through a link would harm its blob.
+        let mut copy = fs::File::create_new(path)?.into_file();
+        self.store.copy_out(file, &mut copy)?;
+        if read_only {
+            make_read_only(&copy)?;
+        }
+        Ok(())
+    }
+
+    fn folder_for<'a>(&self, mut files: impl Iterator<Item = &'a Output>) -> Option<&Path> {
+        let folder = self.near_blobs.as_ref()?;
+        files.any(Output::can_be_lent).then(|| folder.path())
+    }
+}
+
+impl Workplace for Provider {
+    fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    fn folder_for_files(&self) -> Option<&Path> {
+        self.folder_for(self.sources.iter())
+    }
+
+    fn folder_for_inputs(&self) -> Option<&Path> {
+        self.folder_for(self.action.input_files())
+    }
+
+    fn file_names(&self) -> Vec<&str> {
+        Vec::from_iter(self.sources.iter().map(|file| file.name.as_str()))
+    }
+
+    fn place_files(&self, folder: &Path) -> Result<()> {
+        self.place(&self.sources, folder)
+    }
+
+    fn seal(&self) {
+        self.loans.seal();
+    }
+}
+
+/// One upstream task's outputs, as a running task sees them.
+struct Provided<'a> {
+    provider: &'a Provider,
+    stored: Stored<'a>,
+}
+
+impl Files for Provided<'_> {
+    fn names(&self) -> Vec<&str> {
+        self.stored.names()
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        self.reserve(self.stored.output(name)?.size)?;
+        self.stored.read(name)
+    }
+
+    fn place(&self, folder: &Path) -> Result<()> {
+        fs::create_dir_all(folder)?;
+        self.provider.place(self.stored.outputs, folder)
+    }
+
+    fn reserve(&self, bytes: u64) -> Result<()> {
+        Ok(self.provider.memory.reserve(bytes)?)
+    }
+}

@@ -1,0 +1,34 @@
+//! How tasks and users' text are written for people.
+
+use respline_stage::Cell;
+
+/// A task's axis values, or those by which a gathering port tells its tasks apart.
+pub type Labels = Vec<(String, Cell)>;
+
+/// `text` with its control characters spelt out, so that a label cannot drive the terminal.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// `axis=value, …`.
+pub fn describe_axes<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
+    let pairs = Vec::from_iter(labels.map(|(axis, label)| format!("{axis}={label}")));
+    printable(&pairs.join(", "))
+}
+
+/// `stage (axis=value, …)`, given the result of [`describe_axes`].
+pub fn describe_task(stage: &str, axes: &str) -> String {
+    if axes.is_empty() {
+        stage.to_owned()
+    } else {
+        format!("{stage} ({axes})")
+    }
+}

@@ -1,0 +1,46 @@
+//! The files that a pipeline names. Loading checks them, and reads only its own.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// A built-in stage holds such a file in memory.
+const MAX_PARAMETER_FILE_BYTES: u64 = 256 << 20;
+
+/// Checks a file that is a parameter of a built-in stage.
+pub fn check_parameter_file(path: &Path) -> Result<(), String> {
+    if check_ordinary(path)? > MAX_PARAMETER_FILE_BYTES {
+        return Err(too_large(path, MAX_PARAMETER_FILE_BYTES));
+    }
+    Ok(())
+}
+
+/// The size of the file at `path`, which must be no pipe, device or folder.
+pub fn check_ordinary(path: &Path) -> Result<u64, String> {
+    let file = path.metadata().map_err(|error| unreadable(path, &error))?;
+    if !file.is_file() {
+        return Err(format!("`{}` is not an ordinary file", path.display()));
+    }
+    Ok(file.len())
+}
+
+pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    // `take` refuses an endless file too.
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > limit {
+        return Err(too_large(path, limit));
+    }
+    Ok(bytes)
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> String {
+    format!("cannot read `{}`: {error}", path.display())
+}
+
+fn too_large(path: &Path, limit: u64) -> String {
+    let name = path.display();
+    format!("`{name}` is larger than the limit of {} MiB", limit >> 20)
+}

@@ -1,0 +1,111 @@
+//! One input of a stage, as written.
+
+use super::{Entry, Node, Value, check_identifier};
+use crate::problem::{Problem, Span};
+
+pub struct InputSpec {
+    /// The port, or within a union the label.
+    pub name: String,
+    pub key: Node,
+    pub origin: Origin,
+    pub filter: Vec<Entry>,
+    pub gather: Option<Node>,
+    pub output: Option<String>,
+    pub provenance: bool,
+    pub lineage: bool,
+}
+
+pub enum Origin {
+    Stage(String, Span),
+    Union {
+        members: Vec<InputSpec>,
+        axis: String,
+        span: Span,
+    },
+}
+
+impl InputSpec {
+    pub(super) fn parse(entry: &Entry, is_port: bool) -> Result<Self, Problem> {
+        let node = &entry.value;
+        let [
+            from,
+            filter,
+            union,
+            axis,
+            gather,
+            output,
+            provenance,
+            lineage,
+        ] = match node.value {
+            Value::Map(_) => node.fields([
+                "from",
+                "where",
+                "union",
+                "as",
+                "gather",
+                "output",
+                "provenance",
+                "lineage",
+            ])?,
+            _ => [Some(node), None, None, None, None, None, None, None],
+        };
+        if let Some(node) = gather
+            .or(output)
+            .or(provenance)
+            .or(lineage)
+            .filter(|_| !is_port)
+        {
+            return Err(Problem::at(
+                &node.span,
+                "this applies to a whole port, and not to a member of its union",
+            ));
+        }
+        let flag = |node: Option<&Node>| node.map_or(Ok(false), Node::parse);
+        let origin = match (from, union, axis) {
+            (Some(from), None, None) => Origin::Stage(
+                from.text().map_err(|_| from.expected("a stage's name"))?,
+                from.span.clone(),
+            ),
+            (None, Some(union), Some(axis)) if !union.entries()?.is_empty() => {
+                check_identifier(&axis.text()?, &axis.span, "an axis")?;
+                let members = union
+                    .entries()?
+                    .iter()
+                    .map(|member| Self::parse(member, false))
+                    .collect::<Result<_, _>>()?;
+                Origin::Union {
+                    members,
+                    axis: axis.text()?,
+                    span: axis.span.clone(),
+                }
+            }
+            _ => {
+                return Err(Problem::at(
+                    &entry.key.span,
+                    format!(
+                        "input `{}` needs either `from`, or `union` and `as`",
+                        entry.name
+                    ),
+                ));
+            }
+        };
+        Ok(Self {
+            name: entry.name.clone(),
+            key: entry.key.clone(),
+            origin,
+            filter: filter.map_or(Ok(&[][..]), Node::entries)?.to_vec(),
+            gather: gather.cloned(),
+            output: output.map(Node::text).transpose()?,
+            provenance: flag(provenance)?,
+            lineage: flag(lineage)?,
+        })
+    }
+
+    /// The stages it draws on, as written.
+    pub fn stages(&self) -> Vec<(&str, &Span)> {
+        match &self.origin {
+            Origin::Stage(name, span) => vec![(name, span)],
+            Origin::Union { members, .. } => members.iter().flat_map(Self::stages).collect(),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The built-in stage kinds, with their types erased. The only module that names a stage crate.
+
+use anyhow::Result;
+use respline_stage::{Context, Inputs, Outputs, Port, Stage};
+use schemars::Schema;
+use schemars::generate::SchemaSettings;
+
+use super::{Job, Node, ParseError, Template};
+use crate::problem::Problem;
+
+pub const KINDS: &[Kind] = &[
+    Kind::of::<respline_data::Dataset>(),
+    Kind::of::<respline_data::Adjust>(),
+    Kind::of::<respline_data::Zeta>(),
+    Kind::of::<respline_train::Train>(),
+    Kind::of::<respline_spline::Spline>(),
+    Kind::of::<respline_spline::Solution>(),
+    Kind::of::<respline_linearized::InfiniteWidth>(),
+    Kind::of::<respline_data::Dataset2d>(),
+    Kind::of::<respline_spline::Adjust2d>(),
+    Kind::of::<respline_train::Train2d>(),
+    Kind::of::<respline_spline::Spline2d>(),
+    Kind::of::<respline_analysis::Errors2d>(),
+    Kind::of::<respline_linearized::FeatureTheory>(),
+    Kind::of::<respline_linearized::FeatureSimulation>(),
+    Kind::of::<respline_linearized::LinearModel>(),
+    Kind::of::<respline_linearized::Approximation>(),
+    Kind::of::<respline_linearized::ApproximationTheory>(),
+    Kind::of::<respline_linearized::AlignedNetwork>(),
+    Kind::of::<respline_linearized::Linearization>(),
+    Kind::of::<respline_linearized::MeanField>(),
+    Kind::of::<respline_linearized::Mnist>(),
+    Kind::of::<respline_linearized::DigitFeatures>(),
+    Kind::of::<respline_linearized::DigitNetwork>(),
+    Kind::of::<respline_analysis::Errors>(),
+    Kind::of::<respline_analysis::Reshape>(),
+    Kind::of::<respline_analysis::Slope>(),
+    Kind::of::<respline_analysis::Claims>(),
+    Kind::of::<respline_figure::Figure>(),
+    Kind::of::<respline_report::Report>(),
+];
+
+/// The kind of every stage that has `cmd`.
+pub const COMMAND: &Kind = &Kind::of::<respline_command::Command>();
+pub use respline_command::{
+    RESERVED as RESERVED_VARIABLES, disguise, remove_spare_folders, tool_version, was_killed,
+};
+pub use respline_train::open_gpu;
+
+/// Each stage crate's name and fingerprint, from build/fingerprint/.
+pub const FINGERPRINTS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/fingerprints.rs"));
+
+pub struct Kind {
+    pub name: &'static str,
+    pub ports: &'static [Port],
+    pub any_port: bool,
+    pub schema: fn() -> Schema,
+    /// From parameters, and the names of the connected ports.
+    pub configure: fn(&Node, &[&str]) -> Result<Job, ParseError>,
+    /// Runs a task whose parameters are given as JSON.
+    pub run: fn(&str, &Inputs, &Context) -> Result<Outputs>,
+    type_name: fn() -> &'static str,
+}
+
+impl Kind {
+    const fn of<S: Stage>() -> Self {
+        Self {
+            name: S::KIND,
+            ports: S::PORTS,
+            any_port: S::ANY_PORT,
+            schema: schema::<S>,
+            configure: configure::<S>,
+            run: |json, inputs, context| serde_json::from_str::<S>(json)?.run(inputs, context),
+            type_name: std::any::type_name::<S>,
+        }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        KINDS.iter().chain([COMMAND]).find(|kind| kind.name == name)
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.name == COMMAND.name
+    }
+
+    /// The fingerprint of the crate that defines this kind. The crate is read off the type, so
+    /// it cannot be misstated.
+    pub fn fingerprint(&self) -> &'static str {
+        let home = (self.type_name)().split("::").next();
+        let found = FINGERPRINTS.iter().find(|(name, _)| Some(*name) == home);
+        found.expect("every kind is defined under stages/").1
+    }
+
+    pub fn parameters(&self) -> Vec<String> {
+        let schema = (self.schema)();
+        let properties = schema.get("properties").and_then(|all| all.as_object());
+        Vec::from_iter(properties.into_iter().flat_map(|all| all.keys().cloned()))
+    }
+}
+
+fn schema<S: Stage>() -> Schema {
+    let mut settings = SchemaSettings::default();
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    settings.into_generator().into_root_schema_for::<S>()
+}
+
+fn configure<S: Stage>(parameters: &Node, ports: &[&str]) -> Result<Job, ParseError> {
+    let stage: S = parameters.parse()?;
+    if let Err(invalid) = stage.check(ports) {
+        let place = parameters.get(invalid.parameter).unwrap_or(parameters);
+        let message = format!("`{}`: {}", invalid.parameter, invalid.message);
+        return Err(ParseError::conflict(Problem::at(&place.span, message)));
+    }
+    Ok(Job::BuiltIn {
+        parameters: Template::new(serde_json::to_string(&stage).expect("its keys are text")),
+        cost: stage.cost(),
+        can_use_gpu: stage.can_use_gpu(),
+    })
+}

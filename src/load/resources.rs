@@ -1,0 +1,79 @@
+//! A stage's `resources`, and the sizes and times in them.
+
+use std::time::Duration;
+
+use respline_stage::Count;
+use serde::{Deserialize, Serialize};
+
+use super::Node;
+use crate::problem::Problem;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Resources {
+    pub threads: usize,
+    pub memory: Option<u64>,
+    pub time: Option<Duration>,
+    pub gpus: usize,
+}
+
+impl Resources {
+    pub(super) fn parse(node: Option<&Node>) -> Result<Self, Problem> {
+        let [threads, memory, time, gpu] = node.map_or(Ok([None; 4]), |node| {
+            node.fields(["threads", "memory", "time", "gpu"])
+        })?;
+        let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| {
+            parse(&node.text()?).map_err(|message| Problem::at(&node.span, message))
+        };
+        Ok(Self {
+            threads: threads
+                .map(Node::parse::<Count<1, 4096>>)
+                .transpose()?
+                .map_or(1, Count::get),
+            memory: memory.map(|node| with_unit(node, parse_size)).transpose()?,
+            time: time
+                .map(|node| with_unit(node, parse_milliseconds))
+                .transpose()?
+                .map(Duration::from_millis),
+            gpus: gpu
+                .map(Node::parse::<Count<0, 64>>)
+                .transpose()?
+                .map_or(0, Count::get),
+        })
+    }
+}
+
+/// `512M`, `2 GB` or `1.5GiB` in bytes. All units are powers of 1,024, and a bare number would be ambiguous.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let lower = text.to_lowercase();
+    let units = [
+        ("k", 1 << 10),
+        ("m", 1 << 20),
+        ("g", 1 << 30),
+        ("t", 1 << 40),
+    ];
+    quantity(lower.trim_end_matches(['i', 'b']), &units)
+        .ok_or_else(|| format!("expected a size such as `500M` or `2G`, found `{text}`"))
+}
+
+fn parse_milliseconds(text: &str) -> Result<u64, String> {
+    let units = [
+        ("", 1000),
+        ("ms", 1),
+        ("s", 1000),
+        ("m", 60_000),
+        ("min", 60_000),
+        ("h", 3_600_000),
+        ("d", 86_400_000),
+    ];
+    quantity(&text.to_lowercase(), &units)
+        .ok_or_else(|| format!("expected a time such as `30s`, `10m` or `2h`, found `{text}`"))
+}
+
+fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let (_, unit) = units
+        .iter()
+        .find(|(name, _)| *name == &text[number.len()..])?;
+    let amount = number.trim().parse::<f64>().ok()? * *unit as f64;
+    (1.0..1e16).contains(&amount).then_some(amount as u64)
+}

@@ -1,0 +1,123 @@
+//! What a task receives from the tasks upstream. Its key and its inputs both come from here.
+
+use anyhow::{Context, Result, bail, ensure};
+use respline_stage::{Cell, Input, Part};
+use serde::{Deserialize, Serialize};
+
+use super::Results;
+use crate::label::Labels;
+use crate::plan::{Port, Row, TaskId};
+use crate::store::{Output, Provenance};
+
+/// What arrives at one port.
+#[derive(Serialize, Deserialize)]
+pub struct Delivery {
+    pub port: String,
+    /// The table to take in place of the main one.
+    pub output: Option<String>,
+    /// Each upstream task's labels and outputs.
+    pub parts: Vec<(Labels, Vec<Output>)>,
+}
+
+impl Results<'_> {
+    pub fn deliveries(&self, task: TaskId) -> Vec<Delivery> {
+        let delivery = |(port, rows): (&Port, &[Row])| {
+            let part = |row: &Row| (self.labels(port, row), self.done(row.task).outputs.clone());
+            Delivery {
+                port: port.name.clone(),
+                output: port.output.clone(),
+                parts: rows.iter().map(part).collect(),
+            }
+        };
+        self.delivered(task).map(delivery).collect()
+    }
+
+    /// All of it but the host and the times.
+    pub fn provenance(&self, task: TaskId) -> Provenance {
+        let rows = self.delivered(task).flat_map(|(_, rows)| rows);
+        Provenance {
+            stage: self.plan.stage_of(task).name.clone(),
+            axes: self.plan.axes(task),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            compiler: Some(env!("RESPLINE_COMPILER").to_owned()),
+            parents: rows.map(|row| self.done(row.task).key).collect(),
+            ..Provenance::default()
+        }
+    }
+
+    /// Several tasks' outputs, each with its labels.
+    pub fn gather(
+        &self,
+        tasks: impl Iterator<Item = (TaskId, Labels)>,
+        output: Option<String>,
+    ) -> Input<'_> {
+        let parts = tasks.map(|(task, labels)| Part {
+            labels,
+            files: Box::new(self.files(task)),
+        });
+        Input {
+            parts: parts.collect(),
+            output,
+        }
+    }
+
+    /// The ports that the stage itself sees, and not only its parameters.
+    pub(super) fn delivered(&self, task: TaskId) -> impl Iterator<Item = (&Port, &[Row])> {
+        self.plan.received(task).filter(|(port, _)| port.delivered)
+    }
+
+    /// The labels by which `port` sees one upstream task.
+    pub(super) fn labels(&self, port: &Port, row: &Row) -> Labels {
+        let mut labels = Labels::new();
+        let mut add = |name: &str, value: Cell| labels.push((name.to_owned(), value));
+        if port.labelled {
+            for (axis, value) in port.axes.iter().zip(&row.labels) {
+                add(&axis.name, value.clone());
+            }
+        }
+        if port.provenance {
+            let done = self.done(row.task);
+            add("run.seconds", done.seconds.into());
+            add("run.host", done.host.as_str().into());
+        }
+        if port.lineage {
+            let spec = self.plan.spec_of(row.task);
+            let declared = spec.publish.as_ref();
+            let folder = declared.map(|(folder, _)| self.plan.subfolder(folder, row.task));
+            add(
+                "stage.name",
+                self.plan.stage_of(row.task).name.as_str().into(),
+            );
+            add("stage.title", spec.title.as_deref().into());
+            add(
+                "stage.publish",
+                folder.as_deref().and_then(|path| path.to_str()).into(),
+            );
+            add("run.lineage", self.summaries.of(self, row.task).into());
+        }
+        labels
+    }
+
+    /// The value of `$port.column`.
+    pub(super) fn cell(&self, task: TaskId, reference: &str) -> Result<Cell> {
+        let parts = reference.split_once('.');
+        let (name, column) = parts.expect("planning resolves every other reference");
+        let received = self.plan.received(task).find(|(port, _)| port.name == name);
+        let (port, rows) = received.expect("planning checks the port");
+        self.only_cell(port, rows, column)
+            .with_context(|| format!("cannot read `${reference}`"))
+    }
+
+    fn only_cell(&self, port: &Port, rows: &[Row], column: &str) -> Result<Cell> {
+        let tasks = rows.iter().map(|row| (row.task, self.labels(port, row)));
+        let table = self.gather(tasks, port.output.clone()).table()?;
+        let [cell] = table.column(column)? else {
+            bail!("input `{}` has {} rows, not one", port.name, table.len())
+        };
+        ensure!(
+            !cell.is_null() && cell.number().is_none_or(f64::is_finite),
+            "that cell is empty or not finite"
+        );
+        Ok(cell.clone())
+    }
+}

@@ -1,0 +1,193 @@
+//! From a task and the results upstream to its key.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use serde_json::{Map, Value, json};
+
+use super::{Results, Sources, ask_version};
+use crate::hash::Hash;
+use crate::key::{Device, Ingredients};
+use crate::load::kinds::disguise;
+use crate::load::{CommandSpec, Job, Node, StageSpec, Version};
+use crate::plan::{Parameters, TaskId};
+use crate::store::{FileIndex, Output};
+
+/// A task whose inputs are all known.
+pub struct Prepared {
+    pub key: Hash,
+    pub ingredients: Ingredients,
+    pub job: Arc<Job>,
+    /// The CUDA device that it runs on.
+    pub gpu: Option<usize>,
+}
+
+/// What all the tasks of a command have in common.
+pub(super) struct Shared {
+    sources: Arc<Sources>,
+    /// The variables of `env`, with their values disguised.
+    env: Value,
+    /// The parameters that follow `cmd` and `variables` in a key.
+    parameters: Ingredients,
+    /// What its `versions` printed. They run when first needed.
+    versions: OnceLock<Result<Ingredients, String>>,
+}
+
+impl Shared {
+    pub fn of(spec: &StageSpec, command: &CommandSpec, index: &FileIndex) -> Result<Self> {
+        let sources = Sources::of_command(command, index)?;
+        let disguised = |(name, value): (&String, &Option<String>)| {
+            (name.clone(), json!(value.as_deref().map(disguise)))
+        };
+        let env = Value::Object(command.env.iter().map(disguised).collect());
+        let mut parameters = Ingredients::default();
+        parameters.add_parameters(&describe_files(&sources.files, spec.version));
+        parameters.add_parameters(&json!({"env": env}));
+        if spec.has_read_only_inputs() {
+            parameters.add_parameters(&json!({"read_only": true}));
+        }
+        Ok(Self {
+            sources: Arc::new(sources),
+            env,
+            parameters,
+            versions: OnceLock::new(),
+        })
+    }
+}
+
+/// A command's files as parameters. Every record repeats them, so many are given by one hash.
+fn describe_files(files: &[Output], version: Version) -> Value {
+    let most_named = match version {
+        Version::One => 100_000,
+        Version::Two => 1000,
+    };
+    if files.len() > most_named {
+        return json!({"files": Output::digest(files)});
+    }
+    let hashes = Map::from_iter(
+        files
+            .iter()
+            .map(|file| (file.name.clone(), json!(file.hash))),
+    );
+    let executable = files.iter().filter(|file| file.executable);
+    let executable = Vec::from_iter(executable.map(|file| &file.name));
+    json!({"files": hashes, "executable": executable})
+}
+
+impl Results<'_> {
+    /// The tasks upstream of `task` must be done.
+    pub fn prepare(&self, task: TaskId) -> Result<Prepared> {
+        let job = match &self.plan.tasks[task].parameters {
+            Parameters::Known(job) => job.clone(),
+            Parameters::Deferred(node, _) => Arc::new(self.complete(task, node)?),
+        };
+        let mut ingredients = self.ingredients(task, &job)?;
+        for (port, rows) in self.delivered(task) {
+            if let Some(output) = &port.output {
+                ingredients.add_chosen_output(&port.name, output);
+            }
+            for row in rows {
+                let digest = self.done(row.task).digest;
+                ingredients.add_input(&port.name, &self.labels(port, row), digest);
+            }
+        }
+        Ok(Prepared {
+            key: ingredients.key(),
+            ingredients,
+            gpu: self.gpu(&job),
+            job,
+        })
+    }
+
+    /// The ingredients that do not come from inputs. `None` if some of its parameters do.
+    pub fn own_ingredients(&self, task: TaskId) -> Result<Option<Ingredients>> {
+        let job = self.plan.tasks[task].parameters.job();
+        job.map(|job| self.ingredients(task, job)).transpose()
+    }
+
+    /// The project's files that `task` reads, given its job.
+    pub fn sources(&self, task: TaskId, job: &Job) -> Result<Arc<Sources>> {
+        match job {
+            Job::Command { .. } => Ok(self.command(task).1.sources.clone()),
+            Job::BuiltIn { parameters, .. } => {
+                let root = self.plan.pipeline.root();
+                self.parameter_files
+                    .of(parameters.files(), root, &self.index)
+            }
+        }
+    }
+
+    /// The sources of `task`, as far as they are known before anything runs.
+    pub fn planned_sources(&self, task: TaskId) -> Result<Arc<Sources>> {
+        let planned = &self.plan.tasks[task];
+        match (planned.parameters.job(), &self.commands[planned.stage]) {
+            (_, Some(shared)) => Ok(shared.sources.clone()),
+            (Some(job), None) => self.sources(task, job),
+            (None, None) => Ok(Arc::default()),
+        }
+    }
+
+    /// The JSON from which the task's kind is run.
+    pub fn parameters(&self, task: TaskId, job: &Job) -> Result<String> {
+        match job {
+            Job::BuiltIn { parameters, .. } => {
+                let sources = self.sources(task, job)?;
+                Ok(parameters.fill(sources.files.iter().map(|file| file.hash)))
+            }
+            Job::Command { variables } => {
+                let (command, shared) = self.command(task);
+                let all = json!({"cmd": command.script, "variables": variables, "env": shared.env});
+                Ok(all.to_string())
+            }
+        }
+    }
+
+    /// The job of a task whose parameters hold `$port.column`.
+    fn complete(&self, task: TaskId, parameters: &Node) -> Result<Job> {
+        let node = parameters.substitute(&mut |name, span| {
+            let cell = self.cell(task, name)?;
+            anyhow::Ok(Some(Node::scalar(cell, span)))
+        })?;
+        let job = self.plan.spec_of(task).configure(&node);
+        job.map_err(|error| anyhow!("with a value from an input, {error}"))
+    }
+
+    fn ingredients(&self, task: TaskId, job: &Job) -> Result<Ingredients> {
+        let kind = self.plan.spec_of(task).kind;
+        let device = self.gpu(job).map_or(Device::Cpu, |_| Device::Cuda);
+        let mut list = Ingredients::new(kind.name, kind.fingerprint(), device);
+        match job {
+            Job::BuiltIn { .. } => {
+                list.add_parameters(&serde_json::from_str(&self.parameters(task, job)?)?);
+            }
+            Job::Command { variables } => {
+                let (command, shared) = self.command(task);
+                list.add_parameters(&json!({"cmd": command.script, "variables": variables}));
+                list.add_all(&shared.parameters);
+                let versions = shared.versions.get_or_init(|| self.ask_versions(command));
+                list.add_all(versions.as_ref().map_err(|message| anyhow!("{message}"))?);
+            }
+        }
+        Ok(list)
+    }
+
+    fn ask_versions(&self, command: &CommandSpec) -> Result<Ingredients, String> {
+        let folder = &command.span.source.folder;
+        let mut versions = Ingredients::default();
+        for script in &command.versions {
+            let printed = ask_version(script, folder, &command.env, &self.store.monitor);
+            versions.add_version(script, &printed.map_err(|error| format!("{error:#}"))?);
+        }
+        Ok(versions)
+    }
+
+    fn command(&self, task: TaskId) -> (&CommandSpec, &Shared) {
+        let command = self.plan.spec_of(task).command.as_ref();
+        let shared = self.commands[self.plan.tasks[task].stage].as_ref();
+        command.zip(shared).expect("only wanted tasks are keyed")
+    }
+
+    fn gpu(&self, job: &Job) -> Option<usize> {
+        self.plan.gpu.filter(|_| job.can_use_gpu())
+    }
+}

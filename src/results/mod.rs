@@ -1,0 +1,182 @@
+//! The results known so far, and what they make of the tasks downstream: inputs and keys.
+
+mod inputs;
+mod keys;
+mod sources;
+mod stored;
+mod summary;
+mod versions;
+
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
+
+pub use self::inputs::Delivery;
+pub use self::keys::Prepared;
+pub use self::sources::{Sources, read_listing};
+pub use self::stored::Stored;
+pub use self::versions::ask_version;
+use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
+use crate::store::{Blob, Damaged, Done, FileIndex, Record, Store};
+
+pub struct Results<'a> {
+    pub plan: &'a Plan,
+    pub store: &'a Arc<Store>,
+    /// The hashes of the project's own files.
+    pub index: FileIndex,
+    known: PerTask<OnceLock<Arc<Done>>>,
+    /// For each command, what all its tasks share. It is worked out before any of them is keyed.
+    commands: PerStage<Option<keys::Shared>>,
+    parameter_files: sources::ParameterFiles,
+    summaries: summary::Summaries,
+}
+
+impl<'a> Results<'a> {
+    /// Finds in the cache as many of the `wanted` tasks as it can without running any.
+    pub fn look_up(plan: &'a Plan, store: &'a Arc<Store>, wanted: &TaskSet) -> Result<Self> {
+        Self::look_up_except(plan, store, wanted, &plan.set_of([]))
+    }
+
+    /// Like [`look_up`](Self::look_up), but `skipped` tasks count as not run.
+    pub fn look_up_except(
+        plan: &'a Plan,
+        store: &'a Arc<Store>,
+        wanted: &TaskSet,
+        skipped: &TaskSet,
+    ) -> Result<Self> {
+        let results = Self::unknown(plan, store, wanted)?;
+        for stages in plan.generations() {
+            let tasks = stages
+                .iter()
+                .flat_map(|&stage| plan.stages[stage].tasks.iter());
+            let tasks = Vec::from_iter(tasks.filter(|&task| wanted[task] && !skipped[task]));
+            tasks
+                .into_par_iter()
+                .try_for_each(|task| results.find(task))?;
+        }
+        if results.index.is_worth_saving() && store.exists() {
+            results.index.save();
+        }
+        Ok(results)
+    }
+
+    /// No results yet, but all that is needed to key the `wanted` tasks.
+    pub fn unknown(plan: &'a Plan, store: &'a Arc<Store>, wanted: &TaskSet) -> Result<Self> {
+        let index = FileIndex::new(store.clone(), plan.pipeline.identity());
+        let shared = |stage: StageId| {
+            let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
+            let spec = plan.spec(stage);
+            let command = spec.command.as_ref().filter(|_| is_wanted);
+            command
+                .map(|command| keys::Shared::of(spec, command, &index))
+                .transpose()
+        };
+        Ok(Self {
+            plan,
+            store,
+            known: plan.tasks.map(|_| OnceLock::new()),
+            commands: plan.stages.ids().map(shared).collect::<Result<_>>()?,
+            index,
+            parameter_files: Default::default(),
+            summaries: Default::default(),
+        })
+    }
+
+    /// The results of `tasks`, which must all be in the cache.
+    pub fn require(plan: &'a Plan, store: &'a Arc<Store>, tasks: &[TaskId]) -> Result<Self> {
+        let results = Self::look_up(plan, store, &plan.with_ancestors(tasks.iter().copied()))?;
+        let mut missing = tasks.iter().filter(|&&task| results.get(task).is_none());
+        let Some(&first) = missing.next() else {
+            return Ok(results);
+        };
+        let others = match missing.count() {
+            0 => String::new(),
+            count => format!(", nor for {count} more"),
+        };
+        bail!(
+            "there is no result yet for {}{others}; make it with `respline run {}`",
+            plan.describe(first),
+            plan.stage_of(first).name
+        )
+    }
+
+    fn find(&self, task: TaskId) -> Result<()> {
+        self.store.monitor.proceed()?;
+        // A task that cannot be prepared is left to fail when it runs, where that is reported.
+        if self.is_ready(task)
+            && let Ok(prepared) = self.prepare(task)
+            && let Some(done) = self.store.lookup(prepared.key)?
+        {
+            self.set(task, Arc::new(done));
+        }
+        Ok(())
+    }
+
+    pub fn get(&self, task: TaskId) -> Option<&Arc<Done>> {
+        self.known[task].get()
+    }
+
+    pub fn set(&self, task: TaskId, done: Arc<Done>) {
+        self.known[task].get_or_init(|| done);
+    }
+
+    /// The tasks that have a result.
+    pub fn known(&self) -> impl Iterator<Item = (TaskId, &Arc<Done>)> {
+        self.known
+            .ids()
+            .filter_map(|task| Some((task, self.get(task)?)))
+    }
+
+    /// Whether all the tasks that it receives from are done.
+    pub fn is_ready(&self, task: TaskId) -> bool {
+        self.plan
+            .parents(task)
+            .all(|parent| self.get(parent).is_some())
+    }
+
+    /// The result of a task that is known to have one.
+    pub fn done(&self, task: TaskId) -> &Arc<Done> {
+        self.get(task)
+            .expect("a task's inputs are done before it is prepared")
+    }
+
+    /// The outputs of a task that is done.
+    pub fn files(&self, task: TaskId) -> Stored<'_> {
+        Stored::new(self.store, &self.done(task).outputs)
+    }
+
+    /// The whole record of a task that is done.
+    pub fn record(&self, task: TaskId) -> Result<Record> {
+        let record = self.store.record_of(self.done(task))?;
+        record.with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
+    }
+
+    /// Brings the outputs of those `tasks` that are done into the cache. Returns how many of them
+    /// still lack some.
+    pub fn fetch(&self, tasks: &[TaskId]) -> Result<usize> {
+        if !self.store.has_borrowed() {
+            return Ok(0);
+        }
+        let blobs_of = |task: &TaskId| {
+            let outputs = self.get(*task).into_iter().flat_map(|done| &done.outputs);
+            outputs.map(|output| output.blob())
+        };
+        let blobs: HashSet<Blob> = tasks.iter().flat_map(blobs_of).collect();
+        let meter = self.store.monitor.count("fetching", blobs.len());
+        let if_lacking = |blob: Blob| {
+            meter.advance(1)?;
+            match self.store.fetch(blob) {
+                Err(error) if error.is::<Damaged>() => Ok(Some(blob)),
+                fetched => fetched.map(|()| None),
+            }
+        };
+        let lacking: HashSet<_> = blobs
+            .into_par_iter()
+            .map(if_lacking)
+            .collect::<Result<_>>()?;
+        let lacks = |task: &&TaskId| blobs_of(task).any(|blob| lacking.contains(&Some(blob)));
+        Ok(tasks.iter().filter(lacks).count())
+    }
+}

@@ -1,0 +1,376 @@
+//! One round over the tasks that have to run: takes them from the queue, hands them to executors,
+//! and notes how they end. All of this is on one thread.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::ScopedJoinHandle;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use respline_stage::{Cores, NeedsMemory, Stopped};
+
+use super::progress::Progress;
+use super::queue::{Entry, Queue, Room};
+use super::{Options, Outcome, memory};
+use crate::execute::{Action, CRASHED, Executor, Finished, Report, Request, Supervisor};
+use crate::hash::Hash;
+use crate::plan::{TaskId, TaskSet};
+use crate::problem::Problem;
+use crate::results::{Prepared, Results};
+use crate::store::{Damaged, Done};
+
+/// The longest wait for a report, after which progress and interrupts are looked at.
+const TICK: Duration = Duration::from_millis(100);
+
+pub struct Round<'a> {
+    results: &'a Results<'a>,
+    tasks: &'a [TaskId],
+    forced: &'a TaskSet,
+    options: &'a Options<'a>,
+    /// The tasks that go to the cluster.
+    elsewhere: TaskSet,
+    budget: u64,
+}
+
+#[derive(Default)]
+pub struct Ending {
+    pub outcomes: Vec<(TaskId, Outcome)>,
+    /// Whether a task met a damaged blob. Another round then makes that blob again.
+    pub found_damage: bool,
+}
+
+/// Tasks with one key run once. The first claims the key, and the others share its fate.
+enum Claim {
+    Working { followers: Vec<TaskId> },
+    Done { done: Arc<Done>, ran: bool },
+    Failed(Arc<str>),
+}
+
+/// An executor at work on a thread of its own.
+struct Service<'scope> {
+    requests: Sender<Request>,
+    thread: ScopedJoinHandle<'scope, Result<()>>,
+    /// The tasks that it has been sent and has not ended, with their keys.
+    busy: HashMap<TaskId, Hash>,
+}
+
+struct Scheduler<'a> {
+    round: &'a Round<'a>,
+    supervisor: &'a Supervisor,
+    cores: &'a Cores,
+    /// The local one, and then the cluster's if any task goes there.
+    services: Vec<Service<'a>>,
+    queue: Queue,
+    claims: HashMap<Hash, Claim>,
+    progress: Progress<'a>,
+    ending: Ending,
+}
+
+impl<'a> Round<'a> {
+    /// Fails if one of `tasks` is known to need more memory than the run has.
+    pub fn new(
+        results: &'a Results,
+        tasks: &'a [TaskId],
+        forced: &'a TaskSet,
+        options: &'a Options,
+    ) -> Result<Self, Problem> {
+        let plan = results.plan;
+        let chosen = options.cluster.map(|cluster| cluster.choose(plan, tasks));
+        let elsewhere = plan.set_of(chosen.unwrap_or_default());
+        let budget = options.limits.memory.unwrap_or_else(memory::default_budget);
+        for &task in tasks.iter().filter(|&&task| !elsewhere[task]) {
+            let needed = memory::expected(plan, task);
+            if needed > budget {
+                let message = format!(
+                    "{} {}",
+                    plan.describe(task),
+                    memory::shortage(needed, budget)
+                );
+                let problem = Problem::at(&plan.spec_of(task).span, message);
+                return Err(problem.hint("`--memory` sets what a run may use"));
+            }
+        }
+        Ok(Self {
+            results,
+            tasks,
+            forced,
+            options,
+            elsewhere,
+            budget,
+        })
+    }
+
+    /// `cores` is kept told how many threads the local tasks hold.
+    pub fn run(&self, local: &dyn Executor, cores: &Cores) -> Result<Ending> {
+        self.keep_sources()?;
+        let cluster = self
+            .options
+            .cluster
+            .filter(|_| self.elsewhere.contains(&true));
+        let threads = cluster.is_none().then_some(self.options.limits.jobs);
+        let (sender, reports) = channel();
+        let supervisor = &Supervisor::new(sender);
+        std::thread::scope(|scope| {
+            let executors = [local].into_iter().chain(cluster);
+            let services = executors.map(|executor| {
+                let (requests, receiver) = channel();
+                Service {
+                    requests,
+                    thread: scope.spawn(move || executor.serve(receiver, supervisor)),
+                    busy: HashMap::new(),
+                }
+            });
+            let scheduler = Scheduler {
+                round: self,
+                supervisor,
+                cores,
+                services: services.collect(),
+                queue: self.queue(),
+                claims: HashMap::new(),
+                progress: Progress::new(self.results, self.tasks, threads),
+                ending: Ending::default(),
+            };
+            scheduler.run(&reports)
+        })
+    }
+
+    /// Once this has returned, the user may edit the project.
+    fn keep_sources(&self) -> Result<()> {
+        for &task in self.tasks {
+            // A file that cannot be hashed fails its task, where that is reported.
+            if let Ok(sources) = self.results.planned_sources(task) {
+                sources.keep(self.results.store)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn queue(&self) -> Queue {
+        let plan = self.results.plan;
+        let mut entries = plan.tasks.map(|_| None);
+        for &task in self.tasks {
+            let needs = Room {
+                threads: plan.spec_of(task).resources.threads,
+                bytes: memory::expected(plan, task),
+                gpus: plan.gpus(task),
+            };
+            let is_missing = |parent: &TaskId| self.results.get(*parent).is_none();
+            entries[task] = Some(Entry {
+                parents: plan.parents(task).filter(is_missing).collect(),
+                seconds: plan.tasks[task].parameters.cost().seconds,
+                needs: if self.elsewhere[task] {
+                    Room::default()
+                } else {
+                    needs
+                },
+            });
+        }
+        let room = Room {
+            threads: self.options.limits.jobs,
+            bytes: self.budget,
+            gpus: self.options.limits.gpu_slots,
+        };
+        Queue::new(entries, room)
+    }
+}
+
+impl Scheduler<'_> {
+    fn run(mut self, reports: &Receiver<Report>) -> Result<Ending> {
+        loop {
+            while !self.is_stopping()
+                && let Some(task) = self.queue.start()
+            {
+                self.start(task);
+            }
+            if self.queue.is_idle() {
+                break;
+            }
+            let busy = self.cores.count - self.queue.free_threads();
+            self.cores.busy.store(busy, Relaxed);
+            match reports.recv_timeout(TICK) {
+                Ok(report) => self.receive(report),
+                Err(_) => self.check_services(reports),
+            }
+            self.progress.tick();
+        }
+        self.progress.finish();
+        // Dropping a service's sender lets its executor return.
+        let threads = Vec::from_iter(self.services.into_iter().map(|service| service.thread));
+        for thread in threads {
+            thread
+                .join()
+                .map_err(|_| anyhow!("an executor: {CRASHED}"))??;
+        }
+        Ok(self.ending)
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.supervisor.is_halted() || self.round.results.store.monitor.is_interrupted()
+    }
+
+    fn start(&mut self, task: TaskId) {
+        let started = catch_unwind(AssertUnwindSafe(|| self.prepare_and_send(task)));
+        if let Err(error) = started.unwrap_or_else(|_| Err(anyhow!(CRASHED))) {
+            self.end(task, None, Err(error));
+        }
+    }
+
+    fn prepare_and_send(&mut self, task: TaskId) -> Result<()> {
+        let prepared = self.round.results.prepare(task)?;
+        let forced = self.round.forced[task];
+        match self.claims.get_mut(&prepared.key) {
+            Some(Claim::Working { followers }) => {
+                followers.push(task);
+                self.queue.stop(task);
+            }
+            Some(Claim::Done { done, ran }) if *ran || !forced => {
+                let finished = Finished::cached(done.clone());
+                self.end(task, None, Ok(finished));
+            }
+            Some(Claim::Failed(message)) => return Err(anyhow!(message.clone())),
+            _ => self.send(task, prepared)?,
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, task: TaskId, prepared: Prepared) -> Result<()> {
+        let round = self.round;
+        let key = prepared.key;
+        let action = Arc::new(Action::new(
+            round.results,
+            task,
+            prepared,
+            round.forced[task],
+        )?);
+        // A task that declares its memory is taken at its word.
+        let is_limited = !round.elsewhere[task] && action.resources.memory.is_none();
+        if is_limited && action.cost.bytes > self.queue.bytes_of(task) {
+            // Its parameters came from an input, and so its cost is known only now.
+            return Err(NeedsMemory(action.cost.bytes).into());
+        }
+        let memory = is_limited.then(|| self.allowance(task));
+        let service = &mut self.services[usize::from(round.elsewhere[task])];
+        let request = Request {
+            task,
+            action,
+            memory,
+        };
+        service
+            .requests
+            .send(request)
+            .map_err(|_| Stopped::Interrupted)?;
+        service.busy.insert(task, key);
+        self.claims.insert(
+            key,
+            Claim::Working {
+                followers: Vec::new(),
+            },
+        );
+        Ok(())
+    }
+
+    /// Any task may take a small share of the budget, so that few have to start again.
+    fn allowance(&self, task: TaskId) -> u64 {
+        let share = self.round.budget / (4 * self.round.options.limits.jobs as u64);
+        self.queue.bytes_of(task).max(share)
+    }
+
+    fn receive(&mut self, report: Report) {
+        match report {
+            Report::Started(task, context) => self.progress.start(task, context),
+            Report::Ended(task, result) => {
+                let service = &mut self.services[usize::from(self.round.elsewhere[task])];
+                let key = service.busy.remove(&task);
+                self.end(task, key, result);
+            }
+        }
+    }
+
+    /// Ends the run if an executor has returned early. Its error comes out when it is joined.
+    fn check_services(&mut self, reports: &Receiver<Report>) {
+        for index in 0..self.services.len() {
+            if self.services[index].thread.is_finished() {
+                self.supervisor.halt();
+                reports.try_iter().for_each(|report| self.receive(report));
+                for (task, key) in std::mem::take(&mut self.services[index].busy) {
+                    self.end(task, Some(key), Err(Stopped::Interrupted.into()));
+                }
+            }
+        }
+    }
+
+    /// `claimed` is the task's key if it holds the claim.
+    fn end(&mut self, task: TaskId, claimed: Option<Hash>, result: Result<Finished>) {
+        self.queue.stop(task);
+        let (outcome, claim) = match result {
+            Ok(finished) => self.succeed(task, finished),
+            Err(error) => match error.downcast_ref() {
+                Some(&NeedsMemory(bytes)) if bytes <= self.round.budget => {
+                    // It stopped at the first reservation that failed, and may need more.
+                    self.queue
+                        .retry_with(task, self.round.budget.min(2 * bytes));
+                    return self.release(claimed, None);
+                }
+                Some(&NeedsMemory(bytes)) => self.fail(format!(
+                    "it {}; `--memory` sets what a run may use, and `resources.memory` overrides \
+                     the estimate",
+                    memory::shortage(bytes, self.round.budget)
+                )),
+                None if self.is_no_fault(&error) => (Outcome::Skipped, None),
+                None => self.fail(format!("{error:#}")),
+            },
+        };
+        // A skipped task keeps its claim, so that its followers wait for the next round with it.
+        if claim.is_some() {
+            self.release(claimed, claim);
+        }
+        self.progress.end(task, &outcome);
+        self.ending.outcomes.push((task, outcome));
+    }
+
+    fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<Claim>) {
+        let Finished {
+            done,
+            ran,
+            warnings,
+        } = finished;
+        self.progress.warn(task, &warnings);
+        self.round.results.set(task, done.clone());
+        self.queue.succeed(task);
+        let outcome = if ran { Outcome::Ran } else { Outcome::Cached };
+        (outcome, Some(Claim::Done { done, ran }))
+    }
+
+    fn fail(&mut self, message: String) -> (Outcome, Option<Claim>) {
+        if !self.round.options.keep_going {
+            self.supervisor.halt();
+        }
+        let message = Arc::<str>::from(message);
+        (
+            Outcome::Failed(message.clone()),
+            Some(Claim::Failed(message)),
+        )
+    }
+
+    /// Whether an error comes from an interrupt or a damaged blob, and not from its task.
+    fn is_no_fault(&mut self, error: &anyhow::Error) -> bool {
+        self.ending.found_damage |= error.is::<Damaged>();
+        error.is::<Damaged>()
+            || error.downcast_ref() == Some(&Stopped::Interrupted)
+            || self.round.results.store.monitor.is_interrupted()
+    }
+
+    /// Replaces the claim on a key, and lets those that followed it start again.
+    fn release(&mut self, key: Option<Hash>, claim: Option<Claim>) {
+        let Some(key) = key else { return };
+        if let Some(Claim::Working { followers }) = self.claims.remove(&key) {
+            followers
+                .into_iter()
+                .for_each(|task| self.queue.offer(task));
+        }
+        self.claims.extend(claim.map(|claim| (key, claim)));
+    }
+}

@@ -1,0 +1,93 @@
+//! `pipeline.lock`: a receipt for the published results, kept beside the pipeline.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::disk::{read_if_present, write_whole};
+use crate::hash::Hash;
+
+const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Lock {
+    format: u64,
+    /// By folder, then by file.
+    pub results: BTreeMap<PathBuf, BTreeMap<String, Locked>>,
+    /// Files that respline publishes but that depend on clocks or hosts, in order.
+    pub volatile: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Locked {
+    pub hash: Hash,
+    /// For a file of numbers: the hash of all the rest of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<Hash>,
+    /// A few numbers that sum up each column, as text to keep them on one line.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub numbers: BTreeMap<String, String>,
+}
+
+impl Lock {
+    pub fn empty() -> Self {
+        Self {
+            format: FORMAT,
+            results: BTreeMap::new(),
+            volatile: Vec::new(),
+        }
+    }
+
+    /// Where the pipeline with this root file has its lock.
+    pub fn path(root_file: &Path) -> PathBuf {
+        root_file.with_extension("lock")
+    }
+
+    pub fn read(root_file: &Path) -> Result<Option<Self>> {
+        let path = Self::path(root_file);
+        let lock = read_if_present(&path)?.map(|bytes| Self::parse(&bytes));
+        lock.transpose()
+            .with_context(|| format!("cannot read `{}`", path.display()))
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct AnyLock {
+            format: u64,
+        }
+        let AnyLock { format } = serde_json::from_slice(bytes)?;
+        ensure!(
+            format <= FORMAT,
+            "its format is newer than this respline reads"
+        );
+        let mut lock: Self = serde_json::from_slice(bytes)?;
+        lock.volatile.sort();
+        Ok(lock)
+    }
+
+    pub fn write(&self, root_file: &Path) -> Result<()> {
+        let text = serde_json::to_string_pretty(self)? + "\n";
+        Ok(write_whole(&Self::path(root_file), text.as_bytes())?)
+    }
+
+    pub fn hash_of(&self, path: &Path) -> Option<Hash> {
+        path.ancestors().find_map(|folder| {
+            let name = path.strip_prefix(folder).ok()?.to_str()?;
+            Some(self.results.get(folder)?.get(name)?.hash)
+        })
+    }
+
+    pub fn is_volatile(&self, path: &Path) -> bool {
+        let found = self
+            .volatile
+            .binary_search_by(|own| own.as_path().cmp(path));
+        found.is_ok()
+    }
+
+    pub fn hashes(&self) -> impl Iterator<Item = Hash> {
+        let files = self.results.values().flat_map(BTreeMap::values);
+        files.map(|locked| locked.hash)
+    }
+}

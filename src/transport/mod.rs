@@ -1,0 +1,48 @@
+//! Bytes to and from folders, buckets, web servers and archives, by name.
+//!
+//! Nothing here knows what the files mean, or trusts them. The store checks what it is given.
+
+mod address;
+mod archive;
+mod folder;
+mod objects;
+
+use std::fmt;
+use std::io::{Read, Write};
+
+use anyhow::Result;
+
+pub use self::address::{Access, open};
+pub use self::archive::ArchiveWriter;
+
+/// Requests at once.
+pub const CONNECTIONS: usize = 16;
+
+/// A place that holds files, whose names have `/` between folders.
+pub trait Transport: Send + Sync {
+    /// Streams a file into `sink`. Returns whether it exists.
+    fn get(&self, name: &str, sink: &mut dyn Write) -> Result<bool>;
+
+    /// `None` if the file is missing.
+    fn size(&self, name: &str) -> Result<Option<u64>>;
+
+    /// Stores the `size` bytes of `source`. Nothing appears unless `source` ends without an error.
+    fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()>;
+
+    /// Whether the place is known to exist and to hold nothing.
+    fn is_empty(&self) -> bool {
+        false
+    }
+}
+
+/// A server's refusal. A bucket that may be read but not listed answers so for a missing file.
+#[derive(Debug)]
+pub struct Forbidden(String);
+
+impl fmt::Display for Forbidden {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Forbidden {}
