@@ -100,6 +100,7 @@ impl Machine {
     ) -> Result<Trial<T>> {
         let start = Instant::now();
         let allowance = Arc::new(memory.map_or_else(Allowance::default, Allowance::of));
+        allowance.reserve(action.cost.bytes)?;
         let provider = Arc::new(Provider::new(self, action, allowance.clone())?);
         let interrupt = self.store.monitor.interrupt.clone();
         let deadline = action.resources.time.map(|limit| start + limit);

@@ -247,10 +247,6 @@ impl Scheduler<'_> {
         )?);
         // A task that declares its memory is taken at its word.
         let is_limited = !round.elsewhere[task] && action.resources.memory.is_none();
-        if is_limited && action.cost.bytes > self.queue.bytes_of(task) {
-            // Its parameters came from an input, and so its cost is known only now.
-            return Err(NeedsMemory(action.cost.bytes).into());
-        }
         let memory = is_limited.then(|| self.allowance(task));
         let service = &mut self.services[usize::from(round.elsewhere[task])];
         let request = Request {
@@ -272,10 +268,10 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// Any task may take a small share of the budget, so that few have to start again.
+    /// A task may go a little past what it holds in the queue, so that few have to start again.
     fn allowance(&self, task: TaskId) -> u64 {
-        let share = self.round.budget / (4 * self.round.options.limits.jobs as u64);
-        self.queue.bytes_of(task).max(share)
+        let leeway = self.round.budget / (4 * self.round.options.limits.jobs as u64);
+        self.round.budget.min(self.queue.bytes_of(task) + leeway)
     }
 
     fn receive(&mut self, report: Report) {

@@ -10,7 +10,7 @@ use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Kernel, Setup};
+use crate::backend::{Kernel, Setup, memory_for_points};
 use crate::descent::{Descent, Outcome};
 use crate::draw::{Architecture, InnerScale, Model};
 use crate::loss::Loss;
@@ -212,6 +212,7 @@ impl Stage for Train {
                 .ceil() as u64,
         };
         let start = self.architecture().draw(&prior, self.seed.0);
+        context.reserve(memory_for_points(kernel, &start, &descent.setup))?;
         let (mut rate, mut halvings) = (self.lr.at(self.width.get()), 0);
         let outcome = loop {
             let outcome = descent.run(&start, rate, context)?;

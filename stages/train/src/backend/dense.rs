@@ -103,6 +103,14 @@ impl<'a> Dense<'a> {
         units.div_ceil(CHUNK).min(MAX_CHUNKS)
     }
 
+    /// The bytes of each chunk's totals, and of the activations if they are kept.
+    pub fn memory_for_points(units: usize, setup: &Setup) -> usize {
+        let totals = Self::useful_threads(units) * size_of::<Lanes>();
+        let rows = units.div_ceil(BLOCK) * kept_rows(setup.activation);
+        let kept = rows * size_of::<Row>() * setup.x.len();
+        totals * setup.x.len() + if kept <= KEEP_BYTES { kept } else { 0 }
+    }
+
     /// Not done at the start, as a network that only predicts has no use for it.
     fn start_keeping(&mut self) {
         let rows = self.shared.setup.x.len() * kept_rows(self.shared.setup.activation);

@@ -58,6 +58,23 @@ pub struct Setup<'a> {
     pub gpu: Option<usize>,
 }
 
+/// About the bytes of memory that a backend takes for the training points.
+pub fn memory_for_points(kernel: Kernel, network: &Network, setup: &Setup) -> u64 {
+    let units = match network {
+        Network::Shallow(shallow) => shallow.units.len(),
+        Network::Deep(layers) => layers.iter().map(|layer| layer.bias.len()).sum(),
+    };
+    let cells = units * setup.x.len();
+    let bytes = match (kernel, network) {
+        // candle takes the points in batches of a fixed size.
+        (Kernel::Grouped | Kernel::Candle, _) => 0,
+        (Kernel::Dense, Network::Shallow(_)) => Dense::memory_for_points(units, setup),
+        // Two or three numbers for each unit and point.
+        (Kernel::Dense, Network::Deep(_)) => 20 * cells,
+    };
+    bytes as u64
+}
+
 pub fn start<'a>(
     kernel: Kernel,
     network: &Network,
