@@ -1,4 +1,4 @@
-//! Computes each stage crate's code fingerprint for `src/kinds.rs`, and lists the paper's files for `init`.
+//! Computes each stage crate's code fingerprint for `src/load/kinds.rs`, and lists the paper's files for `init`.
 
 mod fingerprint;
 
@@ -22,6 +22,11 @@ fn main() -> anyhow::Result<()> {
     );
     let compiler = String::from_utf8(compiler.stdout)?;
     println!("cargo::rustc-env=RESPLINE_COMPILER={}", compiler.trim());
+
+    // Relocating the program's 300,000 pointers would take a third of a short run.
+    if env::var("TARGET")?.ends_with("linux-gnu") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 
     let always = ["stages", "Cargo.toml", "Cargo.lock", "experiments"].map(PathBuf::from);
     for watched in always.iter().chain(&fingerprints.read) {

@@ -5,7 +5,7 @@ mod stamp;
 mod streams;
 
 use std::fs::{File, Metadata, Permissions};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -15,7 +15,13 @@ pub use self::streams::{Hashing, pump};
 
 /// For small files only.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    unless_missing(fs_err::read(path))
+    let Some(file) = unless_missing(fs_err::File::open(path))? else {
+        return Ok(None);
+    };
+    // Through `take`, no call is spent on asking for the size. A run reads a record for each task.
+    let mut bytes = Vec::with_capacity(4 << 10);
+    file.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
 /// Turns "not found" into `None`.
