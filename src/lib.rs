@@ -2,7 +2,7 @@
 //!
 //! The public interface is the pipeline language and the command line, both described in docs/.
 
-// Each layer uses only those after it. tests/layers.rs holds it to that.
+// Each layer uses only those after it. tests/e2e/layers.rs holds it to that.
 mod cli;
 
 mod audit;

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use rayon::prelude::*;
 use respline_stage::Table;
@@ -50,7 +50,8 @@ impl Export {
         results.fetch(&tasks)?;
         let records = tasks.iter().map(|&task| results.record(task));
         let index = index(results).to_csv()?;
-        results.store.write_archive(&self.dir, records, &index)?;
+        let written = results.store.write_archive(&self.dir, records, &index);
+        written.with_context(|| format!("cannot export `{name}`"))?;
         say(&format!("archived {} tasks in {name}", tasks.len()));
         Ok(vec![self.dir.clone()])
     }
@@ -74,6 +75,7 @@ impl Export {
         files.par_iter().try_for_each(|(path, output)| {
             meter.advance(1)?;
             self.write_file(store, path, output)
+                .with_context(|| format!("cannot export `{}`", path.display()))
         })?;
         drop(meter);
         say(&format!(

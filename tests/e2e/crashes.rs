@@ -2,7 +2,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use crate::project::{Project, STUDY, wait_until};
+use crate::project::{Printed, Project, STUDY, noise, wait_until};
 
 /// Commands that take their time over writing, and many published files.
 const COMMANDS: &str = "  lines:
@@ -12,50 +12,82 @@ const COMMANDS: &str = "  lines:
   joined: {inputs: {parts: lines}, gather: all, cmd: 'cat $parts/*/lines.txt > $out/all.txt', publish: reports/joined}
 ";
 
+/// A large source, a large output that is published, and commands to which it is lent.
+const LARGE: &str =
+    "  large: {files: [input], cmd: 'cat input input > $out/f', publish: reports/large}
+  sums: {inputs: {a: large}, matrix: {i: 0..2}, cmd: 'cksum < $a/f > $out/f', publish: reports/sums}
+";
+/// A second project, which shares the cache, a task and a published folder with the first.
+const NEIGHBOUR: &str = "version: 2
+stages:
+  large: {files: [input], cmd: 'cat input input > $out/f'}
+  own: {inputs: {a: large}, cmd: 'cp $a/f $out/copy; seq 9 > $out/g', publish: reports/large}
+";
+
+/// Two projects, with their user's files in the folders that they publish to.
+fn neighbours() -> Project {
+    let study = STUDY.replace("version: 1", "version: 2");
+    let project = Project::new(&format!("{study}{COMMANDS}{LARGE}"));
+    project.write("neighbour.yaml", NEIGHBOUR);
+    project.write("input", noise(0, 3 << 20));
+    for path in USERS_FILES {
+        project.write(&format!("reports/{path}"), path);
+    }
+    project
+}
+
+/// The first is in nobody's way. The others are where a result belongs.
+const USERS_FILES: [&str; 3] = ["large/notes.txt", "large/f", "lines/i=3/lines.txt"];
+const BOTH: [&str; 2] = ["run", "run -f neighbour.yaml"];
+
 /// `RESPLINE_KILLS` sets the number of kills.
 #[test]
-fn a_run_killed_at_any_moment_resumes_to_the_same_bytes() {
+fn runs_killed_at_any_moment_lose_nothing_and_resume_to_the_same_bytes() {
     let kills = std::env::var("RESPLINE_KILLS").map_or(20, |count| count.parse().unwrap());
-    let pipeline = format!("{STUDY}{COMMANDS}");
-    let undisturbed = Project::new(&pipeline);
+    let finish = |project: &Project| {
+        for child in BOTH.map(|line| project.start(line)) {
+            Printed::from(child.wait_with_output().unwrap()).expecting(0, "run");
+        }
+        (project.files("reports"), project.files("cache/v1/blobs"))
+    };
+    let undisturbed = neighbours();
     let clock = Instant::now();
-    undisturbed.ok("run");
-    let (mut span, expected) = (
-        clock.elapsed(),
-        (
-            undisturbed.files("reports"),
-            undisturbed.files("cache/v1/blobs"),
-        ),
-    );
-    let (mut random, mut killed) = (fastrand::Rng::with_seed(0), 0);
+    let expected = finish(&undisturbed);
+    let mut span = clock.elapsed();
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut killed = 0;
     while killed < kills {
-        let (project, scratch) = (Project::new(&pipeline), tempfile::tempdir().unwrap());
-        let mut child = project
-            .command("run")
-            .env("TMPDIR", scratch.path())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        let project = neighbours();
+        let scratch = tempfile::tempdir().unwrap();
+        let scratch = scratch.path().display();
+        let children = BOTH.map(|line| project.start(&format!("{line} --scratch {scratch}")));
         std::thread::sleep(span.mul_f64(random.f64()));
-        child.kill().unwrap();
-        if child.wait().unwrap().signal().is_none() {
-            // It had finished, so the machine is less busy than it was.
+        let was_running = children.map(|mut child| {
+            child.kill().unwrap();
+            child.wait().unwrap().signal().is_some()
+        });
+        if !was_running.contains(&true) {
+            // They had finished, so the machine is less busy than it was.
             span = span.mul_f64(0.95);
             continue;
         }
         killed += 1;
-        for (name, bytes) in project
-            .files("reports")
-            .iter()
-            .filter(|(name, _)| !name.ends_with(".respline-partial"))
-        {
+        let mut left = project.files("reports");
+        left.retain(|name, _| !name.ends_with(".respline-partial"));
+        for (name, bytes) in &left {
+            let is_users = bytes == name.as_bytes();
             assert!(
-                *bytes == expected.0[name],
+                is_users || *bytes == expected.0[name],
                 "{name} was published half written"
             );
         }
-        project.ok("run");
-        assert!((project.files("reports"), project.files("cache/v1/blobs")) == expected);
+        for path in USERS_FILES {
+            assert!(
+                left.values().any(|bytes| bytes == path.as_bytes()),
+                "{path} is lost"
+            );
+        }
+        assert!(finish(&project) == expected);
         project.ok("verify");
     }
 }
@@ -95,20 +127,6 @@ fn two_runs_share_a_cache_and_each_task_runs_once() {
     project.ok("verify");
 }
 
-/// Runs respline under `sh`, after `limits`.
-fn limited(project: &Project, limits: &str, line: &str) -> (Option<i32>, String) {
-    let script = format!("{limits}; exec \"$0\" {line}");
-    let output = Command::new("sh")
-        .args(["-c", &script, env!("CARGO_BIN_EXE_respline")])
-        .current_dir(project.path(""))
-        .output()
-        .unwrap();
-    (
-        output.status.code(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
-}
-
 #[test]
 fn writes_that_fail_lose_nothing() {
     let project = Project::new(STUDY);
@@ -116,11 +134,10 @@ fn writes_that_fail_lose_nothing() {
     let reports = project.files("reports");
     project.edit("steps: 200", "steps: 300");
     // A cap on the size of files fails a write part of the way through, as a full disk does.
-    let (code, stderr) = limited(&project, "trap '' XFSZ; ulimit -f 8", "run");
-    assert!(
-        code == Some(1) && stderr.contains("cannot write to the cache: File too large"),
-        "{stderr}"
-    );
+    let printed = project
+        .under("trap '' XFSZ; ulimit -f 8", "run")
+        .expecting(1, "run");
+    printed.says("cannot write to the cache: File too large");
     assert!(project.files("reports") == reports && project.files("cache/tmp").is_empty());
     project.ok("verify");
     assert_eq!(project.ran(""), "network:8 errors:8 slopes:2 figure:1");
@@ -209,16 +226,9 @@ fn limits_refuse_under_a_cap_on_memory_and_time() {
             .unwrap()
             .set_len(50 << 30)
             .unwrap();
-        let (code, stderr) = limited(&project, caps, "run");
-        assert!(
-            code == Some(2) && stderr.contains(part),
-            "{code:?} {stderr}"
-        );
+        project.under(caps, "run").expecting(2, "run").says(part);
     }
     let many = Project::new("stages: {a: {matrix: {i: 0..100000}, cmd: 'true'}}");
-    assert!(
-        limited(&many, caps, "run --dry-run")
-            .1
-            .contains("up to 100000 to run")
-    );
+    many.under(caps, "run --dry-run")
+        .says("up to 100000 to run");
 }

@@ -58,3 +58,41 @@ fn tasks_that_ask_for_a_gpu_take_turns() {
     assert_eq!(project.ran("-j 4"), "work:6");
     project.exits(1, "run -j 4 --gpu-slots 4 --force");
 }
+
+#[test]
+fn gc_keeps_the_results_of_both_devices() {
+    let project = Project::new(PIPELINE);
+    project.ok("run");
+    // With no GPU at hand, the CPU's records are filed under the keys that a GPU's would have.
+    for (_, sealed) in project.files("cache/v1/records") {
+        let (_, body) = str::from_utf8(&sealed).unwrap().split_once('\n').unwrap();
+        let mut record: serde_json::Value = serde_json::from_str(body).unwrap();
+        let ingredients = record["ingredients"].as_object_mut().unwrap();
+        ingredients.shift_insert(2, "device".into(), "cuda".into());
+        let mut hasher = blake3::Hasher::new();
+        for (name, value) in ingredients {
+            for piece in [name.as_str(), value.as_str().unwrap()] {
+                hasher
+                    .update(&(piece.len() as u64).to_le_bytes())
+                    .update(piece.as_bytes());
+            }
+        }
+        let key = hasher.finalize().to_string();
+        record["key"] = key.as_str().into();
+        let body = format!("{record}\n");
+        let header =
+            serde_json::json!({"format": 1, "checksum": blake3::hash(body.as_bytes()).to_string()});
+        project.write(
+            &format!("cache/v1/records/{}/{key}", &key[..2]),
+            format!("{header}\n{body}"),
+        );
+    }
+    assert_eq!(project.json("status --device cuda")["to_run"], 0);
+    project.ok("gc");
+    for device in ["cpu", "cuda"] {
+        assert_eq!(
+            project.json(&format!("status --device {device}"))["to_run"],
+            0
+        );
+    }
+}

@@ -54,6 +54,18 @@ impl Project {
         project
     }
 
+    /// A copy of a folder of tests/fixtures.
+    pub fn fixture(name: &str) -> Self {
+        let project = Self::new("");
+        let folder = repository("tests/fixtures").join(name);
+        for (name, bytes) in files(&folder) {
+            project.write(&name, bytes);
+            let mode = folder.join(&name).metadata().unwrap().permissions();
+            fs::set_permissions(project.path(&name), mode).unwrap();
+        }
+        project
+    }
+
     /// As `respline init` writes it.
     pub fn initialised(flags: &str) -> Self {
         let project = Self::new("");
@@ -99,6 +111,28 @@ impl Project {
         let mut command = self.command(line);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().unwrap()
+    }
+
+    /// Runs a command in a shell, after `limits` such as `ulimit -t 1`.
+    pub fn under(&self, limits: &str, line: &str) -> Printed {
+        let script = format!("{limits}; exec \"$0\" {line}");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_respline")]);
+        Printed::of(shell.current_dir(self.0.path()))
+    }
+
+    /// The most bytes of memory that a command, which must succeed, was seen to hold.
+    pub fn peak_memory(&self, line: &str) -> usize {
+        let child = self.start(line);
+        let high_water_mark = || {
+            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
+            let (_, rest) = status.split_once("VmHWM:")?;
+            std::thread::sleep(std::time::Duration::from_millis(1));
+            rest.split_whitespace().next()?.parse::<usize>().ok()
+        };
+        let kibibytes = std::iter::from_fn(high_water_mark).last();
+        Printed::from(child.wait_with_output().unwrap()).expecting(0, line);
+        kibibytes.unwrap() << 10
     }
 
     pub fn call(&self, line: &str) -> Printed {
@@ -232,6 +266,13 @@ impl Printed {
         );
         self
     }
+}
+
+/// Bytes that differ from seed to seed.
+pub fn noise(seed: u64, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
 }
 
 pub fn repository(path: &str) -> PathBuf {
