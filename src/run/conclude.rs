@@ -20,13 +20,23 @@ pub fn conclude(results: &Results) -> Result<()> {
     let is_current =
         publication.is_complete() && next(results, &before, publication.into_ledger()) == before;
     if !is_current {
-        update(results, |before| {
-            Publication::survey(results, before)?.carry_out()
+        // What has run is recorded even if it cannot be published.
+        update(results, |before| publish(results, before)).inspect_err(|_| {
+            record_only(results).ok();
         })?;
         results.store.put_pending(&variant(results), &[]).ok();
     }
     results.index.save();
     Ok(())
+}
+
+fn publish(results: &Results, before: &Journal) -> Result<Ledger> {
+    let mut publication = Publication::survey(results, before)?;
+    // Through a link, an obsolete path and a wanted one may have been the same file.
+    if publication.remove_obsolete()? {
+        publication = Publication::survey(results, before)?;
+    }
+    publication.carry_out()
 }
 
 /// Records the known results, and leaves the published files alone.

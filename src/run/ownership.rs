@@ -2,24 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use anyhow::Result;
+use fs_err as fs;
 
 use crate::disk::{Draft, pump};
 use crate::hash::Hash;
-use crate::plan::TaskId;
-use crate::results::{Results, Sources};
+use crate::load::Job;
+use crate::plan::{Plan, StageId, TaskId};
+use crate::results::Results;
 use crate::store::{Blob, Journal, Ledger, Lock, Origin, Published};
 
+/// Every `path` here starts at the project's root.
 pub struct Ownership<'a> {
     results: &'a Results<'a>,
     pub ledger: &'a Ledger,
     /// What runs that were killed had set out to write.
     pub pending: Vec<(PathBuf, Published)>,
     pending_contents: HashSet<(PathBuf, Hash)>,
-    /// The paths of the known tasks' sources, by their content.
-    sources: OnceLock<HashMap<Hash, Vec<PathBuf>>>,
+    /// The stages that name each file or folder as a source, by its canonical path.
+    readers: OnceLock<HashMap<PathBuf, HashSet<StageId>>>,
 }
 
 impl<'a> Ownership<'a> {
@@ -33,85 +36,105 @@ impl<'a> Ownership<'a> {
             ledger: &journal.published,
             pending_contents: contents.collect(),
             pending,
-            sources: OnceLock::new(),
+            readers: OnceLock::new(),
         })
     }
 
-    /// How the file with this content came to be at `path`, which starts at the project's root.
+    /// How the file with this content came to be at `path`. It is never [`Origin::Unknown`].
     pub fn origin(&self, path: &Path, content: Hash) -> Origin {
         let entry = self.ledger.get(path).filter(|entry| entry.hash == content);
         match entry.map(|entry| entry.origin) {
-            Some(Origin::Written) => Origin::Written,
-            Some(Origin::Unknown) if !self.is_source(path, content) => Origin::Unknown,
+            Some(known @ (Origin::Written | Origin::Source)) => known,
             _ if self.pending_contents.contains(&(path.to_owned(), content)) => Origin::Written,
-            _ => Origin::Found,
+            _ if self.is_source(path) => Origin::Source,
+            Some(Origin::Unknown) => Origin::Written,
+            Some(Origin::Found) | None => Origin::Found,
         }
     }
 
-    /// Whether `task`, or a task behind it, read this very file.
-    pub fn is_input_of(&self, task: TaskId, path: &Path, content: Hash) -> bool {
-        if !self.is_source(path, content) {
-            return false;
-        }
-        let behind = self.results.plan.with_ancestors([task]);
-        let sources = self.sources_of(behind.members());
-        self.is_among(&sources, path, content)
+    /// Whether a stage names this very file, and so could not be loaded without it.
+    pub fn is_named(&self, path: &Path) -> bool {
+        self.real(path)
+            .is_some_and(|file| self.readers().contains_key(&file))
     }
 
-    /// Whether the lock shows that a file came with the project as a published result. If so it
-    /// is copied into the cache, where `verify` can compare it with what takes its place.
-    pub fn keep_if_locked(&self, lock: Option<&Lock>, path: &Path, content: Blob) -> bool {
-        let Some(lock) = lock else { return false };
-        let store = self.results.store;
-        let file = self.results.plan.pipeline.root().join(path);
-        if lock.hash_of(path) == Some(content.hash) {
-            let copied = store.put_copy(&file, &path.to_string_lossy());
-            return copied.is_ok_and(|copy| copy == content);
-        }
-        // No hash can tell whether a volatile file was edited since it came.
-        let is_as_found = self
-            .ledger
-            .get(path)
-            .is_none_or(|entry| entry.hash == content.hash);
-        let copy = || {
-            let mut draft = Draft::new(&store.root.join("kept").join(aside(path, content.hash)))?;
-            pump(std::fs::File::open(&file)?, content.size, draft.file())?;
-            draft.replace()
-        };
-        lock.is_volatile(path) && is_as_found && copy().is_ok()
-    }
-
-    /// Whether a task with a result read this very file.
-    pub fn is_source(&self, path: &Path, content: Hash) -> bool {
-        let known = self.results.known().map(|(task, _)| task);
-        self.is_among(
-            self.sources.get_or_init(|| self.sources_of(known)),
-            path,
-            content,
-        )
-    }
-
-    fn is_among(&self, sources: &HashMap<Hash, Vec<PathBuf>>, path: &Path, content: Hash) -> bool {
-        let real = |path: &Path| path.canonicalize().ok();
-        sources.get(&content).is_some_and(|paths| {
-            let file = real(&self.results.plan.pipeline.root().join(path));
-            paths.iter().any(|source| real(source) == file)
+    /// Whether `task`, or a task behind it, names this very file.
+    pub fn is_input_of(&self, task: TaskId, path: &Path) -> bool {
+        let plan = self.results.plan;
+        let stages = self.real(path).and_then(|file| self.readers().get(&file));
+        stages.is_some_and(|stages| {
+            let behind = plan.with_ancestors([task]);
+            behind
+                .members()
+                .any(|task| stages.contains(&plan.tasks[task].stage))
         })
     }
 
-    fn sources_of(&self, tasks: impl Iterator<Item = TaskId>) -> HashMap<Hash, Vec<PathBuf>> {
-        let all = tasks.filter_map(|task| self.results.planned_sources(task).ok());
-        // Many tasks share one list.
-        let distinct: HashMap<*const Sources, _> =
-            all.map(|one| (Arc::as_ptr(&one), one)).collect();
-        let mut by_content = HashMap::<_, Vec<_>>::new();
-        for sources in distinct.values() {
-            for (file, path) in sources.files.iter().zip(&sources.paths) {
-                by_content.entry(file.hash).or_default().push(path.clone());
-            }
+    /// Whether `lock` shows that a file came with the project as a published result.
+    pub fn came_published(&self, lock: &Lock, path: &Path, content: Hash) -> bool {
+        let entry = self.ledger.get(path);
+        if entry.is_some_and(|entry| entry.origin == Origin::Source) {
+            return false;
         }
-        by_content
+        // No hash in the lock can tell whether a volatile file was edited since it came.
+        let is_as_found = entry.is_none_or(|entry| entry.hash == content);
+        lock.hash_of(path) == Some(content) || (lock.is_volatile(path) && is_as_found)
     }
+
+    /// Copies a file that we did not write to `kept/` in the cache, which `gc` leaves alone. It
+    /// becomes a blob too, which `verify` compares with what takes its place.
+    pub fn back_up(&self, path: &Path, content: Blob) -> Result<()> {
+        let store = self.results.store;
+        let file = self.results.plan.pipeline.root().join(path);
+        let mut draft = Draft::new(&store.root.join("kept").join(aside(path, content.hash)))?;
+        pump(fs::File::open(&file)?, content.size, draft.file())?;
+        draft.replace()?;
+        store.put_copy(&file, &path.to_string_lossy()).map(drop)
+    }
+
+    /// Whether a stage names this file, or a folder around it.
+    fn is_source(&self, path: &Path) -> bool {
+        let file = self.real(path).unwrap_or_default();
+        file.ancestors()
+            .any(|place| self.readers().contains_key(place))
+    }
+
+    fn real(&self, path: &Path) -> Option<PathBuf> {
+        self.results
+            .plan
+            .pipeline
+            .root()
+            .join(path)
+            .canonicalize()
+            .ok()
+    }
+
+    fn readers(&self) -> &HashMap<PathBuf, HashSet<StageId>> {
+        self.readers.get_or_init(|| {
+            let plan = self.results.plan;
+            let mut readers = HashMap::<_, HashSet<_>>::new();
+            for stage in plan.stages.ids() {
+                for source in named_by(plan, stage) {
+                    if let Ok(real) = Path::new(".").join(source).canonicalize() {
+                        readers.entry(real).or_default().insert(stage);
+                    }
+                }
+            }
+            readers
+        })
+    }
+}
+
+/// The files and folders that a stage names, whether or not it has run.
+fn named_by(plan: &Plan, stage: StageId) -> HashSet<PathBuf> {
+    if let Some(command) = &plan.spec(stage).command {
+        return command.files.iter().map(|entry| entry.location()).collect();
+    }
+    let files = |task: TaskId| match plan.tasks[task].parameters.job() {
+        Some(Job::BuiltIn { parameters, .. }) => parameters.files(),
+        _ => Vec::new(),
+    };
+    plan.stages[stage].tasks.iter().flat_map(files).collect()
 }
 
 /// `figure.svg` becomes `figure.edited-1a2b3c4d5e6f.svg`.

@@ -2,7 +2,7 @@
 //!
 //! Every path here starts at the project's root, unless it is called a `file`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::disk::{Draft, Stamp, set_executable, unless_missing};
 use crate::hash::Hash;
 use crate::plan::TaskId;
 use crate::results::Results;
-use crate::store::{Found, Journal, Ledger, Lock, Origin, Output, Published, Variant};
+use crate::store::{Blob, Found, Journal, Ledger, Lock, Origin, Output, Published, Variant};
 
 /// What it takes to publish the known results.
 pub struct Publication<'a> {
@@ -35,6 +35,14 @@ struct Wanted<'a> {
     path: PathBuf,
     task: TaskId,
     output: &'a Output,
+}
+
+/// The state of a path that is about to be written.
+#[derive(PartialEq)]
+enum Way {
+    Free,
+    /// The file there may go.
+    Replace,
 }
 
 impl<'a> Publication<'a> {
@@ -89,23 +97,48 @@ impl<'a> Publication<'a> {
         self.ledger
     }
 
-    pub fn carry_out(self) -> Result<Ledger> {
-        let root = fs::canonicalize(Path::new(".").join(self.results.plan.pipeline.root()))?;
+    /// Removes what no task publishes any more. Returns whether there was any such file.
+    pub fn remove_obsolete(&self) -> Result<bool> {
         let ownership = &self.ownership;
         let pending = ownership.pending.iter().map(|(path, entry)| (path, entry));
         let earlier = ownership.ledger.iter().chain(pending);
         let obsolete = Vec::from_iter(earlier.filter(|(path, _)| !self.ledger.contains_key(*path)));
-        let needs_lock = !(obsolete.is_empty() && self.outdated.is_empty());
-        let root_file = self.results.plan.pipeline.root_file();
-        let lock = if needs_lock {
-            Lock::read(root_file)?
-        } else {
-            None
-        };
-
+        if obsolete.is_empty() {
+            return Ok(false);
+        }
+        let (root, lock) = (self.root()?, self.lock()?);
         for (path, entry) in obsolete {
-            if is_inside(&root, path) {
-                self.remove(path, entry.hash, lock.as_ref())?;
+            if is_inside(&root, path) && !ownership.is_named(path) {
+                self.remove(path, entry.hash, &lock)?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Writes what is outdated. One file that fails does not stop the others.
+    pub fn carry_out(self) -> Result<Ledger> {
+        if !self.outdated.is_empty() {
+            self.write_outdated()?;
+        }
+        for wanted in &self.wrong_mode {
+            // Some file systems have no such bit.
+            let file = File::open(self.file(&wanted.path));
+            file.and_then(|file| set_executable(&file, wanted.output.executable))
+                .ok();
+        }
+        Ok(self.ledger)
+    }
+
+    fn write_outdated(&self) -> Result<()> {
+        let (root, lock) = (self.root()?, self.lock()?);
+        let folders = self
+            .outdated
+            .iter()
+            .flat_map(|wanted| wanted.path.ancestors().skip(1));
+        for folder in BTreeSet::from_iter(folders) {
+            let file = self.file(folder);
+            if file.is_file() && is_inside(&root, folder) {
+                self.move_aside(folder, self.results.index.look_at(&file)?.blob.hash)?;
             }
         }
         self.announce();
@@ -114,25 +147,38 @@ impl<'a> Publication<'a> {
             .store
             .monitor
             .count("publishing", self.outdated.len());
-        self.outdated.par_iter().try_for_each(|wanted| {
-            let write = || {
-                meter.advance(1)?;
-                ensure!(
-                    is_inside(&root, &wanted.path),
-                    "it leads outside the project"
-                );
-                self.write(wanted, lock.as_ref())
-            };
-            write().with_context(|| format!("cannot publish `{}`", wanted.path.display()))
-        })?;
-        drop(meter);
-        for wanted in &self.wrong_mode {
-            // Some file systems have no such bit.
-            let file = File::open(self.file(&wanted.path));
-            file.and_then(|file| set_executable(&file, wanted.output.executable))
-                .ok();
-        }
-        Ok(self.ledger)
+        let write = |wanted: &Wanted| {
+            meter.advance(1)?;
+            ensure!(
+                is_inside(&root, &wanted.path),
+                "it leads outside the project"
+            );
+            self.write(wanted, &lock)
+        };
+        let written = self.outdated.par_iter().map(|wanted| {
+            write(wanted).with_context(|| format!("cannot publish `{}`", wanted.path.display()))
+        });
+        written.reduce(|| Ok(()), Result::and)
+    }
+
+    fn root(&self) -> Result<PathBuf> {
+        Ok(fs::canonicalize(
+            Path::new(".").join(self.results.plan.pipeline.root()),
+        )?)
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        let lock = Lock::read(self.results.plan.pipeline.root_file())?;
+        Ok(lock.unwrap_or_else(Lock::empty))
+    }
+
+    /// Whether nothing is lost with the file at `path`: we wrote it, or it came with the project
+    /// as a result and now has a copy in the cache.
+    fn secure(&self, path: &Path, content: Blob, lock: &Lock) -> bool {
+        let ownership = &self.ownership;
+        ownership.origin(path, content.hash) == Origin::Written
+            || (ownership.came_published(lock, path, content.hash)
+                && ownership.back_up(path, content).is_ok())
     }
 
     /// Writes down what is about to be published, so that it is known as ours after a kill. If
@@ -144,16 +190,13 @@ impl<'a> Publication<'a> {
         self.results.store.put_pending(self.variant, &pending).ok();
     }
 
-    /// Removes a file that no task publishes any more, if it is ours and as we left it.
-    fn remove(&self, path: &Path, published: Hash, lock: Option<&Lock>) -> Result<()> {
+    /// Removes a file if it is as it was published and nothing is lost with it.
+    fn remove(&self, path: &Path, published: Hash, lock: &Lock) -> Result<()> {
         let found = self.results.index.look_at(&self.file(path)).ok();
         let Some(found) = found.filter(|found| found.blob.hash == published) else {
             return Ok(());
         };
-        if self.ownership.origin(path, published) == Origin::Found
-            && (self.ownership.is_source(path, published)
-                || !self.ownership.keep_if_locked(lock, path, found.blob))
-        {
+        if !self.secure(path, found.blob, lock) {
             return Ok(());
         }
         unless_missing(fs::remove_file(self.file(path)))?;
@@ -170,7 +213,7 @@ impl<'a> Publication<'a> {
         Ok(())
     }
 
-    fn write(&self, wanted: &Wanted, lock: Option<&Lock>) -> Result<()> {
+    fn write(&self, wanted: &Wanted, lock: &Lock) -> Result<()> {
         let file = self.file(&wanted.path);
         let mut draft = Draft::new(&file)?;
         self.results.store.copy_out(wanted.output, draft.file())?;
@@ -178,7 +221,7 @@ impl<'a> Publication<'a> {
         let written = Stamp::of(&draft.file().metadata()?);
         // The old file is judged only now, so that an edit during a long copy is seen.
         let placed = loop {
-            if self.make_way(wanted, lock)? {
+            if self.make_way(wanted, lock)? == Way::Replace {
                 break draft.replace()?;
             }
             match draft.create() {
@@ -197,35 +240,35 @@ impl<'a> Publication<'a> {
         Ok(())
     }
 
-    /// Returns true if the file at the wanted path may be replaced. Otherwise that path is free.
-    fn make_way(&self, wanted: &Wanted, lock: Option<&Lock>) -> Result<bool> {
+    /// Moves aside whatever is at the wanted path and must not be replaced.
+    fn make_way(&self, wanted: &Wanted, lock: &Lock) -> Result<Way> {
         let path = &wanted.path;
         let file = self.file(path);
         if !file.exists() {
             if let Ok(target) = file.read_link() {
                 self.move_aside(path, Hash::of(target.as_os_str().as_encoded_bytes()))?;
             }
-            return Ok(false);
+            return Ok(Way::Free);
         }
         let content = match self.results.index.look_at(&file) {
-            Err(_) if !file.exists() => return Ok(false),
+            Err(_) if !file.exists() => return Ok(Way::Free),
             found => found?.blob,
         };
-        let is_ours = self.ownership.origin(path, content.hash) != Origin::Found;
-        if is_ours || content == wanted.output.blob() {
-            return Ok(true);
+        if content == wanted.output.blob() {
+            return Ok(Way::Replace);
         }
-        if self.ownership.is_input_of(wanted.task, path, content.hash) {
+        let origin = self.ownership.origin(path, content.hash);
+        if origin != Origin::Written && self.ownership.is_input_of(wanted.task, path) {
             bail!(
                 "{} is computed from that file, which is left as it was; publish to another folder",
                 self.results.plan.describe(wanted.task)
             );
         }
-        if self.ownership.keep_if_locked(lock, path, content) {
-            return Ok(true);
+        if self.secure(path, content, lock) {
+            return Ok(Way::Replace);
         }
         self.move_aside(path, content.hash)?;
-        Ok(false)
+        Ok(Way::Free)
     }
 
     fn move_aside(&self, path: &Path, content: Hash) -> Result<()> {

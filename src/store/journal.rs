@@ -63,6 +63,8 @@ pub enum Origin {
     Written,
     /// It was there already, with the right content. So it may be somebody's only original.
     Found,
+    /// It was there already, and a stage read it. Not even a lock makes it ours.
+    Source,
     /// Release 2df94f6 did not say.
     #[default]
     Unknown,

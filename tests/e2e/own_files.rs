@@ -122,3 +122,69 @@ fn two_projects_that_publish_to_one_folder_at_once_lose_and_mix_nothing() {
         assert_eq!(contents(&project, "out").len(), 400);
     }
 }
+
+#[test]
+fn a_source_that_was_published_onto_itself_outlives_its_stage_and_any_lock() {
+    let copy = "a: {files: [data/t], cmd: 'cp data/t $out', publish: data}";
+    let elsewhere = copy.replace("publish: data", "publish: out");
+    let replacement = "a: {cmd: 'echo synthetic > $out/t', publish: data}";
+    for (next, target) in [("", ""), (replacement, ""), (&elsewhere, "b")] {
+        let project = Project::new(&format!("stages:\n  b: {{cmd: 'true'}}\n  {copy}"));
+        project.write("data/t", "mine");
+        project.ok("run");
+        project.ok("lock");
+        project.edit(copy, next);
+        project.ok(&format!("run {target}"));
+        assert!(contents(&project, "data").contains("mine"), "{next}");
+    }
+}
+
+#[test]
+fn a_result_that_has_become_a_source_is_not_removed() {
+    let project = Project::new(&writing("costly"));
+    project.ok("run");
+    project.write(
+        "pipeline.yaml",
+        "stages: {b: {files: [out/f.txt], cmd: 'true'}}",
+    );
+    project.ok("run");
+    assert_eq!(project.read("out/f.txt"), "costly");
+}
+
+#[test]
+fn a_clone_can_publish_into_a_folder_that_it_reads() {
+    let pipeline =
+        "stages: {a: {files: [paper], cmd: 'cp paper/m.tex $out/m.pdf', publish: paper}}";
+    let project = Project::new(pipeline);
+    project.write("paper/m.tex", "first");
+    for line in ["run", "run", "lock"] {
+        project.ok(line);
+    }
+    std::fs::remove_dir_all(project.path("cache")).unwrap();
+    project.write("paper/m.tex", "second");
+    project.ok("run");
+    assert_eq!(project.read("paper/m.pdf"), "second");
+    assert!(contents(&project, "cache/kept").contains("first"));
+}
+
+#[test]
+fn moving_a_published_folder_behind_a_link_keeps_its_files() {
+    let project = Project::new(&writing("ours"));
+    project.ok("run");
+    std::fs::rename(project.path("out"), project.path("new")).unwrap();
+    std::os::unix::fs::symlink("new", project.path("out")).unwrap();
+    project.edit("publish: out", "publish: new");
+    project.ok("run");
+    assert_eq!(project.read("new/f.txt"), "ours");
+}
+
+#[test]
+fn a_users_file_where_a_folder_belongs_is_moved_aside() {
+    let project = Project::new(&writing("ours").replace("publish: out", "publish: top/out"));
+    project.write("top/out", "mine");
+    project.ok("run").says("it is kept as `top/out.edited-");
+    assert_eq!(
+        contents(&project, "top"),
+        ["mine", "ours"].map(String::from).into()
+    );
+}
