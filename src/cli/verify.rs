@@ -46,6 +46,8 @@ impl Verify {
         let (plan, store) = (global.plan()?, global.store()?);
         let needed = self.targets.needed(plan, &store)?;
         let integrity = integrity(&store)?;
+        // An audit trusts no stamp.
+        std::fs::remove_file(store.index_of(plan.pipeline.identity())).ok();
         let results = Results::look_up(plan, &store, &needed)?;
         let mut rerun = Check::default();
         if self.rerun {

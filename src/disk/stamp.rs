@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 use crate::hash::Hash;
 
 const NANOSECONDS: i128 = 1_000_000_000;
-/// How far a file server's clock may be behind ours.
-const CLOCK_SKEW: Duration = Duration::from_secs(60);
+/// Longer than a file server's clock may be behind ours, and than Linux leaves a page unwritten.
+const OLD: Duration = Duration::from_secs(60);
 
 /// What any change to a file changes, unless it falls in the same tick of the file system's
 /// clock as the change before. [`Stamp::tick`] says how long that is.
@@ -53,7 +53,7 @@ impl Stamp {
     /// Whether the tick of its last change is certainly over.
     pub fn is_old(&self) -> bool {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        self.changed < now.saturating_sub(CLOCK_SKEW).as_nanos() as i128
+        self.changed < now.saturating_sub(OLD).as_nanos() as i128
     }
 
     pub fn is_same_file(&self, other: &Self) -> bool {

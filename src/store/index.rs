@@ -1,7 +1,7 @@
 //! The hashes of a project's own files, so that each is read only when its stamp has changed.
 
 use std::collections::HashMap;
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -60,31 +60,20 @@ impl FileIndex {
 
     pub fn look_at(&self, path: &Path) -> Result<Found> {
         let file = ordinary_file(path)?;
-        if let Some(found) = self.recall(path, &file) {
-            return Ok(found);
+        match self.recall(path, &file) {
+            Some(found) => Ok(found),
+            None => self.hash(path, Stamp::of(&file)),
         }
-        let stamp = Stamp::of(&file);
-        self.hash(path, stamp, wait_if_worthwhile(&[stamp]))
     }
 
     /// [`look_at`](Self::look_at) for many files, in parallel.
     pub fn look_at_all(&self, paths: &[PathBuf]) -> Result<Vec<Found>> {
-        let recall = |path: &PathBuf| {
-            let file = ordinary_file(path)?;
-            Ok(self.recall(path, &file).ok_or(Stamp::of(&file)))
+        let meter = self.store.monitor.count("hashing", paths.len());
+        let look_at = |path: &PathBuf| {
+            meter.advance(1)?;
+            self.look_at(path)
         };
-        let recalled: Vec<Result<Found, Stamp>> =
-            paths.par_iter().map(recall).collect::<Result<_>>()?;
-        let unknown = Vec::from_iter(recalled.iter().filter_map(|found| found.err()));
-        let has_waited = wait_if_worthwhile(&unknown);
-        let meter = self.store.monitor.count("hashing", unknown.len());
-        let complete = |(path, recalled): (&PathBuf, Result<Found, Stamp>)| {
-            recalled.or_else(|stamp| {
-                meter.advance(1)?;
-                self.hash(path, stamp, has_waited)
-            })
-        };
-        paths.par_iter().zip(recalled).map(complete).collect()
+        paths.par_iter().map(look_at).collect()
     }
 
     /// Notes a file that we have written ourselves, and [backdated](Stamp::backdate).
@@ -132,10 +121,18 @@ impl FileIndex {
         })
     }
 
-    fn hash(&self, path: &Path, stamp: Stamp, has_waited: bool) -> Result<Found> {
+    /// A file that has just changed may change again and keep its stamp: within the same tick, or
+    /// through a page that a program has mapped and already written to. A large one is made safe
+    /// from both, and a small one is hashed each time until it is old.
+    fn hash(&self, path: &Path, stamp: Stamp) -> Result<Found> {
+        // Once its pages are on disk, the next write to any of them moves the mtime.
+        let write_out = || File::open(path)?.sync_data();
+        let is_settled = stamp.size >= MUCH_WORK && write_out().is_ok();
+        if is_settled && !stamp.is_old() {
+            std::thread::sleep(stamp.tick());
+        }
         let (blob, file) = self.store.hash_file(path, &path.to_string_lossy())?;
-        // Within the tick of its last change, a file can change again and keep its stamp.
-        if Stamp::of(&file) == stamp && (has_waited || stamp.is_old()) {
+        if Stamp::of(&file) == stamp && (is_settled || stamp.is_old()) {
             self.note(path, &file, blob.hash);
         }
         Ok(Found {
@@ -177,17 +174,6 @@ fn ordinary_file(path: &Path) -> Result<Metadata> {
         .with_context(|| format!("cannot read `{name}`"))?;
     ensure!(file.is_file(), "`{name}` is not an ordinary file");
     Ok(file)
-}
-
-/// Lets the tick of every stamp pass, if there is much to hash. Returns whether it has.
-fn wait_if_worthwhile(stamps: &[Stamp]) -> bool {
-    let recent = || stamps.iter().filter(|stamp| !stamp.is_old());
-    let work: u64 = recent().map(|stamp| COST_OF_A_FILE + stamp.size).sum();
-    if work < MUCH_WORK {
-        return false;
-    }
-    std::thread::sleep(recent().map(Stamp::tick).max().unwrap_or_default());
-    true
 }
 
 fn digest(hash: Hash) -> Digest {

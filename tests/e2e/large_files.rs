@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::project::{Project, noise, wait_until};
+use crate::project::{Printed, Project, noise, wait_until};
 
 const MIB: usize = 1 << 20;
 
@@ -304,4 +304,25 @@ fn version_2_keys_a_folder_of_many_files_by_one_hash() {
     );
     project.ok("run");
     assert_eq!(project.read("out/n").trim(), "1501");
+}
+
+#[test]
+fn a_write_through_a_mapped_page_is_noticed() {
+    let script = "import mmap, subprocess, sys
+file = open('f', 'r+b')
+pages = mmap.mmap(file.fileno(), 0)
+for byte in b'AB':
+    pages[0] = byte
+    subprocess.run([sys.argv[1], 'run'], check=True)";
+    // A file system in memory never writes its pages out, so the project must be on a disk.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let pipeline = "stages: {a: {files: [f], cmd: 'head -c 1 f > $out/c', publish: out}}";
+    fs::write(folder.path().join("pipeline.yaml"), pipeline).unwrap();
+    fs::write(folder.path().join("f"), vec![0; 40 * MIB]).unwrap();
+    let mut python = std::process::Command::new("python3");
+    python
+        .args(["-c", script, env!("CARGO_BIN_EXE_respline")])
+        .current_dir(&folder);
+    Printed::of(&mut python).expecting(0, "python3");
+    assert_eq!(fs::read(folder.path().join("out/c")).unwrap(), b"B");
 }
