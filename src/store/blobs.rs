@@ -236,7 +236,7 @@ impl Store {
 
     fn install_blob(&self, file: TempPath, blob: Blob) -> Result<Blob> {
         let path = self.path(Shelf::Blobs, blob.hash);
-        self.unless_checked(blob, || install(file, &path))?;
+        self.unless_lent(blob, || install(file, &path))?;
         Ok(blob)
     }
 

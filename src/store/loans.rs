@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -12,7 +13,7 @@ use anyhow::{Result, bail};
 use tempfile::TempDir;
 
 use super::{Blob, Output, Shelf, Store, TEMPORARY};
-use crate::disk::{Stamp, make_read_only};
+use crate::disk::{Stamp, is_executable, make_read_only, set_executable};
 use crate::hash::Hash;
 
 /// A smaller blob is copied, which takes less time than guarding a link.
@@ -41,7 +42,7 @@ impl Output {
         self.size >= LARGE_BYTES
     }
 
-    /// All links to a file share one mode, and a blob's is never executable.
+    /// All links to a file share one mode, and one blob may serve as a program and as data.
     pub fn can_be_lent(&self) -> bool {
         self.is_large() && !self.executable
     }
@@ -112,9 +113,9 @@ impl Store {
         builder.prefix(TEMPORARY).make_in(folder, link).is_ok()
     }
 
-    /// Calls `install` to put a freshly hashed copy in the blob's place, unless a checked one is
-    /// there. That one may be on loan, and must stay where [`Loans::recall`] can find it.
-    pub(super) fn unless_checked(
+    /// Calls `install` to put a freshly hashed copy in the blob's place, unless an intact one may be
+    /// on loan. That one must stay where [`Loans::recall`] can find it.
+    pub(super) fn unless_lent(
         &self,
         blob: Blob,
         install: impl FnOnce() -> Result<()>,
@@ -123,7 +124,9 @@ impl Store {
             return install();
         }
         self.with_stamp(blob, |known| {
-            if known.is_none() || !self.vouch(blob, known) {
+            let file = self.path(Shelf::Blobs, blob.hash).metadata();
+            let may_be_lent = known.is_some() || file.is_ok_and(|file| file.nlink() > 1);
+            if !may_be_lent || !self.vouch(blob, known) {
                 install()?;
                 *known = self.stamp(blob);
             }
@@ -143,7 +146,7 @@ impl Store {
                 return None;
             }
             let linked = File::open(&path)
-                .and_then(|file| make_read_only(&file))
+                .and_then(|file| set_executable(&file, false).and_then(|()| make_read_only(&file)))
                 .and_then(|()| std::fs::hard_link(&path, link));
             *known = self.stamp(blob);
             known.filter(|_| linked.is_ok())
@@ -152,36 +155,39 @@ impl Store {
 
     /// Removes a loan's link, and returns whether the file was left as it was.
     fn take_back(&self, loan: &Loan) -> bool {
-        let blob = loan.blob;
-        self.with_stamp(blob, |known| {
-            let at_link = loan
-                .link
-                .symlink_metadata()
-                .ok()
-                .map(|file| Stamp::of(&file));
-            let was_replaced = at_link.is_some_and(|now| !now.is_same_file(&loan.stamp));
-            let in_cache = self.stamp(blob).filter(|now| now.is_same_file(&loan.stamp));
-            let Some(now) = in_cache else {
-                // Another process has stored the blob anew, or has found it damaged.
-                let hashed = self.hash_file(&loan.link, &loan.name);
-                return !was_replaced && hashed.is_ok_and(|(found, _)| found == blob);
-            };
-            known.take_if(|_| blob.size < HUGE_BYTES);
-            if !self.vouch(blob, known) {
-                // An interrupted check proves nothing.
-                if !self.monitor.is_interrupted() {
-                    self.suspicious.store(true, Relaxed);
-                    self.set_aside(&self.path(Shelf::Blobs, blob.hash), blob.hash)
-                        .ok();
-                }
-                return false;
+        let at_link = loan.link.symlink_metadata().map(|file| Stamp::of(&file));
+        let was_replaced = at_link.is_ok_and(|now| !now.is_same_file(&loan.stamp));
+        self.with_stamp(loan.blob, |known| {
+            let is_unharmed = self.is_unharmed(loan, known);
+            if is_unharmed && !was_replaced && std::fs::remove_file(&loan.link).is_ok() {
+                *known = known.and(self.stamp(loan.blob));
             }
-            if !was_replaced && std::fs::remove_file(&loan.link).is_ok() {
-                *known = self.stamp(blob);
-            }
-            // Even if it was put right again, a command may have read it in between.
-            !was_replaced && !now.is_rewrite_of(&loan.stamp)
+            is_unharmed && !was_replaced
         })
+    }
+
+    /// Whether the file that was lent is unchanged. A damaged blob is set aside.
+    fn is_unharmed(&self, loan: &Loan, known: &mut Option<Stamp>) -> bool {
+        let blob = loan.blob;
+        let path = self.path(Shelf::Blobs, blob.hash);
+        let file = path.metadata().ok();
+        let Some(file) = file.filter(|file| Stamp::of(file).is_same_file(&loan.stamp)) else {
+            // Another task has found it damaged, so only the link can show how we had it.
+            *known = None;
+            let hashed = self.hash_file(&loan.link, &loan.name);
+            return hashed.is_ok_and(|(found, _)| found == blob);
+        };
+        known.take_if(|_| blob.size < HUGE_BYTES);
+        if !self.vouch(blob, known) {
+            // An interrupted check proves nothing.
+            if !self.monitor.is_interrupted() {
+                self.suspicious.store(true, Relaxed);
+                self.set_aside(&path, blob.hash).ok();
+            }
+            return false;
+        }
+        // Even if it was put right again, a command may have read it in between.
+        !Stamp::of(&file).is_rewrite_of(&loan.stamp) && !is_executable(&file)
     }
 
     /// Whether the blob is intact. It is hashed unless it still has the `known` stamp.

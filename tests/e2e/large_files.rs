@@ -151,6 +151,7 @@ fn a_command_that_changes_a_lent_input_fails_and_the_input_is_made_again() {
         "cp -p $a/f old; chmod u+w $a/f; printf x | dd of=$a/f conv=notrunc; touch -r old $a/f",
         "chmod u+w $a/f; printf x | dd of=$a/f conv=notrunc; sleep 0.02; printf y 1<> $a/f",
         "sed -i s/y/n/ $a/f",
+        "chmod +x $a/f",
     ] {
         let project = lending(2, harm);
         project
