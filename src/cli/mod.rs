@@ -113,7 +113,7 @@ pub fn main() -> ExitCode {
 }
 
 impl Command {
-    /// Whether it starts programs or writes drafts, which a signal must not leave behind.
+    /// Whether it runs tasks or writes large files, which a signal must not leave behind.
     fn cleans_up(&self) -> bool {
         use Command::{Export, Pull, Push, Run, Verify, Worker};
         matches!(

@@ -108,7 +108,7 @@ impl Results<'_> {
     /// The project's files that `task` reads, given its job.
     pub fn sources(&self, task: TaskId, job: &Job) -> Result<Arc<Sources>> {
         match job {
-            Job::Command { .. } => Ok(self.command(task).1.sources.clone()),
+            Job::Command { .. } => Ok(self.command(task)?.1.sources.clone()),
             Job::BuiltIn { parameters, .. } => {
                 let root = self.plan.pipeline.root();
                 self.parameter_files
@@ -121,7 +121,7 @@ impl Results<'_> {
     pub fn planned_sources(&self, task: TaskId) -> Result<Arc<Sources>> {
         let planned = &self.plan.tasks[task];
         match (planned.parameters.job(), &self.commands[planned.stage]) {
-            (_, Some(shared)) => Ok(shared.sources.clone()),
+            (_, Some(_)) => Ok(self.command(task)?.1.sources.clone()),
             (Some(job), None) => self.sources(task, job),
             (None, None) => Ok(Arc::default()),
         }
@@ -135,7 +135,7 @@ impl Results<'_> {
                 Ok(parameters.fill(sources.files.iter().map(|file| file.hash)))
             }
             Job::Command { variables } => {
-                let (command, shared) = self.command(task);
+                let (command, shared) = self.command(task)?;
                 let all = json!({"cmd": command.script, "variables": variables, "env": shared.env});
                 Ok(all.to_string())
             }
@@ -161,7 +161,7 @@ impl Results<'_> {
                 list.add_parameters(&serde_json::from_str(&self.parameters(task, job)?)?);
             }
             Job::Command { variables } => {
-                let (command, shared) = self.command(task);
+                let (command, shared) = self.command(task)?;
                 list.add_parameters(&json!({"cmd": command.script, "variables": variables}));
                 list.add_all(&shared.parameters);
                 let versions = shared.versions.get_or_init(|| self.ask_versions(command));
@@ -181,10 +181,14 @@ impl Results<'_> {
         Ok(versions)
     }
 
-    fn command(&self, task: TaskId) -> (&CommandSpec, &Shared) {
+    fn command(&self, task: TaskId) -> Result<(&CommandSpec, &Shared)> {
         let command = self.plan.spec_of(task).command.as_ref();
         let shared = self.commands[self.plan.tasks[task].stage].as_ref();
-        command.zip(shared).expect("only wanted tasks are keyed")
+        let (command, shared) = command.zip(shared).expect("only wanted tasks are keyed");
+        Ok((
+            command,
+            shared.as_ref().map_err(|message| anyhow!("{message}"))?,
+        ))
     }
 
     fn gpu(&self, job: &Job) -> Option<usize> {

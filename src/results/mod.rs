@@ -19,6 +19,7 @@ pub use self::sources::{Sources, read_listing};
 pub use self::stored::Stored;
 pub use self::versions::ask_version;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
+use crate::problem::Problem;
 use crate::store::{Blob, Damaged, Done, FileIndex, Record, Store};
 
 pub struct Results<'a> {
@@ -28,7 +29,7 @@ pub struct Results<'a> {
     pub index: FileIndex,
     known: PerTask<OnceLock<Arc<Done>>>,
     /// For each command, what all its tasks share. It is worked out before any of them is keyed.
-    commands: PerStage<Option<keys::Shared>>,
+    commands: PerStage<Option<Result<keys::Shared, String>>>,
     parameter_files: sources::ParameterFiles,
     summaries: summary::Summaries,
 }
@@ -69,9 +70,11 @@ impl<'a> Results<'a> {
             let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
             let spec = plan.spec(stage);
             let command = spec.command.as_ref().filter(|_| is_wanted);
-            command
-                .map(|command| keys::Shared::of(spec, command, &index))
-                .transpose()
+            match command.map(|command| keys::Shared::of(spec, command, &index)) {
+                Some(Err(error)) if error.is::<Problem>() => Err(error),
+                // A file that cannot be hashed fails only the tasks that read it.
+                shared => Ok(shared.map(|shared| shared.map_err(|error| format!("{error:#}")))),
+            }
         };
         Ok(Self {
             plan,

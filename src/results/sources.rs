@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::{Result, anyhow, ensure};
 
 use crate::load::CommandSpec;
-use crate::store::{FileIndex, Output, Store};
+use crate::store::{Blob, FileIndex, Output, Store};
 
 #[derive(Default)]
 pub struct Sources {
@@ -57,8 +57,11 @@ impl Sources {
             );
         }
         let bytes = serde_json::to_vec(&self.files)?;
-        let listing = Output::new("sources.json".into(), store.put_bytes(&bytes)?, false);
-        Ok(listing)
+        let listing = Blob::of(&bytes);
+        if !store.is_usable(listing) {
+            store.put_bytes(&bytes)?;
+        }
+        Ok(Output::new("sources.json".into(), listing, false))
     }
 }
 

@@ -42,8 +42,8 @@ pub struct Ending {
     pub found_damage: bool,
 }
 
-/// Tasks with one key run once. The first claims the key, and the others share its fate.
-enum Claim {
+/// Tasks with one key run once. The first takes the key, and the others share its fate.
+enum Fate {
     Working { followers: Vec<TaskId> },
     Done { done: Arc<Done>, ran: bool },
     Failed(Arc<str>),
@@ -64,7 +64,7 @@ struct Scheduler<'a> {
     /// The local one, and then the cluster's if any task goes there.
     services: Vec<Service<'a>>,
     queue: Queue,
-    claims: HashMap<Hash, Claim>,
+    fates: HashMap<Hash, Fate>,
     progress: Progress<'a>,
     ending: Ending,
 }
@@ -105,7 +105,7 @@ impl<'a> Round<'a> {
 
     /// `cores` is kept told how many threads the local tasks hold.
     pub fn run(&self, local: &dyn Executor, cores: &Cores) -> Result<Ending> {
-        self.keep_sources()?;
+        self.keep_sources();
         let cluster = self
             .options
             .cluster
@@ -129,7 +129,7 @@ impl<'a> Round<'a> {
                 cores,
                 services: services.collect(),
                 queue: self.queue(),
-                claims: HashMap::new(),
+                fates: HashMap::new(),
                 progress: Progress::new(self.results, self.tasks, threads),
                 ending: Ending::default(),
             };
@@ -138,14 +138,14 @@ impl<'a> Round<'a> {
     }
 
     /// Once this has returned, the user may edit the project.
-    fn keep_sources(&self) -> Result<()> {
+    fn keep_sources(&self) {
         for &task in self.tasks {
-            // A file that cannot be hashed fails its task, where that is reported.
-            if let Ok(sources) = self.results.planned_sources(task) {
-                sources.keep(self.results.store)?;
-            }
+            // A file that cannot be kept fails its task, where that is reported.
+            let sources = self.results.planned_sources(task);
+            sources
+                .and_then(|sources| sources.keep(self.results.store))
+                .ok();
         }
-        Ok(())
     }
 
     fn queue(&self) -> Queue {
@@ -177,7 +177,7 @@ impl<'a> Round<'a> {
     }
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
     fn run(mut self, reports: &Receiver<Report>) -> Result<Ending> {
         loop {
             while !self.is_stopping()
@@ -207,6 +207,11 @@ impl Scheduler<'_> {
         Ok(self.ending)
     }
 
+    fn service_of(&mut self, task: TaskId) -> &mut Service<'a> {
+        let index = if self.round.elsewhere[task] { 1 } else { 0 };
+        &mut self.services[index]
+    }
+
     fn is_stopping(&self) -> bool {
         self.supervisor.is_halted() || self.round.results.store.monitor.is_interrupted()
     }
@@ -221,16 +226,16 @@ impl Scheduler<'_> {
     fn prepare_and_send(&mut self, task: TaskId) -> Result<()> {
         let prepared = self.round.results.prepare(task)?;
         let forced = self.round.forced[task];
-        match self.claims.get_mut(&prepared.key) {
-            Some(Claim::Working { followers }) => {
+        match self.fates.get_mut(&prepared.key) {
+            Some(Fate::Working { followers }) => {
                 followers.push(task);
                 self.queue.stop(task);
             }
-            Some(Claim::Done { done, ran }) if *ran || !forced => {
+            Some(Fate::Done { done, ran }) if *ran || !forced => {
                 let finished = Finished::cached(done.clone());
                 self.end(task, None, Ok(finished));
             }
-            Some(Claim::Failed(message)) => return Err(anyhow!(message.clone())),
+            Some(Fate::Failed(message)) => return Err(anyhow!(message.clone())),
             _ => self.send(task, prepared)?,
         }
         Ok(())
@@ -248,7 +253,7 @@ impl Scheduler<'_> {
         // A task that declares its memory is taken at its word.
         let is_limited = !round.elsewhere[task] && action.resources.memory.is_none();
         let memory = is_limited.then(|| self.allowance(task));
-        let service = &mut self.services[usize::from(round.elsewhere[task])];
+        let service = self.service_of(task);
         let request = Request {
             task,
             action,
@@ -259,9 +264,9 @@ impl Scheduler<'_> {
             .send(request)
             .map_err(|_| Stopped::Interrupted)?;
         service.busy.insert(task, key);
-        self.claims.insert(
+        self.fates.insert(
             key,
-            Claim::Working {
+            Fate::Working {
                 followers: Vec::new(),
             },
         );
@@ -278,7 +283,7 @@ impl Scheduler<'_> {
         match report {
             Report::Started(task, context) => self.progress.start(task, context),
             Report::Ended(task, result) => {
-                let service = &mut self.services[usize::from(self.round.elsewhere[task])];
+                let service = self.service_of(task);
                 let key = service.busy.remove(&task);
                 self.end(task, key, result);
             }
@@ -298,17 +303,17 @@ impl Scheduler<'_> {
         }
     }
 
-    /// `claimed` is the task's key if it holds the claim.
-    fn end(&mut self, task: TaskId, claimed: Option<Hash>, result: Result<Finished>) {
+    /// `held_key` is the task's key if it was the one to run it.
+    fn end(&mut self, task: TaskId, held_key: Option<Hash>, result: Result<Finished>) {
         self.queue.stop(task);
-        let (outcome, claim) = match result {
+        let (outcome, fate) = match result {
             Ok(finished) => self.succeed(task, finished),
             Err(error) => match error.downcast_ref() {
                 Some(&NeedsMemory(bytes)) if bytes <= self.round.budget => {
                     // It stopped at the first reservation that failed, and may need more.
                     self.queue
                         .retry_with(task, self.round.budget.min(2 * bytes));
-                    return self.release(claimed, None);
+                    return self.release(held_key, None);
                 }
                 Some(&NeedsMemory(bytes)) => self.fail(format!(
                     "it {}; `--memory` sets what a run may use, and `resources.memory` overrides \
@@ -319,15 +324,15 @@ impl Scheduler<'_> {
                 None => self.fail(format!("{error:#}")),
             },
         };
-        // A skipped task keeps its claim, so that its followers wait for the next round with it.
-        if claim.is_some() {
-            self.release(claimed, claim);
+        // A skipped task keeps its key, so that its followers wait for the next round with it.
+        if fate.is_some() {
+            self.release(held_key, fate);
         }
         self.progress.end(task, &outcome);
         self.ending.outcomes.push((task, outcome));
     }
 
-    fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<Claim>) {
+    fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<Fate>) {
         let Finished {
             done,
             ran,
@@ -337,17 +342,17 @@ impl Scheduler<'_> {
         self.round.results.set(task, done.clone());
         self.queue.succeed(task);
         let outcome = if ran { Outcome::Ran } else { Outcome::Cached };
-        (outcome, Some(Claim::Done { done, ran }))
+        (outcome, Some(Fate::Done { done, ran }))
     }
 
-    fn fail(&mut self, message: String) -> (Outcome, Option<Claim>) {
+    fn fail(&mut self, message: String) -> (Outcome, Option<Fate>) {
         if !self.round.options.keep_going {
             self.supervisor.halt();
         }
         let message = Arc::<str>::from(message);
         (
             Outcome::Failed(message.clone()),
-            Some(Claim::Failed(message)),
+            Some(Fate::Failed(message)),
         )
     }
 
@@ -359,14 +364,14 @@ impl Scheduler<'_> {
             || self.round.results.store.monitor.is_interrupted()
     }
 
-    /// Replaces the claim on a key, and lets those that followed it start again.
-    fn release(&mut self, key: Option<Hash>, claim: Option<Claim>) {
+    /// Replaces the fate of a key, and lets those that followed it start again.
+    fn release(&mut self, key: Option<Hash>, fate: Option<Fate>) {
         let Some(key) = key else { return };
-        if let Some(Claim::Working { followers }) = self.claims.remove(&key) {
+        if let Some(Fate::Working { followers }) = self.fates.remove(&key) {
             followers
                 .into_iter()
                 .for_each(|task| self.queue.offer(task));
         }
-        self.claims.extend(claim.map(|claim| (key, claim)));
+        self.fates.extend(fate.map(|fate| (key, fate)));
     }
 }

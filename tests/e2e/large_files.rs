@@ -81,7 +81,7 @@ fn new_content_under_an_old_size_and_mtime_is_noticed() {
 
 #[test]
 fn a_file_that_changes_while_it_is_hashed_is_an_error() {
-    let project = Project::new("stages: {a: {files: [f], cmd: 'cp f $out', publish: out}}");
+    let project = Project::new("stages: {a: {files: [f], cmd: 'cp f $out'}, b: {cmd: 'true'}}");
     let mut file = File::create(project.path("f")).unwrap();
     file.set_len(200 * MIB as u64).unwrap();
     let is_over = AtomicBool::new(false);
@@ -92,14 +92,15 @@ fn a_file_that_changes_while_it_is_hashed_is_an_error() {
                 std::thread::yield_now();
             }
         });
-        let printed = project.call("run");
+        let printed = project.call("run --keep-going");
         is_over.store(true, Relaxed);
         printed
     });
     printed
         .expecting(1, "run")
-        .says("`f` changed while it was being");
-    assert!(project.files("cache/v1/records").is_empty());
+        .says("`f` changed while it was being")
+        .says("1 ran, 0 cached, 1 failed");
+    assert_eq!(project.files("cache/v1/records").len(), 1);
 }
 
 #[test]
