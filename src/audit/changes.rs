@@ -68,7 +68,8 @@ pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
                 Some((before, after)) => {
                     let note = "its shape, text or empty cells differ";
                     (
-                        (before.rest != after.rest).then_some(note),
+                        (before.rest != after.rest || before.layout != after.layout)
+                            .then_some(note),
                         movements(&before, &after),
                     )
                 }

@@ -1,6 +1,6 @@
 //! Writing the lock, and comparing the published files with it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::numbers::{Numbers, is_picture};
 use crate::hash::Hash;
-use crate::results::Results;
+use crate::results::{Results, Stored};
 use crate::store::{Blob, Lock, Locked, Output, Store};
 
 /// A lock holds every number of a column that has no more than this many.
@@ -68,6 +68,19 @@ pub fn lock_of(results: &Results) -> Result<Lock> {
     Ok(lock)
 }
 
+/// How many published files of the known results the lock says nothing of.
+pub fn count_unlocked(results: &Results, lock: &Lock) -> usize {
+    let paths = results.known().flat_map(|(task, done)| {
+        let folder = results.plan.published(task);
+        done.outputs
+            .iter()
+            .filter_map(move |output| Some(folder.as_ref()?.join(&output.name)))
+    });
+    paths
+        .filter(|path| lock.hash_of(path).is_none() && !lock.is_volatile(path))
+        .count()
+}
+
 fn locked(store: &Store, output: &Output) -> Result<Locked> {
     let numbers = Numbers::read(&output.name, output.size, || store.read_blob(output.blob()))?;
     let numbers = numbers.filter(|numbers| !numbers.series.is_empty());
@@ -94,10 +107,21 @@ pub fn compare_with_lock(
     lock: &Lock,
     tolerance: Tolerance,
 ) -> Result<Vec<Finding>> {
+    let published = results
+        .known()
+        .filter_map(|(task, done)| Some((results.plan.published(task)?, done)));
+    let current: HashMap<_, _> = published.collect();
     let mut all = Vec::new();
     for (folder, entries) in &lock.results {
+        let outputs = current
+            .get(folder)
+            .map(|done| Stored::new(results.store, &done.outputs));
         let judge = |(name, locked): (&String, &Locked)| {
-            judge(results, folder.join(name), locked, tolerance)
+            let result = outputs
+                .as_ref()
+                .map(|outputs| outputs.output(name).ok().map(|output| output.hash));
+            let is_current = |hash: Hash| result.is_none_or(|result| result == Some(hash));
+            judge(results, folder.join(name), locked, is_current, tolerance)
         };
         let mut findings: Vec<_> = entries.par_iter().map(judge).collect::<Result<_>>()?;
         excuse_pictures(&mut findings);
@@ -108,10 +132,12 @@ pub fn compare_with_lock(
 
 const OTHER_BYTES: &str = "its bytes differ";
 
+/// `is_current` tells whether a content is what the pipeline now gives there, if it has run.
 fn judge(
     results: &Results,
     path: PathBuf,
     locked: &Locked,
+    is_current: impl Fn(Hash) -> bool,
     tolerance: Tolerance,
 ) -> Result<Finding> {
     let file = results.plan.pipeline.root().join(&path);
@@ -129,6 +155,10 @@ fn judge(
     // An audit trusts no stamp.
     let name = path.to_string_lossy();
     let (found, _) = results.store.hash_file(&file, &name)?;
+    if !is_current(found.hash) && !is_current(locked.hash) {
+        let detail = "the pipeline now gives something else; `respline run` publishes that";
+        return finding(Verdict::Differs, detail);
+    }
     if found.hash == locked.hash {
         return finding(Verdict::Identical, "");
     }
@@ -136,10 +166,14 @@ fn judge(
     let Some((numbers, shape)) = numbers.zip(locked.shape) else {
         return finding(Verdict::Differs, OTHER_BYTES);
     };
-    if numbers.rest != shape {
+    let original = original(results.store, &path, locked.hash);
+    if numbers.rest != shape
+        || original
+            .as_ref()
+            .is_some_and(|old| old.layout != numbers.layout)
+    {
         return finding(Verdict::Differs, "its shape, text or empty cells differ");
     }
-    let original = original(results.store, &path, locked.hash);
     let (verdict, detail) = compare(&locked.numbers, original.as_ref(), &numbers, tolerance);
     finding(verdict, &detail)
 }

@@ -13,6 +13,6 @@ pub use changes::FileChange;
 pub use diff::{Difference, Presence, between_runs, between_tasks};
 pub use garbage::{Garbage, garbage};
 pub use integrity::check_store;
-pub use lock::{Tolerance, Verdict, compare_with_lock, lock_of};
+pub use lock::{Tolerance, Verdict, compare_with_lock, count_unlocked, lock_of};
 pub use recheck::{Recheck, recheck};
 pub use staleness::{Reason, Stale, State, stale_tasks};

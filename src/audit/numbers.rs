@@ -1,5 +1,7 @@
 //! The numbers in an output.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use respline_stage::{Cell, Table};
@@ -18,6 +20,8 @@ pub struct Numbers {
     pub series: Series,
     /// Covers names, lengths, text, and where the numbers are not finite.
     pub rest: Hash,
+    /// Covers what `rest`, being part of the lock's format, cannot: separators and tensors' shapes.
+    pub layout: Hash,
 }
 
 pub fn is_picture(name: &str) -> bool {
@@ -40,15 +44,20 @@ impl Numbers {
         }
         let bytes = read()?;
         let parts = match extension(name) {
-            "safetensors" => of_tensors(&bytes).map(|series| (series, Vec::new())),
+            "safetensors" => of_tensors(&bytes),
             "csv" => Table::from_csv(&bytes).ok().map(of_table),
             "parquet" => Table::from_parquet(&bytes).ok().map(of_table),
             _ => str::from_utf8(&bytes).ok().map(of_text),
         };
-        Ok(parts.map(|(series, text)| Self::new(series, text)))
+        Ok(parts.map(Self::new))
     }
 
-    fn new(series: Series, mut rest: Vec<String>) -> Self {
+    fn new(parts: Parts) -> Self {
+        let Parts {
+            series,
+            text: mut rest,
+            layout,
+        } = parts;
         for (name, values) in &series {
             rest.push(format!("{name} {}", values.len()));
             let unusual = values
@@ -60,13 +69,22 @@ impl Numbers {
         Self {
             series,
             rest: Hash::of_pieces(rest.iter().map(String::as_bytes)),
+            layout: Hash::of(layout.as_bytes()),
         }
     }
 }
 
-fn of_tensors(bytes: &[u8]) -> Option<Series> {
+struct Parts {
+    series: Series,
+    text: Vec<String>,
+    layout: String,
+}
+
+fn of_tensors(bytes: &[u8]) -> Option<Parts> {
+    let mut shapes = BTreeMap::new();
     let mut series = Series::new();
     for (name, tensor) in SafeTensors::deserialize(bytes).ok()?.iter() {
+        shapes.insert(name.to_owned(), tensor.shape().to_vec());
         let data = tensor.data();
         let values = match tensor.dtype() {
             Dtype::F64 => decode(data, f64::from_le_bytes),
@@ -76,14 +94,18 @@ fn of_tensors(bytes: &[u8]) -> Option<Series> {
         series.insert(name.to_owned(), values);
     }
     series.sort_keys();
-    Some(series)
+    Some(Parts {
+        series,
+        text: Vec::new(),
+        layout: format!("{shapes:?}"),
+    })
 }
 
 fn decode<const N: usize>(data: &[u8], number: fn([u8; N]) -> f64) -> Vec<f64> {
     data.as_chunks().0.iter().copied().map(number).collect()
 }
 
-fn of_table(table: Table) -> (Series, Vec<String>) {
+fn of_table(table: Table) -> Parts {
     let mut series = Series::new();
     let mut text = Vec::new();
     for (name, cells) in table.columns() {
@@ -95,17 +117,26 @@ fn of_table(table: Table) -> (Series, Vec<String>) {
             text.extend(cells.iter().map(Cell::to_string));
         }
     }
-    (series, text)
+    Parts {
+        series,
+        text,
+        layout: String::new(),
+    }
 }
 
-fn of_text(text: &str) -> (Series, Vec<String>) {
+fn of_text(text: &str) -> Parts {
     let mut numbers = Vec::new();
     let mut words = Vec::new();
-    for word in text.split(|c: char| c.is_whitespace() || ",;:=[](){}\"".contains(c)) {
+    let is_separator = |c: char| c.is_whitespace() || ",;:=[](){}\"".contains(c);
+    for word in text.split(is_separator) {
         let number = word.parse::<f64>().ok();
         numbers.extend(number);
         words.push(number.map_or(word, |_| "#").to_owned());
     }
     let series = (!numbers.is_empty()).then(|| ("numbers".to_owned(), numbers));
-    (series.into_iter().collect(), words)
+    Parts {
+        series: series.into_iter().collect(),
+        text: words,
+        layout: text.matches(is_separator).collect(),
+    }
 }

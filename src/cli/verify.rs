@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::run::Machine;
 use super::{FAILED, Global, Targets, print, say};
-use crate::audit::{Recheck, Tolerance, Verdict, check_store, compare_with_lock, lock_of, recheck};
+use crate::audit::{
+    Recheck, Tolerance, Verdict, check_store, compare_with_lock, count_unlocked, lock_of, recheck,
+};
 use crate::overrides::Overrides;
 use crate::plan::TaskSet;
 use crate::problem::Problem;
@@ -125,9 +127,20 @@ impl Verify {
                  run` first, to test that they reproduce"
             ));
         }
+        let unlocked = count_unlocked(results, &lock);
+        if unlocked > 0 {
+            lines.push(format!(
+                "note: {unlocked} published files are not in the lock"
+            ));
+        }
         Ok(Check {
             lines,
-            json: json!({"verdict": worst, "not_computed": unmade, "files": findings}),
+            json: json!({
+                "verdict": worst,
+                "not_computed": unmade,
+                "not_locked": unlocked,
+                "files": findings,
+            }),
             failed: worst == Verdict::Differs,
         })
     }

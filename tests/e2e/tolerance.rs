@@ -75,3 +75,29 @@ fn only_a_picture_is_excused_by_the_numbers_beside_it() {
     project.ok("run");
     assert_eq!(verdict(&project, ""), "differs");
 }
+
+#[test]
+fn the_same_numbers_in_other_rows_differ() {
+    let project =
+        Project::new("stages: {a: {cmd: 'seq 6 | xargs -n 3 > $out/m.txt', publish: out}}");
+    project.ok("run");
+    project.ok("lock");
+    project.edit("-n 3", "-n 2");
+    project.ok("run");
+    assert_eq!(verdict(&project, ""), "differs");
+}
+
+#[test]
+fn an_old_published_file_does_not_pass_for_a_new_result() {
+    let project = Project::new("stages: {a: {cmd: 'echo 1 > $out/f', publish: out}}");
+    project.ok("run");
+    project.ok("lock");
+    project.edit("echo 1 > $out/f", "echo 2 | tee $out/g > $out/f");
+    project.ok("run");
+    project.write("out/f", "1\n");
+    assert_eq!(verdict(&project, ""), "differs");
+    assert_eq!(
+        project.call("verify --json").json()["lock"]["not_locked"],
+        1
+    );
+}
