@@ -104,9 +104,12 @@ fn an_unanswered_submission_is_repeated_only_if_it_was_not_taken() {
 }
 
 #[test]
-fn a_final_refusal_lets_running_jobs_finish() {
+fn a_final_refusal_fails_its_own_tasks_only() {
     let cluster = Cluster::new(TWO_ARRAYS, &[("before.2", &refusal("Invalid account"))]);
-    cluster.run(1, "").says("Invalid account");
+    cluster
+        .run(1, "--keep-going")
+        .says("b (i=0) failed")
+        .says("Invalid account");
     cluster.assert_ran_once_each(&["a0", "a1"]);
 }
 
@@ -182,7 +185,11 @@ fn a_job_out_of_memory_gets_more_or_says_what_to_set() {
     assert!(calls[0].contains("--mem-per-cpu=1024M") && calls[1].contains("--mem-per-cpu=2048M"));
     assert!(!calls[0].contains("--mem="));
 
-    let cluster = Cluster::new(&pipeline.replace("memory: 1G", ""), &hooks);
+    // A program whose child was killed ends with a code of its own.
+    let undeclared = pipeline
+        .replace("memory: 1G", "")
+        .replace("kill -9 $$", "exit 1");
+    let cluster = Cluster::new(&undeclared, &hooks);
     cluster
         .run(1, "")
         .says("OUT_OF_MEMORY")

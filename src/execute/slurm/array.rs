@@ -68,8 +68,8 @@ pub enum Event {
         warnings: Vec<String>,
     },
     Failed(String),
-    /// Its command was killed. Only the job's state can tell whether for lack of memory.
-    Killed(String),
+    /// Its command failed and the job ends there. The job's state tells whether it lacked memory.
+    Died(String),
     /// An input's blob is missing or damaged.
     Damaged(Hash),
 }

@@ -64,6 +64,8 @@ pub struct Job {
     pub tasks: Vec<Task>,
     /// When `squeue` first showed it as complete.
     pub completed: Option<Instant>,
+    /// Whether its worker has given up, so that its state is worth asking for soon.
+    pub is_ending: bool,
 }
 
 pub struct Driver<'a> {
@@ -78,8 +80,6 @@ pub struct Driver<'a> {
     pub array_size: usize,
     pub submit_pace: Pace,
     pub last_submission: Instant,
-    /// Why nothing more can be submitted. It is the run's error once the other jobs have ended.
-    pub refusal: Option<anyhow::Error>,
     /// The reasons for waiting that the user has been told.
     pub told: HashSet<String>,
     /// For each task in an adopted array: the array's name and the job's index.
@@ -119,7 +119,6 @@ impl<'a> Driver<'a> {
             array_size: array_limit,
             submit_pace: Pace::up_to(SUBMIT_PAUSE),
             last_submission: Instant::now(),
-            refusal: None,
             told: HashSet::new(),
             orphans: HashMap::new(),
             queue_pace: Pace::up_to(QUEUE_PAUSE),
@@ -153,7 +152,7 @@ impl<'a> Driver<'a> {
             if self.supervisor.is_halted() {
                 self.halt();
             }
-            if self.has_halted || self.refusal.is_some() {
+            if self.has_halted {
                 for task in std::mem::take(&mut self.waiting) {
                     self.end(&task, Err(Stopped::Interrupted.into()));
                 }
@@ -170,7 +169,7 @@ impl<'a> Driver<'a> {
                 break;
             }
         }
-        self.refusal.take().map_or(Ok(()), Err)
+        Ok(())
     }
 
     pub fn end(&self, task: &Task, result: Result<Finished>) {
@@ -264,6 +263,11 @@ impl<'a> Driver<'a> {
             self.queue_pace.wait();
         }
         Ok(())
+    }
+
+    pub fn hasten_listing(&mut self) {
+        self.queue_pace.reset();
+        self.queue_pace.wait();
     }
 
     /// Puts off the next `squeue`, so that the controller has caught up with an `sbatch` by then.

@@ -27,6 +27,7 @@ struct Loss<'a> {
     log: String,
     /// False if the job was not ours, may never have existed, or was cancelled by us.
     counts: bool,
+    is_adopted: bool,
 }
 
 impl Driver<'_> {
@@ -73,6 +74,11 @@ impl Driver<'_> {
                 Some(Event::Failed(message)) if !is_adopted => {
                     has_stopped = !self.slurm.keep_going;
                     Some(Err(anyhow!(message.clone())))
+                }
+                Some(Event::Died(_)) if !job.is_ending => {
+                    job.is_ending = true;
+                    self.hasten_listing();
+                    None
                 }
                 Some(Event::Damaged(hash)) => Some(Err(confirm_damage(store, *hash))),
                 _ => None,
@@ -182,7 +188,7 @@ impl Driver<'_> {
         if job.tasks.is_empty() {
             return Ok(true);
         }
-        let gave_up = |event: &Event| matches!(event, Event::Failed(_) | Event::Killed(_));
+        let gave_up = |event: &Event| matches!(event, Event::Failed(_) | Event::Died(_));
         if listed.is_some_and(Listed::is_complete)
             && !events.values().any(gave_up)
             && job.completed.get_or_insert_with(Instant::now).elapsed() < LATENCY
@@ -193,6 +199,7 @@ impl Driver<'_> {
             listed,
             events,
             log: folder.read_log(index)?,
+            is_adopted: watched.standing == Standing::Adopted,
             counts: watched.standing == Standing::Submitted && !self.supervisor.is_halted(),
         };
         let mut is_retried = false;
@@ -233,14 +240,15 @@ impl Driver<'_> {
             };
             return Ok(Some(Ok(finished)));
         }
-        // A task that its job never reached is not to blame, unless the job reached none.
-        if !loss.counts || (event.is_none() && !loss.events.is_empty()) {
-            return Ok(None);
-        }
-        if let Some(Event::Killed(message)) = event
+        if let Some(Event::Died(message)) = event
+            && !loss.is_adopted
             && !loss.is_for_memory()
         {
             return Ok(Some(Err(anyhow!(message.clone()))));
+        }
+        // A task that its job never reached is not to blame, unless the job reached none.
+        if !loss.counts || (event.is_none() && !loss.events.is_empty()) {
+            return Ok(None);
         }
         task.losses += 1;
         let could_help = !loss.is_for_memory() || task.needs.bytes.is_some();

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use respline_stage::Stopped;
 
 use super::array::{Array, Build, Manifest};
 use super::batch::{self, Needs};
@@ -45,7 +46,7 @@ impl Driver<'_> {
     fn may_submit(&self) -> bool {
         let is_unconfirmed = |watched: &Watched| watched.standing == Standing::Unconfirmed;
         self.submit_pace.is_due()
-            && self.refusal.is_none()
+            && !self.supervisor.is_halted()
             && !self.monitor.is_interrupted()
             && !self.watched.iter().any(is_unconfirmed)
     }
@@ -80,18 +81,23 @@ impl Driver<'_> {
             self.delay_listing();
             return Ok(());
         }
+        array.remove();
+        // Each job of an array counts against a limit, so a smaller array may fit.
+        let smaller = jobs.len().div_ceil(2);
+        let mut tasks = jobs.into_iter().flatten();
         if refusal == Refusal::Full {
-            if self.told.insert(error.to_string()) {
+            // With none of our jobs to make room, the wait may have no end.
+            if self.told.insert(error.to_string()) || self.watched.is_empty() {
                 self.monitor
                     .warn(&format!("{error:#}; waiting to submit again"));
             }
-            // Each job of an array counts against a limit, so a smaller array may fit.
-            self.array_size = jobs.len().div_ceil(2);
-        } else {
-            self.refusal = Some(error);
+            self.array_size = smaller;
+            self.waiting.extend(tasks);
+        } else if let Some(first) = tasks.next() {
+            // They all ask for the same, so one error serves them all.
+            self.end(&first, Err(error));
+            tasks.for_each(|task| self.end(&task, Err(Stopped::Interrupted.into())));
         }
-        array.remove();
-        self.waiting.extend(jobs.into_iter().flatten());
         Ok(())
     }
 
@@ -115,7 +121,7 @@ impl Driver<'_> {
     fn start_watching(&mut self, array: Array, standing: Standing, jobs: Vec<Vec<Task>>) {
         let job = |tasks| Job {
             tasks,
-            completed: None,
+            ..Job::default()
         };
         let jobs = jobs.into_iter().map(job).enumerate().collect();
         self.watched.push(Watched {

@@ -47,16 +47,17 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
         monitor.note(&format!("running {}", action.provenance.describe()));
         // Slurm numbers a job's devices from 0.
         action.gpu = action.gpu.map(|_| 0);
+        let ends_job_if_failed = !manifest.keep_going && action.kind()?.is_command();
         let result = perform(&machine, action);
         if result.is_err() {
             std::thread::sleep(SIGNAL_DELAY);
             // Slurm signals a command too, and its death is then no failure of the task.
             monitor.proceed()?;
         }
-        let event = describe(result);
+        let event = describe(result, ends_job_if_failed);
         report(&event)?;
         match event {
-            Event::Killed(_) => break,
+            Event::Died(_) => break,
             Event::Failed(_) if !manifest.keep_going => break,
             _ => monitor.proceed()?,
         }
@@ -69,12 +70,12 @@ fn perform(machine: &Machine, action: Action) -> Result<Finished> {
     machine.perform(&Arc::new(action), None, &drop)
 }
 
-fn describe(result: Result<Finished>) -> Event {
+fn describe(result: Result<Finished>, ends_job_if_failed: bool) -> Event {
     match result {
         Ok(Finished { ran, warnings, .. }) => Event::Done { ran, warnings },
         Err(error) => match error.downcast_ref() {
             Some(Damaged(hash)) => Event::Damaged(*hash),
-            None if was_killed(&error) => Event::Killed(format!("{error:#}")),
+            None if ends_job_if_failed || was_killed(&error) => Event::Died(format!("{error:#}")),
             None => Event::Failed(format!("{error:#}")),
         },
     }
