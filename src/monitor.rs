@@ -55,10 +55,12 @@ pub enum Unit {
     Files,
 }
 
+type Listener = dyn Fn(Event) + Send + Sync;
+
 /// The default one tells nobody, and is never interrupted.
 #[derive(Clone, Default)]
 pub struct Monitor {
-    listener: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    listener: Option<Arc<Listener>>,
     pub interrupt: Arc<AtomicBool>,
 }
 

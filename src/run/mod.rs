@@ -158,9 +158,9 @@ fn drop_settled(
     let has_stopped = !options.keep_going && outcomes.iter().any(has_failed);
     for task in plan.tasks.ids() {
         forced[task] &= outcomes[task] != Some(Outcome::Ran);
-        needed[task] &= !has_failed(&outcomes[task])
-            && !(has_stopped && outcomes[task] == Some(Outcome::Skipped))
-            && plan.parents(task).all(|parent| needed[parent]);
+        let is_given_up = has_stopped && outcomes[task] == Some(Outcome::Skipped);
+        let lacks_input = plan.parents(task).any(|parent| !needed[parent]);
+        needed[task] &= !(has_failed(&outcomes[task]) || is_given_up || lacks_input);
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::project::{Printed, Project, noise, wait_until};
+use crate::project::{Printed, Project, noise, peak_memory, wait_until};
 
 const MIB: usize = 1 << 20;
 
@@ -39,7 +39,7 @@ fn every_command_streams_a_file_several_times_its_own_memory() {
         "pull --remote shared --cache second",
         "pull --lineage --remote all.zip --cache third",
     ] {
-        let peak = project.peak_memory(line);
+        let peak = peak_memory(&mut project.command(line));
         assert!(peak < 70 * MIB, "`{line}` took {peak} bytes");
     }
     assert_eq!(project.read("n/i=1/n").trim(), (2 * size).to_string());

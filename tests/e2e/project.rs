@@ -121,20 +121,6 @@ impl Project {
         Printed::of(shell.current_dir(self.0.path()))
     }
 
-    /// The most bytes of memory that a command, which must succeed, was seen to hold.
-    pub fn peak_memory(&self, line: &str) -> usize {
-        let child = self.start(line);
-        let high_water_mark = || {
-            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
-            let (_, rest) = status.split_once("VmHWM:")?;
-            std::thread::sleep(std::time::Duration::from_millis(1));
-            rest.split_whitespace().next()?.parse::<usize>().ok()
-        };
-        let kibibytes = std::iter::from_fn(high_water_mark).last();
-        Printed::from(child.wait_with_output().unwrap()).expecting(0, line);
-        kibibytes.unwrap() << 10
-    }
-
     pub fn call(&self, line: &str) -> Printed {
         Printed::of(&mut self.command(line))
     }
@@ -297,4 +283,23 @@ pub fn signal(child: &std::process::Child, name: &str) {
             .unwrap()
             .success()
     );
+}
+
+/// The most bytes of memory that a command, which must succeed, was seen to hold.
+pub fn peak_memory(command: &mut Command) -> usize {
+    let child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let high_water_mark = || {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
+        let (_, rest) = status.split_once("VmHWM:")?;
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        rest.split_whitespace().next()?.parse::<usize>().ok()
+    };
+    let kibibytes = std::iter::from_fn(high_water_mark).last();
+    Printed::from(child.wait_with_output().unwrap())
+        .expecting(0, &format!("{:?}", command.get_args()));
+    kibibytes.unwrap() << 10
 }

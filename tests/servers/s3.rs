@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::project::{Printed, Project, STUDY, files, wait_until};
+use crate::project::{Printed, Project, STUDY, files, peak_memory, wait_until};
 
 fn setting(name: &str) -> String {
     std::env::var(format!("RESPLINE_TEST_{name}")).expect("run this under tests/servers.sh")
@@ -126,4 +126,25 @@ fn wrong_credentials_are_an_error_that_does_not_show_them() {
             .contains("other-")
             && !project.path("reports").exists()
     );
+}
+
+#[test]
+#[ignore = "needs an S3 and an HTTP server; see tests/servers.sh"]
+fn a_large_blob_goes_up_in_parts_and_comes_back_in_little_memory() {
+    let pipeline = "stages: {a: {cmd: 'seq 30000000 > $out/f'}}";
+    let author = Project::new(pipeline);
+    author.ok("run");
+    let size = author.json("lineage a")["tasks"][0]["outputs"][0]["size"].clone();
+    assert!(size.as_u64() > Some(250_000_000));
+    let peak = peak_memory(&mut signed(&author, "push --remote s3://bucket/large"));
+    assert!(peak < 100 << 20, "the push took {peak} bytes");
+    for remote in [
+        "s3://bucket/large".to_owned(),
+        format!("{}/bucket/large/", setting("HTTP")),
+    ] {
+        let reader = Project::new(pipeline);
+        let peak = peak_memory(&mut signed(&reader, &format!("pull a --remote {remote}")));
+        assert!(peak < 100 << 20, "the pull took {peak} bytes");
+        assert_eq!(reader.json("verify")["store"]["blobs"], 1);
+    }
 }
