@@ -1,5 +1,5 @@
 # The paper. `respline run` regenerates all of it, and `respline list` shows its parts.
-version: 1
+version: 2
 
 include:
   - experiments/convergence.yaml
