@@ -5,19 +5,21 @@ import os
 from importlib.metadata import version
 
 import engines
+import streaming
 import training
+
+PARTS = {"training": training.compare, "engine": engines.compare, "streaming": streaming.compare}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=["training", "engine"])
+    parser.add_argument("part", nargs="?", choices=PARTS)
     part = parser.parse_args().part
     peers = ", ".join(f"{name} {version(name)}" for name in ["jax", "torch", "ninja", "snakemake", "dvc"])
     print(f"{os.cpu_count()} cores; {peers}\n")
-    if part != "engine":
-        training.compare()
-    if part != "training":
-        engines.compare()
+    for name, compare in PARTS.items():
+        if part in (None, name):
+            compare()
 
 
 if __name__ == "__main__":

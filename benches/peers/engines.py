@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ours import figure, header, row
 
@@ -16,7 +17,7 @@ def respline(folder: Path, tasks: int) -> list[str]:
     stages = {
         "square": {"cmd": "echo $((i * i)) > $out/value", "matrix": {"i": f"0..{tasks}"}},
         "total": {
-            "cmd": f"cat $squares/*/value | {SUM} > $out/total",
+            "cmd": f"find $squares -name value | xargs cat | {SUM} > $out/total",
             "inputs": {"squares": "square"},
             "gather": "all",
             "publish": "result",
@@ -28,7 +29,7 @@ def respline(folder: Path, tasks: int) -> list[str]:
 
 def ninja(folder: Path, tasks: int) -> list[str]:
     lines = ["rule square", "  command = echo $$(($i * $i)) > $out"]
-    lines += ["rule total", f"  command = cat $in | {SUM.replace('$', '$$')} > $out"]
+    lines += ["rule total", f"  command = find squares -type f | xargs cat | {SUM.replace('$', '$$')} > $out"]
     lines += [f"build squares/{i}: square\n  i = {i}" for i in range(tasks)]
     lines += ["build result/total: total " + " ".join(f"squares/{i}" for i in range(tasks))]
     (folder / "build.ninja").write_text("\n".join(lines) + "\n")
@@ -50,27 +51,42 @@ def dvc(folder: Path, tasks: int) -> list[str]:
     inputs = [f"squares/{i}" for i in range(tasks)]
     total = {"cmd": f"cat squares/* | {SUM} > result/total", "deps": inputs, "outs": ["result/total"]}
     stages = {"square": {"foreach": list(range(tasks)), "do": square}, "total": total}
-    (folder / "dvc.yaml").write_text(json.dumps({"stages": stages}))
     for name in ["squares", "result"]:
         (folder / name).mkdir()
-    timed(folder, ["dvc", "init", "--no-scm"])
-    timed(folder, ["dvc", "config", "core.check_update", "false"])
+    return start_dvc(folder, stages)
+
+
+def start_dvc(folder: Path, stages: dict[str, Any]) -> list[str]:
+    (folder / "dvc.yaml").write_text(json.dumps({"stages": stages}))
+    measure(folder, ["dvc", "init", "--no-scm"])
+    measure(folder, ["dvc", "config", "core.check_update", "false"])
     return ["dvc", "repro", "--quiet"]
 
 
-def timed(folder: Path, command: list[str]) -> float:
+class Usage(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    """Of its largest process."""
+
+
+def measure(folder: Path, command: list[str]) -> Usage:
     environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
-    start = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
-    return time.perf_counter() - start
+    with tempfile.NamedTemporaryFile("r") as peak:
+        # A child of this large process would start with its high-water mark, so `time` comes between.
+        watched = ["time", "--format=%M", f"--output={peak.name}", *command]
+        start = time.perf_counter()
+        done = subprocess.run(watched, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+        return Usage(seconds, 1024 * int(peak.read()))
 
 
 def compare() -> None:
     header("Seconds", "Tasks", "Cold", "over respline's", "Nothing to do", "over respline's")
     ours = (0.0, 0.0)
     runs = [(respline, 1000, 3), (ninja, 1000, 3), (snakemake, 1000, 1), (respline, 200, 3), (dvc, 200, 1)]
+    runs += [(respline, 100_000, 1), (ninja, 100_000, 1)]
     # The folders are removed only at the end, as a file system that has just freed many files is slow to make more.
     with tempfile.TemporaryDirectory() as scratch:
         for tool, tasks, repeats in runs:
@@ -78,8 +94,8 @@ def compare() -> None:
             for _ in range(repeats):
                 folder = Path(tempfile.mkdtemp(dir=scratch))
                 command = tool(folder, tasks)
-                colds.append(timed(folder, command))
-            cold, cached = min(colds), min(timed(folder, command) for _ in range(2 + repeats))
+                colds.append(measure(folder, command).seconds)
+            cold, cached = min(colds), min(measure(folder, command).seconds for _ in range(2 + 3 * repeats))
             if float((folder / "result/total").read_text()) != sum(i * i for i in range(tasks)):
                 raise SystemExit(f"{tool.__name__} gave a wrong total")
             ours = (cold, cached) if tool is respline else ours
