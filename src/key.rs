@@ -17,7 +17,8 @@ pub enum Device {
     Cuda,
 }
 
-/// Everything that a task can see, as named pieces of text. Its key is their hash, and its record keeps them.
+/// Everything that a task can see, as named pieces of text. Its key is their hash, and its record
+/// keeps them.
 ///
 /// A stage's name, paths, times and thread counts are never among them.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -23,7 +23,8 @@ pub struct Export {
     /// Replace files that differ
     #[arg(long)]
     force: bool,
-    /// Write one zip file in place of DIR, with every task behind the target. `pull --remote` reads it
+    /// Write one zip file in place of DIR, with every task behind the target. `pull --remote` reads
+    /// it
     #[arg(long)]
     archive: bool,
 }

@@ -32,10 +32,12 @@ pub struct Global {
     /// Print data as JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// `cuda` or `cuda:N` runs on a GPU the tasks that can use one. Their results have keys of their own
+    /// `cuda` or `cuda:N` runs on a GPU the tasks that can use one. Their results have keys of
+    /// their own
     #[arg(long, global = true, default_value = "cpu", value_parser = parse_device)]
     device: Device,
-    /// A shared cache to take results from, or to push to: a folder, s3://bucket/folder, an HTTP URL, or an archive
+    /// A shared cache to take results from, or to push to: a folder, s3://bucket/folder, an HTTP
+    /// URL, or an archive
     #[arg(long, global = true, value_name = "URL")]
     pub remote: Option<String>,
     /// With no credentials for S3 in the environment, ask this cloud machine's metadata service

@@ -166,8 +166,8 @@ fn explain(error: &anyhow::Error, global: &Global) -> u8 {
     }
 }
 
-/// clap keeps a global option's values from one side of the command only, which would silently drop a `--set`.
-/// So each side has an option of its own.
+/// clap keeps a global option's values from one side of the command only, which would silently drop
+/// a `--set`. So each side has an option of its own.
 fn parse() -> Cli {
     let matches = command().get_matches();
     let mut cli = <Cli as clap::FromArgMatches>::from_arg_matches(&matches)

@@ -180,7 +180,8 @@ pub fn read_yaml(path: &Path) -> Result<Node, Problem> {
     ))
 }
 
-/// Adds the file at `path` and what it includes. `chain` holds the indexes of the files that led here.
+/// Adds the file at `path` and what it includes. `chain` holds the indexes of the files that led
+/// here.
 fn read(
     path: &Path,
     named_at: Option<&Span>,

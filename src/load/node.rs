@@ -64,7 +64,8 @@ impl Node {
         }
     }
 
-    /// The values of the keys `names`, in that order. Any other key is an error, and an empty value is absent.
+    /// The values of the keys `names`, in that order. Any other key is an error, and an empty value
+    /// is absent.
     pub fn fields<const N: usize>(&self, names: [&str; N]) -> Result<[Option<&Self>; N], Problem> {
         if let Some(entry) = self
             .entries()?

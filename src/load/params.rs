@@ -13,7 +13,8 @@ const MAX_NESTED_PARAMS: usize = 16;
 pub(super) fn apply(files: &mut [File], overrides: &Overrides) -> Result<(), Problem> {
     let mut profiles = IndexSet::new();
     let mut changes = Vec::new();
-    // Profiles that are not chosen are checked too. The root's come first, so a file has the last word on its own params.
+    // Profiles that are not chosen are checked too. The root's come first, so a file has the last
+    // word on its own params.
     for (index, file) in files.iter().enumerate() {
         for profile in &file.profiles {
             profiles.insert(profile.name.as_str());
@@ -125,7 +126,8 @@ impl<'a> Scope<'a> {
         )
     }
 
-    /// Replaces each `$param` in `node`. A reference to one of `axes`, or to a column of one of `ports`, stays.
+    /// Replaces each `$param` in `node`. A reference to one of `axes`, or to a column of one of
+    /// `ports`, stays.
     pub fn resolve(&self, node: &Node, axes: &[&str], ports: &[&str]) -> Result<Node, Problem> {
         self.expand(node, axes, ports, &mut Vec::new(), &mut 0)
     }
@@ -140,20 +142,36 @@ impl<'a> Scope<'a> {
     ) -> Result<Node, Problem> {
         node.substitute(&mut |name, span| {
             if let Some((port, _)) = name.split_once('.') {
-                return if ports.contains(&port) { Ok(None) } else { Err(Problem::unknown(Some(span), "input", port, ports)) };
+                if !ports.contains(&port) {
+                    return Err(Problem::unknown(Some(span), "input", port, ports));
+                }
+                return Ok(None);
             }
             if axes.contains(&name) {
                 return Ok(None);
             }
-            let what = if axes.is_empty() { "param" } else { "param or axis" };
-            let value = self.get(name).ok_or_else(|| Problem::unknown(Some(span), what, name, &[axes, &self.names()].concat()))?;
-            let circular = chain.iter().any(|link| link == name);
+            let Some(value) = self.get(name) else {
+                let what = if axes.is_empty() {
+                    "param"
+                } else {
+                    "param or axis"
+                };
+                let known = [axes, &self.names()].concat();
+                return Err(Problem::unknown(Some(span), what, name, &known));
+            };
+            let is_circular = chain.iter().any(|link| link == name);
             chain.push(name.to_owned());
+            if is_circular {
+                let message = format!("these params refer to each other: {}", chain.join(" -> "));
+                return Err(Problem::at(span, message));
+            }
             *size += value.walk().len();
-            if circular {
-                return Err(Problem::at(span, format!("these params refer to each other: {}", chain.join(" -> "))));
-            } else if chain.len() > MAX_NESTED_PARAMS || *size > MAX_EXPANDED_VALUES {
-                return Err(Problem::at(span, format!("params may be nested {MAX_NESTED_PARAMS} deep and expand to {MAX_EXPANDED_VALUES} values, and this is more")));
+            if chain.len() > MAX_NESTED_PARAMS || *size > MAX_EXPANDED_VALUES {
+                let message = format!(
+                    "params may be nested {MAX_NESTED_PARAMS} deep and expand to \
+                     {MAX_EXPANDED_VALUES} values, and this is more"
+                );
+                return Err(Problem::at(span, message));
             }
             let value = self.expand(value, axes, ports, chain, size)?;
             chain.pop();

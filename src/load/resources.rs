@@ -42,7 +42,8 @@ impl Resources {
     }
 }
 
-/// `512M`, `2 GB` or `1.5GiB` in bytes. All units are powers of 1,024, and a bare number would be ambiguous.
+/// `512M`, `2 GB` or `1.5GiB` in bytes. All units are powers of 1,024, and a bare number would be
+/// ambiguous.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let lower = text.to_lowercase();
     let units = [

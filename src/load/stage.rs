@@ -16,7 +16,8 @@ pub struct StageSpec {
     pub version: Version,
     pub kind: &'static Kind,
     pub command: Option<CommandSpec>,
-    /// These two keep their references, because what `$name` means there depends on the stage's axes.
+    /// These two keep their references, because what `$name` means there depends on the stage's
+    /// axes.
     pub with: Node,
     pub matrix: Vec<Entry>,
     /// By port name, so that the order in which they are written does not matter.

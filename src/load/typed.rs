@@ -260,7 +260,8 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
         seed: V,
     ) -> Result<V::Value, ParseError> {
         let entry = self.current.expect("serde asks for a key first");
-        // The value may be written far from its key, in `params` or `matrix`, so the message names the key.
+        // The value may be written far from its key, in `params` or `matrix`, so the message names
+        // the key.
         entry
             .value
             .locate(seed.deserialize(&entry.value))

@@ -19,7 +19,8 @@ pub struct Combination {
 
 /// Every way to take one group from each port so that they agree on `axes`.
 ///
-/// A group that ends up in none is an error, unless a `where` or one of the `excluded` patterns explains it.
+/// A group that ends up in none is an error, unless a `where` or one of the `excluded` patterns
+/// explains it.
 pub fn join(
     ports: &[Port],
     axes: &[Axis],
@@ -39,7 +40,8 @@ pub fn join(
         groups: vec![0; ports.len()],
     }];
     let mut filled = vec![false; axes.len()];
-    // The widest port goes first, so that narrow ones are not multiplied together only to be filtered by it.
+    // The widest port goes first, so that narrow ones are not multiplied together only to be
+    // filtered by it.
     let mut order: Vec<usize> = (0..ports.len()).collect();
     order.sort_by_key(|&index| std::cmp::Reverse(ports[index].kept));
     for index in order {

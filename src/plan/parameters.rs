@@ -40,7 +40,8 @@ pub struct Builder<'a> {
     spec: &'a StageSpec,
     with: Node,
     axes: &'a [Axis],
-    /// The stage's own axes, which are the last of `axes`, and whether each is named like a parameter.
+    /// The stage's own axes, which are the last of `axes`, and whether each is named like a
+    /// parameter.
     own: Vec<(&'a Declared, bool)>,
     /// Every name that follows a `$`.
     pub references: HashSet<String>,
@@ -124,7 +125,8 @@ impl<'a> Builder<'a> {
                     .push((name.clone(), declared.key.span.clone(), spec.kind));
             }
         }
-        // An axis that `with` places itself, as in `stop: {loss: $loss}`, does not also set its namesake.
+        // An axis that `with` places itself, as in `stop: {loss: $loss}`, does not also set its
+        // namesake.
         let own = own
             .iter()
             .map(|declared| {

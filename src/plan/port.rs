@@ -73,7 +73,8 @@ impl Frame {
         Ok(frame)
     }
 
-    /// Stacks `members` along a new first axis. A member's rows are empty on any axis that it lacks.
+    /// Stacks `members` along a new first axis. A member's rows are empty on any axis that it
+    /// lacks.
     fn union(
         plan: &Plan,
         members: &[InputSpec],
@@ -167,8 +168,8 @@ pub fn gathered(gather: Option<&Node>, available: &[&str]) -> Result<Vec<String>
 }
 
 impl Port {
-    /// Groups `frame`. The order of its axes and rows follows `gather` and the declared values, and never the
-    /// order of a map's keys, because it enters the key.
+    /// Groups `frame`. The order of its axes and rows follows `gather` and the declared values, and
+    /// never the order of a map's keys, because it enters the key.
     pub fn new(
         input: &InputSpec,
         frame: Frame,

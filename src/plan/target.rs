@@ -93,7 +93,8 @@ impl Plan {
         }
     }
 
-    /// The tasks published at, under or around `path`, which starts from the current folder or the root file's.
+    /// The tasks published at, under or around `path`, which starts from the current folder or the
+    /// root file's.
     fn published_at(&self, path: &Path) -> Vec<Target> {
         if path.as_os_str().is_empty() {
             return Vec::new();
@@ -174,8 +175,9 @@ impl Plan {
     }
 }
 
-/// The tasks whose folders hold `path` or lie in it, and how many components they share with it. Folders may nest, so
-/// only those that share the most count: a report in `reports` owns neither `reports/figures/a` nor a typo for it.
+/// The tasks whose folders hold `path` or lie in it, and how many components they share with it.
+/// Folders may nest, so only those that share the most count: a report in `reports` owns neither
+/// `reports/figures/a` nor a typo for it.
 fn closest(folders: &[(TaskId, PathBuf)], path: &Path) -> (usize, Vec<TaskId>) {
     let shared = |folder: &Path| {
         folder
@@ -202,7 +204,8 @@ fn closest(folders: &[(TaskId, PathBuf)], path: &Path) -> (usize, Vec<TaskId>) {
     )
 }
 
-/// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from the paper.
+/// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from
+/// the paper.
 pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<(), Problem> {
     let mut taken = BTreeMap::new();
     for stage in plan.stages.ids() {

@@ -47,7 +47,8 @@ impl Store {
                     }
                 }
             }
-            // A holder removes the file as it lets go, and a lock on a removed file excludes nobody.
+            // A holder removes the file as it lets go, and a lock on a removed file excludes
+            // nobody.
             if file.metadata()?.nlink() > 0 {
                 return Ok(Claim { path, _file: file });
             }

@@ -89,7 +89,8 @@ impl Loans {
 }
 
 impl Store {
-    /// Fails with [`Damaged`](super::Damaged) unless the blob is here, or in the remote, and intact.
+    /// Fails with [`Damaged`](super::Damaged) unless the blob is here, or in the remote, and
+    /// intact.
     pub fn check_blob(&self, blob: Blob) -> Result<()> {
         if blob.size >= LARGE_BYTES && self.with_stamp(blob, |known| self.is_as(blob, *known)) {
             return Ok(());
@@ -113,8 +114,8 @@ impl Store {
         builder.prefix(TEMPORARY).make_in(folder, link).is_ok()
     }
 
-    /// Calls `install` to put a freshly hashed copy in the blob's place, unless an intact one may be
-    /// on loan. That one must stay where [`Loans::recall`] can find it.
+    /// Calls `install` to put a freshly hashed copy in the blob's place, unless an intact one may
+    /// be on loan. That one must stay where [`Loans::recall`] can find it.
     pub(super) fn unless_lent(
         &self,
         blob: Blob,

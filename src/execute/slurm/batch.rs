@@ -11,7 +11,8 @@ use crate::plan::{Plan, TaskId};
 
 /// A job should have this much to do, as Slurm takes about a second to start one.
 const JOB_SECONDS: f64 = 10.0;
-/// Tasks with time limits share a job only up to this sum, so that batching never asks for more than a partition allows.
+/// Tasks with time limits share a job only up to this sum, so that batching never asks for more
+/// than a partition allows.
 const SHARED_TIME: Duration = Duration::from_secs(1800);
 /// Smaller estimates of memory are left to the site's default, as some clusters refuse `--mem`.
 const MODEST_BYTES: u64 = 1 << 30;
@@ -66,8 +67,8 @@ impl Needs {
     }
 }
 
-/// Shares out tasks, given by their needs and their seconds if known, among jobs of about equal length. It makes no
-/// more than `jobs` for each kind of needs, unless time limits call for more.
+/// Shares out tasks, given by their needs and their seconds if known, among jobs of about equal
+/// length. It makes no more than `jobs` for each kind of needs, unless time limits call for more.
 pub fn batches(
     tasks: impl Iterator<Item = (Needs, Option<f64>)>,
     jobs: usize,

@@ -14,7 +14,8 @@ use crate::load::read_yaml;
 #[command(next_help_heading = "Slurm options")]
 #[group(id = "slurm-options")]
 pub struct SiteOptions {
-    /// A YAML file with `partition`, `account`, `flags`, `retries` and `max_jobs` [default: slurm.yaml beside the pipeline, if there is one]
+    /// A YAML file with `partition`, `account`, `flags`, `retries` and `max_jobs` [default:
+    /// slurm.yaml beside the pipeline, if there is one]
     #[arg(long, value_name = "FILE")]
     site: Option<PathBuf>,
     /// The partition to submit to
@@ -26,7 +27,8 @@ pub struct SiteOptions {
     /// One more argument for sbatch, such as --qos=long
     #[arg(long = "sbatch", value_name = "FLAG", allow_hyphen_values = true)]
     flags: Vec<String>,
-    /// How often to submit a task again after its job was cancelled, killed or out of time [default: 2]
+    /// How often to submit a task again after its job was cancelled, killed or out of time
+    /// [default: 2]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=100))]
     retries: Option<u64>,
     /// The most jobs to have in Slurm's queue at once [default: 64]

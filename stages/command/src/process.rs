@@ -74,7 +74,8 @@ pub fn run(
     Ok((status?, streams.finish()?))
 }
 
-/// It waits for the process and not for its pipes, which a process in the background may hold open for ever.
+/// It waits for the process and not for its pipes, which a process in the background may hold open
+/// for ever.
 fn watch(
     child: &mut Child,
     streams: &mut Streams,

@@ -33,7 +33,8 @@ impl Streams {
         self.0.iter().any(|stream| stream.pipe.is_some())
     }
 
-    /// Waits until a pipe is written to or closed, for no longer than `limit`, and takes what is in them.
+    /// Waits until a pipe is written to or closed, for no longer than `limit`, and takes what is in
+    /// them.
     pub fn listen(&mut self, limit: Duration) -> Result<()> {
         let pipes = self.0.iter().flat_map(|stream| &stream.pipe);
         let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();

@@ -81,12 +81,14 @@ impl Context {
         self.cores.count.max(1)
     }
 
-    /// The threads that it may use just now: its own, and its share of the idle ones. No result may depend on this.
+    /// The threads that it may use just now: its own, and its share of the idle ones. No result may
+    /// depend on this.
     pub fn threads(&self) -> usize {
         (self.held * self.cores.count / self.cores.busy.load(Relaxed).max(1)).clamp(1, self.cores())
     }
 
-    /// The number of the CUDA device to use. Only a stage that [can use one](crate::Stage::can_use_gpu) gets it.
+    /// The number of the CUDA device to use. Only a stage that [can use
+    /// one](crate::Stage::can_use_gpu) gets it.
     pub fn gpu(&self) -> Option<usize> {
         self.gpu
     }

@@ -50,7 +50,8 @@ fn fit(name: String) -> String {
     }
 }
 
-/// The sorted paths, from `root`, of the files under it and under the folders that `enter` allows. Links are followed.
+/// The sorted paths, from `root`, of the files under it and under the folders that `enter` allows.
+/// Links are followed.
 pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<String>> {
     let (mut files, mut folders, mut entries) = (Vec::new(), vec![String::new()], 0);
     while let Some(folder) = folders.pop() {

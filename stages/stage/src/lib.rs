@@ -39,7 +39,8 @@ pub trait Stage: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stat
     /// Whether ports of any other name are accepted too. They may all gather.
     const ANY_PORT: bool = false;
 
-    /// Refuses parameters that are valid one by one but not together, or not with these connected ports.
+    /// Refuses parameters that are valid one by one but not together, or not with these connected
+    /// ports.
     fn check(&self, _ports: &[&str]) -> Result<(), Invalid> {
         Ok(())
     }
@@ -49,7 +50,8 @@ pub trait Stage: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stat
         Cost::SMALL
     }
 
-    /// Whether it runs on the GPU when the user asks for one. The class of the device is then in its key.
+    /// Whether it runs on the GPU when the user asks for one. The class of the device is then in
+    /// its key.
     fn can_use_gpu(&self) -> bool {
         false
     }

@@ -79,7 +79,8 @@ impl<const MIN: u64, const MAX: u64> JsonSchema for Count<MIN, MAX> {
     }
 }
 
-/// A file that the user names. The stage gets its content from [`Context::file`](crate::Context::file).
+/// A file that the user names. The stage gets its content from
+/// [`Context::file`](crate::Context::file).
 ///
 /// The engine keeps a copy of the file before anything runs, and puts its hash here and so in the
 /// key.

@@ -147,8 +147,9 @@ impl Table {
         Ok(groups)
     }
 
-    /// Fails if two rows agree in all of `names`, as pooling them would silently mix different experiments.
-    /// The message ends by telling the user to name the column that tells them apart in `parameter`.
+    /// Fails if two rows agree in all of `names`, as pooling them would silently mix different
+    /// experiments. The message ends by telling the user to name the column that tells them apart
+    /// in `parameter`.
     pub fn ensure_distinct<S: AsRef<str>>(&self, names: &[S], parameter: &str) -> Result<()> {
         let groups = self.groups(names)?;
         let Some((key, rows)) = groups.iter().find(|(_, rows)| rows.len() > 1) else {
