@@ -21,10 +21,13 @@ const MOST_SHOWN: usize = 6;
 
 #[derive(Args)]
 #[command(
-    after_help = "With no argument, it compares the latest run that changed anything with the one before.
-With a target, it does that for the target and what is behind it.
-With two arguments, it compares two runs or two tasks. A run is @0 for the latest, @1 for the one before, or
-@PROFILE. A task is a key from `lineage`, a published path, or a stage with its axes: network:width=10,seed=0."
+    after_help = "With no argument, it compares the latest run that changed anything with the \
+                  one before.\n\
+                  With a target, it does that for the target and what is behind it.\n\
+                  With two arguments, it compares two runs or two tasks. A run is @0 for the \
+                  latest, @1 for the one before, or\n\
+                  @PROFILE. A task is a key from `lineage`, a published path, or a stage with \
+                  its axes: network:width=10,seed=0."
 )]
 pub struct Diff {
     #[arg(num_args = 0..=2, value_name = "WHAT")]

@@ -20,9 +20,11 @@ pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
         .map(|task| Ok((task, results.record(task)?)))
         .collect::<Result<_>>()?;
     if global.json {
-        print::json(
-            &json!({"tasks": records.iter().map(|(task, record)| as_json(plan, *task, record)).collect::<Vec<_>>()}),
-        )?;
+        let tasks: Vec<_> = records
+            .iter()
+            .map(|(task, record)| as_json(plan, *task, record))
+            .collect();
+        print::json(&json!({"tasks": tasks}))?;
         return Ok(0);
     }
     let mut lines = Vec::new();
@@ -83,6 +85,11 @@ fn as_json(plan: &Plan, task: TaskId, record: &Record) -> Value {
         .parameters()
         .into_iter()
         .map(|(name, value)| (name, serde_json::from_str(&value).unwrap_or(Value::Null)));
+    let inputs: IndexMap<_, _> = record
+        .ingredients
+        .inputs()
+        .map(|(name, digest)| (&name["inputs.".len()..], digest))
+        .collect();
     json!({
         "stage": plan.stage_of(task).name,
         "axes": plan.axes(task),
@@ -90,7 +97,7 @@ fn as_json(plan: &Plan, task: TaskId, record: &Record) -> Value {
         "kind": record.ingredients.0.get("kind"),
         "code": record.ingredients.0.get("code"),
         "parameters": parameters.collect::<serde_json::Map<_, _>>(),
-        "inputs": record.ingredients.inputs().map(|(name, digest)| (&name["inputs.".len()..], digest)).collect::<IndexMap<_, _>>(),
+        "inputs": inputs,
         "outputs": record.outputs,
         "host": record.provenance.host,
         "compiler": record.provenance.compiler,

@@ -31,10 +31,12 @@ pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
     }
     if global.json {
         let item = |(task, failed, log): &(TaskId, bool, _)| {
-            print::merged(
-                json!({"stage": plan.stage_of(*task).name, "axes": plan.axes(*task), "failed": failed}),
-                json!(log),
-            )
+            let task = json!({
+                "stage": plan.stage_of(*task).name,
+                "axes": plan.axes(*task),
+                "failed": failed,
+            });
+            print::merged(task, json!(log))
         };
         print::json(&logs.iter().map(item).collect::<Vec<_>>())?;
         return Ok(0);

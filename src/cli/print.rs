@@ -118,9 +118,8 @@ pub fn aligned(table: &Table) -> Result<()> {
 /// Ends a command that wrote `paths`.
 pub fn files(as_json: bool, paths: &[std::path::PathBuf]) -> Result<u8> {
     if as_json {
-        json(
-            &serde_json::json!({"files": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>()}),
-        )?;
+        let files: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        json(&serde_json::json!({"files": files}))?;
     }
     Ok(0)
 }

@@ -69,7 +69,8 @@ pub struct Machine {
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
     /// Tasks that may use the GPU at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     gpu_slots: u16,
     /// Where commands get their folders [default: $TMPDIR]. On the cache's file system, their
     /// outputs need no copying

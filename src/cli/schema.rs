@@ -40,7 +40,10 @@ fn pipeline_schema() -> Value {
         // An axis may supply any parameter, so none is required here.
         with.as_object_mut().map(|with| with.remove("required"));
         allow_references(&mut with);
-        json!({"if": {"properties": {"uses": {"const": kind.name}}, "required": ["uses"]}, "then": {"properties": {"with": with}}})
+        json!({
+            "if": {"properties": {"uses": {"const": kind.name}}, "required": ["uses"]},
+            "then": {"properties": {"with": with}},
+        })
     });
     let stage = json!({
         "type": "object",
@@ -48,7 +51,8 @@ fn pipeline_schema() -> Value {
         "properties": {
             "uses": {"enum": KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>()},
             "cmd": {"type": "string"}, "files": {}, "env": {}, "versions": {},
-            "with": {}, "inputs": map, "matrix": {}, "exclude": {}, "gather": {"type": ["string", "array"]},
+            "with": {}, "inputs": map, "matrix": {}, "exclude": {},
+            "gather": {"type": ["string", "array"]},
             "publish": {"type": "string"}, "resources": map, "title": {},
         },
         "allOf": by_kind.collect::<Vec<_>>(),

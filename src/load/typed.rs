@@ -225,7 +225,8 @@ impl<'de> Deserializer<'de> for &Node {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 u8 u16 u32 u64 f32 char str bytes byte_buf unit unit_struct seq tuple tuple_struct ignored_any
+        bool i8 i16 i32 u8 u16 u32 u64 f32 char str bytes byte_buf unit unit_struct
+        seq tuple tuple_struct ignored_any
     }
 }
 

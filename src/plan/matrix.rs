@@ -52,7 +52,10 @@ impl Declared {
         let mut spellings = std::collections::HashSet::new();
         for label in labels {
             let cell = label.cell().map_err(|problem| {
-                problem.hint("to vary a list or a map, give each choice a label: `axis: {label: {parameter: value}}`")
+                problem.hint(
+                    "to vary a list or a map, give each choice a label: \
+                     `axis: {label: {parameter: value}}`",
+                )
             })?;
             if !spellings.insert(cell.to_string()) {
                 return Err(Problem::at(

@@ -258,7 +258,8 @@ impl Usage {
                 return Err(Problem::unknown(Some(span), "parameter", name, &known));
             }
             let message = format!(
-                "axis `{name}` is no parameter of `{}` and nothing uses `${name}`, so it changes nothing",
+                "axis `{name}` is no parameter of `{}` and nothing uses `${name}`, \
+                 so it changes nothing",
                 kind.name
             );
             warnings.push(Problem::at(span, message));
