@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from ours import figure, header, row
 
-SUM = "awk '{s += $1} END {print s}'"
+# `print` would round a large sum to six digits.
+SUM = """awk '{s += $1} END {printf "%.0f", s}'"""
 
 
 def respline(folder: Path, tasks: int) -> list[str]:
