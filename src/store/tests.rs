@@ -224,3 +224,32 @@ fn gc_holds_its_lock_on_a_file_that_is_open_for_writing() {
     drop(other);
     store.monopolise().unwrap();
 }
+
+#[test]
+fn the_first_releases_archive_gives_every_record_and_blob() {
+    let manifest = env!("CARGO_MANIFEST_DIR");
+    let archive = format!("{manifest}/tests/fixtures/release-2df94f6/losses.zip");
+    let (_folder, store) = store();
+    let access = Access {
+        to_write: false,
+        instance_credentials: false,
+    };
+    let remote = Remote::open(&archive, access, &store.monitor).unwrap();
+    let store = store.with_remote(remote).unwrap();
+    let entries = zip::ZipArchive::new(fs::File::open(&archive).unwrap()).unwrap();
+    let mut counts = [0, 0];
+    for index in 0..entries.len() {
+        let name = entries.name_for_index(index).unwrap().unwrap();
+        let Some((_, key)) = name.rsplit_once('/').filter(|_| name.contains("records")) else {
+            continue;
+        };
+        let done = store.lookup(key.parse().unwrap()).unwrap().unwrap();
+        counts[0] += 1;
+        for output in &done.outputs {
+            let bytes = store.read_blob(output.blob()).unwrap();
+            assert_eq!(Blob::of(&bytes), output.blob());
+            counts[1] += 1;
+        }
+    }
+    assert_eq!(counts, [5, 13]);
+}
