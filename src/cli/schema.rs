@@ -84,9 +84,18 @@ fn allow_references(schema: &mut Value) {
             ("anyOf" | "oneOf", Value::Array(choices)) => {
                 choices.iter_mut().for_each(allow_references)
             }
+            ("prefixItems", Value::Array(items)) => items.iter_mut().for_each(allow_references),
             ("items" | "additionalProperties", inner) => allow_references(inner),
             _ => {}
         }
+    }
+    // Where text is wanted, `5.1` and `true` are taken as they are written.
+    let types = keywords.get("type").cloned().unwrap_or_default();
+    let mut types = types.as_array().cloned().unwrap_or_else(|| vec![types]);
+    if types.contains(&json!("string")) && !keywords.contains_key("enum") {
+        types.retain(|name| name != "number" && name != "boolean");
+        types.extend([json!("number"), json!("boolean")]);
+        keywords.insert("type".into(), types.into());
     }
     let description = keywords.get("description").cloned();
     *schema = json!({"anyOf": [schema.take(), {"type": "string", "pattern": "^\\$"}]});
