@@ -54,12 +54,12 @@ pub fn lock_of(results: &Results) -> Result<Lock> {
         let Some(folder) = plan.published(task) else {
             continue;
         };
-        let outputs = &results.done(task).outputs;
+        let outputs: Vec<_> = results.done(task).for_people().collect();
         if plan.stage_of(task).volatile {
             lock.volatile
                 .extend(outputs.iter().map(|output| folder.join(&output.name)));
         } else if !outputs.is_empty() {
-            let entry = |output: &Output| Ok((output.name.clone(), locked(store, output)?));
+            let entry = |output: &&Output| Ok((output.name.clone(), locked(store, output)?));
             let entries = outputs.par_iter().map(entry).collect::<Result<_>>()?;
             lock.results.insert(folder, entries);
         }
@@ -72,8 +72,7 @@ pub fn lock_of(results: &Results) -> Result<Lock> {
 pub fn count_unlocked(results: &Results, lock: &Lock) -> usize {
     let paths = results.known().flat_map(|(task, done)| {
         let folder = results.plan.published(task);
-        done.outputs
-            .iter()
+        done.for_people()
             .filter_map(move |output| Some(folder.as_ref()?.join(&output.name)))
     });
     paths

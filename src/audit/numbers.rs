@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use respline_stage::{Cell, Table};
+use respline_stage::{Cell, Reader, Reading};
 use safetensors::{Dtype, SafeTensors};
 
 use crate::hash::Hash;
@@ -45,8 +45,7 @@ impl Numbers {
         let bytes = read()?;
         let parts = match extension(name) {
             "safetensors" => of_tensors(&bytes),
-            "csv" => Table::from_csv(&bytes).ok().map(of_table),
-            "parquet" => Table::from_parquet(&bytes).ok().map(of_table),
+            "csv" | "parquet" => Reader::default().read(&bytes).ok().map(of_table),
             _ => str::from_utf8(&bytes).ok().map(of_text),
         };
         Ok(parts.map(Self::new))
@@ -105,11 +104,12 @@ fn decode<const N: usize>(data: &[u8], number: fn([u8; N]) -> f64) -> Vec<f64> {
     data.as_chunks().0.iter().copied().map(number).collect()
 }
 
-fn of_table(table: Table) -> Parts {
+fn of_table(reading: Reading) -> Parts {
     let mut series = Series::new();
-    let mut text = Vec::new();
-    for (name, cells) in table.columns() {
-        if cells.iter().any(|cell| cell.number().is_some()) {
+    let mut text = reading.skipped;
+    for (name, column) in reading.table.columns() {
+        let cells = column.cells();
+        if column.is_numeric() && !column.is_blank() {
             let values = cells.iter().map(|cell| cell.number().unwrap_or(f64::NAN));
             series.insert(name.to_owned(), values.collect());
         } else {

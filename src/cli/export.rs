@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use rayon::prelude::*;
-use respline_stage::Table;
+use respline_stage::{Rows, Table};
 
 use super::{Global, OneTarget, print, say};
 use crate::disk::Draft;
@@ -50,7 +50,7 @@ impl Export {
         let tasks = Vec::from_iter(results.known().map(|(task, _)| task));
         results.fetch(&tasks)?;
         let records = tasks.iter().map(|&task| results.record(task));
-        let index = index(results).to_csv()?;
+        let index = index(results).to_guarded_csv()?;
         let written = results.store.write_archive(&self.dir, records, &index);
         written.with_context(|| format!("cannot export `{name}`"))?;
         say(&format!("archived {} tasks in {name}", tasks.len()));
@@ -62,7 +62,7 @@ impl Export {
         let mut files = Vec::new();
         for &task in tasks {
             let folder = results.plan.subfolder(&self.dir, task);
-            let outputs = results.done(task).outputs.iter();
+            let outputs = results.done(task).for_people();
             files.extend(outputs.map(|output| (folder.join(&output.name), output)));
         }
         for (path, output) in files.iter().filter(|_| !self.force) {
@@ -120,16 +120,16 @@ fn differs(store: &Store, path: &Path, output: &Output) -> Result<bool> {
 
 /// Each task's outputs with their paths in an archive, for a reader without respline.
 fn index(results: &Results) -> Table {
-    let mut index = Table::new();
+    let mut index = Rows::new();
     for (task, done) in results.known() {
-        for output in &done.outputs {
-            index.append(Table::row([
+        for output in done.for_people() {
+            index.push([
                 ("task", results.plan.describe(task).into()),
                 ("output", output.name.as_str().into()),
                 ("path", Shelf::Blobs.name(output.hash).into()),
                 ("record", Shelf::Records.name(done.key).into()),
-            ]));
+            ]);
         }
     }
-    index
+    index.finish()
 }

@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write, stdout};
 
 use anyhow::Result;
-use respline_stage::{Cell, Table};
+use respline_stage::{Cell, Column, Table};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -63,18 +63,20 @@ pub fn json_rows(table: &Table) -> Result<()> {
             cell.clone()
         }
     };
+    let columns: Vec<_> = table.columns().collect();
     let row = |row: usize| {
-        table
-            .columns()
-            .map(|(name, cells)| (name, value(&cells[row])))
-            .collect::<indexmap::IndexMap<_, Cell>>()
+        let cells = columns
+            .iter()
+            .map(|(name, column)| (*name, value(&column.cell(row))));
+        cells.collect::<indexmap::IndexMap<_, Cell>>()
     };
     json(&(0..table.len()).map(row).collect::<Vec<_>>())
 }
 
 /// Aligned columns, with numbers on the right and to four significant digits.
 pub fn aligned(table: &Table) -> Result<()> {
-    let column = |(name, cells): (&str, &[Cell])| {
+    let column = |(name, column): (&str, Column)| {
+        let cells = column.cells();
         let texts: Vec<String> = [printable(name)]
             .into_iter()
             .chain(cells.iter().map(|cell| printable(&cell.rounded(4))))

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{Global, OneTarget, print, say};
+use crate::label::printable;
 use crate::problem::Problem;
 use crate::results::Results;
 
@@ -30,20 +31,27 @@ impl Show {
         let target = self.target.select(plan, &store)?;
         let results = Results::require(plan, &store, &target.tasks)?;
         let rows = target.tasks.iter().map(|&task| (task, plan.labels(task)));
-        let table = results
-            .gather(rows, self.output)
-            .table()
-            .with_context(|| format!("cannot show `{}`", plan.stages[target.stage].name))?;
+        let input = results.gather(rows, self.output);
+        let table = if global.json || self.csv {
+            input.table()
+        } else {
+            // One more shows that there are more.
+            input.first_rows(MOST_ROWS + 1)
+        };
+        let name = &plan.stages[target.stage].name;
+        let table = table.with_context(|| format!("cannot show `{name}`"))?;
+        for warning in input.warnings() {
+            say(&format!("warning: `{name}`: {}", printable(&warning)));
+        }
         if global.json {
             print::json_rows(&table)?;
         } else if self.csv {
-            print::bytes(&table.to_csv()?)?;
+            print::bytes(&table.to_guarded_csv()?)?;
         } else {
-            print::aligned(&table.take(&Vec::from_iter(0..table.len().min(MOST_ROWS))))?;
+            print::aligned(&table.head(MOST_ROWS))?;
             if table.len() > MOST_ROWS {
                 say(&format!(
-                    "{MOST_ROWS} of {} rows; `--csv` prints all",
-                    table.len()
+                    "these are the first {MOST_ROWS} rows; `--csv` prints all"
                 ));
             }
         }

@@ -7,10 +7,11 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
-use respline_stage::{Allowance, Context, Cores, Outputs, Stopped};
+use respline_stage::{Allowance, Context, Cores, Inputs, Outputs, Stopped};
 
 use super::workplace::Provider;
 use super::{Action, CRASHED, Finished};
+use crate::load::kinds::Kind;
 use crate::store::{Log, Output, Shelf, Store};
 
 /// How long a built-in stage has to notice that it should stop, before it is left behind.
@@ -114,7 +115,7 @@ impl Machine {
         let kind = action.kind()?;
         let run = {
             let (action, provider, context) = (action.clone(), provider.clone(), context.clone());
-            move || (kind.run)(&action.parameters, &provider.inputs(), &context)
+            move || run_kind(kind, &action.parameters, &provider.inputs(), &context)
         };
         let outputs = if kind.is_command() {
             run()
@@ -181,6 +182,22 @@ pub struct Trial<T> {
     pub outcome: Result<T>,
     context: Arc<Context>,
     seconds: f64,
+}
+
+/// Runs a stage, and passes on the choices that were made in reading its inputs.
+fn run_kind(kind: &Kind, parameters: &str, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+    let outcome = (kind.run)(parameters, inputs, context);
+    let warnings = inputs.warnings();
+    match outcome {
+        // Such a choice is a likely cause of a failure.
+        Err(error) if !warnings.is_empty() => Err(error.context(warnings.join("; "))),
+        outcome => {
+            warnings
+                .into_iter()
+                .for_each(|warning| context.warn(warning));
+            outcome
+        }
+    }
 }
 
 /// Runs a built-in stage on a thread of its own. Library code cannot be made to stop, so a stage

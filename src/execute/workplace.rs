@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use respline_stage::{Allowance, Files, Input, Inputs, Part, Snapshots, Workplace};
+use respline_stage::{Allowance, Files, Input, Inputs, Part, Snapshot, Snapshots, Workplace};
 use tempfile::TempDir;
 
 use super::{Action, Machine};
@@ -58,7 +58,11 @@ impl Provider {
         let read = |file: &Output| {
             // The stage will decode it into something several times its size.
             self.memory.reserve(file.size.saturating_mul(8))?;
-            Ok((file.hash.to_string(), self.store.read_blob(file.blob())?))
+            let snapshot = Snapshot {
+                name: file.name.clone(),
+                bytes: self.store.read_blob(file.blob())?,
+            };
+            Ok((file.hash.to_string(), snapshot))
         };
         self.sources.iter().map(read).collect()
     }
@@ -73,10 +77,8 @@ impl Provider {
                     stored: Stored::new(&self.store, outputs),
                 }),
             });
-            let input = Input {
-                parts: parts.collect(),
-                output: delivery.output.clone(),
-            };
+            let output = delivery.output.clone();
+            let input = Input::new(parts.collect(), output, delivery.from_commands);
             inputs = inputs.with(&delivery.port, input);
         }
         inputs
@@ -166,7 +168,7 @@ impl Files for Provided<'_> {
 
     fn place(&self, folder: &Path) -> Result<()> {
         fs::create_dir_all(folder)?;
-        self.provider.place(self.stored.outputs, folder)
+        self.provider.place(&self.stored.for_stages()?, folder)
     }
 
     fn reserve(&self, bytes: u64) -> Result<()> {

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 /// A built-in stage holds such a file in memory.
-const MAX_PARAMETER_FILE_BYTES: u64 = 256 << 20;
+const MAX_PARAMETER_FILE_BYTES: u64 = 4 << 30;
 
 /// Checks a file that is a parameter of a built-in stage.
 pub fn check_parameter_file(path: &Path) -> Result<(), String> {

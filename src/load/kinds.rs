@@ -33,6 +33,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<respline_linearized::DigitFeatures>(),
     Kind::of::<respline_linearized::DigitNetwork>(),
     Kind::of::<respline_analysis::Errors>(),
+    Kind::of::<respline_analysis::Read>(),
     Kind::of::<respline_analysis::Reshape>(),
     Kind::of::<respline_analysis::Slope>(),
     Kind::of::<respline_analysis::Claims>(),

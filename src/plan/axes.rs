@@ -30,7 +30,13 @@ impl Axis {
             .values
             .get_key_value(wanted)
             .map(|(value, _)| value)
-            .or_else(|| self.values.keys().find(|value| value.matches(wanted)));
+            .or_else(|| {
+                // On the command line, and in quotes, a number is text.
+                let spelling = wanted.to_string();
+                self.values
+                    .keys()
+                    .find(|value| value.to_string() == spelling)
+            });
         found.cloned().ok_or_else(|| {
             let known: Vec<_> = self.values.keys().map(Cell::to_string).collect();
             Problem::unknown(

@@ -15,6 +15,7 @@ pub struct Delivery {
     pub port: String,
     /// The table to take in place of the main one.
     pub output: Option<String>,
+    pub from_commands: bool,
     /// Each upstream task's labels and outputs.
     pub parts: Vec<(Labels, Vec<Output>)>,
 }
@@ -26,6 +27,7 @@ impl Results<'_> {
             Delivery {
                 port: port.name.clone(),
                 output: port.output.clone(),
+                from_commands: rows.iter().any(|row| self.is_command(row.task)),
                 parts: rows.iter().map(part).collect(),
             }
         };
@@ -51,14 +53,18 @@ impl Results<'_> {
         tasks: impl Iterator<Item = (TaskId, Labels)>,
         output: Option<String>,
     ) -> Input<'_> {
-        let parts = tasks.map(|(task, labels)| Part {
-            labels,
-            files: Box::new(self.files(task)),
-        });
-        Input {
-            parts: parts.collect(),
-            output,
+        let mut from_commands = false;
+        let mut parts = Vec::new();
+        for (task, labels) in tasks {
+            from_commands |= self.is_command(task);
+            let files = Box::new(self.files(task));
+            parts.push(Part { labels, files });
         }
+        Input::new(parts, output, from_commands)
+    }
+
+    fn is_command(&self, task: TaskId) -> bool {
+        self.plan.spec_of(task).kind.is_command()
     }
 
     /// The ports that the stage itself sees, and not only its parameters.
@@ -111,13 +117,15 @@ impl Results<'_> {
     fn only_cell(&self, port: &Port, rows: &[Row], column: &str) -> Result<Cell> {
         let tasks = rows.iter().map(|row| (row.task, self.labels(port, row)));
         let table = self.gather(tasks, port.output.clone()).table()?;
-        let [cell] = table.column(column)? else {
-            bail!("input `{}` has {} rows, not one", port.name, table.len())
-        };
+        let column = table.column(column)?;
+        if table.len() != 1 {
+            bail!("input `{}` has {} rows, not one", port.name, table.len());
+        }
+        let cell = column.cell(0);
         ensure!(
             !cell.is_null() && cell.number().is_none_or(f64::is_finite),
             "that cell is empty or not finite"
         );
-        Ok(cell.clone())
+        Ok(cell)
     }
 }

@@ -1,12 +1,16 @@
 //! A task's outputs in the store, as a stage reads them.
 
 use std::collections::HashMap;
+use std::io::Cursor;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use respline_stage::Files;
+use respline_stage::{Files, Source, UNGUARDED};
 
 use crate::store::{Output, Store};
+
+/// A file of up to this size is checked against its hash even if only a part of it is wanted.
+const MAX_READ_WHOLE: u64 = 4 << 20;
 
 pub struct Stored<'a> {
     store: &'a Store,
@@ -33,14 +37,39 @@ impl<'a> Stored<'a> {
             .copied()
             .with_context(|| format!("there is no output `{name}`"))
     }
+
+    /// The files as a later stage gets them.
+    pub fn for_stages(&self) -> Result<Vec<Output>> {
+        let renamed = |name: &str| {
+            let mut output = self.unguarded(name)?.clone();
+            output.name = name.to_owned();
+            Ok(output)
+        };
+        self.names().into_iter().map(renamed).collect()
+    }
+
+    /// The output called `name`, as it was before it was made safe for a spreadsheet.
+    fn unguarded(&self, name: &str) -> Result<&'a Output> {
+        let twin = self.output(&format!("{UNGUARDED}{name}"));
+        twin.or_else(|_| self.output(name))
+    }
 }
 
 impl Files for Stored<'_> {
     fn names(&self) -> Vec<&str> {
-        Vec::from_iter(self.outputs.iter().map(|output| output.name.as_str()))
+        let outputs = self.outputs.iter().filter(|output| output.is_for_people());
+        outputs.map(|output| output.name.as_str()).collect()
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>> {
-        self.store.read_blob(self.output(name)?.blob())
+        self.store.read_blob(self.unguarded(name)?.blob())
+    }
+
+    fn open(&self, name: &str) -> Result<Box<dyn Source>> {
+        let blob = self.unguarded(name)?.blob();
+        if blob.size <= MAX_READ_WHOLE {
+            return Ok(Box::new(Cursor::new(self.store.read_blob(blob)?)));
+        }
+        Ok(Box::new(self.store.open_unchecked(blob)?))
     }
 }

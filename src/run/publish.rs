@@ -316,7 +316,11 @@ fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<Want
         .collect();
     let mut wanted = Vec::new();
     for (folder, task) in published() {
-        for output in results.get(task).into_iter().flat_map(|done| &done.outputs) {
+        for output in results
+            .get(task)
+            .into_iter()
+            .flat_map(|done| done.for_people())
+        {
             let path = folder.join(&output.name);
             let entry = Published {
                 hash: output.hash,

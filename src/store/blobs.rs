@@ -179,6 +179,12 @@ impl Store {
         })
     }
 
+    /// For a look at a part of a blob, which cannot be checked against its hash.
+    pub fn open_unchecked(&self, blob: Blob) -> Result<fs::File> {
+        self.fetch(blob)?;
+        Ok(fs::File::open(self.path(Shelf::Blobs, blob.hash))?)
+    }
+
     /// Fills the empty `file` with `output`, and makes it executable if that is.
     pub fn copy_out(&self, output: &Output, file: &mut File) -> Result<()> {
         let work = format!("copying `{}`", output.name);

@@ -125,6 +125,11 @@ impl Provenance {
 }
 
 impl Output {
+    /// Whether it is published and exported. If not, it is a twin that only stages read.
+    pub fn is_for_people(&self) -> bool {
+        !self.name.starts_with(respline_stage::UNGUARDED)
+    }
+
     pub fn new(name: String, blob: Blob, executable: bool) -> Self {
         Self {
             name,
@@ -158,4 +163,11 @@ fn stay_inside(outputs: &[Output]) -> bool {
     outputs
         .iter()
         .all(|output| !output.name.is_empty() && Path::new(&output.name).components().all(is_plain))
+}
+
+impl Done {
+    /// The outputs that are published and exported.
+    pub fn for_people(&self) -> impl Iterator<Item = &Output> {
+        self.outputs.iter().filter(|output| output.is_for_people())
+    }
 }

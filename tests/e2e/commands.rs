@@ -54,7 +54,7 @@ fn show_prints_a_table_three_ways() {
     );
     project
         .ok("show data --output grid")
-        .says("200 of 2002 rows");
+        .says("the first 200 rows");
     assert_eq!(
         project
             .ok("show data --output grid --csv")

@@ -1,5 +1,7 @@
 //! Files that a release wrote must open in every later one. Never regenerate these fixtures; add new ones.
 
+use serde_json::Value;
+
 use crate::project::Project;
 
 #[test]
@@ -39,8 +41,13 @@ fn the_first_releases_cache_and_lock_open_whole() {
     // Whatever has changed since, it is not how the engine makes a key.
     for task in project.json("why")["tasks"].as_array().unwrap() {
         let changes = task["changes"].as_array().unwrap();
+        let is_new_parameter = |change: &Value| {
+            change["old"].is_null() && change["field"].as_str().unwrap().starts_with("with.")
+        };
         assert!(
-            changes.iter().all(|change| change["field"] == "code"),
+            changes
+                .iter()
+                .all(|change| change["field"] == "code" || is_new_parameter(change)),
             "{task}"
         );
         assert!(

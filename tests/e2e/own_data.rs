@@ -104,7 +104,7 @@ fn bad_or_ambiguous_files_are_refused_with_the_row() {
         ),
         (
             "x;y\n1.5;1\n2,5;2",
-            "row 2 has a decimal point (`1.5`), and row 3 a decimal comma (`2,5`)",
+            "row 2: `1.5` has a decimal point, and `2,5` in row 3 a decimal comma",
         ),
         ("x,y,y\n1,2,3\n", "columns 2 and 3 are both called `y`"),
         (

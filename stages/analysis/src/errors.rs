@@ -1,7 +1,7 @@
 //! The `errors` and `errors-2d` stages.
 
 use anyhow::{Result, ensure};
-use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage, Table};
+use respline_stage::{Context, Inputs, Outputs, Port, Stage, Table};
 use respline_univariate::{Data, Fit, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,7 @@ impl Stage for Errors {
             };
             let gaps = gaps(&held_out(&network.points), &held_out(&data.points.y))
                 .filter(|gaps| !gaps.is_empty());
-            errors.set("validation_error", vec![gaps.as_deref().map(rms).into()]);
+            errors = errors.with("validation_error", [gaps.as_deref().map(rms)]);
         }
         let outputs = with_summary(errors, inputs)?;
 
@@ -62,18 +62,13 @@ impl Stage for Errors {
             snapshots.len() == moments.len() * data.grid.x.len(),
             "the network's snapshots do not match its trace"
         );
-        let mut measured = Table::new();
-        for f in snapshots.optional_numbers("y")?.chunks(data.grid.x.len()) {
-            measured.append(measure(f));
-        }
-        let mut trace = Table::new().with("step", moments.column("step")?.to_vec());
-        for (name, cells) in measured.into_columns() {
-            trace.set(&name, cells);
-        }
-        outputs.table(
-            "trace",
-            &trace.with("train_loss", moments.column("loss")?.to_vec()),
-        )
+        let snapshots = snapshots.optional_numbers("y")?;
+        let measured = Table::concat(snapshots.chunks(data.grid.x.len()).map(measure));
+        let columns = [("step", moments.column("step")?)]
+            .into_iter()
+            .chain(measured.columns())
+            .chain([("train_loss", moments.column("loss")?)]);
+        outputs.table("trace", &Table::of(columns))
     }
 }
 
@@ -122,17 +117,10 @@ fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Outputs> {
     for name in ["train_loss", "steps", "status"] {
         let cells = summary
             .as_ref()
-            .map(|summary| summary.column(name))
+            .map(|summary| summary.cells(name))
             .transpose()?;
-        errors.set(
-            name,
-            vec![
-                cells
-                    .and_then(<[Cell]>::first)
-                    .cloned()
-                    .unwrap_or(Cell::Null),
-            ],
-        );
+        let first = cells.into_iter().flatten().next();
+        errors = errors.with(name, [first]);
     }
     Outputs::new().table("errors", &errors)
 }

@@ -1,5 +1,5 @@
 use respline_analysis::{Reshape, Slope};
-use respline_stage::{Cell, Context, Files, Input, Inputs, Outputs, Stage, Table};
+use respline_stage::{Cell, Context, Files, Input, Inputs, Outputs, Rows, Stage, Table};
 use serde_json::{Value, json};
 
 fn run<S: Stage>(parameters: Value, table: &Table) -> anyhow::Result<Table> {
@@ -15,20 +15,20 @@ fn number(table: &Table, name: &str) -> f64 {
 }
 
 fn runs(seeds: i64, mut error: impl FnMut(f64, i64) -> (Option<f64>, &'static str)) -> Table {
-    let mut table = Table::new();
+    let mut table = Rows::new();
     for (width, seed) in [10.0, 100.0, 1e3, 1e4]
         .into_iter()
         .flat_map(|width| (0..seeds).map(move |seed| (width, seed)))
     {
         let (error, status) = error(width, seed);
-        table.append(Table::row([
+        table.push([
             ("width", width.into()),
             ("seed", seed.into()),
             ("error", error.into()),
             ("status", status.into()),
-        ]));
+        ]);
     }
-    table
+    table.finish()
 }
 
 fn slope(table: &Table) -> Table {
@@ -66,11 +66,12 @@ fn the_interval_covers_the_true_slope_about_95_times_in_100() {
                 "converged",
             )
         };
-        let mut table = Table::new();
+        let mut tables = Vec::new();
         for trial in 0..2000_i64 {
             let runs = runs(seeds, &mut noisy);
-            table.append(runs.clone().with("trial", vec![trial; runs.len()]));
+            tables.push(runs.clone().with("trial", vec![trial; runs.len()]));
         }
+        let table = Table::concat(tables);
         let fits =
             run::<Slope>(json!({"x": "width", "y": "error", "by": "trial"}), &table).unwrap();
         let intervals = fits
@@ -106,7 +107,7 @@ fn diverged_runs_are_counted_and_stalled_ones_stay_in() {
 
 #[test]
 fn a_missing_slope_or_interval_says_why() {
-    let note = |table: Table| slope(&table).column("note").unwrap()[0].to_string();
+    let note = |table: Table| slope(&table).cells("note").unwrap()[0].to_string();
     assert_eq!(
         note(runs(3, |_, _| (Some(1e-16), "converged"))),
         "no slope: the mean at width=10 is at rounding level"
@@ -125,8 +126,7 @@ fn a_missing_slope_or_interval_says_why() {
 fn slope_refuses_to_pool_different_experiments() {
     let one =
         |function: &str| runs(1, |_, _| (Some(1.0), "converged")).with("function", [function; 4]);
-    let mut table = one("sine");
-    table.append(one("square"));
+    let table = Table::concat([one("sine"), one("square")]);
     let error = run::<Slope>(json!({"x": "width", "y": "error"}), &table)
         .unwrap_err()
         .to_string();
@@ -242,7 +242,41 @@ fn a_slope_says_when_rows_have_no_value() {
     });
     let fit = run::<Slope>(json!({"x": "width", "y": "error"}), &table).unwrap();
     assert_eq!(
-        fit.column("note").unwrap(),
+        fit.cells("note").unwrap(),
         [Cell::from("3 rows have no `error`, and are left out")]
     );
+}
+
+#[test]
+fn the_jackknife_matches_refitting_without_each_seed() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for seeds in 3..12 {
+        // One run is 10²⁰ times the others, and some are missing.
+        let table = runs(seeds, |width, seed| {
+            let error = if (width, seed) == (100.0, 1) {
+                1e20
+            } else {
+                random.f64() / width
+            };
+            (
+                (seed < 2 || random.u8(..5) > 0).then_some(error),
+                "converged",
+            )
+        });
+        let all = table.cells("seed").unwrap();
+        let without = |seed: i64| {
+            number(
+                &slope(&table.filter(|row| all[row] != seed.into())),
+                "slope",
+            )
+        };
+        let errors = table.cells("error").unwrap();
+        let has_value = |&seed: &i64| {
+            (0..table.len()).any(|row| all[row] == seed.into() && !errors[row].is_null())
+        };
+        let slopes: Vec<_> = (0..seeds).filter(has_value).map(without).collect();
+        let half = respline_statistics::margin(&slopes).unwrap() * (slopes.len() - 1) as f64;
+        let fit = slope(&table);
+        assert!(((number(&fit, "ci_high") - number(&fit, "slope")) / half - 1.0).abs() < 1e-9);
+    }
 }

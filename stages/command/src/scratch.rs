@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use respline_stage::{Input, Outputs, Table, Workplace, folder_name, list_files};
+use respline_stage::{Input, Outputs, Rows, Workplace, folder_name, list_files};
 use tempfile::TempDir;
 
 /// Folders that their commands left untouched. Making and removing them anew would take longer
@@ -80,7 +80,7 @@ impl Scratch {
             part.files.place(&folder)?;
             return Ok(folder);
         }
-        let mut index = Table::new();
+        let mut index = Rows::new();
         for part in &input.parts {
             // Names with a dot are provenance, and not axes.
             let mut axes = part.labels.clone();
@@ -94,9 +94,9 @@ impl Scratch {
             let column = if is_taken { "task.folder" } else { "folder" };
             let labels = part.labels.iter();
             let cells = labels.map(|(axis, value)| (axis.as_str(), value.clone()));
-            index.append(Table::row(cells.chain([(column, name.into())])));
+            index.push(cells.chain([(column, name.into())]));
         }
-        fs::write(folder.join("index.csv"), index.to_csv()?)?;
+        fs::write(folder.join("index.csv"), index.finish().to_csv()?)?;
         Ok(folder)
     }
 

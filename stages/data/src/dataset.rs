@@ -1,12 +1,14 @@
 //! The `dataset` stage.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{Context, Count, File, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage};
+use respline_stage::{
+    Context, Count, Decimal, File, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage,
+};
 use respline_univariate::{Data, Distribution, Samples, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::file::{self, Decimal};
+use crate::file;
 use crate::functions::Function;
 use crate::spacing::{clustered, densify, evenly};
 
@@ -20,7 +22,7 @@ use crate::spacing::{clustered, densify, evenly};
 pub struct Dataset {
     /// The function to sample.
     function: Option<Function>,
-    /// A CSV or Parquet file, relative to the pipeline file.
+    /// A CSV, Parquet or JSON file, relative to the pipeline file.
     file: Option<File>,
     /// The column of x, in any letter case.
     x: String,
@@ -183,10 +185,10 @@ impl Dataset {
         let function = match (self.function, &self.file) {
             (Some(function), _) => function,
             (_, Some(file)) => {
-                let points = file::from_file(context.file(file), names, self.decimal);
+                let points = file::from_file(file, names, self.decimal, context);
                 return points
                     .and_then(|points| file::sorted(points, context))
-                    .context("in its `file`");
+                    .with_context(|| context.in_file(file));
             }
             _ => return file::sorted(file::from_table(&inputs.table("table")?, names)?, context),
         };

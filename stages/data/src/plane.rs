@@ -1,12 +1,14 @@
 //! The `dataset-2d` stage.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{Cell, Context, Count, File, Inputs, Invalid, Outputs, Port, Seed, Stage};
+use respline_stage::{
+    Cell, Context, Count, Decimal, File, Inputs, Invalid, Outputs, Port, Seed, Stage,
+};
 use respline_univariate::{Field, Scatter, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::file::{self, Decimal, Point};
+use crate::file::{self, Point};
 use crate::spacing::evenly;
 
 const COLUMNS: [&str; 3] = ["x1", "x2", "y"];
@@ -101,9 +103,9 @@ impl Stage for Dataset2d {
                     .into_iter()
                     .map(|x| [x[0], x[1], function.at(x)]),
             )),
-            (_, Some(file)) => file::from_file(context.file(file), COLUMNS, self.decimal)
+            (_, Some(file)) => file::from_file(file, COLUMNS, self.decimal, context)
                 .and_then(checked)
-                .context("in its `file`"),
+                .with_context(|| context.in_file(file)),
             _ if inputs.has("table") => {
                 checked(file::from_table(&inputs.table("table")?, COLUMNS)?)
             }

@@ -1,12 +1,12 @@
 //! The `zeta` stage.
 
 use anyhow::{Context as _, Result};
-use respline_stage::{Context, File, Inputs, Invalid, Outputs, Port, Stage};
+use respline_stage::{Context, Decimal, File, Inputs, Invalid, Outputs, Port, Stage};
 use respline_univariate::Density;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::file::{self, Decimal};
+use crate::file;
 
 /// A curvature penalty of your own, for the input `zeta` of `adjust`, `train`, `variational` and `infinite-width`. Units
 /// then start with w = ±1 and kinks of density ζ, so that a wide network minimises ∫ g″²/ζ. ζ is linear between its
@@ -45,17 +45,20 @@ impl Stage for Zeta {
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        Outputs::new().table(
-            "zeta",
-            &self.density(context).context("in its `file`")?.table(),
-        )
+        let density = match &self.file {
+            Some(file) => self
+                .density(context)
+                .with_context(|| context.in_file(file))?,
+            None => self.density(context)?,
+        };
+        Outputs::new().table("zeta", &density.table())
     }
 }
 
 impl Zeta {
     fn density(&self, context: &Context) -> Result<Density> {
         let points = match &self.file {
-            Some(file) => file::from_file(context.file(file), ["x", "zeta"], self.decimal)?,
+            Some(file) => file::from_file(file, ["x", "zeta"], self.decimal, context)?,
             None => file::numbered(self.rows.iter().copied()),
         };
         let (x, values) = file::sorted(points, context)?;

@@ -7,6 +7,8 @@ pub struct Axis {
     /// The ends, as logarithms on a log axis.
     ends: [f64; 2],
     pub ticks: Vec<Tick>,
+    /// Whether its labels read upwards, as they would not fit side by side.
+    pub is_upright: bool,
 }
 
 pub struct Tick {
@@ -47,6 +49,7 @@ impl Axis {
             log,
             ends,
             ticks: Vec::new(),
+            is_upright: false,
         };
         let ticks = if log && ends[1] - ends[0] > 0.7 {
             axis.log_ticks()
@@ -80,12 +83,25 @@ impl Axis {
             log: false,
             ends: [-0.5, count - 0.5],
             ticks,
+            is_upright: false,
         }
     }
 
-    /// Where `value` falls, from 0 to 1 if it is in range.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        self.ticks.iter().filter_map(|tick| tick.label.as_deref())
+    }
+
+    pub fn can_show(&self, value: f64) -> bool {
+        value.is_finite() && (!self.log || value > 0.0)
+    }
+
+    /// Where `value` falls, from 0 to 1 if it is in range. Zero is far below a log axis.
     pub fn share(&self, value: f64) -> f64 {
-        let value = if self.log { libm::log10(value) } else { value };
+        let value = if self.log {
+            libm::log10(value.max(0.0))
+        } else {
+            value
+        };
         ((value - self.ends[0]) / (self.ends[1] - self.ends[0])).clamp(-1e6, 1e6)
     }
 

@@ -1,22 +1,21 @@
 //! Drawing in fractions of a pixel, on plotters.
 
-use std::sync::LazyLock;
+use std::cell::{OnceCell, RefCell};
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-use ttf_parser::Face;
 
+use crate::markup::{self, Level};
 use crate::scene::Point;
 use crate::style::{Colour, Marker, Stroke, WHITE};
+use crate::typeface::{CUT, SCRIPT_SIZE, Typeface};
 
 /// plotters rounds to whole units, so we draw this much larger and let the `viewBox` shrink it.
 const FINENESS: f64 = 20.0;
-
-static FONT: LazyLock<Face> =
-    LazyLock::new(|| Face::parse(dejavu::sans::regular(), 0).expect("the embedded font is valid"));
 
 #[derive(Clone, Copy)]
 pub enum Align {
@@ -25,44 +24,82 @@ pub enum Align {
     Right,
     /// Centred, and reading upwards.
     Up,
+    /// Reading upwards, and ending at its place.
+    UpTo,
 }
 
-pub struct Canvas<'a>(DrawingArea<SVGBackend<'a>, Shift>);
+pub struct Canvas<'a> {
+    area: DrawingArea<SVGBackend<'a>, Shift>,
+    pub typeface: &'a Typeface<'a>,
+    undrawable: RefCell<IndexSet<char>>,
+    first_cut: OnceCell<String>,
+}
+
+pub struct Picture {
+    pub svg: String,
+    /// The characters in it that no font has.
+    pub undrawable: IndexSet<char>,
+    /// The first text that had to be shortened.
+    pub first_cut: Option<String>,
+}
 
 impl Canvas<'_> {
-    /// The SVG of what `draw` puts on a white canvas of `size` pixels.
-    pub fn svg(size: Point, draw: impl FnOnce(&Canvas) -> Result<()>) -> Result<String> {
-        let [width, height] = size.map(f64::ceil);
-        let (across, down) = fine([width, height]);
+    /// What `draw` puts on a white canvas of `size` pixels. `shown` is its size with SVG's units.
+    pub fn picture(
+        size: Point,
+        shown: [String; 2],
+        typeface: &Typeface,
+        draw: impl FnOnce(&Canvas) -> Result<()>,
+    ) -> Result<Picture> {
+        let (across, down) = fine(size);
         let mut svg = String::new();
-        {
-            let canvas = Canvas(
-                SVGBackend::with_string(&mut svg, (across as u32, down as u32)).into_drawing_area(),
-            );
-            canvas.fill([0.0, 0.0], [width, height], WHITE)?;
-            draw(&canvas)?;
-            canvas.0.present()?;
-        }
-        let shown = format!(r#"<svg width="{width}" height="{height}" stroke-linejoin="round""#);
-        // With `opacity`, each faint dot would be a transparency group of its own in the PDF. Text cannot hold a quote.
+        let backend = SVGBackend::with_string(&mut svg, (across as u32, down as u32));
+        let canvas = Canvas {
+            area: backend.into_drawing_area(),
+            typeface,
+            undrawable: RefCell::default(),
+            first_cut: OnceCell::new(),
+        };
+        canvas.fill([0.0, 0.0], size, WHITE)?;
+        draw(&canvas)?;
+        canvas.area.present()?;
+        let undrawable = canvas.undrawable.take();
+        let first_cut = canvas.first_cut.get().cloned();
+        drop(canvas);
+
+        let [width, height] = shown;
+        let head = format!(r#"<svg width="{width}" height="{height}" stroke-linejoin="round""#);
+        // With `opacity`, each faint dot would be a transparency group of its own in the PDF.
+        // plotters escapes the quotes in text, so these find only attributes.
         let svg = svg
             .replace(r#" opacity="1""#, "")
-            .replace(r#" stroke="none" stroke-width="1""#, "");
-        let svg = svg
+            .replace(r#" stroke="none" stroke-width="1""#, "")
             .replace(
                 r#"fill="none" opacity=""#,
                 r#"fill="none" stroke-opacity=""#,
             )
-            .replace(r#" opacity=""#, r#" fill-opacity=""#);
-        Ok(svg.replacen(
-            &format!(r#"<svg width="{across}" height="{down}""#),
-            &shown,
-            1,
-        ))
+            .replace(r#" opacity=""#, r#" fill-opacity=""#)
+            .replacen(
+                &format!(r#"<svg width="{across}" height="{down}""#),
+                &head,
+                1,
+            );
+        Ok(Picture {
+            svg: with_scripts(&svg),
+            undrawable,
+            first_cut,
+        })
+    }
+
+    pub fn polygon(&self, corners: &[Point], colour: Colour) -> Result<()> {
+        let corners: Vec<_> = corners.iter().copied().map(fine).collect();
+        Ok(self
+            .area
+            .draw(&Polygon::new(corners, rgba(colour).filled()))?)
     }
 
     pub fn fill(&self, from: Point, to: Point, colour: Colour) -> Result<()> {
-        Ok(self.0.draw(&Rectangle::new(
+        Ok(self.area.draw(&Rectangle::new(
             [fine(from), fine(to)],
             rgba(colour).filled(),
         ))?)
@@ -74,9 +111,9 @@ impl Canvas<'_> {
         let style = pen(stroke.colour, stroke.width);
         match stroke.dash.map(fine) {
             Some((dash, gap)) => self
-                .0
+                .area
                 .draw(&DashedPathElement::new(points, dash, gap, style))?,
-            None => self.0.draw(&PathElement::new(points, style))?,
+            None => self.area.draw(&PathElement::new(points, style))?,
         }
         Ok(())
     }
@@ -93,7 +130,7 @@ impl Canvas<'_> {
         for (colour, radius) in [(marker.colour, marker.radius)].into_iter().chain(core) {
             let style = rgba(colour).filled();
             if corners.is_empty() {
-                self.0.draw(&Circle::new(
+                self.area.draw(&Circle::new(
                     fine([x, y]),
                     (radius * FINENESS) as i32,
                     style,
@@ -103,7 +140,7 @@ impl Canvas<'_> {
                     .iter()
                     .map(|[dx, dy]| fine([x + dx * radius, y + dy * radius]))
                     .collect();
-                self.0.draw(&Polygon::new(corners, style))?;
+                self.area.draw(&Polygon::new(corners, style))?;
             }
         }
         Ok(())
@@ -123,9 +160,10 @@ impl Canvas<'_> {
             Align::Centre => (HPos::Center, FontTransform::None),
             Align::Right => (HPos::Right, FontTransform::None),
             Align::Up => (HPos::Center, FontTransform::Rotate270),
+            Align::UpTo => (HPos::Right, FontTransform::Rotate270),
         };
         // plotters divides font sizes by 1.24.
-        let font = ("DejaVu Sans, Verdana, sans-serif", size * FINENESS * 1.24)
+        let font = (self.typeface.families.as_str(), size * FINENESS * 1.24)
             .into_font()
             .transform(turn);
         let style = font
@@ -136,48 +174,56 @@ impl Canvas<'_> {
             |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'),
             " ",
         );
-        Ok(self.0.draw(&Text::new(text, fine(at), style))?)
-    }
-}
-
-pub fn text_width(text: &str, size: f64) -> f64 {
-    let em = f64::from(FONT.units_per_em());
-    let advance = |c| {
-        FONT.glyph_index(c)
-            .and_then(|glyph| FONT.glyph_hor_advance(glyph))
-            .map_or(em, f64::from)
-    };
-    text.chars().map(advance).sum::<f64>() * size / em
-}
-
-/// `text` broken at spaces into at most three lines that fit `width`. What cannot fit becomes an ellipsis.
-pub fn wrap(text: &str, size: f64, width: f64) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        let full = lines.len() == 3;
-        match lines.last_mut() {
-            Some(line) if full || text_width(&format!("{line} {word}"), size) <= width => {
-                line.extend([" ", word])
-            }
-            _ => lines.push(word.to_owned()),
+        if text.contains(CUT) {
+            let plain = markup::characters(&text).map(|(c, _)| c);
+            self.first_cut
+                .get_or_init(|| String::from_iter(plain).replace(CUT, "…"));
         }
+        let text = text.replace(CUT, "…");
+        let characters = markup::characters(&text).map(|(c, _)| c);
+        let undrawable = characters.filter(|&c| !self.typeface.can_draw(c));
+        self.undrawable.borrow_mut().extend(undrawable);
+        Ok(self.area.draw(&Text::new(text, fine(at), style))?)
     }
-    lines
-        .iter()
-        .map(|line| shorten(line, size, width))
-        .collect()
 }
 
-pub fn shorten(text: &str, size: f64, width: f64) -> String {
-    if text_width(text, size) <= width {
-        return text.to_owned();
-    }
-    let mut used = text_width("…", size);
-    let fits = |c: &char| {
-        used += text_width(c.encode_utf8(&mut [0; 4]), size);
-        used <= width
+/// Turns the marks of subscripts and superscripts into spans, which plotters cannot write.
+fn with_scripts(svg: &str) -> String {
+    // How far each level is below the baseline, in ems of the base.
+    let depth = |level| match level {
+        Level::Base => 0.0,
+        Level::Lowered => 0.22,
+        Level::Raised => -0.36,
     };
-    text.chars().take_while(fits).chain(['…']).collect()
+    let mut result = String::with_capacity(svg.len());
+    let mut current = Level::Base;
+    let mut is_open = false;
+    let mut in_entity = false;
+    for (c, level) in markup::characters(svg) {
+        // A text's last character is followed by a line break, and then by its closing tag.
+        let ends_text = c == '\n';
+        let changes = level != current && !in_entity;
+        if is_open && (ends_text || changes) {
+            result += "</tspan>";
+            is_open = false;
+        }
+        if changes && !ends_text {
+            let size = if level == Level::Base {
+                1.0
+            } else {
+                SCRIPT_SIZE
+            };
+            let shift = (depth(level) - depth(current)) / size;
+            result += &format!(r#"<tspan font-size="{}%" dy="{shift:.3}em">"#, 100.0 * size);
+            is_open = true;
+        }
+        if changes {
+            current = level;
+        }
+        in_entity = c == '&' || (in_entity && c != ';');
+        result.push(c);
+    }
+    result
 }
 
 fn fine([x, y]: Point) -> (i32, i32) {

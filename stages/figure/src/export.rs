@@ -1,35 +1,63 @@
-//! PNG and PDF from the SVG, with the embedded font and no system fonts.
-
-use std::sync::Arc;
+//! PNG and PDF from the SVG, with the figure's own fonts and none of the system's.
 
 use anyhow::{Context, Result, anyhow};
 use krilla::Document;
 use krilla::geom::Size;
 use krilla::page::PageSettings;
 use krilla_svg::{SurfaceExt, SvgSettings};
-use resvg::tiny_skia::{Pixmap, Transform};
-use resvg::usvg::{Options, Tree, fontdb};
+use resvg::tiny_skia::{Color, Pixmap, Transform};
+use resvg::usvg::{Options, Tree};
 
-const PNG_SCALE: f32 = 1.5;
+use crate::options::PIXELS_IN_AN_INCH;
+use crate::typeface::Typeface;
 
-pub fn parse(svg: &str) -> Result<Tree> {
-    let mut options = Options::default();
-    options
-        .fontdb_mut()
-        .load_font_source(fontdb::Source::Binary(Arc::new(dejavu::sans::regular())));
+pub const DOTS_IN_AN_INCH: f64 = 300.0;
+const DOTS_IN_A_SCREEN_PIXEL: f32 = 1.5;
+
+pub fn parse(svg: &str, typeface: &Typeface) -> Result<Tree> {
+    let options = Options {
+        fontdb: typeface.database.clone(),
+        ..Options::default()
+    };
     Ok(Tree::from_str(svg, &options)?)
 }
 
-pub fn png(tree: &Tree) -> Result<Vec<u8>> {
-    let [width, height] =
-        [tree.size().width(), tree.size().height()].map(|side| (side * PNG_SCALE) as u32);
-    let mut pixmap = Pixmap::new(width, height).context("the figure is too large")?;
+pub fn png_for_screens(tree: &Tree) -> Result<Vec<u8>> {
+    Ok(render(tree, DOTS_IN_A_SCREEN_PIXEL)?.encode_png()?)
+}
+
+/// It records its resolution, so that a word processor places it at its size.
+pub fn png_for_print(tree: &Tree) -> Result<Vec<u8>> {
+    let pixmap = render(tree, (DOTS_IN_AN_INCH / PIXELS_IN_AN_INCH) as f32)?;
+    let in_a_metre = (DOTS_IN_AN_INCH / 0.0254).round() as u32;
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, pixmap.width(), pixmap.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_pixel_dims(Some(png::PixelDimensions {
+        xppu: in_a_metre,
+        yppu: in_a_metre,
+        unit: png::Unit::Meter,
+    }));
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixmap.data())?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
+/// It is opaque, so its colours are the same with and without premultiplied alpha.
+fn render(tree: &Tree, scale: f32) -> Result<Pixmap> {
+    // Rounding error must not cost a size such as 3.25 in its last dot.
+    let dots = |side: f32| (side * scale + 0.01) as u32;
+    let size = tree.size();
+    let mut pixmap =
+        Pixmap::new(dots(size.width()), dots(size.height())).context("the figure is too large")?;
+    pixmap.fill(Color::WHITE);
     resvg::render(
         tree,
-        Transform::from_scale(PNG_SCALE, PNG_SCALE),
+        Transform::from_scale(scale, scale),
         &mut pixmap.as_mut(),
     );
-    Ok(pixmap.encode_png()?)
+    Ok(pixmap)
 }
 
 pub fn pdf(tree: &Tree) -> Result<Vec<u8>> {

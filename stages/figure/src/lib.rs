@@ -6,11 +6,15 @@
 mod axis;
 mod canvas;
 mod export;
+mod geometry;
 mod layout;
+mod markup;
+mod options;
 mod panel;
 mod plots;
 mod scene;
 mod stage;
 mod style;
+mod typeface;
 
 pub use stage::Figure;

@@ -1,13 +1,19 @@
 //! Draws one panel's axes and marks.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::axis::Axis;
 use crate::canvas::{Align, Canvas};
+use crate::geometry::{clip, clip_polygon, inside, thin};
 use crate::scene::{Mark, Point};
 use crate::style::{GREY, GRID, INK, Stroke};
 
 pub const TICK_TEXT: f64 = 11.0;
+pub const TICK_LEADING: f64 = 12.5;
+/// Beyond this many marks, dots that others would cover are left out.
+const MOST_MARKS: usize = 20_000;
 
 /// A panel's plotting area.
 pub struct Frame<'a, 'c> {
@@ -21,7 +27,7 @@ pub struct Frame<'a, 'c> {
 impl Frame<'_, '_> {
     pub fn draw(&self, marks: &[Mark]) -> Result<()> {
         self.draw_ticks()?;
-        for mark in marks {
+        for mark in self.visible(marks) {
             self.draw_mark(mark)?;
         }
         let outline = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0], [0.0, 0.0]];
@@ -29,6 +35,20 @@ impl Frame<'_, '_> {
             &outline.map(|corner| self.pixel(corner)),
             Stroke::solid(GREY, 0.8),
         )
+    }
+
+    /// Of the dots on one pixel, a crowded panel keeps the uppermost.
+    fn visible<'m>(&self, marks: &'m [Mark]) -> Vec<&'m Mark> {
+        let mut covered = HashSet::new();
+        let mut shows = |mark: &&Mark| match mark {
+            Mark::Dot(point, _) if marks.len() > MOST_MARKS => {
+                covered.insert(self.pixel(self.share(*point)).map(|side| side as i32))
+            }
+            _ => true,
+        };
+        let mut visible: Vec<_> = marks.iter().rev().filter(|mark| shows(mark)).collect();
+        visible.reverse();
+        visible
     }
 
     fn draw_ticks(&self) -> Result<()> {
@@ -53,13 +73,15 @@ impl Frame<'_, '_> {
                 if let Some(label) = &tick.label {
                     self.canvas
                         .line(&[[x, y], across(1.0)], Stroke::solid(GRID, 0.8))?;
-                    let (gap, align) = if horizontal {
-                        (14.0, Align::Centre)
-                    } else {
-                        (7.0, Align::Right)
+                    let (gap, align) = match (horizontal, axis.is_upright) {
+                        (true, true) => (7.0, Align::UpTo),
+                        (true, false) => (14.0, Align::Centre),
+                        (false, _) => (7.0, Align::Right),
                     };
-                    self.canvas
-                        .text(label, outside(gap), TICK_TEXT, INK, align)?;
+                    for (index, line) in label.lines().enumerate() {
+                        let at = outside(gap + index as f64 * TICK_LEADING);
+                        self.canvas.text(line, at, TICK_TEXT, INK, align)?;
+                    }
                 }
             }
         }
@@ -74,6 +96,18 @@ impl Frame<'_, '_> {
                 self.canvas.marker(self.pixel(self.share(*point)), *marker)
             }
             Mark::Dot(..) => Ok(()),
+            Mark::Area(corners, colour) => {
+                let corners =
+                    clip_polygon(corners.iter().map(|corner| self.share(*corner)).collect());
+                let pixels: Vec<_> = corners
+                    .into_iter()
+                    .map(|corner| self.pixel(corner))
+                    .collect();
+                match pixels.len() {
+                    0..3 => Ok(()),
+                    _ => self.canvas.polygon(&thin(&pixels), *colour),
+                }
+            }
             Mark::Bar(x, ends, colour) => {
                 let (ends, stroke) = (ends.map(|y| [*x, y]), Stroke::solid(*colour, 1.1));
                 for [x, y] in ends
@@ -125,60 +159,4 @@ impl Frame<'_, '_> {
             self.corner[1] + (1.0 - y) * self.size[1],
         ]
     }
-}
-
-fn inside(point: Point) -> bool {
-    point.iter().all(|share| (0.0..=1.0).contains(share))
-}
-
-/// The part of a segment inside the unit square, by Liang and Barsky's method.
-fn clip(from: Point, to: Point) -> Option<[Point; 2]> {
-    let (mut enter, mut leave) = (0.0_f64, 1.0_f64);
-    for k in 0..2 {
-        let change = to[k] - from[k];
-        if change != 0.0 {
-            let (a, b) = (-from[k] / change, (1.0 - from[k]) / change);
-            (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
-        } else if !(0.0..=1.0).contains(&from[k]) {
-            return None;
-        }
-    }
-    let at = |t: f64| {
-        if t == 1.0 {
-            to
-        } else {
-            [0, 1].map(|k| from[k] + t * (to[k] - from[k]))
-        }
-    };
-    (enter < leave).then(|| [at(enter), at(leave)])
-}
-
-/// Drops the points that lie within a twentieth of a pixel of the line without them (Douglas and Peucker).
-fn thin(points: &[Point]) -> Vec<Point> {
-    let mut kept = vec![points[0]];
-    // Starting from short spans keeps the worst case linear.
-    let mut spans: Vec<_> = (0..points.len() - 1)
-        .step_by(256)
-        .map(|from| (from, (from + 256).min(points.len() - 1)))
-        .rev()
-        .collect();
-    while let Some((from, to)) = spans.pop() {
-        let ([x, y], [dx, dy]) = (
-            points[from],
-            [0, 1].map(|k| points[to][k] - points[from][k]),
-        );
-        let gap = |i: usize| {
-            let (px, py) = (points[i][0] - x, points[i][1] - y);
-            let t = ((px * dx + py * dy) / (dx * dx + dy * dy).max(1e-12)).clamp(0.0, 1.0);
-            libm::hypot(px - t * dx, py - t * dy)
-        };
-        match (from + 1..to)
-            .map(|i| (gap(i), i))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-        {
-            Some((gap, farthest)) if gap > 0.05 => spans.extend([(farthest, to), (from, farthest)]),
-            _ => kept.push(points[to]),
-        }
-    }
-    kept
 }

@@ -1,6 +1,8 @@
 //! A figure's content, in data coordinates.
 
-use crate::style::{Colour, Marker, Stroke};
+use crate::axis::Axis;
+use crate::options::Legend;
+use crate::style::{Colour, Marker, Scale, Stroke};
 
 pub type Point = [f64; 2];
 
@@ -9,12 +11,22 @@ pub struct Scene {
     pub title: Option<String>,
     pub labels: [String; 2],
     pub logs: [bool; 2],
-    pub y_range: Option<[f64; 2]>,
-    pub share_y: bool,
+    pub ranges: [Option<[f64; 2]>; 2],
+    /// Whether all panels have the same axis.
+    pub shares: [bool; 2],
     /// Whether the vertical axis spans at least a factor of ten, so that a flat curve looks flat.
     pub tall: bool,
-    /// The names of the cells along x and y, if the axes count cells.
-    pub categories: Option<[Vec<String>; 2]>,
+    /// Whether its marks rise from zero, so that the axis needs no margin below that.
+    pub stands_on_zero: bool,
+    /// The names at 0, 1, 2, … along an axis that has categories.
+    pub categories: [Option<Vec<String>>; 2],
+    /// Whether those are the cells of a grid, of which not all need be named.
+    pub is_grid: bool,
+    /// The width and perhaps the height, if it is made for print.
+    pub inches: Vec<f64>,
+    /// In points.
+    pub font_size: f64,
+    pub legend_place: Legend,
     pub columns: usize,
     pub panels: Vec<Panel>,
     pub legend: Vec<Key>,
@@ -39,6 +51,17 @@ pub enum Mark {
     Bar(f64, [f64; 2], Colour),
     /// A heat map's cell, by its centre.
     Tile(Point, Colour),
+    /// A filled polygon.
+    Area(Vec<Point>, Colour),
+}
+
+impl Mark {
+    pub fn rectangle([left, right]: [f64; 2], [bottom, top]: [f64; 2], colour: Colour) -> Self {
+        Self::Area(
+            vec![[left, bottom], [right, bottom], [right, top], [left, top]],
+            colour,
+        )
+    }
 }
 
 /// A legend entry.
@@ -47,23 +70,58 @@ pub struct Key {
     pub label: String,
     pub stroke: Option<Stroke>,
     pub marker: Option<Marker>,
+    pub fill: Option<Colour>,
+}
+
+impl Key {
+    pub fn patch(label: &str, colour: Colour) -> Self {
+        Self {
+            label: label.to_owned(),
+            stroke: None,
+            marker: None,
+            fill: Some(colour),
+        }
+    }
 }
 
 pub struct ColourBar {
     pub label: String,
-    pub range: [f64; 2],
-    pub log: bool,
+    pub axis: Axis,
+    /// How far along the axis its palest colour is, if it diverges.
+    pub middle: Option<f64>,
+}
+
+impl ColourBar {
+    pub fn colour_of(&self, value: f64) -> Option<Colour> {
+        self.axis
+            .can_show(value)
+            .then(|| self.colour_at(self.axis.share(value)))
+    }
+
+    pub fn colour_at(&self, share: f64) -> Colour {
+        let Some(middle) = self.middle else {
+            return Scale::Sequential.at(share);
+        };
+        // Equal distances from the middle get equally strong colours.
+        Scale::Diverging.at(0.5 + 0.5 * (share - middle) / middle.max(1.0 - middle))
+    }
 }
 
 impl Scene {
-    /// Adds a legend entry, unless it is there already.
+    /// Adds a legend entry for a line, a marker, or both.
     pub fn explain(&mut self, label: &str, stroke: Option<Stroke>, marker: Option<Marker>) {
-        let key = Key {
-            label: label.to_owned(),
+        let label = label.to_owned();
+        self.add_key(Key {
+            label,
             stroke,
             marker,
-        };
-        if !label.is_empty() && !self.legend.contains(&key) {
+            fill: None,
+        });
+    }
+
+    /// Adds a legend entry, unless it is there already.
+    pub fn add_key(&mut self, key: Key) {
+        if !key.label.is_empty() && !self.legend.contains(&key) {
             self.legend.push(key);
         }
     }
@@ -81,7 +139,7 @@ impl Panel {
     /// The points that the axes must cover.
     pub fn extent(&self) -> Vec<Point> {
         let points = |mark: &Mark| match mark {
-            Mark::Line(points, _) => points.clone(),
+            Mark::Line(points, _) | Mark::Area(points, _) => points.clone(),
             Mark::Guide(..) => Vec::new(),
             Mark::Dot(point, _) | Mark::Tile(point, _) => vec![*point],
             Mark::Bar(x, ends, _) => ends.map(|y| [*x, y]).to_vec(),

@@ -1,5 +1,10 @@
 //! Colours, strokes and markers.
 
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 /// Red, green, blue and opacity.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Colour(pub [u8; 3], pub f64);
@@ -11,14 +16,14 @@ pub const GRID: Colour = Colour([234, 234, 234], 1.0);
 pub const WHITE: Colour = Colour([255, 255, 255], 1.0);
 
 /// From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-const PALETTE: [[u8; 3]; 7] = [
-    [0, 114, 178],
-    [213, 94, 0],
-    [0, 158, 115],
-    [204, 121, 167],
-    [230, 159, 0],
-    [86, 180, 233],
-    [0, 0, 0],
+const PALETTE: [(&str, [u8; 3]); 7] = [
+    ("blue", [0, 114, 178]),
+    ("red", [213, 94, 0]),
+    ("green", [0, 158, 115]),
+    ("purple", [204, 121, 167]),
+    ("orange", [230, 159, 0]),
+    ("sky", [86, 180, 233]),
+    ("black", [0, 0, 0]),
 ];
 
 /// Evenly spaced colours of the viridis map, by van der Walt and Smith.
@@ -34,32 +39,85 @@ const VIRIDIS: [[u8; 3]; 9] = [
     [253, 231, 37],
 ];
 
-impl Colour {
-    /// The colour of series `index` of `count`.
-    pub fn of_series(index: usize, count: usize) -> Self {
-        if count <= PALETTE.len() {
-            Self(PALETTE[index], 1.0)
-        } else {
-            Self::ramp(0.9 * index as f64 / (count - 1) as f64)
-        }
-    }
+/// ColorBrewer's RdBu, by Cynthia Brewer, from blue to red.
+const BLUE_TO_RED: [[u8; 3]; 9] = [
+    [33, 102, 172],
+    [67, 147, 195],
+    [146, 197, 222],
+    [209, 229, 240],
+    [247, 247, 247],
+    [253, 219, 199],
+    [244, 165, 130],
+    [214, 96, 77],
+    [178, 24, 43],
+];
 
-    /// From dark at 0 to light at 1.
-    pub fn ramp(share: f64) -> Self {
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scale {
+    Sequential,
+    Diverging,
+}
+
+impl Scale {
+    /// The colour a `share` of the way along it.
+    pub fn at(self, share: f64) -> Colour {
+        let steps = match self {
+            Self::Sequential => VIRIDIS,
+            Self::Diverging => BLUE_TO_RED,
+        };
         let at = share.clamp(0.0, 1.0) * 8.0;
         let below = (at as usize).min(7);
         let mix = |k: usize| {
-            let (from, to) = (
-                f64::from(VIRIDIS[below][k]),
-                f64::from(VIRIDIS[below + 1][k]),
-            );
+            let [from, to] = [below, below + 1].map(|step| f64::from(steps[step][k]));
             (from + (to - from) * (at - below as f64)).round() as u8
         };
-        Self([0, 1, 2].map(mix), 1.0)
+        Colour([0, 1, 2].map(mix), 1.0)
+    }
+}
+
+impl Colour {
+    pub fn palette() -> impl Iterator<Item = Self> {
+        PALETTE.into_iter().map(|(_, colour)| Self(colour, 1.0))
+    }
+
+    /// The colour of series `index` of `count`.
+    pub fn of_series(index: usize, count: usize) -> Self {
+        if count <= PALETTE.len() {
+            Self(PALETTE[index].1, 1.0)
+        } else {
+            Scale::Sequential.at(0.9 * index as f64 / (count - 1) as f64)
+        }
     }
 
     pub fn faded(self, opacity: f64) -> Self {
         Self(self.0, opacity)
+    }
+}
+
+impl FromStr for Colour {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named = || {
+            PALETTE
+                .into_iter()
+                .chain([("grey", GREY.0), ("gray", GREY.0)])
+        };
+        if let Some((_, colour)) = named().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
+            return Ok(Self(colour, 1.0));
+        }
+        let digits = text
+            .strip_prefix('#')
+            .filter(|digits| digits.len() == 6 && !digits.starts_with('+'));
+        let Some(number) = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()) else {
+            let names = Vec::from_iter(named().map(|(name, _)| name)).join(", ");
+            return Err(format!(
+                "`{text}` is no colour; write \"#rrggbb\" in quotes, or one of {names}"
+            ));
+        };
+        let [_, red, green, blue] = number.to_be_bytes();
+        Ok(Self([red, green, blue], 1.0))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use faer::Col;
-use respline_stage::{Cell, Context, Cost, Inputs, Outputs, Port, Seed, Stage, Table};
+use respline_stage::{Cell, Context, Cost, Inputs, Outputs, Port, Rows, Seed, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ impl Stage for LinearModel {
             + Draw::new(self.seed, Stream::Noise)
                 .gaussian(n, 1, self.noise.0.sqrt())
                 .col(0);
-        let mut errors = Table::new();
+        let mut errors = Rows::new();
         for d in self.d.sizes() {
             context.proceed()?;
             let svd = x
@@ -73,14 +73,13 @@ impl Stage for LinearModel {
                 ("norm", norm.into()),
                 ("condition", (values[0] / values[values.nrows() - 1]).into()),
             ];
-            errors.append(Table::row(self.theory(d).into_iter().chain(measured)));
+            errors.push(self.theory(d).into_iter().chain(measured));
         }
-        let mut theory = Table::new();
-        (self.d.sizes().next().unwrap_or(most)..=most)
-            .for_each(|d| theory.append(Table::row(self.theory(d))));
+        let mut theory = Rows::new();
+        (self.d.sizes().next().unwrap_or(most)..=most).for_each(|d| theory.push(self.theory(d)));
         Outputs::new()
-            .table("errors", &errors)?
-            .table("theory", &theory)
+            .table("errors", &errors.finish())?
+            .table("theory", &theory.finish())
     }
 }
 

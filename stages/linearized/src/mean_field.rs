@@ -3,7 +3,7 @@
 use anyhow::Result;
 use faer::{Col, Mat};
 use respline_stage::{
-    Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+    Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage, Table,
 };
 use respline_status::Status;
 use schemars::JsonSchema;
@@ -105,7 +105,7 @@ impl Stage for MeanField {
         let mut flow = Flow::new(&start * start.transpose() / width);
         let mut samples = Draw::new(self.seed, Stream::Inputs);
         let (mut trace, mut density, mut status, mut step) =
-            (Table::new(), Table::new(), Status::MaxSteps, 0);
+            (Rows::new(), Vec::new(), Status::MaxSteps, 0);
         for moment in 0..=self.moments.0 {
             let time = self.time.0 * moment as f64 / self.moments.0 as f64;
             while step < (time * width / self.rate.0).round() as u64 {
@@ -136,7 +136,7 @@ impl Stage for MeanField {
             };
             let target: Vec<f64> = self.spectrum.iter().map(|a| a.0).collect();
             if !(0.0..1e100).contains(&distance(&target)) {
-                trace.append(Table::row([("time", time.into())]));
+                trace.push([("time", time.into())]);
                 status = Status::Diverged;
                 break;
             }
@@ -147,22 +147,23 @@ impl Stage for MeanField {
                 .zip(&target)
                 .map(|(m, a)| 2.0 * (m - a) * (m - a))
                 .sum();
-            trace.append(Table::row([
+            trace.push([
                 ("time", time.into()),
                 ("risk", (2.0 * distance(&target).powi(2)).into()),
                 ("limit_risk", limit_risk.into()),
                 ("moment_error", distance(&limit).into()),
                 ("wasserstein", wasserstein(&first, limit[0].sqrt()).into()),
-            ]));
-            density.append(
+            ]);
+            density.push(
                 histogram(&first, limit[0].sqrt()).with("time", vec![Cell::from(time); BINS]),
             );
         }
+        let trace = trace.finish();
         let summary = trace.take(&[trace.len() - 1]).with("status", [status]);
         Outputs::new()
             .table("summary", &summary)?
             .table("trace", &trace)?
-            .table("density", &density)
+            .table("density", &Table::concat(density))
     }
 }
 

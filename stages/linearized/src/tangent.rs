@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use faer::{Col, Mat, MatRef};
-use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Seed, Stage, Table};
+use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Rows, Seed, Stage};
 use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -102,7 +102,7 @@ impl Stage for Linearization {
             .into_iter()
             .chain((1..=self.moments.0).map(moment))
             .collect();
-        let (mut trace, mut status) = (Table::new(), Status::MaxSteps);
+        let (mut trace, mut status) = (Rows::new(), Status::MaxSteps);
         for step in 0..=steps {
             context.proceed()?;
             context.set_progress(step as f64 / steps as f64);
@@ -113,7 +113,7 @@ impl Stage for Linearization {
                 .iter()
                 .all(|residual| residual.norm_l2() <= limit)
             {
-                trace.append(Table::row([("step", step.into())]));
+                trace.push([("step", step.into())]);
                 status = Status::Diverged;
                 break;
             }
@@ -133,11 +133,12 @@ impl Stage for Linearization {
                     (moved / (self.width.0 * (self.d.0 + 1)) as f64).sqrt(),
                 ];
                 let cells = MEASURES.into_iter().zip(values.map(Into::into));
-                trace.append(Table::row([("step", step.into())].into_iter().chain(cells)));
+                trace.push([("step", step.into())].into_iter().chain(cells));
             }
             network.descend(&pass, train_x, &(residual * pull));
             alpha += linear_residual * pull;
         }
+        let trace = trace.finish();
         let summary = trace.take(&[trace.len() - 1]).with("status", [status]);
         Outputs::new()
             .table("summary", &summary)?

@@ -11,9 +11,9 @@ pub enum Shown {
 
 impl Shown {
     pub fn new(cell: &Cell, digits: usize) -> Self {
-        let text = cell.rounded(digits);
+        let text = cell.rounded(digits.clamp(1, 17));
         match cell.number() {
-            None if cell.is_null() => Self::Missing,
+            _ if cell.is_missing() => Self::Missing,
             Some(number) if number.is_finite() => match text.split_once('e') {
                 Some((mantissa, power)) => Self::Number(mantissa.to_owned(), power.parse().ok()),
                 None => Self::Number(with_separators(&text), None),

@@ -1,18 +1,28 @@
 //! The inputs' tables as a template sees them.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
-use respline_stage::{Cell, Inputs, Table, hint};
+use respline_stage::{Cell, Inputs, Matcher, Table, hint};
 
 #[derive(Debug)]
 pub struct Tables {
     by_port: IndexMap<String, Table>,
     /// Describes the first column that the template asked for in vain.
     missing: OnceLock<String>,
+    /// By port and columns, so that `row` in a loop does not search the table each time.
+    indexes: Mutex<HashMap<(usize, Vec<String>), Index>>,
+}
+
+/// A table's rows by their values in some columns.
+#[derive(Debug)]
+struct Index {
+    matchers: Vec<Matcher>,
+    rows: IndexMap<Vec<Cell>, Vec<usize>>,
 }
 
 #[derive(Debug)]
@@ -32,6 +42,7 @@ impl Tables {
                 .map(table)
                 .collect::<Result<_>>()?,
             missing: OnceLock::new(),
+            indexes: Mutex::default(),
         })
     }
 
@@ -45,33 +56,46 @@ impl Tables {
             .by_port
             .get_full(name)
             .with_context(|| format!("there is no input `{name}`; {}", hint(name, &ports)))?;
-        let mut rows = Vec::from_iter(0..table.len());
-        for column in conditions.args() {
-            let (cells, wanted) = (
-                table.column(column)?,
-                cell(&conditions.get::<Value>(column)?)?,
-            );
-            rows.retain(|&row| cells[row].matches(&wanted));
+        let columns: Vec<String> = conditions.args().map(str::to_owned).collect();
+        let mut indexes = self.indexes.lock().expect("indexing does not panic");
+        let index = match indexes.entry((port, columns.clone())) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Index::of(table, &columns)?),
+        };
+        let mut key = Vec::new();
+        for (column, matcher) in columns.iter().zip(&index.matchers) {
+            key.push(matcher.key(&cell(&conditions.get::<Value>(column)?)?));
         }
-        Ok(rows
+        let object = |&row: &usize| {
+            let tables = self.clone();
+            Value::from_object(Row { tables, port, row })
+        };
+        Ok(index
+            .rows
+            .get(&key)
             .into_iter()
-            .map(|row| {
-                Value::from_object(Row {
-                    tables: self.clone(),
-                    port,
-                    row,
-                })
-            })
+            .flatten()
+            .map(object)
             .collect())
+    }
+}
+
+impl Index {
+    fn of(table: &Table, columns: &[String]) -> Result<Self> {
+        let matcher = |name: &String| Ok(Matcher::new(&table.column(name)?));
+        Ok(Self {
+            matchers: columns.iter().map(matcher).collect::<Result<_>>()?,
+            rows: table.groups(columns)?,
+        })
     }
 }
 
 impl Object for Row {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let (port, table) = self.tables.by_port.get_index(self.port)?;
-        let cells = table.column(&key.to_string());
-        cells
-            .map(|cells| value(&cells[self.row]))
+        let column = table.column(&key.to_string());
+        column
+            .map(|column| value(&column.cell(self.row)))
             .map_err(|error| self.tables.missing.set(format!("input `{port}`: {error}")))
             .ok()
     }

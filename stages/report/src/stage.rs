@@ -1,37 +1,31 @@
-//! The `report` stage's parameters, and what its template can call.
+//! The `report` stage's parameters and pages.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use minijinja::value::Kwargs;
-use minijinja::{
-    AutoEscape, Environment, Error, ErrorKind, HtmlEscape, UndefinedBehavior, Value,
-    escape_formatter,
-};
+use minijinja::Error;
 use respline_stage::{Cell, Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, file_name};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::graph;
-use crate::numbers::Shown;
+use crate::environment;
+use crate::format::Format;
 use crate::rows::{self, Tables};
-use crate::tex::Macros;
+use crate::tex::{self, Macros};
 
-/// Fills in a Jinja template, escaping HTML. It writes `index.html`, and `values.tex` with a LaTeX macro for each
-/// value that the template names.
-///
-/// In the template, `rows("port", column=value, …)` gives the matching rows of an input's table, and `row(…)` the only
-/// one. A missing column is an error. The filter `show(digits=3)` formats a value, and `named("sine slope", digits=3)`
-/// also makes it the macro `\SineSlope`. A macro's name spells out digits. For rows of an input with
-/// `lineage: true`, `lineage(rows)` lists the stages behind them and `graph(rows)` draws those.
+const FRONT_PAGE: &str = "index.html";
+const MACROS: &str = "values.tex";
+
+/// Fills in Jinja templates, as [reports.md](reports.md) describes. It writes a page for each, in HTML, LaTeX, Markdown
+/// or Typst, and `values.tex` with a LaTeX macro for each value that they name.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Report {
-    /// The template's path.
-    template: File,
-    /// Further pages, from file name to template.
+    /// The template of `index.html`.
+    template: Option<File>,
+    /// Other pages, from file name to template. The name's ending, `.html`, `.tex`, `.md` or `.typ`, sets the escaping.
     #[serde(default)]
     pages: BTreeMap<String, File>,
     /// Templates that the others can `include`, by name.
@@ -41,6 +35,9 @@ pub struct Report {
     #[serde(default)]
     variables: BTreeMap<String, Cell>,
 }
+
+/// The text of each template, by name.
+struct Sources<'a>(BTreeMap<&'a str, &'a str>);
 
 impl Stage for Report {
     const KIND: &'static str = "report";
@@ -55,79 +52,79 @@ impl Stage for Report {
     }
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        let proper = |name: &String| {
-            file_name(name) == *name && name.ends_with(".html") && name != "index.html"
+        Invalid::when(
+            self.pages().next().is_none(),
+            "template",
+            "give this, or `pages`",
+        )?;
+        let is_proper = |name: &String| {
+            file_name(name) == *name
+                && Format::of_page(name).is_some()
+                && name != FRONT_PAGE
+                && name != MACROS
         };
         Invalid::when(
-            !self.pages.keys().all(proper),
+            !self.pages.keys().all(is_proper),
             "pages",
-            "each needs a plain name that ends in `.html`, other than `index.html`",
+            "each needs a plain name that ends in `.html`, `.tex`, `.md` or `.typ`, other than `index.html` and `values.tex`",
         )?;
-        let clash = self
-            .parts
-            .keys()
-            .any(|name| name == "index.html" || self.pages.contains_key(name));
-        Invalid::when(clash, "parts", "a part may not have the name of a page")
+        let clashes = |name: &String| name == FRONT_PAGE || self.pages.contains_key(name);
+        Invalid::when(
+            self.parts.keys().any(clashes),
+            "parts",
+            "a part may not have the name of a page",
+        )
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let tables = Arc::new(Tables::read(inputs)?);
         let macros = Arc::new(Mutex::new(Macros::default()));
-        let mut environment = environment(tables.clone(), macros.clone());
-        let variables: BTreeMap<_, _> = self
+        let variables = self
             .variables
             .iter()
-            .map(|(name, cell)| (name.as_str(), rows::value(cell)))
-            .collect();
-        let pages: Vec<_> = [("index.html", &self.template)]
-            .into_iter()
-            .chain(self.pages.iter().map(by_name))
-            .collect();
-        let mut sources = BTreeMap::new();
-        for (name, file) in self.parts.iter().map(by_name).chain(pages.iter().copied()) {
-            let text = str::from_utf8(context.file(file));
-            let text = text.with_context(|| format!("the template of {name} is not UTF-8 text"))?;
-            sources.insert(name, text.trim_start_matches('\u{feff}'));
-        }
-        let explain = |error: &Error, missing: Option<&String>| {
-            // An error in an included template comes wrapped in one about the `include`.
-            let error = std::iter::successors(Some(error), |&error| error.source()?.downcast_ref())
-                .last()
-                .unwrap_or(error);
-            let (name, message) = (
-                error.name().unwrap_or_default(),
-                missing.cloned().unwrap_or(error.to_string()),
-            );
-            let line = |line: usize| {
-                Some(format!(
-                    "\nline {line}: {}",
-                    sources.get(name)?.lines().nth(line - 1)?.trim()
-                ))
-            };
-            anyhow!(
-                "in the template of {name}: {message}{}",
-                error.line().and_then(line).unwrap_or_default()
-            )
-        };
-        for (name, source) in &sources {
-            environment
-                .add_template_owned(name.to_string(), source.to_string())
-                .map_err(|error| explain(&error, None))?;
-        }
+            .map(|(name, cell)| (name.as_str(), rows::value(cell)));
+        let variables: BTreeMap<_, _> = variables.collect();
+        let sources = Sources::read(self.parts.iter().map(by_name).chain(self.pages()), context)?;
+
         let mut outputs = Outputs::new();
-        for (name, _) in pages {
+        for (name, _) in self.pages() {
+            let format = Format::of_page(name).expect("the names were checked");
+            let mut environment = environment::new(format, tables.clone(), macros.clone());
+            for (&other, source) in &sources.0 {
+                let added = environment.add_template_owned(other.to_owned(), source.to_string());
+                // A template for another language may not parse in this one, and is not needed.
+                if Format::of_page(other).is_none_or(|own| own == format) {
+                    added.map_err(|error| sources.explain(&error, None))?;
+                }
+            }
             let page = environment
                 .get_template(name)
                 .and_then(|template| template.render(&variables));
-            let page = page.map_err(|error| explain(&error, tables.missing()))?;
+            let page = page.map_err(|error| sources.explain(&error, tables.missing()))?;
             // The template may have passed over a missing column, as `selectattr` and `default` do.
             if let Some(missing) = tables.missing() {
                 bail!("in the template of {name}: {missing}");
             }
+            if format == Format::Tex {
+                warn_of_characters(name, &page, context);
+            }
             outputs = outputs.file(name, page + "\n");
         }
-        let tex = macros.lock().expect("no filter panics").to_tex();
-        Ok(outputs.file("values.tex", tex))
+        let macros = macros.lock().expect("no filter panics");
+        macros
+            .warnings()?
+            .into_iter()
+            .for_each(|warning| context.warn(warning));
+        let tex = macros.to_tex();
+        warn_of_characters(MACROS, &tex, context);
+        Ok(outputs.file(MACROS, tex))
+    }
+}
+
+impl Report {
+    fn pages(&self) -> impl Iterator<Item = (&str, &File)> {
+        let front = self.template.iter().map(|file| (FRONT_PAGE, file));
+        front.chain(self.pages.iter().map(by_name))
     }
 }
 
@@ -135,67 +132,45 @@ fn by_name<'a>((name, file): (&'a String, &'a File)) -> (&'a str, &'a File) {
     (name, file)
 }
 
-fn environment(tables: Arc<Tables>, macros: Arc<Mutex<Macros>>) -> Environment<'static> {
-    let mut environment = Environment::new();
-    environment.set_auto_escape_callback(|_| AutoEscape::Html);
-    // The default also escapes `/`, which makes every link hard to read and to search for.
-    environment.set_formatter(|out, state, value| {
-        match value.as_str().filter(|_| !value.is_safe()) {
-            Some(text) => Ok(out.write_str(&HtmlEscape(text).to_string().replace("&#x2f;", "/"))?),
-            None => escape_formatter(out, state, value),
-        }
-    });
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_trim_blocks(true);
-    environment.set_lstrip_blocks(true);
-    let all = tables.clone();
-    environment.add_function("rows", move |port: &str, conditions: Kwargs| {
-        all.rows(port, &conditions).map_err(failure)
-    });
-    environment.add_function("row", move |port: &str, conditions: Kwargs| {
-        match &tables.rows(port, &conditions).map_err(failure)?[..] {
-            [row] => Ok(row.clone()),
-            rows => Err(failure(anyhow!(
-                "`row` found {} rows of `{port}`, not one",
-                rows.len()
-            ))),
-        }
-    });
-    environment.add_function("lineage", |rows: Vec<Value>| {
-        graph::lineage(&rows)
-            .map(Value::from_serialize)
-            .map_err(failure)
-    });
-    environment.add_function("graph", |rows: Vec<Value>| {
-        graph::lineage(&rows)
-            .and_then(|stages| graph::draw(&stages, rows.len() == 1))
-            .map(Value::from_safe_string)
-            .map_err(failure)
-    });
-    environment.add_filter("show", |value: Value, options: Kwargs| {
-        Ok(shown(&value, &options)?.plain())
-    });
-    environment.add_filter("named", move |value: Value, name: &str, options: Kwargs| {
-        let shown = shown(&value, &options)?;
-        macros
-            .lock()
-            .expect("no filter panics")
-            .define(name, &shown)
-            .map_err(failure)?;
-        Ok(shown.plain())
-    });
-    environment
+fn warn_of_characters(name: &str, text: &str, context: &Context) {
+    let beyond: BTreeSet<char> = text
+        .chars()
+        .filter(|&c| tex::is_beyond_pdflatex(c))
+        .collect();
+    if !beyond.is_empty() {
+        let characters = String::from_iter(beyond.into_iter().take(40));
+        context.warn(format!(
+            "pdflatex cannot print `{characters}` in {name}; XeLaTeX and LuaLaTeX can"
+        ));
+    }
 }
 
-fn shown(value: &Value, options: &Kwargs) -> Result<Shown, Error> {
-    let digits = options
-        .get::<Option<usize>>("digits")?
-        .unwrap_or(3)
-        .clamp(1, 17);
-    options.assert_all_used()?;
-    Ok(Shown::new(&rows::cell(value).map_err(failure)?, digits))
-}
+impl<'a> Sources<'a> {
+    fn read(
+        files: impl Iterator<Item = (&'a str, &'a File)>,
+        context: &'a Context,
+    ) -> Result<Self> {
+        let mut sources = BTreeMap::new();
+        for (name, file) in files {
+            let text = str::from_utf8(context.file(file));
+            let text = text.with_context(|| format!("the template of {name} is not UTF-8 text"))?;
+            sources.insert(name, text.trim_start_matches('\u{feff}'));
+        }
+        Ok(Self(sources))
+    }
 
-fn failure(error: anyhow::Error) -> Error {
-    Error::new(ErrorKind::InvalidOperation, format!("{error:#}"))
+    /// `error` with its line. `missing` is the column that was asked for in vain, if any.
+    fn explain(&self, error: &Error, missing: Option<&String>) -> anyhow::Error {
+        // An error in an included template comes wrapped in one about the `include`.
+        let causes = std::iter::successors(Some(error), |&error| error.source()?.downcast_ref());
+        let error = causes.last().unwrap_or(error);
+        let name = error.name().unwrap_or_default();
+        let message = missing.cloned().unwrap_or(error.to_string());
+        let quote = |line: usize| {
+            let text = self.0.get(name)?.lines().nth(line - 1)?;
+            Some(format!("\nline {line}: {}", text.trim()))
+        };
+        let line = error.line().and_then(quote).unwrap_or_default();
+        anyhow!("in the template of {name}: {message}{line}")
+    }
 }

@@ -8,8 +8,13 @@ use std::time::Instant;
 
 use crate::{Allowance, File, NeedsMemory, Workplace};
 
-/// The contents of files, by what stands for them in a [`File`].
-pub type Snapshots = HashMap<String, Vec<u8>>;
+/// The files that a task's parameters name, by what stands for them in a [`File`].
+pub type Snapshots = HashMap<String, Snapshot>;
+
+pub struct Snapshot {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
 
 /// A running task's files, share of the machine, cancellation, progress and log.
 #[derive(Default)]
@@ -94,7 +99,13 @@ impl Context {
     }
 
     pub fn file(&self, file: &File) -> &[u8] {
-        &self.files[&file.0]
+        &self.files[&file.0].bytes
+    }
+
+    /// Says, for a message, that something is in the parameter `file`. A file's name is in no key,
+    /// so no output may hold it.
+    pub fn in_file(&self, file: &File) -> String {
+        format!("in its `file`, {}", self.files[&file.0].name)
     }
 
     /// Fails when the task should give up. Long tasks call it every few milliseconds.

@@ -1,67 +1,15 @@
 //! What a task receives, and how gathered tables are put together.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context as _, Result, bail};
+use indexmap::{IndexMap, IndexSet};
 
-use crate::{Cell, Table, hint};
+use crate::{Cell, Column, Files, Matcher, Table, hint};
 
-/// One task's outputs, read on demand.
-pub trait Files: Send + Sync {
-    fn names(&self) -> Vec<&str>;
-
-    fn read(&self, name: &str) -> Result<Vec<u8>>;
-
-    /// Puts all the files in `folder`, which it creates, for a program to read.
-    fn place(&self, _folder: &Path) -> Result<()> {
-        bail!("these outputs cannot be given to a program")
-    }
-
-    /// Fails if the task that reads may not take `bytes` more of memory.
-    fn reserve(&self, _bytes: u64) -> Result<()> {
-        Ok(())
-    }
-
-    /// The table called `name`, or with `None` the main table.
-    fn find_table(&self, name: Option<&str>) -> Result<Option<Table>> {
-        let wanted = |file: &&str| {
-            table_name(file).is_some_and(|stem| name.is_none_or(|n| n == stem || n == *file))
-        };
-        let Some(file) = self.names().into_iter().find(wanted) else {
-            return Ok(None);
-        };
-        let bytes = self.read(file)?;
-        let table = if file.ends_with(".csv") {
-            self.reserve(Table::memory_for_csv(&bytes))?;
-            Table::from_csv(&bytes)
-        } else {
-            self.reserve(Table::memory_for_parquet(&bytes))?;
-            Table::from_parquet(&bytes)
-        };
-        table
-            .map(Some)
-            .with_context(|| format!("cannot read `{file}` as a table"))
-    }
-
-    /// Like [`find_table`](Self::find_table), for a table that must exist.
-    fn table(&self, name: Option<&str>) -> Result<Table> {
-        if let Some(table) = self.find_table(name)? {
-            return Ok(table);
-        }
-        let Some(name) = name else {
-            bail!("none of its outputs is a table")
-        };
-        let mut tables: Vec<_> = self.names().into_iter().filter_map(table_name).collect();
-        tables.dedup();
-        bail!("it has no table `{name}`; {}", hint(name, &tables))
-    }
-}
-
-fn table_name(file: &str) -> Option<&str> {
-    file.strip_suffix(".parquet")
-        .or_else(|| file.strip_suffix(".csv"))
-}
+/// A gather of thousands of tasks could warn of each.
+const MAX_WARNINGS: usize = 5;
 
 /// One upstream task.
 pub struct Part<'a> {
@@ -74,19 +22,29 @@ pub struct Part<'a> {
 pub struct Input<'a> {
     pub parts: Vec<Part<'a>>,
     /// The table to use in place of the main one. `none` gives one row of labels for each part.
-    pub output: Option<String>,
+    output: Option<String>,
+    /// Whether the parts are commands, which do not say which of their tables is the main one.
+    from_commands: bool,
+    warnings: Mutex<IndexSet<String>>,
 }
 
 impl<'a> Input<'a> {
+    pub fn new(parts: Vec<Part<'a>>, output: Option<String>, from_commands: bool) -> Self {
+        Self {
+            parts,
+            output,
+            from_commands,
+            warnings: Mutex::default(),
+        }
+    }
+
     /// A single task's outputs.
     pub fn one(files: impl Files + 'a) -> Self {
-        Self {
-            parts: vec![Part {
-                labels: Vec::new(),
-                files: Box::new(files),
-            }],
-            output: None,
-        }
+        let part = Part {
+            labels: Vec::new(),
+            files: Box::new(files),
+        };
+        Self::new(vec![part], None, false)
     }
 
     /// The names of the axes that [`table`](Self::table) adds as columns.
@@ -101,42 +59,112 @@ impl<'a> Input<'a> {
     /// A column named like an axis is dropped if it only repeats the axis, and
     /// otherwise kept as `own_<name>`.
     pub fn table(&self) -> Result<Table> {
-        let mut all = Table::new();
+        self.gather(None)
+    }
+
+    /// The start of [`table`](Self::table), for which little more than that is read.
+    pub fn first_rows(&self, count: usize) -> Result<Table> {
+        self.gather(Some(count))
+    }
+
+    /// Where reading its tables had to make a choice.
+    pub fn warnings(&self) -> Vec<String> {
+        self.noted().iter().cloned().collect()
+    }
+
+    fn gather(&self, mut rows_left: Option<usize>) -> Result<Table> {
+        let mut tables = Vec::new();
         for part in &self.parts {
-            let own = match self.output.as_deref() {
-                Some("none") => None,
-                output => Some(part.files.table(output)?),
+            if rows_left == Some(0) {
+                break;
+            }
+            let own = self.own_table(part, rows_left);
+            let own = match part.labels.is_empty() {
+                true => own?,
+                false => own.with_context(|| part.describe())?,
             };
-            let mut labelled = Table::new();
-            for (axis, value) in &part.labels {
-                labelled.set(
-                    axis,
-                    vec![value.clone(); own.as_ref().map_or(1, Table::len)],
-                );
-            }
-            for (name, cells) in own.into_iter().flat_map(Table::into_columns) {
-                let mut name = name;
-                while labelled.has(&name) {
-                    name.insert_str(0, "own_");
-                }
-                labelled.set(&name, cells);
-            }
-            all.append(labelled);
+            let table = part.label(own);
+            rows_left = rows_left.map(|left| left.saturating_sub(table.len()));
+            tables.push(table);
         }
+        let mut all = Table::concat(tables);
         for axis in self.axes() {
             let own = format!("own_{axis}");
-            if all.has(&own)
-                && all
-                    .column(&own)?
-                    .iter()
-                    .zip(all.column(&axis)?)
-                    .all(|(a, b)| a.is_null() || a.matches(b))
-            {
+            if all.has(&own) && only_repeats(&all.column(&own)?, &all.column(&axis)?) {
                 all.remove(&own);
             }
         }
         Ok(all)
     }
+
+    fn own_table(&self, part: &Part, rows: Option<usize>) -> Result<Option<Table>> {
+        let output = self.output.as_deref();
+        if output == Some("none") {
+            return Ok(None);
+        }
+        let file = part.files.table_file(output)?;
+        let files = part.files.table_files();
+        if self.from_commands && output.is_none() && files.len() > 1 {
+            self.warn(format!(
+                "of its {} tables, `{file}` is taken and not `{}`; choose one with `output`",
+                files.len(),
+                files[1]
+            ));
+        }
+        let reading = part.files.read_table(file, rows)?;
+        for warning in reading.warnings {
+            self.warn(format!("in `{file}`, {warning}"));
+        }
+        let origin = match part.labels.is_empty() {
+            true => format!("`{file}`"),
+            false => format!("`{file}` in {}", part.describe()),
+        };
+        Ok(Some(reading.table.coming_from(&origin)))
+    }
+
+    fn warn(&self, warning: String) {
+        let mut warnings = self.noted();
+        if warnings.len() < MAX_WARNINGS {
+            warnings.insert(warning);
+        }
+    }
+
+    fn noted(&self) -> MutexGuard<'_, IndexSet<String>> {
+        self.warnings.lock().expect("inserting cannot panic")
+    }
+}
+
+impl Part<'_> {
+    /// Puts the labels before the columns of `own`. Without a table they are one row.
+    fn label(&self, own: Option<Table>) -> Table {
+        let height = own.as_ref().map_or(1, Table::len);
+        let labels = self.labels.iter();
+        let mut columns: IndexMap<String, Column> = labels
+            .map(|(axis, value)| (axis.clone(), Column::repeating(value, height)))
+            .collect();
+        for (name, column) in own.iter().flat_map(Table::columns) {
+            let mut name = name.to_owned();
+            while columns.contains_key(&name) {
+                name.insert_str(0, "own_");
+            }
+            columns.insert(name, column);
+        }
+        Table::of(columns)
+    }
+
+    fn describe(&self) -> String {
+        // Names with a dot are provenance, and not axes.
+        let axes = self.labels.iter().filter(|(axis, _)| !axis.contains('.'));
+        let axes: Vec<_> = axes
+            .map(|(axis, value)| format!("{axis}={value}"))
+            .collect();
+        format!("the task ({})", axes.join(", "))
+    }
+}
+
+fn only_repeats(own: &Column, axis: &Column) -> bool {
+    let matcher = Matcher::new(own);
+    (0..own.len()).all(|row| own.is_missing(row) || own.key(row) == matcher.key(&axis.cell(row)))
 }
 
 /// A task's inputs, by port.
@@ -165,6 +193,16 @@ impl<'a> Inputs<'a> {
         self.0
             .get(port)
             .with_context(|| format!("there is no input `{port}`; {}", hint(port, &self.ports())))
+    }
+
+    /// Where reading their tables had to make a choice.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        for (port, input) in &self.0 {
+            let own = input.warnings().into_iter();
+            all.extend(own.map(|warning| format!("input `{port}`: {warning}")));
+        }
+        all
     }
 
     /// The (gathered) table at `port`.

@@ -5,23 +5,30 @@
 //! that shapes a stage's inputs, so that code is part of every fingerprint.
 
 mod context;
+mod files;
 mod folders;
 mod inputs;
 mod memory;
+mod missing;
 mod outputs;
 mod params;
 mod suggest;
 mod table;
 mod workplace;
 
-pub use context::{Context, Cores, Snapshots, Stopped};
+pub use context::{Context, Cores, Snapshot, Snapshots, Stopped};
+pub use files::Files;
 pub use folders::{file_name, folder_name, list_files};
-pub use inputs::{Files, Input, Inputs, Part};
+pub use inputs::{Input, Inputs, Part};
 pub use memory::{Allowance, NeedsMemory};
-pub use outputs::Outputs;
+pub use missing::Missing;
+pub use outputs::{Outputs, UNGUARDED};
 pub use params::{Count, File, Invalid, Many, Positive, Seed};
 pub use suggest::{hint, nearest};
-pub use table::{Cell, Table, power_of_ten};
+pub use table::{
+    Cell, Column, Decimal, Direction, Groups, Matcher, Number, Partners, Reader, Reading, Rows,
+    Source, Table, power_of_ten,
+};
 pub use workplace::Workplace;
 
 use schemars::JsonSchema;

@@ -8,6 +8,10 @@ use indexmap::IndexMap;
 
 use crate::{Files, Table};
 
+/// An output in this folder is what later stages get in place of the output of the same name, which
+/// was changed so that it is safe to open in a spreadsheet. People never see the folder.
+pub const UNGUARDED: &str = ".respline-unguarded/";
+
 /// Named files, in order. The first table among them is the task's main table.
 #[derive(Clone, Default)]
 pub struct Outputs {
@@ -47,9 +51,19 @@ impl Outputs {
 
     /// Adds `<name>.parquet`, and `<name>.csv` for people.
     pub fn table_with_csv(self, name: &str, table: &Table) -> Result<Self> {
+        self.table(name, table)?.csv(name, table)
+    }
+
+    /// Adds `<name>.csv`, with formulas made harmless, and if it had any a twin in [`UNGUARDED`].
+    pub fn csv(self, name: &str, table: &Table) -> Result<Self> {
+        let name = format!("{name}.csv");
+        let Some(guarded) = table.guarded() else {
+            return Ok(self.file(name, table.to_csv()?));
+        };
+        let twin = format!("{UNGUARDED}{name}");
         Ok(self
-            .table(name, table)?
-            .file(format!("{name}.csv"), table.to_csv()?))
+            .file(name, guarded.to_csv()?)
+            .file(twin, table.to_csv()?))
     }
 
     /// The files that are held in memory.

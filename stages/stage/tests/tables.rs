@@ -1,4 +1,8 @@
-use respline_stage::{Cell, Input, Outputs, Part, Table};
+use respline_stage::{Cell, Input, Outputs, Part, Reader, Table};
+
+fn read(bytes: &[u8]) -> Table {
+    Reader::default().read(bytes).unwrap().table
+}
 
 #[test]
 fn parquet_keeps_every_type_and_every_bit() {
@@ -8,14 +12,9 @@ fn parquet_keeps_every_type_and_every_bit() {
         .with("text", [Some("=a,\"b\"\n"), Some(""), None])
         .with("flag", [Some(true), None, Some(false)])
         .with("empty", [Cell::Null, Cell::Null, Cell::Null]);
+    assert_eq!(read(&table.to_parquet().unwrap()), table);
     assert_eq!(
-        Table::from_parquet(&table.to_parquet().unwrap()).unwrap(),
-        table
-    );
-    assert_eq!(
-        Table::from_parquet(&table.take(&[]).to_parquet().unwrap())
-            .unwrap()
-            .names(),
+        read(&table.take(&[]).to_parquet().unwrap()).names(),
         table.names()
     );
 }
@@ -25,15 +24,12 @@ fn csv_has_full_precision_and_no_live_formulas() {
     let table = Table::new()
         .with("=x", [0.1 + 0.2, -1e-300, 5.0])
         .with("label", ["=1+1", "-2", "a,b"]);
-    let csv = table.to_csv().unwrap();
+    let csv = table.to_guarded_csv().unwrap();
     assert_eq!(
         String::from_utf8_lossy(&csv),
         "'=x,label\n0.30000000000000004,'=1+1\n-1e-300,-2\n5.0,\"a,b\"\n"
     );
-    assert_eq!(
-        Table::from_csv(&csv).unwrap().column("'=x").unwrap(),
-        table.column("=x").unwrap()
-    );
+    assert_eq!(read(&csv).cells("'=x").unwrap(), table.cells("=x").unwrap());
 }
 
 #[test]
@@ -52,12 +48,9 @@ fn gathering_loses_no_column_to_an_axis_of_its_name() {
                 .unwrap(),
         ),
     };
-    let table = Input {
-        parts: vec![part(10, 10), part(20, 15)],
-        output: None,
-    }
-    .table()
-    .unwrap();
+    let table = Input::new(vec![part(10, 10), part(20, 15)], None, false)
+        .table()
+        .unwrap();
     assert_eq!(
         table,
         Table::new()

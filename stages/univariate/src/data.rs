@@ -32,7 +32,7 @@ impl Data {
         let points = points
             .context("it is no dataset; pass a table of x and y through a `dataset` stage, as its input `table`")?;
         let held_out = points
-            .column("role")?
+            .cells("role")?
             .iter()
             .map(|role| role.text() != Some("train"))
             .collect();

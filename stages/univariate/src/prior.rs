@@ -172,7 +172,7 @@ impl Prior {
         else {
             return Ok(());
         };
-        if let Some(theirs) = table.column("init")?.first().and_then(Cell::text)
+        if let Some(theirs) = table.cells("init")?.first().and_then(Cell::text)
             && theirs != self.label()
         {
             context.warn(format!(

@@ -3,22 +3,25 @@
 mod estimate;
 mod verdict;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, Table, hint};
+use respline_stage::{
+    Cell, Context, Inputs, Invalid, Many, Missing, Outputs, Port, Rows, Stage, Table, hint,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::estimate::Estimate;
 use self::verdict::Range;
-use crate::statistics::Statuses;
+use crate::counts::{self, Earlier, Statuses};
 use crate::table::Filter;
 
 /// Judges published findings against result tables.
 ///
 /// A claim states a range. It is `reproduced` if our 95% interval lies wholly in that range, `not reproduced` if wholly
-/// out of it, and `inconclusive` if it lies across an end or we have no interval.
+/// out of it, and `inconclusive` if it lies across an end or we have no interval. It is also inconclusive if some of its
+/// values are missing, unless `missing` is `skip`.
 ///
 /// Table `claims`, also as CSV: `id`, `section`, `statement`, `case` (the values of `each`), `published`, `measure`,
 /// `condition`, `ours`, `ci_low`, `ci_high`, `verdict`, and the counts `runs`, `diverged` and `unconverged`.
@@ -27,6 +30,8 @@ use crate::table::Filter;
 pub struct Claims {
     /// The claims, in the order of the table.
     claims: Vec<Claim>,
+    /// What to do about [missing values](tables.md#missing-values). By default `warn`.
+    missing: Option<Missing>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -116,23 +121,39 @@ impl Stage for Claims {
         Ok(())
     }
 
-    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let (mut verdicts, mut tables) = (Table::new(), std::collections::HashMap::new());
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let mut verdicts = Rows::new();
+        let mut tables = HashMap::new();
         for claim in &self.claims {
             let mut judge = || {
                 if !tables.contains_key(&claim.input) {
                     tables.insert(&claim.input, inputs.table(&claim.input)?);
                 }
-                claim.judge(&tables[&claim.input])
+                let rule = self.missing.unwrap_or_default();
+                let own = Context::default();
+                claim.judge(&tables[&claim.input], rule, &own, &mut verdicts)?;
+                anyhow::Ok(own.warnings())
             };
-            verdicts.append(judge().with_context(|| format!("claim `{}`", claim.id))?);
+            let name = format!("claim `{}`", claim.id);
+            for warning in judge().with_context(|| name.clone())? {
+                context.warn(format!("{name}: {warning}"));
+            }
         }
+        let mut verdicts = verdicts.finish();
+        counts::drop_unneeded(&mut verdicts, self.missing);
         Outputs::new().table_with_csv("claims", &verdicts)
     }
 }
 
 impl Claim {
-    fn judge(&self, table: &Table) -> Result<Table> {
+    /// Adds a row to `verdicts` for each case.
+    fn judge(
+        &self,
+        table: &Table,
+        rule: Missing,
+        context: &Context,
+        verdicts: &mut Rows,
+    ) -> Result<()> {
         let chosen = self.r#where.apply(table)?;
         ensure!(
             !chosen.is_empty(),
@@ -160,7 +181,9 @@ impl Claim {
             .map(|range| (range, true))
             .or(self.outside.map(|range| (range, false)))
             .context("it has no range")?;
-        let mut verdicts = Table::new();
+        let mut all_missing = 0;
+        let mut all_values = 0;
+        let mut all_earlier = 0;
         for (case, rows) in chosen.groups(&self.each)? {
             let mut rows = chosen.take(&rows);
             let mut estimate = self.estimate(&rows)?;
@@ -177,8 +200,19 @@ impl Claim {
                         format!("no row of `{}` meets its `versus`", self.input)
                     })?);
                 estimate = Estimate::ratio(&self.sample(&rows)?, &self.sample(&others)?);
-                rows.append(others);
+                rows = Table::concat([rows, others]);
             }
+            let values = rows.optional_numbers(&self.value)?;
+            let missing = values.iter().filter(|value| value.is_none()).count();
+            all_missing += missing;
+            all_values += values.len();
+            let earlier = Earlier::of(&rows).within(0..rows.len());
+            all_earlier += earlier;
+            let missing = missing as u64 + earlier;
+            // The values that are left may be the lucky ones.
+            let trusted = estimate
+                .interval
+                .filter(|_| missing == 0 || rule == Missing::Skip);
             let part = |(name, cell): (&String, &Cell)| {
                 cell.text()
                     .map_or_else(|| format!("{name} {cell}"), str::to_owned)
@@ -207,11 +241,13 @@ impl Claim {
                 ("ours", estimate.value.into()),
                 ("ci_low", estimate.interval.map(|[low, _]| low).into()),
                 ("ci_high", estimate.interval.map(|[_, high]| high).into()),
-                ("verdict", range.verdict(estimate.interval, inside).into()),
+                ("verdict", range.verdict(trusted, inside).into()),
             ];
-            verdicts.append(Table::row(cells.into_iter().chain(counts(&rows))));
+            let missing = (Missing::COLUMN, missing.into());
+            verdicts.push(cells.into_iter().chain(run_counts(&rows)).chain([missing]));
         }
-        Ok(verdicts)
+        rule.apply_to_earlier(context, "it", all_earlier)?;
+        rule.apply(context, &self.value, all_missing, all_values)
     }
 
     fn estimate(&self, rows: &Table) -> Result<Estimate> {
@@ -253,18 +289,11 @@ impl Claim {
 }
 
 /// The runs behind a verdict: the rows themselves, or those that the rows summarise.
-fn counts(rows: &Table) -> [(&'static str, Cell); 3] {
+fn run_counts(rows: &Table) -> [(&'static str, Cell); 3] {
     let statuses = Statuses::of(rows);
-    statuses
-        .counts(&Vec::from_iter(0..rows.len()))
-        .map(|(name, count)| match statuses.known() {
-            true => (name, count),
-            false => (
-                name,
-                rows.numbers(name)
-                    .ok()
-                    .map(|counts| counts.iter().sum::<f64>() as u64)
-                    .into(),
-            ),
-        })
+    if statuses.known() {
+        statuses.counts(0..rows.len())
+    } else {
+        counts::RUN_COUNTS.map(|name| (name, counts::total(rows, name).into()))
+    }
 }

@@ -1,13 +1,15 @@
 //! Conditions on a table's rows.
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashSet};
 
-use anyhow::Result;
-use respline_stage::{Cell, Many, Table};
+use anyhow::{Result, bail};
+use respline_stage::{Cell, Column, Many, Matcher, Number, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-type Comparison = fn(&f64, &f64) -> bool;
+type RowTest = Box<dyn Fn(usize) -> bool>;
+type Comparison = fn(Ordering) -> bool;
 
 /// A condition for each of some columns. A row must meet them all.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,10 +28,10 @@ enum Condition {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Bounds {
-    above: Option<f64>,
-    below: Option<f64>,
-    min: Option<f64>,
-    max: Option<f64>,
+    above: Option<Cell>,
+    below: Option<Cell>,
+    min: Option<Cell>,
+    max: Option<Cell>,
     #[serde(default)]
     not: Many<Cell>,
 }
@@ -45,33 +47,61 @@ impl Filter {
     }
 
     pub fn apply(&self, table: &Table) -> Result<Table> {
-        let mut rows: Vec<usize> = (0..table.len()).collect();
+        let mut tests = Vec::new();
         for (name, condition) in &self.0 {
-            let cells = table.column(name)?;
-            let listed =
-                |values: &[Cell], row: usize| values.iter().any(|value| value.matches(&cells[row]));
+            let column = table.column(name)?;
             match condition {
-                Condition::OneOf(values) => rows.retain(|&row| listed(values, row)),
-                Condition::Bounds(bounds) => {
-                    rows.retain(|&row| !listed(&bounds.not, row));
-                    let tests: [(_, Comparison); 4] = [
-                        (bounds.above, f64::gt),
-                        (bounds.below, f64::lt),
-                        (bounds.min, f64::ge),
-                        (bounds.max, f64::le),
-                    ];
-                    for (bound, test) in tests
-                        .into_iter()
-                        .filter_map(|(bound, test)| Some((bound?, test)))
-                    {
-                        let numbers = table.optional_numbers(name)?;
-                        rows.retain(|&row| {
-                            numbers[row].is_some_and(|number| test(&number, &bound))
-                        });
-                    }
-                }
+                Condition::OneOf(values) => tests.push(is_one_of(column, values)),
+                Condition::Bounds(bounds) => tests.extend(bounds.tests(table, name)?),
             }
         }
-        Ok(table.take(&rows))
+        if tests.is_empty() {
+            return Ok(table.clone());
+        }
+        Ok(table.filter(|row| tests.iter().all(|test| test(row))))
     }
+}
+
+impl Bounds {
+    fn tests(&self, table: &Table, name: &str) -> Result<Vec<RowTest>> {
+        let mut tests: Vec<RowTest> = Vec::new();
+        if !self.not.is_empty() {
+            let is_excluded = is_one_of(table.column(name)?, &self.not);
+            tests.push(Box::new(move |row| !is_excluded(row)));
+        }
+        let bounds: [(_, Comparison); 4] = [
+            (&self.above, Ordering::is_gt),
+            (&self.below, Ordering::is_lt),
+            (&self.min, Ordering::is_ge),
+            (&self.max, Ordering::is_le),
+        ];
+        for (bound, holds) in bounds {
+            if let Some(bound) = bound {
+                tests.push(compares(table, name, bound, holds)?);
+            }
+        }
+        Ok(tests)
+    }
+}
+
+fn is_one_of(column: Column, values: &[Cell]) -> RowTest {
+    let matcher = Matcher::new(&column);
+    let keys: HashSet<Cell> = values.iter().map(|value| matcher.key(value)).collect();
+    Box::new(move |row| keys.contains(&column.key(row)))
+}
+
+/// A bound that is text, such as a date, compares with text. A missing value meets no bound.
+fn compares(table: &Table, name: &str, bound: &Cell, holds: Comparison) -> Result<RowTest> {
+    if let Some(bound) = Number::of(bound) {
+        let column = table.numeric(name)?;
+        let test = move |row| column.number(row).is_some_and(|own| holds(own.cmp(&bound)));
+        return Ok(Box::new(test));
+    }
+    let column = table.column(name)?;
+    let is_text = column.is_blank() || !(column.is_numeric() || column.is_boolean());
+    let Some(bound) = bound.text().filter(|_| is_text).map(str::to_owned) else {
+        bail!("column `{name}` cannot be compared with `{bound}`")
+    };
+    let test = move |row| column.text(row).is_some_and(|own| holds(own.cmp(&bound)));
+    Ok(Box::new(test))
 }

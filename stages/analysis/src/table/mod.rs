@@ -1,32 +1,42 @@
 //! The `table` stage.
 
 mod aggregate;
+mod best;
 mod derive;
 mod filter;
+mod join;
+mod pivot;
 mod stack;
+mod summary;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context as _, Result, ensure};
-use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, Table};
+use anyhow::{Context as _, Result};
+use indexmap::IndexMap;
+use respline_stage::{
+    Cell, Context, Direction, Inputs, Invalid, Many, Missing, Outputs, Port, Stage, Table,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::aggregate::Aggregate;
+use self::best::Best;
 use self::derive::Derived;
 pub use self::filter::Filter;
+use self::pivot::Pivot;
 use self::stack::Stack;
-use crate::statistics::Statuses;
+use self::summary::Summary;
 
 /// Reshapes a table. The parameters apply in the order listed, and each is optional.
 ///
 /// It writes the table `table`, also as CSV. When training runs are aggregated, it adds the counts `runs`,
-/// `diverged` and `unconverged`.
+/// `diverged` and `unconverged`. [tables.md](tables.md) has examples.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reshape {
-    /// New columns, as `name: {operation: [a, b]}`, with `sum`, `difference`, `product` or `ratio` of columns or numbers.
-    derive: BTreeMap<String, Derived>,
+    /// New columns, as `name: formula`. A [formula](tables.md#formulas) may use an earlier one. `name: {operation: [a, b]}`,
+    /// with `sum`, `difference`, `product` or `ratio`, works on the input's columns and on numbers.
+    derive: IndexMap<String, Derived>,
     /// Keep the rows in which each named column has the given value or one of a list, or meets
     /// `{above, below, min, max, not}`.
     r#where: Filter,
@@ -34,7 +44,7 @@ pub struct Reshape {
     group: Many<String>,
     /// New columns over each group, as `name: {function: column}`, with `mean`, `std`, `median`, `min`, `max`, `sum`,
     /// `count`, `ci_low` and `ci_high` (the mean's 95% interval), `rise` (the largest factor by which a value exceeds
-    /// an earlier one, or 1), or `peak` (the same for both an earlier and a later one). Empty cells are skipped.
+    /// an earlier one, or 1), or `peak` (the same for both an earlier and a later one). `{quantile: [column, 0.9]}` interpolates as NumPy does.
     aggregate: BTreeMap<String, Aggregate>,
     /// Keep the row with `{min: column}` or `{max: column}`. The first wins a tie. Without `aggregate`, one row of each
     /// group is kept.
@@ -46,17 +56,14 @@ pub struct Reshape {
     rows: Vec<BTreeMap<String, Cell>>,
     /// Repeat the rows once for each of several columns, with that column's label and values in two new ones.
     stack: Option<Stack>,
-    /// Sort by these columns, increasing.
+    /// Spread one column's values over several columns. Those that it does not name are dropped.
+    pivot: Option<Pivot>,
+    /// Sort by these columns: increasing, or with a `-` before the name decreasing. Missing values come last.
     sort: Many<String>,
     /// Keep these columns, in this order.
     columns: Many<String>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-enum Best {
-    Min(String),
-    Max(String),
+    /// What `aggregate` and `best` do about [missing values](tables.md#missing-values). By default `warn`.
+    missing: Option<Missing>,
 }
 
 impl Stage for Reshape {
@@ -82,44 +89,38 @@ impl Stage for Reshape {
         })
     }
 
-    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let mut table = inputs.table("table")?;
-        let derived: Vec<_> = self
-            .derive
-            .values()
-            .map(|derived| derived.over(&table))
-            .collect::<Result<_>>()?;
-        for (name, cells) in self.derive.keys().zip(derived) {
-            table.set(name, cells);
-        }
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let mut table = derive::apply(&self.derive, &inputs.table("table")?)?;
+        let had_rows = !table.is_empty();
         table = self.r#where.apply(&table)?;
-        let mut per = self.per.to_vec();
-        if !self.aggregate.is_empty() || (!self.group.is_empty() && self.best.is_none()) {
-            table = self.summarise(&table)?;
-        } else {
-            per.extend_from_slice(&self.group);
+        if had_rows && table.is_empty() {
+            context.warn("no row meets its `where`");
         }
-        if let Some(best) = &self.best {
-            table = best.pick(&table, &per)?;
-        }
+        table = self.reduce(table, context)?;
         if inputs.has("join") {
-            join(&mut table, &inputs.table("join")?).context("cannot join the input `join`")?;
+            join::with_table(
+                &mut table,
+                &inputs.table("join")?,
+                "the input `join`",
+                context,
+            )
+            .context("cannot join the input `join`")?;
         }
         if !self.rows.is_empty() {
-            let mut given = Table::new();
-            self.rows.iter().for_each(|row| {
-                given.append(Table::row(
-                    row.iter().map(|(name, cell)| (name.as_str(), cell.clone())),
-                ))
-            });
-            join(&mut table, &given).context("cannot join `rows`")?;
+            join::with_rows(&mut table, &self.rows, context).context("cannot join `rows`")?;
         }
         if let Some(stack) = &self.stack {
             table = stack.apply(&table)?;
         }
-        let mut groups = table.groups(&self.sort)?;
-        groups.sort_keys();
-        table = table.take(&groups.into_values().flatten().collect::<Vec<_>>());
+        if let Some(pivot) = &self.pivot {
+            table = pivot.apply(&table).context("cannot `pivot`")?;
+        }
+        let order: Vec<_> = self
+            .sort
+            .iter()
+            .map(|name| sort_key(name, &table))
+            .collect();
+        table = table.sorted(&order)?;
         if !self.columns.is_empty() {
             table = table.select(&self.columns)?;
         }
@@ -128,87 +129,30 @@ impl Stage for Reshape {
 }
 
 impl Reshape {
-    fn summarise(&self, table: &Table) -> Result<Table> {
-        let mut groups = table.groups(&self.group)?;
-        if self.group.is_empty() {
-            // Even no rows have a count.
-            groups.entry(Vec::new()).or_default();
-        }
-        let mut summary = Table::new();
-        for (i, name) in self.group.iter().enumerate() {
-            summary.set(name, groups.keys().map(|key| key[i].clone()).collect());
-        }
-        for (name, aggregate) in &self.aggregate {
-            summary.set(name, aggregate.over(table, groups.values())?);
-        }
-        let statuses = Statuses::of(table);
-        let counts: Vec<_> = groups.values().map(|rows| statuses.counts(rows)).collect();
-        for (i, (name, _)) in statuses.counts(&[]).into_iter().enumerate() {
-            if statuses.known() && !summary.has(name) {
-                summary.set(
-                    name,
-                    counts.iter().map(|counts| counts[i].1.clone()).collect(),
-                );
-            }
-        }
-        Ok(summary)
-    }
-}
-
-impl Best {
-    fn pick(&self, table: &Table, per: &[String]) -> Result<Table> {
-        let (Self::Min(name) | Self::Max(name)) = self;
-        let sign = if matches!(self, Self::Min(_)) {
-            1.0
+    /// Applies `group`, `aggregate`, `best` and `per`.
+    fn reduce(&self, mut table: Table, context: &Context) -> Result<Table> {
+        let mut per = self.per.to_vec();
+        if !self.aggregate.is_empty() || (!self.group.is_empty() && self.best.is_none()) {
+            let summary = Summary {
+                group: &self.group,
+                aggregate: &self.aggregate,
+                missing: self.missing,
+            };
+            table = summary.of(&table, context)?;
         } else {
-            -1.0
-        };
-        let values = table.optional_numbers(name)?;
-        ensure!(!table.is_empty(), "there are no rows to pick the best of");
-        let mut winners = Vec::new();
-        for (key, rows) in table.groups(per)? {
-            let winner = rows
-                .into_iter()
-                .filter_map(|row| Some((Cell::from(sign * values[row]?), row)))
-                .min();
-            let place: String = per
-                .iter()
-                .zip(key)
-                .map(|(name, cell)| format!(" with {name}={cell}"))
-                .collect();
-            ensure!(
-                winner.is_some(),
-                "no row{place} has a value in `{name}`, so none is best"
-            );
-            winners.extend(winner.map(|(_, row)| row));
+            per.extend_from_slice(&self.group);
         }
-        Ok(table.take(&winners))
+        match &self.best {
+            Some(best) => best.pick(&table, &per, self.missing, context),
+            None => Ok(table),
+        }
     }
 }
 
-/// Gives each row of `table` the other columns of the row of `other` that agrees with it on their common columns.
-fn join(table: &mut Table, other: &Table) -> Result<()> {
-    let (shared, new): (Vec<&str>, Vec<&str>) =
-        other.names().into_iter().partition(|name| table.has(name));
-    ensure!(
-        !shared.is_empty() || other.len() == 1,
-        "it shares no column with the table"
-    );
-    other.ensure_distinct(&shared, "`group`")?;
-    let (partners, mut rows) = (other.groups(&shared)?, vec![None; table.len()]);
-    for (key, members) in table.groups(&shared)? {
-        members
-            .into_iter()
-            .for_each(|member| rows[member] = partners.get(&key).map(|partner| partner[0]));
+/// A column that really is called `-name` comes before the reversed `name`.
+fn sort_key<'a>(name: &'a str, table: &Table) -> (&'a str, Direction) {
+    match name.strip_prefix('-') {
+        Some(rest) if !table.has(name) => (rest, Direction::Down),
+        _ => (name, Direction::Up),
     }
-    for name in new {
-        let cells = other.column(name)?;
-        table.set(
-            name,
-            rows.iter()
-                .map(|row| row.map(|row| cells[row].clone()).into())
-                .collect(),
-        );
-    }
-    Ok(())
 }

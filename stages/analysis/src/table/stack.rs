@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Cell, Table};
+use respline_stage::{Column, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,15 +31,15 @@ impl Stack {
                 "`stack` would overwrite the column `{name}`"
             );
         }
-        let mut stacked = Table::new();
+        let mut layers = Vec::new();
         for (label, name) in &self.columns {
-            let labels = vec![Cell::from(label.as_str()); table.len()];
-            stacked.append(
-                rest.clone()
-                    .with(&self.r#as, labels)
-                    .with(&self.into, table.column(name)?.to_vec()),
-            );
+            let label = Column::repeating(&label.as_str().into(), table.len());
+            let new = [
+                (self.r#as.as_str(), label),
+                (self.into.as_str(), table.column(name)?),
+            ];
+            layers.push(Table::of(rest.columns().chain(new)));
         }
-        Ok(stacked)
+        Ok(Table::concat(layers))
     }
 }

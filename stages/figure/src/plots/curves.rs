@@ -3,17 +3,15 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::{Split, note_hidden};
+use super::notes::note_hidden;
+use super::{Plot, Split};
 use crate::scene::{Mark, Point, Scene};
-use crate::stage::Plot;
-use crate::style::{GREY, Marker, Stroke};
+use crate::style::{Marker, Stroke};
 
 pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
     let figure = split.figure;
-    let (x, y) = (
-        split.table.numbers(&figure.x)?,
-        split.table.optional_numbers(&figure.y)?,
-    );
+    let x = split.x()?;
+    let y = split.table.optional_numbers(&figure.y)?;
     let repeats = split
         .over
         .map(|over| split.table.column(over))
@@ -27,12 +25,12 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
         scene.explain(&label, Some(Stroke::solid(split.colour(series), 1.6)), None);
     }
     for (index, members) in split.panels.values().enumerate() {
-        let (mut hidden, mut empty) = (0, 0);
+        let mut hidden = 0;
         for (&series, rows) in members {
             let mut lines = IndexMap::<_, Vec<_>>::new();
             for &row in rows {
                 lines
-                    .entry(repeats.map(|cells| &cells[row]))
+                    .entry(repeats.as_ref().map(|repeats| repeats.key(row)))
                     .or_default()
                     .push((x[row], y[row]));
             }
@@ -43,25 +41,23 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
                 Stroke::solid(colour, 1.6)
             };
             for line in lines.into_values() {
-                empty += usize::from(line.iter().all(|(_, y)| y.is_none()));
-                // A trace starts at step 0, and nobody looks for that on a log axis.
-                hidden += line
-                    .iter()
-                    .filter(|(x, y)| *x != 0.0 && y.is_some_and(|y| !scene.can_show([*x, y])))
-                    .count();
+                hidden += count_hidden(scene, &line);
                 let marks = marks(scene, line, stroke);
                 scene.panels[index].marks.extend(marks);
             }
         }
-        let panel = &mut scene.panels[index];
-        note_hidden(panel, hidden);
-        if empty > 0 {
-            panel
-                .notes
-                .push((format!("curves with no values: {empty}"), GREY));
-        }
+        note_hidden(&mut scene.panels[index], hidden);
     }
     Ok(())
+}
+
+/// The points of `line` that have a value and no place on the axes.
+pub fn count_hidden(scene: &Scene, line: &[(f64, Option<f64>)]) -> usize {
+    // A trace starts at step 0, and nobody looks for that on a log axis.
+    let is_start = |x: f64| x == 0.0 && scene.logs[0];
+    let is_hidden =
+        |(x, y): &&(f64, Option<f64>)| !is_start(*x) && y.is_some_and(|y| !scene.can_show([*x, y]));
+    line.iter().filter(is_hidden).count()
 }
 
 /// A line in order of x, broken wherever a point cannot be shown.

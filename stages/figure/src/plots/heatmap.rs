@@ -1,85 +1,103 @@
 //! A grid of cells, one for each pair of values of x and y.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indexmap::IndexSet;
-use respline_stage::Cell;
+use respline_stage::{Cell, Invalid, Number};
+use respline_statistics::mean;
 
-use super::{Split, spoken, written};
-use crate::axis::Axis;
-use crate::scene::{ColourBar, Mark, Point, Scene};
-use crate::style::{Colour, GREY, PALE};
+use super::names::Names;
+use super::places::levels;
+use super::{Plot, Split, colour_scale};
+use crate::scene::{Mark, Point, Scene};
+use crate::stage::Figure;
+use crate::style::{GREY, PALE};
+
+pub fn check(figure: &Figure, ports: &[&str]) -> Result<(), Invalid> {
+    if figure.plot != Plot::Heatmap {
+        return Ok(());
+    }
+    Invalid::when(figure.value.is_none(), "value", "a heat map needs `value`")?;
+    Invalid::when(
+        !figure.series.is_empty(),
+        "series",
+        "a heat map has no series; use `panels`",
+    )?;
+    for (name, is_given) in [
+        ("x_range", figure.x_range.is_some()),
+        ("y_range", figure.y_range.is_some()),
+        ("categories", figure.categories.is_some()),
+    ] {
+        Invalid::when(is_given, name, format!("a heat map has no `{name}`"))?;
+    }
+    for port in ["truth", "reference"] {
+        Invalid::when(
+            ports.contains(&port),
+            "plot",
+            format!("a heat map does not take the input `{port}`"),
+        )?;
+    }
+    Ok(())
+}
 
 pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
-    let figure = split.figure;
-    let name = figure.value.as_deref().unwrap_or_default();
-    let values = split.table.optional_numbers(name)?;
-    let (x, y) = (
-        split.table.column(&figure.x)?,
-        split.table.column(&figure.y)?,
-    );
-    let (across, up) = (levels(x), levels(y));
-    let place = |levels: &IndexSet<&Cell>, cell: &Cell| {
-        levels.get_index_of(cell).expect("every value is a level")
+    let Split { figure, table, .. } = split;
+    let values = table.optional_numbers(figure.value.as_deref().unwrap_or_default())?;
+    let columns = [table.column(&figure.x)?, table.column(&figure.y)?];
+    let levels = columns.each_ref().map(levels);
+    let cell_of = |row: usize| {
+        [0, 1].map(|k| {
+            levels[k]
+                .get_index_of(&columns[k].key(row))
+                .expect("every value is a level")
+        })
     };
 
     let mut means = Vec::new();
-    for (index, members) in split.panels.values().enumerate() {
+    for (panel, members) in split.panels.values().enumerate() {
         let mut cells = BTreeMap::<_, Vec<f64>>::new();
         for &row in members.values().flatten() {
-            cells
-                .entry([place(&across, &x[row]), place(&up, &y[row])])
-                .or_default()
-                .extend(values[row]);
+            cells.entry(cell_of(row)).or_default().extend(values[row]);
         }
-        means.extend(cells.into_iter().map(|(cell, values)| {
-            let mean = values.iter().sum::<f64>() / values.len() as f64;
-            (
-                index,
-                cell,
-                Some(mean).filter(|mean| mean.is_finite() && (!figure.log_value || *mean > 0.0)),
-            )
-        }));
+        means.extend(
+            cells
+                .into_iter()
+                .map(|(cell, values)| (panel, cell, mean(&values))),
+        );
     }
-    let known = || means.iter().filter_map(|(.., mean)| *mean);
-    let range = [known().reduce(f64::min), known().reduce(f64::max)].map(|end| end.unwrap_or(1.0));
-    let scale = Axis::around(range.into_iter(), figure.log_value, 0.0);
-    for (index, cell, mean) in &means {
-        let panel = &mut scene.panels[*index];
-        panel.marks.push(Mark::Tile(
-            cell.map(|i| i as f64),
-            mean.map_or(PALE, |mean| Colour::ramp(scale.share(mean))),
-        ));
-        if mean.is_none() && panel.notes.is_empty() {
+    let bar = colour_scale::over(split, means.iter().filter_map(|(.., mean)| *mean));
+    for (panel, cell, mean) in means {
+        let panel = &mut scene.panels[panel];
+        let colour = mean.and_then(|mean| bar.colour_of(mean));
+        panel
+            .marks
+            .push(Mark::Tile(cell.map(|i| i as f64), colour.unwrap_or(PALE)));
+        if colour.is_none() && panel.notes.is_empty() {
             panel
                 .notes
                 .push(("grey cells have no value on this scale".to_owned(), GREY));
         }
     }
-    scene.categories = Some([across, up].map(|levels| names(&levels)));
-    scene.colour_bar = Some(ColourBar {
-        label: figure.value_label.clone().unwrap_or_else(|| spoken(name)),
-        range,
-        log: figure.log_value,
-    });
+    scene.categories = levels.map(|levels| Some(short_names(&levels, &split.names)));
+    scene.logs = [false; 2];
+    scene.is_grid = columns[0].is_numeric();
+    scene.colour_bar = Some(bar);
     Ok(())
 }
 
 /// Large numbers lose all but three digits, if that keeps them apart.
-fn names(levels: &IndexSet<&Cell>) -> Vec<String> {
-    let short = |cell: &&Cell| {
-        let rounded = cell
-            .number()
-            .filter(|number| number.abs() >= 1e5)
-            .and_then(|number| format!("{number:.2e}").parse::<f64>().ok());
-        written(&rounded.map_or((*cell).clone(), Cell::from))
+fn short_names(levels: &IndexSet<Cell>, names: &Names) -> Vec<String> {
+    let short = |cell: &Cell| {
+        let large = cell.number().filter(|number| number.abs() >= 1e5);
+        let rounded = large.and_then(|number| format!("{number:.2e}").parse::<f64>().ok());
+        names.of_value(&rounded.map_or(cell.clone(), Cell::from))
     };
     let short: IndexSet<String> = levels.iter().map(short).collect();
     if short.len() == levels.len() {
         short.into_iter().collect()
     } else {
-        levels.iter().copied().map(written).collect()
+        levels.iter().map(|level| names.of_value(level)).collect()
     }
 }
 
@@ -87,10 +105,9 @@ fn names(levels: &IndexSet<&Cell>) -> Vec<String> {
 pub fn numeric_levels(split: &Split) -> Result<[Vec<f64>; 2]> {
     let sorted = |name: &String| -> Result<Vec<f64>> {
         split.table.numbers(name)?;
-        Ok(levels(split.table.column(name)?)
-            .into_iter()
-            .filter_map(Cell::number)
-            .collect())
+        let levels = levels(&split.table.column(name)?);
+        let number = |level: &Cell| Number::of(level).map(Number::real);
+        Ok(levels.iter().filter_map(number).collect())
     };
     Ok([sorted(&split.figure.x)?, sorted(&split.figure.y)?])
 }
@@ -108,13 +125,4 @@ pub fn place(levels: &[Vec<f64>; 2], point: Point) -> Point {
                 .get(i + 1)
                 .map_or(0.0, |next| (value - levels[i]) / (next - levels[i]))
     })
-}
-
-/// Numbers in increasing order, and anything else as it comes.
-fn levels(cells: &[Cell]) -> IndexSet<&Cell> {
-    if cells.iter().all(|cell| cell.number().is_some()) {
-        cells.iter().collect::<BTreeSet<_>>().into_iter().collect()
-    } else {
-        cells.iter().collect()
-    }
 }

@@ -1,14 +1,27 @@
-//! The optional inputs that are drawn with the main table: `truth`, `reference` and `points`.
+//! The optional inputs that are drawn with the main table: `truth`, `reference`, `points` and
+//! `overlay`.
 
-use anyhow::{Context, Result, ensure};
-use respline_stage::{Inputs, Table};
+use anyhow::{Context, Result};
+use respline_stage::{Cell, Inputs, Matcher, Table};
 
-use super::{Split, agreeing, curves, heatmap, label};
-use crate::scene::{Mark, Scene};
-use crate::stage::Plot;
+use super::notes::{note_beyond, note_hidden};
+use super::split::agreeing;
+use super::{Plot, Split, curves, heatmap};
+use crate::scene::{Mark, Point, Scene};
 use crate::style::{INK, Marker, PALE, Stroke};
 
 const DASHES: [[f64; 2]; 4] = [[5.0, 3.5], [1.2, 2.2], [11.0, 3.0], [3.0, 7.0]];
+const DIAMOND: usize = 3;
+
+/// One of those inputs.
+struct Layer<'a> {
+    split: &'a Split<'a>,
+    table: Table,
+    x: Vec<f64>,
+    y: Vec<Option<f64>>,
+    /// The series of each row, if the input has the columns of `series`.
+    series: Vec<Option<usize>>,
+}
 
 /// Draws `port` if it is connected, and returns what was drawn.
 pub fn draw(
@@ -21,104 +34,208 @@ pub fn draw(
         return Ok(None);
     }
     let figure = split.figure;
-    let heatmap = figure.plot == Plot::Heatmap;
-    ensure!(
-        !heatmap || port == "points",
-        "a heat map does not take the input `{port}`"
-    );
     let table = inputs.table(port)?;
     let mut axes = inputs.get(port)?.axes();
-    axes.extend(
-        figure
-            .panels
-            .iter()
-            .chain(figure.series.iter())
-            .filter(|name| table.has(name))
-            .cloned(),
-    );
-    let role = table.has("role").then(|| "role".to_owned());
-    let columns: Vec<_> = axes
-        .iter()
-        .chain([&figure.x, &figure.y])
-        .chain(&role)
-        .collect();
-    let table = table
-        .select(&columns)
-        .with_context(|| format!("input `{port}`"))?;
-    // An axis that neither the panels nor the colours use, and that varies, gives several styles of dashes.
-    let coloured = !figure.series.is_empty() && figure.series.iter().all(|name| table.has(name));
-    let colours = if coloured { &figure.series[..] } else { &[] };
-    let varies = |axis: &String| table.groups(&[axis]).is_ok_and(|groups| groups.len() > 1);
-    axes.retain(|axis| !figure.panels.contains(axis) && !colours.contains(axis) && varies(axis));
-    let levels = if heatmap {
-        heatmap::numeric_levels(split)?
-    } else {
-        Default::default()
-    };
-    let variants = table.groups(&axes)?;
+    let groups = figure.panels.iter().chain(figure.series.iter());
+    axes.extend(groups.filter(|name| table.has(name)).cloned());
+    let layer =
+        Layer::new(split, &table, &axes, port).with_context(|| format!("input `{port}`"))?;
+    match port {
+        "points" => layer.draw_points(scene)?,
+        "overlay" => layer.draw_overlay(scene)?,
+        _ => layer.draw_lines(scene, axes, port == "truth")?,
+    }
+    Ok(Some((port, layer.table)))
+}
 
-    for (index, key) in split.panels.keys().enumerate() {
-        let part = table.take(&agreeing(&table, &figure.panels, key));
-        let (x, y) = (part.numbers(&figure.x)?, part.optional_numbers(&figure.y)?);
-        if port == "points" {
-            for (row, point) in (0..part.len()).filter_map(|row| Some((row, [x[row], y[row]?]))) {
-                let hollow = part
-                    .column("role")
-                    .is_ok_and(|roles| roles[row].text() == Some("test"));
-                let point = if heatmap {
-                    heatmap::place(&levels, point)
-                } else {
-                    point
+impl<'a> Layer<'a> {
+    fn new(split: &'a Split, table: &Table, axes: &[String], port: &str) -> Result<Self> {
+        let figure = split.figure;
+        let own = |name: &'a Option<String>| name.as_ref().filter(|_| port == "overlay");
+        let x = own(&figure.overlay.x).unwrap_or(&figure.x);
+        let y = own(&figure.overlay.y).unwrap_or(&figure.y);
+        let role = table.has("role").then(|| "role".to_owned());
+        let columns: Vec<_> = axes.iter().chain([x, y]).chain(&role).collect();
+        let table = table.select(&columns)?;
+        Ok(Self {
+            split,
+            x: split.places[0].required(&table, x)?,
+            y: split.places[1].optional(&table, y)?,
+            series: series_of_rows(split, &table)?,
+            table,
+        })
+    }
+
+    fn rows_in(&self, panel: usize) -> Vec<usize> {
+        agreeing(
+            &self.table,
+            &self.split.figure.panels,
+            &self.split.panels.keys()[panel],
+        )
+    }
+
+    /// Each row of `panel` that has a value, with its place.
+    fn points_in(&self, panel: usize) -> Result<Vec<(usize, Point)>> {
+        let is_heatmap = self.split.figure.plot == Plot::Heatmap;
+        let levels = is_heatmap
+            .then(|| heatmap::numeric_levels(self.split))
+            .transpose()?;
+        let placed = |row: usize| {
+            let point = [self.x[row], self.y[row]?];
+            Some((
+                row,
+                levels
+                    .as_ref()
+                    .map_or(point, |levels| heatmap::place(levels, point)),
+            ))
+        };
+        Ok(self.rows_in(panel).into_iter().filter_map(placed).collect())
+    }
+
+    fn draw_points(&self, scene: &mut Scene) -> Result<()> {
+        let roles = self
+            .table
+            .column("role")
+            .ok()
+            .filter(|_| self.table.has("role"));
+        for panel in 0..scene.panels.len() {
+            for (row, point) in self.points_in(panel)? {
+                let role = roles.as_ref().map(|roles| roles.text(row));
+                let is_held_out = role == Some(Some("test"));
+                let name = match role {
+                    _ if is_held_out => "held-out point",
+                    Some(_) => "training point",
+                    None => "point",
                 };
                 let marker = Marker {
-                    hollow: hollow || heatmap,
+                    hollow: is_held_out || self.split.figure.plot == Plot::Heatmap,
                     ..Marker::round(INK, 3.2)
                 };
                 if scene.can_show(point) {
-                    scene.panels[index].marks.push(Mark::Dot(point, marker));
-                    scene.explain(
-                        if hollow {
-                            "held-out point"
-                        } else if role.is_some() {
-                            "training point"
-                        } else {
-                            "point"
-                        },
-                        None,
-                        Some(marker),
-                    );
+                    scene.panels[panel].marks.push(Mark::Dot(point, marker));
+                    scene.explain(name, None, Some(marker));
                 }
             }
-            continue;
         }
-        for (mut variant, rows) in part.groups(&[&axes, colours].concat())? {
-            let series = variant.split_off(axes.len());
-            let series = split
-                .series
-                .iter()
-                .position(|key| coloured && *key == series);
-            let (name, stroke) = match port {
-                "truth" => ("true function".to_owned(), Stroke::solid(PALE, 3.5)),
-                _ => {
-                    let dash = DASHES[variants.get_index_of(&variant).unwrap_or(0) % DASHES.len()];
-                    (
-                        if axes.is_empty() {
-                            figure.reference_label.clone()
-                        } else {
-                            label(&axes, &variant)
-                        },
-                        Stroke::dashed(INK, 1.1, dash),
-                    )
-                }
-            };
-            let colour = series
-                .filter(|_| port == "reference")
-                .map_or(stroke.colour, |series| split.colour(series));
-            let line = rows.iter().map(|&row| (x[row], y[row])).collect();
-            let marks = curves::marks(scene, line, Stroke { colour, ..stroke });
-            scene.panels[index].marks.extend(marks);
-            scene.explain(&name, Some(stroke), None);
-        }
+        Ok(())
     }
-    Ok(Some((port, table)))
+
+    fn draw_overlay(&self, scene: &mut Scene) -> Result<()> {
+        let Split { figure, names, .. } = self.split;
+        let marker = Marker {
+            shape: DIAMOND,
+            hollow: true,
+            ..Marker::round(INK, 3.8)
+        };
+        let has_slots = matches!(figure.plot, Plot::Bar | Plot::Box);
+        let mut is_placed = vec![false; self.table.len()];
+        for panel in 0..scene.panels.len() {
+            let mut hidden = 0;
+            let mut beyond = 0;
+            for (row, [x, y]) in self.points_in(panel)? {
+                let (x, colour) = match self.series[row] {
+                    // Its place tells its series there, and a bar would hide its colour.
+                    Some(series) if has_slots => (x + self.split.slot(series)[0], INK),
+                    Some(series) => (x, self.split.colour(series)),
+                    None if has_series(self.split, &self.table) => continue,
+                    None => (x, INK),
+                };
+                is_placed[row] = true;
+                let mut ranges = scene.ranges.iter().zip([x, y]);
+                beyond += usize::from(
+                    ranges
+                        .any(|(range, at)| range.is_some_and(|[low, high]| at < low || high < at)),
+                );
+                hidden += usize::from(!scene.can_show([x, y]));
+                scene.panels[panel]
+                    .marks
+                    .push(Mark::Dot([x, y], Marker { colour, ..marker }));
+            }
+            note_hidden(&mut scene.panels[panel], hidden);
+            note_beyond(&mut scene.panels[panel], beyond);
+        }
+        let unplaced = is_placed.iter().filter(|is_placed| !**is_placed).count();
+        if unplaced > 0 {
+            names.context.warn(format!(
+                "{unplaced} of {} rows of `overlay` are not drawn, as they have no value or fit no panel and series",
+                is_placed.len()
+            ));
+        }
+        let label = names.typeset(figure.overlay.label.as_deref().unwrap_or("published"));
+        scene.explain(&label, None, Some(marker));
+        Ok(())
+    }
+
+    fn draw_lines(&self, scene: &mut Scene, mut axes: Vec<String>, is_truth: bool) -> Result<()> {
+        let Split { figure, names, .. } = self.split;
+        let colours = if has_series(self.split, &self.table) {
+            &figure.series[..]
+        } else {
+            &[]
+        };
+        // An axis that varies, and that neither the panels nor the colours use, sets the dashes.
+        let varies = |axis: &String| {
+            self.table
+                .partition(&[axis])
+                .is_ok_and(|groups| groups.iter().len() > 1)
+        };
+        axes.retain(|axis| {
+            !figure.panels.contains(axis) && !colours.contains(axis) && varies(axis)
+        });
+        let variants = self.table.groups(&axes)?;
+        for panel in 0..scene.panels.len() {
+            let rows = self.rows_in(panel);
+            for (key, members) in self.table.take(&rows).groups(&[&axes, colours].concat())? {
+                let variant = &key[..axes.len()];
+                let dash = DASHES[variants.get_index_of(variant).unwrap_or(0) % DASHES.len()];
+                let (name, stroke) = match axes[..] {
+                    _ if is_truth => ("true function".to_owned(), Stroke::solid(PALE, 3.5)),
+                    [] => (
+                        names.typeset(&figure.reference_label),
+                        Stroke::dashed(INK, 1.1, dash),
+                    ),
+                    _ => (
+                        names.of_group(&axes, variant),
+                        Stroke::dashed(INK, 1.1, dash),
+                    ),
+                };
+                let series = self.series[rows[members[0]]].filter(|_| !is_truth);
+                let colour = series.map_or(stroke.colour, |series| self.split.colour(series));
+                let line = members
+                    .iter()
+                    .map(|&member| (self.x[rows[member]], self.y[rows[member]]));
+                let marks = curves::marks(scene, line.collect(), Stroke { colour, ..stroke });
+                scene.panels[panel].marks.extend(marks);
+                scene.explain(&name, Some(stroke), None);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn has_series(split: &Split, table: &Table) -> bool {
+    let names = &split.figure.series;
+    !names.is_empty() && names.iter().all(|name| table.has(name))
+}
+
+fn series_of_rows(split: &Split, table: &Table) -> Result<Vec<Option<usize>>> {
+    let mut series = vec![None; table.len()];
+    if !has_series(split, table) {
+        return Ok(series);
+    }
+    let names = &split.figure.series;
+    let matchers = names
+        .iter()
+        .map(|name| Ok(Matcher::new(&split.table.column(name)?)));
+    let matchers: Vec<_> = matchers.collect::<Result<_>>()?;
+    for (key, rows) in table.groups(names)? {
+        let key: Vec<Cell> = matchers
+            .iter()
+            .zip(&key)
+            .map(|(matcher, cell)| matcher.key(cell))
+            .collect();
+        let index = split.series.iter().position(|own| *own == key);
+        rows.into_iter().for_each(|row| series[row] = index);
+    }
+    Ok(series)
 }

@@ -1,31 +1,40 @@
 //! Runs, their means and a power law, usually on log axes.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Table};
+use respline_stage::{Cell, Invalid, Table};
+use respline_statistics::{mean, standard_error};
 use respline_status::Status;
 
-use super::{Split, agreeing, note_hidden};
+use super::means::by_place;
+use super::notes::note_hidden;
+use super::split::agreeing;
+use super::{Plot, Split};
 use crate::axis;
 use crate::scene::{Mark, Point, Scene};
+use crate::stage::Figure;
 use crate::style::{GREY, INK, Marker, Stroke};
+
+pub fn check(figure: &Figure, ports: &[&str]) -> Result<(), Invalid> {
+    let takes_fit =
+        figure.plot == Plot::Scaling && figure.logs() == [true; 2] && figure.categories.is_none();
+    Invalid::when(
+        ports.contains(&"fit") && !takes_fit,
+        "plot",
+        "only `scaling` on log axes takes the input `fit`",
+    )
+}
 
 pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()> {
     let figure = split.figure;
-    let (x, y) = (
-        split.table.numbers(&figure.x)?,
-        split.table.optional_numbers(&figure.y)?,
-    );
+    let x = split.x()?;
+    let y = split.table.optional_numbers(&figure.y)?;
     let statuses = split.table.column("status").ok();
-    let has_status =
-        |row: usize, status: Status| statuses.is_some_and(|cells| status.is_in(&cells[row]));
+    let has_status = |row: usize, status: Status| {
+        statuses.as_ref().and_then(|statuses| statuses.text(row)) == Some(status.name())
+    };
     // Hollow markers mean something only where convergence was the goal.
     let goal = (0..x.len()).any(|row| has_status(row, Status::Converged));
-    let marker = |series| Marker {
-        shape: series,
-        ..Marker::round(split.colour(series), 3.6)
-    };
+    let marker = |series| split.marker(series, 3.6);
     let (mut any_bar, mut any_hollow, mut any_fit) = (false, false, false);
     for series in 0..split.series.len() {
         scene.explain(&split.series_label(series), None, Some(marker(series)));
@@ -39,20 +48,16 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
             (Vec::new(), Vec::new(), Vec::new(), 0, None);
         for (&series, rows) in members {
             let colour = split.colour(series);
-            let mut by_x = BTreeMap::<Cell, Vec<(usize, f64)>>::new();
-            for (row, y) in rows.iter().filter_map(|&row| Some((row, y[row]?))) {
-                by_x.entry(x[row].into()).or_default().push((row, y));
-            }
             let mut means: Vec<Point> = Vec::new();
-            for runs in by_x.values() {
-                let (x, values): (f64, Vec<f64>) =
-                    (x[runs[0].0], runs.iter().map(|run| run.1).collect());
+            for (x, mut runs) in by_place(rows, &x) {
+                let x = x.real();
+                runs.retain(|&row| y[row].is_some());
+                let values: Vec<f64> = runs.iter().filter_map(|&row| y[row]).collect();
                 hidden += values.iter().filter(|&&y| !scene.can_show([x, y])).count();
-                let (mean, error) = mean_and_error(&values);
-                if !scene.can_show([x, mean]) {
+                let Some(mean) = mean(&values).filter(|&mean| scene.can_show([x, mean])) else {
                     continue;
-                }
-                if values.len() > 1 {
+                };
+                if let Some(error) = standard_error(&values) {
                     let shown = values.iter().filter(|&&y| scene.can_show([x, y]));
                     behind.extend(
                         shown.map(|&y| Mark::Dot([x, y], Marker::round(colour.faded(0.3), 1.8))),
@@ -67,7 +72,7 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                     any_bar = true;
                 }
                 let hollow = goal
-                    && runs.iter().any(|&(row, _)| {
+                    && runs.iter().any(|&row| {
                         has_status(row, Status::Stalled) || has_status(row, Status::MaxSteps)
                     });
                 any_hollow |= hollow;
@@ -111,14 +116,6 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
         panel.marks.extend(behind.into_iter().chain(front));
         panel.notes.extend(notes);
         note_hidden(panel, hidden);
-        let empty = members
-            .values()
-            .flatten()
-            .filter(|&&row| y[row].is_none() && !has_status(row, Status::Diverged))
-            .count();
-        panel
-            .notes
-            .extend((empty > 0).then(|| (format!("{empty} without a value"), GREY)));
     }
 
     let neutral = if split.series.len() == 1 {
@@ -166,21 +163,6 @@ fn guide_stroke() -> Stroke {
     Stroke::dashed(GREY, 1.0, [5.0, 4.0])
 }
 
-/// The mean and its standard error.
-fn mean_and_error(values: &[f64]) -> (f64, f64) {
-    let n = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / n;
-    (
-        mean,
-        (values
-            .iter()
-            .map(|value| (value - mean) * (value - mean))
-            .sum::<f64>()
-            / (n * (n - 1.0)))
-            .sqrt(),
-    )
-}
-
 struct PowerLaw {
     /// The slope and the intercept.
     line: Option<[f64; 2]>,
@@ -205,10 +187,10 @@ impl PowerLaw {
             fit.len()
         );
         for (column, ours) in [("x", &figure.x), ("y", &figure.y)] {
-            if let Some(theirs) = fit
-                .column(column)
-                .ok()
-                .and_then(|cells| cells[0].text())
+            let theirs = fit.column(column).ok().map(|names| names.cell(0));
+            if let Some(theirs) = theirs
+                .as_ref()
+                .and_then(Cell::text)
                 .filter(|theirs| theirs != ours)
             {
                 bail!("`fit` was made for {column}: {theirs}, but the figure has {column}: {ours}");
@@ -240,7 +222,7 @@ impl PowerLaw {
             }
             (Some([slope, _]), None) => format!("slope {}", two_places(slope)),
             (None, _) => fit
-                .column("note")
+                .cells("note")
                 .map_or("no slope".to_owned(), |cells| cells[0].to_string()),
         };
         Ok(Some(Self { line, caption }))

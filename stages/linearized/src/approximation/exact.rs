@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{
-    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage, Table,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -86,7 +86,7 @@ impl Stage for Approximation {
             .model
             .errors(self.activation, &f, w.as_ref(), v.as_ref())?;
         context.proceed()?;
-        let mut errors = Table::new();
+        let mut errors = Rows::new();
         for neurons in self.neurons.sizes() {
             let (step, parameters) = (&steps[neurons - 1], neurons * self.model.per_neuron(d));
             let cells = [
@@ -97,9 +97,7 @@ impl Stage for Approximation {
             let cells = cells
                 .into_iter()
                 .chain(position(&f, d as f64, parameters as f64));
-            errors.append(Table::row(
-                cells.chain([("singular", step.singular.into())]),
-            ));
+            errors.push(cells.chain([("singular", step.singular.into())]));
         }
         let needed = steps
             .iter()
@@ -110,7 +108,7 @@ impl Stage for Approximation {
             });
         let needed = Table::row([("goal", self.goal.0.into()), ("neurons", needed.into())]);
         Outputs::new()
-            .table("errors", &errors)?
+            .table("errors", &errors.finish())?
             .table("needed", &needed)
     }
 }

@@ -1,7 +1,7 @@
 //! The `approximation-theory` stage.
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Outputs, Port, Positive, Stage, Table};
+use respline_stage::{Context, Inputs, Outputs, Port, Positive, Rows, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +58,7 @@ impl Stage for ApproximationTheory {
                     .map(|(c2, xi)| c2 / (xi + kappa))
                     .sum::<f64>()
         };
-        let mut table = Table::new();
+        let mut table = Rows::new();
         for neurons in self.neurons.values() {
             let kappa = increasing_root(|kappa| neurons - learnt(kappa), f64::MAX);
             let missed =
@@ -69,10 +69,8 @@ impl Stage for ApproximationTheory {
                 ("parameters", neurons.into()),
                 ("error", error.into()),
             ];
-            table.append(Table::row(
-                cells.into_iter().chain(position(&f, d, neurons)),
-            ));
+            table.push(cells.into_iter().chain(position(&f, d, neurons)));
         }
-        Outputs::new().table("errors", &table)
+        Outputs::new().table("errors", &table.finish())
     }
 }

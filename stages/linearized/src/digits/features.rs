@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use faer::{Mat, MatRef};
 use respline_stage::{
-    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -111,7 +111,7 @@ impl Stage for DigitFeatures {
                 .submatrix_mut(0, model * CLASSES, features, CLASSES)
                 .copy_from(solved);
         }
-        let mut table = Table::new();
+        let mut table = Rows::new();
         for (features, scores) in self
             .features
             .sizes()
@@ -121,9 +121,9 @@ impl Stage for DigitFeatures {
                 ("features", features.into()),
                 ("ratio", (features as f64 / n as f64).into()),
             ];
-            table.append(Table::row(size.into_iter().chain(scores)));
+            table.push(size.into_iter().chain(scores));
         }
-        Outputs::new().table("errors", &table)
+        Outputs::new().table("errors", &table.finish())
     }
 }
 

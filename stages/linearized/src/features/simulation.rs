@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use faer::{Col, ColRef, Mat, MatRef, Side};
-use respline_stage::{Context, Cost, Inputs, Invalid, Outputs, Port, Seed, Stage, Table};
+use respline_stage::{Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Seed, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,7 @@ impl Stage for FeatureSimulation {
             self.nonlinear.0,
             self.noise.0,
         );
-        let (mut dual, mut table) = (RunningGram::new(z.as_ref()), Table::new());
+        let (mut dual, mut table) = (RunningGram::new(z.as_ref()), Rows::new());
         for features in self.features.sizes() {
             let z = z.subcols(0, features);
             let ridge = match features <= n {
@@ -136,7 +136,7 @@ impl Stage for FeatureSimulation {
                         + quadratic_form(&kernel, a)
                 };
                 let limit = model.at(features as f64 / d, n as f64 / d, lambda);
-                table.append(Table::row([
+                table.push([
                     ("features", features.into()),
                     ("lambda", lambda.into()),
                     ("ratio", (features as f64 / n as f64).into()),
@@ -154,10 +154,10 @@ impl Stage for FeatureSimulation {
                         "singular",
                         (a.is_none() || limit.variance.is_infinite()).into(),
                     ),
-                ]));
+                ]);
             }
         }
-        Outputs::new().table("errors", &table)
+        Outputs::new().table("errors", &table.finish())
     }
 }
 

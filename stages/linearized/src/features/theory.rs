@@ -1,7 +1,7 @@
 //! The `rf-theory` stage.
 
 use anyhow::Result;
-use respline_stage::{Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_stage::{Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -123,7 +123,7 @@ impl Stage for FeatureTheory {
             self.nonlinear.0,
             self.noise.0,
         );
-        let mut table = Table::new();
+        let mut table = Rows::new();
         for (psi2, asked) in self
             .psi2
             .values()
@@ -137,7 +137,7 @@ impl Stage for FeatureTheory {
                     model.best_lambda(psi1, psi2)
                 };
                 let limit = model.at(psi1, psi2, lambda);
-                table.append(Table::row([
+                table.push([
                     ("psi1", psi1.into()),
                     ("psi2", psi2.into()),
                     ("lambda", lambda.into()),
@@ -151,10 +151,10 @@ impl Stage for FeatureTheory {
                     ("mu_star_sq", model.mu_star_sq.into()),
                     ("chi", limit.chi.into()),
                     ("singular", limit.variance.is_infinite().into()),
-                ]));
+                ]);
             }
         }
-        Outputs::new().table("theory", &table)
+        Outputs::new().table("theory", &table.finish())
     }
 }
 

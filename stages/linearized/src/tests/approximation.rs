@@ -152,7 +152,7 @@ fn dependent_features_are_flagged_and_the_goal_is_interpolated() {
     );
     let (error, flags) = (
         errors.numbers("error").unwrap(),
-        errors.column("singular").unwrap(),
+        errors.cells("singular").unwrap(),
     );
     assert!(flags[0] == false.into() && flags[7] == true.into() && error[7] < 1e-6);
     let (below, share) = (needed as usize - 10, needed.fract());

@@ -106,7 +106,7 @@ fn a_diverged_run_says_so_and_has_empty_cells() {
     for (table, column) in tables.iter().zip(["gap", "risk"]) {
         assert_eq!(
             (
-                &table.column("status").unwrap()[0],
+                &table.cells("status").unwrap()[0],
                 table.optional_numbers(column).unwrap()[0]
             ),
             (&"diverged".into(), None)

@@ -31,14 +31,18 @@ fn reference(name: &str) -> Vec<Value> {
         "{}/../../tests/reference/{name}.csv",
         env!("CARGO_MANIFEST_DIR")
     );
-    let table = Table::from_csv(&std::fs::read(path).unwrap()).unwrap();
+    let bytes = std::fs::read(path).unwrap();
+    let table = respline_stage::Reader::default()
+        .read(&bytes)
+        .unwrap()
+        .table;
     let cell = |name: &str, cell| (name.to_owned(), serde_json::to_value(cell).unwrap());
     assert!(table.len() > 10);
     (0..table.len())
         .map(|row| {
             table
                 .columns()
-                .map(|(name, cells)| cell(name, cells[row].clone()))
+                .map(|(name, column)| cell(name, column.cell(row)))
                 .collect()
         })
         .collect()

@@ -112,7 +112,7 @@ fn a_singular_system_is_infinite_or_flagged_and_never_nan() {
             assert_eq!(
                 (
                     bias[row].is_infinite(),
-                    &table.column("singular").unwrap()[row]
+                    &table.cells("singular").unwrap()[row]
                 ),
                 (singular, &singular.into())
             );
@@ -120,7 +120,7 @@ fn a_singular_system_is_infinite_or_flagged_and_never_nan() {
     }
     let table = run::<FeatureSimulation>(json!({"d": 10, "samples": 30, "features": [20, 30, 40]}));
     assert_eq!(
-        table.column("singular").unwrap(),
+        table.cells("singular").unwrap(),
         [false, true, false].map(Into::into)
     );
     // These features span little more than the polynomials of low degree.
@@ -130,7 +130,7 @@ fn a_singular_system_is_infinite_or_flagged_and_never_nan() {
     assert_eq!(
         (
             table.optional_numbers("test_error").unwrap()[0],
-            &table.column("singular").unwrap()[0]
+            &table.cells("singular").unwrap()[0]
         ),
         (None, &true.into())
     );

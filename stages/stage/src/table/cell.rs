@@ -9,6 +9,8 @@ use std::sync::Arc;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::Number;
+
 /// A scalar. Numbers compare by value, so `Int(1)` equals `Float(1.0)`.
 #[derive(Clone, Debug)]
 pub enum Cell {
@@ -22,6 +24,18 @@ pub enum Cell {
 impl Cell {
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
+    }
+
+    /// Whether it is empty or NaN.
+    pub fn is_missing(&self) -> bool {
+        self.is_null() || self.number().is_some_and(f64::is_nan)
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        match *self {
+            Self::Bool(flag) => Some(flag),
+            _ => None,
+        }
     }
 
     pub fn number(&self) -> Option<f64> {
@@ -50,11 +64,12 @@ impl Cell {
         }
     }
 
-    /// Equality that also accepts a number's text, as a column of mixed types is stored as text.
-    pub fn matches(&self, other: &Self) -> bool {
-        self == other
-            || (self.text().is_some() != other.text().is_some()
-                && self.to_string() == other.to_string())
+    /// The cell that is displayed as `text`. That is a number only in its shortest spelling.
+    pub(super) fn written_as(text: &str) -> Self {
+        let number = Number::parse(text).map(Number::cell);
+        let value = number.or_else(|| text.parse().ok().map(Self::Bool));
+        let value = value.filter(|value| value.to_string() == text);
+        value.unwrap_or_else(|| text.into())
     }
 
     /// For people: a number rounded to `digits` significant digits, anything else as it is.

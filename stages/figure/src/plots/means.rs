@@ -1,0 +1,157 @@
+//! The mean over repeats with its interval, for `band` and `bar`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use respline_stage::{Invalid, Number, Rows, Table};
+use respline_statistics::{deviation, margin, mean, standard_error};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Plot, Split};
+use crate::stage::Figure;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected `ci`, `se`, `sd`, `range`, `none`, or a list of two columns"
+)]
+pub enum Interval {
+    Computed(Spread),
+    Columns([String; 2]),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spread {
+    Ci,
+    Se,
+    Sd,
+    Range,
+    None,
+}
+
+/// One series of one panel, by increasing x.
+pub struct Means {
+    pub panel: usize,
+    pub series: usize,
+    pub points: Vec<Mean>,
+}
+
+pub struct Mean {
+    pub x: f64,
+    pub y: Option<f64>,
+    pub interval: Option<[f64; 2]>,
+}
+
+pub fn check(figure: &Figure) -> Result<(), Invalid> {
+    let has_means = matches!(figure.plot, Plot::Band | Plot::Bar);
+    Invalid::when(
+        figure.interval.is_some() && !has_means,
+        "interval",
+        "only `band` and `bar` take this",
+    )
+}
+
+/// The means, and the same as a table.
+pub fn compute(split: &Split) -> Result<(Vec<Means>, Table)> {
+    let Split { figure, table, .. } = split;
+    let x = split.x()?;
+    let y = table.optional_numbers(&figure.y)?;
+    let levels = table.column(&figure.x)?;
+    let given = match &figure.interval {
+        Some(Interval::Columns([low, high])) => {
+            Some([table.optional_numbers(low)?, table.optional_numbers(high)?])
+        }
+        _ => None,
+    };
+    let mut all = Vec::new();
+    let mut summary = Rows::new();
+    for (panel, members) in split.panels.values().enumerate() {
+        for (&series, rows) in members {
+            let mut points = Vec::new();
+            for (x, rows) in by_place(rows, &x) {
+                let values: Vec<f64> = rows.iter().filter_map(|&row| y[row]).collect();
+                ensure!(
+                    given.is_none() || rows.len() == 1,
+                    "with columns for its `interval`, the table needs one row for each mean, and not {}",
+                    rows.len()
+                );
+                let interval = match &given {
+                    Some([low, high]) => low[rows[0]].zip(high[rows[0]]).map(<[f64; 2]>::from),
+                    None => spread(figure).and_then(|spread| spread.of(&values)),
+                };
+                let point = Mean {
+                    x: x.real(),
+                    y: mean(&values),
+                    interval,
+                };
+                let mut cells = split.keys(panel, series);
+                cells.extend([
+                    (figure.x.as_str(), levels.cell(rows[0])),
+                    ("y.mean", point.y.into()),
+                    ("y.low", interval.map(|[low, _]| low).into()),
+                    ("y.high", interval.map(|[_, high]| high).into()),
+                    ("y.count", values.len().into()),
+                    ("y.missing", (rows.len() - values.len()).into()),
+                ]);
+                summary.push(cells);
+                points.push(point);
+            }
+            all.push(Means {
+                panel,
+                series,
+                points,
+            });
+        }
+    }
+    Ok((all, summary.finish()))
+}
+
+/// `rows` by their place `x`, increasing.
+pub fn by_place(rows: &[usize], x: &[f64]) -> BTreeMap<Number, Vec<usize>> {
+    let mut groups = BTreeMap::<_, Vec<usize>>::new();
+    for &row in rows {
+        groups.entry(Number::Real(x[row])).or_default().push(row);
+    }
+    groups
+}
+
+/// The legend's words for the intervals, if any of `means` has one that is computed.
+pub fn meaning(figure: &Figure, means: &[Means]) -> Option<&'static str> {
+    let mut points = means.iter().flat_map(|means| &means.points);
+    points.find(|point| point.interval.is_some())?;
+    match spread(figure)? {
+        Spread::Ci => Some("95% interval"),
+        Spread::Se => Some("± standard error"),
+        Spread::Sd => Some("± standard deviation"),
+        Spread::Range => Some("range"),
+        Spread::None => None,
+    }
+}
+
+fn spread(figure: &Figure) -> Option<Spread> {
+    match figure.interval {
+        None => Some(Spread::Ci),
+        Some(Interval::Computed(spread)) => Some(spread),
+        Some(Interval::Columns(_)) => None,
+    }
+}
+
+impl Spread {
+    fn of(self, values: &[f64]) -> Option<[f64; 2]> {
+        let centre = mean(values).filter(|_| values.len() > 1)?;
+        let half = match self {
+            Self::Ci => margin(values)?,
+            Self::Se => standard_error(values)?,
+            Self::Sd => deviation(values)?,
+            Self::Range => {
+                let [least, most] =
+                    [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick));
+                return Some([least?, most?]);
+            }
+            Self::None => return None,
+        };
+        Some([centre - half, centre + half])
+    }
+}

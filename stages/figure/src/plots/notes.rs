@@ -1,0 +1,105 @@
+//! What a panel says of the rows that it does not show.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use respline_stage::Table;
+use respline_status::Status;
+
+use super::places::Places;
+use super::split::agreeing;
+use super::{Plot, Split};
+use crate::scene::{Panel, Scene};
+use crate::style::GREY;
+
+pub fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) {
+    let Some(statuses) = runs.column("status").ok().filter(|_| runs.has("status")) else {
+        return;
+    };
+    for (key, panel) in split.panels.keys().zip(&mut scene.panels) {
+        let mut counts = BTreeMap::<_, usize>::new();
+        let rows = agreeing(runs, &split.figure.panels, key).into_iter();
+        for status in rows.filter_map(|row| statuses.text(row)) {
+            let is_out_of_steps = status == Status::MaxSteps.name();
+            *counts
+                .entry(if is_out_of_steps {
+                    "out of steps"
+                } else {
+                    status
+                })
+                .or_default() += 1;
+        }
+        let parts: Vec<_> = counts
+            .iter()
+            .map(|(status, count)| format!("{count} {status}"))
+            .collect();
+        if !parts.is_empty() {
+            panel
+                .notes
+                .push((format!("runs: {}", parts.join(", ")), GREY));
+        }
+    }
+}
+
+/// Applies the rule for missing values, and gives each panel its count.
+pub fn count_missing(split: &Split, scene: &mut Scene) -> Result<()> {
+    let Split { figure, table, .. } = split;
+    let mut measured = Vec::new();
+    let has_numbers = |k: usize| matches!(split.places[k], Places::Numbers);
+    if matches!(figure.plot, Plot::Histogram | Plot::Scatter) && has_numbers(0) {
+        measured.push(&figure.x);
+    }
+    if !matches!(figure.plot, Plot::Histogram | Plot::Heatmap) && has_numbers(1) {
+        measured.push(&figure.y);
+    }
+    measured.extend(&figure.value);
+
+    let mut lacks = vec![false; table.len()];
+    for name in measured {
+        let column = table.numeric(name)?;
+        let rows: Vec<_> = (0..table.len())
+            .filter(|&row| column.number(row).is_none())
+            .collect();
+        figure
+            .missing
+            .apply(split.names.context, name, rows.len(), table.len())?;
+        rows.into_iter().for_each(|row| lacks[row] = true);
+    }
+    // The count of runs already tells of those that diverged.
+    let statuses = table
+        .column("status")
+        .ok()
+        .filter(|_| figure.counts && table.has("status"));
+    let is_told =
+        |row| statuses.as_ref().and_then(|all| all.text(row)) == Some(Status::Diverged.name());
+    for (members, panel) in split.panels.values().zip(&mut scene.panels) {
+        let count = members
+            .values()
+            .flatten()
+            .filter(|&&row| lacks[row] && !is_told(row))
+            .count();
+        if count > 0 {
+            panel.notes.push((format!("{count} without a value"), GREY));
+        }
+    }
+    Ok(())
+}
+
+/// Says that `count` values have no place on the axes.
+pub fn note_hidden(panel: &mut Panel, count: usize) {
+    if count > 0 {
+        panel.notes.push((
+            format!("{count} not shown: zero, negative or infinite"),
+            GREY,
+        ));
+    }
+}
+
+/// Says that `count` values lie outside the range that was asked for.
+pub fn note_beyond(panel: &mut Panel, count: usize) {
+    if count > 0 {
+        panel
+            .notes
+            .push((format!("{count} beyond the range"), GREY));
+    }
+}

@@ -1,0 +1,97 @@
+//! One task's outputs, and which of them are tables.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, bail};
+
+use crate::{Reader, Reading, Source, Table, hint};
+
+/// JSON counts last, as a program's JSON is as often its settings as its results.
+const TABLE_ENDINGS: [&[&str]; 3] = [&["parquet", "csv"], &["tsv", "jsonl", "ndjson"], &["json"]];
+
+/// One task's outputs, read on demand.
+pub trait Files: Send + Sync {
+    fn names(&self) -> Vec<&str>;
+
+    fn read(&self, name: &str) -> Result<Vec<u8>>;
+
+    /// For reading a part of a file that may be large.
+    fn open(&self, name: &str) -> Result<Box<dyn Source>> {
+        Ok(Box::new(Cursor::new(self.read(name)?)))
+    }
+
+    /// Puts all the files in `folder`, which it creates, for a program to read.
+    fn place(&self, _folder: &Path) -> Result<()> {
+        bail!("these outputs cannot be given to a program")
+    }
+
+    /// Fails if the task that reads may not take `bytes` more of memory.
+    fn reserve(&self, _bytes: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// The files that are tables, with the main one first.
+    fn table_files(&self) -> Vec<&str> {
+        let mut files = self.names();
+        files.retain(|file| rank(file).is_some());
+        files.sort_by_key(|file| rank(file));
+        files
+    }
+
+    /// The file of the table called `name`, or with `None` of the main table.
+    fn table_file(&self, name: Option<&str>) -> Result<&str> {
+        let files = self.table_files();
+        let Some(name) = name else {
+            return files
+                .first()
+                .copied()
+                .context("none of its outputs is a table");
+        };
+        let found = files
+            .iter()
+            .find(|file| **file == name || stem(file) == name);
+        found.copied().with_context(|| {
+            let mut tables: Vec<_> = files.iter().map(|file| stem(file)).collect();
+            tables.dedup();
+            format!("it has no table `{name}`; {}", hint(name, &tables))
+        })
+    }
+
+    /// All of the table in `file`, or its first `rows`.
+    fn read_table(&self, file: &str, rows: Option<usize>) -> Result<Reading> {
+        let reserve = |bytes| self.reserve(bytes);
+        let reader = Reader {
+            reserve: Some(&reserve),
+            ..Reader::default()
+        };
+        let reading = match rows {
+            Some(rows) => reader.read_first(&mut self.open(file)?, rows),
+            None => reader.read(&self.read(file)?),
+        };
+        reading.with_context(|| format!("cannot read `{file}` as a table"))
+    }
+
+    /// The table called `name`, or with `None` the main table.
+    fn table(&self, name: Option<&str>) -> Result<Table> {
+        Ok(self.read_table(self.table_file(name)?, None)?.table)
+    }
+
+    /// Like [`table`](Self::table), for a table that may not exist.
+    fn find_table(&self, name: Option<&str>) -> Result<Option<Table>> {
+        let exists = self.table_file(name).is_ok();
+        exists.then(|| self.table(name)).transpose()
+    }
+}
+
+fn rank(file: &str) -> Option<usize> {
+    let (_, ending) = file.rsplit_once('.')?;
+    let is_known = |known: &&str| known.eq_ignore_ascii_case(ending);
+    TABLE_ENDINGS
+        .iter()
+        .position(|known| known.iter().any(is_known))
+}
+
+fn stem(file: &str) -> &str {
+    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
+}
