@@ -113,3 +113,248 @@ fn a_figure_refuses_what_would_mislead() {
         .exits(1, "run other")
         .says("`fit` was made for y: variational_error, but the figure has y: train_loss");
 }
+
+/// A figure of `csv`, published in `out`.
+fn drawing(csv: &str, with: &str) -> Project {
+    let project = Project::new(&format!(
+        "stages:
+  data: {{uses: read, with: {{file: t.csv}}}}
+  figure: {{uses: figure, inputs: {{table: data}}, with: {{{with}}}, publish: out}}"
+    ));
+    project.write("t.csv", csv);
+    project
+}
+
+const GROUPS: &str = "g,seed,v\na,0,1\na,1,2\na,2,3\na,3,4\na,4,40\nb,0,5\nb,1,nan\nb,2,7\n";
+
+fn summary(project: &Project, columns: &[&str]) -> String {
+    project.ok("run");
+    project.cells("figure --output summary", columns)
+}
+
+#[test]
+fn bars_boxes_and_histograms_have_numpys_numbers() {
+    let bar = drawing(GROUPS, "plot: bar, x: g, y: v, interval: range");
+    assert_eq!(
+        summary(&bar, &["g", "y.mean", "y.low", "y.high", "y.missing"]),
+        "a/10.0/1.0/40.0/0 b/6.0/5.0/7.0/1"
+    );
+    // From scipy.stats.t.interval.
+    let band = drawing(GROUPS, "plot: band, x: g, y: v");
+    let low: f64 = summary(&band, &["y.low"])
+        .split(' ')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert!((low + 10.869_561_07).abs() < 1e-6, "{low}");
+    let boxes = drawing(GROUPS, "plot: box, x: g, y: v");
+    let columns = [
+        "y.low_whisker",
+        "y.first_quartile",
+        "y.median",
+        "y.third_quartile",
+        "y.high_whisker",
+    ];
+    assert_eq!(
+        summary(&boxes, &columns),
+        "1.0/2.0/3.0/4.0/4.0 5.0/5.5/6.0/6.5/7.0"
+    );
+    let histogram = drawing(GROUPS, "plot: histogram, x: v, bins: 3, x_range: [1, 7]");
+    assert_eq!(
+        summary(&histogram, &["bin.low", "bin.count"]),
+        "1.0/2 3.0/2 5.0/2"
+    );
+    assert!(texts(&histogram, "out").contains(&"1 beyond the range".to_owned()));
+}
+
+#[test]
+fn every_plot_counts_its_missing_values_warns_and_can_refuse_them() {
+    for plot in [
+        "bar, x: g, y: v",
+        "box, x: g, y: v",
+        "band, x: g, y: v",
+        "curves, x: g, y: v",
+        "scaling, x: g, y: v",
+        "scatter, x: seed, y: v",
+        "histogram, x: v",
+        "heatmap, x: g, y: seed, value: v",
+    ] {
+        let project = drawing(GROUPS, &format!("plot: {plot}"));
+        project.ok("run").says("1 of 8 values of `v` is missing");
+        assert!(
+            texts(&project, "out").contains(&"1 without a value".to_owned()),
+            "{plot}"
+        );
+        project.edit("plot:", "missing: error, plot:");
+        project.exits(1, "run").says("`missing` is `error`");
+    }
+}
+
+#[test]
+fn a_size_is_exact_and_text_keeps_its_points() {
+    for (size, inches) in [
+        ("[3.25in, 2in]", [3.25, 2.0]),
+        ("[17.78 cm, 144pt]", [7.0, 2.0]),
+    ] {
+        let project = drawing(
+            GROUPS,
+            &format!("plot: bar, x: g, y: v, size: {size}, font_size: 8"),
+        );
+        project.ok("run");
+        let files = project.files("out");
+        let dots = |at: usize| {
+            f64::from(u32::from_be_bytes(
+                files["figure.png"][at..at + 4].try_into().unwrap(),
+            ))
+        };
+        assert_eq!([dots(16), dots(20)], inches.map(|side| 300.0 * side));
+
+        let svg = project.read("out/figure.svg");
+        let after = |text: &str, key: &str| -> f64 {
+            text.split(key)
+                .nth(1)
+                .unwrap()
+                .split([' ', '"'])
+                .next()
+                .unwrap()
+                .parse()
+                .unwrap()
+        };
+        let label = svg
+            .split("\nv\n")
+            .next()
+            .unwrap()
+            .rsplit("<text")
+            .next()
+            .unwrap();
+        let points =
+            after(label, "font-size=\"") / after(&svg, "viewBox=\"0 0 ") * inches[0] * 72.0;
+        assert!((points - 8.0).abs() < 0.01, "{points}");
+    }
+    drawing(GROUPS, "plot: bar, x: g, y: v, size: 3")
+        .exits(2, "run")
+        .says("needs a number and `in`");
+    drawing(GROUPS, "plot: bar, x: g, y: v, size: 0.6in")
+        .exits(1, "run")
+        .says("leaves no room");
+}
+
+#[test]
+fn a_series_keeps_its_colour_whatever_else_is_drawn() {
+    for csv in [GROUPS, "g,seed,v\nb,0,5\n"] {
+        let project = drawing(
+            csv,
+            "plot: scatter, x: seed, y: v, series: g, colours: [c, a, b]",
+        );
+        project.ok("run");
+        let svg = project.read("out/figure.svg");
+        assert!(svg.contains("#009E73") && !svg.contains("#0072B2"));
+    }
+}
+
+#[test]
+fn only_the_pipelines_own_labels_are_typeset() {
+    let with = r"plot: bar, x: g, y: v, title: '$5 or $6 & $\alpha_{i<j}^2$', y_label: '$\nosuch$'";
+    let project = drawing("g,v\n$x_1$,1\n", with);
+    project
+        .ok("run")
+        .says(r"`\nosuch` in `$\nosuch$` is not known");
+    let texts = texts(&project, "out");
+    assert!(texts.contains(&"$x_1$".to_owned()), "{texts:?}");
+    let lowered = r#"<tspan font-size="72%" dy="0.306em">i&lt;j</tspan>"#;
+    let raised = r#"<tspan font-size="72%" dy="-0.806em">2</tspan>"#;
+    assert!(
+        texts.contains(&format!("$5 or $6 &amp; α{lowered}{raised}")),
+        "{texts:?}"
+    );
+}
+
+#[test]
+fn characters_that_the_font_lacks_are_named() {
+    let project = drawing(GROUPS, "plot: box, x: g, y: v, title: 损失 α");
+    project.ok("run").says("the font has no `损失`");
+    project.edit("title:", "font: t.csv, title:");
+    project
+        .exits(1, "run")
+        .says("`font` is not a TrueType or OpenType font");
+}
+
+#[test]
+fn a_slip_in_a_column_of_numbers_does_not_make_it_categories() {
+    let project = drawing("x,y\n1,1\n2,2\n3O,3\n", "plot: curves");
+    project
+        .exits(1, "run")
+        .says("holds `3O`")
+        .says("`categories: true`");
+}
+
+#[test]
+fn an_option_of_another_plot_is_refused() {
+    for with in [
+        "curves, bins: 3",
+        "box, interval: sd",
+        "bar, value: v",
+        "scatter, scale: diverging",
+    ] {
+        drawing(GROUPS, &format!("plot: {with}")).exits(2, "run");
+    }
+}
+
+#[test]
+fn a_long_noisy_curve_is_drawn_by_its_outline_with_its_extremes() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let rows =
+        (0..100_000).map(|x| format!("{x},{}\n", if x == 54_321 { 9.0 } else { random.f64() }));
+    let project = drawing(
+        &format!("x,y\n{}", String::from_iter(rows)),
+        "plot: curves, y_range: [0, 9]",
+    );
+    project.ok("run");
+    let svg = project.read("out/figure.svg");
+    let heights = |line: &str| -> Vec<i32> {
+        let points = line
+            .split("points=\"")
+            .nth(1)
+            .unwrap()
+            .split('"')
+            .next()
+            .unwrap();
+        points
+            .split_whitespace()
+            .map(|point| point.split_once(',').unwrap().1.parse().unwrap())
+            .collect()
+    };
+    let curve = heights(svg.lines().find(|line| line.contains("#0072B2")).unwrap());
+    let frame = heights(
+        svg.lines()
+            .rfind(|line| line.starts_with("<polyline"))
+            .unwrap(),
+    );
+    assert!(curve.len() < 2000);
+    assert_eq!(curve.iter().min(), frame.iter().min());
+}
+
+#[test]
+fn a_value_on_a_round_edge_is_in_the_bin_above() {
+    let tenths = String::from_iter((0..10).map(|tenth| format!("0.{tenth}\n")));
+    let project = drawing(
+        &format!("x\n{tenths}"),
+        "plot: histogram, bins: 10, x_range: [0, 1]",
+    );
+    assert_eq!(summary(&project, &["bin.count"]), ["1"; 10].join(" "));
+}
+
+#[test]
+fn long_names_stay_distinct_and_their_cutting_is_told() {
+    let csv = "g,v\nLlama-3.1-8B-Instruct-base,1\nLlama-3.1-8B-Instruct-lora,2\nLlama-3.1-8B-Instruct-full,3\n";
+    let project = drawing(
+        csv,
+        "plot: bar, x: g, y: v, size: 3.25in, y_label: 'cost ($) by run_id ($)'",
+    );
+    project.ok("run").says("is cut short to fit");
+    let texts = texts(&project, "out");
+    for end in ["-base", "-lora", "-full", "cost ($) by run_id ($)"] {
+        assert!(texts.iter().any(|text| text.ends_with(end)), "{texts:?}");
+    }
+}
