@@ -6,16 +6,17 @@ from importlib.metadata import version
 
 import engines
 import streaming
+import tables
 import training
 
-PARTS = {"training": training.compare, "engine": engines.compare, "streaming": streaming.compare}
+PARTS = {"training": training.compare, "engine": engines.compare, "streaming": streaming.compare, "tables": tables.compare}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=PARTS)
     part = parser.parse_args().part
-    peers = ", ".join(f"{name} {version(name)}" for name in ["jax", "torch", "ninja", "snakemake", "dvc"])
+    peers = ", ".join(f"{name} {version(name)}" for name in ["jax", "torch", "ninja", "snakemake", "dvc", "pandas"])
     print(f"{os.cpu_count()} cores; {peers}\n")
     for name, compare in PARTS.items():
         if part in (None, name):

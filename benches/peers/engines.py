@@ -68,19 +68,21 @@ class Usage(NamedTuple):
     seconds: float
     peak_bytes: int
     """Of its largest process."""
+    cpu_seconds: float
 
 
 def measure(folder: Path, command: list[str]) -> Usage:
     environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
-    with tempfile.NamedTemporaryFile("r") as peak:
+    with tempfile.NamedTemporaryFile("r") as report:
         # A child of this large process would start with its high-water mark, so `time` comes between.
-        watched = ["time", "--format=%M", f"--output={peak.name}", *command]
+        watched = ["time", "--format=%M %U %S", f"--output={report.name}", *command]
         start = time.perf_counter()
         done = subprocess.run(watched, cwd=folder, env=environment, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - start
         if done.returncode != 0:
             raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
-        return Usage(seconds, 1024 * int(peak.read()))
+        kilobytes, user, system = report.read().split()
+        return Usage(seconds, 1024 * int(kilobytes), float(user) + float(system))
 
 
 def compare() -> None:

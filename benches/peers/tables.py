@@ -1,0 +1,56 @@
+"""Reading a CSV file and summarising it by group, beside pandas."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from engines import measure
+from ours import figure, header, row
+
+KEYS = {"an integer": ["width"], "text and an integer": ["optimizer", "width"]}
+PANDAS = """
+import sys, pandas
+table = pandas.read_csv("runs.csv")
+table.groupby(sys.argv[1:], sort=False).loss.agg(["mean", "std"]).to_csv("pandas.csv")
+"""
+
+
+def write_runs(path: Path, count: int) -> None:
+    random = np.random.default_rng(0)
+    columns = {
+        "optimizer": random.choice(["sgd", "momentum", "adam"], count),
+        "width": random.integers(1, 1001, count),
+        "seed": random.integers(0, 100, count),
+        "loss": random.lognormal(size=count),
+    }
+    pd.DataFrame(columns).to_csv(path, index=False)
+
+
+def write_pipeline(folder: Path, keys: list[str]) -> None:
+    aggregate = {"mean": {"mean": "loss"}, "std": {"std": "loss"}}
+    summary = {"uses": "table", "inputs": {"table": "runs"}, "with": {"group": keys, "aggregate": aggregate}}
+    stages = {"runs": {"files": ["runs.csv"], "cmd": "cp runs.csv $out"}, "summary": summary | {"publish": "result"}}
+    (folder / "pipeline.yaml").write_text(json.dumps({"version": 2, "stages": stages}))
+
+
+def compare() -> None:
+    header("Rows", "File, MB", "Grouped by", "CPU, s", "pandas", "Memory, MB", "pandas", "`show`, s")
+    for count in [10**6, 10**7]:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_runs(folder / "runs.csv", count)
+            for label, keys in KEYS.items():
+                write_pipeline(folder, keys)
+                measure(folder, ["respline", "run", "runs"])
+                ours = min(measure(folder, ["respline", "run", "summary", "--force"]) for _ in range(3))
+                theirs = min(measure(folder, [sys.executable, "-c", PANDAS, *keys]) for _ in range(3))
+                shown = min(measure(folder, ["respline", "show", "runs"]) for _ in range(3))
+                found, expected = (pd.read_csv(folder / file) for file in ["result/table.csv", "pandas.csv"])
+                pd.testing.assert_frame_equal(found, expected, rtol=1e-10)
+                size = (folder / "runs.csv").stat().st_size / 1e6
+                figures = [ours.cpu_seconds, theirs.cpu_seconds, ours.peak_bytes / 1e6, theirs.peak_bytes / 1e6]
+                row(f"{count:,}", figure(size), label, *map(figure, [*figures, shown.seconds]))
+    print()
