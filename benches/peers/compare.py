@@ -9,7 +9,12 @@ import streaming
 import tables
 import training
 
-PARTS = {"training": training.compare, "engine": engines.compare, "streaming": streaming.compare, "tables": tables.compare}
+PARTS = {
+    "training": training.compare,
+    "engine": engines.compare,
+    "streaming": streaming.compare,
+    "tables": tables.compare,
+}
 
 
 def main() -> None:

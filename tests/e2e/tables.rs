@@ -482,6 +482,7 @@ fn a_guess_about_a_row_or_a_number_is_a_warning() {
         ),
         ("Run,3\n\nx,y\n1,2\n", "row 1 for a title"),
         ("x,y\nm,s\n1,2\n", "row 2 for data"),
+        ("k,v\na,1\nb,2\nTotal,3\n", "looks like a total"),
         ("1,2\n3,4\n", "it holds only numbers"),
         (
             "layers\tv\n64,64\t1\n",

@@ -220,7 +220,8 @@ impl Stage for Figure {
         let picture = layout::draw(&scene, &typeface)?;
         if !picture.undrawable.is_empty() {
             context.warn(format!(
-                "the font has no `{}`, so the PNG and the PDF show boxes; give one that has as `font`",
+                "the font has no `{}`, so the PNG and the PDF show boxes; give one that has as \
+                 `font`",
                 String::from_iter(picture.undrawable.iter().take(40))
             ));
         }

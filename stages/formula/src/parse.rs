@@ -70,7 +70,8 @@ impl Names {
             (Operator::VariableIdentifierRead { identifier }, []) => {
                 ensure!(
                     !identifier.starts_with(|c: char| c.is_ascii_digit()),
-                    "`{identifier}` is no number; write `*` to multiply, and a name in double quotes"
+                    "`{identifier}` is no number; write `*` to multiply, and a name in double \
+                     quotes"
                 );
                 self.variable(identifier)
             }
@@ -110,7 +111,8 @@ impl Names {
     fn call(&mut self, name: &str, brackets: &Node) -> Result<Term> {
         ensure!(
             matches!(brackets.operator(), Operator::RootNode),
-            "an operator or a bracket is missing after `{name}`; a name with spaces goes in double quotes"
+            "an operator or a bracket is missing after `{name}`; a name with spaces goes in \
+             double quotes"
         );
         let function = Function::named(name)?;
         let arguments = match brackets.children() {

@@ -66,7 +66,8 @@ impl Stage for Report {
         Invalid::when(
             !self.pages.keys().all(is_proper),
             "pages",
-            "each needs a plain name that ends in `.html`, `.tex`, `.md` or `.typ`, other than `index.html` and `values.tex`",
+            "each needs a plain name that ends in `.html`, `.tex`, `.md` or `.typ`, other than \
+             `index.html` and `values.tex`",
         )?;
         let clashes = |name: &String| name == FRONT_PAGE || self.pages.contains_key(name);
         Invalid::when(

@@ -102,17 +102,18 @@ impl Grid {
 
     fn typst(&self) -> String {
         let line = |cells: &Vec<String>| format!("[{}]", cells.join("], ["));
-        format!(
-            "#table(\n  columns: {},\n  align: ({},),\n  stroke: none,\n  table.hline(),\n  table.header({}),\n  table.hline(stroke: 0.5pt),\n{}  table.hline(),\n)",
-            self.headings.len(),
-            self.alignments(["left", "right"]).join(", "),
-            line(&self.headings),
-            String::from_iter(
-                self.cells
-                    .iter()
-                    .map(|cells| format!("  {},\n", line(cells)))
-            )
-        )
+        let alignments = self.alignments(["left", "right"]);
+        let mut arguments = vec![
+            format!("columns: {}", self.headings.len()),
+            format!("align: ({},)", alignments.join(", ")),
+            "stroke: none".to_owned(),
+            "table.hline()".to_owned(),
+            format!("table.header({})", line(&self.headings)),
+            "table.hline(stroke: 0.5pt)".to_owned(),
+        ];
+        arguments.extend(self.cells.iter().map(line));
+        arguments.push("table.hline()".to_owned());
+        format!("#table(\n  {},\n)", arguments.join(",\n  "))
     }
 
     fn html(&self) -> String {

@@ -30,7 +30,8 @@ impl Pivot {
         let height = lines.iter().len();
         ensure!(
             headings.len() <= MAX_COLUMNS && headings.len() * height <= MAX_CELLS,
-            "it would have {} columns and {height} rows; the limits are {MAX_COLUMNS} columns and {MAX_CELLS} cells",
+            "it would have {} columns and {height} rows; the limits are {MAX_COLUMNS} columns and \
+             {MAX_CELLS} cells",
             headings.len()
         );
         let mut line_of = vec![0; table.len()];

@@ -49,7 +49,7 @@ const FOR_SCREENS: Spacing = Spacing {
 };
 /// A journal sets its own space around a figure.
 const FOR_PRINT: Spacing = Spacing {
-    margin: 1.0,
+    margin: 2.5,
     left: 25.0,
     foot: 46.0,
     spare_foot: 5.0,
@@ -101,7 +101,8 @@ pub fn draw(scene: &Scene, typeface: &Typeface) -> Result<Picture> {
     page.frame = page.frame_within(&wanted);
     ensure!(
         page.frame.iter().all(|side| *side >= LEAST_FRAME),
-        "its text leaves no room for the data in this `size`; enlarge that, or lower `font_size` or the number of panels"
+        "its text leaves no room for the data in this `size`; enlarge that, or lower `font_size` \
+         or the number of panels"
     );
     let size = page.size();
     let shown = size.map(|side| format!("{:.4}in", side * zoom / PIXELS_IN_AN_INCH));

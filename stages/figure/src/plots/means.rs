@@ -74,7 +74,8 @@ pub fn compute(split: &Split) -> Result<(Vec<Means>, Table)> {
                 let values: Vec<f64> = rows.iter().filter_map(|&row| y[row]).collect();
                 ensure!(
                     given.is_none() || rows.len() == 1,
-                    "with columns for its `interval`, the table needs one row for each mean, and not {}",
+                    "with columns for its `interval`, the table needs one row for each mean, and \
+                     not {}",
                     rows.len()
                 );
                 let interval = match &given {

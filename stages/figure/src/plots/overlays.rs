@@ -157,7 +157,8 @@ impl<'a> Layer<'a> {
         let unplaced = is_placed.iter().filter(|is_placed| !**is_placed).count();
         if unplaced > 0 {
             names.context.warn(format!(
-                "{unplaced} of {} rows of `overlay` are not drawn, as they have no value or fit no panel and series",
+                "{unplaced} of {} rows of `overlay` are not drawn, as they have no value or fit \
+                 no panel and series",
                 is_placed.len()
             ));
         }

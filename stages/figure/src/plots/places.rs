@@ -12,7 +12,7 @@ const MAX_CATEGORIES: usize = 500;
 pub enum Places {
     Numbers,
     /// At 0, 1, 2, … in this order.
-    Named(Column, IndexSet<Cell>),
+    Named(Box<Column>, IndexSet<Cell>),
 }
 
 impl Places {
@@ -44,7 +44,7 @@ impl Places {
             "`{name}` has {} categories; the limit is {MAX_CATEGORIES}",
             all.len()
         );
-        Ok(Self::Named(column, all))
+        Ok(Self::Named(Box::new(column), all))
     }
 
     pub fn names(&self, names: &Names) -> Option<Vec<String>> {

@@ -62,7 +62,8 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                     behind.extend(
                         shown.map(|&y| Mark::Dot([x, y], Marker::round(colour.faded(0.3), 1.8))),
                     );
-                    // One run far above the others takes the bar's foot to zero, which a log axis cannot show.
+                    // One run far above the others takes the bar's foot to zero, which a log axis
+                    // cannot show.
                     let foot = if scene.logs[1] {
                         (mean - error).max(mean / 100.0)
                     } else {

@@ -5,7 +5,7 @@ use polars_arrow::array::{
     Array, BinaryViewArray, BooleanArray, FixedSizeBinaryArray, ListArray, PrimitiveArray,
     StructArray, Utf8ViewArray,
 };
-use polars_arrow::datatypes::{ArrowDataType as Type, Field, TimeUnit};
+use polars_arrow::datatypes::{ArrowDataType as Type, TimeUnit};
 use polars_arrow::temporal_conversions as time;
 use polars_arrow::types::NativeType;
 use polars_utils::float16::pf16;
@@ -39,11 +39,11 @@ fn value(array: &dyn Array, row: usize) -> Result<Value> {
     match array.dtype() {
         Type::Struct(fields) => {
             let children = cast::<StructArray>(array)?.values();
-            let field = |(field, child): (&Field, &Box<dyn Array>)| {
-                Ok((field.name.to_string(), value(child.as_ref(), row)?))
-            };
-            let fields = fields.iter().zip(children).map(field);
-            Ok(Value::Object(fields.collect::<Result<_>>()?))
+            let mut named = Vec::new();
+            for (field, child) in fields.iter().zip(children) {
+                named.push((field.name.to_string(), value(child.as_ref(), row)?));
+            }
+            Ok(Value::Object(named))
         }
         _ if is_null => Ok(Value::Scalar(Cell::Null)),
         Type::LargeList(_) => {

@@ -2,6 +2,23 @@
 
 use super::records::Record;
 use super::text::Role;
+use crate::table::Table;
+
+/// A spreadsheet's row of totals would be counted with the rows that it sums.
+pub fn ends_in_total(table: &Table) -> bool {
+    let Some((_, labels)) = table.columns().next().filter(|_| table.len() > 2) else {
+        return false;
+    };
+    let is_total = |row: usize| {
+        let label = labels
+            .text(row)
+            .unwrap_or("")
+            .trim_end_matches(':')
+            .to_lowercase();
+        ["total", "totals", "grand total"].contains(&label.as_str())
+    };
+    is_total(table.len() - 1) && !(0..table.len() - 1).any(is_total)
+}
 
 /// The rows that start with `#` and could be data.
 #[derive(Default)]

@@ -112,7 +112,8 @@ impl Judge<'_> {
             Ok(Some(numbers)) => {
                 if let Some(row) = evidence.needs_comma.filter(|_| self.may_hold_lists()) {
                     let (line, cell) = (self.file.line_of(row), column.cell(row));
-                    warnings.push(format!("row {line}: `{cell}` in `{name}` is taken for a number with a decimal comma"));
+                    let taken = "is taken for a number with a decimal comma";
+                    warnings.push(format!("row {line}: `{cell}` in `{name}` {taken}"));
                 }
                 return Ok(numbers);
             }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::doubts::{Gaps, Hashed};
+use super::doubts::{self, Gaps, Hashed};
 use super::header::{self, Header};
 use super::locale::{self, Candidate};
 use super::records::{Record, Records};
@@ -103,6 +103,11 @@ impl Sheet<'_> {
         let filled = columns.filter(|((_, column), given)| !given.is_empty() || !column.is_blank());
         reading.table = Table::of(filled.map(|(named, _)| named));
         reading.warnings.extend(self.header.warning.clone());
+        if doubts::ends_in_total(&reading.table) {
+            reading
+                .warnings
+                .push("the last row looks like a total, and is taken for data".to_owned());
+        }
         Ok(reading)
     }
 
