@@ -61,6 +61,10 @@ fn missing_values_are_counted_warned_of_and_refused_on_request() {
         project.read("out/table.csv"),
         "lr,m,missing_values\n1.0,0.1,2\n"
     );
+    assert_eq!(
+        result(DIVERGING, "best: {min: loss}"),
+        "lr,seed,loss,missing_rivals\n1.0,0,0.1,2\n"
+    );
     project.edit("best:", "missing: skip, best:");
     assert!(!project.ok("run").stderr.contains("warning"));
     project.edit("missing: skip", "missing: error");

@@ -5,7 +5,11 @@ use respline_stage::{Context, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::counts::{self, Earlier};
+use crate::counts::Earlier;
+
+/// Counts the rows that could not compete. The winner does not rest on them, so later stages leave
+/// this count alone.
+const RIVALS: &str = "missing_rivals";
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -58,9 +62,8 @@ impl Best {
             "what `best` has picked may only seem best, as it",
             earlier,
         )?;
-        if !best.has(Missing::COLUMN) {
-            best = best.with(Missing::COLUMN, absent);
-            counts::drop_unneeded(&mut best, missing);
+        if !best.has(RIVALS) && (missing.is_some() || absent.iter().any(|&count| count > 0)) {
+            best = best.with(RIVALS, absent);
         }
         Ok(best)
     }
