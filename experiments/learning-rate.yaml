@@ -50,7 +50,7 @@ stages:
     uses: figure
     inputs: {table: grid}
     gather: all
-    with: {plot: heatmap, x: width, y: lr, y_label: learning rate, value: train_loss, log_value: true, panels: [function, model]}
+    with: {plot: heatmap, x: width, y: lr, y_label: learning rate, value: train_loss, log_value: true, panels: [function, model], missing: skip}
     publish: reports/figures/lr-grid
 
   scheduled:
@@ -75,6 +75,8 @@ stages:
       derive: {lr_times_width: {product: [lr, width]}}
       best: {min: train_loss}
       per: [function, model, width, seed]
+      # The search is meant to include rates that diverge.
+      missing: skip
   best-slopes: {uses: slope, inputs: {table: best}, with: {x: width, y: lr, by: [function, model]}}
 
   lr-width:
