@@ -28,6 +28,7 @@ mod problem;
 
 mod disk;
 
+mod clock;
 mod hash;
 mod label;
 mod monitor;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use fs_err as fs;
 
 use crate::hash::Hash;
+use crate::key::Device;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::results::{Results, read_listing};
@@ -123,9 +124,8 @@ impl Live {
         let variant = store.variant(plan.pipeline.identity(), &plan.overrides);
         let journal = store.journal(&variant, 0)?;
         let everything = plan.tasks.map(|_| true);
-        // A key holds the class of a device, and not its number.
-        for gpu in [None, Some(0)] {
-            plan.gpu = gpu;
+        for device in [Device::Cpu, Device::Cuda] {
+            plan.device = device;
             let results = Results::look_up(&plan, store, &everything)?;
             for task in plan.tasks.ids() {
                 if let Some(done) = results.get(task) {
@@ -154,7 +154,8 @@ impl Live {
                     paths.push(store.path(shelf, key));
                     continue;
                 };
-                blobs.extend(record.outputs.iter().map(|output| output.hash));
+                let files = record.outputs.iter().chain(&record.log.whole);
+                blobs.extend(files.map(|file| file.hash));
                 // A result from a remote comes without its sources.
                 if let Some(listing) = record.sources
                     && listings.insert(listing.hash)

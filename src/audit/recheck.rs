@@ -8,7 +8,7 @@ use anyhow::Result;
 use respline_stage::{Files, Outputs};
 
 use super::changes::{FileChange, Side, compare_outputs};
-use crate::execute::{Finished, Local, Report, Request, Supervisor};
+use crate::execute::{Finished, Local, Report, Request, Supervisor, Terms};
 use crate::plan::TaskId;
 use crate::results::Results;
 use crate::run::{Limits, Options, Outcome, Round};
@@ -34,9 +34,12 @@ pub fn recheck(results: &Results, tasks: &[TaskId], limits: Limits) -> Result<Ve
         let done = results.done(request.task);
         let on_start = |context| supervisor.report(Report::Started(request.task, context));
         let compare = |outputs: &Outputs| compare(store, done, outputs);
-        let found = machine
-            .compute(&request.action, request.memory, &on_start, compare)?
-            .outcome?;
+        let terms = Terms {
+            memory: request.memory,
+            traces: None,
+            on_start: &on_start,
+        };
+        let found = machine.compute(&request.action, terms, compare)?.outcome?;
         changes
             .lock()
             .expect("inserting cannot panic")

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::terminal::{self, say};
+use crate::key::Device;
 use crate::load::kinds::open_gpu;
 use crate::monitor::Monitor;
 use crate::overrides::Overrides;
@@ -35,7 +36,7 @@ pub struct Global {
     /// `cuda` or `cuda:N` runs on a GPU the tasks that can use one. Their results have keys of
     /// their own
     #[arg(long, global = true, default_value = "cpu", value_parser = parse_device)]
-    device: Device,
+    device: DeviceChoice,
     /// A shared cache to take results from, or to push to: a folder, s3://bucket/folder, an HTTP
     /// URL, or an archive
     #[arg(long, global = true, value_name = "URL")]
@@ -47,21 +48,25 @@ pub struct Global {
     pub monitor: Monitor,
 }
 
-/// The number of a GPU, if any.
 #[derive(Clone, Copy)]
-struct Device(Option<usize>);
+struct DeviceChoice {
+    class: Device,
+    /// Without it, each task gets whichever GPU is free.
+    number: Option<usize>,
+}
 
-fn parse_device(text: &str) -> Result<Device, &'static str> {
-    let number = match text.to_lowercase().as_str() {
-        "cpu" => return Ok(Device(None)),
-        "cuda" => Some(0),
-        other => other
-            .strip_prefix("cuda:")
-            .and_then(|number| number.parse::<u16>().ok()),
+fn parse_device(text: &str) -> Result<DeviceChoice, &'static str> {
+    let (class, number) = match text.to_lowercase().as_str() {
+        "cpu" => (Device::Cpu, None),
+        "cuda" => (Device::Cuda, None),
+        other => {
+            let number = other.strip_prefix("cuda:");
+            let number = number.and_then(|number| number.parse::<u16>().ok());
+            let number = number.ok_or("expected `cpu`, `cuda` or `cuda:N`")?;
+            (Device::Cuda, Some(number.into()))
+        }
     };
-    number
-        .map(|number| Device(Some(number.into())))
-        .ok_or("expected `cpu`, `cuda` or `cuda:N`")
+    Ok(DeviceChoice { class, number })
 }
 
 impl Global {
@@ -72,15 +77,22 @@ impl Global {
             set: self.set.clone(),
         };
         let mut plan = Plan::new(&self.file, &overrides)?;
-        plan.gpu = self.device.0;
+        plan.device = self.device.class;
         for warning in &plan.warnings {
             say(&warning.as_warning());
         }
         Ok(Box::leak(Box::new(plan)))
     }
 
+    pub fn only_gpu(&self) -> Option<usize> {
+        self.device.number
+    }
+
     pub fn check_device(&self) -> Result<(), Problem> {
-        let opened = self.device.0.map_or(Ok(()), open_gpu);
+        if self.device.class == Device::Cpu {
+            return Ok(());
+        }
+        let opened = open_gpu(self.device.number.unwrap_or(0));
         opened.map_err(|error| Problem::new(format!("`--device`: {error:#}")))
     }
 

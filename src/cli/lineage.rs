@@ -6,6 +6,7 @@ use respline_stage::Cell;
 use serde_json::{Value, json};
 
 use super::{Global, OneTarget, print};
+use crate::clock::utc;
 use crate::key::shared_parameters;
 use crate::plan::{Plan, TaskId};
 use crate::results::Results;
@@ -104,11 +105,4 @@ fn as_json(plan: &Plan, task: TaskId, record: &Record) -> Value {
         "started": utc(record.provenance.started),
         "seconds": record.provenance.seconds,
     })
-}
-
-fn utc(seconds: u64) -> String {
-    chrono::DateTime::from_timestamp(seconds as i64, 0)
-        .unwrap_or_default()
-        .format("%Y-%m-%dT%H:%M:%SZ")
-        .to_string()
 }

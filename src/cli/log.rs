@@ -43,16 +43,21 @@ pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
     }
     let mut lines = Vec::new();
     for (task, failed, log) in &logs {
-        for (stream, text) in [("stdout", &log.stdout), ("stderr", &log.stderr)]
-            .into_iter()
-            .filter(|(_, text)| !text.is_empty())
-        {
-            lines.push(format!(
-                "--- {}{}: {stream}",
-                plan.describe(*task),
-                if *failed { ", failed" } else { "" }
-            ));
-            lines.extend(text.lines().map(str::to_owned));
+        for stream in respline_stage::Stream::BOTH {
+            let mut bytes = Vec::new();
+            store.copy_log(log, stream, 0, &mut bytes)?;
+            if stream == respline_stage::Stream::Stderr {
+                bytes.extend(log.remarks.bytes());
+            }
+            if !bytes.is_empty() {
+                let failed = if *failed { ", failed" } else { "" };
+                lines.push(format!(
+                    "--- {}{failed}: {}",
+                    plan.describe(*task),
+                    stream.name()
+                ));
+                lines.extend(String::from_utf8_lossy(&bytes).lines().map(str::to_owned));
+            }
         }
     }
     if lines.is_empty() {

@@ -68,10 +68,11 @@ pub struct Machine {
     /// Memory that the running tasks may use together, such as 4G [default: 90% of what is free]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory: Option<u64>,
-    /// Tasks that may use the GPU at once
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    /// GPUs that the running tasks may ask for together. With more than there are, tasks share
+    /// them [default: the number of GPUs]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
-    gpu_slots: u16,
+    gpu_slots: Option<u16>,
     /// Where commands get their folders [default: $TMPDIR]. On the cache's file system, their
     /// outputs need no copying
     #[arg(long, value_name = "DIR")]
@@ -106,7 +107,7 @@ impl Run {
         let clock = Instant::now();
         let (plan, store) = (global.plan()?, global.store()?);
         let targets = self.targets.select(plan, &store)?;
-        let limits = self.machine.limits()?;
+        let limits = self.machine.limits(global)?;
         let cluster: Option<Box<dyn Executor>> = match self.executor {
             Place::Local if self.site.any() => {
                 return Err(Problem::new("the Slurm options need `--executor slurm`").into());
@@ -209,11 +210,12 @@ pub fn cores() -> usize {
 }
 
 impl Machine {
-    pub fn limits(&self) -> Result<Limits> {
+    pub fn limits(&self, global: &Global) -> Result<Limits> {
         Ok(Limits {
             jobs: self.jobs.map_or_else(cores, usize::from),
             memory: self.memory,
-            gpu_slots: self.gpu_slots.into(),
+            gpu_slots: self.gpu_slots.map(usize::from),
+            only_gpu: global.only_gpu(),
             scratch: self.scratch.as_ref().map(std::path::absolute).transpose()?,
         })
     }

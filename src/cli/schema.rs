@@ -50,7 +50,7 @@ fn pipeline_schema() -> Value {
         "additionalProperties": false,
         "properties": {
             "uses": {"enum": KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>()},
-            "cmd": {"type": "string"}, "files": {}, "env": {}, "versions": {},
+            "cmd": {"type": "string"}, "files": {}, "env": {}, "pass_env": {}, "versions": {},
             "with": {}, "inputs": map, "matrix": {}, "exclude": {},
             "gather": {"type": ["string", "array"]},
             "publish": {"type": "string"}, "resources": map, "title": {},

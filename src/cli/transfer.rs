@@ -120,7 +120,9 @@ impl Push {
             Ok(())
         };
         let record = results.record(task)?;
-        match record.outputs.par_iter().try_for_each(push_blob) {
+        let logs = results.store.logs_at_hand(&record);
+        let files = Vec::from_iter(record.outputs.iter().chain(logs));
+        match files.into_par_iter().try_for_each(push_blob) {
             Err(error) if error.is::<Damaged>() => pushed().lacking += 1,
             Err(error) => return Err(error),
             Ok(()) if results.store.push_record(remote, &record)? => pushed().records += 1,

@@ -54,7 +54,7 @@ impl Verify {
         let mut rerun = Check::default();
         if self.rerun {
             global.check_device()?;
-            rerun = run_again(&results, &needed, self.machine.limits()?)?;
+            rerun = run_again(&results, &needed, self.machine.limits(global)?)?;
         }
         global.monitor.proceed()?;
         let lock = self.against_lock(&results, &needed)?;

@@ -3,6 +3,7 @@
 mod draft;
 mod stamp;
 mod streams;
+mod tree;
 
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Read};
@@ -12,6 +13,7 @@ use std::path::Path;
 pub use self::draft::{Draft, write_whole};
 pub use self::stamp::Stamp;
 pub use self::streams::{Hashing, pump};
+pub use self::tree::{copy_tree, move_tree, tree_stamp};
 
 /// For small files only.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {

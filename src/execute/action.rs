@@ -2,24 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use respline_stage::Cost;
 use serde::{Deserialize, Serialize};
 
 use crate::hash::Hash;
-use crate::key::Ingredients;
-use crate::load::Resources;
+use crate::key::{Device, Ingredients};
 use crate::load::kinds::Kind;
-use crate::monitor::Monitor;
+use crate::load::{Resources, Version};
 use crate::plan::TaskId;
-use crate::results::{Delivery, Prepared, Results, ask_version};
-use crate::store::{Log, Output, Provenance, Record};
+use crate::results::{Delivery, Prepared, Results};
+use crate::store::{Log, Output, Provenance, Record, TaskName};
 
 /// It names every file by its hash. So running it never reads the project, which the user may
 /// edit meanwhile.
 #[derive(Serialize, Deserialize)]
 pub struct Action {
     pub key: Hash,
+    pub name: TaskName,
+    /// The id of the project and the params that it runs for.
+    pub variant: Hash,
     pub ingredients: Ingredients,
     pub provenance: Provenance,
     kind: String,
@@ -28,41 +30,42 @@ pub struct Action {
     /// A blob that lists the project's files that it reads.
     pub sources: Option<Output>,
     pub inputs: Vec<Delivery>,
-    /// Whether large sources and inputs are lent, and not copied.
-    pub read_only: bool,
+    pub version: Version,
     pub resources: Resources,
     pub cost: Cost,
-    /// The CUDA device that it runs on.
-    pub gpu: Option<usize>,
+    pub device: Device,
+    /// Whether a command that asks for no GPU is kept from those of the others.
+    pub hides_gpus: bool,
     /// Whether to run it even if the cache has its result.
     pub forced: bool,
-    /// Where a command's `versions` run, and the variables that they see.
-    folder: PathBuf,
-    env: Vec<String>,
+    /// That of its pipeline file.
+    pub folder: PathBuf,
 }
 
 impl Action {
     pub fn new(results: &Results, task: TaskId, prepared: Prepared, forced: bool) -> Result<Self> {
         let spec = results.plan.spec_of(task);
-        let env = spec.command.iter().flat_map(|command| command.env.keys());
+        let names_gpus = spec.command.iter().any(|command| command.names_gpus);
         Ok(Self {
             key: prepared.key,
+            name: results.name(task),
+            variant: results.variant_id(),
             ingredients: prepared.ingredients,
             provenance: results.provenance(task),
             kind: spec.kind.name.to_owned(),
             parameters: results.parameters(task, &prepared.job)?,
             sources: results.sources(task, &prepared.job)?.keep(results.store)?,
             inputs: results.deliveries(task),
-            read_only: spec.has_read_only_inputs(),
+            version: spec.version,
             resources: Resources {
                 gpus: results.plan.gpus(task),
                 ..spec.resources
             },
             cost: prepared.job.cost(),
-            gpu: prepared.gpu,
+            device: prepared.device,
+            hides_gpus: spec.version == Version::Two && !names_gpus,
             forced,
             folder: std::path::absolute(Path::new(".").join(&spec.span.source.folder))?,
-            env: env.cloned().collect(),
         })
     }
 
@@ -76,20 +79,9 @@ impl Action {
         parts.flat_map(|(_, outputs)| outputs)
     }
 
-    /// Fails if this machine has other tools than the key states. An executor calls it where
-    /// the action runs, unless that is where it was made.
-    pub fn check_versions(&self, monitor: &Monitor) -> Result<()> {
-        let with_value = |name: &String| (name.clone(), std::env::var(name).ok());
-        let env = self.env.iter().map(with_value).collect();
-        for (script, expected) in self.ingredients.versions() {
-            let printed = ask_version(script, &self.folder, &env, monitor)?;
-            ensure!(
-                printed == expected,
-                "`{script}` prints `{printed}` on the node, but `{expected}` where respline was \
-                 started"
-            );
-        }
-        Ok(())
+    /// Whether large sources and inputs are lent, and not copied.
+    pub fn has_read_only_inputs(&self) -> bool {
+        self.version == Version::Two && self.kind().is_ok_and(Kind::is_command)
     }
 
     /// Its record, as yet without outputs, host or times.

@@ -1,31 +1,52 @@
 //! The one function that runs an action, on whichever machine an executor has brought it to.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use respline_stage::{Allowance, Context, Cores, Inputs, Outputs, Stopped};
 
+use super::gpus::Lease;
 use super::workplace::Provider;
-use super::{Action, CRASHED, Finished};
-use crate::load::kinds::Kind;
-use crate::store::{Log, Output, Shelf, Store};
+use super::{Action, CRASHED, Finished, Gpus, orphan, outputs};
+use crate::clock;
+use crate::key::Device;
+use crate::load::kinds::{Failure, Kind};
+use crate::store::{Attempt, HOST, Record, Shelf, Store, Traces};
 
-/// How long a built-in stage has to notice that it should stop, before it is left behind.
-const GRACE: Duration = Duration::from_millis(300);
+/// The time between two looks at whether a built-in stage should stop.
+const PATIENCE: Duration = Duration::from_millis(100);
 
 pub struct Machine {
     pub store: Arc<Store>,
     pub cores: Arc<Cores>,
+    pub gpus: Gpus,
     /// Where commands get their folders. It is an absolute path.
     pub scratch: PathBuf,
+    /// How much sooner a signal from outside may reach a command than us.
+    pub signal_delay: Duration,
 }
 
 /// Called as a task starts, with the context in which it runs.
 pub type OnStart<'a> = &'a dyn Fn(Arc<Context>);
+
+/// How one run of an action is made.
+pub struct Terms<'a> {
+    /// `None` sets no limit.
+    pub memory: Option<u64>,
+    /// Without them it starts from no checkpoint, and leaves no trace.
+    pub traces: Option<Arc<Traces>>,
+    pub on_start: OnStart<'a>,
+}
+
+/// One run of an action.
+pub struct Trial<T> {
+    pub outcome: Result<T>,
+    warnings: Vec<String>,
+    seconds: f64,
+}
 
 impl Machine {
     /// Without `scratch`, commands run in the system's temporary folder.
@@ -39,7 +60,9 @@ impl Machine {
                 count: cores,
                 ..Cores::default()
             }),
+            gpus: Gpus::default(),
             scratch: std::path::absolute(scratch.unwrap_or_else(std::env::temp_dir))?,
+            signal_delay: Duration::ZERO,
         })
     }
 
@@ -52,65 +75,90 @@ impl Machine {
     ) -> Result<Finished> {
         let store = &self.store;
         // Another process may be running the same action. Its result is there once this is ours.
-        let _claim = store.claim(action.key, &store.monitor.interrupt)?;
+        let attempt = Attempt::begin(store, action.key, action.variant)?;
         if !action.forced
             && let Some(done) = store.lookup(action.key)?
         {
+            attempt.succeed();
             return Ok(Finished::cached(done));
         }
-        let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let trial = self.compute(action, memory, on_start, |outputs| self.keep(outputs))?;
+        if let Some(earlier) = &attempt.earlier {
+            orphan::stop(earlier, action.resources.grace(), &store.monitor);
+        }
+        let started = clock::now();
+        let terms = Terms {
+            memory,
+            traces: Some(attempt.traces.clone()),
+            on_start,
+        };
+        let trial = self.compute(action, terms, |outputs| outputs::keep(store, outputs))?;
 
-        let [stdout, mut stderr] = trial.context.printed();
-        let warnings = trial.context.warnings();
-        stderr.extend(
-            warnings
-                .iter()
-                .map(|warning| format!("warning: {warning}\n")),
-        );
-        let mut record = action.record(Log { stdout, stderr });
-        record.provenance.host = sysinfo::System::host_name().unwrap_or_default();
-        record.provenance.started = started.as_secs();
+        let remarks = trial.warnings.iter();
+        let remarks = remarks.map(|warning| format!("warning: {warning}\n"));
+        let mut record = match attempt.log(remarks.collect()) {
+            Ok(log) => action.record(log),
+            // The task's own failure matters more than a failure to keep its log.
+            Err(error) => return Err(trial.outcome.err().unwrap_or(error)),
+        };
+        record.provenance.host = HOST.clone();
+        record.provenance.started = started;
         record.provenance.seconds = trial.seconds;
         match trial.outcome {
             Ok(outputs) => record.outputs = outputs,
-            Err(error) => {
-                let message = format!("{error:#}");
-                let first_line = message.lines().next().unwrap_or_default();
-                record.log.stderr += &format!("error: {first_line}\n");
-                // The task's own failure matters more than a failure to keep its log.
-                store.put_record(Shelf::Failures, &record).ok();
-                return Err(error);
-            }
+            Err(error) => return Err(self.note_failure(record, error)),
         }
         store.put_record(Shelf::Records, &record)?;
+        store.forget_failed(action.name);
+        attempt.succeed();
         Ok(Finished {
             done: Arc::new(record.into()),
             ran: true,
-            warnings,
+            warnings: trial.warnings,
         })
     }
 
-    /// Runs `action` and hands its outputs to `collect`. It stores nothing itself.
+    /// Keeps the log of a task that has failed, and adds to its error where to look next.
+    fn note_failure(&self, mut record: Record, mut error: anyhow::Error) -> anyhow::Error {
+        let message = match self.store.monitor.proceed() {
+            Ok(()) => format!("{error:#}"),
+            Err(interrupted) => interrupted.to_string(),
+        };
+        let first_line = message.lines().next().unwrap_or_default();
+        record.log.remark(&format!("error: {first_line}\n"));
+        self.store.put_record(Shelf::Failures, &record).ok();
+        if let Some(Failure { hints, .. }) = error.downcast_mut() {
+            let key = record.key.short();
+            hints.push(format!(
+                "`respline log {key}` prints its whole log, and `respline shell {key}` opens its \
+                 folder"
+            ));
+            if self.store.has_checkpoint(record.key) {
+                let folder = self.store.checkpoint(record.key);
+                hints.push(format!(
+                    "it will go on from its checkpoint, unless you remove `{}`",
+                    folder.display()
+                ));
+            }
+        }
+        error
+    }
+
+    /// Runs `action` and hands its outputs to `collect`. It stores no result itself.
     pub fn compute<T>(
         &self,
         action: &Arc<Action>,
-        memory: Option<u64>,
-        on_start: OnStart,
+        terms: Terms,
         collect: impl FnOnce(&Outputs) -> Result<T>,
     ) -> Result<Trial<T>> {
-        let start = Instant::now();
-        let allowance = Arc::new(memory.map_or_else(Allowance::default, Allowance::of));
+        let allowance = Arc::new(terms.memory.map_or_else(Allowance::default, Allowance::of));
         allowance.reserve(action.cost.bytes)?;
-        let provider = Arc::new(Provider::new(self, action, allowance.clone())?);
-        let interrupt = self.store.monitor.interrupt.clone();
-        let deadline = action.resources.time.map(|limit| start + limit);
-        let context = Context::new(provider.snapshots()?, interrupt, deadline)
-            .on(self.cores.clone(), action.resources.threads, action.gpu)
-            .within(allowance.clone())
-            .at(provider.clone());
-        let context = Arc::new(context);
-        on_start(context.clone());
+        let lease = self.gpus.lease(action.resources.gpus);
+        let provider = Provider::new(self, action, &lease, allowance.clone(), terms.traces)?;
+        let provider = Arc::new(provider);
+        let start = Instant::now();
+        let context = self.context(action, &provider, &lease)?;
+        let context = Arc::new(context.within(allowance.clone()));
+        (terms.on_start)(context.clone());
 
         let kind = action.kind()?;
         let run = {
@@ -118,9 +166,10 @@ impl Machine {
             move || run_kind(kind, &action.parameters, &provider.inputs(), &context)
         };
         let outputs = if kind.is_command() {
-            run()
+            run().and_then(|outputs| self.unless_signalled(outputs, start))
         } else {
-            run_until_stopped(run, &context)
+            provider.announce(None);
+            run_until_stopped(run, &context, action.resources.grace())
         };
         let seconds = start.elapsed().as_secs_f64();
         // A stage may have taken a refused reservation for a missing table, and gone on.
@@ -133,55 +182,41 @@ impl Machine {
         let outcome = provider.recall_loans().and(outcome);
         Ok(Trial {
             outcome,
-            context,
+            warnings: context.warnings(),
             seconds,
         })
     }
 
-    /// Puts a task's outputs in the store.
-    fn keep(&self, outputs: &Outputs) -> Result<Vec<Output>> {
-        if let Some((folder, names)) = outputs.on_disk() {
-            return self.keep_folder(folder, names);
+    /// The action's time limit counts from now.
+    pub(super) fn context(
+        &self,
+        action: &Action,
+        provider: &Arc<Provider>,
+        lease: &Lease,
+    ) -> Result<Context> {
+        let resources = action.resources;
+        let interrupt = self.store.monitor.interrupt.clone();
+        let deadline = resources.time.map(|limit| Instant::now() + limit);
+        let first_gpu = lease.places.first().copied();
+        let gpu = (action.device == Device::Cuda).then(|| first_gpu.unwrap_or(0));
+        let context = Context::new(provider.snapshots()?, interrupt, deadline)
+            .on(self.cores.clone(), resources.threads(), gpu)
+            .at(provider.clone());
+        if first_gpu.is_some() && lease.places.len() < resources.gpus {
+            let (wanted, given) = (resources.gpus, lease.places.len());
+            context.warn(format!(
+                "it asks for {wanted} GPUs, and there are only {given}"
+            ));
         }
-        let put = |(name, bytes): (&str, &[u8])| {
-            Ok(Output::new(
-                name.into(),
-                self.store.put_bytes(bytes)?,
-                false,
-            ))
-        };
-        outputs.iter().map(put).collect()
+        Ok(context)
     }
 
-    fn keep_folder(&self, folder: &Path, names: &[String]) -> Result<Vec<Output>> {
-        let meter = self.store.monitor.count("storing", names.len());
-        let mut linked = LinkFinder::new(folder);
-        // A link may lead to a file of the user's, which must stay, or to another output, which
-        // is about to move. So what links lead to is copied, and first.
-        let mut order = Vec::from_iter(names.iter().map(|name| (!linked.leads_to(name), name)));
-        order.sort();
-        let mut outputs = Vec::with_capacity(names.len());
-        for (is_own, name) in order {
-            meter.advance(1)?;
-            let path = folder.join(name);
-            let executable = crate::disk::is_executable(&fs_err::metadata(&path)?);
-            let blob = if is_own {
-                self.store.adopt(&path, name)?
-            } else {
-                self.store.put_copy(&path, name)?
-            };
-            outputs.push(Output::new(name.clone(), blob, executable));
-        }
-        outputs.sort_by(|a, b| a.name.cmp(&b.name));
+    /// A command may answer SIGTERM by saving its work and exiting with 0, which is no result.
+    fn unless_signalled(&self, outputs: Outputs, start: Instant) -> Result<Outputs> {
+        std::thread::sleep(self.signal_delay.min(start.elapsed()));
+        self.store.monitor.proceed()?;
         Ok(outputs)
     }
-}
-
-/// One run of an action.
-pub struct Trial<T> {
-    pub outcome: Result<T>,
-    context: Arc<Context>,
-    seconds: f64,
 }
 
 /// Runs a stage, and passes on the choices that were made in reading its inputs.
@@ -201,16 +236,17 @@ fn run_kind(kind: &Kind, parameters: &str, inputs: &Inputs, context: &Context) -
 }
 
 /// Runs a built-in stage on a thread of its own. Library code cannot be made to stop, so a stage
-/// that ignores its context is left behind, to end with the process.
+/// that ignores its context for `grace` is left behind, to end with the process.
 fn run_until_stopped(
     run: impl FnOnce() -> Result<Outputs> + Send + 'static,
     context: &Context,
+    grace: Duration,
 ) -> Result<Outputs> {
     let (sender, ending) = channel();
     std::thread::Builder::new().spawn(move || sender.send(run()).ok())?;
     loop {
         let verdict = context.proceed();
-        match ending.recv_timeout(GRACE) {
+        match ending.recv_timeout(if verdict.is_ok() { PATIENCE } else { grace }) {
             Ok(Ok(_)) if context.proceed() == Err(Stopped::OutOfTime) => {
                 return Err(Stopped::OutOfTime.into());
             }
@@ -218,30 +254,5 @@ fn run_until_stopped(
             Err(RecvTimeoutError::Disconnected) => return Err(anyhow!(CRASHED)),
             Err(RecvTimeoutError::Timeout) => verdict?,
         }
-    }
-}
-
-/// Tells which paths from a folder pass through a symbolic link.
-struct LinkFinder<'a> {
-    root: &'a Path,
-    folders: HashMap<&'a Path, bool>,
-}
-
-impl<'a> LinkFinder<'a> {
-    fn new(root: &'a Path) -> Self {
-        let folders = HashMap::from([(Path::new(""), root.is_symlink())]);
-        Self { root, folders }
-    }
-
-    fn leads_to(&mut self, name: &'a str) -> bool {
-        let root = self.root;
-        let is_link = |path: &Path| root.join(path).is_symlink();
-        let mut folders = Path::new(name).ancestors().skip(1);
-        folders.any(|folder| {
-            *self
-                .folders
-                .entry(folder)
-                .or_insert_with(|| is_link(folder))
-        }) || is_link(Path::new(name))
     }
 }

@@ -2,9 +2,13 @@
 //! it, and an [`Executor`] decides where and when that happens.
 
 mod action;
+mod gpus;
 mod local;
 mod machine;
+mod orphan;
+mod outputs;
 pub mod slurm;
+mod tools;
 mod workplace;
 
 use std::sync::Arc;
@@ -15,8 +19,9 @@ use anyhow::Result;
 use respline_stage::Context;
 
 pub use self::action::Action;
+pub use self::gpus::Gpus;
 pub use self::local::Local;
-pub use self::machine::Machine;
+pub use self::machine::{Machine, Terms};
 use crate::plan::{Plan, TaskId};
 use crate::store::Done;
 

@@ -1,18 +1,23 @@
-//! Gives a running task its sources and inputs: as bytes, as copies, or on loan.
+//! Gives a running task its sources and inputs, as bytes, as copies or on loan, and its checkpoint
+//! and log.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use respline_stage::{Allowance, Files, Input, Inputs, Part, Snapshot, Snapshots, Workplace};
+use respline_stage::{
+    Allowance, Files, Input, Inputs, Part, Setting, Snapshot, Snapshots, Stream, Workplace,
+};
 use tempfile::TempDir;
 
+use super::gpus::{self, Lease};
 use super::{Action, Machine};
 use crate::disk::make_read_only;
+use crate::load::Version;
 use crate::results::{Stored, read_listing};
-use crate::store::{Loans, Output, Store};
+use crate::store::{Loans, Output, Store, Traces};
 
 pub struct Provider {
     store: Arc<Store>,
@@ -23,17 +28,27 @@ pub struct Provider {
     scratch: PathBuf,
     /// A folder in the cache, if there is something to lend and `scratch` cannot hold links.
     near_blobs: Option<TempDir>,
+    setting: Setting,
+    traces: Option<Arc<Traces>>,
+    /// The checkpoint of a run without traces.
+    passing_checkpoint: OnceLock<TempDir>,
 }
 
 impl Provider {
-    pub fn new(machine: &Machine, action: &Arc<Action>, memory: Arc<Allowance>) -> Result<Self> {
+    pub fn new(
+        machine: &Machine,
+        action: &Arc<Action>,
+        lease: &Lease,
+        memory: Arc<Allowance>,
+        traces: Option<Arc<Traces>>,
+    ) -> Result<Self> {
         let store = &machine.store;
         let listing = action.sources.as_ref();
         let sources = listing
             .map(|listing| read_listing(store, listing))
             .transpose()?;
         let sources = sources.unwrap_or_default();
-        let lends = action.read_only
+        let lends = action.has_read_only_inputs()
             && sources
                 .iter()
                 .chain(action.input_files())
@@ -47,7 +62,15 @@ impl Provider {
             loans: Loans::default(),
             scratch: machine.scratch.clone(),
             near_blobs: is_too_far.then(|| store.folder_for_links()).transpose()?,
+            setting: setting(action, lease),
+            traces,
+            passing_checkpoint: OnceLock::new(),
         })
+    }
+
+    /// Lets `status` say who runs the task.
+    pub fn announce(&self, group: Option<u32>) {
+        self.traces.iter().for_each(|traces| traces.announce(group));
     }
 
     /// The contents of the files that a built-in stage's parameters name.
@@ -105,7 +128,7 @@ impl Provider {
     }
 
     fn place_one(&self, file: &Output, path: &Path) -> Result<()> {
-        let read_only = self.action.read_only && file.is_large();
+        let read_only = self.action.has_read_only_inputs() && file.is_large();
         if read_only && file.can_be_lent() && self.loans.lend(&self.store, file, path)? {
             return Ok(());
         }
@@ -147,6 +170,60 @@ impl Workplace for Provider {
 
     fn seal(&self) {
         self.loans.seal();
+    }
+
+    fn setting(&self) -> &Setting {
+        &self.setting
+    }
+
+    fn checkpoint(&self) -> Result<Option<PathBuf>> {
+        if let Some(traces) = &self.traces {
+            return traces.checkpoint().map(Some);
+        }
+        let made = TempDir::with_prefix_in("respline-", &self.scratch)?;
+        let folder = self.passing_checkpoint.get_or_init(|| made);
+        Ok(Some(folder.path().to_owned()))
+    }
+
+    fn started(&self, group: u32) {
+        self.announce(Some(group));
+    }
+
+    fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
+        let mut traces = self.traces.iter();
+        traces.try_for_each(|traces| traces.print(stream, bytes))
+    }
+
+    fn failed(&self, work: &Path, out: &Path) {
+        if self.traces.is_none() {
+            return;
+        }
+        // `shell` places these again, and a link to a blob must not outlast its loan.
+        for file in self.sources.iter().filter(|file| file.is_large()) {
+            std::fs::remove_file(work.join(&file.name)).ok();
+        }
+        let Action { name, key, .. } = *self.action;
+        if let Err(error) = self.store.keep_failed(name, key, work, out) {
+            let message = format!("a failed command's folder is not kept: {error:#}");
+            self.store.monitor.warn(&message);
+        }
+    }
+}
+
+fn setting(action: &Action, lease: &Lease) -> Setting {
+    let resources = action.resources;
+    let is_kept_from_gpus = action.hides_gpus && resources.gpus == 0;
+    Setting {
+        threads: match action.version {
+            Version::One => resources.threads,
+            Version::Two => Some(resources.threads()),
+        },
+        gpus: match is_kept_from_gpus {
+            true => Some(String::new()),
+            false => lease.list().or_else(gpus::given),
+        },
+        grace: resources.grace(),
+        packages: None,
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use respline_stage::list_files;
 
 use super::files::check_ordinary;
-use super::kinds::RESERVED_VARIABLES;
+use super::kinds::{GPUS, RESERVED_VARIABLES};
 use super::{Entry, InputSpec, Node, Value};
 use crate::problem::{Problem, Span};
 
@@ -15,6 +15,10 @@ pub struct CommandSpec {
     pub files: Vec<FileEntry>,
     /// The variables that `env` names, with their values now.
     pub env: BTreeMap<String, Option<String>>,
+    /// The variables that it sees, and that are not in its key.
+    pub pass_env: Vec<String>,
+    /// Whether `env` or `pass_env` asks for respline's own list of GPUs, which no key may hold.
+    pub names_gpus: bool,
     /// Sorted.
     pub versions: Vec<String>,
     pub span: Span,
@@ -29,11 +33,19 @@ pub struct FileEntry {
     pub span: Span,
 }
 
-/// The lists that a command may declare.
-pub(super) struct Declared<'a> {
-    pub files: &'a [Node],
-    pub env: &'a [Node],
-    pub versions: &'a [Node],
+/// The keys that only a command may have, with their params filled in.
+pub(super) struct Declared {
+    pub files: Option<Node>,
+    pub env: Option<Node>,
+    pub pass_env: Option<Node>,
+    pub versions: Option<Node>,
+}
+
+impl Declared {
+    pub fn first(&self) -> Option<&Node> {
+        let all = [&self.files, &self.env, &self.pass_env, &self.versions];
+        all.into_iter().flatten().next()
+    }
 }
 
 impl CommandSpec {
@@ -48,15 +60,33 @@ impl CommandSpec {
         };
         let mut spec = Self {
             script,
-            files: parse_each(declared.files, FileEntry::parse)?,
-            env: BTreeMap::from_iter(parse_each(declared.env, environment_variable)?),
-            versions: parse_each(declared.versions, Node::text)?,
+            files: parse_each(&declared.files, FileEntry::parse)?,
+            env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
+            pass_env: parse_each(&declared.pass_env, variable_name)?,
+            names_gpus: false,
+            versions: parse_each(&declared.versions, Node::text)?,
             span: cmd.span.clone(),
             taken: RESERVED_VARIABLES
                 .map(|name| (name.to_owned(), "respline"))
                 .into(),
         };
         spec.versions.sort();
+        spec.names_gpus = spec.env.remove(GPUS).is_some() || spec.pass_env.contains(&GPUS.into());
+        spec.pass_env.retain(|name| name != GPUS);
+        if let Some(name) = spec
+            .pass_env
+            .iter()
+            .find(|name| spec.env.contains_key(*name))
+        {
+            let message = format!("`{name}` is in both `env` and `pass_env`");
+            let hint = "`env` puts its value in the key, and `pass_env` does not; choose one";
+            return Err(Problem::at(&cmd.span, message).hint(hint));
+        }
+        spec.taken.extend(
+            spec.pass_env
+                .iter()
+                .map(|name| (name.clone(), "`pass_env`")),
+        );
         spec.taken
             .extend(spec.env.keys().map(|name| (name.clone(), "`env`")));
         for input in inputs {
@@ -129,8 +159,10 @@ impl FileEntry {
             return Ok(vec![both(&self.path)]);
         }
         // Caches and version control change with every run, and are nobody's input.
-        let enter =
-            |folder: &Path| !folder.ends_with(".git") && !folder.join("CACHEDIR.TAG").exists();
+        let enter = |name: &str, _| {
+            let folder = self.location().join(name);
+            !folder.ends_with(".git") && !folder.join("CACHEDIR.TAG").exists()
+        };
         let names = list_files(&Path::new(".").join(self.location()), enter)
             .map_err(|error| Problem::at(&self.span, format!("{error:#}")))?;
         Ok(names
@@ -150,17 +182,22 @@ impl FileEntry {
 }
 
 fn parse_each<T>(
-    nodes: &[Node],
+    list: &Option<Node>,
     parse: impl Fn(&Node) -> Result<T, Problem>,
 ) -> Result<Vec<T>, Problem> {
-    nodes.iter().map(parse).collect()
+    list.iter().flat_map(Node::items).map(parse).collect()
 }
 
-fn environment_variable(node: &Node) -> Result<(String, Option<String>), Problem> {
+fn variable_name(node: &Node) -> Result<String, Problem> {
     let name = node.text()?;
     if name.is_empty() || name.contains(['=', '\0']) || name == "out" {
         return Err(node.expected("the name of an environment variable"));
     }
+    Ok(name)
+}
+
+fn variable_with_value(node: &Node) -> Result<(String, Option<String>), Problem> {
+    let name = variable_name(node)?;
     let value = std::env::var_os(&name).map(|value| value.into_string());
     match value.transpose() {
         Ok(value) => Ok((name, value)),

@@ -42,9 +42,10 @@ pub const KINDS: &[Kind] = &[
 ];
 
 /// The kind of every stage that has `cmd`.
-pub const COMMAND: &Kind = &Kind::of::<respline_command::Command>();
+pub const COMMAND: &Kind = &Kind::of::<Command>();
 pub use respline_command::{
-    RESERVED as RESERVED_VARIABLES, disguise, remove_spare_folders, tool_version, was_killed,
+    Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, Shell, disguise, remove_spare_folders,
+    was_killed,
 };
 pub use respline_train::open_gpu;
 

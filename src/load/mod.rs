@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
+use serde::{Deserialize, Serialize};
 
 pub use self::command::CommandSpec;
 pub use self::input::{InputSpec, Origin};
@@ -43,7 +44,7 @@ pub struct Pipeline {
 }
 
 /// The edition of the pipeline language. docs/pipeline.md lists the differences.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Version {
     One,
     Two,

@@ -8,37 +8,48 @@ use serde::{Deserialize, Serialize};
 use super::Node;
 use crate::problem::Problem;
 
+const DEFAULT_GRACE: Duration = Duration::from_millis(500);
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Resources {
-    pub threads: usize,
+    pub threads: Option<usize>,
     pub memory: Option<u64>,
     pub time: Option<Duration>,
     pub gpus: usize,
+    pub grace: Option<Duration>,
 }
 
 impl Resources {
     pub(super) fn parse(node: Option<&Node>) -> Result<Self, Problem> {
-        let [threads, memory, time, gpu] = node.map_or(Ok([None; 4]), |node| {
-            node.fields(["threads", "memory", "time", "gpu"])
+        let [threads, memory, time, gpu, grace] = node.map_or(Ok([None; 5]), |node| {
+            node.fields(["threads", "memory", "time", "gpu", "grace"])
         })?;
         let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| {
             parse(&node.text()?).map_err(|message| Problem::at(&node.span, message))
         };
+        let duration = |node| with_unit(node, parse_milliseconds).map(Duration::from_millis);
         Ok(Self {
             threads: threads
                 .map(Node::parse::<Count<1, 4096>>)
                 .transpose()?
-                .map_or(1, Count::get),
+                .map(Count::get),
             memory: memory.map(|node| with_unit(node, parse_size)).transpose()?,
-            time: time
-                .map(|node| with_unit(node, parse_milliseconds))
-                .transpose()?
-                .map(Duration::from_millis),
+            time: time.map(duration).transpose()?,
+            grace: grace.map(duration).transpose()?,
             gpus: gpu
                 .map(Node::parse::<Count<0, 64>>)
                 .transpose()?
                 .map_or(0, Count::get),
         })
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.unwrap_or(1)
+    }
+
+    /// The time between SIGTERM and SIGKILL.
+    pub fn grace(&self) -> Duration {
+        self.grace.unwrap_or(DEFAULT_GRACE)
     }
 }
 

@@ -50,6 +50,7 @@ impl StageSpec {
             "matrix",
             "files",
             "env",
+            "pass_env",
             "versions",
             "inputs",
             "exclude",
@@ -62,6 +63,7 @@ impl StageSpec {
         let [
             files,
             env,
+            pass_env,
             versions,
             inputs,
             exclude,
@@ -77,24 +79,20 @@ impl StageSpec {
         }
         ports.sort_by(|a, b| a.name.cmp(&b.name));
 
-        let lists = [files?, env?, versions?];
-        let (kind, command) = match (uses, cmd, lists.iter().flatten().next()) {
+        let declared = Declared {
+            files: files?,
+            env: env?,
+            pass_env: pass_env?,
+            versions: versions?,
+        };
+        let (kind, command) = match (uses, cmd, declared.first()) {
             (Some(uses), None, None) => (kind(uses)?, None),
-            (Some(_), None, Some(list)) => {
-                let message = "only a stage with `cmd` takes `files`, `env` and `versions`";
-                return Err(Problem::at(&list.span, message));
+            (Some(_), None, Some(node)) => {
+                let message = "only a stage with `cmd` takes `files`, `env`, `pass_env` and \
+                               `versions`";
+                return Err(Problem::at(&node.span, message));
             }
-            (None, Some(cmd), _) => {
-                let [files, env, versions] = lists
-                    .each_ref()
-                    .map(|list| list.as_ref().map_or(&[][..], Node::items));
-                let declared = Declared {
-                    files,
-                    env,
-                    versions,
-                };
-                (COMMAND, Some(CommandSpec::parse(cmd, &declared, &ports)?))
-            }
+            (None, Some(cmd), _) => (COMMAND, Some(CommandSpec::parse(cmd, &declared, &ports)?)),
             _ => {
                 let message = format!("stage `{}` needs either `uses` or `cmd`", entry.name);
                 return Err(Problem::at(&span, message));
@@ -139,11 +137,6 @@ impl StageSpec {
         }
         let ports = Vec::from_iter(self.inputs.iter().map(|input| input.name.as_str()));
         (self.kind.configure)(parameters, &ports)
-    }
-
-    /// Whether it is a command that gets its large inputs read-only, in place of copies.
-    pub fn has_read_only_inputs(&self) -> bool {
-        self.command.is_some() && self.version >= Version::Two
     }
 }
 

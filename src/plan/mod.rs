@@ -21,6 +21,7 @@ pub use self::ids::{Id, PerStage, PerTask, StageId, TaskId, TaskRange, TaskSet};
 pub use self::parameters::Parameters;
 pub use self::port::{Port, Row};
 pub use self::target::Target;
+use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
 use crate::load::{Pipeline, StageSpec};
 use crate::overrides::Overrides;
@@ -36,8 +37,8 @@ pub struct Plan {
     /// In the order of `stages`.
     pub tasks: PerTask<Task>,
     pub warnings: Vec<Problem>,
-    /// The CUDA device for the tasks that can use one.
-    pub gpu: Option<usize>,
+    /// For the built-in tasks that can use a GPU.
+    pub device: Device,
     /// For each stage of the pipeline, its id.
     position: Vec<StageId>,
 }
@@ -78,7 +79,7 @@ impl Plan {
             stages: PerStage::default(),
             tasks: PerTask::default(),
             warnings: Vec::new(),
-            gpu: None,
+            device: Device::Cpu,
             position,
         };
         let mut usage = parameters::Usage::default();
@@ -112,7 +113,7 @@ impl Plan {
             Parameters::Known(job) => job.can_use_gpu(),
             Parameters::Deferred(..) => spec.command.is_none(),
         };
-        let own = usize::from(can_use_one && self.gpu.is_some());
+        let own = usize::from(can_use_one && self.device == Device::Cuda);
         spec.resources.gpus.max(own)
     }
 

@@ -1,14 +1,15 @@
 //! From a task and the results upstream to its key.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
 use serde_json::{Map, Value, json};
 
-use super::{Results, Sources, ask_version};
+use super::{Asker, Results, Sources};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
-use crate::load::kinds::disguise;
+use crate::load::kinds::{Command, Shell, disguise};
 use crate::load::{CommandSpec, Job, Node, StageSpec, Version};
 use crate::plan::{Parameters, TaskId};
 use crate::store::{FileIndex, Output};
@@ -18,15 +19,14 @@ pub struct Prepared {
     pub key: Hash,
     pub ingredients: Ingredients,
     pub job: Arc<Job>,
-    /// The CUDA device that it runs on.
-    pub gpu: Option<usize>,
+    pub device: Device,
 }
 
 /// What all the tasks of a command have in common.
 pub(super) struct Shared {
     sources: Arc<Sources>,
-    /// The variables of `env`, with their values disguised.
-    env: Value,
+    /// The command without a task's variables.
+    command: Command,
     /// The parameters that follow `cmd` and `variables` in a key.
     parameters: Ingredients,
     /// What its `versions` printed. They run when first needed.
@@ -37,18 +37,27 @@ impl Shared {
     pub fn of(spec: &StageSpec, command: &CommandSpec, index: &FileIndex) -> Result<Self> {
         let sources = Sources::of_command(command, index)?;
         let disguised = |(name, value): (&String, &Option<String>)| {
-            (name.clone(), json!(value.as_deref().map(disguise)))
+            (name.clone(), value.as_deref().map(disguise))
         };
-        let env = Value::Object(command.env.iter().map(disguised).collect());
+        let command = Command {
+            cmd: command.script.clone(),
+            shell: match spec.version {
+                Version::One => Shell::Sh,
+                Version::Two => Shell::Bash,
+            },
+            variables: BTreeMap::new(),
+            env: command.env.iter().map(disguised).collect(),
+            pass_env: command.pass_env.clone(),
+        };
         let mut parameters = Ingredients::default();
         parameters.add_parameters(&describe_files(&sources.files, spec.version));
-        parameters.add_parameters(&json!({"env": env}));
-        if spec.has_read_only_inputs() {
-            parameters.add_parameters(&json!({"read_only": true}));
+        parameters.add_parameters(&json!({"env": command.env}));
+        if spec.version == Version::Two {
+            parameters.add_parameters(&json!({"version": 2}));
         }
         Ok(Self {
             sources: Arc::new(sources),
-            env,
+            command,
             parameters,
             versions: OnceLock::new(),
         })
@@ -94,7 +103,7 @@ impl Results<'_> {
         Ok(Prepared {
             key: ingredients.key(),
             ingredients,
-            gpu: self.gpu(&job),
+            device: self.device(&job),
             job,
         })
     }
@@ -135,9 +144,11 @@ impl Results<'_> {
                 Ok(parameters.fill(sources.files.iter().map(|file| file.hash)))
             }
             Job::Command { variables } => {
-                let (command, shared) = self.command(task)?;
-                let all = json!({"cmd": command.script, "variables": variables, "env": shared.env});
-                Ok(all.to_string())
+                let command = Command {
+                    variables: variables.clone(),
+                    ..self.command(task)?.1.command.clone()
+                };
+                Ok(serde_json::to_string(&command)?)
             }
         }
     }
@@ -154,8 +165,7 @@ impl Results<'_> {
 
     fn ingredients(&self, task: TaskId, job: &Job) -> Result<Ingredients> {
         let kind = self.plan.spec_of(task).kind;
-        let device = self.gpu(job).map_or(Device::Cpu, |_| Device::Cuda);
-        let mut list = Ingredients::new(kind.name, kind.fingerprint(), device);
+        let mut list = Ingredients::new(kind.name, kind.fingerprint(), self.device(job));
         match job {
             Job::BuiltIn { .. } => {
                 list.add_parameters(&serde_json::from_str(&self.parameters(task, job)?)?);
@@ -164,19 +174,37 @@ impl Results<'_> {
                 let (command, shared) = self.command(task)?;
                 list.add_parameters(&json!({"cmd": command.script, "variables": variables}));
                 list.add_all(&shared.parameters);
-                let versions = shared.versions.get_or_init(|| self.ask_versions(command));
+                let versions = shared.versions.get_or_init(|| {
+                    let asked = self.ask_versions(task, command, shared);
+                    asked.map_err(|error| format!("{error:#}"))
+                });
                 list.add_all(versions.as_ref().map_err(|message| anyhow!("{message}"))?);
             }
         }
         Ok(list)
     }
 
-    fn ask_versions(&self, command: &CommandSpec) -> Result<Ingredients, String> {
-        let folder = &command.span.source.folder;
+    fn ask_versions(
+        &self,
+        task: TaskId,
+        command: &CommandSpec,
+        shared: &Shared,
+    ) -> Result<Ingredients> {
         let mut versions = Ingredients::default();
+        if command.versions.is_empty() {
+            return Ok(versions);
+        }
+        let names = shared.sources.files.iter().map(|file| file.name.clone());
+        let asker = Asker {
+            command: shared.command.clone(),
+            version: self.plan.spec_of(task).version,
+            folder: &command.span.source.folder,
+            files: names.zip(shared.sources.paths.iter().cloned()).collect(),
+            packages: None,
+            monitor: &self.store.monitor,
+        };
         for script in &command.versions {
-            let printed = ask_version(script, folder, &command.env, &self.store.monitor);
-            versions.add_version(script, &printed.map_err(|error| format!("{error:#}"))?);
+            versions.add_version(script, &asker.ask(script)?);
         }
         Ok(versions)
     }
@@ -191,7 +219,10 @@ impl Results<'_> {
         ))
     }
 
-    fn gpu(&self, job: &Job) -> Option<usize> {
-        self.plan.gpu.filter(|_| job.can_use_gpu())
+    fn device(&self, job: &Job) -> Device {
+        match job.can_use_gpu() {
+            true => self.plan.device,
+            false => Device::Cpu,
+        }
     }
 }

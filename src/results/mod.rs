@@ -17,10 +17,11 @@ pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
 pub use self::sources::{Sources, read_listing};
 pub use self::stored::Stored;
-pub use self::versions::ask_version;
+pub use self::versions::Asker;
+use crate::hash::Hash;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
 use crate::problem::Problem;
-use crate::store::{Blob, Damaged, Done, FileIndex, Record, Store};
+use crate::store::{Blob, Damaged, Done, FileIndex, Record, Store, TaskName, Variant};
 
 pub struct Results<'a> {
     pub plan: &'a Plan,
@@ -32,6 +33,7 @@ pub struct Results<'a> {
     commands: PerStage<Option<Result<keys::Shared, String>>>,
     parameter_files: sources::ParameterFiles,
     summaries: summary::Summaries,
+    variant: OnceLock<Hash>,
 }
 
 impl<'a> Results<'a> {
@@ -84,6 +86,7 @@ impl<'a> Results<'a> {
             index,
             parameter_files: Default::default(),
             summaries: Default::default(),
+            variant: OnceLock::new(),
         })
     }
 
@@ -115,6 +118,27 @@ impl<'a> Results<'a> {
             self.set(task, Arc::new(done));
         }
         Ok(())
+    }
+
+    /// This project, with this plan's `--profile` and `--set`.
+    pub fn variant(&self) -> Variant {
+        let project = self.plan.pipeline.identity();
+        self.store.variant(project, &self.plan.overrides)
+    }
+
+    /// Call it once the cache exists.
+    pub fn variant_id(&self) -> Hash {
+        *self.variant.get_or_init(|| self.variant().id())
+    }
+
+    pub fn name(&self, task: TaskId) -> TaskName {
+        let stage = &self.plan.stage_of(task).name;
+        let place = self.plan.place(task);
+        Hash::of_pieces([
+            self.variant_id().as_bytes(),
+            stage.as_bytes(),
+            place.as_bytes(),
+        ])
     }
 
     pub fn get(&self, task: TaskId) -> Option<&Arc<Done>> {

@@ -1,25 +1,128 @@
-//! What a command's `versions` print.
+//! What a command's `versions` print, when they see what the command will see.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
-use respline_stage::{Context, Snapshots};
+use fs_err as fs;
+use respline_stage::{Context, Packages, Setting, Snapshots, Stream, Workplace};
 
-use crate::load::kinds::tool_version;
+use crate::load::Version;
+use crate::load::kinds::Command;
 use crate::monitor::Monitor;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+const MAX_PRINTED_BYTES: usize = 1 << 20;
+/// They are asked on each run, so of very many files they see only those nearest the top.
+const MOST_FILES: usize = 10_000;
 
-pub fn ask_version(
-    script: &str,
-    folder: &Path,
-    env: &BTreeMap<String, Option<String>>,
-    monitor: &Monitor,
-) -> Result<String> {
-    let deadline = Instant::now() + TIME_LIMIT;
-    let context = Context::new(Snapshots::new(), monitor.interrupt.clone(), Some(deadline));
-    tool_version(script, folder, env, &context)
-        .with_context(|| format!("`{script}`, in its `versions`"))
+pub struct Asker<'a> {
+    /// Without variables, since one answer serves all the stage's tasks.
+    pub command: Command,
+    pub version: Version,
+    /// That of the pipeline file.
+    pub folder: &'a Path,
+    /// Each file's path for the command, and where it is.
+    pub files: Vec<(String, PathBuf)>,
+    pub packages: Option<Packages>,
+    pub monitor: &'a Monitor,
+}
+
+/// A scratch folder with links to the command's files.
+struct Linked {
+    scratch: PathBuf,
+    files: Vec<(String, PathBuf)>,
+    setting: Setting,
+    /// The folder around the working one, whose name is random.
+    root: Mutex<PathBuf>,
+    printed: Mutex<[Vec<u8>; 2]>,
+}
+
+impl Asker<'_> {
+    pub fn ask(&self, script: &str) -> Result<String> {
+        let in_scratch = self.run(script, None);
+        let answer = match self.version {
+            Version::One => self.ask_in_project(script, in_scratch.ok()),
+            Version::Two => in_scratch,
+        };
+        answer.with_context(|| format!("`{script}`, in its `versions`"))
+    }
+
+    /// Under version 1 a script may rely on the project's folder, as `git describe` does.
+    fn ask_in_project(&self, script: &str, in_scratch: Option<String>) -> Result<String> {
+        let in_project = self.run(script, Some(&Path::new(".").join(self.folder)))?;
+        let Some(in_scratch) = in_scratch.filter(|answer| *answer != in_project) else {
+            return Ok(in_project);
+        };
+        self.monitor.warn(&format!(
+            "`{script}` prints `{in_project}` in the project's folder, but `{in_scratch}` in the \
+             command's, and both are in the key; is a file missing from `files`?"
+        ));
+        Ok(format!("{in_project}\n{in_scratch}"))
+    }
+
+    fn run(&self, script: &str, folder: Option<&Path>) -> Result<String> {
+        let mut files = self.files.clone();
+        files.sort_by_key(|(name, _)| name.matches('/').count());
+        files.truncate(if folder.is_some() { 0 } else { MOST_FILES });
+        let linked = Arc::new(Linked {
+            scratch: std::path::absolute(std::env::temp_dir())?,
+            files,
+            setting: Setting {
+                packages: self.packages.clone(),
+                ..Setting::default()
+            },
+            root: Mutex::default(),
+            printed: Mutex::default(),
+        });
+        let deadline = Some(Instant::now() + TIME_LIMIT);
+        let context = Context::new(Snapshots::new(), self.monitor.interrupt.clone(), deadline);
+        self.command
+            .ask(script, folder, &context.at(linked.clone()))?;
+        Ok(linked.answer())
+    }
+}
+
+impl Linked {
+    fn answer(&self) -> String {
+        let printed = self.printed.lock().expect("copying cannot panic").concat();
+        let root = self.root.lock().expect("copying cannot panic");
+        let text = String::from_utf8_lossy(&printed);
+        text.trim_end()
+            .replace(&*root.to_string_lossy(), "<scratch>")
+    }
+}
+
+impl Workplace for Linked {
+    fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    fn file_names(&self) -> Vec<&str> {
+        Vec::from_iter(self.files.iter().map(|(name, _)| name.as_str()))
+    }
+
+    fn place_files(&self, folder: &Path) -> Result<()> {
+        let is_root = |path: &&Path| path.parent() == Some(&self.scratch);
+        let root = folder.ancestors().find(is_root).unwrap_or(folder);
+        *self.root.lock().expect("copying cannot panic") = root.to_owned();
+        for (name, file) in &self.files {
+            let link = folder.join(name);
+            fs::create_dir_all(link.with_file_name(""))?;
+            fs::os::unix::fs::symlink(std::path::absolute(file)?, link)?;
+        }
+        Ok(())
+    }
+
+    fn setting(&self) -> &Setting {
+        &self.setting
+    }
+
+    fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
+        let kept = &mut self.printed.lock().expect("copying cannot panic")[stream as usize];
+        kept.extend(bytes);
+        kept.drain(..kept.len().saturating_sub(MAX_PRINTED_BYTES));
+        Ok(())
+    }
 }

@@ -10,7 +10,7 @@ use super::publish::Publication;
 use crate::key::Device;
 use crate::plan::{Stage, TaskId};
 use crate::results::Results;
-use crate::store::{Journal, Keys, Ledger, Variant};
+use crate::store::{Journal, Keys, Ledger};
 
 /// Publishes the known results and records them. If nothing has changed it needs to write
 /// nothing, so a read-only cache serves a finished project.
@@ -24,7 +24,7 @@ pub fn conclude(results: &Results) -> Result<()> {
         update(results, |before| publish(results, before)).inspect_err(|_| {
             record_only(results).ok();
         })?;
-        results.store.put_pending(&variant(results), &[]).ok();
+        results.store.put_pending(&results.variant(), &[]).ok();
     }
     results.index.save();
     Ok(())
@@ -54,7 +54,7 @@ fn update(results: &Results, publish: impl FnOnce(&Journal) -> Result<Ledger>) -
     let uninterrupted = AtomicBool::new(false);
     let turn = store
         .prepare()
-        .and_then(|()| store.claim(variant(results).id(), &uninterrupted));
+        .and_then(|()| store.claim(results.variant().id(), &uninterrupted));
     let before = latest(results)?;
     let after = next(results, &before, publish(&before)?);
     if after != before
@@ -66,22 +66,15 @@ fn update(results: &Results, publish: impl FnOnce(&Journal) -> Result<Ledger>) -
     Ok(())
 }
 
-fn variant(results: &Results) -> Variant {
-    let plan = results.plan;
-    results
-        .store
-        .variant(plan.pipeline.identity(), &plan.overrides)
-}
-
 fn latest(results: &Results) -> Result<Journal> {
-    let variant = variant(results);
+    let variant = results.variant();
     let journal = results.store.journal(&variant, 0)?;
     Ok(journal.unwrap_or_else(|| Journal::empty(variant)))
 }
 
 fn next(results: &Results, before: &Journal, published: Ledger) -> Journal {
     let mut by_device = before.by_device.clone();
-    let device = results.plan.gpu.map_or(Device::Cpu, |_| Device::Cuda);
+    let device = results.plan.device;
     if device == Device::Cuda && by_device.is_empty() {
         by_device.insert(Device::Cpu, before.keys.clone());
     }
@@ -90,7 +83,7 @@ fn next(results: &Results, before: &Journal, published: Ledger) -> Journal {
         *own = keys(results, own);
     }
     Journal {
-        variant: variant(results),
+        variant: results.variant(),
         keys: keys(results, &before.keys),
         by_device,
         published,

@@ -15,7 +15,7 @@ use anyhow::{Result, bail};
 
 pub use self::conclude::{conclude, record_only};
 pub use self::scheduler::Round;
-use crate::execute::{Executor, Local, Machine, Report, Request, Supervisor};
+use crate::execute::{Executor, Gpus, Local, Machine, Report, Request, Supervisor};
 use crate::plan::{PerTask, Plan, TaskId, TaskSet};
 use crate::results::Results;
 use crate::store::{Damaged, Store};
@@ -29,8 +29,10 @@ pub struct Limits {
     pub jobs: usize,
     /// By default, most of what is free.
     pub memory: Option<u64>,
-    /// Tasks that may use the GPU at once.
-    pub gpu_slots: usize,
+    /// How many GPUs the running tasks may ask for together. By default, as many as there are.
+    pub gpu_slots: Option<usize>,
+    /// The place among the visible GPUs of the only one to use.
+    pub only_gpu: Option<usize>,
     pub scratch: Option<PathBuf>,
 }
 
@@ -166,6 +168,15 @@ fn drop_settled(
 
 impl Limits {
     pub fn machine(&self, store: &Arc<Store>) -> Result<Machine> {
-        Machine::new(store.clone(), self.jobs, self.scratch.clone())
+        Ok(Machine {
+            gpus: Gpus::new(self.only_gpu),
+            ..Machine::new(store.clone(), self.jobs, self.scratch.clone())?
+        })
+    }
+
+    /// A GPU that we cannot find may be of another make, so there is always one slot.
+    fn gpu_slots(&self) -> usize {
+        let one_for_each = || Gpus::new(self.only_gpu).count().max(1);
+        self.gpu_slots.unwrap_or_else(one_for_each)
     }
 }

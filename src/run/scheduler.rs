@@ -153,7 +153,7 @@ impl<'a> Round<'a> {
         let mut entries = plan.tasks.map(|_| None);
         for &task in self.tasks {
             let needs = Room {
-                threads: plan.spec_of(task).resources.threads,
+                threads: plan.spec_of(task).resources.threads(),
                 bytes: memory::expected(plan, task),
                 gpus: plan.gpus(task),
             };
@@ -168,10 +168,16 @@ impl<'a> Round<'a> {
                 },
             });
         }
+        // Counting the GPUs can take a second.
+        let needs_gpu = entries.iter().flatten().any(|entry| entry.needs.gpus > 0);
         let room = Room {
             threads: self.options.limits.jobs,
             bytes: self.budget,
-            gpus: self.options.limits.gpu_slots,
+            gpus: if needs_gpu {
+                self.options.limits.gpu_slots()
+            } else {
+                0
+            },
         };
         Queue::new(entries, room)
     }

@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -16,26 +16,42 @@ use crate::hash::Hash;
 /// The right to make one thing.
 pub struct Claim {
     path: PathBuf,
-    _file: File,
+    pub(super) file: File,
+    /// Whether the file stays, unlocked, for what it says.
+    pub(super) stays: bool,
+    /// Whether an earlier holder left something in the file.
+    pub(super) has_content: bool,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // `gc` removes it if this fails.
-        std::fs::remove_file(&self.path).ok();
+        if !self.stays {
+            // `gc` removes it if this fails.
+            std::fs::remove_file(&self.path).ok();
+        }
+        // A copy of the handle may outlive this.
+        self.file.unlock().ok();
     }
+}
+
+/// Whether a live process holds the claim at `path`.
+pub(super) fn is_claimed(path: &Path) -> bool {
+    let probed = File::open(path).map(|file| file.try_lock_shared());
+    matches!(probed, Ok(Err(TryLockError::WouldBlock)))
 }
 
 impl Store {
     /// Waits until no other process is making `what`.
     pub fn claim(&self, what: Hash, interrupt: &AtomicBool) -> Result<Claim> {
-        let path = self
-            .temporary_folder()
-            .join(format!("{TEMPORARY}{what}.lock"));
+        let name = format!("{TEMPORARY}{what}.lock");
+        self.claim_at(self.temporary_folder().join(name), interrupt)
+    }
+
+    pub(super) fn claim_at(&self, path: PathBuf, interrupt: &AtomicBool) -> Result<Claim> {
+        let mut options = fs_err::OpenOptions::new();
+        options.read(true).write(true).create(true);
         loop {
-            let file = fs_err::File::create(&path)
-                .context(CANNOT_WRITE)?
-                .into_file();
+            let file = options.open(&path).context(CANNOT_WRITE)?.into_file();
             while let Err(error) = file.try_lock() {
                 match error {
                     TryLockError::WouldBlock if interrupt.load(Relaxed) => {
@@ -49,8 +65,14 @@ impl Store {
             }
             // A holder removes the file as it lets go, and a lock on a removed file excludes
             // nobody.
-            if file.metadata()?.nlink() > 0 {
-                return Ok(Claim { path, _file: file });
+            let found = file.metadata()?;
+            if found.nlink() > 0 {
+                return Ok(Claim {
+                    path,
+                    file,
+                    stays: false,
+                    has_content: found.len() > 0,
+                });
             }
         }
     }

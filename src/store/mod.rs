@@ -4,12 +4,15 @@
 //! Files appear by rename, so a reader never sees half of one. Nothing is synced: what a power
 //! loss damages fails its hash or checksum, and is computed again.
 
+mod attempt;
 mod blobs;
 mod claims;
+mod failed;
 mod index;
 mod journal;
 mod loans;
 mod lockfile;
+mod log;
 mod record;
 mod remote;
 mod sealed;
@@ -29,12 +32,15 @@ use anyhow::{Context, Result, bail};
 use fs_err as fs;
 use tempfile::{NamedTempFile, TempPath};
 
+pub use self::attempt::{Attempt, HOST, Runner, Traces};
 pub use self::blobs::{Blob, Damaged};
+pub use self::failed::TaskName;
 pub use self::index::{FileIndex, Found};
 pub use self::journal::{Journal, Keys, Ledger, Origin, Published, Variant};
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked};
-pub use self::record::{Done, Log, Output, Provenance, Record};
+pub use self::log::Log;
+pub use self::record::{Done, Output, Provenance, Record};
 pub use self::remote::Remote;
 pub use self::sharing::Traffic;
 pub use self::survey::Shelf;
@@ -100,6 +106,7 @@ impl Store {
                 self.write(&self.root.join(name), text.as_bytes())?;
             }
         }
+        fs::create_dir_all(self.tasks_folder())?;
         self.write(&self.root.join("format"), format!("{FORMAT}\n").as_bytes())
     }
 

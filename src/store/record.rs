@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, sealed};
+use super::{Blob, Log, sealed};
 use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::label::{describe_axes, describe_task};
@@ -31,12 +31,6 @@ pub struct Output {
     pub size: u64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub executable: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Log {
-    pub stdout: String,
-    pub stderr: String,
 }
 
 /// The circumstances of a run. None of this is in its key.

@@ -180,6 +180,12 @@ impl Store {
         Ok(is_needed)
     }
 
+    /// The long logs of `record` that are in the cache. It is a result without them too.
+    pub fn logs_at_hand<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a Output> {
+        let logs = record.log.whole.iter();
+        logs.filter(|log| self.has_blob(log.blob()))
+    }
+
     /// Uploads a record unless `remote` has it. Call it once its blobs are there.
     pub fn push_record(&self, remote: &Remote, record: &Record) -> Result<bool> {
         let name = Shelf::Records.name(record.key);
@@ -205,7 +211,7 @@ impl Store {
         let mut written = HashSet::new();
         for record in records {
             let record = record?;
-            for output in &record.outputs {
+            for output in record.outputs.iter().chain(self.logs_at_hand(&record)) {
                 let name = Shelf::Blobs.name(output.hash);
                 if written.insert(name.clone()) {
                     let work = format!("archiving `{}`", output.name);

@@ -57,7 +57,7 @@ impl Store {
         named_by_hash(&self.index_folder())
     }
 
-    /// The files and folders that killed runs have left, and what has been set aside as damaged.
+    /// What killed runs and failed commands have left, and what has been set aside as damaged.
     pub fn litter(&self) -> Vec<PathBuf> {
         let mut paths = entries(&self.temporary_folder(), |kind| !kind.is_symlink());
         paths.retain(|path| {
@@ -65,6 +65,7 @@ impl Store {
             name.to_string_lossy().starts_with(TEMPORARY)
         });
         paths.extend(named_by_hash(&self.root.join("damaged")));
+        paths.extend(self.failed_folders());
         paths
     }
 }
@@ -78,7 +79,7 @@ pub(super) fn folders_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Sorted. A folder that cannot be listed counts as empty.
-fn entries(folder: &Path, is_wanted: fn(&FileType) -> bool) -> Vec<PathBuf> {
+pub(super) fn entries(folder: &Path, is_wanted: fn(&FileType) -> bool) -> Vec<PathBuf> {
     let listing = folder.read_dir().ok().filter(|_| !folder.is_symlink());
     let all = listing.into_iter().flatten().flatten();
     let wanted = all.filter(|entry| entry.file_type().is_ok_and(|kind| is_wanted(&kind)));

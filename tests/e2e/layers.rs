@@ -8,7 +8,7 @@ use crate::project::{files, repository};
 
 /// From the top down.
 const LAYERS: &str = "cli audit run execute results plan load store transport \
-                      key problem disk hash label monitor overrides";
+                      key problem disk clock hash label monitor overrides";
 const PRINTING: [&str; 6] = [
     "print",
     "println",

@@ -68,6 +68,8 @@ pub enum Event {
         warnings: Vec<String>,
     },
     Failed(String),
+    /// It reached its time limit, and has a checkpoint to go on from.
+    Paused,
     /// Its command failed and the job ends there. The job's state tells whether it lacked memory.
     Died(String),
     /// An input's blob is missing or damaged.

@@ -41,6 +41,7 @@ pub struct Needs {
     pub bytes: Option<u64>,
     pub time: Option<Duration>,
     pub gpus: usize,
+    pub grace: Option<Duration>,
 }
 
 impl Needs {
@@ -49,6 +50,7 @@ impl Needs {
         bytes: None,
         time: None,
         gpus: 0,
+        grace: None,
     };
 
     pub fn of(resources: Resources, cost: Cost) -> Self {
@@ -59,10 +61,11 @@ impl Needs {
             .saturating_mul(MODEST_BYTES / 4 * 5);
         let estimate = (cost.bytes > MODEST_BYTES).then_some(rounded);
         Self {
-            threads: resources.threads,
+            threads: resources.threads(),
             bytes: resources.memory.or(estimate),
             time: resources.time,
             gpus: resources.gpus,
+            grace: resources.grace,
         }
     }
 }
@@ -143,6 +146,7 @@ mod tests {
             bytes: Some(3 << 30),
             time: Some(Duration::from_secs(900)),
             gpus: 1,
+            grace: None,
         };
         assert_eq!(
             sizes(

@@ -38,8 +38,12 @@ pub struct Task {
     pub id: TaskId,
     pub action: Arc<Action>,
     pub needs: Needs,
-    /// How many of its jobs have ended without its result.
+    /// How many of its jobs have ended with nothing to show for it.
     pub losses: u64,
+    /// How many have ended with a newer checkpoint.
+    pub continuations: u64,
+    /// The stamp of its checkpoint before its latest job.
+    pub checkpoint: Hash,
 }
 
 /// An array with jobs that have not ended.
@@ -195,8 +199,10 @@ impl<'a> Driver<'a> {
             let task = Task {
                 id: request.task,
                 needs: Needs::of(request.action.resources, request.action.cost),
+                checkpoint: slurm.store.checkpoint_stamp(request.action.key),
                 action: request.action,
                 losses: 0,
+                continuations: 0,
             };
             match found.transpose() {
                 Some(found) => self.end(&task, found.map(Finished::cached)),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use respline_stage::Stopped;
 
 use super::array::{Event, confirm_damage};
 use super::client::{self, Listed, Obstacle, Queue};
@@ -17,6 +18,8 @@ use crate::store::{Log, Shelf};
 const LATENCY: Duration = Duration::from_secs(60);
 /// Of a lost job's log, in its task's error.
 const LAST_LINES: usize = 15;
+/// A task that saves checkpoints and never ends must not take jobs for ever.
+const MAX_CONTINUATIONS: u64 = 100;
 
 type Events = HashMap<Hash, Event>;
 
@@ -59,7 +62,7 @@ impl Driver<'_> {
     fn end_reported(&mut self, job: &mut Job, events: &Events, is_adopted: bool) -> Result<()> {
         let store = &self.slurm.store;
         let mut has_stopped = false;
-        for task in std::mem::take(&mut job.tasks) {
+        for mut task in std::mem::take(&mut job.tasks) {
             let key = task.action.key;
             let result = match events.get(&key) {
                 // Its record may show later than the event.
@@ -74,6 +77,17 @@ impl Driver<'_> {
                 Some(Event::Failed(message)) if !is_adopted => {
                     has_stopped = !self.slurm.keep_going;
                     Some(Err(anyhow!(message.clone())))
+                }
+                Some(Event::Paused) => {
+                    if self.goes_on(&mut task, "it reached its time limit") || is_adopted {
+                        self.waiting.push(task);
+                        continue;
+                    }
+                    Some(Err(anyhow!(
+                        "it {}, and either saved no newer checkpoint or has had {MAX_CONTINUATIONS} \
+                         more jobs",
+                        Stopped::OutOfTime
+                    )))
                 }
                 Some(Event::Died(_)) if !job.is_ending => {
                     job.is_ending = true;
@@ -250,6 +264,9 @@ impl Driver<'_> {
         if !loss.counts || (event.is_none() && !loss.events.is_empty()) {
             return Ok(None);
         }
+        if !loss.is_for_memory() && self.goes_on(task, &loss.describe()) {
+            return Ok(None);
+        }
         task.losses += 1;
         let could_help = !loss.is_for_memory() || task.needs.bytes.is_some();
         if task.losses > self.slurm.site.retries || !could_help {
@@ -261,13 +278,27 @@ impl Driver<'_> {
         Ok(None)
     }
 
+    /// Whether a task has got further in its last job, and so earns another.
+    fn goes_on(&self, task: &mut Task, ending: &str) -> bool {
+        let stamp = self.slurm.store.checkpoint_stamp(task.action.key);
+        let has_moved = std::mem::replace(&mut task.checkpoint, stamp) != stamp;
+        if !has_moved || task.continuations == MAX_CONTINUATIONS {
+            return false;
+        }
+        task.continuations += 1;
+        let name = task.action.provenance.describe();
+        self.monitor.note(&format!(
+            "{name}: {ending}; it goes on from its checkpoint in another job"
+        ));
+        true
+    }
+
     /// Keeps the job's log for `respline log`.
     fn give_up(&self, task: &Task, loss: &Loss) -> anyhow::Error {
         let ending = loss.describe();
-        let record = task.action.record(Log {
-            stdout: String::new(),
-            stderr: format!("{}error: {ending}\n", loss.log),
-        });
+        let mut log = Log::default();
+        log.remark(&format!("{}error: {ending}\n", loss.log));
+        let record = task.action.record(log);
         self.slurm.store.put_record(Shelf::Failures, &record).ok();
         let lines = Vec::from_iter(loss.log.lines());
         let advice = if loss.is_for_memory() {

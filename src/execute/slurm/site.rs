@@ -122,8 +122,18 @@ impl Site {
         flags.extend(needs.bytes.map(|bytes| self.memory_flag(bytes, needs)));
         if let Some(time) = needs.time {
             // The worker holds each task to its own limit, and needs a minute for itself.
-            let minutes = (time.as_secs_f64() * tasks as f64 / 60.0).ceil() + 1.0;
+            let each = time + needs.grace.unwrap_or_default();
+            let mut minutes = (each.as_secs_f64() * tasks as f64 / 60.0).ceil() + 1.0;
+            if needs.grace.is_some() {
+                // Slurm may send the signal below a minute early.
+                minutes += 1.0;
+            }
             flags.push(format!("--time={minutes}"));
+        }
+        if let Some(grace) = needs.grace {
+            // It goes to the worker alone, this long before the job's time is up.
+            let seconds = grace.as_secs_f64().ceil().min(u16::MAX.into());
+            flags.push(format!("--signal=B:TERM@{seconds}"));
         }
         if needs.gpus > 0 {
             flags.push(format!("--gpus={}", needs.gpus));
@@ -183,6 +193,7 @@ mod tests {
         bytes: Some(3 << 30),
         time: Some(Duration::from_secs(900)),
         gpus: 1,
+        grace: None,
     };
 
     fn site(flags: &str) -> Site {
@@ -197,6 +208,16 @@ mod tests {
     fn needs_become_flags() {
         let expected = "--cpus-per-task=4 --mem=3072M --time=31 --gpus=1";
         assert_eq!(site("").flags_for(NEEDS, 2).join(" "), expected);
+    }
+
+    #[test]
+    fn grace_asks_for_a_signal_and_for_the_time_to_heed_it() {
+        let needs = Needs {
+            grace: Some(Duration::from_secs(120)),
+            ..NEEDS
+        };
+        let flags = site("").flags_for(needs, 1).join(" ");
+        assert!(flags.contains("--time=19 --signal=B:TERM@120"), "{flags}");
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use respline_stage::Stopped;
 
 use super::array::{Build, Event, Folder, Manifest, read_json};
 use crate::execute::{Action, Finished, Machine};
@@ -29,15 +30,18 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
     );
     // A node may show a job more cores than it was given.
     let cores = std::env::var("SLURM_CPUS_PER_TASK").unwrap_or_default();
-    let machine = Machine::new(
-        Arc::new(store),
-        cores.parse().unwrap_or(1),
-        manifest.scratch,
-    )?;
+    let machine = Machine {
+        signal_delay: SIGNAL_DELAY,
+        ..Machine::new(
+            Arc::new(store),
+            cores.parse().unwrap_or(1),
+            manifest.scratch,
+        )?
+    };
     let monitor = &machine.store.monitor;
 
     let mut events = fs_err::File::create(folder.events(index))?;
-    for mut action in read_json::<Vec<Action>>(&folder.actions(index))? {
+    for action in read_json::<Vec<Action>>(&folder.actions(index))? {
         let key = action.key;
         let mut report = |event: &Event| {
             let line = serde_json::json!((key, event)).to_string() + "\n";
@@ -45,8 +49,6 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
         };
         report(&Event::Started)?;
         monitor.note(&format!("running {}", action.provenance.describe()));
-        // Slurm numbers a job's devices from 0.
-        action.gpu = action.gpu.map(|_| 0);
         let ends_job_if_failed = !manifest.keep_going && action.kind()?.is_command();
         let result = perform(&machine, action);
         if result.is_err() {
@@ -54,7 +56,15 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
             // Slurm signals a command too, and its death is then no failure of the task.
             monitor.proceed()?;
         }
-        let event = describe(result, ends_job_if_failed);
+        let event = match result {
+            Err(error)
+                if error.downcast_ref() == Some(&Stopped::OutOfTime)
+                    && machine.store.has_checkpoint(key) =>
+            {
+                Event::Paused
+            }
+            result => describe(result, ends_job_if_failed),
+        };
         report(&event)?;
         match event {
             Event::Died(_) => break,
@@ -66,7 +76,7 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
 }
 
 fn perform(machine: &Machine, action: Action) -> Result<Finished> {
-    action.check_versions(&machine.store.monitor)?;
+    machine.check_versions(&action)?;
     machine.perform(&Arc::new(action), None, &drop)
 }
 

@@ -1,5 +1,6 @@
 //! A command's folders, which hold only what it declares.
 
+use std::collections::HashSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
@@ -100,9 +101,22 @@ impl Scratch {
         Ok(folder)
     }
 
+    /// The files that the command has made in its working folder, other than tools' own.
+    pub fn strays(&self, workplace: &dyn Workplace) -> Vec<String> {
+        let placed: HashSet<_> = workplace.file_names().into_iter().collect();
+        let is_stray = |path: &str, may_be_folder: bool| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            let is_tools = name.starts_with('.') || name == "__pycache__";
+            // A link holds nothing that could be lost.
+            let is_link = may_be_folder && self.work.join(path).is_symlink();
+            !is_tools && !is_link && !placed.contains(path)
+        };
+        list_files(&self.work, is_stray).unwrap_or_default()
+    }
+
     /// The folders last as long as the outputs do.
     pub fn into_outputs(self) -> Result<Outputs> {
-        let names = list_files(self.out(), |_| true).context("cannot collect the outputs")?;
+        let names = list_files(self.out(), |_, _| true).context("cannot collect the outputs")?;
         Ok(Outputs::in_folder(self, names))
     }
 }

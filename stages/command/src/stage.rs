@@ -1,33 +1,34 @@
-//! What a command can see. All of it is in the key, except `PATH`.
+//! What a command can see. All of it is in the key, except `PATH`, `pass_env` and its share of the
+//! machine.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::path::Path;
+use std::process::{self, ExitStatus};
 
 use anyhow::{Context as _, Result, ensure};
-use respline_stage::{Context, Inputs, Outputs, Port, Stage};
+use respline_stage::{Context, Inputs, Outputs, Port, Stage, Stopped, Workplace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::process;
+use crate::failure::Failure;
+use crate::process::run;
 use crate::scratch::Scratch;
+use crate::shell::{Shell, bash};
+use crate::variables::{Variables, disguise};
 
-/// How much of its stderr a failed command's message shows.
-const LAST_LINES: usize = 15;
+/// Of the files that a warning is about.
+const MOST_NAMED: usize = 3;
 
-/// The engine assembles this from a stage's `cmd`, `with`, axes and `env`.
-#[derive(Serialize, Deserialize, JsonSchema)]
+/// The engine assembles this from a stage's keys and a task's axes.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Command {
-    cmd: String,
-    variables: BTreeMap<String, String>,
+    pub cmd: String,
+    pub shell: Shell,
+    pub variables: BTreeMap<String, String>,
     /// The variables to pass on, each with the [`disguise`] of the value that it must have.
-    env: BTreeMap<String, Option<String>>,
-}
-
-/// What stands for the value of an environment variable, which may be a secret, in any file.
-pub fn disguise(value: &str) -> String {
-    blake3::hash(value.as_bytes()).to_string()
+    pub env: BTreeMap<String, Option<String>>,
+    /// Those to pass on whatever their values.
+    pub pass_env: Vec<String>,
 }
 
 impl Stage for Command {
@@ -36,7 +37,61 @@ impl Stage for Command {
     const ANY_PORT: bool = true;
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let workplace = context.workplace().context("it was given no folder")?;
+        let workplace = workplace(context)?;
+        let mut shell = self.shell.running(&self.cmd);
+        let scratch = self.lay_out(&mut shell, inputs, workplace)?;
+        if let Err(mut error) = run(shell, context, workplace) {
+            if let Some(failure) = error.downcast_mut::<Failure>() {
+                failure.hints.extend(self.hint_at_home());
+            }
+            if error.downcast_ref() != Some(&Stopped::Interrupted) {
+                workplace.failed(scratch.work(), scratch.out());
+            }
+            return Err(error);
+        }
+        warn_of_strays(&scratch.strays(workplace), context);
+        scratch.into_outputs()
+    }
+}
+
+impl Command {
+    /// Runs one of its `versions` in its place, or with `folder` there.
+    pub fn ask(&self, script: &str, folder: Option<&Path>, context: &Context) -> Result<()> {
+        let workplace = workplace(context)?;
+        let mut shell = self.shell.running(script);
+        let _scratch = self.lay_out(&mut shell, &Inputs::new(), workplace)?;
+        if let Some(folder) = folder {
+            shell.current_dir(folder).env_remove("TMPDIR");
+            if !self.has_users_home() {
+                shell.env_remove("HOME");
+            }
+        }
+        run(shell, context, workplace)
+    }
+
+    /// Gives the user a shell in its place. `restore` is first given the working folder and `$out`.
+    pub fn enter(
+        &self,
+        inputs: &Inputs,
+        context: &Context,
+        restore: impl FnOnce(&Path, &Path) -> Result<()>,
+    ) -> Result<ExitStatus> {
+        let mut shell = bash();
+        let scratch = self.lay_out(&mut shell, inputs, workplace(context)?)?;
+        restore(scratch.work(), scratch.out())?;
+        shell.env("RESPLINE_CMD", &self.cmd);
+        shell.env("PS1", "(respline) $ ").env("HISTFILE", "");
+        shell.envs(std::env::var_os("TERM").map(|value| ("TERM", value)));
+        shell.status().context("cannot start bash")
+    }
+
+    /// Makes and fills the command's folders, and gives `shell` its variables.
+    fn lay_out(
+        &self,
+        shell: &mut process::Command,
+        inputs: &Inputs,
+        workplace: &dyn Workplace,
+    ) -> Result<Scratch> {
         let scratch = Scratch::new(workplace).with_context(|| {
             format!(
                 "cannot make a folder in `{}`",
@@ -44,32 +99,47 @@ impl Stage for Command {
             )
         })?;
         workplace.place_files(scratch.work())?;
-        let mut shell = process::shell(&self.cmd);
-        shell
-            .current_dir(scratch.work())
-            .env("out", scratch.out())
-            .env("HOME", scratch.home())
-            .env("TMPDIR", scratch.home())
-            .envs(self.passed_on()?)
-            .envs(&self.variables);
+
+        let setting = workplace.setting();
+        let mut variables = Variables::standard(&scratch, setting);
+        if let Some(folder) = workplace.checkpoint()? {
+            variables.set("checkpoint", folder);
+        }
+        if self.shell == Shell::Bash {
+            // Into a pipe, Python would otherwise print nothing until it ends.
+            variables.set("PYTHONUNBUFFERED", "1");
+        }
+        self.pass_on(&mut variables)?;
+        if let Some(packages) = &setting.packages {
+            variables.activate(packages, scratch.work())?;
+        }
+        for (name, value) in &self.variables {
+            variables.set(name, value);
+        }
         for port in inputs.ports() {
             let folder = scratch.add_input(port, inputs.get(port)?)?;
-            shell.env(port.replace('-', "_"), folder);
+            variables.set(&port.replace('-', "_"), folder);
         }
         workplace.seal();
-        let (status, [stdout, stderr]) = process::run(shell, context)?;
-        let ending = last_lines(&stderr);
-        context.set_printed([stdout, stderr]);
-        let status = status?;
-        ensure!(status.success(), Failure { status, ending });
-        scratch.into_outputs()
+        shell.current_dir(scratch.work());
+        shell.env_clear().envs(variables.0);
+        Ok(scratch)
     }
-}
 
-impl Command {
-    /// The values of `env`, from this process. On a cluster they may differ from the key's.
-    fn passed_on(&self) -> Result<Vec<(&str, String)>> {
-        let mut values = Vec::new();
+    fn has_users_home(&self) -> bool {
+        self.env.contains_key("HOME") || self.pass_env.iter().any(|name| name == "HOME")
+    }
+
+    fn hint_at_home(&self) -> Option<String> {
+        let hint = "its HOME was empty; if a tool needs yours, add `pass_env: [HOME]`";
+        (!self.has_users_home()).then(|| hint.to_owned())
+    }
+
+    /// The values come from this process. On a cluster those of `env` may differ from the key's.
+    fn pass_on(&self, variables: &mut Variables) -> Result<()> {
+        for name in &self.pass_env {
+            variables.pass_on(name);
+        }
         for (name, expected) in &self.env {
             let Some(expected) = expected else { continue };
             let value = std::env::var(name).unwrap_or_default();
@@ -77,38 +147,27 @@ impl Command {
                 disguise(&value) == *expected,
                 "the variable `{name}` has another value here than where the run began"
             );
-            values.push((name.as_str(), value));
+            variables.set(name, value);
         }
-        Ok(values)
+        Ok(())
     }
 }
 
-/// Each on a new line.
-fn last_lines(text: &str) -> String {
-    let lines = Vec::from_iter(text.lines().rev().take(LAST_LINES));
-    lines.iter().rev().map(|line| format!("\n{line}")).collect()
+fn workplace(context: &Context) -> Result<&dyn Workplace> {
+    context.workplace().context("it was given no folder")
 }
 
-#[derive(Debug)]
-struct Failure {
-    status: ExitStatus,
-    /// The last lines of its stderr.
-    ending: String,
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "the command ended with {}{}", self.status, self.ending)
+fn warn_of_strays(strays: &[String], context: &Context) {
+    if strays.is_empty() {
+        return;
     }
-}
-
-impl std::error::Error for Failure {}
-
-/// Whether `error` is that of a command that got SIGKILL, as one does that takes too much memory.
-pub fn was_killed(error: &anyhow::Error) -> bool {
-    const SIGKILL: i32 = 9;
-    error.downcast_ref().is_some_and(|Failure { status, .. }| {
-        // A shell reports a child's signal as 128 more.
-        status.signal() == Some(SIGKILL) || status.code() == Some(128 + SIGKILL)
-    })
+    let named = strays.iter().take(MOST_NAMED);
+    let mut names = Vec::from_iter(named.map(|name| format!("`{name}`"))).join(", ");
+    if strays.len() > MOST_NAMED {
+        names += &format!(" and {} more", strays.len() - MOST_NAMED);
+    }
+    context.warn(format!(
+        "it left {names} outside `$out`, where nothing is kept; write results to `$out`, and \
+         temporary files to `$TMPDIR`"
+    ));
 }

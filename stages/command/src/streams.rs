@@ -1,93 +1,88 @@
-//! Keeps the end of what a command prints.
+//! Passes on what a command prints, and keeps the end of it for a message.
 
 use std::collections::VecDeque;
 use std::io::{PipeReader, Read};
 use std::time::Duration;
 
 use anyhow::Result;
+use respline_stage::{Stream, Workplace};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, ioctl_fionread};
 
-/// A log keeps this much of each stream.
-const LOG_BYTES: usize = 1 << 20;
+const ENDING_BYTES: usize = 8 << 10;
 
-pub struct Streams([Stream; 2]);
-
-struct Stream {
-    /// Until all who write to it have closed it.
-    pipe: Option<PipeReader>,
-    kept: VecDeque<u8>,
-    skipped: usize,
+pub struct Streams<'a> {
+    pipes: [Pipe; 2],
+    workplace: &'a dyn Workplace,
 }
 
-impl Streams {
-    pub fn new(pipes: [PipeReader; 2]) -> Self {
-        Self(pipes.map(|pipe| Stream {
-            pipe: Some(pipe),
-            kept: VecDeque::new(),
-            skipped: 0,
-        }))
+struct Pipe {
+    stream: Stream,
+    /// Until all who write to it have closed it.
+    reader: Option<PipeReader>,
+    ending: VecDeque<u8>,
+}
+
+impl<'a> Streams<'a> {
+    pub fn new(stdout: PipeReader, stderr: PipeReader, workplace: &'a dyn Workplace) -> Self {
+        let pipe = |(stream, reader)| Pipe {
+            stream,
+            reader: Some(reader),
+            ending: VecDeque::new(),
+        };
+        Self {
+            pipes: [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].map(pipe),
+            workplace,
+        }
     }
 
     pub fn are_open(&self) -> bool {
-        self.0.iter().any(|stream| stream.pipe.is_some())
+        self.pipes.iter().any(|pipe| pipe.reader.is_some())
     }
 
     /// Waits until a pipe is written to or closed, for no longer than `limit`, and takes what is in
     /// them.
     pub fn listen(&mut self, limit: Duration) -> Result<()> {
-        let pipes = self.0.iter().flat_map(|stream| &stream.pipe);
-        let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+        let readers = self.pipes.iter().flat_map(|pipe| &pipe.reader);
+        let mut polled = Vec::from_iter(readers.map(|reader| PollFd::new(reader, PollFlags::IN)));
         match poll(&mut polled, Some(&limit.try_into()?)) {
             Err(Errno::INTR) => return Ok(()),
             count => count?,
         };
-        let stirred: Vec<_> = polled
-            .iter()
-            .map(|pipe| !pipe.revents().is_empty())
-            .collect();
-        for (stream, stirred) in self
-            .0
-            .iter_mut()
-            .filter(|stream| stream.pipe.is_some())
-            .zip(stirred)
-        {
-            if stirred && stream.take_waiting()? == 0 {
-                stream.pipe = None;
+        let stirred = Vec::from_iter(polled.iter().map(|reader| !reader.revents().is_empty()));
+        let open = self.pipes.iter_mut().filter(|pipe| pipe.reader.is_some());
+        for (pipe, stirred) in open.zip(stirred) {
+            if stirred {
+                pipe.take_waiting(self.workplace)?;
             }
         }
         Ok(())
     }
 
+    /// The ends of stdout and stderr.
     pub fn finish(mut self) -> Result<[String; 2]> {
-        self.listen(Duration::ZERO)?;
-        Ok(self.0.map(
-            |Stream {
-                 mut kept, skipped, ..
-             }| {
-                let note = if skipped > 0 {
-                    format!("[{skipped} earlier bytes are left out]\n")
-                } else {
-                    String::new()
-                };
-                note + String::from_utf8_lossy(kept.make_contiguous()).as_ref()
-            },
-        ))
+        if self.are_open() {
+            self.listen(Duration::ZERO)?;
+        }
+        let text = |mut pipe: Pipe| String::from_utf8_lossy(pipe.ending.make_contiguous()).into();
+        Ok(self.pipes.map(text))
     }
 }
 
-impl Stream {
-    fn take_waiting(&mut self) -> Result<usize> {
-        let Some(pipe) = &mut self.pipe else {
-            return Ok(0);
+impl Pipe {
+    fn take_waiting(&mut self, workplace: &dyn Workplace) -> Result<()> {
+        let Some(reader) = &mut self.reader else {
+            return Ok(());
         };
-        let mut bytes = vec![0; ioctl_fionread(&*pipe)?.try_into()?];
-        pipe.read_exact(&mut bytes)?;
-        self.kept.extend(&bytes);
-        self.skipped += self
-            .kept
-            .drain(..self.kept.len().saturating_sub(LOG_BYTES))
-            .len();
-        Ok(bytes.len())
+        let mut bytes = vec![0; ioctl_fionread(&*reader)?.try_into()?];
+        if bytes.is_empty() {
+            self.reader = None;
+            return Ok(());
+        }
+        reader.read_exact(&mut bytes)?;
+        self.ending.extend(&bytes);
+        self.ending
+            .drain(..self.ending.len().saturating_sub(ENDING_BYTES));
+        workplace.print(self.stream, &bytes)
     }
 }

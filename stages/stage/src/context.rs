@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::{Allowance, File, NeedsMemory, Workplace};
@@ -29,7 +30,6 @@ pub struct Context {
     deadline: Option<Instant>,
     progress: AtomicU64,
     log: Mutex<Vec<String>>,
-    printed: OnceLock<[String; 2]>,
 }
 
 /// The cores of a run, which its tasks share.
@@ -73,6 +73,12 @@ impl Context {
 
     pub fn workplace(&self) -> Option<&dyn Workplace> {
         self.workplace.as_deref()
+    }
+
+    /// A folder that outlasts a failure or an interrupt, and is removed once the task succeeds.
+    /// Going on from what it holds must give the same result as starting afresh.
+    pub fn checkpoint(&self) -> anyhow::Result<Option<PathBuf>> {
+        self.workplace().map_or(Ok(None), Workplace::checkpoint)
     }
 
     /// Call it before taking about `bytes` of memory that [`cost`](crate::Stage::cost) could not
@@ -137,15 +143,6 @@ impl Context {
             .lock()
             .expect("pushing cannot panic")
             .push(message.into());
-    }
-
-    /// Keeps the stdout and stderr of a program that the task ran.
-    pub fn set_printed(&self, streams: [String; 2]) {
-        self.printed.get_or_init(|| streams);
-    }
-
-    pub fn printed(&self) -> [String; 2] {
-        self.printed.get().cloned().unwrap_or_default()
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -50,10 +50,13 @@ fn fit(name: String) -> String {
     }
 }
 
-/// The sorted paths, from `root`, of the files under it and under the folders that `enter` allows.
-/// Links are followed.
-pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<String>> {
-    let (mut files, mut folders, mut entries) = (Vec::new(), vec![String::new()], 0);
+/// The sorted paths, from `root`, of the files under it. Links are followed.
+///
+/// `is_wanted` gets each entry's path from `root`, and whether it may be a folder.
+pub fn list_files(root: &Path, is_wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<String>> {
+    let mut files = Vec::new();
+    let mut folders = vec![String::new()];
+    let mut entries = 0;
     while let Some(folder) = folders.pop() {
         ensure!(
             folder.matches('/').count() <= MAX_DEPTH,
@@ -75,6 +78,9 @@ pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<Stri
                 "there are more files than the limit of {MAX_ENTRIES}"
             );
             let mut kind = entry.file_type()?;
+            if !is_wanted(&name, !kind.is_file()) {
+                continue;
+            }
             if kind.is_symlink() {
                 let target = entry.path().metadata();
                 kind = target
@@ -83,10 +89,10 @@ pub fn list_files(root: &Path, enter: impl Fn(&Path) -> bool) -> Result<Vec<Stri
             }
             if kind.is_file() {
                 files.push(name);
-            } else if !kind.is_dir() {
-                bail!("`{name}` is neither a file nor a folder");
-            } else if enter(&entry.path()) {
+            } else if kind.is_dir() {
                 folders.push(name + "/");
+            } else {
+                bail!("`{name}` is neither a file nor a folder");
             }
         }
     }

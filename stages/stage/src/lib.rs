@@ -29,7 +29,7 @@ pub use table::{
     Cell, Column, Decimal, Direction, Groups, Matcher, Number, Partners, Reader, Reading, Rows,
     Source, Table, power_of_ten,
 };
-pub use workplace::Workplace;
+pub use workplace::{Packages, Setting, Stream, Workplace};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

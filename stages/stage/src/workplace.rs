@@ -1,6 +1,8 @@
-//! What a stage that runs a program needs in order to lay out its folders.
+//! What a running task is given besides its inputs: folders, a share of the machine and a log.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -9,10 +11,14 @@ pub trait Workplace: Send + Sync {
     fn scratch(&self) -> &Path;
 
     /// The folder under which the project's files must be placed, if not in `scratch`.
-    fn folder_for_files(&self) -> Option<&Path>;
+    fn folder_for_files(&self) -> Option<&Path> {
+        None
+    }
 
     /// The folder under which the inputs must be placed, if not in `scratch`.
-    fn folder_for_inputs(&self) -> Option<&Path>;
+    fn folder_for_inputs(&self) -> Option<&Path> {
+        None
+    }
 
     /// The relative paths of the project's files that the task declared.
     fn file_names(&self) -> Vec<&str>;
@@ -20,6 +26,60 @@ pub trait Workplace: Send + Sync {
     /// Puts those files at their paths from `folder`.
     fn place_files(&self, folder: &Path) -> Result<()>;
 
+    fn setting(&self) -> &Setting;
+
+    /// A folder with whatever the task's earlier tries left in it.
+    fn checkpoint(&self) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
     /// Call it when everything is placed, before the program starts.
-    fn seal(&self);
+    fn seal(&self) {}
+
+    /// Call it with the program's process group.
+    fn started(&self, _group: u32) {}
+
+    /// Takes what the program has just printed.
+    fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()>;
+
+    /// Offers the folders of a program that has failed, which may be moved away.
+    fn failed(&self, _work: &Path, _out: &Path) {}
+}
+
+/// What a program is told of the machine that it runs on.
+#[derive(Clone, Default)]
+pub struct Setting {
+    pub threads: Option<usize>,
+    /// The devices that it may use, as `CUDA_VISIBLE_DEVICES` lists them.
+    pub gpus: Option<String>,
+    /// The time between SIGTERM and SIGKILL.
+    pub grace: Duration,
+    pub packages: Option<Packages>,
+}
+
+/// An installed set of packages.
+#[derive(Clone, Default)]
+pub struct Packages {
+    /// The folder with their programs.
+    pub programs: PathBuf,
+    pub variables: BTreeMap<String, String>,
+    /// The project's own Python packages, from the working folder.
+    pub local: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    pub const BOTH: [Self; 2] = [Self::Stdout, Self::Stderr];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stdout => "stdout",
+            Self::Stderr => "stderr",
+        }
+    }
 }

@@ -1,0 +1,62 @@
+//! The folders of commands that failed, kept for `respline shell`.
+//!
+//! They are filed by task and not only by key, so that one goes when the mended task succeeds.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fs_err as fs;
+
+use super::survey::folders_in;
+use super::{FORMAT, Store};
+use crate::disk::{copy_tree, move_tree};
+use crate::hash::Hash;
+
+/// It stands for a project, its params, a stage and that stage's axes, whatever else is edited.
+pub type TaskName = Hash;
+
+impl Store {
+    /// Takes over a command's working folder and its `$out`, in place of those of an earlier failure.
+    pub fn keep_failed(&self, task: TaskName, key: Hash, work: &Path, out: &Path) -> Result<()> {
+        self.forget_failed(task);
+        let folder = self.failed_folder(task, key);
+        fs::create_dir_all(&folder)?;
+        let moved = move_tree(work, &folder.join("work"))
+            .and_then(|()| move_tree(out, &folder.join("out")));
+        Ok(moved.inspect_err(|_| self.forget_failed(task))?)
+    }
+
+    /// Copies them back. Returns whether there were any.
+    pub fn restore_failed(
+        &self,
+        task: TaskName,
+        key: Hash,
+        work: &Path,
+        out: &Path,
+    ) -> Result<bool> {
+        let folder = self.failed_folder(task, key);
+        if !folder.exists() {
+            return Ok(false);
+        }
+        copy_tree(&folder.join("work"), work)?;
+        copy_tree(&folder.join("out"), out)?;
+        Ok(true)
+    }
+
+    pub fn forget_failed(&self, task: TaskName) {
+        // `gc` removes it if this fails.
+        std::fs::remove_dir_all(self.all_failed().join(task.to_string())).ok();
+    }
+
+    pub(super) fn failed_folders(&self) -> Vec<PathBuf> {
+        folders_in(&self.all_failed())
+    }
+
+    fn failed_folder(&self, task: TaskName, key: Hash) -> PathBuf {
+        self.all_failed().join(format!("{task}/{key}"))
+    }
+
+    fn all_failed(&self) -> PathBuf {
+        self.root.join(format!("v{FORMAT}/failed"))
+    }
+}
