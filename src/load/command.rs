@@ -1,18 +1,14 @@
 //! The keys that only a `cmd` stage has.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
 
-use respline_stage::list_files;
-
-use super::files::check_ordinary;
 use super::kinds::{GPUS, RESERVED_VARIABLES};
-use super::{Entry, InputSpec, Node, Value};
+use super::{Entry, FileList, InputSpec, Node, Value};
 use crate::problem::{Problem, Span};
 
 pub struct CommandSpec {
     pub script: String,
-    pub files: Vec<FileEntry>,
+    pub files: FileList,
     /// The variables that `env` names, with their values now.
     pub env: BTreeMap<String, Option<String>>,
     /// The variables that it sees, and that are not in its key.
@@ -24,13 +20,6 @@ pub struct CommandSpec {
     pub span: Span,
     /// The variables that are taken before any parameter, and by what.
     taken: BTreeMap<String, &'static str>,
-}
-
-/// A file or a folder in `files`.
-pub struct FileEntry {
-    /// From the folder of the file that names it.
-    path: PathBuf,
-    pub span: Span,
 }
 
 /// The keys that only a command may have, with their params filled in.
@@ -60,7 +49,7 @@ impl CommandSpec {
         };
         let mut spec = Self {
             script,
-            files: parse_each(&declared.files, FileEntry::parse)?,
+            files: FileList::parse(declared.files.as_ref().map_or(&[], Node::items))?,
             env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
             pass_env: parse_each(&declared.pass_env, variable_name)?,
             names_gpus: false,
@@ -124,60 +113,6 @@ impl CommandSpec {
             Some(other) => Err(set_twice(&variable, span, other, setter)),
             None => Ok(variable),
         }
-    }
-}
-
-impl FileEntry {
-    fn parse(node: &Node) -> Result<Self, Problem> {
-        let text = node.text()?;
-        let parts = Path::new(&text).components();
-        let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
-        let mut rest = path
-            .components()
-            .skip_while(|part| *part == Component::ParentDir);
-        if !rest.all(|part| matches!(part, Component::Normal(_))) {
-            let message = "a path in `files` must be relative, with any `..` at its start";
-            return Err(Problem::at(&node.span, message));
-        }
-        let entry = Self {
-            path,
-            span: node.span.clone(),
-        };
-        if !entry.is_folder() {
-            check_ordinary(&entry.location()).map_err(|why| Problem::at(&node.span, why))?;
-        }
-        Ok(entry)
-    }
-
-    /// Each file that it names: its path for the command, and its path for us.
-    pub fn expand(&self) -> Result<Vec<(String, PathBuf)>, Problem> {
-        let both = |path: &Path| {
-            let name = path.to_string_lossy().into_owned();
-            (name, self.span.source.folder.join(path))
-        };
-        if !self.is_folder() {
-            return Ok(vec![both(&self.path)]);
-        }
-        // Caches and version control change with every run, and are nobody's input.
-        let enter = |name: &str, _| {
-            let folder = self.location().join(name);
-            !folder.ends_with(".git") && !folder.join("CACHEDIR.TAG").exists()
-        };
-        let names = list_files(&Path::new(".").join(self.location()), enter)
-            .map_err(|error| Problem::at(&self.span, format!("{error:#}")))?;
-        Ok(names
-            .iter()
-            .map(|name| both(&self.path.join(name)))
-            .collect())
-    }
-
-    /// Where the file or folder is.
-    pub fn location(&self) -> PathBuf {
-        self.span.source.folder.join(&self.path)
-    }
-
-    fn is_folder(&self) -> bool {
-        Path::new(".").join(self.location()).is_dir()
     }
 }
 

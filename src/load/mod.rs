@@ -1,7 +1,9 @@
 //! Reads a pipeline's files, and applies the profile and `--set`.
 
 mod command;
+mod file_list;
 mod files;
+mod glob;
 mod input;
 mod job;
 pub mod kinds;
@@ -22,6 +24,7 @@ use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
 pub use self::command::CommandSpec;
+pub use self::file_list::{FileEntry, FileList};
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};
 pub use self::node::{Entry, Node, Value, check_identifier};

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{File, Node, yaml};
+use super::{File, Node, Value, yaml};
 use crate::overrides::Overrides;
 use crate::problem::{Problem, Span};
 
@@ -130,6 +130,20 @@ impl<'a> Scope<'a> {
     /// `ports`, stays.
     pub fn resolve(&self, node: &Node, axes: &[&str], ports: &[&str]) -> Result<Node, Problem> {
         self.expand(node, axes, ports, &mut Vec::new(), &mut 0)
+    }
+
+    /// Like [`resolve`](Self::resolve), for a list of paths. An entry `$name` is left for an axis
+    /// to fill, unless it can mean a param.
+    pub fn resolve_paths(&self, node: &Node) -> Result<Node, Problem> {
+        let is_whole_list = !matches!(node.value, Value::List(_));
+        let is_param = |name: &str| {
+            let value = self.get(name).map(|param| &param.value);
+            value.is_some_and(|value| {
+                is_whole_list || !matches!(value, Value::List(_) | Value::Map(_))
+            })
+        };
+        let axes = Vec::from_iter(node.references().filter(|name| !is_param(name)));
+        self.resolve(node, &axes, &[])
     }
 
     fn expand(

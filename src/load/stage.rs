@@ -59,9 +59,8 @@ impl StageSpec {
             "resources",
             "title",
         ];
-        let [uses, cmd, with, matrix, rest @ ..] = entry.value.fields(keys)?;
+        let [uses, cmd, with, matrix, files, rest @ ..] = entry.value.fields(keys)?;
         let [
-            files,
             env,
             pass_env,
             versions,
@@ -80,7 +79,7 @@ impl StageSpec {
         ports.sort_by(|a, b| a.name.cmp(&b.name));
 
         let declared = Declared {
-            files: files?,
+            files: files.map(|node| scope.resolve_paths(node)).transpose()?,
             env: env?,
             pass_env: pass_env?,
             versions: versions?,

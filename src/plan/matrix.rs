@@ -1,12 +1,13 @@
 //! The axes that a stage declares.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
 use super::{Axis, MAX_TASKS, too_many_tasks};
-use crate::load::{Entry, Node, Scope, Value, check_identifier};
+use crate::load::{Entry, FileEntry, FileList, Node, Scope, Value, check_identifier};
 use crate::problem::Problem;
 
 pub struct Declared {
@@ -36,6 +37,9 @@ impl Declared {
             _ => scope.resolve(&entry.value, &[], &[])?,
         };
         let (labels, bundles) = match &node.value {
+            Value::Map(_) if let Some(patterns) = glob_of(&node) => {
+                (matches(patterns)?, Vec::new())
+            }
             Value::Map(entries) => {
                 let bundles = entries
                     .iter()
@@ -81,6 +85,31 @@ impl Declared {
             bundles,
         })
     }
+}
+
+/// The patterns of `{glob: …}`. A bundle with that label would be a map.
+fn glob_of(node: &Node) -> Option<&Node> {
+    let patterns = node.get("glob")?;
+    let is_alone = node.entries().is_ok_and(|entries| entries.len() == 1);
+    (is_alone && patterns.entries().is_err()).then_some(patterns)
+}
+
+/// The paths that `patterns` match, in order.
+fn matches(patterns: &Node) -> Result<Vec<Node>, Problem> {
+    let list = FileList::parse(patterns.items())?;
+    if let Some((_, span)) = list.axes.first() {
+        return Err(Problem::at(
+            span,
+            "a pattern cannot come from an axis or an input",
+        ));
+    }
+    let mut paths = BTreeMap::new();
+    for FileEntry { path, span } in &list.entries {
+        let not_text = || Problem::at(span, format!("the name {path:?} is not UTF-8"));
+        paths.insert(path.to_str().ok_or_else(not_text)?, span);
+    }
+    let label = |(path, span): (&str, _)| Node::scalar(path.into(), span);
+    Ok(paths.into_iter().map(label).collect())
 }
 
 /// The items of a list, the numbers of a half-open range `a..b`, or a lone value.

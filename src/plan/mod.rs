@@ -5,6 +5,7 @@ mod ids;
 mod join;
 mod matrix;
 mod parameters;
+mod pitfalls;
 mod port;
 mod stage;
 mod target;
@@ -23,7 +24,7 @@ pub use self::port::{Port, Row};
 pub use self::target::Target;
 use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
-use crate::load::{Pipeline, StageSpec};
+use crate::load::{FileEntry, Pipeline, StageSpec};
 use crate::overrides::Overrides;
 use crate::problem::{Problem, Span};
 
@@ -63,6 +64,8 @@ pub struct Task {
     /// For each of the stage's ports, which of that port's groups it receives.
     pub groups: Vec<usize>,
     pub parameters: Parameters,
+    /// Those of a command's `files` that its axes name.
+    pub files: Vec<FileEntry>,
 }
 
 impl Plan {

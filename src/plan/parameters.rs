@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use respline_stage::{Cell, Cost};
 
-use super::Axis;
 use super::axes::index_of;
 use super::matrix::Declared;
+use super::{Axis, pitfalls};
 use crate::load::kinds::Kind;
-use crate::load::{Entry, Job, Node, StageSpec, Value};
+use crate::load::{Entry, Job, Node, StageSpec, Value, Version};
 use crate::problem::{Problem, Span};
 
 #[derive(Clone)]
@@ -87,6 +87,19 @@ impl<'a> Builder<'a> {
             .map(str::to_owned)
             .collect();
         usage.referenced.extend(references.iter().cloned());
+        if let Some(command) = &spec.command {
+            usage
+                .warnings
+                .extend(pitfalls::hidden_failures(command, spec.version));
+            let labels = axes.iter().flat_map(|axis| axis.values.iter());
+            let entries = with.entries()?.iter().chain(bundled());
+            let values =
+                entries.filter_map(|entry| Some((entry.value.cell().ok()?, &entry.value.span)));
+            usage.check_spellings(labels.chain(values));
+            usage
+                .referenced
+                .extend(command.files.axes.iter().map(|(name, _)| name.clone()));
+        }
 
         let mut setters = HashMap::new();
         for declared in own {
@@ -120,9 +133,12 @@ impl<'a> Builder<'a> {
                 ));
             }
             if spec.command.is_none() && by_name.is_none() && declared.bundles.is_empty() {
-                usage
-                    .idle
-                    .push((name.clone(), declared.key.span.clone(), spec.kind));
+                usage.idle.push(Idle {
+                    name: name.clone(),
+                    span: declared.key.span.clone(),
+                    kind: spec.kind,
+                    version: spec.version,
+                });
             }
         }
         // An axis that `with` places itself, as in `stop: {loss: $loss}`, does not also set its
@@ -237,21 +253,37 @@ fn without_references(node: &Node) -> Option<Node> {
     }
 }
 
-/// Finds axes that set nothing. Their tasks would all be the same, which is seldom what was meant.
+/// Collects warnings, and finds axes that set nothing. Their tasks would all be the same, which is
+/// seldom what was meant.
 #[derive(Default)]
 pub struct Usage {
-    idle: Vec<(String, Span, &'static Kind)>,
+    idle: Vec<Idle>,
     referenced: HashSet<String>,
+    warnings: Vec<Problem>,
+    /// The file and the place of each number that a warning is about.
+    misspelt: HashSet<(String, usize)>,
+}
+
+/// An axis of a built-in stage that is none of its parameters.
+struct Idle {
+    name: String,
+    span: Span,
+    kind: &'static Kind,
+    version: Version,
 }
 
 impl Usage {
-    /// Returns warnings, or fails if such an axis looks like a misspelt parameter.
-    pub fn check(self) -> Result<Vec<Problem>, Problem> {
-        let mut warnings = Vec::new();
-        for (name, span, kind) in self
-            .idle
-            .iter()
-            .filter(|(name, ..)| !self.referenced.contains(name))
+    /// Returns the warnings. Under version 2 an axis that sets nothing is an error, as it always is
+    /// if it looks like a misspelt parameter.
+    pub fn check(mut self) -> Result<Vec<Problem>, Problem> {
+        self.idle
+            .retain(|axis| !self.referenced.contains(&axis.name));
+        for Idle {
+            name,
+            span,
+            kind,
+            version,
+        } in &self.idle
         {
             let known = kind.parameters();
             if respline_stage::nearest(name, &known).is_some() {
@@ -262,8 +294,23 @@ impl Usage {
                  so it changes nothing",
                 kind.name
             );
-            warnings.push(Problem::at(span, message));
+            match version {
+                Version::One => self.warnings.push(Problem::at(span, message)),
+                Version::Two => return Err(Problem::at(span, message)),
+            }
         }
-        Ok(warnings)
+        Ok(self.warnings)
+    }
+
+    fn check_spellings<'a>(&mut self, values: impl Iterator<Item = (&'a Cell, &'a Span)>) {
+        for (value, span) in values {
+            if let Some(warning) = pitfalls::changed_spelling(value, span)
+                && self
+                    .misspelt
+                    .insert((span.source.name.clone(), span.bytes.start))
+            {
+                self.warnings.push(warning);
+            }
+        }
     }
 }

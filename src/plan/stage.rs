@@ -6,8 +6,8 @@ use super::matrix::Declared;
 use super::parameters::{Builder, Usage};
 use super::port::{Frame, gathered};
 use super::{Axis, MAX_TASKS, Plan, Port, Stage, Task, TaskRange, too_many_tasks};
-use crate::load::{Scope, StageSpec};
-use crate::problem::Problem;
+use crate::load::{FileEntry, Scope, StageSpec};
+use crate::problem::{Problem, Span};
 
 /// `index` counts the pipeline's stages, and `plan` already holds those upstream of it.
 pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<Task>), Problem> {
@@ -77,8 +77,11 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             .collect::<Vec<_>>()
     });
 
+    let file_axes = file_axes(spec, &axes)?;
     let task = |Combination { labels, groups }| {
+        let file = |&(slot, span): &(usize, &Span)| FileEntry::new(&labels[slot].to_string(), span);
         Ok(Task {
+            files: file_axes.iter().map(file).collect::<Result<_, _>>()?,
             stage: plan.stages.next_id(),
             parameters: builder.build(&labels)?,
             labels,
@@ -111,6 +114,21 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         },
         tasks,
     ))
+}
+
+/// The places among `axes` of those that a command's `files` name.
+fn file_axes<'a>(spec: &'a StageSpec, axes: &[Axis]) -> Result<Vec<(usize, &'a Span)>, Problem> {
+    let named = spec.command.iter().flat_map(|command| &command.files.axes);
+    let find = |(name, span): &'a (String, Span)| match index_of(axes, name) {
+        Some(slot) => Ok((slot, span)),
+        None => Err(Problem::unknown(
+            Some(span),
+            "param or axis",
+            name,
+            &names(axes),
+        )),
+    };
+    named.map(find).collect()
 }
 
 /// The stage's ports, and the axes that it inherits through them.

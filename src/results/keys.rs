@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, anyhow};
 use serde_json::{Map, Value, json};
 
+use super::sources::OwnSources;
 use super::{Asker, Results, Sources};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
@@ -25,6 +26,7 @@ pub struct Prepared {
 /// What all the tasks of a command have in common.
 pub(super) struct Shared {
     sources: Arc<Sources>,
+    own_sources: OwnSources,
     /// The command without a task's variables.
     command: Command,
     /// The parameters that follow `cmd` and `variables` in a key.
@@ -35,7 +37,7 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn of(spec: &StageSpec, command: &CommandSpec, index: &FileIndex) -> Result<Self> {
-        let sources = Sources::of_command(command, index)?;
+        let sources = Sources::of_command(&command.files, &command.files.entries, index)?;
         let disguised = |(name, value): (&String, &Option<String>)| {
             (name.clone(), value.as_deref().map(disguise))
         };
@@ -57,6 +59,7 @@ impl Shared {
         }
         Ok(Self {
             sources: Arc::new(sources),
+            own_sources: OwnSources::default(),
             command,
             parameters,
             versions: OnceLock::new(),
@@ -117,11 +120,11 @@ impl Results<'_> {
     /// The project's files that `task` reads, given its job.
     pub fn sources(&self, task: TaskId, job: &Job) -> Result<Arc<Sources>> {
         match job {
-            Job::Command { .. } => Ok(self.command(task)?.1.sources.clone()),
+            Job::Command { .. } => self.command_sources(task),
             Job::BuiltIn { parameters, .. } => {
                 let root = self.plan.pipeline.root();
                 self.parameter_files
-                    .of(parameters.files(), root, &self.index)
+                    .of_parameters(parameters.files(), root, &self.index)
             }
         }
     }
@@ -130,7 +133,7 @@ impl Results<'_> {
     pub fn planned_sources(&self, task: TaskId) -> Result<Arc<Sources>> {
         let planned = &self.plan.tasks[task];
         match (planned.parameters.job(), &self.commands[planned.stage]) {
-            (_, Some(_)) => Ok(self.command(task)?.1.sources.clone()),
+            (_, Some(_)) => self.command_sources(task),
             (Some(job), None) => self.sources(task, job),
             (None, None) => Ok(Arc::default()),
         }
@@ -174,6 +177,10 @@ impl Results<'_> {
                 let (command, shared) = self.command(task)?;
                 list.add_parameters(&json!({"cmd": command.script, "variables": variables}));
                 list.add_all(&shared.parameters);
+                if let Some(own) = self.own_sources(task)? {
+                    let files = describe_files(&own.files, self.plan.spec_of(task).version);
+                    list.add_parameters(&json!({"own": files}));
+                }
                 let versions = shared.versions.get_or_init(|| {
                     let asked = self.ask_versions(task, command, shared);
                     asked.map_err(|error| format!("{error:#}"))
@@ -207,6 +214,26 @@ impl Results<'_> {
             versions.add_version(script, &asker.ask(script)?);
         }
         Ok(versions)
+    }
+
+    fn command_sources(&self, task: TaskId) -> Result<Arc<Sources>> {
+        let shared = &self.command(task)?.1.sources;
+        Ok(match self.own_sources(task)? {
+            Some(own) => Arc::new(shared.with(&own)),
+            None => shared.clone(),
+        })
+    }
+
+    /// The files that a command's axes name.
+    fn own_sources(&self, task: TaskId) -> Result<Option<Arc<Sources>>> {
+        let (command, shared) = self.command(task)?;
+        let entries = &self.plan.tasks[task].files;
+        let find = || {
+            shared
+                .own_sources
+                .of_command(&command.files, entries, &self.index)
+        };
+        (!entries.is_empty()).then(find).transpose()
     }
 
     fn command(&self, task: TaskId) -> Result<(&CommandSpec, &Shared)> {

@@ -31,7 +31,7 @@ pub struct Results<'a> {
     known: PerTask<OnceLock<Arc<Done>>>,
     /// For each command, what all its tasks share. It is worked out before any of them is keyed.
     commands: PerStage<Option<Result<keys::Shared, String>>>,
-    parameter_files: sources::ParameterFiles,
+    parameter_files: sources::OwnSources,
     summaries: summary::Summaries,
     variant: OnceLock<Hash>,
 }

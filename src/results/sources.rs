@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::load::CommandSpec;
+use crate::load::{FileEntry, FileList};
 use crate::store::{Blob, FileIndex, Output, Store};
 
 #[derive(Default)]
@@ -21,11 +21,15 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Sorted by name.
-    pub(super) fn of_command(command: &CommandSpec, index: &FileIndex) -> Result<Self> {
+    /// The files that `entries` name, less those that `list` leaves out, sorted by name.
+    pub(super) fn of_command(
+        list: &FileList,
+        entries: &[FileEntry],
+        index: &FileIndex,
+    ) -> Result<Self> {
         let mut named = BTreeMap::new();
-        for entry in &command.files {
-            named.extend(entry.expand()?);
+        for entry in entries {
+            named.extend(list.expand(entry)?);
         }
         let (names, paths): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         let found = index.look_at_all(&paths)?.into_iter().zip(names);
@@ -34,6 +38,22 @@ impl Sources {
             paths,
             kept: OnceLock::new(),
         })
+    }
+
+    /// Both together, sorted by name.
+    pub(super) fn with(&self, other: &Self) -> Self {
+        let both = [self, other].into_iter();
+        let pairs = both.flat_map(|sources| sources.files.iter().zip(&sources.paths));
+        let named = BTreeMap::from_iter(pairs.map(|(file, path)| (&file.name, (file, path))));
+        let owned = named
+            .into_values()
+            .map(|(file, path)| (file.clone(), path.clone()));
+        let (files, paths) = owned.unzip();
+        Self {
+            files,
+            paths,
+            kept: OnceLock::new(),
+        }
     }
 
     /// Makes sure that the store has the files, and returns a blob that lists them, if any.
@@ -70,27 +90,52 @@ pub fn read_listing(store: &Store, listing: &Output) -> Result<Vec<Output>> {
     Ok(serde_json::from_slice(&store.read_blob(listing.blob())?)?)
 }
 
-/// The sources of built-in stages, by the paths in their parameters.
+/// The sources that differ among a stage's tasks, by the paths that those name. Each is hashed
+/// once, so a task's key and its copy agree whatever is edited in between.
 #[derive(Default)]
-pub(super) struct ParameterFiles(Mutex<HashMap<Vec<PathBuf>, Arc<Sources>>>);
+pub(super) struct OwnSources(Mutex<HashMap<Vec<PathBuf>, Arc<Sources>>>);
 
-impl ParameterFiles {
-    /// They are named from the project's `root`.
-    pub fn of(&self, paths: Vec<PathBuf>, root: &Path, index: &FileIndex) -> Result<Arc<Sources>> {
-        let mut known = self.0.lock().expect("hashing does not panic");
-        if let Some(sources) = known.get(&paths) {
-            return Ok(sources.clone());
-        }
+impl OwnSources {
+    /// Those in a built-in stage's parameters. They are named from the project's `root`.
+    pub fn of_parameters(
+        &self,
+        paths: Vec<PathBuf>,
+        root: &Path,
+        index: &FileIndex,
+    ) -> Result<Arc<Sources>> {
         let look_at = |path: &PathBuf| {
             let name = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
             Ok(index.look_at(path)?.named(name.into_owned()))
         };
-        let sources = Arc::new(Sources {
-            files: paths.iter().map(look_at).collect::<Result<_>>()?,
-            paths: paths.clone(),
-            kept: OnceLock::new(),
-        });
-        known.insert(paths, sources.clone());
-        Ok(sources)
+        self.get_or_find(paths.clone(), || {
+            Ok(Sources {
+                files: paths.iter().map(look_at).collect::<Result<_>>()?,
+                paths: paths.clone(),
+                kept: OnceLock::new(),
+            })
+        })
+    }
+
+    pub fn of_command(
+        &self,
+        list: &FileList,
+        entries: &[FileEntry],
+        index: &FileIndex,
+    ) -> Result<Arc<Sources>> {
+        let paths = entries.iter().map(FileEntry::location).collect();
+        self.get_or_find(paths, || Sources::of_command(list, entries, index))
+    }
+
+    fn get_or_find(
+        &self,
+        paths: Vec<PathBuf>,
+        find: impl FnOnce() -> Result<Sources>,
+    ) -> Result<Arc<Sources>> {
+        let known = || self.0.lock().expect("inserting cannot panic");
+        if let Some(sources) = known().get(&paths) {
+            return Ok(sources.clone());
+        }
+        let found = Arc::new(find()?);
+        Ok(known().entry(paths).or_insert(found).clone())
     }
 }

@@ -128,7 +128,12 @@ impl<'a> Ownership<'a> {
 /// The files and folders that a stage names, whether or not it has run.
 fn named_by(plan: &Plan, stage: StageId) -> HashSet<PathBuf> {
     if let Some(command) = &plan.spec(stage).command {
-        return command.files.iter().map(|entry| entry.location()).collect();
+        let own = plan.stages[stage]
+            .tasks
+            .iter()
+            .flat_map(|task| &plan.tasks[task].files);
+        let entries = command.files.entries.iter().chain(own);
+        return entries.map(|entry| entry.location()).collect();
     }
     let files = |task: TaskId| match plan.tasks[task].parameters.job() {
         Some(Job::BuiltIn { parameters, .. }) => parameters.files(),

@@ -1,0 +1,117 @@
+//! Patterns such as `data/*.csv`, and what is never anybody's input.
+
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+
+use crate::problem::{Problem, Span};
+
+/// As in a shell, `*` matches neither a `/` nor the dot that starts a hidden name.
+const AS_IN_A_SHELL: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
+pub fn has_wildcard(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
+pub fn parse(text: &str, span: &Span) -> Result<Pattern, Problem> {
+    Pattern::new(text).map_err(|error| Problem::at(span, format!("bad pattern: {}", error.msg)))
+}
+
+/// The files and folders that `pattern` matches, by their paths from `root`, in no order.
+pub fn find(root: &Path, pattern: &Path, span: &Span) -> Result<Vec<PathBuf>, Problem> {
+    let root = Path::new(".").join(root);
+    let mut found = vec![PathBuf::new()];
+    for part in pattern {
+        let part = part.to_string_lossy();
+        found = if part == "**" {
+            with_subfolders(&root, found, span)?
+        } else if has_wildcard(&part) {
+            let pattern = parse(&part, span)?;
+            let is_match = |name: &str| pattern.matches_with(name, AS_IN_A_SHELL);
+            let each = found
+                .iter()
+                .map(|path| children(&root, path, is_match, span));
+            each.collect::<Result<Vec<_>, _>>()?.concat()
+        } else {
+            let joined = found.iter().map(|path| path.join(&*part));
+            joined.filter(|path| root.join(path).exists()).collect()
+        };
+    }
+    Ok(found)
+}
+
+/// It enters no hidden folder and follows no link.
+fn with_subfolders(
+    root: &Path,
+    mut paths: Vec<PathBuf>,
+    span: &Span,
+) -> Result<Vec<PathBuf>, Problem> {
+    let is_folder = |path: &PathBuf| {
+        root.join(path)
+            .symlink_metadata()
+            .is_ok_and(|it| it.is_dir())
+    };
+    let mut next = 0;
+    while let Some(path) = paths.get(next) {
+        let inside = children(root, path, |name| !name.starts_with('.'), span)?;
+        paths.extend(inside.into_iter().filter(is_folder));
+        next += 1;
+    }
+    Ok(paths)
+}
+
+fn children(
+    root: &Path,
+    folder: &Path,
+    is_wanted: impl Fn(&str) -> bool,
+    span: &Span,
+) -> Result<Vec<PathBuf>, Problem> {
+    let location = root.join(folder);
+    if !location.is_dir() {
+        return Ok(Vec::new());
+    }
+    let unreadable = |error: std::io::Error| Problem::at(span, error.to_string());
+    let mut found = Vec::new();
+    for entry in fs_err::read_dir(location).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let name = entry.file_name();
+        let text = name.to_string_lossy();
+        if is_wanted(&text) && !is_clutter(&text) && !is_cache(&entry.path()) {
+            found.push(folder.join(name));
+        }
+    }
+    Ok(found)
+}
+
+/// What editors, file managers, Python and git leave among people's files.
+pub fn is_clutter(name: &str) -> bool {
+    const NAMES: [&str; 7] = [
+        ".git",
+        ".DS_Store",
+        ".ipynb_checkpoints",
+        ".directory",
+        "__pycache__",
+        "Thumbs.db",
+        "desktop.ini",
+    ];
+    // macOS's forks, Emacs's and LibreOffice's and Word's locks, and NFS's deleted files.
+    const STARTS: [&str; 5] = ["._", ".#", ".~lock.", "~$", ".nfs0"];
+    let is_vims = name.starts_with('.')
+        && [".swp", ".swo", ".swx"]
+            .iter()
+            .any(|end| name.ends_with(end));
+    let is_backup = name.ends_with('~') || (name.starts_with('#') && name.ends_with('#'));
+    NAMES.contains(&name)
+        || STARTS.iter().any(|start| name.starts_with(start))
+        || is_vims
+        || is_backup
+}
+
+/// A folder that says of itself that it is one, as ours does.
+pub fn is_cache(folder: &Path) -> bool {
+    folder.join("CACHEDIR.TAG").exists()
+}
