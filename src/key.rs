@@ -45,6 +45,11 @@ impl Ingredients {
         self.0.extend(others.0.clone());
     }
 
+    /// One fact about a command's environment, such as a package's version.
+    pub fn add_pin(&mut self, name: &str, value: &str) {
+        self.add(format!("environment.{name}"), value.into());
+    }
+
     /// What one of a command's `versions` printed.
     pub fn add_version(&mut self, script: &str, printed: &str) {
         self.add(format!("versions.{script}"), printed.into());
@@ -98,6 +103,13 @@ impl Ingredients {
                 Some((name.strip_prefix("with.")?.to_owned(), value.clone()))
             })
             .collect()
+    }
+
+    /// What was given to [`add_pin`](Self::add_pin).
+    pub fn pins(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0
+            .iter()
+            .filter_map(|(name, value)| Some((name.strip_prefix("environment.")?, value.as_str())))
     }
 
     /// Each of a command's `versions`, and what it printed.

@@ -13,6 +13,8 @@ mod execute;
 
 mod results;
 
+mod environment;
+
 mod plan;
 
 mod load;

@@ -79,6 +79,15 @@ impl Problem {
         self
     }
 
+    /// Its place and message on one line, for use within another error.
+    pub fn brief(&self) -> String {
+        let Some(Span { source, bytes }) = &self.span else {
+            return self.message.clone();
+        };
+        let line = 1 + source.text[..bytes.start].matches('\n').count();
+        format!("{}:{line}: {}", source.name, self.message)
+    }
+
     pub fn as_warning(&self) -> String {
         self.render(Level::WARNING)
     }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use respline_stage::Cost;
 use serde::{Deserialize, Serialize};
 
+use crate::environment::Environment;
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::Kind;
@@ -30,6 +31,7 @@ pub struct Action {
     /// A blob that lists the project's files that it reads.
     pub sources: Option<Output>,
     pub inputs: Vec<Delivery>,
+    pub environment: Option<Environment>,
     pub version: Version,
     pub resources: Resources,
     pub cost: Cost,
@@ -56,6 +58,7 @@ impl Action {
             parameters: results.parameters(task, &prepared.job)?,
             sources: results.sources(task, &prepared.job)?.keep(results.store)?,
             inputs: results.deliveries(task),
+            environment: results.environment(task),
             version: spec.version,
             resources: Resources {
                 gpus: results.plan.gpus(task),

@@ -10,11 +10,16 @@ use crate::store::{Output, Shelf};
 
 impl Machine {
     /// An executor calls it where the action runs, unless that is where it was made.
-    pub fn check_versions(&self, action: &Action) -> Result<()> {
+    pub fn check_tools(&self, action: &Action) -> Result<()> {
+        let store = &self.store;
+        let packages = action
+            .environment
+            .as_ref()
+            .map(|packages| packages.require(store));
+        let packages = packages.transpose()?;
         if action.ingredients.versions().next().is_none() {
             return Ok(());
         }
-        let store = &self.store;
         let sources = match &action.sources {
             Some(listing) => read_listing(store, listing)?,
             None => Vec::new(),
@@ -36,7 +41,7 @@ impl Machine {
             version: action.version,
             folder: &action.folder,
             files: sources.into_iter().map(locate).collect::<Result<_>>()?,
-            packages: None,
+            packages,
             monitor: &store.monitor,
         };
         for (script, expected) in action.ingredients.versions() {

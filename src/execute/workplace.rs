@@ -62,7 +62,7 @@ impl Provider {
             loans: Loans::default(),
             scratch: machine.scratch.clone(),
             near_blobs: is_too_far.then(|| store.folder_for_links()).transpose()?,
-            setting: setting(action, lease),
+            setting: setting(action, lease, store)?,
             traces,
             passing_checkpoint: OnceLock::new(),
         })
@@ -210,10 +210,14 @@ impl Workplace for Provider {
     }
 }
 
-fn setting(action: &Action, lease: &Lease) -> Setting {
+fn setting(action: &Action, lease: &Lease, store: &Store) -> Result<Setting> {
+    let packages = action
+        .environment
+        .as_ref()
+        .map(|packages| packages.provide(store));
     let resources = action.resources;
     let is_kept_from_gpus = action.hides_gpus && resources.gpus == 0;
-    Setting {
+    Ok(Setting {
         threads: match action.version {
             Version::One => resources.threads,
             Version::Two => Some(resources.threads()),
@@ -223,8 +227,8 @@ fn setting(action: &Action, lease: &Lease) -> Setting {
             false => lease.list().or_else(gpus::given),
         },
         grace: resources.grace(),
-        packages: None,
-    }
+        packages: packages.transpose()?,
+    })
 }
 
 /// One upstream task's outputs, as a running task sees them.

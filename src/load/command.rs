@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::kinds::{GPUS, RESERVED_VARIABLES};
-use super::{Entry, FileList, InputSpec, Node, Value};
+use super::{Entry, EnvironmentFile, FileList, InputSpec, Node, Value};
 use crate::problem::{Problem, Span};
 
 pub struct CommandSpec {
     pub script: String,
     pub files: FileList,
+    pub environment: Option<EnvironmentFile>,
     /// The variables that `env` names, with their values now.
     pub env: BTreeMap<String, Option<String>>,
     /// The variables that it sees, and that are not in its key.
@@ -25,6 +26,7 @@ pub struct CommandSpec {
 /// The keys that only a command may have, with their params filled in.
 pub(super) struct Declared {
     pub files: Option<Node>,
+    pub environment: Option<Node>,
     pub env: Option<Node>,
     pub pass_env: Option<Node>,
     pub versions: Option<Node>,
@@ -32,7 +34,13 @@ pub(super) struct Declared {
 
 impl Declared {
     pub fn first(&self) -> Option<&Node> {
-        let all = [&self.files, &self.env, &self.pass_env, &self.versions];
+        let all = [
+            &self.files,
+            &self.environment,
+            &self.env,
+            &self.pass_env,
+            &self.versions,
+        ];
         all.into_iter().flatten().next()
     }
 }
@@ -53,6 +61,11 @@ impl CommandSpec {
             env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
             pass_env: parse_each(&declared.pass_env, variable_name)?,
             names_gpus: false,
+            environment: declared
+                .environment
+                .as_ref()
+                .map(EnvironmentFile::parse)
+                .transpose()?,
             versions: parse_each(&declared.versions, Node::text)?,
             span: cmd.span.clone(),
             taken: RESERVED_VARIABLES

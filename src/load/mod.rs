@@ -1,6 +1,7 @@
 //! Reads a pipeline's files, and applies the profile and `--set`.
 
 mod command;
+mod environment;
 mod file_list;
 mod files;
 mod glob;
@@ -24,6 +25,7 @@ use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
 pub use self::command::CommandSpec;
+pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};

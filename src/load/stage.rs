@@ -49,6 +49,7 @@ impl StageSpec {
             "with",
             "matrix",
             "files",
+            "environment",
             "env",
             "pass_env",
             "versions",
@@ -61,6 +62,7 @@ impl StageSpec {
         ];
         let [uses, cmd, with, matrix, files, rest @ ..] = entry.value.fields(keys)?;
         let [
+            environment,
             env,
             pass_env,
             versions,
@@ -80,6 +82,7 @@ impl StageSpec {
 
         let declared = Declared {
             files: files.map(|node| scope.resolve_paths(node)).transpose()?,
+            environment: environment?,
             env: env?,
             pass_env: pass_env?,
             versions: versions?,
@@ -87,8 +90,8 @@ impl StageSpec {
         let (kind, command) = match (uses, cmd, declared.first()) {
             (Some(uses), None, None) => (kind(uses)?, None),
             (Some(_), None, Some(node)) => {
-                let message = "only a stage with `cmd` takes `files`, `env`, `pass_env` and \
-                               `versions`";
+                let message = "only a stage with `cmd` takes `files`, `environment`, `env`, \
+                               `pass_env` and `versions`";
                 return Err(Problem::at(&node.span, message));
             }
             (None, Some(cmd), _) => (COMMAND, Some(CommandSpec::parse(cmd, &declared, &ports)?)),

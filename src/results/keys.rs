@@ -1,6 +1,6 @@
 //! From a task and the results upstream to its key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow};
@@ -8,12 +8,13 @@ use serde_json::{Map, Value, json};
 
 use super::sources::OwnSources;
 use super::{Asker, Results, Sources};
+use crate::environment::{Environment, Resolving};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::{Command, Shell, disguise};
-use crate::load::{CommandSpec, Job, Node, StageSpec, Version};
+use crate::load::{CommandSpec, EnvironmentFile, Job, Node, StageSpec, Version};
 use crate::plan::{Parameters, TaskId};
-use crate::store::{FileIndex, Output};
+use crate::store::{FileIndex, Output, Store};
 
 /// A task whose inputs are all known.
 pub struct Prepared {
@@ -27,6 +28,7 @@ pub struct Prepared {
 pub(super) struct Shared {
     sources: Arc<Sources>,
     own_sources: OwnSources,
+    environment: Option<Environment>,
     /// The command without a task's variables.
     command: Command,
     /// The parameters that follow `cmd` and `variables` in a key.
@@ -35,9 +37,45 @@ pub(super) struct Shared {
     versions: OnceLock<Result<Ingredients, String>>,
 }
 
+/// Reads each environment's file once, however many stages name it.
+pub(super) struct Environments<'a> {
+    store: &'a Store,
+    resolving: Resolving,
+    known: HashMap<EnvironmentFile, Result<(Environment, Ingredients), String>>,
+}
+
+impl<'a> Environments<'a> {
+    pub fn new(store: &'a Store, resolving: Resolving) -> Self {
+        Self {
+            store,
+            resolving,
+            known: HashMap::new(),
+        }
+    }
+
+    fn get(&mut self, file: &EnvironmentFile) -> Result<(Environment, Ingredients)> {
+        let read = || {
+            Environment::read(file, self.resolving, self.store)
+                .map_err(|error| format!("{error:#}"))
+        };
+        let known = self.known.entry(file.clone()).or_insert_with(read);
+        known.clone().map_err(|message| anyhow!(message))
+    }
+}
+
 impl Shared {
-    pub fn of(spec: &StageSpec, command: &CommandSpec, index: &FileIndex) -> Result<Self> {
+    pub fn of(
+        spec: &StageSpec,
+        command: &CommandSpec,
+        index: &FileIndex,
+        environments: &mut Environments,
+    ) -> Result<Self> {
         let sources = Sources::of_command(&command.files, &command.files.entries, index)?;
+        let environment = command
+            .environment
+            .as_ref()
+            .map(|file| environments.get(file));
+        let (environment, pins) = environment.transpose()?.unzip();
         let disguised = |(name, value): (&String, &Option<String>)| {
             (name.clone(), value.as_deref().map(disguise))
         };
@@ -57,7 +95,9 @@ impl Shared {
         if spec.version == Version::Two {
             parameters.add_parameters(&json!({"version": 2}));
         }
+        parameters.add_all(&pins.unwrap_or_default());
         Ok(Self {
+            environment,
             sources: Arc::new(sources),
             own_sources: OwnSources::default(),
             command,
@@ -139,6 +179,11 @@ impl Results<'_> {
         }
     }
 
+    pub fn environment(&self, task: TaskId) -> Option<Environment> {
+        let shared = self.commands[self.plan.tasks[task].stage].as_ref()?;
+        shared.as_ref().ok()?.environment.clone()
+    }
+
     /// The JSON from which the task's kind is run.
     pub fn parameters(&self, task: TaskId, job: &Job) -> Result<String> {
         match job {
@@ -207,7 +252,11 @@ impl Results<'_> {
             version: self.plan.spec_of(task).version,
             folder: &command.span.source.folder,
             files: names.zip(shared.sources.paths.iter().cloned()).collect(),
-            packages: None,
+            packages: shared
+                .environment
+                .as_ref()
+                .map(|packages| packages.provide(self.store))
+                .transpose()?,
             monitor: &self.store.monitor,
         };
         for script in &command.versions {

@@ -18,6 +18,7 @@ pub use self::keys::Prepared;
 pub use self::sources::{Sources, read_listing};
 pub use self::stored::Stored;
 pub use self::versions::Asker;
+use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
 use crate::problem::Problem;
@@ -39,7 +40,7 @@ pub struct Results<'a> {
 impl<'a> Results<'a> {
     /// Finds in the cache as many of the `wanted` tasks as it can without running any.
     pub fn look_up(plan: &'a Plan, store: &'a Arc<Store>, wanted: &TaskSet) -> Result<Self> {
-        Self::look_up_except(plan, store, wanted, &plan.set_of([]))
+        Self::look_up_except(plan, store, wanted, &plan.set_of([]), Resolving::Forbidden)
     }
 
     /// Like [`look_up`](Self::look_up), but `skipped` tasks count as not run.
@@ -48,8 +49,9 @@ impl<'a> Results<'a> {
         store: &'a Arc<Store>,
         wanted: &TaskSet,
         skipped: &TaskSet,
+        resolving: Resolving,
     ) -> Result<Self> {
-        let results = Self::unknown(plan, store, wanted)?;
+        let results = Self::unknown(plan, store, wanted, resolving)?;
         for stages in plan.generations() {
             let tasks = stages
                 .iter()
@@ -66,13 +68,20 @@ impl<'a> Results<'a> {
     }
 
     /// No results yet, but all that is needed to key the `wanted` tasks.
-    pub fn unknown(plan: &'a Plan, store: &'a Arc<Store>, wanted: &TaskSet) -> Result<Self> {
+    fn unknown(
+        plan: &'a Plan,
+        store: &'a Arc<Store>,
+        wanted: &TaskSet,
+        resolving: Resolving,
+    ) -> Result<Self> {
         let index = FileIndex::new(store.clone(), plan.pipeline.identity());
+        let mut environments = keys::Environments::new(store, resolving);
         let shared = |stage: StageId| {
             let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
             let spec = plan.spec(stage);
             let command = spec.command.as_ref().filter(|_| is_wanted);
-            match command.map(|command| keys::Shared::of(spec, command, &index)) {
+            match command.map(|command| keys::Shared::of(spec, command, &index, &mut environments))
+            {
                 Some(Err(error)) if error.is::<Problem>() => Err(error),
                 // A file that cannot be hashed fails only the tasks that read it.
                 shared => Ok(shared.map(|shared| shared.map_err(|error| format!("{error:#}")))),

@@ -15,6 +15,7 @@ use anyhow::{Result, bail};
 
 pub use self::conclude::{conclude, record_only};
 pub use self::scheduler::Round;
+use crate::environment::Resolving;
 use crate::execute::{Executor, Gpus, Local, Machine, Report, Request, Supervisor};
 use crate::plan::{PerTask, Plan, TaskId, TaskSet};
 use crate::results::Results;
@@ -74,7 +75,7 @@ pub fn run(
     let mut damaged_rounds = 0;
     while damaged_rounds < MAX_DAMAGED_ROUNDS {
         let losses = store.losses();
-        let results = Results::look_up_except(plan, store, &needed, &forced)?;
+        let results = Results::look_up_except(plan, store, &needed, &forced, options.resolving())?;
         let mut found_damage = run_missing(&results, &needed, &forced, options, &mut outcomes)?;
         if options.dry_run {
             return Ok(outcomes);
@@ -163,6 +164,15 @@ fn drop_settled(
         let is_given_up = has_stopped && outcomes[task] == Some(Outcome::Skipped);
         let lacks_input = plan.parents(task).any(|parent| !needed[parent]);
         needed[task] &= !(has_failed(&outcomes[task]) || is_given_up || lacks_input);
+    }
+}
+
+impl Options<'_> {
+    fn resolving(&self) -> Resolving {
+        match self.dry_run {
+            true => Resolving::Forbidden,
+            false => Resolving::Allowed,
+        }
     }
 }
 

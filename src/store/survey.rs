@@ -52,6 +52,20 @@ impl Store {
         paths.filter_map(if_in_place).collect()
     }
 
+    /// Where commands' environments are installed, each in a folder.
+    pub fn environments(&self) -> PathBuf {
+        self.root.join("environments")
+    }
+
+    pub fn installed_environments(&self) -> Vec<PathBuf> {
+        let mut folders = folders_in(&self.environments());
+        folders.retain(|folder| {
+            let name = folder.file_name().unwrap_or_default();
+            Hash::could_start_with(&name.to_string_lossy())
+        });
+        folders
+    }
+
     /// Every project's index of its files.
     pub fn indexes(&self) -> Vec<PathBuf> {
         named_by_hash(&self.index_folder())

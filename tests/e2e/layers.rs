@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::project::{files, repository};
 
 /// From the top down.
-const LAYERS: &str = "cli audit run execute results plan load store transport \
+const LAYERS: &str = "cli audit run execute results environment plan load store transport \
                       key problem disk clock hash label monitor overrides";
 const PRINTING: [&str; 6] = [
     "print",

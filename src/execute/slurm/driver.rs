@@ -317,8 +317,8 @@ impl<'a> Driver<'a> {
 }
 
 impl Slurm {
-    /// The action's result if the cache has it by now. Otherwise its inputs are fetched, since
-    /// workers do not talk to the remote.
+    /// The action's result if the cache has it by now. Otherwise its inputs are fetched and its
+    /// environment is installed, since a node may have no network.
     fn look_up_or_fetch(&self, action: &Action) -> Result<Option<Done>> {
         if !action.forced
             && let Some(done) = self.store.lookup(action.key)?
@@ -327,6 +327,9 @@ impl Slurm {
         }
         for input in action.input_files() {
             self.store.fetch(input.blob())?;
+        }
+        if let Some(environment) = &action.environment {
+            environment.provide(&self.store)?;
         }
         Ok(None)
     }

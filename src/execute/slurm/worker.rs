@@ -76,7 +76,7 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
 }
 
 fn perform(machine: &Machine, action: Action) -> Result<Finished> {
-    machine.check_versions(&action)?;
+    machine.check_tools(&action)?;
     machine.perform(&Arc::new(action), None, &drop)
 }
 

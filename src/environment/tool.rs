@@ -1,0 +1,122 @@
+//! Running uv, pixi and micromamba. They get the user's own variables and settings, such as
+//! mirrors and proxies.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, Write};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use crate::monitor::Monitor;
+
+/// Of what a tool that failed has printed.
+const LAST_LINES: usize = 20;
+
+#[derive(Clone, Copy)]
+pub enum Tool {
+    Uv,
+    Pixi,
+    Micromamba,
+}
+
+pub struct Call<'a> {
+    tool: Tool,
+    pub command: Command,
+    input: String,
+    monitor: &'a Monitor,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Uv => "uv",
+            Self::Pixi => "pixi",
+            Self::Micromamba => "micromamba",
+        }
+    }
+
+    fn how_to_get(self) -> &'static str {
+        match self {
+            Self::Uv => "get it with `pip install uv`, or from https://docs.astral.sh/uv/",
+            Self::Pixi => {
+                "get it with `conda install -c conda-forge pixi`, or from https://pixi.sh"
+            }
+            Self::Micromamba => {
+                "get it with `conda install -c conda-forge micromamba`, or from https://mamba.readthedocs.io"
+            }
+        }
+    }
+
+    /// `words` are the first arguments, with spaces between.
+    pub fn call<'a>(self, words: &str, folder: &Path, monitor: &'a Monitor) -> Call<'a> {
+        let mut command = Command::new(self.name());
+        command.args(words.split(' ')).current_dir(folder);
+        // An environment that the user has activated is none of ours.
+        command.env_remove("VIRTUAL_ENV").env("NO_COLOR", "1");
+        Call {
+            tool: self,
+            command,
+            input: String::new(),
+            monitor,
+        }
+    }
+}
+
+impl Call<'_> {
+    pub fn with(mut self, flag: &str, value: impl AsRef<std::ffi::OsStr>) -> Self {
+        self.command.arg(flag).arg(value);
+        self
+    }
+
+    pub fn reading(self, input: String) -> Self {
+        Self { input, ..self }
+    }
+
+    /// Returns its stdout.
+    pub fn run(mut self) -> Result<String> {
+        let name = self.tool.name();
+        let mut input = tempfile::tempfile()?;
+        input.write_all(self.input.as_bytes())?;
+        input.rewind()?;
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        self.command.stdin(input);
+        self.command
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        let mut child = match self.command.spawn() {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                bail!(
+                    "it needs `{name}`, which is not on PATH; {}",
+                    self.tool.how_to_get()
+                )
+            }
+            child => child?,
+        };
+        let status = loop {
+            if let Some(status) = child.try_wait()? {
+                break status;
+            }
+            if self.monitor.is_interrupted() {
+                child.kill()?;
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        };
+        self.monitor.proceed()?;
+        if !status.success() {
+            let printed = text_of(stdout)? + &text_of(stderr)?;
+            let lines = Vec::from_iter(printed.lines());
+            let ending = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
+            bail!("`{name}` ended with {status}\n{ending}");
+        }
+        text_of(stdout)
+    }
+}
+
+fn text_of(mut file: File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
