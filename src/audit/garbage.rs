@@ -11,7 +11,7 @@ use crate::hash::Hash;
 use crate::key::Device;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
-use crate::results::{Results, read_listing};
+use crate::results::{Results, read_listing, settle};
 use crate::store::{Journal, Keys, Lock, Shelf, Store};
 
 /// A file, or a folder that a killed run has left.
@@ -63,7 +63,7 @@ pub fn garbage(plan: &Plan, store: &Arc<Store>, forget_set: bool) -> Result<Vec<
         planned.push(plan.overrides.clone());
     }
     for overrides in &planned {
-        live.add_planned(Plan::new(plan.pipeline.root_file(), overrides)?, store)?;
+        live.add_planned(&Plan::new(plan.pipeline.root_file(), overrides)?, store)?;
     }
 
     let mut paths = Vec::new();
@@ -120,12 +120,19 @@ pub fn garbage(plan: &Plan, store: &Arc<Store>, forget_set: bool) -> Result<Vec<
 }
 
 impl Live {
-    fn add_planned(&mut self, mut plan: Plan, store: &Arc<Store>) -> Result<()> {
+    fn add_planned(&mut self, plan: &Plan, store: &Arc<Store>) -> Result<()> {
         let variant = store.variant(plan.pipeline.identity(), &plan.overrides);
         let journal = store.journal(&variant, 0)?;
-        let everything = plan.tasks.map(|_| true);
         for device in [Device::Cpu, Device::Cuda] {
+            let mut plan = plan.reopened()?;
             plan.device = device;
+            let plan = settle(plan, store)?;
+            let everything = plan.tasks.map(|_| true);
+            for stage in plan.stages.iter().filter(|stage| stage.is_open) {
+                let earlier = journal.iter().flat_map(all_keys);
+                let tasks = earlier.filter_map(|keys| keys.0.get(&stage.name));
+                self.keys.extend(tasks.flat_map(|tasks| tasks.values()));
+            }
             let results = Results::look_up(&plan, store, &everything)?;
             for task in plan.tasks.ids() {
                 if let Some(done) = results.get(task) {

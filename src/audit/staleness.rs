@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::hash::Hash;
 use crate::key::Change;
 use crate::overrides::Overrides;
-use crate::plan::{TaskId, TaskSet};
+use crate::plan::{Plan, TaskId, TaskSet};
 use crate::results::Results;
 
 pub struct Stale {
@@ -24,6 +24,8 @@ pub enum State {
     Lost,
     /// Only its inputs may have changed.
     Waiting,
+    /// It stands in for the tasks that a list will give.
+    Open,
     /// Its key cannot be worked out.
     Broken,
 }
@@ -62,6 +64,9 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
         .parents(task)
         .filter(|&parent| results.get(parent).is_none());
     let waiting_for: IndexSet<_> = missing.map(|parent| &plan.stage_of(parent).name).collect();
+    if plan.stage_of(task).is_open {
+        return Ok(reason_to_be_open(plan, task, waiting_for));
+    }
     let now = if waiting_for.is_empty() {
         results
             .prepare(task)
@@ -93,6 +98,16 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
     })
 }
 
+fn reason_to_be_open(plan: &Plan, task: TaskId, waiting_for: IndexSet<&String>) -> Reason {
+    let obstacle = plan.obstacle(plan.tasks[task].stage);
+    Reason {
+        state: obstacle.map_or(State::Open, |_| State::Broken),
+        changes: Vec::new(),
+        waiting_for: waiting_for.into_iter().cloned().collect(),
+        error: obstacle.map(str::to_owned),
+    }
+}
+
 impl Reason {
     pub fn lines(&self) -> Vec<String> {
         let own = match self.state {
@@ -102,8 +117,11 @@ impl Reason {
             }
             _ => self.error.clone(),
         };
-        let waiting = (!self.waiting_for.is_empty())
-            .then(|| format!("waits for {}", self.waiting_for.join(", ")));
+        let stages = self.waiting_for.join(", ");
+        let waiting = (!stages.is_empty()).then(|| match self.state {
+            State::Open => format!("waits for {stages}, and its tasks are known only then"),
+            _ => format!("waits for {stages}"),
+        });
         own.into_iter()
             .chain(self.changes.iter().map(Change::to_string))
             .chain(waiting)

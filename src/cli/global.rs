@@ -1,7 +1,7 @@
 //! The options that every command takes, and the plan and the store that they lead to.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use clap::Args;
@@ -13,6 +13,7 @@ use crate::monitor::Monitor;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::problem::Problem;
+use crate::results::settle;
 use crate::store::{Remote, Store};
 use crate::transport::Access;
 
@@ -46,6 +47,8 @@ pub struct Global {
     instance_credentials: bool,
     #[arg(skip = terminal::monitor())]
     pub monitor: Monitor,
+    #[arg(skip)]
+    store: OnceLock<Arc<Store>>,
 }
 
 #[derive(Clone, Copy)]
@@ -70,14 +73,25 @@ fn parse_device(text: &str) -> Result<DeviceChoice, &'static str> {
 }
 
 impl Global {
-    /// It is never dropped: the process ends sooner than a large plan could be freed.
-    pub fn plan(&self) -> Result<&'static Plan> {
-        let overrides = Overrides {
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
             profile: self.profile.clone(),
             set: self.set.clone(),
-        };
-        let mut plan = Plan::new(&self.file, &overrides)?;
+        }
+    }
+
+    /// It is never dropped: the process ends sooner than a large plan could be freed.
+    pub fn plan(&self) -> Result<&'static Plan> {
+        self.plan_from(|| self.store())
+    }
+
+    /// The store is asked for only if a stage takes its tasks from a list.
+    pub fn plan_from(&self, store: impl FnOnce() -> Result<Arc<Store>>) -> Result<&'static Plan> {
+        let mut plan = Plan::new(&self.file, &self.overrides())?;
         plan.device = self.device.class;
+        if plan.undecided().next().is_some() {
+            plan = settle(plan, &store()?)?;
+        }
         for warning in &plan.warnings {
             say(&warning.as_warning());
         }
@@ -107,11 +121,14 @@ impl Global {
 
     /// The cache, backed by the remote if there is one.
     pub fn store(&self) -> Result<Arc<Store>> {
-        let store = self.local_store()?;
-        Ok(Arc::new(match self.open_remote(false)? {
-            Some(remote) => store.with_remote(remote)?,
-            None => store,
-        }))
+        if let Some(store) = self.store.get() {
+            return Ok(store.clone());
+        }
+        let mut store = self.local_store()?;
+        if let Some(remote) = self.open_remote(false)? {
+            store = store.with_remote(remote)?;
+        }
+        Ok(self.store.get_or_init(|| Arc::new(store)).clone())
     }
 
     pub fn local_store(&self) -> Result<Store> {

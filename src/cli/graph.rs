@@ -27,7 +27,8 @@ enum Format {
 struct Node<'a> {
     name: &'a str,
     kind: &'a str,
-    tasks: usize,
+    /// `None` while a list is still to decide it.
+    tasks: Option<usize>,
     inputs: Vec<&'a str>,
 }
 
@@ -50,10 +51,10 @@ impl Graph {
             let node = Node {
                 name: &stage.name,
                 kind: plan.spec(id).kind.name,
-                tasks: tasks().count(),
+                tasks: (!stage.is_open).then(|| tasks().count()),
                 inputs,
             };
-            nodes.extend((node.tasks > 0).then_some((node.name, node)));
+            nodes.extend(tasks().next().map(|_| (node.name, node)));
         }
         if global.json {
             print::json(&serde_json::json!({"stages": nodes.values().collect::<Vec<_>>()}))?;
@@ -61,13 +62,12 @@ impl Graph {
         }
         // A stage's name holds no character that either language would need escaped.
         let label = |node: &Node| {
-            format!(
-                "{} ({}, {} task{})",
-                node.name,
-                node.kind,
-                node.tasks,
-                if node.tasks == 1 { "" } else { "s" }
-            )
+            let tasks = match node.tasks {
+                Some(1) => "1 task".to_owned(),
+                Some(count) => format!("{count} tasks"),
+                None => "tasks not known yet".to_owned(),
+            };
+            format!("{} ({}, {tasks})", node.name, node.kind)
         };
         let edges = || {
             nodes.values().enumerate().flat_map(|(to, node)| {

@@ -19,7 +19,7 @@ use crate::label::printable;
 use crate::load::parse_size;
 use crate::plan::{Plan, TaskId};
 use crate::problem::Problem;
-use crate::run::{self, Limits, Options, Outcome, Outcomes};
+use crate::run::{self, Ended, Limits, Options, Outcome, Outcomes};
 use crate::store::Traffic;
 
 #[derive(Args)]
@@ -106,7 +106,6 @@ impl Run {
     pub fn run(self, global: &Global) -> Result<u8> {
         let clock = Instant::now();
         let (plan, store) = (global.plan()?, global.store()?);
-        let targets = self.targets.select(plan, &store)?;
         let limits = self.machine.limits(global)?;
         let cluster: Option<Box<dyn Executor>> = match self.executor {
             Place::Local if self.site.any() => {
@@ -134,7 +133,12 @@ impl Run {
             force: self.force,
             keep_going: self.keep_going,
         };
-        let outcomes = run::run(plan, &store, &targets, &options)?;
+        let select = |plan: &Plan| self.targets.select(plan, &store);
+        let Ended {
+            plan,
+            targets,
+            outcomes,
+        } = run::run(plan, &store, select, &options)?;
 
         let summary = Summary::new(plan, &outcomes);
         let Counts {

@@ -40,7 +40,7 @@ pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
     }
     for Stale { task, reason } in &stale {
         let tally = &mut stages[plan.stage_of(*task).name.as_str()];
-        let is_waiting = reason.state == State::Waiting;
+        let is_waiting = matches!(reason.state, State::Waiting | State::Open);
         if tally.reason.is_none() || (!is_waiting && tally.to_run == 0) {
             tally.reason = reason.lines().into_iter().next();
         }

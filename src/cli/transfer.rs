@@ -51,7 +51,8 @@ struct Pushed {
 
 impl Push {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let (plan, store) = (global.plan()?, Arc::new(global.local_store()?));
+        let store = Arc::new(global.local_store()?);
+        let plan = global.plan_from(|| Ok(store.clone()))?;
         let needed = self.targets.needed(plan, &store)?;
         let remote = global.open_remote(true)?.ok_or_else(no_remote)?;
         let results = Results::look_up(plan, &store, &needed)?;
@@ -142,7 +143,7 @@ impl Pull {
             tasks = needed.members().collect();
         }
         let results = Results::look_up(plan, &store, &needed)?;
-        let lacking = results.fetch(&tasks)?;
+        let lacking = results.fetch(&tasks)?.len();
         let missing = lacking
             + tasks
                 .iter()

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
+use super::listed::UNKNOWN;
 use crate::load::{Entry, Node};
 use crate::problem::{Problem, Span};
 
@@ -16,9 +17,21 @@ pub struct Axis {
     pub values: Arc<IndexMap<Cell, Span>>,
     /// Whether a `where` has dropped values, here or upstream, so that a join may miss them.
     pub narrowed: bool,
+    /// Whether its values are listed in an input that has not been read.
+    pub is_open: bool,
 }
 
 impl Axis {
+    /// `span` is where it is declared.
+    pub fn open(name: &str, span: &Span) -> Self {
+        Self {
+            name: name.to_owned(),
+            values: Arc::new([(UNKNOWN.into(), span.clone())].into()),
+            narrowed: false,
+            is_open: true,
+        }
+    }
+
     /// For sorting by declared order.
     pub fn rank(&self, value: &Cell) -> usize {
         self.values.get_index_of(value).unwrap_or(usize::MAX)
@@ -69,6 +82,12 @@ impl Pattern {
                 Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes))
             })?;
             let mut values = HashSet::new();
+            if axes[index].is_open {
+                // The task that stands in meets every `where`, and no `exclude`.
+                values.extend(strict.then(|| UNKNOWN.into()));
+                pattern.push((index, values));
+                continue;
+            }
             for item in super::matrix::values(&entry.value)? {
                 match axes[index].find(item.cell()?, Some(&item.span)) {
                     Ok(value) => drop(values.insert(value)),

@@ -15,6 +15,8 @@ pub struct Declared {
     pub key: Node,
     /// For an axis written as a map, each label's parameters.
     pub bundles: Vec<Vec<Entry>>,
+    /// For an axis written as `$port.column`: the port's place, and the column.
+    pub column: Option<(usize, String)>,
 }
 
 impl Declared {
@@ -34,8 +36,19 @@ impl Declared {
             .collect();
         let node = match entry.value.value {
             Value::Map(_) => scope.resolve(&entry.value, &others, ports)?,
-            _ => scope.resolve(&entry.value, &[], &[])?,
+            _ => scope.resolve(&entry.value, &[], ports)?,
         };
+        if let Value::Reference(reference) = &node.value
+            && let Some((port, column)) = reference.split_once('.')
+        {
+            let port = ports.iter().position(|name| *name == port);
+            return Ok(Self {
+                axis: Axis::open(&entry.name, &node.span),
+                key: entry.key.clone(),
+                bundles: Vec::new(),
+                column: port.map(|port| (port, column.to_owned())),
+            });
+        }
         let (labels, bundles) = match &node.value {
             Value::Map(_) if let Some(patterns) = glob_of(&node) => {
                 (matches(patterns)?, Vec::new())
@@ -80,10 +93,19 @@ impl Declared {
                 name: entry.name.clone(),
                 values: Arc::new(values),
                 narrowed: false,
+                is_open: false,
             },
             key: entry.key.clone(),
             bundles,
+            column: None,
         })
+    }
+
+    /// Gives an open axis the values that its port's groups list.
+    pub fn close(&mut self, groups: &[Vec<Cell>]) {
+        let with_span = |value: &Cell| (value.clone(), self.key.span.clone());
+        self.axis.values = Arc::new(groups.iter().flatten().map(with_span).collect());
+        self.axis.is_open = false;
     }
 }
 

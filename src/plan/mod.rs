@@ -3,6 +3,7 @@
 mod axes;
 mod ids;
 mod join;
+mod listed;
 mod matrix;
 mod parameters;
 mod pitfalls;
@@ -13,12 +14,15 @@ mod target;
 mod tests;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
 pub use self::axes::Axis;
 pub use self::ids::{Id, PerStage, PerTask, StageId, TaskId, TaskRange, TaskSet};
+use self::listed::Findings;
+pub use self::listed::{Listed, Values};
 pub use self::parameters::Parameters;
 pub use self::port::{Port, Row};
 pub use self::target::Target;
@@ -28,10 +32,10 @@ use crate::load::{FileEntry, Pipeline, StageSpec};
 use crate::overrides::Overrides;
 use crate::problem::{Problem, Span};
 
-const MAX_TASKS: usize = 1_000_000;
+pub const MAX_TASKS: usize = 1_000_000;
 
 pub struct Plan {
-    pub pipeline: Pipeline,
+    pub pipeline: Arc<Pipeline>,
     pub overrides: Overrides,
     /// Each comes after those it depends on.
     pub stages: PerStage<Stage>,
@@ -42,6 +46,7 @@ pub struct Plan {
     pub device: Device,
     /// For each stage of the pipeline, its id.
     position: Vec<StageId>,
+    findings: Findings,
 }
 
 pub struct Stage {
@@ -49,6 +54,10 @@ pub struct Stage {
     pub axes: Vec<Axis>,
     pub ports: Vec<Port>,
     pub tasks: TaskRange,
+    /// Its own axes that take their values from an input.
+    pub listed: Vec<Listed>,
+    /// Whether the values of one of its axes are not known yet.
+    pub is_open: bool,
     /// Relative to the root file's folder, and already moved aside if this run is a variant.
     pub publish: Option<PathBuf>,
     /// Whether its results depend on clocks or hosts.
@@ -71,6 +80,14 @@ pub struct Task {
 impl Plan {
     pub fn new(path: &Path, overrides: &Overrides) -> Result<Self, Problem> {
         let pipeline = Pipeline::load(path, overrides)?;
+        Self::of(Arc::new(pipeline), overrides, Findings::new())
+    }
+
+    fn of(
+        pipeline: Arc<Pipeline>,
+        overrides: &Overrides,
+        findings: Findings,
+    ) -> Result<Self, Problem> {
         let order = order(&pipeline)?;
         let mut position = vec![StageId::at(0); order.len()];
         for (index, &stage) in order.iter().enumerate() {
@@ -84,6 +101,7 @@ impl Plan {
             warnings: Vec::new(),
             device: Device::Cpu,
             position,
+            findings,
         };
         let mut usage = parameters::Usage::default();
         for index in order {

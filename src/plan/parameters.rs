@@ -177,13 +177,14 @@ impl<'a> Builder<'a> {
             return Ok(parameters.clone());
         }
         let label = |index: usize| {
-            Node::scalar(
-                labels[index].clone(),
-                self.axes[index]
-                    .values
-                    .get(&labels[index])
-                    .unwrap_or(&self.spec.span),
-            )
+            let axis = &self.axes[index];
+            let span = axis.values.get(&labels[index]).unwrap_or(&self.spec.span);
+            let mut node = Node::scalar(labels[index].clone(), span);
+            if axis.is_open {
+                // Like an input's cell, it cannot be checked yet.
+                node.value = Value::Reference(axis.name.clone());
+            }
+            node
         };
         let mut entries = self.with.entries()?.to_vec();
         for (index, &(declared, sets_namesake)) in (inherited..).zip(&self.own) {

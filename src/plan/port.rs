@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 
 use super::axes::{Pattern, index_of, names};
+use super::listed::UNKNOWN;
 use super::{Axis, MAX_TASKS, Plan, TaskId, too_many_tasks};
 use crate::load::{InputSpec, Node, Origin};
 use crate::problem::{Problem, Span};
@@ -59,6 +60,8 @@ impl Frame {
                 span,
             } => Self::union(plan, members, axis, span, file)?,
         };
+        let open = Vec::from_iter(frame.open_axes());
+        frame.open_like(&open);
         let pattern = Pattern::parse(&input.filter, &frame.axes, true)?;
         frame.rows.retain(|row| pattern.matches(&row.labels));
         for (index, _) in pattern.0 {
@@ -71,6 +74,23 @@ impl Frame {
             ));
         }
         Ok(frame)
+    }
+
+    pub fn open_axes(&self) -> impl Iterator<Item = Axis> {
+        self.axes.iter().filter(|axis| axis.is_open).cloned()
+    }
+
+    /// Forgets its values on the `open` axes, so that it can be joined with a frame that has none
+    /// yet.
+    pub fn open_like(&mut self, open: &[Axis]) {
+        for axis in open {
+            if let Some(index) = index_of(&self.axes, &axis.name) {
+                self.axes[index] = axis.clone();
+                for row in &mut self.rows {
+                    row.labels[index] = UNKNOWN.into();
+                }
+            }
+        }
     }
 
     /// Stacks `members` along a new first axis. A member's rows are empty on any axis that it
@@ -86,6 +106,7 @@ impl Frame {
             name: name.to_owned(),
             values: Arc::default(),
             narrowed: false,
+            is_open: false,
         }];
         let mut rows = Vec::new();
         for member in members {
@@ -109,6 +130,7 @@ impl Frame {
                     }
                     Some(index) => {
                         axes[index].narrowed |= axis.narrowed;
+                        axes[index].is_open |= axis.is_open;
                         Arc::make_mut(&mut axes[index].values).extend(
                             axis.values
                                 .iter()

@@ -5,7 +5,7 @@ use super::join::{Combination, join};
 use super::matrix::Declared;
 use super::parameters::{Builder, Usage};
 use super::port::{Frame, gathered};
-use super::{Axis, MAX_TASKS, Plan, Port, Stage, Task, TaskRange, too_many_tasks};
+use super::{Axis, Listed, MAX_TASKS, Plan, Port, Stage, Task, TaskRange, too_many_tasks};
 use crate::load::{FileEntry, Scope, StageSpec};
 use crate::problem::{Problem, Span};
 
@@ -29,27 +29,44 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         .chain(spec.matrix.iter().map(|entry| entry.name.as_str()))
         .collect();
     let with = scope.resolve(&spec.with, &axis_names, &port_names)?;
-    let own: Vec<_> = spec
+    let mut own: Vec<_> = spec
         .matrix
         .iter()
         .map(|entry| Declared::parse(entry, &scope, &axis_names, &port_names))
         .collect::<Result<_, _>>()?;
     let inherited = axes.len();
+    let finding = plan.findings.get(&plan.stages.next_id());
+    let found = finding.and_then(|finding| finding.as_deref().ok());
+    let mut listed = Vec::new();
+    for (axis, declared) in (inherited..).zip(&mut own) {
+        if let Some((port, column)) = declared.column.clone() {
+            listed.push(Listed { axis, port, column });
+            found
+                .iter()
+                .for_each(|values| declared.close(&values[&axis]));
+        }
+    }
     axes.extend(own.iter().map(|declared| declared.axis.clone()));
 
     let mut builder = Builder::new(spec, with, &axes, &own, usage)?;
-    check_ports(spec, &mut ports, &builder)?;
+    check_ports(spec, &mut ports, &listed, &builder)?;
     let mut excluded = Vec::new();
     for node in &spec.exclude {
         excluded.push(Pattern::parse(node.entries()?, &axes, false)?);
     }
     let mut combinations = join(&ports, &axes, &excluded)?;
     for (slot, declared) in (inherited..).zip(&own) {
-        if plan.tasks.len() + combinations.len() * declared.axis.values.len() > MAX_TASKS {
+        let all = Vec::from_iter(declared.axis.values.keys().cloned());
+        let values_for = |combination: &Combination| match (&declared.column, found) {
+            (Some((port, _)), Some(found)) => &found[&slot][combination.groups[*port]],
+            _ => &all,
+        };
+        let count: usize = combinations.iter().map(|one| values_for(one).len()).sum();
+        if plan.tasks.len() + count > MAX_TASKS {
             return Err(too_many_tasks(&declared.key.span));
         }
         let vary = |combination: Combination| {
-            declared.axis.values.keys().map(move |value| {
+            values_for(&combination).iter().map(move |value| {
                 let mut combination = combination.clone();
                 combination.labels[slot] = value.clone();
                 combination
@@ -77,7 +94,8 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             .collect::<Vec<_>>()
     });
 
-    let file_axes = file_axes(spec, &axes)?;
+    let mut file_axes = file_axes(spec, &axes)?;
+    file_axes.retain(|&(slot, _)| !axes[slot].is_open);
     let task = |Combination { labels, groups }| {
         let file = |&(slot, span): &(usize, &Span)| FileEntry::new(&labels[slot].to_string(), span);
         Ok(Task {
@@ -106,6 +124,8 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         Stage {
             name: name.clone(),
             spec: index,
+            listed,
+            is_open: axes.iter().any(|axis| axis.is_open),
             axes,
             ports,
             tasks: range,
@@ -133,11 +153,13 @@ fn file_axes<'a>(spec: &'a StageSpec, axes: &[Axis]) -> Result<Vec<(usize, &'a S
 
 /// The stage's ports, and the axes that it inherits through them.
 fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Problem> {
-    let frames: Vec<Frame> = spec
+    let mut frames: Vec<Frame> = spec
         .inputs
         .iter()
         .map(|input| Frame::of(plan, input, spec.file))
         .collect::<Result<_, _>>()?;
+    let open = Vec::from_iter(frames.iter().flat_map(Frame::open_axes));
+    frames.iter_mut().for_each(|frame| frame.open_like(&open));
     let available: indexmap::IndexSet<&str> =
         frames.iter().flat_map(|frame| names(&frame.axes)).collect();
     let everywhere = gathered(spec.gather.as_ref(), &Vec::from_iter(available))?;
@@ -175,9 +197,15 @@ fn ports(plan: &Plan, spec: &StageSpec) -> Result<(Vec<Port>, Vec<Axis>), Proble
     Ok((ports, axes))
 }
 
-fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Result<(), Problem> {
+fn check_ports(
+    spec: &StageSpec,
+    ports: &mut [Port],
+    listed: &[Listed],
+    builder: &Builder,
+) -> Result<(), Problem> {
     let kind = spec.kind;
-    for port in ports.iter_mut() {
+    for (index, port) in ports.iter_mut().enumerate() {
+        let is_list = listed.iter().any(|listed| listed.port == index);
         let gives_cells = builder.references.iter().any(|name| {
             name.split_once('.')
                 .is_some_and(|(name, _)| name == port.name)
@@ -205,6 +233,8 @@ fn check_ports(spec: &StageSpec, ports: &mut [Port], builder: &Builder) -> Resul
             }
             // It sees no labels, and keeping them out of the key lets more tasks be shared.
             Some(known) => port.labelled &= known.gathers,
+            // With the list out of the key, a new row runs only its own tasks.
+            None if is_list => port.delivered = false,
             // A command gets subfolders only where there is more than one task to tell apart.
             None if spec.command.is_some() => port.labelled = port.kept < port.axes.len(),
             None if kind.any_port => {}

@@ -71,15 +71,15 @@ impl Plan {
 
     /// Where `task` is published, relative to the root file's folder.
     pub fn published(&self, task: TaskId) -> Option<PathBuf> {
-        self.stage_of(task)
-            .publish
-            .as_ref()
-            .map(|folder| self.subfolder(folder, task))
+        let stage = self.stage_of(task);
+        let folder = stage.publish.as_ref().filter(|_| !stage.is_open)?;
+        Some(self.subfolder(folder, task))
     }
 
     /// `folder`, or the task's own folder in it if its stage has axes.
     pub fn subfolder(&self, folder: &Path, task: TaskId) -> PathBuf {
-        if self.stage_of(task).axes.is_empty() {
+        let stage = self.stage_of(task);
+        if stage.axes.is_empty() || stage.is_open {
             folder.to_owned()
         } else {
             folder.join(folder_name(&self.labels(task)))
@@ -145,7 +145,11 @@ impl Plan {
                     &names(&stage.axes),
                 )
             })?;
-            let (axis, values) = (&stage.axes[index], allowed.entry(index).or_default());
+            let axis = &stage.axes[index];
+            if axis.is_open {
+                continue;
+            }
+            let values = allowed.entry(index).or_default();
             if let Ok(value) = axis.find(&text.into(), None) {
                 values.insert(value);
                 continue;

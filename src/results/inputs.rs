@@ -1,7 +1,7 @@
 //! What a task receives from the tasks upstream. Its key and its inputs both come from here.
 
 use anyhow::{Context, Result, bail, ensure};
-use respline_stage::{Cell, Input, Part};
+use respline_stage::{Cell, Input, Part, Table};
 use serde::{Deserialize, Serialize};
 
 use super::Results;
@@ -108,20 +108,34 @@ impl Results<'_> {
     pub(super) fn cell(&self, task: TaskId, reference: &str) -> Result<Cell> {
         let parts = reference.split_once('.');
         let (name, column) = parts.expect("planning resolves every other reference");
-        let received = self.plan.received(task).find(|(port, _)| port.name == name);
-        let (port, rows) = received.expect("planning checks the port");
-        self.only_cell(port, rows, column)
+        let mut ports = self.plan.stage_of(task).ports.iter();
+        let port = ports.position(|port| port.name == name);
+        self.only_cell(task, port.expect("planning checks the port"), column)
             .with_context(|| format!("cannot read `${reference}`"))
     }
 
-    fn only_cell(&self, port: &Port, rows: &[Row], column: &str) -> Result<Cell> {
+    pub(super) fn table_of(&self, port: &Port, rows: &[Row]) -> Result<Table> {
         let tasks = rows.iter().map(|row| (row.task, self.labels(port, row)));
-        let table = self.gather(tasks, port.output.clone()).table()?;
-        let column = table.column(column)?;
-        if table.len() != 1 {
-            bail!("input `{}` has {} rows, not one", port.name, table.len());
-        }
-        let cell = column.cell(0);
+        self.gather(tasks, port.output.clone()).table()
+    }
+
+    fn only_cell(&self, task: TaskId, place: usize, column: &str) -> Result<Cell> {
+        let received = self.plan.received(task).nth(place);
+        let (port, rows) = received.expect("it is the place of a port");
+        let name = &port.name;
+        let cell = match self.own_cells(task, place, column)?.as_deref() {
+            Some([first, rest @ ..]) if rest.iter().all(|other| other == first) => first.clone(),
+            Some([]) => bail!("input `{name}` has no row for this task"),
+            Some(_) => bail!("this task's rows of input `{name}` differ in that column"),
+            None => {
+                let table = self.table_of(port, rows)?;
+                let column = table.column(column)?;
+                if table.len() != 1 {
+                    bail!("input `{name}` has {} rows, not one", table.len());
+                }
+                column.cell(0)
+            }
+        };
         ensure!(
             !cell.is_null() && cell.number().is_none_or(f64::is_finite),
             "that cell is empty or not finite"

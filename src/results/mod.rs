@@ -2,6 +2,7 @@
 
 mod inputs;
 mod keys;
+mod lists;
 mod sources;
 mod stored;
 mod summary;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 
 pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
+pub use self::lists::settle;
 pub use self::sources::{Sources, read_listing};
 pub use self::stored::Stored;
 pub use self::versions::Asker;
@@ -33,6 +35,7 @@ pub struct Results<'a> {
     /// For each command, what all its tasks share. It is worked out before any of them is keyed.
     commands: PerStage<Option<Result<keys::Shared, String>>>,
     parameter_files: sources::OwnSources,
+    lists: lists::Lists,
     summaries: summary::Summaries,
     variant: OnceLock<Hash>,
 }
@@ -94,6 +97,7 @@ impl<'a> Results<'a> {
             commands: plan.stages.ids().map(shared).collect::<Result<_>>()?,
             index,
             parameter_files: Default::default(),
+            lists: Default::default(),
             summaries: Default::default(),
             variant: OnceLock::new(),
         })
@@ -165,11 +169,10 @@ impl<'a> Results<'a> {
             .filter_map(|task| Some((task, self.get(task)?)))
     }
 
-    /// Whether all the tasks that it receives from are done.
+    /// Whether it is a real task, and all those that it receives from are done.
     pub fn is_ready(&self, task: TaskId) -> bool {
-        self.plan
-            .parents(task)
-            .all(|parent| self.get(parent).is_some())
+        let mut parents = self.plan.parents(task);
+        !self.plan.stage_of(task).is_open && parents.all(|parent| self.get(parent).is_some())
     }
 
     /// The result of a task that is known to have one.
@@ -189,11 +192,11 @@ impl<'a> Results<'a> {
         record.with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
     }
 
-    /// Brings the outputs of those `tasks` that are done into the cache. Returns how many of them
+    /// Brings the outputs of those `tasks` that are done into the cache. Returns the ones that
     /// still lack some.
-    pub fn fetch(&self, tasks: &[TaskId]) -> Result<usize> {
+    pub fn fetch(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
         if !self.store.has_borrowed() {
-            return Ok(0);
+            return Ok(Vec::new());
         }
         let blobs_of = |task: &TaskId| {
             let outputs = self.get(*task).into_iter().flat_map(|done| &done.outputs);
@@ -213,6 +216,6 @@ impl<'a> Results<'a> {
             .map(if_lacking)
             .collect::<Result<_>>()?;
         let lacks = |task: &&TaskId| blobs_of(task).any(|blob| lacking.contains(&Some(blob)));
-        Ok(tasks.iter().filter(lacks).count())
+        Ok(tasks.iter().filter(lacks).copied().collect())
     }
 }

@@ -90,9 +90,13 @@ fn next(results: &Results, before: &Journal, published: Ledger) -> Journal {
     }
 }
 
-/// The keys of the plan's tasks. One without a result keeps the key that it had `before`.
+/// The keys of the plan's tasks. One without a result keeps the key that it had `before`, and a
+/// stage whose tasks are not known keeps all of its keys.
 fn keys(results: &Results, before: &Keys) -> Keys {
     let of_stage = |stage: &Stage| {
+        if stage.is_open {
+            return Some((stage.name.clone(), before.0.get(&stage.name)?.clone()));
+        }
         let entry = |task: TaskId| {
             let place = results.plan.place(task);
             let key = results.get(task).map(|done| done.key);

@@ -3,6 +3,7 @@
 mod conclude;
 mod memory;
 mod ownership;
+mod pass;
 mod progress;
 mod publish;
 mod queue;
@@ -11,18 +12,15 @@ mod scheduler;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use self::conclude::{conclude, record_only};
+use self::pass::{Earlier, Pass};
 pub use self::scheduler::Round;
 use crate::environment::Resolving;
-use crate::execute::{Executor, Gpus, Local, Machine, Report, Request, Supervisor};
-use crate::plan::{PerTask, Plan, TaskId, TaskSet};
-use crate::results::Results;
+use crate::execute::{Executor, Gpus, Machine};
+use crate::plan::{PerTask, Plan, StageId, TaskId};
 use crate::store::{Damaged, Store};
-
-/// Rounds that may meet damaged blobs before a run gives up.
-const MAX_DAMAGED_ROUNDS: usize = 3;
 
 /// How much of this machine a run may use.
 #[derive(Clone)]
@@ -60,111 +58,72 @@ pub enum Outcome {
 /// Each task's outcome, with `None` for those that the targets do not need.
 pub type Outcomes = PerTask<Option<Outcome>>;
 
+/// How a run ended.
+pub struct Ended {
+    /// With the tasks that its lists turned out to give.
+    pub plan: &'static Plan,
+    pub targets: Vec<TaskId>,
+    pub outcomes: Outcomes,
+}
+
+/// `select` gives the targets in a plan. Where a list decides a stage's tasks, a pass first makes
+/// the list, and the next has a new plan.
 pub fn run(
-    plan: &Plan,
+    mut plan: &'static Plan,
     store: &Arc<Store>,
-    targets: &[TaskId],
+    select: impl Fn(&Plan) -> Result<Vec<TaskId>>,
     options: &Options,
-) -> Result<Outcomes> {
-    let mut needed = plan.with_ancestors(targets.iter().copied());
-    let mut forced = plan.set_of(targets.iter().copied().filter(|_| options.force));
-    let mut outcomes = needed.map(|&needed| needed.then_some(Outcome::Skipped));
+) -> Result<Ended> {
+    let mut targets = select(plan)?;
+    if options.force && plan.decides_tasks(&targets) {
+        plan = Box::leak(Box::new(plan.reopened()?));
+        targets = select(plan)?;
+    }
+    let mut earlier = Earlier::new();
+    loop {
+        let lists = lists_behind(plan, &targets);
+        if lists.is_empty() || options.dry_run {
+            break;
+        }
+        let mut pass = Pass::new(plan, store, options, &lists, &targets).after(&earlier);
+        let next = pass.run(|results| results.next_plan())?;
+        pass.note_in(&mut earlier);
+        let Some(next) = next.flatten() else { break };
+        plan = Box::leak(Box::new(next));
+        targets = select(plan)?;
+    }
+    store.monitor.proceed()?;
 
-    // A damaged blob shows only when it is read. The next round then checks every blob that it
-    // relies on, and computes again what is lost.
-    let mut damaged_rounds = 0;
-    while damaged_rounds < MAX_DAMAGED_ROUNDS {
-        let losses = store.losses();
-        let results = Results::look_up_except(plan, store, &needed, &forced, options.resolving())?;
-        let mut found_damage = run_missing(&results, &needed, &forced, options, &mut outcomes)?;
-        if options.dry_run {
-            return Ok(outcomes);
-        }
-        if store.monitor.is_interrupted() {
-            record_only(&results)?;
-            return Ok(outcomes);
-        }
+    let mut pass = Pass::new(plan, store, options, &targets, &targets).after(&earlier);
+    pass.run(|results| {
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
-        found_damage |= results.fetch(targets)? > 0;
-        match conclude(&results) {
-            Ok(()) if !found_damage => return Ok(outcomes),
-            Err(error) if !error.is::<Damaged>() => return Err(error),
-            _ => {}
+        let lacking = results.fetch(&targets)?;
+        conclude(results)?;
+        match lacking.first() {
+            Some(&task) => Err(Damaged(results.done(task).digest).into()),
+            None => Ok(()),
         }
-        // Each round may find other blobs that the remote lacks, and has warned of them.
-        if store.losses() == losses {
-            damaged_rounds += 1;
-            store.monitor.warn(if store.has_borrowed() {
-                "some outputs were never fetched from the remote, or are damaged; they are \
-                 computed again"
-            } else {
-                "a blob in the cache was damaged; it is set aside and computed again"
-            });
-        }
-        drop_settled(plan, &outcomes, options, &mut needed, &mut forced);
-    }
-    bail!("blobs in the cache keep turning out damaged; check the disk")
+    })?;
+    Ok(Ended {
+        plan,
+        outcomes: pass.outcomes,
+        targets,
+    })
 }
 
-/// Runs the `needed` tasks that have no result. Returns whether one met a damaged blob.
-fn run_missing(
-    results: &Results,
-    needed: &TaskSet,
-    forced: &TaskSet,
-    options: &Options,
-    outcomes: &mut Outcomes,
-) -> Result<bool> {
-    let mut note = |task: TaskId, outcome: Outcome| {
-        // What an earlier round ran, this one finds in the cache.
-        if outcome != Outcome::Cached || outcomes[task] != Some(Outcome::Ran) {
-            outcomes[task] = Some(outcome);
-        }
-    };
-    results
-        .known()
-        .for_each(|(task, _)| note(task, Outcome::Cached));
-    let missing = Vec::from_iter(needed.members().filter(|&task| results.get(task).is_none()));
-    if missing.is_empty() {
-        return Ok(false);
+/// The lists that `targets` wait for, and that can be made now.
+fn lists_behind(plan: &Plan, targets: &[TaskId]) -> Vec<TaskId> {
+    if plan.undecided().next().is_none() {
+        return Vec::new();
     }
-    let round = Round::new(results, &missing, forced, options)?;
-    if options.dry_run {
-        return Ok(false);
-    }
-    results.store.prepare()?;
-    let machine = options.limits.machine(results.store)?;
-    let perform = |request: &Request, supervisor: &Supervisor| {
-        let on_start = |context| supervisor.report(Report::Started(request.task, context));
-        machine.perform(&request.action, request.memory, &on_start)
-    };
-    let local = Local {
-        threads: options.limits.jobs.min(missing.len()),
-        work: &perform,
-    };
-    let ending = round.run(&local, &machine.cores)?;
-    for (task, outcome) in ending.outcomes {
-        note(task, outcome);
-    }
-    Ok(ending.found_damage)
-}
-
-/// Prepares for another round. No task is forced twice or tried again after failing, and once a
-/// failure has stopped the run, only what was lost is made again.
-fn drop_settled(
-    plan: &Plan,
-    outcomes: &Outcomes,
-    options: &Options,
-    needed: &mut TaskSet,
-    forced: &mut TaskSet,
-) {
-    let has_failed = |outcome: &Option<Outcome>| matches!(outcome, Some(Outcome::Failed(_)));
-    let has_stopped = !options.keep_going && outcomes.iter().any(has_failed);
-    for task in plan.tasks.ids() {
-        forced[task] &= outcomes[task] != Some(Outcome::Ran);
-        let is_given_up = has_stopped && outcomes[task] == Some(Outcome::Skipped);
-        let lacks_input = plan.parents(task).any(|parent| !needed[parent]);
-        needed[task] &= !(has_failed(&outcomes[task]) || is_given_up || lacks_input);
-    }
+    let needed = plan.with_ancestors(targets.iter().copied());
+    let unsettled = plan.unsettled();
+    let is_needed = |stage: &StageId| plan.stages[*stage].tasks.iter().any(|task| needed[task]);
+    let lists = plan
+        .undecided()
+        .filter(is_needed)
+        .flat_map(|stage| plan.lists_of(stage));
+    lists.filter(|&task| !unsettled[task]).collect()
 }
 
 impl Options<'_> {

@@ -306,9 +306,14 @@ fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<Want
             .filter_map(|task| Some((plan.published(task)?, task)))
     };
     let folders: HashMap<PathBuf, TaskId> = published().collect();
-    let is_unknown = |entry: &Published| {
-        let task = folders.get(&entry.folder);
-        task.is_some_and(|&task| results.get(task).is_none())
+    let open = plan
+        .stages
+        .iter()
+        .filter(|stage| stage.is_open && stage.publish.is_some());
+    let open = Vec::from_iter(open.map(|stage| stage.publish.as_deref()));
+    let is_unknown = |entry: &Published| match folders.get(&entry.folder) {
+        Some(&task) => results.get(task).is_none(),
+        None => open.contains(&entry.folder.parent()),
     };
     let kept = before.iter().filter(|(_, entry)| is_unknown(entry));
     let mut ledger: Ledger = kept
@@ -327,8 +332,10 @@ fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<Want
                 folder: folder.clone(),
                 origin: Origin::Written,
             };
-            if let Some(other) = ledger.insert(path.clone(), entry) {
-                let [one, other] = [task, folders[&other.folder]].map(|task| plan.describe(task));
+            if let Some(other) = ledger.insert(path.clone(), entry)
+                && let Some(&other) = folders.get(&other.folder)
+            {
+                let [one, other] = [task, other].map(|task| plan.describe(task));
                 bail!("{one} and {other} both publish `{}`", path.display());
             }
             wanted.push(Wanted { path, task, output });

@@ -1,0 +1,166 @@
+//! Reads the tables from which stages take their tasks.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
+use respline_stage::{Cell, Table};
+
+use super::Results;
+use crate::plan::{Listed, MAX_TASKS, Plan, StageId, TaskId, Values};
+use crate::store::{Damaged, Store};
+
+/// A list's table, and its rows by the values that they give the axes.
+struct Indexed {
+    table: Table,
+    rows: HashMap<Vec<String>, Vec<usize>>,
+}
+
+/// By stage, port and group, so that a table is read once and not once for each of its rows.
+#[derive(Default)]
+pub(super) struct Lists(Mutex<HashMap<(StageId, usize, usize), Indexed>>);
+
+/// `plan` with the tasks of every list that the cache has.
+pub fn settle(mut plan: Plan, store: &Arc<Store>) -> Result<Plan> {
+    while plan.undecided().next().is_some() {
+        let lists = plan.with_ancestors(plan.undecided().flat_map(|stage| plan.lists_of(stage)));
+        let next = Results::look_up(&plan, store, &lists)?.next_plan();
+        match next {
+            Ok(Some(next)) => plan = next,
+            Err(error) if !error.is::<Damaged>() => return Err(error),
+            _ => break,
+        }
+    }
+    Ok(plan)
+}
+
+impl Results<'_> {
+    /// The plan with the tasks of the lists that have results by now, if there are any.
+    pub fn next_plan(&self) -> Result<Option<Plan>> {
+        let is_ready = |stage: &StageId| {
+            self.plan
+                .lists_of(*stage)
+                .all(|task| self.get(task).is_some())
+        };
+        let mut next = None;
+        for stage in self.plan.undecided().filter(is_ready) {
+            let values = match self.values_of(stage) {
+                Err(error) if error.is::<Damaged>() || self.store.monitor.is_interrupted() => {
+                    return Err(error);
+                }
+                values => values.map_err(|error| format!("{error:#}")),
+            };
+            next = Some(
+                next.as_ref()
+                    .unwrap_or(self.plan)
+                    .with_values(stage, values)?,
+            );
+        }
+        Ok(next)
+    }
+
+    fn values_of(&self, id: StageId) -> Result<Values> {
+        let stage = &self.plan.stages[id];
+        let of_axis = |listed: &Listed| {
+            let port = &stage.ports[listed.port];
+            // `1` in one table and "1" in another would name the same folder.
+            let mut spellings = HashMap::new();
+            let mut groups = Vec::new();
+            for rows in &port.groups {
+                let values = self
+                    .table_of(port, rows)
+                    .and_then(|table| distinct(&table, &listed.column));
+                let values = values.with_context(|| {
+                    format!(
+                        "cannot take its tasks from `${}.{}`",
+                        port.name, listed.column
+                    )
+                })?;
+                let first_of =
+                    |(text, cell): (String, Cell)| spellings.entry(text).or_insert(cell).clone();
+                groups.push(values.into_iter().map(first_of).collect());
+            }
+            Ok((listed.axis, groups))
+        };
+        stage.listed.iter().map(of_axis).collect()
+    }
+
+    /// The cells of `column` in the task's own rows of the list at `port`, if that is a list.
+    pub(super) fn own_cells(
+        &self,
+        task: TaskId,
+        port: usize,
+        column: &str,
+    ) -> Result<Option<Vec<Cell>>> {
+        let planned = &self.plan.tasks[task];
+        let stage = self.plan.stage_of(task);
+        let axes = Vec::from_iter(stage.listed.iter().filter(|listed| listed.port == port));
+        if axes.is_empty() {
+            return Ok(None);
+        }
+        let group = planned.groups[port];
+        let place = (planned.stage, port, group);
+        let mut known = self.lists.0.lock().expect("reading a table does not panic");
+        let list = match known.entry(place) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let port = &stage.ports[port];
+                entry.insert(Indexed::new(
+                    self.table_of(port, &port.groups[group])?,
+                    &axes,
+                )?)
+            }
+        };
+        let values = Vec::from_iter(
+            axes.iter()
+                .map(|listed| planned.labels[listed.axis].to_string()),
+        );
+        let column = list.table.column(column)?;
+        let rows = list.rows.get(&values).into_iter().flatten();
+        Ok(Some(rows.map(|&row| column.cell(row)).collect()))
+    }
+}
+
+impl Indexed {
+    fn new(table: Table, axes: &[&Listed]) -> Result<Self> {
+        let columns = axes.iter().map(|listed| table.column(&listed.column));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let mut rows = HashMap::<_, Vec<_>>::new();
+        for row in 0..table.len() {
+            let values = columns
+                .iter()
+                .map(|column| as_label(column.cell(row)).to_string());
+            rows.entry(values.collect()).or_default().push(row);
+        }
+        Ok(Self { table, rows })
+    }
+}
+
+/// The values in a column by their spelling, in the order in which they first come.
+fn distinct(table: &Table, column: &str) -> Result<IndexMap<String, Cell>> {
+    ensure!(!table.is_empty(), "that table has no rows");
+    let column = table.column(column)?;
+    let mut values = IndexMap::new();
+    for row in 0..table.len() {
+        let cell = as_label(column.cell(row));
+        if cell.is_null() || cell.number().is_some_and(|number| !number.is_finite()) {
+            bail!(
+                "in row {} of that table, the cell is empty or not finite",
+                row + 1
+            );
+        }
+        values.entry(cell.to_string()).or_insert(cell);
+        ensure!(
+            values.len() <= MAX_TASKS,
+            "it makes more tasks than the limit of {MAX_TASKS}"
+        );
+    }
+    Ok(values)
+}
+
+/// As in a pipeline, a whole number has one form.
+fn as_label(cell: Cell) -> Cell {
+    cell.whole().map_or(cell, Cell::Int)
+}
