@@ -24,6 +24,13 @@ pub fn describe_axes<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> S
     printable(&pairs.join(", "))
 }
 
+/// Tells a task from the others of its stage, whatever the order of the axes.
+pub fn place<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
+    let mut labels = Vec::from_iter(labels);
+    labels.sort();
+    describe_axes(labels.into_iter())
+}
+
 /// `stage (axis=value, …)`, given the result of [`describe_axes`].
 pub fn describe_task(stage: &str, axes: &str) -> String {
     if axes.is_empty() {

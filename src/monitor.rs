@@ -13,6 +13,11 @@ const REPORT_EVERY: Duration = Duration::from_millis(250);
 pub enum Event<'a> {
     Note(&'a str),
     Warning(&'a str),
+    /// A running task has printed a line.
+    Printed {
+        task: &'a str,
+        line: &'a str,
+    },
     TaskFailed {
         task: &'a str,
         message: &'a str,

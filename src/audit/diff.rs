@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use anyhow::{Context, Result};
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::changes::{FileChange, Side, compare_outputs};
+use super::edits::{Edit, Edits};
 use crate::hash::Hash;
 use crate::key::Change;
 use crate::label::describe_task;
-use crate::plan::{Plan, TaskSet};
 use crate::store::{Keys, Output, Record, Store};
 
 #[derive(Serialize)]
@@ -19,6 +20,8 @@ pub struct Difference {
     pub stage: String,
     pub state: Presence,
     pub changes: Vec<Change>,
+    /// Each is given only for the first task that it reached.
+    pub edits: Vec<Edit>,
     pub outputs: Vec<FileChange>,
 }
 
@@ -30,45 +33,42 @@ pub enum Presence {
     Changed,
 }
 
-/// The tasks whose keys differ between an old and a new run. With `only`, those of its stages.
-pub fn between_runs(
-    plan: &Plan,
-    store: &Store,
-    runs: [&Keys; 2],
-    only: Option<&TaskSet>,
-) -> Result<Vec<Difference>> {
-    let mut order = HashMap::new();
-    for (position, stage) in plan.stages.iter().enumerate() {
-        if only.is_none_or(|only| stage.tasks.iter().any(|task| only[task])) {
-            order.insert(stage.name.as_str(), position);
-        }
-    }
+/// The stages to compare, by name and in order.
+pub enum Stages {
+    /// These, and before them any others that the runs have.
+    All(IndexSet<String>),
+    Only(IndexSet<String>),
+}
+
+/// The tasks whose keys differ between an old and a new run.
+pub fn between_runs(store: &Store, runs: [&Keys; 2], stages: &Stages) -> Result<Vec<Difference>> {
+    let (Stages::All(order) | Stages::Only(order)) = stages;
     let mut tasks = BTreeMap::<_, [Option<Hash>; 2]>::new();
     for (side, keys) in runs.into_iter().enumerate() {
         for (stage, axes, key) in keys.iter() {
-            let position = order.get(stage);
-            if only.is_none() || position.is_some() {
+            let position = order.get_index_of(stage);
+            if matches!(stages, Stages::All(_)) || position.is_some() {
                 tasks.entry((position, stage, axes)).or_default()[side] = Some(key);
             }
         }
     }
     let mut differences = Vec::new();
+    let mut edits = Edits::default();
     for ((_, stage, axes), keys) in tasks.into_iter().filter(|(_, [old, new])| old != new) {
-        let (state, (changes, outputs)) = match keys {
+        let mut difference = Difference::new(stage, describe_task(stage, axes));
+        match keys {
             [Some(old), Some(new)] => {
-                let [old, new] = [record(store, old)?, record(store, new)?];
-                (Presence::Changed, compare(store, &old, &new)?)
+                difference.compare(
+                    store,
+                    &record(store, old)?,
+                    &record(store, new)?,
+                    &mut edits,
+                )?;
             }
-            [Some(_), None] => (Presence::Removed, Default::default()),
-            [None, _] => (Presence::Added, Default::default()),
-        };
-        differences.push(Difference {
-            task: describe_task(stage, axes),
-            stage: stage.to_owned(),
-            state,
-            changes,
-            outputs,
-        });
+            [Some(_), None] => difference.state = Presence::Removed,
+            [None, _] => difference.state = Presence::Added,
+        }
+        differences.push(difference);
     }
     Ok(differences)
 }
@@ -77,6 +77,7 @@ pub fn between_runs(
 pub fn between_tasks(store: &Store, keys: [Hash; 2]) -> Result<Vec<Difference>> {
     let mut pairs = VecDeque::from([keys]);
     let mut seen = HashSet::new();
+    let mut edits = Edits::default();
     let mut differences = Vec::new();
     while let Some([old, new]) = pairs.pop_front() {
         if old == new || !seen.insert([old, new]) {
@@ -88,14 +89,9 @@ pub fn between_tasks(store: &Store, keys: [Hash; 2]) -> Result<Vec<Difference>> 
         pairs.extend(differing_parents(&old, &new).into_iter().filter(is_kept));
         let mut names = vec![old.provenance.describe(), new.provenance.describe()];
         names.dedup();
-        let (changes, outputs) = compare(store, &old, &new)?;
-        differences.push(Difference {
-            task: names.join(" -> "),
-            stage: new.provenance.stage,
-            state: Presence::Changed,
-            changes,
-            outputs,
-        });
+        let mut difference = Difference::new(&new.provenance.stage, names.join(" -> "));
+        difference.compare(store, &old, &new, &mut edits)?;
+        differences.push(difference);
     }
     Ok(differences)
 }
@@ -114,23 +110,38 @@ fn differing_parents(old: &Record, new: &Record) -> Vec<[Hash; 2]> {
     pairs.collect()
 }
 
-fn compare(store: &Store, old: &Record, new: &Record) -> Result<(Vec<Change>, Vec<FileChange>)> {
-    let read = &|output: &Output| store.read_blob(output.blob());
-    let [before, after] = [old, new].map(|record| Side {
-        outputs: &record.outputs,
-        read,
-    });
-    Ok((
-        old.ingredients.changes_to(&new.ingredients),
-        compare_outputs(&before, &after)?,
-    ))
+impl Difference {
+    fn new(stage: &str, task: String) -> Self {
+        Self {
+            task,
+            stage: stage.to_owned(),
+            state: Presence::Changed,
+            changes: Vec::new(),
+            edits: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+
+    fn compare(
+        &mut self,
+        store: &Store,
+        old: &Record,
+        new: &Record,
+        edits: &mut Edits,
+    ) -> Result<()> {
+        let read = &|output: &Output| store.read_blob(output.blob());
+        let [before, after] = [old, new].map(|record| Side {
+            outputs: &record.outputs,
+            read,
+        });
+        self.changes = old.ingredients.changes_to(&new.ingredients);
+        self.edits = edits.between(store, old, new)?;
+        self.outputs = compare_outputs(&before, &after)?;
+        Ok(())
+    }
 }
 
 fn record(store: &Store, key: Hash) -> Result<Record> {
-    let done = store.lookup(key)?;
-    let record = done
-        .map(|done| store.record_of(&done))
-        .transpose()?
-        .flatten();
+    let record = store.full_record(key)?;
     record.with_context(|| format!("the result {} is no longer in the cache", key.short()))
 }

@@ -88,7 +88,7 @@ pub fn garbage(plan: &Plan, store: &Arc<Store>, forget_set: bool) -> Result<Vec<
                 history.remove(age);
             }
         }
-        paths.extend(history);
+        paths.extend(history.iter().flat_map(|path| Journal::files(path)));
     }
 
     let blobs = live.blobs(store, &mut paths)?;

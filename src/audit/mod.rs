@@ -2,17 +2,23 @@
 
 mod changes;
 mod diff;
+mod edits;
 mod garbage;
+mod history;
 mod integrity;
 mod lock;
 mod numbers;
 mod recheck;
+mod search;
+mod selection;
 mod staleness;
 
 pub use changes::FileChange;
-pub use diff::{Difference, Presence, between_runs, between_tasks};
+pub use diff::{Difference, Presence, Stages, between_runs, between_tasks};
 pub use garbage::{Garbage, garbage};
+pub use history::{History, Run, StageChange};
 pub use integrity::check_store;
 pub use lock::{Tolerance, Verdict, compare_with_lock, count_unlocked, lock_of};
 pub use recheck::{Recheck, recheck};
+pub use selection::Selection;
 pub use staleness::{Reason, Stale, State, stale_tasks};

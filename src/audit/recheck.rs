@@ -59,6 +59,7 @@ pub fn recheck(results: &Results, tasks: &[TaskId], limits: Limits) -> Result<Ve
         dry_run: false,
         force: true,
         keep_going: true,
+        stream: false,
     };
     let forced = results.plan.set_of(tasks.iter().copied());
     let ending = Round::new(results, tasks, &forced, &options)?.run(&local, &machine.cores)?;

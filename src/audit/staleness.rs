@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use indexmap::IndexSet;
+use respline_stage::Stopped;
 use serde::Serialize;
 
 use crate::hash::Hash;
-use crate::key::Change;
+use crate::key::{Change, Ingredients};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, TaskId, TaskSet};
 use crate::results::Results;
+use crate::store::{Runner, Shelf, Store};
 
 pub struct Stale {
     pub task: TaskId,
@@ -22,6 +24,11 @@ pub enum State {
     Changed,
     /// Nothing has changed, but its result is gone from the cache.
     Lost,
+    /// It last ran as it now stands, and failed.
+    Failed,
+    /// It was stopped or killed, and has left a checkpoint.
+    Paused,
+    Running,
     /// Only its inputs may have changed.
     Waiting,
     /// It stands in for the tasks that a list will give.
@@ -39,6 +46,9 @@ pub struct Reason {
     /// may not have to run.
     pub waiting_for: Vec<String>,
     pub error: Option<String>,
+    /// Who runs it, if it is running.
+    #[serde(skip)]
+    pub runner: Option<Runner>,
 }
 
 /// The `wanted` tasks that have no result.
@@ -83,6 +93,16 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
         _ => Vec::new(),
     };
     changes.retain(|change| waiting_for.is_empty() || !change.is_input());
+    let key = now
+        .as_ref()
+        .ok()
+        .and_then(Option::as_ref)
+        .map(Ingredients::key);
+    if let Some(key) = key.filter(|_| waiting_for.is_empty())
+        && let Some(reason) = attempted(results.store, key)?
+    {
+        return Ok(Reason { changes, ..reason });
+    }
     let state = match last_key {
         _ if now.is_err() => State::Broken,
         None => State::New,
@@ -95,7 +115,32 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
         changes,
         waiting_for: waiting_for.into_iter().cloned().collect(),
         error: now.err().map(|error| format!("{error:#}")),
+        runner: None,
     })
+}
+
+/// What has come of the tries at `key`, if there is anything to tell.
+fn attempted(store: &Store, key: Hash) -> Result<Option<Reason>> {
+    let reason = |state, error, runner| Reason {
+        state,
+        changes: Vec::new(),
+        waiting_for: Vec::new(),
+        error,
+        runner,
+    };
+    if store.is_running(key) {
+        return Ok(Some(reason(State::Running, None, store.runner(key))));
+    }
+    let failure = store.record(Shelf::Failures, key)?;
+    let error = failure.and_then(|record| record.log.error().map(str::to_owned));
+    Ok(
+        match error.filter(|error| *error != Stopped::Interrupted.to_string()) {
+            Some(error) => Some(reason(State::Failed, Some(error), None)),
+            None => store
+                .has_checkpoint(key)
+                .then(|| reason(State::Paused, None, None)),
+        },
+    )
 }
 
 fn reason_to_be_open(plan: &Plan, task: TaskId, waiting_for: IndexSet<&String>) -> Reason {
@@ -105,6 +150,7 @@ fn reason_to_be_open(plan: &Plan, task: TaskId, waiting_for: IndexSet<&String>) 
         changes: Vec::new(),
         waiting_for: waiting_for.into_iter().cloned().collect(),
         error: obstacle.map(str::to_owned),
+        runner: None,
     }
 }
 
@@ -115,6 +161,9 @@ impl Reason {
             State::Lost => {
                 Some("its earlier result is missing from the cache, or damaged".to_owned())
             }
+            State::Failed => self.error.as_ref().map(|error| format!("failed: {error}")),
+            State::Paused => Some("stopped, and goes on from its checkpoint".to_owned()),
+            State::Running => Some("running".to_owned()),
             _ => self.error.clone(),
         };
         let stages = self.waiting_for.join(", ");

@@ -1,23 +1,20 @@
 //! `respline diff`.
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use indexmap::IndexSet;
 
-use super::{Global, print};
-use crate::audit::{Difference, FileChange, Presence, between_runs, between_tasks};
+use super::{Global, OneTarget, Subject, print};
+use crate::audit::{Difference, FileChange, Presence, Stages, between_runs, between_tasks};
 use crate::hash::Hash;
 use crate::key::Change;
-use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::problem::Problem;
-use crate::results::Results;
-use crate::store::{Keys, Shelf, Store};
 
 /// Tasks of one stage, and lines about one task.
 const MOST_SHOWN: usize = 6;
+/// Of the changes in one file.
+const MOST_LINES: usize = 200;
 
 #[derive(Args)]
 #[command(
@@ -26,7 +23,7 @@ const MOST_SHOWN: usize = 6;
                   With a target, it does that for the target and what is behind it.\n\
                   With two arguments, it compares two runs or two tasks. A run is @0 for the \
                   latest, @1 for the one before, or\n\
-                  @PROFILE. A task is a key from `lineage`, a published path, or a stage with \
+                  @PROFILE, @COMMIT or @DAY. A task is a key from `lineage`, a published path, or a stage with \
                   its axes: network:width=10,seed=0."
 )]
 pub struct Diff {
@@ -36,8 +33,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let (plan, store) = (global.plan()?, global.store()?);
-        let differences = self.differences(plan, &store)?;
+        let differences = self.differences(global)?;
         if global.json {
             print::json(&serde_json::json!({"tasks": differences}))?;
         } else if differences.is_empty() {
@@ -52,26 +48,40 @@ impl Diff {
         Ok(0)
     }
 
-    fn differences(&self, plan: &Plan, store: &Arc<Store>) -> Result<Vec<Difference>> {
+    fn differences(&self, global: &Global) -> Result<Vec<Difference>> {
         let is_run = |side: &String| side.starts_with('@');
-        let mut only = None;
+        let history = global.history()?;
         let [old, new] = match &self.sides[..] {
-            [] => ["@1", "@0"],
             [run] if is_run(run) => [run, "@0"],
-            [_] => {
-                let targets = plan.select(&self.sides, &[])?;
-                only = Some(plan.with_ancestors(targets.into_iter().flat_map(|one| one.tasks)));
-                ["@1", "@0"]
-            }
+            [] | [_] => ["@1", "@0"],
             [old, new, ..] if is_run(old) && is_run(new) => [old.as_str(), new],
             [old, new, ..] => {
-                let keys = [task_key(plan, store, old)?, task_key(plan, store, new)?];
-                return between_tasks(store, keys);
+                let keys = [task_key(global, old)?, task_key(global, new)?];
+                return between_tasks(&history.store, keys);
             }
         };
-        let runs = [&run_keys(plan, store, old)?, &run_keys(plan, store, new)?];
-        between_runs(plan, store, runs, only.as_ref())
+        let stages = match &self.sides[..] {
+            [target] if !is_run(target) => Stages::Only(stages_behind(global, target)?),
+            // The pipeline only gives the order, so it need not load.
+            _ => Stages::All(global.plan().map(stages_of).unwrap_or_default()),
+        };
+        let runs = [history.find(old)?.keys, history.find(new)?.keys];
+        between_runs(&history.store, runs.each_ref(), &stages)
     }
+}
+
+fn stages_of(plan: &Plan) -> IndexSet<String> {
+    plan.stages.iter().map(|stage| stage.name.clone()).collect()
+}
+
+fn stages_behind(global: &Global, target: &str) -> Result<IndexSet<String>> {
+    let plan = global.plan()?;
+    let targets = plan.select(&[target.to_owned()], &[])?;
+    let behind = plan.with_ancestors(targets.into_iter().flat_map(|one| one.tasks));
+    Ok(behind
+        .members()
+        .map(|task| plan.stage_of(task).name.clone())
+        .collect())
 }
 
 fn stage_lines(differences: &[Difference]) -> Vec<String> {
@@ -81,6 +91,7 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
             task,
             state,
             changes,
+            edits,
             outputs,
             ..
         } = difference;
@@ -96,7 +107,17 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
             MOST_SHOWN,
             outputs.iter().map(FileChange::to_string).collect(),
         );
-        lines.extend(changes.chain(outputs).map(|line| format!("  {line}")));
+        let edits = edits.iter().flat_map(|edit| {
+            let hunks =
+                print::at_most(MOST_LINES, edit.lines.clone()).map(|line| format!("  {line}"));
+            [format!("in {}:", edit.file)].into_iter().chain(hunks)
+        });
+        lines.extend(
+            changes
+                .chain(edits)
+                .chain(outputs)
+                .map(|line| format!("  {line}")),
+        );
     }
     if differences.len() > MOST_SHOWN {
         let (rest, stage) = (differences.len() - MOST_SHOWN, &differences[0].stage);
@@ -107,43 +128,20 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
     lines
 }
 
-/// `run` is `@AGE` or `@PROFILE`.
-fn run_keys(plan: &Plan, store: &Store, run: &str) -> Result<Keys> {
-    let name = &run[1..];
-    let (overrides, age) = match name.parse() {
-        Ok(age) => (plan.overrides.clone(), age),
-        Err(_) => (
-            Overrides {
-                profile: Some(name.to_owned()),
-                set: Vec::new(),
-            },
-            0,
-        ),
+fn task_key(global: &Global, name: &str) -> Result<Hash> {
+    let subject = Subject {
+        target: OneTarget::parse(name),
+        at: None,
     };
-    let journal = store.journal(&store.variant(plan.pipeline.identity(), &overrides), age)?;
-    let journal = journal.with_context(|| format!("the cache has no run {run} of this project"))?;
-    Ok(journal.keys)
-}
-
-/// A key need not belong to the pipeline as it now stands.
-fn task_key(plan: &Plan, store: &Arc<Store>, name: &str) -> Result<Hash> {
-    if Hash::could_start_with(name) {
-        let keys = Shelf::RESULTS
-            .into_iter()
-            .flat_map(|shelf| store.list(shelf));
-        let matches: IndexSet<_> = keys.filter(|key| key.hex().starts_with(name)).collect();
-        if matches.len() == 1 {
-            return Ok(matches[0]);
-        }
-    }
-    let (stage, axes) = name.split_once(':').unwrap_or((name, ""));
-    let conditions = axes.split(',').filter(|condition| !condition.is_empty());
-    let target = plan.select_one(stage, &Vec::from_iter(conditions.map(str::to_owned)))?;
-    let [task] = target.tasks[..] else {
-        let problem = Problem::new(format!("`{name}` is {} tasks, not one", target.tasks.len()));
+    let selection = subject.select(global)?;
+    let [node] = selection.nodes()[..] else {
+        let problem = Problem::new(format!(
+            "`{name}` is {} tasks, not one",
+            selection.chosen.len()
+        ));
         return Err(problem
             .hint("give all its axes, as in `network:width=10,seed=0`")
             .into());
     };
-    Ok(Results::require(plan, store, &[task])?.done(task).key)
+    Ok(node.key)
 }

@@ -1,70 +1,127 @@
 //! `respline export`.
 
+use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use rayon::prelude::*;
-use respline_stage::{Rows, Table};
+use respline_stage::{Rows, Table, folder_name};
 
-use super::{Global, OneTarget, print, say};
+use super::{Global, Subject, print, say};
+use crate::audit::Selection;
 use crate::disk::Draft;
-use crate::plan::TaskId;
-use crate::results::Results;
-use crate::store::{Output, Shelf, Store};
+use crate::results::read_listing;
+use crate::store::{Done, Node, Output, Shelf, Store};
 
 #[derive(Args)]
 pub struct Export {
     #[command(flatten)]
-    target: OneTarget,
+    subject: Subject,
     /// Receives the outputs, in one subfolder for each task if the stage has axes
     dir: PathBuf,
     /// Replace files that differ
     #[arg(long)]
     force: bool,
+    /// Write the scripts and files that the tasks read, as they were, in place of their outputs
+    #[arg(long)]
+    sources: bool,
+    /// Do the same for every task behind the target, with a subfolder for each stage
+    #[arg(long)]
+    lineage: bool,
     /// Write one zip file in place of DIR, with every task behind the target. `pull --remote` reads
     /// it
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["sources", "lineage"])]
     archive: bool,
 }
 
+/// Each file's path, and what goes there.
+type Files = Vec<(PathBuf, Output)>;
+
 impl Export {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let (plan, store) = (global.plan()?, global.store()?);
-        let target = self.target.select(plan, &store)?;
-        let results = Results::require(plan, &store, &target.tasks)?;
-        let written = if self.archive {
-            self.write_archive(&results)?
+        let selection = self.subject.select(global)?;
+        if self.archive {
+            self.write_archive(&selection)?;
+            return print::files(global.json, &[self.dir]);
+        }
+        let nodes = if self.lineage {
+            selection.lineage()
         } else {
-            self.write_files(&results, &target.tasks)?
+            selection.nodes()
         };
-        print::files(global.json, &written)
+        let files = if self.sources || selection.source.is_some() {
+            self.sources(&selection, &nodes)?
+        } else {
+            self.outputs(&selection, &nodes)?
+        };
+        print::files(global.json, &self.write_files(&selection.store, files)?)
     }
 
-    fn write_archive(&self, results: &Results) -> Result<Vec<PathBuf>> {
+    fn write_archive(&self, selection: &Selection) -> Result<()> {
         let name = self.dir.display();
         if self.dir.exists() && !self.force {
             bail!("`{name}` exists; nothing was written, and `--force` replaces it");
         }
-        let tasks = Vec::from_iter(results.known().map(|(task, _)| task));
-        results.fetch(&tasks)?;
-        let records = tasks.iter().map(|&task| results.record(task));
-        let index = index(results).to_guarded_csv()?;
-        let written = results.store.write_archive(&self.dir, records, &index);
+        let nodes = selection.lineage();
+        let results = selection.results(&nodes)?;
+        let outputs = results.par_iter().flat_map(|done| &done.outputs);
+        outputs.try_for_each(|output| selection.store.fetch(output.blob()))?;
+        let records = nodes.iter().map(|node| selection.record(node));
+        let index = index(&nodes, &results).to_guarded_csv()?;
+        let written = selection.store.write_archive(&self.dir, records, &index);
         written.with_context(|| format!("cannot export `{name}`"))?;
-        say(&format!("archived {} tasks in {name}", tasks.len()));
-        Ok(vec![self.dir.clone()])
+        say(&format!("archived {} tasks in {name}", nodes.len()));
+        Ok(())
     }
 
-    fn write_files(&self, results: &Results, tasks: &[TaskId]) -> Result<Vec<PathBuf>> {
-        let store = results.store;
+    fn outputs(&self, selection: &Selection, nodes: &[&Node]) -> Result<Files> {
         let mut files = Vec::new();
-        for &task in tasks {
-            let folder = results.plan.subfolder(&self.dir, task);
-            let outputs = results.done(task).for_people();
-            files.extend(outputs.map(|output| (folder.join(&output.name), output)));
+        for (node, done) in nodes.iter().zip(selection.results(nodes)?) {
+            let folder = self.task_folder(node);
+            files.extend(
+                done.for_people()
+                    .map(|output| (folder.join(&output.name), output.clone())),
+            );
         }
+        distinct(files)
+    }
+
+    /// A stage's tasks share one folder, unless they read different versions of a file.
+    fn sources(&self, selection: &Selection, nodes: &[&Node]) -> Result<Files> {
+        let mut read = Vec::new();
+        for node in nodes {
+            let mut files = sources_of(selection, node)?;
+            files.retain(|file| selection.source.is_none_or(|wanted| file.hash == wanted));
+            read.extend(files.into_iter().map(|file| (*node, file)));
+        }
+        let place = |folder_of: fn(&Self, &Node) -> PathBuf| {
+            let placed = read
+                .iter()
+                .map(|(node, file)| (folder_of(self, node).join(inside(&file.name)), file.clone()));
+            distinct(placed.collect())
+        };
+        place(Self::stage_folder).or_else(|_| place(Self::task_folder))
+    }
+
+    fn stage_folder(&self, node: &Node) -> PathBuf {
+        if !self.lineage {
+            return self.dir.clone();
+        }
+        self.dir.join(inside(&node.stage))
+    }
+
+    fn task_folder(&self, node: &Node) -> PathBuf {
+        match node.axes.is_empty() {
+            true => self.stage_folder(node),
+            false => self
+                .stage_folder(node)
+                .join(inside(&folder_name(&node.labels()))),
+        }
+    }
+
+    fn write_files(&self, store: &Store, files: Files) -> Result<Vec<PathBuf>> {
         for (path, output) in files.iter().filter(|_| !self.force) {
             ensure!(
                 !differs(store, path, output)?,
@@ -106,6 +163,61 @@ impl Export {
     }
 }
 
+/// The files that a task read. Fails unless the cache still has them.
+fn sources_of(selection: &Selection, node: &Node) -> Result<Vec<Output>> {
+    let store = &selection.store;
+    let record = selection.record(node)?;
+    let lacking = || {
+        format!(
+            "the cache lacks the files that {} read; a result from a remote, or from release \
+             2df94f6, comes without them",
+            node.describe()
+        )
+    };
+    let Some(listing) = &record.sources else {
+        let mut names = record.ingredients.0.keys();
+        ensure!(
+            !names.any(|name| name.starts_with("with.files.")),
+            lacking()
+        );
+        return Ok(Vec::new());
+    };
+    ensure!(store.has_blob(listing.blob()), lacking());
+    let files = read_listing(store, listing)?;
+    ensure!(
+        files.iter().all(|file| store.has_blob(file.blob())),
+        lacking()
+    );
+    Ok(files)
+}
+
+/// `name` as a path that cannot lead out of a folder. A `..` becomes `parent-folder`.
+fn inside(name: &str) -> PathBuf {
+    let kept = Path::new(name).components().filter_map(|part| match part {
+        Component::Normal(name) => Some(name),
+        Component::ParentDir => Some("parent-folder".as_ref()),
+        _ => None,
+    });
+    kept.collect()
+}
+
+/// Each path once. Fails if two contents are to go to one path.
+fn distinct(files: Files) -> Result<Files> {
+    let mut contents = HashMap::new();
+    let mut kept = Vec::new();
+    for (path, file) in files {
+        match contents.insert(path.clone(), file.hash) {
+            None => kept.push((path, file)),
+            Some(other) => ensure!(
+                other == file.hash,
+                "two versions of a task would both go to `{}`; export each by its key",
+                path.display()
+            ),
+        }
+    }
+    Ok(kept)
+}
+
 /// Whether there is a file at `path` with other content than `output`.
 fn differs(store: &Store, path: &Path, output: &Output) -> Result<bool> {
     let Ok(file) = path.metadata() else {
@@ -119,12 +231,12 @@ fn differs(store: &Store, path: &Path, output: &Output) -> Result<bool> {
 }
 
 /// Each task's outputs with their paths in an archive, for a reader without respline.
-fn index(results: &Results) -> Table {
+fn index(nodes: &[&Node], results: &[Done]) -> Table {
     let mut index = Rows::new();
-    for (task, done) in results.known() {
+    for (node, done) in nodes.iter().zip(results) {
         for output in done.for_people() {
             index.push([
-                ("task", results.plan.describe(task).into()),
+                ("task", node.describe().into()),
                 ("output", output.name.as_str().into()),
                 ("path", Shelf::Blobs.name(output.hash).into()),
                 ("record", Shelf::Records.name(done.key).into()),

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::terminal::{self, say};
+use crate::audit::History;
 use crate::key::Device;
 use crate::load::kinds::open_gpu;
 use crate::monitor::Monitor;
@@ -49,6 +50,8 @@ pub struct Global {
     pub monitor: Monitor,
     #[arg(skip)]
     store: OnceLock<Arc<Store>>,
+    #[arg(skip)]
+    plan: OnceLock<&'static Plan>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +85,11 @@ impl Global {
 
     /// It is never dropped: the process ends sooner than a large plan could be freed.
     pub fn plan(&self) -> Result<&'static Plan> {
-        self.plan_from(|| self.store())
+        if let Some(plan) = self.plan.get() {
+            return Ok(plan);
+        }
+        let plan = self.plan_from(|| self.store())?;
+        Ok(self.plan.get_or_init(|| plan))
     }
 
     /// The store is asked for only if a stage takes its tasks from a list.
@@ -129,6 +136,10 @@ impl Global {
             store = store.with_remote(remote)?;
         }
         Ok(self.store.get_or_init(|| Arc::new(store)).clone())
+    }
+
+    pub fn history(&self) -> Result<History> {
+        History::new(self.store()?, &self.file, &self.overrides())
     }
 
     pub fn local_store(&self) -> Result<Store> {

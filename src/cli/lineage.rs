@@ -3,105 +3,125 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 use respline_stage::Cell;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Global, OneTarget, print};
+use super::{Global, Subject, print};
 use crate::clock::utc;
-use crate::key::shared_parameters;
-use crate::plan::{Plan, TaskId};
-use crate::results::Results;
-use crate::store::Record;
+use crate::key::{abridged, shared_parameters};
+use crate::store::{Node, Record};
 
-pub fn lineage(global: &Global, target: &OneTarget) -> Result<u8> {
-    let (plan, store) = (global.plan()?, global.store()?);
-    let target = target.select(plan, &store)?;
-    let results = Results::require(plan, &store, &target.tasks)?;
-    let known = results.known().map(|(task, _)| task);
-    let records: Vec<(TaskId, Record)> = known
-        .map(|task| Ok((task, results.record(task)?)))
+/// Of a task's inputs.
+const MOST_SHOWN: usize = 3;
+
+type Parameters = IndexMap<String, String>;
+
+pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
+    let selection = subject.select(global)?;
+    let nodes = selection.lineage().into_iter();
+    let tasks: Vec<(&Node, Record)> = nodes
+        .map(|node| Ok((node, selection.record(node)?)))
         .collect::<Result<_>>()?;
     if global.json {
-        let tasks: Vec<_> = records
-            .iter()
-            .map(|(task, record)| as_json(plan, *task, record))
-            .collect();
+        let tasks = Vec::from_iter(tasks.iter().map(|(node, record)| as_json(node, record)));
         print::json(&json!({"tasks": tasks}))?;
         return Ok(0);
     }
+    // A past run may hold a stage's tasks from before and after an upgrade.
+    let mut stages = IndexMap::<_, Vec<_>>::new();
+    for task @ (node, record) in &tasks {
+        let [kind, code] = ["kind", "code"].map(|name| ingredient(record, name));
+        let heading = format!("{} ({kind}, code {code:.12})", node.stage);
+        stages
+            .entry((heading, environment(record)))
+            .or_default()
+            .push(task);
+    }
     let mut lines = Vec::new();
-    for stage in records
-        .chunk_by(|a, b| plan.tasks[a.0].stage == plan.tasks[b.0].stage)
-        .rev()
-    {
-        let (first, kind) = (stage[0].0, plan.spec_of(stage[0].0).kind);
-        let shared = shared_parameters(stage.iter().map(|(_, record)| record.ingredients.clone()));
-        lines.push(format!(
-            "{} ({}, code {})",
-            plan.stage_of(first).name,
-            kind.name,
-            &kind.fingerprint()[..12]
-        ));
-        lines.extend((!shared.is_empty()).then(|| format!("  with {}", listed(&shared))));
-        for (task, record) in stage {
-            let (labels, provenance) = (plan.axes(*task), &record.provenance);
-            let mut own = record.ingredients.parameters();
-            own.retain(|name, value| {
-                !shared.contains_key(name)
-                    && labels.get(name).is_none_or(|label| {
-                        serde_json::to_string(label).ok().as_ref() != Some(value)
-                    })
-            });
-            let seconds = Cell::from(provenance.seconds).rounded(2);
-            lines.push(format!(
-                "  {}  {}  {seconds} s on {} at {}",
-                record.key.short(),
-                plan.describe(*task),
-                provenance.host,
-                utc(provenance.started)
-            ));
-            lines.extend((!own.is_empty()).then(|| format!("      with {}", listed(&own))));
-            let inputs = record.ingredients.inputs().map(|(name, digest)| {
-                format!("{} = {}", name.trim_start_matches("inputs."), &digest[..12])
-            });
-            let inputs: Vec<_> = print::at_most(3, inputs.collect()).collect();
-            lines.extend((!inputs.is_empty()).then(|| format!("      from {}", inputs.join(", "))));
+    for ((heading, environment), tasks) in stages.into_iter().rev() {
+        let shared = shared_parameters(tasks.iter().map(|(_, record)| record.ingredients.clone()));
+        lines.push(heading);
+        lines.extend(listed("  with", &shared));
+        lines.extend(environment);
+        for (node, record) in tasks {
+            lines.extend(task_lines(node, record, &shared));
         }
     }
     print::lines(lines)?;
     Ok(0)
 }
 
-fn listed(parameters: &IndexMap<String, String>) -> String {
+fn task_lines(node: &Node, record: &Record, shared: &Parameters) -> Vec<String> {
+    let provenance = &record.provenance;
+    let seconds = Cell::from(provenance.seconds).rounded(2);
+    let commit = provenance.git.as_ref().map(|git| format!(", commit {git}"));
+    let mut lines = vec![format!(
+        "  {}  {}  {seconds} s on {} at {}{}",
+        record.key.short(),
+        node.describe(),
+        provenance.host,
+        utc(provenance.started),
+        commit.unwrap_or_default()
+    )];
+    let mut own = record.ingredients.parameters();
+    own.retain(|name, value| {
+        let label = node.axes.get(name).map(|label| json!(label).to_string());
+        !shared.contains_key(name) && label.as_ref() != Some(value)
+    });
+    lines.extend(listed("      with", &own));
+    let inputs = inputs(record).into_iter();
+    let inputs = inputs.map(|(name, digest)| format!("{name} = {digest:.12}"));
+    let inputs = Vec::from_iter(print::at_most(MOST_SHOWN, inputs.collect()));
+    lines.extend((!inputs.is_empty()).then(|| format!("      from {}", inputs.join(", "))));
+    lines
+}
+
+fn listed(start: &str, parameters: &Parameters) -> Option<String> {
     let set = parameters
         .iter()
         .filter(|(_, value)| !["null", "[]", "{}"].contains(&value.as_str()));
-    set.map(|(name, value)| format!("{name}: {}", crate::key::abridged(value)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let items = Vec::from_iter(set.map(|(name, value)| format!("{name}: {}", abridged(value))));
+    (!parameters.is_empty()).then(|| format!("{start} {}", items.join(", ")))
 }
 
-fn as_json(plan: &Plan, task: TaskId, record: &Record) -> Value {
-    let parameters = record
-        .ingredients
-        .parameters()
-        .into_iter()
-        .map(|(name, value)| (name, serde_json::from_str(&value).unwrap_or(Value::Null)));
-    let inputs: IndexMap<_, _> = record
-        .ingredients
-        .inputs()
+fn environment(record: &Record) -> Option<String> {
+    let pins = record.ingredients.pins();
+    let versions = pins.filter_map(|(name, value)| match name {
+        "python" => Some(format!("python {value}")),
+        _ => Some(format!("{} {value}", name.strip_prefix("packages.")?)),
+    });
+    let versions = Vec::from_iter(versions);
+    (!versions.is_empty()).then(|| format!("  environment {}", versions.join(", ")))
+}
+
+fn ingredient<'a>(record: &'a Record, name: &str) -> &'a str {
+    record.ingredients.0.get(name).map_or("", String::as_str)
+}
+
+fn inputs(record: &Record) -> IndexMap<&str, &String> {
+    let inputs = record.ingredients.inputs();
+    inputs
         .map(|(name, digest)| (&name["inputs.".len()..], digest))
-        .collect();
+        .collect()
+}
+
+fn as_json(node: &Node, record: &Record) -> Value {
+    let parameters = record.ingredients.parameters().into_iter();
+    let parse = |(name, value): (String, String)| {
+        (name, serde_json::from_str(&value).unwrap_or(Value::Null))
+    };
     json!({
-        "stage": plan.stage_of(task).name,
-        "axes": plan.axes(task),
+        "stage": node.stage,
+        "axes": node.axes,
         "key": record.key,
-        "kind": record.ingredients.0.get("kind"),
-        "code": record.ingredients.0.get("code"),
-        "parameters": parameters.collect::<serde_json::Map<_, _>>(),
-        "inputs": inputs,
+        "kind": ingredient(record, "kind"),
+        "code": ingredient(record, "code"),
+        "parameters": parameters.map(parse).collect::<Map<_, _>>(),
+        "environment": record.ingredients.pins().collect::<IndexMap<_, _>>(),
+        "inputs": inputs(record),
         "outputs": record.outputs,
         "host": record.provenance.host,
         "compiler": record.provenance.compiler,
+        "git": record.provenance.git,
         "started": utc(record.provenance.started),
         "seconds": record.provenance.seconds,
     })

@@ -1,68 +1,244 @@
 //! `respline log`.
 
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Write, stdout};
+use std::time::{Duration, Instant};
+
 use anyhow::{Result, bail};
-use serde_json::json;
+use clap::Args;
+use indexmap::IndexMap;
+use respline_stage::{Cell, Stream};
+use serde_json::{Value, json};
 
-use super::{Global, OneTarget, print};
-use crate::plan::TaskId;
+use super::terminal::as_shown;
+use super::{Global, Subject, print, say};
+use crate::hash::Hash;
+use crate::label::{describe_axes, describe_task};
 use crate::results::Results;
-use crate::store::Shelf;
+use crate::store::{self, Follower, Shelf, Store};
 
-pub fn log(global: &Global, target: &OneTarget) -> Result<u8> {
-    let (plan, store) = (global.plan()?, global.store()?);
-    let target = target.select(plan, &store)?;
-    let needed = plan.with_ancestors(target.tasks.iter().copied());
-    let results = Results::look_up(plan, &store, &needed)?;
-    let mut logs = Vec::new();
-    for &task in target.tasks.iter().filter(|&&task| results.is_ready(task)) {
-        let failed = results.get(task).is_none();
-        let record = if failed {
-            store.record(Shelf::Failures, results.prepare(task)?.key)?
-        } else {
-            Some(results.record(task)?)
-        };
-        logs.extend(record.map(|record| (task, failed, record.log)));
-    }
-    if logs.is_empty() {
-        bail!(
-            "`{}` has not run as it now stands, so it has no log",
-            plan.stages[target.stage].name
-        );
-    }
-    if global.json {
-        let item = |(task, failed, log): &(TaskId, bool, _)| {
-            let task = json!({
-                "stage": plan.stage_of(*task).name,
-                "axes": plan.axes(*task),
-                "failed": failed,
-            });
-            print::merged(task, json!(log))
-        };
-        print::json(&logs.iter().map(item).collect::<Vec<_>>())?;
-        return Ok(0);
-    }
-    let mut lines = Vec::new();
-    for (task, failed, log) in &logs {
-        for stream in respline_stage::Stream::BOTH {
-            let mut bytes = Vec::new();
-            store.copy_log(log, stream, 0, &mut bytes)?;
-            if stream == respline_stage::Stream::Stderr {
-                bytes.extend(log.remarks.bytes());
-            }
-            if !bytes.is_empty() {
-                let failed = if *failed { ", failed" } else { "" };
-                lines.push(format!(
-                    "--- {}{failed}: {}",
-                    plan.describe(*task),
-                    stream.name()
-                ));
-                lines.extend(String::from_utf8_lossy(&bytes).lines().map(str::to_owned));
+const POLL_EVERY: Duration = Duration::from_millis(100);
+/// Following goes on for this long after the last task has ended, in case another starts.
+const LINGER: Duration = Duration::from_secs(1);
+
+#[derive(Args)]
+pub struct Log {
+    #[command(flatten)]
+    subject: Subject,
+    /// Print what the running tasks print, until none of the target's is running
+    #[arg(long, conflicts_with_all = ["at", "json"])]
+    follow: bool,
+}
+
+struct Task {
+    stage: String,
+    axes: IndexMap<String, Cell>,
+    key: Hash,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Done,
+    Failed,
+    Running,
+    /// It has left a log, and no record.
+    Killed,
+}
+
+impl Log {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let tasks = self.tasks(global)?;
+        let store = global.store()?;
+        if self.follow && tasks.iter().any(|task| store.is_running(task.key)) {
+            return follow(&store, &tasks).map(|()| 0);
+        }
+        let mut items = Vec::new();
+        let mut has_run = false;
+        let mut has_printed = false;
+        for task in &tasks {
+            let Some((state, log)) = task.look_up(&store)? else {
+                continue;
+            };
+            has_run = true;
+            if global.json {
+                items.push(task.as_json(&store, state, log.as_ref())?);
+            } else {
+                has_printed |= task.print(&store, state, log.as_ref())?;
             }
         }
+        if !has_run {
+            let name = self.subject.target.name();
+            bail!(
+                "`{name}` has not run as it now stands, so it has no log; `--at @0` gives the latest run's"
+            );
+        }
+        if global.json {
+            print::json(&items)?;
+        } else if !has_printed {
+            say("nothing was printed");
+        }
+        Ok(0)
     }
-    if lines.is_empty() {
-        super::say("nothing was printed");
+
+    /// Unlike the other commands, it also takes tasks that have no result.
+    fn tasks(&self, global: &Global) -> Result<Vec<Task>> {
+        let name = self.subject.target.name();
+        let store = global.store()?;
+        let is_present = self.subject.at.is_none();
+        if is_present
+            && let Ok(plan) = global.plan()
+            && let Ok(target) = self.subject.target.select(plan, &store)
+            && (plan.has_stage(name) || Hash::could_start_with(name))
+        {
+            let needed = plan.with_ancestors(target.tasks.iter().copied());
+            let results = Results::look_up(plan, &store, &needed)?;
+            let keyed = target.tasks.iter().filter_map(|&task| {
+                Some(Task {
+                    stage: plan.stage_of(task).name.clone(),
+                    axes: plan.axes(task),
+                    key: results.key(task)?,
+                })
+            });
+            return Ok(keyed.collect());
+        }
+        if is_present
+            && Hash::could_start_with(name)
+            && let Some(key) = global.history()?.key_on(&[Shelf::Failures], name)?
+            && let Some(record) = store.record(Shelf::Failures, key)?
+        {
+            let store::Provenance { stage, axes, .. } = record.provenance;
+            return Ok(vec![Task { stage, axes, key }]);
+        }
+        let selection = self.subject.select(global)?;
+        let task = |node: &store::Node| Task {
+            stage: node.stage.clone(),
+            axes: node.axes.clone(),
+            key: node.key,
+        };
+        Ok(selection.nodes().into_iter().map(task).collect())
     }
-    print::lines(lines)?;
-    Ok(0)
+}
+
+impl Task {
+    fn describe(&self) -> String {
+        let axes = self.axes.iter().map(|(axis, value)| (axis.as_str(), value));
+        describe_task(&self.stage, &describe_axes(axes))
+    }
+
+    /// `None` if it has not run.
+    fn look_up(&self, store: &Store) -> Result<Option<(State, Option<store::Log>)>> {
+        if store.is_running(self.key) {
+            return Ok(Some((State::Running, None)));
+        }
+        if let Some(record) = store.full_record(self.key)? {
+            return Ok(Some((State::Done, Some(record.log))));
+        }
+        Ok(match store.record(Shelf::Failures, self.key)? {
+            Some(record) => Some((State::Failed, Some(record.log))),
+            None => store.runner(self.key).map(|_| (State::Killed, None)),
+        })
+    }
+
+    /// Gives each line of a stream, and after stderr's those of respline.
+    fn read(
+        &self,
+        store: &Store,
+        stream: Stream,
+        log: Option<&store::Log>,
+        mut on_line: impl FnMut(&str) -> io::Result<()>,
+    ) -> Result<()> {
+        Follower::from_start(self.key).finish(store, stream, log, &mut |_, line| on_line(line))?;
+        let remarks = log
+            .filter(|_| stream == Stream::Stderr)
+            .map_or("", |log| &log.remarks);
+        Ok(remarks.lines().try_for_each(on_line)?)
+    }
+
+    /// Returns whether there was anything to print.
+    fn print(&self, store: &Store, state: State, log: Option<&store::Log>) -> Result<bool> {
+        let remark = match state {
+            State::Done => "",
+            State::Failed => ", failed",
+            State::Running => ", running",
+            State::Killed => ", killed",
+        };
+        let mut out = BufWriter::new(stdout().lock());
+        let mut has_printed = false;
+        for stream in Stream::BOTH {
+            let mut heading = Some(format!(
+                "--- {}{remark}: {}",
+                self.describe(),
+                stream.name()
+            ));
+            self.read(store, stream, log, |line| {
+                if let Some(heading) = heading.take() {
+                    writeln!(out, "{heading}")?;
+                }
+                has_printed = true;
+                line.split('\r')
+                    .try_for_each(|part| writeln!(out, "{}", as_shown(part)))
+            })?;
+        }
+        out.flush()?;
+        Ok(has_printed)
+    }
+
+    fn as_json(&self, store: &Store, state: State, log: Option<&store::Log>) -> Result<Value> {
+        let mut item = json!({
+            "stage": self.stage,
+            "axes": self.axes,
+            "failed": matches!(state, State::Failed | State::Killed),
+            "running": state == State::Running,
+        });
+        for stream in Stream::BOTH {
+            let mut bytes = Vec::new();
+            match (store.open_live_log(self.key, stream)?, log) {
+                (Some(mut file), _) => drop(io::copy(&mut file, &mut bytes)?),
+                (None, Some(log)) => store.copy_log(log, stream, 0, &mut bytes)?,
+                (None, None) => {}
+            }
+            if let Some(log) = log.filter(|_| stream == Stream::Stderr) {
+                bytes.extend(log.remarks.bytes());
+            }
+            item[stream.name()] = String::from_utf8_lossy(&bytes).into();
+        }
+        Ok(item)
+    }
+}
+
+fn follow(store: &Store, tasks: &[Task]) -> Result<()> {
+    let by_key: HashMap<_, _> = tasks.iter().map(|task| (task.key, task)).collect();
+    let mut followers = IndexMap::new();
+    let mut last_seen = Instant::now();
+    while last_seen.elapsed() < LINGER {
+        for (key, _) in store.unfinished() {
+            if by_key.contains_key(&key) && !followers.contains_key(&key) && store.is_running(key) {
+                followers.insert(key, Follower::from_start(key));
+            }
+        }
+        for (key, mut follower) in std::mem::take(&mut followers) {
+            let task = by_key[&key];
+            let start = if tasks.len() > 1 {
+                format!("[{}] ", task.describe())
+            } else {
+                String::new()
+            };
+            let on_line = &mut |_, line: &str| writeln!(stdout(), "{start}{}", as_shown(line));
+            let (state, log) = task.look_up(store)?.unwrap_or((State::Killed, None));
+            if state == State::Running {
+                follower.catch_up(store, on_line)?;
+                followers.insert(key, follower);
+            } else {
+                for stream in Stream::BOTH {
+                    follower.finish(store, stream, log.as_ref(), on_line)?;
+                }
+                log.iter()
+                    .flat_map(|log| log.remarks.lines())
+                    .try_for_each(|line| on_line(Stream::Stderr, line))?;
+            }
+            last_seen = Instant::now();
+        }
+        std::thread::sleep(POLL_EVERY);
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ mod export;
 mod gc;
 mod global;
 mod graph;
+mod history;
 mod init;
 mod lineage;
 mod list;
@@ -15,6 +16,7 @@ mod schema;
 mod show;
 mod signals;
 mod status;
+mod subject;
 mod targets;
 mod terminal;
 mod transfer;
@@ -27,6 +29,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::global::Global;
+use self::subject::Subject;
 use self::targets::{OneTarget, Targets};
 use self::terminal::say;
 use crate::label::printable;
@@ -64,9 +67,11 @@ enum Command {
     /// Print the graph, with one node for each stage
     Graph(graph::Graph),
     /// Print what a stage's tasks wrote to stdout and stderr
-    Log(OneTarget),
+    Log(log::Log),
     /// List every task behind a result, with its parameters, inputs, code, host and time
-    Lineage(OneTarget),
+    Lineage(Subject),
+    /// List past runs, with their times, commits and changes
+    History(history::History),
     /// Compare two runs or two tasks
     Diff(diff::Diff),
     /// Re-hash the cache, and compare the published files with the lock file
@@ -133,7 +138,8 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Status(targets) => status::status(global, &targets),
         Command::Why(targets) => status::why(global, &targets),
         Command::Graph(graph) => graph.run(global),
-        Command::Log(target) => log::log(global, &target),
+        Command::Log(log) => log.run(global),
+        Command::History(history) => history.run(global),
         Command::Lineage(target) => lineage::lineage(global, &target),
         Command::Diff(diff) => diff.run(global),
         Command::Verify(verify) => verify.run(global),

@@ -37,6 +37,9 @@ pub struct Run {
     /// After a failure, go on with the tasks that do not depend on it
     #[arg(long)]
     keep_going: bool,
+    /// Show what the tasks print, as they print it
+    #[arg(long)]
+    stream: bool,
     /// Where tasks run
     #[arg(long, value_enum, default_value_t = Place::Local)]
     executor: Place,
@@ -132,6 +135,7 @@ impl Run {
             dry_run: self.dry_run,
             force: self.force,
             keep_going: self.keep_going,
+            stream: self.stream,
         };
         let select = |plan: &Plan| self.targets.select(plan, &store);
         let Ended {

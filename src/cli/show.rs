@@ -3,8 +3,10 @@
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::{Global, OneTarget, print, say};
+use super::{FAILED, Global, Subject, print, say};
+use crate::audit::{Selection, State, stale_tasks};
 use crate::label::printable;
+use crate::plan::TaskId;
 use crate::problem::Problem;
 use crate::results::Results;
 
@@ -13,7 +15,7 @@ const MOST_ROWS: usize = 200;
 #[derive(Args)]
 pub struct Show {
     #[command(flatten)]
-    target: OneTarget,
+    subject: Subject,
     /// Print all rows as CSV, at full precision
     #[arg(long)]
     csv: bool,
@@ -27,18 +29,29 @@ impl Show {
         if self.csv && global.json {
             return Err(Problem::new("choose one of `--csv` and `--json`").into());
         }
-        let (plan, store) = (global.plan()?, global.store()?);
-        let target = self.target.select(plan, &store)?;
-        let results = Results::require(plan, &store, &target.tasks)?;
-        let rows = target.tasks.iter().map(|&task| (task, plan.labels(task)));
-        let input = results.gather(rows, self.output);
+        let mut failed = Vec::new();
+        let selection = self.subject.select_with(global, |plan| {
+            let store = global.store()?;
+            let tasks = self.subject.target.select(plan, &store)?.tasks;
+            let results =
+                Results::look_up(plan, &store, &plan.with_ancestors(tasks.iter().copied()))?;
+            let (done, missing): (Vec<_>, Vec<_>) =
+                tasks.iter().partition(|&&task| results.get(task).is_some());
+            if !missing.is_empty() && (done.is_empty() || !are_failures(&results, &missing)?) {
+                results.insist_on(&tasks)?;
+            }
+            failed = missing.iter().map(|&task| plan.describe(task)).collect();
+            Ok(Selection::of(&results, &done))
+        })?;
+        let results = selection.results(&selection.nodes())?;
+        let input = selection.gather(&results, self.output)?;
         let table = if global.json || self.csv {
             input.table()
         } else {
             // One more shows that there are more.
             input.first_rows(MOST_ROWS + 1)
         };
-        let name = &plan.stages[target.stage].name;
+        let name = selection.stage();
         let table = table.with_context(|| format!("cannot show `{name}`"))?;
         for warning in input.warnings() {
             say(&format!("warning: `{name}`: {}", printable(&warning)));
@@ -55,6 +68,24 @@ impl Show {
                 ));
             }
         }
-        Ok(0)
+        if failed.is_empty() {
+            return Ok(0);
+        }
+        let count = failed.len();
+        let tasks = Vec::from_iter(print::at_most(3, failed)).join(", ");
+        say(&format!(
+            "note: after a failure, {count} tasks have no rows here: {tasks}"
+        ));
+        // A script must not take the table for a whole one.
+        Ok(FAILED)
     }
+}
+
+/// Whether a failure, here or upstream, explains why `missing` have no result.
+fn are_failures(results: &Results, missing: &[TaskId]) -> Result<bool> {
+    let needed = results.plan.with_ancestors(missing.iter().copied());
+    let stale = stale_tasks(results, &needed)?;
+    Ok(stale
+        .iter()
+        .any(|stale| stale.reason.state == State::Failed))
 }

@@ -6,10 +6,13 @@ use respline_stage::Table;
 use serde::Serialize;
 use serde_json::json;
 
+use super::terminal::duration;
 use super::{Global, Targets, print};
 use crate::audit::{Reason, Stale, State, stale_tasks};
+use crate::clock;
 use crate::plan::{Plan, TaskId, TaskSet};
 use crate::results::Results;
+use crate::store::Runner;
 
 /// Of a stage's reasons, and of the lines of one reason.
 const MOST_SHOWN: usize = 8;
@@ -27,7 +30,10 @@ struct Tally {
     cached: usize,
     to_run: usize,
     waiting: usize,
-    /// The first reason to run, or else the first to wait.
+    /// These two are among those to run.
+    running: usize,
+    failed: usize,
+    /// The first failure, or else the first reason to run, or else the first to wait.
     reason: Option<String>,
 }
 
@@ -41,12 +47,15 @@ pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
     for Stale { task, reason } in &stale {
         let tally = &mut stages[plan.stage_of(*task).name.as_str()];
         let is_waiting = matches!(reason.state, State::Waiting | State::Open);
-        if tally.reason.is_none() || (!is_waiting && tally.to_run == 0) {
+        let is_first_failure = reason.state == State::Failed && tally.failed == 0;
+        if tally.reason.is_none() || (!is_waiting && tally.to_run == 0) || is_first_failure {
             tally.reason = reason.lines().into_iter().next();
         }
         tally.cached -= 1;
         tally.waiting += usize::from(is_waiting);
         tally.to_run += usize::from(!is_waiting);
+        tally.running += usize::from(reason.state == State::Running);
+        tally.failed += usize::from(reason.state == State::Failed);
     }
     let total = |count: fn(&Tally) -> usize| stages.values().map(count).sum::<usize>();
     let cached = total(|tally| tally.cached);
@@ -55,24 +64,49 @@ pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
             "cached": cached,
             "to_run": total(|tally| tally.to_run),
             "waiting": total(|tally| tally.waiting),
+            "running": total(|tally| tally.running),
+            "failed": total(|tally| tally.failed),
             "stages": stages,
         }))?;
     } else if stale.is_empty() {
         print::lines([format!("all {cached} tasks are cached")])?;
     } else {
         stages.retain(|_, tally| tally.to_run + tally.waiting > 0);
-        let table = Table::new()
-            .with("stage", stages.keys().copied())
-            .with("cached", stages.values().map(|tally| tally.cached))
-            .with("to run", stages.values().map(|tally| tally.to_run))
-            .with("may run", stages.values().map(|tally| tally.waiting))
-            .with(
-                "because",
-                stages.values().map(|tally| tally.reason.as_deref()),
-            );
-        print::aligned(&table)?;
+        print::aligned(&table(&stages))?;
+        print::lines(stale.iter().filter_map(|stale| running(plan, stale)))?;
     }
     Ok(0)
+}
+
+fn table(stages: &IndexMap<&str, Tally>) -> Table {
+    let counts = |count: fn(&Tally) -> usize| Vec::from_iter(stages.values().map(count));
+    let mut table = Table::new()
+        .with("stage", stages.keys().copied())
+        .with("cached", counts(|tally| tally.cached))
+        .with("to run", counts(|tally| tally.to_run))
+        .with("may run", counts(|tally| tally.waiting));
+    let seldom = [
+        ("running", counts(|tally| tally.running)),
+        ("failed", counts(|tally| tally.failed)),
+    ];
+    for (name, counts) in seldom {
+        if counts.iter().any(|&count| count > 0) {
+            table = table.with(name, counts);
+        }
+    }
+    table.with(
+        "because",
+        stages.values().map(|tally| tally.reason.as_deref()),
+    )
+}
+
+fn running(plan: &Plan, stale: &Stale) -> Option<String> {
+    let Runner { host, started, .. } = stale.reason.runner.as_ref()?;
+    let time = duration(clock::now().saturating_sub(*started) as f64);
+    Some(format!(
+        "{} has been running on {host} for {time}",
+        plan.describe(stale.task)
+    ))
 }
 
 pub fn why(global: &Global, targets: &Targets) -> Result<u8> {

@@ -37,6 +37,26 @@ struct Narrow {
 }
 
 impl OneTarget {
+    /// From a target alone, or from a stage with its axes, as in `network:width=10,seed=0`.
+    pub fn parse(text: &str) -> Self {
+        let (name, axes) = text.split_once(':').unwrap_or((text, ""));
+        let conditions = axes.split(',').filter(|condition| !condition.is_empty());
+        Self {
+            target: name.to_owned(),
+            narrow: Narrow {
+                conditions: conditions.map(str::to_owned).collect(),
+            },
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.target
+    }
+
+    pub fn conditions(&self) -> &[String] {
+        &self.narrow.conditions
+    }
+
     pub fn select(&self, plan: &Plan, store: &Arc<Store>) -> Result<Target> {
         plan.select_one(&self.target, &self.narrow.conditions)
             .or_else(|problem| by_key(plan, store, &self.target, problem))
@@ -68,18 +88,20 @@ impl Targets {
     }
 }
 
-/// The cached task whose key starts with `name`, or else the `problem` with taking `name` for
+/// The task whose key starts with `name`, or else the `problem` with taking `name` for
 /// something else.
 fn by_key(plan: &Plan, store: &Arc<Store>, name: &str, problem: Problem) -> Result<Target> {
     if !Hash::could_start_with(name) {
         return Err(problem.into());
     }
     let results = Results::look_up(plan, store, &plan.tasks.map(|_| true))?;
-    let mut matches = results
-        .known()
-        .filter(|(_, done)| done.key.hex().starts_with(name));
+    let keyed = plan
+        .tasks
+        .ids()
+        .filter_map(|task| Some((task, results.key(task)?)));
+    let mut matches = keyed.filter(|(_, key)| key.hex().starts_with(name));
     let (task, first) = matches.next().ok_or(problem)?;
-    if matches.any(|(_, other)| other.key != first.key) {
+    if matches.any(|(_, other)| other != first) {
         return Err(Problem::new(format!("several keys start with `{name}`")).into());
     }
     Ok(Target {

@@ -18,6 +18,17 @@ pub fn say(line: &str) {
     stderr().write_all(format!("{line}\n").as_bytes()).ok();
 }
 
+/// A line that a program printed, as a terminal would leave it but without its colours. It can
+/// drive no terminal.
+pub fn as_shown(line: &str) -> String {
+    let last_drawn = line
+        .rsplit('\r')
+        .find(|part| !part.is_empty())
+        .unwrap_or_default();
+    let plain = console::strip_ansi_codes(last_drawn);
+    Vec::from_iter(plain.split('\t').map(printable)).join("\t")
+}
+
 /// A monitor that shows what it is told.
 pub fn monitor() -> Monitor {
     let display = Mutex::new(Display {
@@ -50,8 +61,9 @@ impl Display {
         match event {
             Event::Note(note) => self.print(&printable(note)),
             Event::Warning(warning) => self.print(&format!("warning: {}", printable(warning))),
+            Event::Printed { task, line } => self.print(&format!("[{task}] {}", as_shown(line))),
             Event::TaskFailed { task, message } => {
-                let lines = Vec::from_iter(message.lines().map(printable));
+                let lines = Vec::from_iter(message.lines().map(as_shown));
                 self.print(&format!("error: {task} failed: {}", lines.join("\n  ")));
             }
             Event::StageEnded {

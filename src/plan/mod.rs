@@ -25,7 +25,7 @@ use self::listed::Findings;
 pub use self::listed::{Listed, Values};
 pub use self::parameters::Parameters;
 pub use self::port::{Port, Row};
-pub use self::target::Target;
+pub use self::target::{Target, is_meant_by, split_condition};
 use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
 use crate::load::{FileEntry, Pipeline, StageSpec};
@@ -208,9 +208,7 @@ impl Plan {
 
     /// Tells a task from the others of its stage, whatever the order of the axes.
     pub fn place(&self, task: TaskId) -> String {
-        let mut labels = Vec::from_iter(self.named_labels(task));
-        labels.sort();
-        describe_axes(labels.into_iter())
+        crate::label::place(self.named_labels(task))
     }
 
     fn named_labels(&self, task: TaskId) -> impl Iterator<Item = (&str, &Cell)> {

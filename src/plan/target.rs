@@ -69,6 +69,10 @@ impl Plan {
         }
     }
 
+    pub fn has_stage(&self, name: &str) -> bool {
+        self.find(name, 0, None).is_ok()
+    }
+
     /// Where `task` is published, relative to the root file's folder.
     pub fn published(&self, task: TaskId) -> Option<PathBuf> {
         let stage = self.stage_of(task);
@@ -133,10 +137,8 @@ impl Plan {
         let stage = &self.stages[target.stage];
         let mut allowed = HashMap::<usize, HashSet<Cell>>::new();
         for condition in conditions {
-            let (name, text) = condition.split_once('=').ok_or_else(|| {
-                Problem::new(format!("`--where {condition}` needs the form axis=value"))
-            })?;
-            let index = index_of(&stage.axes, name.trim());
+            let (name, text) = split_condition(condition)?;
+            let index = index_of(&stage.axes, name);
             let index = index.ok_or_else(|| {
                 Problem::unknown(
                     None,
@@ -154,13 +156,8 @@ impl Plan {
                 values.insert(value);
                 continue;
             }
-            let list = if text.contains(',') && !text.starts_with('[') {
-                format!("[{text}]")
-            } else {
-                text.to_owned()
-            };
-            for item in super::matrix::values(&parse_option(&format!("--where {name}"), &list)?)? {
-                values.insert(axis.find(item.cell()?, None)?);
+            for value in listed_in(name, text)? {
+                values.insert(axis.find(&value, None)?);
             }
         }
         target.tasks.retain(|&task| {
@@ -177,6 +174,34 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// `axis=text`.
+pub fn split_condition(condition: &str) -> Result<(&str, &str), Problem> {
+    let parts = condition
+        .split_once('=')
+        .map(|(axis, text)| (axis.trim(), text));
+    parts.ok_or_else(|| Problem::new(format!("`--where {condition}` needs the form axis=value")))
+}
+
+/// A test for the values that `--where axis=text` means, where no plan lists the axis's values.
+pub fn is_meant_by(axis: &str, text: &str) -> impl Fn(&Cell) -> bool + use<> {
+    // Text that is no valid YAML can still be a value.
+    let listed = listed_in(axis, text).unwrap_or_default();
+    let mut spellings: HashSet<_> = listed.iter().map(Cell::to_string).collect();
+    spellings.insert(text.to_owned());
+    move |value: &Cell| spellings.contains(&value.to_string())
+}
+
+/// The values in `1`, `1,2` or `0..3`.
+fn listed_in(axis: &str, text: &str) -> Result<Vec<Cell>, Problem> {
+    let list = if text.contains(',') && !text.starts_with('[') {
+        format!("[{text}]")
+    } else {
+        text.to_owned()
+    };
+    let items = super::matrix::values(&parse_option(&format!("--where {axis}"), &list)?)?;
+    items.iter().map(|item| item.cell().cloned()).collect()
 }
 
 /// The tasks whose folders hold `path` or lie in it, and how many components they share with it.

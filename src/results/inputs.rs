@@ -37,12 +37,16 @@ impl Results<'_> {
     /// All of it but the host and the times.
     pub fn provenance(&self, task: TaskId) -> Provenance {
         let rows = self.delivered(task).flat_map(|(_, rows)| rows);
+        let others = self.plan.received(task).filter(|(port, _)| !port.delivered);
+        let consulted = others.flat_map(|(_, rows)| rows);
         Provenance {
             stage: self.plan.stage_of(task).name.clone(),
             axes: self.plan.axes(task),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             compiler: Some(env!("RESPLINE_COMPILER").to_owned()),
             parents: rows.map(|row| self.done(row.task).key).collect(),
+            consulted: consulted.map(|row| self.done(row.task).key).collect(),
+            git: self.git(),
             ..Provenance::default()
         }
     }

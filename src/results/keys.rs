@@ -151,6 +151,15 @@ impl Results<'_> {
         })
     }
 
+    /// `None` if it cannot be worked out yet.
+    pub fn key(&self, task: TaskId) -> Option<Hash> {
+        match self.get(task) {
+            Some(done) => Some(done.key),
+            None if self.is_ready(task) => Some(self.prepare(task).ok()?.key),
+            None => None,
+        }
+    }
+
     /// The ingredients that do not come from inputs. `None` if some of its parameters do.
     pub fn own_ingredients(&self, task: TaskId) -> Result<Option<Ingredients>> {
         let job = self.plan.tasks[task].parameters.job();

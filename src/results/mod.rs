@@ -1,5 +1,6 @@
 //! The results known so far, and what they make of the tasks downstream: inputs and keys.
 
+mod git;
 mod inputs;
 mod keys;
 mod lists;
@@ -24,7 +25,9 @@ use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
 use crate::problem::Problem;
-use crate::store::{Blob, Damaged, Done, FileIndex, Record, Store, TaskName, Variant};
+use crate::store::{
+    Blob, Damaged, Done, FileIndex, Git, Graph, Node, Record, Store, TaskName, Variant,
+};
 
 pub struct Results<'a> {
     pub plan: &'a Plan,
@@ -38,6 +41,7 @@ pub struct Results<'a> {
     lists: lists::Lists,
     summaries: summary::Summaries,
     variant: OnceLock<Hash>,
+    git: OnceLock<Option<Git>>,
 }
 
 impl<'a> Results<'a> {
@@ -100,15 +104,23 @@ impl<'a> Results<'a> {
             lists: Default::default(),
             summaries: Default::default(),
             variant: OnceLock::new(),
+            git: OnceLock::new(),
         })
     }
 
     /// The results of `tasks`, which must all be in the cache.
     pub fn require(plan: &'a Plan, store: &'a Arc<Store>, tasks: &[TaskId]) -> Result<Self> {
         let results = Self::look_up(plan, store, &plan.with_ancestors(tasks.iter().copied()))?;
-        let mut missing = tasks.iter().filter(|&&task| results.get(task).is_none());
+        results.insist_on(tasks)?;
+        Ok(results)
+    }
+
+    /// Fails unless all of `tasks` have a result.
+    pub fn insist_on(&self, tasks: &[TaskId]) -> Result<()> {
+        let plan = self.plan;
+        let mut missing = tasks.iter().filter(|&&task| self.get(task).is_none());
         let Some(&first) = missing.next() else {
-            return Ok(results);
+            return Ok(());
         };
         let others = match missing.count() {
             0 => String::new(),
@@ -142,6 +154,33 @@ impl<'a> Results<'a> {
     /// Call it once the cache exists.
     pub fn variant_id(&self) -> Hash {
         *self.variant.get_or_init(|| self.variant().id())
+    }
+
+    /// As it was when this was first asked.
+    pub fn git(&self) -> Option<Git> {
+        self.git.get_or_init(|| git::state(self.plan)).clone()
+    }
+
+    /// The tasks that have a result, and each one's place in that graph.
+    pub fn graph(&self) -> (Graph, PerTask<Option<usize>>) {
+        let plan = self.plan;
+        let mut graph = Graph::default();
+        let mut places = plan.tasks.map(|_| None);
+        for (task, done) in self.known() {
+            places[task] = Some(graph.nodes.len());
+            graph.nodes.push(Node {
+                stage: plan.stage_of(task).name.clone(),
+                axes: plan.axes(task),
+                key: done.key,
+                parents: plan
+                    .parents(task)
+                    .filter_map(|parent| places[parent])
+                    .collect(),
+                folder: plan.published(task),
+                superseded: false,
+            });
+        }
+        (graph, places)
     }
 
     pub fn name(&self, task: TaskId) -> TaskName {

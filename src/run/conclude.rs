@@ -7,6 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::publish::Publication;
+use crate::clock;
 use crate::key::Device;
 use crate::plan::{Stage, TaskId};
 use crate::results::Results;
@@ -17,8 +18,8 @@ use crate::store::{Journal, Keys, Ledger};
 pub fn conclude(results: &Results) -> Result<()> {
     let before = latest(results)?;
     let publication = Publication::survey(results, &before)?;
-    let is_current =
-        publication.is_complete() && next(results, &before, publication.into_ledger()) == before;
+    let is_current = publication.is_complete()
+        && next(results, &before, publication.into_ledger()).has_same_results(&before);
     if !is_current {
         // What has run is recorded even if it cannot be published.
         update(results, |before| publish(results, before)).inspect_err(|_| {
@@ -57,13 +58,23 @@ fn update(results: &Results, publish: impl FnOnce(&Journal) -> Result<Ledger>) -
         .and_then(|()| store.claim(results.variant().id(), &uninterrupted));
     let before = latest(results)?;
     let after = next(results, &before, publish(&before)?);
-    if after != before
-        && let Err(error) = turn.and_then(|_turn| store.put_journal(&after))
+    if !after.has_same_results(&before)
+        && let Err(error) = turn.and_then(|_turn| record(results, &before, after))
     {
-        let message = format!("this run is not recorded for `why`, `diff` and `gc`: {error:#}");
+        let message = format!("this run is not recorded for `history`, `why` and `gc`: {error:#}");
         store.monitor.warn(&message);
     }
     Ok(())
+}
+
+fn record(results: &Results, before: &Journal, mut after: Journal) -> Result<()> {
+    let (mut graph, _) = results.graph();
+    if after.keys.iter().count() > graph.nodes.len() {
+        graph.carry_over(&before.graph(results.store)?, &after);
+    }
+    after.time = clock::now();
+    after.git = results.git();
+    results.store.put_journal(&after, &graph)
 }
 
 fn latest(results: &Results) -> Result<Journal> {
@@ -83,10 +94,10 @@ fn next(results: &Results, before: &Journal, published: Ledger) -> Journal {
         *own = keys(results, own);
     }
     Journal {
-        variant: results.variant(),
         keys: keys(results, &before.keys),
         by_device,
         published,
+        ..Journal::empty(results.variant())
     }
 }
 

@@ -8,6 +8,7 @@ mod progress;
 mod publish;
 mod queue;
 mod scheduler;
+mod stream;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -43,6 +44,8 @@ pub struct Options<'a> {
     /// Run the targets' tasks even if they are cached.
     pub force: bool,
     pub keep_going: bool,
+    /// Report what the tasks print.
+    pub stream: bool,
 }
 
 #[derive(Clone, PartialEq)]

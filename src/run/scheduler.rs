@@ -14,13 +14,14 @@ use respline_stage::{Cores, NeedsMemory, Stopped};
 
 use super::progress::Progress;
 use super::queue::{Entry, Queue, Room};
+use super::stream::Streaming;
 use super::{Options, Outcome, memory};
 use crate::execute::{Action, CRASHED, Executor, Finished, Report, Request, Supervisor};
 use crate::hash::Hash;
 use crate::plan::{TaskId, TaskSet};
 use crate::problem::Problem;
 use crate::results::{Prepared, Results};
-use crate::store::{Damaged, Done};
+use crate::store::{Damaged, Done, Shelf};
 
 /// The longest wait for a report, after which progress and interrupts are looked at.
 const TICK: Duration = Duration::from_millis(100);
@@ -66,6 +67,7 @@ struct Scheduler<'a> {
     queue: Queue,
     fates: HashMap<Hash, Fate>,
     progress: Progress<'a>,
+    streaming: Streaming<'a>,
     ending: Ending,
 }
 
@@ -106,6 +108,8 @@ impl<'a> Round<'a> {
     /// `cores` is kept told how many threads the local tasks hold.
     pub fn run(&self, local: &dyn Executor, cores: &Cores) -> Result<Ending> {
         self.keep_sources();
+        // It is asked now, before the user goes on editing.
+        self.results.git();
         let cluster = self
             .options
             .cluster
@@ -131,6 +135,7 @@ impl<'a> Round<'a> {
                 queue: self.queue(),
                 fates: HashMap::new(),
                 progress: Progress::new(self.results, self.tasks, threads),
+                streaming: Streaming::new(self.results),
                 ending: Ending::default(),
             };
             scheduler.run(&reports)
@@ -201,6 +206,7 @@ impl<'a> Scheduler<'a> {
                 Err(_) => self.check_services(reports),
             }
             self.progress.tick();
+            self.streaming.tick();
         }
         self.progress.finish();
         // Dropping a service's sender lets its executor return.
@@ -259,6 +265,9 @@ impl<'a> Scheduler<'a> {
         // A task that declares its memory is taken at its word.
         let is_limited = !round.elsewhere[task] && action.resources.memory.is_none();
         let memory = is_limited.then(|| self.allowance(task));
+        if round.options.stream {
+            self.streaming.start(task, key);
+        }
         let service = self.service_of(task);
         let request = Request {
             task,
@@ -312,6 +321,12 @@ impl<'a> Scheduler<'a> {
     /// `held_key` is the task's key if it was the one to run it.
     fn end(&mut self, task: TaskId, held_key: Option<Hash>, result: Result<Finished>) {
         self.queue.stop(task);
+        let shelf = if result.is_ok() {
+            Shelf::Records
+        } else {
+            Shelf::Failures
+        };
+        self.streaming.end(task, shelf).ok();
         let (outcome, fate) = match result {
             Ok(finished) => self.succeed(task, finished),
             Err(error) => match error.downcast_ref() {

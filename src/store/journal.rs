@@ -1,6 +1,6 @@
-//! What a project's tasks were when it last ran, and what it published.
+//! What a project's tasks were after each run that changed something, and what it published.
 //!
-//! `why` and `diff` compare with a journal, and `gc` keeps what it names.
+//! `why` and `diff` compare with a journal, `history` lists them, and `gc` keeps what they name.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,14 +11,12 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::survey::{files_in, folders_in};
-use super::{FORMAT, Store, sealed};
+use super::{FORMAT, Git, Graph, Store, sealed};
+use crate::clock;
 use crate::disk::{read_if_present, unless_missing};
 use crate::hash::Hash;
 use crate::key::Device;
 use crate::overrides::Overrides;
-
-/// Journals kept for each variant.
-const HISTORY: usize = 10;
 
 /// By stage, then by axis values, the key of a task's latest result.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,7 +25,7 @@ pub struct Keys(pub BTreeMap<String, BTreeMap<String, Hash>>);
 /// The published files, by their path from the root file's folder.
 pub type Ledger = BTreeMap<PathBuf, Published>;
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Journal {
     #[serde(rename = "user")]
     pub variant: Variant,
@@ -36,6 +34,14 @@ pub struct Journal {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub by_device: BTreeMap<Device, Keys>,
     pub published: Ledger,
+    /// When the run ended. For release 2df94f6, the file's own time stands in.
+    #[serde(default)]
+    pub time: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<Git>,
+    /// Where it was read from.
+    #[serde(skip)]
+    pub path: PathBuf,
 }
 
 /// One project with one choice of `--profile` and `--set`.
@@ -92,12 +98,40 @@ impl Journal {
             keys: Keys::default(),
             by_device: BTreeMap::new(),
             published: Ledger::new(),
+            time: 0,
+            git: None,
+            path: PathBuf::new(),
         }
+    }
+
+    pub fn has_same_results(&self, other: &Self) -> bool {
+        self.keys == other.keys
+            && self.by_device == other.by_device
+            && self.published == other.published
+    }
+
+    /// The files of the journal at `path`.
+    pub fn files(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let all = [path.to_owned(), graph_path(path)];
+        all.into_iter().filter(|path| path.exists())
+    }
+
+    pub fn graph(&self, store: &Store) -> Result<Graph> {
+        let bytes = read_if_present(&graph_path(&self.path))?.unwrap_or_default();
+        sealed::decode(&bytes).map_or_else(|| Graph::of_journal(store, self), Ok)
     }
 
     /// `None` if it is missing or damaged.
     pub fn read(path: &Path) -> Result<Option<Self>> {
-        Ok(read_if_present(path)?.and_then(|bytes| sealed::decode(&bytes)))
+        let bytes = read_if_present(path)?.unwrap_or_default();
+        let Some(mut journal) = sealed::decode::<Self>(&bytes) else {
+            return Ok(None);
+        };
+        if journal.time == 0 {
+            journal.time = clock::seconds(fs::metadata(path)?.modified()?);
+        }
+        journal.path = path.to_owned();
+        Ok(Some(journal))
     }
 }
 
@@ -130,18 +164,17 @@ impl Store {
         }
     }
 
-    pub fn put_journal(&self, journal: &Journal) -> Result<()> {
+    /// The variant's journals, latest first.
+    pub fn history(&self, variant: &Variant) -> Vec<PathBuf> {
+        history(&self.runs_of(variant))
+    }
+
+    pub fn put_journal(&self, journal: &Journal, graph: &Graph) -> Result<()> {
         let folder = self.runs_of(&journal.variant);
-        let history = history(&folder);
-        let latest = history.first().and_then(|path| number(path)).unwrap_or(0);
-        self.write(
-            &folder.join((latest + 1).to_string()),
-            &sealed::encode(journal),
-        )?;
-        for outdated in history.iter().skip(HISTORY - 1) {
-            fs::remove_file(outdated)?;
-        }
-        Ok(())
+        let latest = history(&folder).first().and_then(|path| number(path));
+        let path = folder.join((latest.unwrap_or(0) + 1).to_string());
+        self.write(&graph_path(&path), &sealed::encode(graph))?;
+        self.write(&path, &sealed::encode(journal))
     }
 
     /// Every variant's journals, latest first.
@@ -193,6 +226,11 @@ fn history(folder: &Path) -> Vec<PathBuf> {
     paths.retain(|path| number(path).is_some());
     paths.sort_by_key(|path| Reverse(number(path)));
     paths
+}
+
+/// It has a file of its own, since every run reads the journal and only an audit the graph.
+fn graph_path(journal: &Path) -> PathBuf {
+    journal.with_extension("graph")
 }
 
 fn number(path: &Path) -> Option<u32> {

@@ -8,6 +8,8 @@ mod attempt;
 mod blobs;
 mod claims;
 mod failed;
+mod follow;
+mod graph;
 mod index;
 mod journal;
 mod loans;
@@ -35,12 +37,14 @@ use tempfile::{NamedTempFile, TempPath};
 pub use self::attempt::{Attempt, HOST, Runner, Traces};
 pub use self::blobs::{Blob, Damaged};
 pub use self::failed::TaskName;
+pub use self::follow::Follower;
+pub use self::graph::{Graph, Node};
 pub use self::index::{FileIndex, Found};
 pub use self::journal::{Journal, Keys, Ledger, Origin, Published, Variant};
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked};
 pub use self::log::Log;
-pub use self::record::{Done, Output, Provenance, Record};
+pub use self::record::{Done, Git, Output, Provenance, Record};
 pub use self::remote::Remote;
 pub use self::sharing::Traffic;
 pub use self::survey::Shelf;
@@ -140,6 +144,14 @@ impl Store {
         match self.record(Shelf::Records, key)? {
             None => self.record(Shelf::Borrowed, key),
             record => Ok(record),
+        }
+    }
+
+    /// The record that a lookup would give, or else any of `key`, though its blobs be gone.
+    pub fn full_record(&self, key: Hash) -> Result<Option<Record>> {
+        match self.lookup(key)? {
+            Some(done) => self.record_of(&done),
+            None => self.result(key),
         }
     }
 

@@ -1,5 +1,6 @@
 //! A record: what a task's key led to.
 
+use std::fmt;
 use std::path::{Component, Path};
 
 use indexmap::IndexMap;
@@ -48,6 +49,30 @@ pub struct Provenance {
     pub compiler: Option<String>,
     /// The keys of the tasks that gave its inputs, in the order of its ingredients.
     pub parents: Vec<Hash>,
+    /// The keys of those that gave it only a parameter or an axis.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consulted: Vec<Hash>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<Git>,
+}
+
+/// The state of the repository that the project is in.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Git {
+    pub commit: String,
+    /// Whether anything outside the published folders differed from that commit.
+    pub dirty: bool,
+}
+
+impl fmt::Display for Git {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{:.10}{}",
+            self.commit,
+            if self.dirty { "-dirty" } else { "" }
+        )
+    }
 }
 
 /// As much of a record as the tasks downstream need.
@@ -107,6 +132,15 @@ impl From<Record> for Done {
             seconds: record.provenance.seconds,
             host: record.provenance.host,
         }
+    }
+}
+
+impl Record {
+    pub fn is_command(&self) -> bool {
+        self.ingredients
+            .0
+            .get("kind")
+            .is_some_and(|kind| kind == "cmd")
     }
 }
 

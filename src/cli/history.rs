@@ -1,0 +1,88 @@
+//! `respline history`.
+
+use anyhow::Result;
+use clap::Args;
+use respline_stage::Table;
+use serde_json::json;
+
+use super::{Global, print, say};
+use crate::audit::{Run, StageChange};
+
+/// Of a run's stages, and of a stage's causes.
+const MOST_SHOWN: usize = 3;
+
+#[derive(Args)]
+pub struct History {
+    /// Only the runs that changed this stage
+    stage: Option<String>,
+    /// How many runs to list
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+}
+
+impl History {
+    pub fn run(self, global: &Global) -> Result<u8> {
+        let history = global.history()?;
+        let mut runs = Vec::new();
+        for run in history.runs() {
+            let mut run = run?;
+            if let Some(name) = &self.stage {
+                run.changed.retain(|change| {
+                    change.stage == *name || change.stage.ends_with(&format!("/{name}"))
+                });
+                if run.changed.is_empty() {
+                    continue;
+                }
+            }
+            if runs.len() == self.limit {
+                say(&format!(
+                    "these are the latest {} runs; `-n` lists more",
+                    self.limit
+                ));
+                break;
+            }
+            runs.push(run);
+        }
+        if global.json {
+            print::json(&json!({"runs": runs}))?;
+        } else if runs.is_empty() {
+            say("the cache has no such run of this project");
+        } else {
+            print::aligned(&table(&runs))?;
+        }
+        Ok(0)
+    }
+}
+
+fn table(runs: &[Run]) -> Table {
+    let commit = |run: &Run| run.git.as_ref().map(ToString::to_string);
+    let changed = |run: &Run| match run.changed.is_empty() {
+        true => "only published files".to_owned(),
+        false => abridged(run.changed.iter().map(describe).collect()),
+    };
+    Table::new()
+        .with("run", runs.iter().map(|run| run.run.as_str()))
+        .with("time", runs.iter().map(|run| run.time.as_str()))
+        .with("commit", runs.iter().map(commit))
+        .with("changed", runs.iter().map(changed))
+}
+
+/// As in `sweep (12 changed: files."train.py")`.
+fn describe(change: &StageChange) -> String {
+    let counts = [
+        (change.added, "new"),
+        (change.removed, "gone"),
+        (change.changed, "changed"),
+    ];
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    let mut text = Vec::from_iter(counts.map(|(count, what)| format!("{count} {what}"))).join(", ");
+    if !change.causes.is_empty() {
+        let short = |cause: &String| cause.trim_start_matches("with.").to_owned();
+        text += &format!(": {}", abridged(change.causes.iter().map(short).collect()));
+    }
+    format!("{} ({text})", change.stage)
+}
+
+fn abridged(items: Vec<String>) -> String {
+    Vec::from_iter(print::at_most(MOST_SHOWN, items)).join(", ")
+}
