@@ -13,6 +13,7 @@ mod log;
 mod print;
 mod run;
 mod schema;
+mod shell;
 mod show;
 mod signals;
 mod status;
@@ -72,6 +73,8 @@ enum Command {
     Lineage(Subject),
     /// List past runs, with their times, commits and changes
     History(history::History),
+    /// Open a shell in a command's folder, with its files, inputs and variables
+    Shell(shell::Shell),
     /// Compare two runs or two tasks
     Diff(diff::Diff),
     /// Re-hash the cache, and compare the published files with the lock file
@@ -120,10 +123,10 @@ pub fn main() -> ExitCode {
 impl Command {
     /// Whether it runs tasks or writes large files, which a signal must not leave behind.
     fn cleans_up(&self) -> bool {
-        use Command::{Export, Pull, Push, Run, Verify, Worker};
+        use Command::{Export, Pull, Push, Run, Shell, Verify, Worker};
         matches!(
             self,
-            Run(_) | Verify(_) | Worker(_) | Push(_) | Pull(_) | Export(_)
+            Run(_) | Shell(_) | Verify(_) | Worker(_) | Push(_) | Pull(_) | Export(_)
         )
     }
 }
@@ -141,6 +144,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Log(log) => log.run(global),
         Command::History(history) => history.run(global),
         Command::Lineage(target) => lineage::lineage(global, &target),
+        Command::Shell(shell) => shell.run(global),
         Command::Diff(diff) => diff.run(global),
         Command::Verify(verify) => verify.run(global),
         Command::Lock => verify::lock(global),

@@ -7,6 +7,7 @@ mod local;
 mod machine;
 mod orphan;
 mod outputs;
+mod shell;
 pub mod slurm;
 mod tools;
 mod workplace;
