@@ -65,6 +65,12 @@ pub fn lock_of(results: &Results) -> Result<Lock> {
         }
     }
     lock.volatile.sort();
+    lock.accepted.extend(
+        results
+            .accepted()
+            .into_iter()
+            .map(|task| plan.describe(task)),
+    );
     Ok(lock)
 }
 

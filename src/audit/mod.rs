@@ -1,5 +1,6 @@
 //! Questions about results: why one is stale, how two differ, and whether they can be trusted.
 
+mod accept;
 mod changes;
 mod diff;
 mod edits;
@@ -13,6 +14,7 @@ mod search;
 mod selection;
 mod staleness;
 
+pub use accept::accept;
 pub use changes::FileChange;
 pub use diff::{Difference, Presence, Stages, between_runs, between_tasks};
 pub use garbage::{Garbage, garbage};

@@ -163,10 +163,10 @@ impl Export {
     }
 }
 
-/// The files that a task read. Fails unless the cache still has them.
+/// The files that a task read, which for an accepted result are those before the edit. Fails unless the cache still has them.
 fn sources_of(selection: &Selection, node: &Node) -> Result<Vec<Output>> {
     let store = &selection.store;
-    let record = selection.record(node)?;
+    let mut record = selection.record(node)?;
     let lacking = || {
         format!(
             "the cache lacks the files that {} read; a result from a remote, or from release \
@@ -174,6 +174,9 @@ fn sources_of(selection: &Selection, node: &Node) -> Result<Vec<Output>> {
             node.describe()
         )
     };
+    if let Some(mark) = &record.accepted {
+        record = store.result(mark.from)?.with_context(lacking)?;
+    }
     let Some(listing) = &record.sources else {
         let mut names = record.ingredients.0.keys();
         ensure!(

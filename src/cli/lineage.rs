@@ -62,6 +62,16 @@ fn task_lines(node: &Node, record: &Record, shared: &Parameters) -> Vec<String> 
         utc(provenance.started),
         commit.unwrap_or_default()
     )];
+    if let Some(mark) = &record.accepted {
+        let reason = mark.reason.as_ref().map(|reason| format!(" ({reason})"));
+        lines.push(format!(
+            "      accepted at {}{}, and computed as {}, before {}",
+            utc(mark.time),
+            reason.unwrap_or_default(),
+            mark.from.short(),
+            mark.changes.join("; ")
+        ));
+    }
     let mut own = record.ingredients.parameters();
     own.retain(|name, value| {
         let label = node.axes.get(name).map(|label| json!(label).to_string());
@@ -122,6 +132,7 @@ fn as_json(node: &Node, record: &Record) -> Value {
         "host": record.provenance.host,
         "compiler": record.provenance.compiler,
         "git": record.provenance.git,
+        "accepted": record.accepted.as_ref().map(|mark| print::merged(json!(mark), json!({"time": utc(mark.time)}))),
         "started": utc(record.provenance.started),
         "seconds": record.provenance.seconds,
     })

@@ -1,5 +1,6 @@
 //! The command line. Data goes to stdout, and progress and messages to stderr.
 
+mod accept;
 mod diff;
 mod export;
 mod gc;
@@ -75,6 +76,8 @@ enum Command {
     History(history::History),
     /// Open a shell in a command's folder, with its files, inputs and variables
     Shell(shell::Shell),
+    /// Keep the last results after an edit that cannot matter
+    Accept(accept::Accept),
     /// Compare two runs or two tasks
     Diff(diff::Diff),
     /// Re-hash the cache, and compare the published files with the lock file
@@ -145,6 +148,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::History(history) => history.run(global),
         Command::Lineage(target) => lineage::lineage(global, &target),
         Command::Shell(shell) => shell.run(global),
+        Command::Accept(accept) => accept.run(global),
         Command::Diff(diff) => diff.run(global),
         Command::Verify(verify) => verify.run(global),
         Command::Lock => verify::lock(global),

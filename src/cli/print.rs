@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::label::printable;
+use crate::plan::{Plan, TaskId};
 
 pub fn bytes(bytes: &[u8]) -> Result<()> {
     let mut out = stdout().lock();
@@ -35,6 +36,14 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
 pub fn at_most(most: usize, lines: Vec<String>) -> impl Iterator<Item = String> {
     let rest = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
     lines.into_iter().take(most).chain(rest)
+}
+
+/// The first of some tasks, and a count of the others.
+pub fn tasks(plan: &Plan, tasks: &[TaskId]) -> String {
+    match tasks.len() - 1 {
+        0 => plan.describe(tasks[0]),
+        others => format!("{} and {others} more", plan.describe(tasks[0])),
+    }
 }
 
 /// The word that stands for a state or a verdict in JSON.

@@ -21,7 +21,9 @@ const MOST_SHOWN: usize = 8;
 fn survey(global: &Global, plan: &Plan, targets: &Targets) -> Result<(TaskSet, Vec<Stale>)> {
     let store = global.store()?;
     let needed = targets.needed(plan, &store)?;
-    let stale = stale_tasks(&Results::look_up(plan, &store, &needed)?, &needed)?;
+    let results = Results::look_up(plan, &store, &needed)?;
+    results.mention_accepted();
+    let stale = stale_tasks(&results, &needed)?;
     Ok((needed, stale))
 }
 
@@ -133,14 +135,7 @@ pub fn why(global: &Global, targets: &Targets) -> Result<u8> {
             .iter()
             .for_each(|stale| groups.entry(&stale.reason).or_default().push(stale.task));
         for (reason, tasks) in groups.iter().take(MOST_SHOWN) {
-            lines.push(
-                plan.describe(tasks[0])
-                    + &if tasks.len() > 1 {
-                        format!(" and {} more", tasks.len() - 1)
-                    } else {
-                        String::new()
-                    },
-            );
+            lines.push(print::tasks(plan, tasks));
             lines
                 .extend(print::at_most(MOST_SHOWN, reason.lines()).map(|line| format!("  {line}")));
         }

@@ -85,6 +85,7 @@ impl Push {
         say(&format!(
             "pushed {records} records and {blobs} blobs ({size}) to {name}"
         ));
+        results.mention_accepted();
         if missing > 0 {
             say(&format!("warning: {missing} tasks have no result to push"));
         }
@@ -97,7 +98,7 @@ impl Push {
         if global.json {
             let missing = missing + lacking;
             print::json(
-                &json!({"records": records, "blobs": blobs, "bytes": bytes, "missing": missing}),
+                &json!({"records": records, "blobs": blobs, "bytes": bytes, "missing": missing, "accepted": results.accepted().len()}),
             )?;
         }
         Ok(if lacking > 0 { FAILED } else { 0 })
@@ -151,6 +152,7 @@ impl Pull {
                 .count();
         let found = tasks.len() - missing;
         record_only(&results)?;
+        results.mention_accepted();
         let Traffic { blobs, bytes } = store.downloaded();
         say(&format!(
             "pulled {blobs} blobs ({}); {found} of {} tasks are now cached",

@@ -55,6 +55,8 @@ impl Verify {
         if self.rerun {
             global.check_device()?;
             rerun = run_again(&results, &needed, self.machine.limits(global)?)?;
+        } else {
+            results.mention_accepted();
         }
         global.monitor.proceed()?;
         let lock = self.against_lock(&results, &needed)?;
@@ -125,6 +127,12 @@ impl Verify {
             lines.push(format!(
                 "note: {unmade} of the locked results have not been computed here; `respline \
                  run` first, to test that they reproduce"
+            ));
+        }
+        if !lock.accepted.is_empty() {
+            lines.push(format!(
+                "note: the lock rests on {} results that were accepted, and not computed",
+                lock.accepted.len()
             ));
         }
         let unlocked = count_unlocked(results, &lock);
@@ -198,9 +206,15 @@ fn run_again(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Chec
                 (vec![error.to_owned()], json!({"error": error}))
             }
         };
-        lines.push(format!("not deterministic: {}", plan.describe(task)));
+        let is_accepted = results.done(task).is_accepted;
+        let fault = if is_accepted {
+            "accepted, but gives other bytes"
+        } else {
+            "not deterministic"
+        };
+        lines.push(format!("{fault}: {}", plan.describe(task)));
         lines.extend(details.iter().map(|line| format!("  {line}")));
-        let name = json!({"stage": plan.stage_of(task).name, "axes": plan.axes(task)});
+        let name = json!({"stage": plan.stage_of(task).name, "axes": plan.axes(task), "accepted": is_accepted});
         differing.push(print::merged(name, found));
     }
     let checked = cached.len();
@@ -208,11 +222,15 @@ fn run_again(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Chec
         "rerun: {} of {checked} tasks gave the same bytes; {absent} have no result to compare",
         checked - differing.len()
     ));
+    let accepted = results.accepted().len();
+    if accepted > 0 {
+        lines.push(format!("note: {accepted} of those had been accepted; `respline run --force` replaces such a result"));
+    }
     Ok(Check {
         lines,
         // With nothing cached, nothing has been verified.
         failed: !differing.is_empty() || cached.is_empty(),
-        json: json!({"checked": checked, "not_cached": absent, "differing": differing}),
+        json: json!({"checked": checked, "not_cached": absent, "accepted": accepted, "differing": differing}),
     })
 }
 
@@ -227,7 +245,9 @@ pub fn lock(global: &Global) -> Result<u8> {
         .tasks
         .ids()
         .filter(|&task| plan.stage_of(task).publish.is_some());
-    let lock = lock_of(&Results::require(plan, &store, &Vec::from_iter(published))?)?;
+    let results = Results::require(plan, &store, &Vec::from_iter(published))?;
+    results.mention_accepted();
+    let lock = lock_of(&results)?;
     lock.write(plan.pipeline.root_file())?;
     let path = Lock::path(plan.pipeline.root_file());
     let files = lock.hashes().count();

@@ -96,6 +96,7 @@ impl Action {
             sources: self.sources.clone(),
             log,
             provenance: self.provenance.clone(),
+            accepted: None,
         }
     }
 }

@@ -133,7 +133,8 @@ impl<'a> Results<'a> {
         )
     }
 
-    fn find(&self, task: TaskId) -> Result<()> {
+    /// Looks `task` up, if those upstream are done.
+    pub fn find(&self, task: TaskId) -> Result<()> {
         self.store.monitor.proceed()?;
         // A task that cannot be prepared is left to fail when it runs, where that is reported.
         if self.is_ready(task)
@@ -206,6 +207,31 @@ impl<'a> Results<'a> {
         self.known
             .ids()
             .filter_map(|task| Some((task, self.get(task)?)))
+    }
+
+    /// The tasks whose results were accepted, and not computed.
+    pub fn accepted(&self) -> Vec<TaskId> {
+        let marked = self.known().filter(|(_, done)| done.is_accepted);
+        marked.map(|(task, _)| task).collect()
+    }
+
+    /// Tells the user if there are any, since nothing has checked them.
+    pub fn mention_accepted(&self) {
+        let tasks = self.accepted();
+        let mut stages = Vec::from_iter(
+            tasks
+                .iter()
+                .map(|&task| self.plan.stage_of(task).name.as_str()),
+        );
+        stages.dedup();
+        if !tasks.is_empty() {
+            self.store.monitor.note(&format!(
+                "note: {} results, of {}, were accepted after an edit and not computed; `respline \
+                 verify --rerun` tests them",
+                tasks.len(),
+                stages.join(", ")
+            ));
+        }
     }
 
     /// Whether it is a real task, and all those that it receives from are done.

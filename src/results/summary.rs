@@ -15,7 +15,8 @@ use crate::plan::TaskId;
 pub struct Summaries(Mutex<HashMap<Vec<TaskId>, Value>>);
 
 impl Summaries {
-    /// As JSON: for each stage, its name, kind, code, task count, seconds, inputs, and the
+    /// As JSON: for each stage, its name, kind, code, task count, how many of those were
+    /// accepted, seconds, inputs, and the
     /// parameters that those tasks share. `task` must be done.
     pub fn of(&self, results: &Results, task: TaskId) -> String {
         let behind = results.plan.with_ancestors([task]);
@@ -51,6 +52,7 @@ fn entry(results: &Results, tasks: &[TaskId]) -> Value {
         "kind": kind.name,
         "code": kind.fingerprint(),
         "tasks": tasks.len(),
+        "accepted": tasks.iter().filter(|&&task| results.done(task).is_accepted).count(),
         "seconds": seconds,
         "inputs": inputs,
         "parameters": shared_parameters(lists),

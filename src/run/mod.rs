@@ -102,6 +102,7 @@ pub fn run(
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
         let lacking = results.fetch(&targets)?;
         conclude(results)?;
+        results.mention_accepted();
         match lacking.first() {
             Some(&task) => Err(Damaged(results.done(task).digest).into()),
             None => Ok(()),

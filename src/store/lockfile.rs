@@ -18,6 +18,9 @@ pub struct Lock {
     pub results: BTreeMap<PathBuf, BTreeMap<String, Locked>>,
     /// Files that respline publishes but that depend on clocks or hosts, in order.
     pub volatile: Vec<PathBuf>,
+    /// The tasks behind them whose results were accepted after an edit, and not computed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +40,7 @@ impl Lock {
             format: FORMAT,
             results: BTreeMap::new(),
             volatile: Vec::new(),
+            accepted: Vec::new(),
         }
     }
 

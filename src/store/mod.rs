@@ -44,7 +44,7 @@ pub use self::journal::{Journal, Keys, Ledger, Origin, Published, Variant};
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked};
 pub use self::log::Log;
-pub use self::record::{Done, Git, Output, Provenance, Record};
+pub use self::record::{Accepted, Done, Git, Output, Provenance, Record};
 pub use self::remote::Remote;
 pub use self::sharing::Traffic;
 pub use self::survey::Shelf;

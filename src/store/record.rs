@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{Blob, Log, sealed};
@@ -12,7 +13,7 @@ use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::label::{describe_axes, describe_task};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub key: Hash,
     pub ingredients: Ingredients,
@@ -22,6 +23,20 @@ pub struct Record {
     pub sources: Option<Output>,
     pub log: Log,
     pub provenance: Provenance,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Accepted>,
+}
+
+/// The mark of a record whose outputs were not computed from its ingredients. A person has said
+/// that they would be the same.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Accepted {
+    /// The key of the task that did compute them.
+    pub from: Hash,
+    pub time: u64,
+    /// From that task to this one.
+    pub changes: Vec<String>,
+    pub reason: Option<String>,
 }
 
 /// A blob with a name.
@@ -83,6 +98,7 @@ pub struct Done {
     pub digest: Hash,
     pub seconds: f64,
     pub host: String,
+    pub is_accepted: bool,
 }
 
 impl Record {
@@ -105,6 +121,7 @@ impl Done {
             key: Hash,
             outputs: Vec<Output>,
             provenance: Circumstances,
+            accepted: Option<IgnoredAny>,
         }
         #[derive(Deserialize)]
         struct Circumstances {
@@ -119,6 +136,7 @@ impl Done {
             outputs: brief.outputs,
             seconds: brief.provenance.seconds,
             host: brief.provenance.host,
+            is_accepted: brief.accepted.is_some(),
         })
     }
 }
@@ -131,6 +149,7 @@ impl From<Record> for Done {
             outputs: record.outputs,
             seconds: record.provenance.seconds,
             host: record.provenance.host,
+            is_accepted: record.accepted.is_some(),
         }
     }
 }

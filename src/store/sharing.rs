@@ -192,10 +192,15 @@ impl Store {
         let ours = record.encode();
         let mut theirs = Vec::new();
         remote.get(&name, MAX_RECORD_BYTES, &mut theirs)?;
-        if theirs != ours {
+        // A result that was computed is worth more than one that was accepted.
+        let is_computed = |record: Record| record.accepted.is_none();
+        let is_better = record.accepted.is_some()
+            && Record::decode(&theirs, record.key).is_some_and(is_computed);
+        let is_needed = theirs != ours && !is_better;
+        if is_needed {
             remote.put(&name, &mut ours.as_slice(), ours.len() as u64)?;
         }
-        Ok(theirs != ours)
+        Ok(is_needed)
     }
 
     /// Writes one zip file that serves as a remote. `index` becomes its `index.csv`.
