@@ -3,18 +3,28 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use fs_err as fs;
 
-use crate::hash::Hash;
-use crate::key::Device;
+use super::live::Live;
+use crate::clock;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
-use crate::results::{Results, read_listing, settle};
-use crate::store::{Journal, Keys, Lock, Shelf, Store};
+use crate::store::{Journal, Shelf, Store};
 
-/// A file, or a folder that a killed run has left.
+/// What to keep besides what is needed now.
+pub struct Policy {
+    /// Whether this project's runs with `--set` go.
+    pub forget_set: bool,
+    /// This many of each variant's latest runs stay whole, and so do all that are no older than
+    /// `age`.
+    pub runs: usize,
+    pub age: Option<Duration>,
+}
+
+/// A file or a folder.
 pub struct Garbage {
     pub path: PathBuf,
     pub bytes: u64,
@@ -36,22 +46,91 @@ impl Garbage {
     }
 }
 
-/// What must stay.
-#[derive(Default)]
-struct Live {
-    keys: HashSet<Hash>,
-    /// Their root files.
-    projects: HashSet<PathBuf>,
-}
-
 /// What to remove, records before their blobs.
 ///
 /// This project keeps what each of its profiles needs now, on any device. Every other variant
-/// whose project still exists keeps what its latest run used, except that `forget_set` drops this
-/// project's runs with `--set`.
-pub fn garbage(plan: &Plan, store: &Arc<Store>, forget_set: bool) -> Result<Vec<Garbage>> {
+/// whose project still exists keeps what its latest run used.
+pub fn garbage(plan: &Plan, store: &Arc<Store>, policy: &Policy) -> Result<Vec<Garbage>> {
     let mut live = Live::default();
     live.projects.insert(plan.pipeline.identity().to_owned());
+    let planned = planned_overrides(plan);
+    for overrides in &planned {
+        live.add_planned(&Plan::new(plan.pipeline.root_file(), overrides)?, store)?;
+    }
+
+    let mut paths = Vec::new();
+    for history in store.histories() {
+        let mut is_latest = true;
+        for (age, path) in history.iter().enumerate() {
+            let Some(journal) = Journal::read(path)? else {
+                paths.extend(Journal::files(path));
+                continue;
+            };
+            let project = store.project_of(&journal.variant);
+            let standing = Standing::of(&journal, &project, plan, &planned, policy);
+            let is_recent = policy.keeps(age, &journal);
+            match (standing, std::mem::take(&mut is_latest)) {
+                (Standing::Dead, _) => {
+                    live.accounted_for.insert(journal.variant.id());
+                    paths.extend(Journal::files(path));
+                }
+                (Standing::Alive, true) => {
+                    live.add_run(&journal, store)?;
+                    live.projects.insert(project);
+                }
+                _ if is_recent => live.add_run(&journal, store)?,
+                (Standing::Planned, true) => {}
+                _ => paths.extend(Journal::files(path)),
+            }
+        }
+    }
+    live.add_contents(store)?;
+    paths.extend(unneeded(&live, store));
+    paths.into_iter().map(Garbage::at).collect()
+}
+
+/// What is known of a variant's needs.
+enum Standing {
+    /// It is this project's, and its plan tells.
+    Planned,
+    /// Only its journals tell.
+    Alive,
+    Dead,
+}
+
+impl Standing {
+    fn of(
+        journal: &Journal,
+        project: &Path,
+        plan: &Plan,
+        planned: &[Overrides],
+        policy: &Policy,
+    ) -> Self {
+        let overrides = &journal.variant.overrides;
+        let is_ours = project == plan.pipeline.identity();
+        let is_alive = if is_ours {
+            !overrides.set.is_empty() && !policy.forget_set
+        } else {
+            // A project that we may not look at is not gone.
+            project.try_exists().unwrap_or(true)
+        };
+        match is_alive {
+            _ if is_ours && planned.contains(overrides) => Self::Planned,
+            true => Self::Alive,
+            false => Self::Dead,
+        }
+    }
+}
+
+impl Policy {
+    fn keeps(&self, age: usize, journal: &Journal) -> bool {
+        let seconds = clock::now().saturating_sub(journal.time);
+        age < self.runs || self.age.is_some_and(|limit| seconds <= limit.as_secs())
+    }
+}
+
+/// None, each profile's, and those of this command line.
+fn planned_overrides(plan: &Plan) -> Vec<Overrides> {
     let profiles = [None]
         .into_iter()
         .chain(plan.pipeline.profiles().into_iter().map(Some));
@@ -62,48 +141,26 @@ pub fn garbage(plan: &Plan, store: &Arc<Store>, forget_set: bool) -> Result<Vec<
     if !planned.contains(&plan.overrides) {
         planned.push(plan.overrides.clone());
     }
-    for overrides in &planned {
-        live.add_planned(&Plan::new(plan.pipeline.root_file(), overrides)?, store)?;
-    }
+    planned
+}
 
+/// All but the journals.
+fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
+    let nothing = HashSet::new();
+    let shelves = [
+        (Shelf::Records, &live.keys),
+        (Shelf::Borrowed, &live.keys),
+        (Shelf::Failures, &nothing),
+        (Shelf::Blobs, &live.blobs),
+    ];
     let mut paths = Vec::new();
-    for mut history in store.histories() {
-        if let Some((age, journal)) = latest_intact(&history)? {
-            let project = store.project_of(&journal.variant);
-            let overrides = &journal.variant.overrides;
-            let is_ours = project == plan.pipeline.identity();
-            let is_planned = is_ours && planned.contains(overrides);
-            let is_alive = if is_ours {
-                !overrides.set.is_empty() && !forget_set
-            } else {
-                // A project that we may not look at is not gone.
-                project.try_exists().unwrap_or(true)
-            };
-            if is_alive && !is_planned {
-                let keys = all_keys(&journal).flat_map(Keys::iter);
-                live.keys.extend(keys.map(|(.., key)| key));
-                live.projects.insert(project);
-            }
-            if is_alive || is_planned {
-                history.remove(age);
-            }
-        }
-        paths.extend(history.iter().flat_map(|path| Journal::files(path)));
-    }
-
-    let blobs = live.blobs(store, &mut paths)?;
-    let on = |shelf| {
-        store
+    for (shelf, kept) in shelves {
+        let names = store
             .list(shelf)
             .into_iter()
-            .map(move |hash| (hash, store.path(shelf, hash)))
-    };
-    paths.extend(on(Shelf::Failures).map(|(_, path)| path));
-    paths.extend(
-        on(Shelf::Blobs)
-            .filter(|(hash, _)| !blobs.contains(hash))
-            .map(|(_, path)| path),
-    );
+            .filter(|name| !kept.contains(name));
+        paths.extend(names.map(|name| store.path(shelf, name)));
+    }
     let indexes: HashSet<_> = live
         .projects
         .iter()
@@ -115,84 +172,16 @@ pub fn garbage(plan: &Plan, store: &Arc<Store>, forget_set: bool) -> Result<Vec<
             .into_iter()
             .filter(|path| !indexes.contains(path)),
     );
+    let environments = store.installed_environments().into_iter();
+    paths.extend(environments.filter(|folder| !live.environments.contains(folder)));
+    let unfinished = store.unfinished().into_iter();
+    paths.extend(
+        unfinished
+            .filter(|(key, _)| !live.needs_checkpoint(*key, store))
+            .map(|(_, path)| path),
+    );
     paths.extend(store.litter());
-    paths.into_iter().map(Garbage::at).collect()
-}
-
-impl Live {
-    fn add_planned(&mut self, plan: &Plan, store: &Arc<Store>) -> Result<()> {
-        let variant = store.variant(plan.pipeline.identity(), &plan.overrides);
-        let journal = store.journal(&variant, 0)?;
-        for device in [Device::Cpu, Device::Cuda] {
-            let mut plan = plan.reopened()?;
-            plan.device = device;
-            let plan = settle(plan, store)?;
-            let everything = plan.tasks.map(|_| true);
-            for stage in plan.stages.iter().filter(|stage| stage.is_open) {
-                let earlier = journal.iter().flat_map(all_keys);
-                let tasks = earlier.filter_map(|keys| keys.0.get(&stage.name));
-                self.keys.extend(tasks.flat_map(|tasks| tasks.values()));
-            }
-            let results = Results::look_up(&plan, store, &everything)?;
-            for task in plan.tasks.ids() {
-                if let Some(done) = results.get(task) {
-                    self.keys.insert(done.key);
-                    continue;
-                }
-                // A task that was edited but has not run keeps its last result, which is still
-                // the published one.
-                let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
-                let earlier = journal.iter().flat_map(all_keys);
-                self.keys
-                    .extend(earlier.filter_map(|keys| keys.get(stage, &place)));
-            }
-        }
-        Ok(())
-    }
-
-    /// The blobs that must stay. The records that need not are added to `paths`.
-    fn blobs(&self, store: &Store, paths: &mut Vec<PathBuf>) -> Result<HashSet<Hash>> {
-        let mut blobs = HashSet::new();
-        let mut listings = HashSet::new();
-        for shelf in Shelf::RESULTS {
-            for key in store.list(shelf) {
-                let record = self.keys.contains(&key).then(|| store.record(shelf, key));
-                let Some(record) = record.transpose()?.flatten() else {
-                    paths.push(store.path(shelf, key));
-                    continue;
-                };
-                let files = record.outputs.iter().chain(&record.log.whole);
-                blobs.extend(files.map(|file| file.hash));
-                // A result from a remote comes without its sources.
-                if let Some(listing) = record.sources
-                    && listings.insert(listing.hash)
-                    && store.is_intact(listing.hash)
-                {
-                    blobs.extend(read_listing(store, &listing)?.iter().map(|file| file.hash));
-                }
-            }
-        }
-        blobs.extend(listings);
-        for project in &self.projects {
-            // Another project's broken lock must not stop us.
-            let lock = Lock::read(project).unwrap_or(None);
-            blobs.extend(lock.iter().flat_map(Lock::hashes));
-        }
-        Ok(blobs)
-    }
-}
-
-fn all_keys(journal: &Journal) -> impl Iterator<Item = &Keys> {
-    journal.by_device.values().chain([&journal.keys])
-}
-
-fn latest_intact(history: &[PathBuf]) -> Result<Option<(usize, Journal)>> {
-    for (age, path) in history.iter().enumerate() {
-        if let Some(journal) = Journal::read(path)? {
-            return Ok(Some((age, journal)));
-        }
-    }
-    Ok(None)
+    paths
 }
 
 fn bytes_under(path: &Path) -> Result<u64> {

@@ -1,12 +1,15 @@
 //! `respline gc`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::{Global, print, say};
-use crate::audit::{Garbage, garbage};
+use crate::audit::{Garbage, Policy, garbage};
+use crate::load::parse_time;
 
 #[derive(Args)]
 pub struct Gc {
@@ -16,6 +19,12 @@ pub struct Gc {
     /// Also drop what only this project's runs with --set use
     #[arg(long)]
     forget_set: bool,
+    /// Keep the latest N runs of each project and profile whole, for `history` and `--at`
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    keep_runs: usize,
+    /// Keep whole the runs of this last stretch of time, such as 30d or 12w
+    #[arg(long, value_name = "TIME", value_parser = parse_age)]
+    keep_for: Option<Duration>,
 }
 
 impl Gc {
@@ -24,7 +33,12 @@ impl Gc {
         store.monopolise()?;
         let mut found = Vec::new();
         if store.exists() {
-            found = garbage(plan, &store, self.forget_set)?;
+            let policy = Policy {
+                forget_set: self.forget_set,
+                runs: self.keep_runs,
+                age: self.keep_for,
+            };
+            found = garbage(plan, &store, &policy)?;
         }
         let bytes = found.iter().map(|garbage| garbage.bytes).sum();
         if !self.dry_run {
@@ -50,5 +64,13 @@ impl Gc {
             HumanBytes(bytes)
         ));
         Ok(0)
+    }
+}
+
+/// `30` could be meant as days and `3m` as months, and a slip here would remove a history.
+fn parse_age(text: &str) -> Result<Duration, String> {
+    match parse_time(text) {
+        Ok(age) if text.to_lowercase().ends_with(['h', 'd', 'w']) => Ok(age),
+        _ => Err("expected hours, days or weeks, such as `12h`, `30d` or `8w`".to_owned()),
     }
 }

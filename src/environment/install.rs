@@ -50,6 +50,10 @@ fn folder(id: Hash, store: &Store) -> PathBuf {
 }
 
 impl Environment {
+    pub fn folder(&self, store: &Store) -> PathBuf {
+        folder(self.id, store)
+    }
+
     /// Installs it, unless that has been done.
     pub fn provide(&self, store: &Store) -> Result<Packages> {
         let installed = self.installed.get_or_init(|| {

@@ -31,7 +31,7 @@ pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};
 pub use self::node::{Entry, Node, Value, check_identifier};
 pub use self::params::Scope;
-pub use self::resources::{Resources, parse_size};
+pub use self::resources::{Resources, parse_size, parse_time};
 pub use self::stage::StageSpec;
 pub use self::typed::ParseError;
 pub use self::yaml::parse_option;

@@ -67,6 +67,10 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
         .ok_or_else(|| format!("expected a size such as `500M` or `2G`, found `{text}`"))
 }
 
+pub fn parse_time(text: &str) -> Result<Duration, String> {
+    parse_milliseconds(text).map(Duration::from_millis)
+}
+
 fn parse_milliseconds(text: &str) -> Result<u64, String> {
     let units = [
         ("", 1000),
@@ -76,6 +80,7 @@ fn parse_milliseconds(text: &str) -> Result<u64, String> {
         ("min", 60_000),
         ("h", 3_600_000),
         ("d", 86_400_000),
+        ("w", 604_800_000),
     ];
     quantity(&text.to_lowercase(), &units)
         .ok_or_else(|| format!("expected a time such as `30s`, `10m` or `2h`, found `{text}`"))
