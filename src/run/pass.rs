@@ -52,13 +52,14 @@ impl<'a> Pass<'a> {
     /// Takes over what is known, and fails the stages whose lists can give no tasks.
     pub fn after(mut self, earlier: &Earlier) -> Self {
         let plan = self.plan;
-        for task in self.needed.members() {
+        // A list may have been needed for the plan, and be behind no target.
+        for task in plan.tasks.ids() {
             let planned = &plan.tasks[task];
             let known = (!earlier.is_empty())
                 .then(|| earlier.get(&(planned.stage, planned.labels.clone())));
             if let Some(outcome) = known.flatten() {
                 self.outcomes[task] = Some(outcome.clone());
-            } else if let Some(message) = plan.obstacle(planned.stage) {
+            } else if let Some(message) = plan.obstacle(planned.stage).filter(|_| self.needed[task]) {
                 self.outcomes[task] = Some(Outcome::Failed(message.into()));
                 if plan.stages[planned.stage]
                     .tasks
