@@ -21,13 +21,17 @@ respline_check() {
     respline_level=$BASH_SUBSHELL
     trap : EXIT
   fi
-  # These hide a pipe's statuses from the trap.
-  if [[ $BASH_COMMAND = "wait "* || $BASH_COMMAND = "eval "* ]]; then
+  # `eval` hides its last pipe's statuses from the trap.
+  if [[ $BASH_COMMAND = "eval "* ]]; then
     set -o pipefail
   fi
 }
 
 set -o errexit -o nounset -o functrace
+# So does a pipe in the background, and `pipefail` must be on before that starts.
+if [[ $BASH_EXECUTION_STRING =~ (^|[^[:alnum:]_-])wait\ +[\"\$%-] ]]; then
+  set -o pipefail
+fi
 # bash 3, which macOS has, lacks it.
 shopt -s inherit_errexit 2>/dev/null || true
 # The redirections keep the check out of what `set -x` prints.
