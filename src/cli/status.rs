@@ -35,8 +35,19 @@ struct Tally {
     /// These two are among those to run.
     running: usize,
     failed: usize,
-    /// The first failure, or else the first reason to run, or else the first to wait.
+    /// The first of the most urgent.
     reason: Option<String>,
+    #[serde(skip)]
+    urgency: Option<u8>,
+}
+
+fn urgency(state: State) -> u8 {
+    match state {
+        State::Waiting | State::Open => 0,
+        State::New | State::Changed | State::Lost | State::Running | State::Broken => 1,
+        State::Paused => 2,
+        State::Failed => 3,
+    }
 }
 
 pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
@@ -49,8 +60,8 @@ pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
     for Stale { task, reason } in &stale {
         let tally = &mut stages[plan.stage_of(*task).name.as_str()];
         let is_waiting = matches!(reason.state, State::Waiting | State::Open);
-        let is_first_failure = reason.state == State::Failed && tally.failed == 0;
-        if tally.reason.is_none() || (!is_waiting && tally.to_run == 0) || is_first_failure {
+        if Some(urgency(reason.state)) > tally.urgency {
+            tally.urgency = Some(urgency(reason.state));
             tally.reason = reason.lines().into_iter().next();
         }
         tally.cached -= 1;
