@@ -1,17 +1,34 @@
 //! `respline init`.
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 
 use super::{Global, print, say};
 use crate::disk::write_whole;
 use crate::problem::Problem;
 
+/// The names and contents of some files in a folder of examples/.
+macro_rules! example_files {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_bytes!(concat!("../../examples/", $folder, "/", $name)))),*]
+    };
+}
+
 /// The root file comes first in each.
-const STARTER: &[(&str, &[u8])] = &[(
+const STARTER: &[(&str, &[u8])] = example_files!("starter": "pipeline.yaml");
+const ML: &[(&str, &[u8])] = example_files!(
+    "ml":
     "pipeline.yaml",
-    include_bytes!("../../examples/starter/pipeline.yaml"),
-)];
+    "paper.tex",
+    "pyproject.toml",
+    "uv.lock",
+    ".python-version",
+    "data/spring.csv",
+    "data/valve.csv",
+    "src/tinynet/__init__.py",
+    "src/tinynet/__main__.py",
+    "src/tinynet/model.py"
+);
 const PAPER: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/paper.rs"));
 
 #[derive(Args)]
@@ -19,11 +36,30 @@ pub struct Init {
     /// Write the whole paper's pipeline, and not a small starter
     #[arg(long)]
     paper: bool,
+    /// Write a small project of another kind
+    #[arg(
+        long,
+        value_enum,
+        value_name = "NAME",
+        conflicts_with = "paper",
+        ignore_case = true
+    )]
+    example: Option<Example>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Example {
+    /// A Python package in a locked environment, from a sweep to a PDF. It needs uv and pdflatex
+    Ml,
 }
 
 impl Init {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let sources = if self.paper { PAPER } else { STARTER };
+        let sources = match self.example {
+            Some(Example::Ml) => ML,
+            None if self.paper => PAPER,
+            None => STARTER,
+        };
         let mut files: Vec<_> = sources
             .iter()
             .map(|&(name, bytes)| (global.file.with_file_name(name), bytes))
