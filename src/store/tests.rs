@@ -30,6 +30,7 @@ fn result(store: &Store, name: &str, content: &[u8]) -> Record {
         sources: None,
         log: Log::default(),
         provenance: Provenance::default(),
+        accepted: None,
     };
     store.put_record(Shelf::Records, &record).unwrap();
     record
@@ -180,13 +181,13 @@ fn long_work_reports_its_progress_and_can_be_interrupted() {
 }
 
 #[test]
-fn a_variant_keeps_its_ten_latest_journals() {
+fn a_variant_keeps_all_its_journals_in_order() {
     let (folder, store) = store();
     let variant = store.variant(&folder.path().join("pipeline.yaml"), &Overrides::default());
     for run in 0..12 {
         let mut journal = Journal::empty(variant.clone());
         journal.keys.0.insert(run.to_string(), Default::default());
-        store.put_journal(&journal).unwrap();
+        store.put_journal(&journal, &Default::default()).unwrap();
     }
     let run = |age| {
         store
@@ -198,8 +199,8 @@ fn a_variant_keeps_its_ten_latest_journals() {
             .next()
     };
     assert_eq!(
-        [run(0), run(9), run(10)],
-        [Some("11".into()), Some("2".into()), None]
+        [run(0), run(11), run(12)],
+        [Some("11".into()), Some("0".into()), None]
     );
 }
 

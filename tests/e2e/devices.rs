@@ -1,4 +1,4 @@
-use crate::project::Project;
+use crate::project::{Project, seal};
 
 const PIPELINE: &str = "stages:
   data: {uses: dataset, with: {function: sine}}
@@ -79,12 +79,9 @@ fn gc_keeps_the_results_of_both_devices() {
         }
         let key = hasher.finalize().to_string();
         record["key"] = key.as_str().into();
-        let body = format!("{record}\n");
-        let header =
-            serde_json::json!({"format": 1, "checksum": blake3::hash(body.as_bytes()).to_string()});
         project.write(
             &format!("cache/v1/records/{}/{key}", &key[..2]),
-            format!("{header}\n{body}"),
+            seal(&record),
         );
     }
     assert_eq!(project.json("status --device cuda")["to_run"], 0);

@@ -76,8 +76,8 @@ fn a_dry_run_lists_exactly_what_goes_and_nothing_foreign_goes() {
         })
         .collect();
     promised.sort();
-    // A blob, its record, the older journal and the temporary file.
-    assert_eq!((gone.len(), &gone), (4, &promised));
+    // A blob, its record, the older journal, its graph and the temporary file.
+    assert_eq!((gone.len(), &gone), (5, &promised));
     assert_eq!(
         listed["bytes"],
         gone.iter().map(|(_, size)| size).sum::<u64>()

@@ -9,14 +9,7 @@ use crate::project::{files, repository};
 /// From the top down.
 const LAYERS: &str = "cli audit run execute results environment plan load store transport \
                       key problem disk clock hash label monitor overrides";
-const PRINTING: [&str; 6] = [
-    "print",
-    "println",
-    "eprint",
-    "eprintln",
-    "dbg",
-    "ProgressBar",
-];
+const PRINTING: [&str; 5] = ["print", "println", "eprint", "eprintln", "dbg"];
 
 /// What a piece of code reaches for.
 #[derive(Default)]
@@ -57,7 +50,8 @@ impl Reach {
             let is_called = matches!(tokens.get(index + 1), Some(TokenTree::Group(group))
                 if group.delimiter() == Delimiter::Parenthesis && group.stream().is_empty());
             let is_stream = ["stdout", "stderr"].contains(&word(index).as_str()) && is_called;
-            self.prints |= is_stream || PRINTING.contains(&word(index).as_str());
+            let is_macro = PRINTING.contains(&word(index).as_str()) && word(index + 1) == "!";
+            self.prints |= is_stream || is_macro || word(index) == "ProgressBar";
         }
     }
 

@@ -180,7 +180,7 @@ fn a_failure_in_the_middle_of_a_script_fails_the_task_and_keeps_its_log() {
 }
 
 #[test]
-fn a_log_keeps_the_end_of_each_stream_however_it_is_written() {
+fn a_log_keeps_each_stream_however_it_is_written() {
     let project = Project::new(
         "stages:
   named: {cmd: 'echo a >&2; echo b > /dev/stderr; sleep 600 & echo c'}
@@ -197,11 +197,7 @@ fn a_log_keeps_the_end_of_each_stream_however_it_is_written() {
     let all: String = (1..=1_000_000)
         .map(|number| format!("{number}\n"))
         .collect();
-    let (skipped, kept) = all.split_at(all.len() - (1 << 20));
-    assert!(
-        project.json("log long")[0]["stdout"]
-            == format!("[{} earlier bytes are left out]\n{kept}", skipped.len())
-    );
+    assert!(project.json("log long")[0]["stdout"] == all);
 }
 
 #[test]

@@ -54,6 +54,13 @@ impl Project {
         project
     }
 
+    /// With its own path in place of each `HERE`, so that its commands can signal the test.
+    pub fn knowing_its_path(pipeline: &str) -> Self {
+        let project = Self::new(pipeline);
+        project.edit("HERE", project.0.path().to_str().unwrap());
+        project
+    }
+
     /// A copy of a folder of tests/fixtures.
     pub fn fixture(name: &str) -> Self {
         let project = Self::new("");
@@ -92,9 +99,43 @@ impl Project {
     }
 
     pub fn edit(&self, from: &str, to: &str) {
-        let pipeline = self.read("pipeline.yaml");
-        assert!(pipeline.contains(from), "the pipeline lacks {from}");
-        self.write("pipeline.yaml", pipeline.replace(from, to));
+        self.edit_file("pipeline.yaml", from, to);
+    }
+
+    pub fn edit_file(&self, name: &str, from: &str, to: &str) {
+        let text = self.read(name);
+        assert!(text.contains(from), "{name} lacks {from}");
+        self.write(name, text.replace(from, to));
+    }
+
+    /// Runs another program in the project, and gives its stdout. `line` is split at spaces.
+    #[track_caller]
+    pub fn tool(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).current_dir(self.0.path());
+        Printed::of(&mut command).expecting(0, line).stdout
+    }
+
+    /// Commits all but the cache, and gives the commit.
+    pub fn commit(&self) -> String {
+        self.tool("git init -q");
+        self.tool("git add -A");
+        self.tool(
+            "git -c user.name=test -c user.email=test@example.org commit -q --no-gpg-sign -m state",
+        );
+        self.tool("git rev-parse HEAD").trim().to_owned()
+    }
+
+    pub fn with_variable(&self, name: &str, value: &str, line: &str) -> Printed {
+        Printed::of(self.command(line).env(name, value))
+    }
+
+    /// Types `script` into `respline shell`.
+    pub fn shell(&self, arguments: &str, script: &str) -> Printed {
+        self.write(".typed", script);
+        let typed = fs::File::open(self.path(".typed")).unwrap();
+        Printed::of(self.command(&format!("shell {arguments}")).stdin(typed))
     }
 
     /// `line` is split at spaces.
@@ -244,6 +285,17 @@ impl Printed {
     }
 
     #[track_caller]
+    pub fn prints(&self, part: &str) -> &Self {
+        assert!(
+            self.stdout.contains(part),
+            "stdout lacks `{part}`:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
     pub fn says(&self, part: &str) -> &Self {
         assert!(
             self.stderr.contains(part),
@@ -252,6 +304,16 @@ impl Printed {
         );
         self
     }
+}
+
+/// A record or a journal as the cache holds it.
+pub fn seal(value: &Value) -> String {
+    let body = format!("{value}\n");
+    let checksum = blake3::hash(body.as_bytes()).to_string();
+    format!(
+        "{}\n{body}",
+        serde_json::json!({"format": 1, "checksum": checksum})
+    )
 }
 
 /// Bytes that differ from seed to seed.
@@ -273,6 +335,12 @@ pub fn wait_until(condition: impl Fn() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     panic!("waited a minute in vain");
+}
+
+/// Waits for a command that was [started](Project::start).
+#[track_caller]
+pub fn finish(child: Child, code: i32) -> Printed {
+    Printed::from(child.wait_with_output().unwrap()).expecting(code, "the started command")
 }
 
 pub fn signal(child: &std::process::Child, name: &str) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Child, Command, Stdio};
 
-use crate::project::{Printed, Project, repository, signal, wait_until};
+use crate::project::{Printed, Project, finish, repository, signal, wait_until};
 
 /// Its stages ask for different things, so they go in two arrays. Each task counts its runs.
 const TWO_ARRAYS: &str = "stages:
@@ -68,11 +68,6 @@ impl Cluster {
         assert_eq!(lines, expected);
         assert_eq!(self.calls("scancel"), [""; 0]);
     }
-}
-
-#[track_caller]
-fn finish(child: Child, code: i32) -> Printed {
-    Printed::from(child.wait_with_output().unwrap()).expecting(code, "run --executor slurm")
 }
 
 fn refusal(message: &str) -> String {
@@ -213,4 +208,67 @@ fn a_cluster_gives_the_same_files_as_this_machine() {
     here.ok("run");
     assert_eq!(cluster.0.files("out"), here.files("out"));
     assert_eq!(cluster.0.ran(""), "");
+}
+
+#[test]
+fn a_task_goes_on_from_its_checkpoint_for_as_long_as_it_gets_further() {
+    // It needs four jobs. Each ends at the task's time limit, or as Slurm ends one that is out of time.
+    for ending in ["sleep 60", "kill -TERM $PPID; sleep 60"] {
+        let pipeline = format!(
+            "stages:
+  a:
+    cmd: echo x >> $checkpoint/n; [ $(wc -l < $checkpoint/n) = 4 ] || {{ {ending}; }}; cp $checkpoint/n $out
+    resources: {{time: 500ms, grace: 2s}}
+    publish: out"
+        );
+        let cluster = Cluster::new(&pipeline, &[]);
+        cluster
+            .run(0, "--retries 0")
+            .says("goes on from its checkpoint");
+        assert_eq!(cluster.0.read("out/n"), "x\nx\nx\nx\n");
+        assert!(cluster.calls("sbatch")[3].contains("--signal=B:TERM@2 "));
+
+        let stuck = pipeline.replace(
+            "echo x >> $checkpoint/n",
+            "test -e $checkpoint/n || echo x > $checkpoint/n",
+        );
+        let cluster = Cluster::new(&stuck, &[]);
+        cluster.run(1, "--retries 0");
+        assert_eq!(cluster.calls("sbatch").len(), 2);
+    }
+}
+
+#[test]
+fn a_command_that_is_signalled_before_its_worker_and_exits_with_0_has_no_result() {
+    let pipeline = "stages:
+  a:
+    cmd: |
+      if [ -e $checkpoint/half ]; then echo whole > $out/f; exit; fi
+      sleep 0.5; touch $checkpoint/half; echo half > $out/f
+      setsid sh -c \"sleep 0.05; kill -TERM $PPID\" > /dev/null 2>&1 &
+      sleep 0.02
+    publish: out";
+    let cluster = Cluster::new(pipeline, &[]);
+    cluster.run(0, "");
+    assert_eq!(cluster.0.read("out/f"), "whole\n");
+}
+
+#[test]
+fn a_job_has_its_own_gpus_and_passed_variables_and_streams_its_output() {
+    let pipeline = "stages:
+  a:
+    env: [CUDA_VISIBLE_DEVICES]
+    pass_env: [STUB]
+    resources: {gpu: 1}
+    cmd: echo on $CUDA_VISIBLE_DEVICES; test -d $STUB; ! grep -F $STUB $STUB/../cache/slurm/*/*.json";
+    let cluster = Cluster::new(pipeline, &[("before.1", "export CUDA_VISIBLE_DEVICES=3")]);
+    cluster.run(0, "--stream").says("[a] on 3\n");
+}
+
+#[test]
+fn a_list_decides_the_tasks_of_later_jobs() {
+    let cluster = Cluster::new(crate::fan_out::BY_ROW, &[]);
+    cluster.0.write("subjects.csv", crate::fan_out::SUBJECTS);
+    cluster.run(0, "");
+    assert_eq!(cluster.0.cells("all", &["score"]), "30.5 40.5");
 }

@@ -1,6 +1,6 @@
 use std::process::{Child, Command, Stdio};
 
-use crate::project::{Printed, Project, signal, wait_until};
+use crate::project::{Printed, Project, finish, signal, wait_until};
 
 const RUN: &str = "run --executor slurm --json";
 
@@ -30,10 +30,6 @@ fn start(project: &Project, flags: &str) -> Child {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap()
-}
-
-fn finish(driver: Child, code: i32) -> Printed {
-    Printed::from(driver.wait_with_output().unwrap()).expecting(code, RUN)
 }
 
 /// Waits for this many starts, and gives their jobs.
@@ -252,4 +248,56 @@ fn workers_see_the_project_as_it_was_and_refuse_other_code() {
     project
         .exits(1, &format!(r"{RUN} --cache back\slash"))
         .says("has no backslash");
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/servers.sh"]
+fn a_job_that_runs_out_of_time_goes_on_from_its_checkpoint_in_the_next() {
+    let project = Project::new(
+        "version: 2\nstages: {long: {files: [work.sh], cmd: 'sh work.sh; true', resources: {grace: 10s}, publish: out}}",
+    );
+    project.write(
+        "work.sh",
+        "if [ -e $checkpoint/state ]; then cp $checkpoint/state $out; exit; fi
+         trap 'sleep 2; echo saved > $checkpoint/state; exit 0' TERM
+         while :; do sleep 0.1; done",
+    );
+    project
+        .ok(&format!("{RUN} --sbatch=--time=1 --retries 0"))
+        .says("goes on from its checkpoint");
+    assert_eq!(project.read("out/state"), "saved\n");
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/servers.sh"]
+fn a_cancelled_job_has_its_grace_too() {
+    let project = Project::knowing_its_path(
+        "version: 2\nstages: {long: {files: [work.sh], pass_env: [SLURM_JOB_ID], cmd: 'sh work.sh HERE; true', resources: {grace: 10s}, publish: out}}",
+    );
+    project.write("starts", "");
+    project.write(
+        "work.sh",
+        "if [ -e $checkpoint/state ]; then cp $checkpoint/state $out; exit; fi
+         trap 'trap \"\" TERM; sleep 1; echo saved > $checkpoint/state; exit 0' TERM
+         echo 0 $SLURM_JOB_ID >> $1/starts
+         while :; do sleep 0.1; done",
+    );
+    let driver = start(&project, "--retries 0");
+    slurm(&format!("scancel {}", jobs(&project, 1)[0]));
+    finish(driver, 0);
+    assert_eq!(project.read("out/state"), "saved\n");
+}
+
+#[test]
+#[ignore = "needs Slurm, uv, PyPI and pdflatex; see tests/servers.sh"]
+fn the_ml_example_installs_its_environment_once_for_all_its_jobs() {
+    let project = Project::initialised("--example ml");
+    let printed = project.ok(RUN);
+    assert_eq!(printed.stderr.matches("installing `uv.lock`").count(), 1);
+    assert!(
+        project
+            .tool("pdftotext reports/paper.pdf -")
+            .contains("data/valve.csv")
+    );
+    project.ok("verify --rerun");
 }

@@ -1,0 +1,122 @@
+//! The shell that runs a command, and the one that `respline shell` opens.
+
+use serde_json::json;
+
+use crate::project::Project;
+
+fn running(version: u8, script: &str) -> Project {
+    let pipeline = json!({"version": version, "stages": {"a": {"cmd": script}}});
+    Project::new(&pipeline.to_string())
+}
+
+#[test]
+fn under_version_2_a_failure_anywhere_in_a_pipe_fails_the_task() {
+    for script in [
+        "sh -c 'exit 3' | tee $out/log",
+        "true | false | cat; true",
+        "x=$(false | cat); true",
+        "x=$(false; true); true",
+        "f() { false | cat; }; f; true",
+        "{ false | cat; } > $out/f",
+        "(false | cat); true",
+        "for i in 1; do false | cat; done",
+        "seq 2 | while read x; do false | cat; done",
+        "trap 'echo bye' EXIT; false | cat",
+        "false | cat & wait $!",
+        "eval 'false | cat'; true",
+        "true | (exit 141)",
+        "echo $sede",
+    ] {
+        running(2, script).call("run").expecting(1, script);
+    }
+}
+
+#[test]
+fn a_writer_that_sigpipe_ends_is_no_failure() {
+    for script in [
+        "seq 1000000 | head -1",
+        "x=$(yes 1 | head -1); echo $x",
+        "yes | head -1 > /dev/null && echo 1",
+        "if seq 1000000 | grep -q 5; then echo 1; else echo 0; fi",
+        "(false | cat) 2> /dev/null || echo 1",
+        "set -o pipefail; false | cat || echo 1",
+        "true 1; echo $_",
+    ] {
+        let project = running(2, script);
+        project.ok("run");
+        assert_eq!(project.json("log a")[0]["stdout"], "1\n", "{script}");
+    }
+}
+
+#[test]
+fn version_1_keeps_its_shell_and_warns_of_a_pipe() {
+    let project = running(1, "false | cat; echo $sede");
+    project
+        .ok("run")
+        .says("a failure before a `|` goes unnoticed");
+    assert!(
+        !running(1, "false || true")
+            .ok("run")
+            .stderr
+            .contains("warning")
+    );
+    running(2, "true\necho $sede")
+        .exits(1, "run")
+        .says("line 2: sede: unbound variable");
+}
+
+const FAILING: &str = "version: 2
+stages:
+  data: {cmd: 'echo 7 > $out/n'}
+  use:
+    inputs: {data: data}
+    matrix: {i: [1, 2]}
+    files: [step.sh]
+    cmd: bash step.sh";
+const STEP: &str = "echo half > $out/part; echo clue > notes; echo 1 > $checkpoint/c; test $i = 1";
+
+#[test]
+fn a_shell_has_the_tasks_files_inputs_variables_and_remains() {
+    let project = Project::new(FAILING);
+    project.write("step.sh", STEP);
+    project
+        .shell("use --where i=2", "true")
+        .expecting(1, "shell")
+        .says("respline run data");
+    let printed = project.exits(1, "run --keep-going");
+    let key = &printed.stderr.split_once("`respline shell ").unwrap().1[..12];
+    let script = "cat $data/n $out/part notes $checkpoint/c; echo $i; echo 9 > $checkpoint/c; eval \"$RESPLINE_CMD\"";
+    let printed = project.shell(key, script).expecting(1, "shell");
+    assert_eq!(printed.stdout, "7\nhalf\nclue\n1\n2\n");
+    printed.says("as its failure left it");
+
+    // Nothing that was done there has reached the task.
+    project.shell(key, "echo 9 > $checkpoint/c; rm notes");
+    assert_eq!(
+        project.shell(key, "cat $checkpoint/c notes").stdout,
+        "1\nclue\n"
+    );
+    assert_eq!(
+        project
+            .shell("use --where i=1", "ls . $out | grep -v /")
+            .stdout,
+        ".:\nstep.sh\n\n"
+    );
+    project
+        .shell("use", "")
+        .expecting(2, "shell")
+        .says("2 tasks");
+}
+
+#[test]
+fn a_failed_folder_goes_when_the_mended_task_succeeds_or_gc_runs() {
+    let project = Project::new(FAILING);
+    for ending in ["gc", "run"] {
+        project.write("step.sh", STEP);
+        project.exits(1, "run --keep-going");
+        assert_eq!(project.files("cache/v1/failed").len(), 3);
+        project.write("step.sh", "true");
+        project.ok(ending);
+        assert!(project.files("cache/v1/failed").is_empty());
+    }
+}
