@@ -59,7 +59,8 @@ impl<'a> Pass<'a> {
                 .then(|| earlier.get(&(planned.stage, planned.labels.clone())));
             if let Some(outcome) = known.flatten() {
                 self.outcomes[task] = Some(outcome.clone());
-            } else if let Some(message) = plan.obstacle(planned.stage).filter(|_| self.needed[task]) {
+            } else if let Some(message) = plan.obstacle(planned.stage).filter(|_| self.needed[task])
+            {
                 self.outcomes[task] = Some(Outcome::Failed(message.into()));
                 if plan.stages[planned.stage]
                     .tasks

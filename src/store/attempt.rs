@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use respline_stage::Stream;
+use respline_stage::{Stream, remove_empty_folder};
 use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, is_claimed};
@@ -104,7 +104,7 @@ impl Drop for Attempt {
         let traces = &self.traces;
         let checkpoint = traces.store.checkpoint(traces.key);
         let has_content = traces.has_checkpoint.load(Relaxed)
-            && std::fs::remove_dir(&checkpoint).is_err()
+            && remove_empty_folder(&checkpoint).is_err()
             && checkpoint.exists();
         self.claim.stays = has_content && !self.has_succeeded;
         if self.claim.stays {

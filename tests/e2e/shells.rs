@@ -40,7 +40,8 @@ fn a_writer_that_sigpipe_ends_is_no_failure() {
         "if seq 1000000 | grep -q 5; then echo 1; else echo 0; fi",
         "(false | cat) 2> /dev/null || echo 1",
         "set -o pipefail; false | cat || echo 1",
-        "true 1; echo $_",
+        "true | true; true 1; echo $_",
+        "echo 'yes 1 \\0174 head -1' > $TMPDIR/a; printf %b \"$(cat $TMPDIR/a)\" > $TMPDIR/b; . $TMPDIR/b",
     ] {
         let project = running(2, script);
         project.ok("run");

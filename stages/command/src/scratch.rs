@@ -1,13 +1,15 @@
 //! A command's folders, which hold only what it declares.
 
 use std::collections::HashSet;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use respline_stage::{Input, Outputs, Rows, Workplace, folder_name, list_files};
+use respline_stage::{
+    Input, Outputs, Rows, Workplace, folder_name, list_files, remove_empty_folder,
+};
 use tempfile::TempDir;
 
 /// Folders that their commands left untouched. Making and removing them anew would take longer
@@ -26,6 +28,8 @@ pub struct Scratch {
     /// Always new, and under a new name, so that nothing an earlier command left running can
     /// reach it. It is dropped first, which leaves `root` as it was made.
     out: TempDir,
+    /// The folder of each task that it gathers.
+    gathered: Vec<PathBuf>,
     root: Root,
 }
 
@@ -52,6 +56,7 @@ impl Scratch {
                 .unwrap_or(root.path())
                 .join("in"),
             out: TempDir::with_prefix_in("out-", root.path())?,
+            gathered: Vec::new(),
             root,
         };
         fs::create_dir_all(&scratch.work)?;
@@ -73,7 +78,7 @@ impl Scratch {
 
     /// Returns the input's folder. A gathered one has a subfolder for each task, and `index.csv`
     /// to list them.
-    pub fn add_input(&self, port: &str, input: &Input) -> Result<PathBuf> {
+    pub fn add_input(&mut self, port: &str, input: &Input) -> Result<PathBuf> {
         let folder = self.inputs.join(port);
         if let [part] = &input.parts[..]
             && part.labels.is_empty()
@@ -91,6 +96,7 @@ impl Scratch {
                 _ => folder_name(&axes),
             };
             part.files.place(&folder.join(&name))?;
+            self.gathered.push(folder.join(&name));
             let is_taken = axes.iter().any(|(axis, _)| axis == "folder");
             let column = if is_taken { "task.folder" } else { "folder" };
             let labels = part.labels.iter();
@@ -118,6 +124,31 @@ impl Scratch {
     pub fn into_outputs(self) -> Result<Outputs> {
         let names = list_files(self.out(), |_, _| true).context("cannot collect the outputs")?;
         Ok(Outputs::in_folder(self, names))
+    }
+}
+
+impl Drop for Scratch {
+    /// It takes the quick way where it can, and its fields remove the rest.
+    fn drop(&mut self) {
+        let is_gone = remove_empty_folder(self.out.path()).is_ok();
+        self.out.disable_cleanup(is_gone);
+        // The command may have put a link to something of the user's in a folder's place.
+        let is_ours = |folder: &&PathBuf| !folder.ancestors().take(3).any(Path::is_symlink);
+        // A link is an input on loan, which has yet to be recalled.
+        let is_copy =
+            |file: &std::fs::DirEntry| file.metadata().is_ok_and(|found| found.nlink() == 1);
+        for folder in self.gathered.iter().filter(is_ours) {
+            for file in folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(is_copy)
+            {
+                std::fs::remove_file(file.path()).ok();
+            }
+            remove_empty_folder(folder).ok();
+        }
     }
 }
 

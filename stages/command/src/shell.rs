@@ -5,7 +5,9 @@ use std::process::Command;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const STRICT: &str = include_str!("strict.bash");
+/// bash 3, which macOS has, lacks `inherit_errexit`.
+const STRICT: &str = "set -eu; shopt -s inherit_errexit 2>&- || :";
+const WATCH_PIPES: &str = include_str!("pipes.bash");
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -25,14 +27,25 @@ impl Shell {
                 shell
             }
             Self::Bash => {
+                // Setting the trap takes longer than a short command does.
+                let watch = if may_run_a_pipe(script) {
+                    WATCH_PIPES
+                } else {
+                    "set -o pipefail"
+                };
                 // The script keeps its line numbers, and `exit` lets the trap see its last pipe.
-                let whole = format!("eval \"$1\"; shift; {script}\n\nexit");
+                let whole = format!("{STRICT}; eval \"$1\"; shift; {script}\n\nexit");
                 let mut shell = bash();
-                shell.args(["-c", &whole, "cmd", STRICT]);
+                shell.args(["-c", &whole, "cmd", watch]);
                 shell
             }
         }
     }
+}
+
+fn may_run_a_pipe(script: &str) -> bool {
+    let mut words = script.split(|c: char| c.is_whitespace() || ";&({".contains(c));
+    script.contains('|') || words.any(|word| [".", "source", "eval"].contains(&word))
 }
 
 /// bash, without the user's settings.

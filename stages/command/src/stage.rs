@@ -92,7 +92,7 @@ impl Command {
         inputs: &Inputs,
         workplace: &dyn Workplace,
     ) -> Result<Scratch> {
-        let scratch = Scratch::new(workplace).with_context(|| {
+        let mut scratch = Scratch::new(workplace).with_context(|| {
             format!(
                 "cannot make a folder in `{}`",
                 workplace.scratch().display()

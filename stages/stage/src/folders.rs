@@ -1,6 +1,10 @@
 //! Tasks as folders: their names, and their files.
 
+use std::fs::File;
+use std::io;
 use std::path::Path;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -8,6 +12,9 @@ use crate::Cell;
 
 const MAX_ENTRIES: usize = 5_000_000;
 const MAX_DEPTH: usize = 32;
+/// The threads that wait for removed folders to be freed, and how many folders may wait for them.
+const CLOSERS: usize = 4;
+const MAX_UNCLOSED: usize = 32;
 
 /// `axis=value,axis=value`, as one safe and distinct file name.
 pub fn folder_name(labels: &[(String, Cell)]) -> String {
@@ -98,4 +105,28 @@ pub fn list_files(root: &Path, is_wanted: impl Fn(&str, bool) -> bool) -> Result
     }
     files.sort();
     Ok(files)
+}
+
+/// Removes an empty folder, and does not wait for the disk.
+///
+/// On some disks, freeing a folder's block takes as long as a short command. That happens when its
+/// last handle is closed, so one is kept open here and closed by another thread.
+pub fn remove_empty_folder(path: &Path) -> io::Result<()> {
+    static TO_CLOSE: LazyLock<SyncSender<File>> = LazyLock::new(|| {
+        let (sender, receiver) = sync_channel(MAX_UNCLOSED);
+        let receiver = Arc::new(Mutex::new(receiver));
+        for _ in 0..CLOSERS {
+            let receiver = receiver.clone();
+            let next = move || receiver.lock().ok()?.recv().ok();
+            // If none starts, sending fails, which closes the handle at once.
+            let closer = move || std::iter::from_fn(next).for_each(drop::<File>);
+            std::thread::Builder::new().spawn(closer).ok();
+        }
+        sender
+    });
+    // Opening a pipe would wait for ever, and with the dot only a folder opens.
+    let handle = File::open(path.join("."))?;
+    std::fs::remove_dir(path)?;
+    TO_CLOSE.send(handle).ok();
+    Ok(())
 }

@@ -18,7 +18,7 @@ mod workplace;
 
 pub use context::{Context, Cores, Snapshot, Snapshots, Stopped};
 pub use files::Files;
-pub use folders::{file_name, folder_name, list_files};
+pub use folders::{file_name, folder_name, list_files, remove_empty_folder};
 pub use inputs::{Input, Inputs, Part};
 pub use memory::{Allowance, NeedsMemory};
 pub use missing::Missing;

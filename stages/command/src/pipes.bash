@@ -27,12 +27,10 @@ respline_check() {
   fi
 }
 
-set -o errexit -o nounset -o functrace
+set -o functrace
 # So does a pipe in the background, and `pipefail` must be on before that starts.
 if [[ $BASH_EXECUTION_STRING =~ (^|[^[:alnum:]_-])wait\ +[\"\$%-] ]]; then
   set -o pipefail
 fi
-# bash 3, which macOS has, lacks it.
-shopt -s inherit_errexit 2>/dev/null || true
 # The redirections keep the check out of what `set -x` prints.
 trap '{ respline_check "${PIPESTATUS[@]}" "$_"; } 3>&2 2>/dev/null' DEBUG RETURN
