@@ -38,6 +38,8 @@ pub struct StageChange {
     pub removed: usize,
     /// The ingredients, other than inputs, in which its first changed task differs.
     pub causes: Vec<String>,
+    /// Whether that task's result was accepted, and not computed.
+    pub accepted: bool,
 }
 
 impl History {
@@ -162,7 +164,14 @@ impl History {
             let (changed, same): (Vec<_>, Vec<_>) = pairs.partition(|[old, new]| old != new);
             let shared = changed.len() + same.len();
             let causes = changed.first().map(|&keys| self.causes(keys)).transpose()?;
+            let first = changed
+                .first()
+                .map(|&[_, new]| self.store.result(new))
+                .transpose()?;
             changes.push(StageChange {
+                accepted: first
+                    .flatten()
+                    .is_some_and(|record| record.accepted.is_some()),
                 stage: stage.clone(),
                 added: new.len() - shared,
                 changed: changed.len(),

@@ -72,7 +72,14 @@ fn describe(change: &StageChange) -> String {
     let counts = [
         (change.added, "new"),
         (change.removed, "gone"),
-        (change.changed, "changed"),
+        (
+            change.changed,
+            if change.accepted {
+                "accepted"
+            } else {
+                "changed"
+            },
+        ),
     ];
     let counts = counts.iter().filter(|(count, _)| *count > 0);
     let mut text = Vec::from_iter(counts.map(|(count, what)| format!("{count} {what}"))).join(", ");

@@ -99,7 +99,9 @@ fn environment(record: &Record) -> Option<String> {
         "python" => Some(format!("python {value}")),
         _ => Some(format!("{} {value}", name.strip_prefix("packages.")?)),
     });
-    let versions = Vec::from_iter(versions);
+    let tools = record.ingredients.versions();
+    let tools = tools.map(|(_, printed)| abridged(printed.lines().next().unwrap_or_default()));
+    let versions = Vec::from_iter(versions.chain(tools));
     (!versions.is_empty()).then(|| format!("  environment {}", versions.join(", ")))
 }
 
@@ -127,6 +129,7 @@ fn as_json(node: &Node, record: &Record) -> Value {
         "code": ingredient(record, "code"),
         "parameters": parameters.map(parse).collect::<Map<_, _>>(),
         "environment": record.ingredients.pins().collect::<IndexMap<_, _>>(),
+        "versions": record.ingredients.versions().collect::<IndexMap<_, _>>(),
         "inputs": inputs(record),
         "outputs": record.outputs,
         "host": record.provenance.host,

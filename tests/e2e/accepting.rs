@@ -47,6 +47,7 @@ fn accepted_results_are_hits_and_everything_says_so() {
         "typo"
     );
     assert_eq!(project.json("verify --rerun")["rerun"]["accepted"], 3);
+    project.ok("history").prints("fit (2 accepted: ");
     project.ok("diff").prints("+v=1 # the value");
 
     project.write("lib.sh", "v=1");
