@@ -5,7 +5,7 @@ use rayon::ThreadPoolBuilder;
 use respline_stage::Context;
 use respline_status::Status;
 
-use crate::backend::{self, Dense, Kernel, Setup};
+use crate::backend::{self, Dense, Kernel, Leap, Setup};
 use crate::loss::Loss;
 use crate::network::Network;
 use crate::predict::predict;
@@ -58,7 +58,14 @@ impl Descent<'_> {
     }
 
     fn descend(&self, start: &Network, mut rate: f64, context: &Context) -> Result<Outcome> {
-        let mut backend = backend::start(self.kernel, start, self.setup)?;
+        let mut backend = match (self.kernel, start) {
+            // It alone needs the targets.
+            (Kernel::Leap(tolerance), Network::Shallow(shallow)) => {
+                Box::new(Leap::new(shallow, self.setup, self.y, self.grid, tolerance))
+            }
+            _ => backend::start(self.kernel, start, self.setup)?,
+        };
+        let can_leap = matches!(self.kernel, Kernel::Leap(_));
         let mut gradient = vec![0.0; self.y.len()];
         let start_loss = self
             .loss
@@ -103,15 +110,24 @@ impl Descent<'_> {
                     moments,
                 });
             }
-            if steps == next_poll {
+            if steps >= next_poll {
                 context.proceed()?;
                 context.set_progress(rules.progress(steps, loss));
                 backend.spread(context.threads());
-                next_poll += self.poll_every;
+                next_poll = steps + self.poll_every;
             }
             rate = rates.next(steps, loss);
-            backend.step(&gradient, rate)?;
-            steps += 1;
+            let leap = can_leap.then(|| {
+                let reach = rules.reach(steps, traced.get(moments.len()).copied());
+                backend.leap(rate, reach)
+            });
+            match leap.flatten() {
+                Some(length) => steps += length,
+                None => {
+                    backend.step(&gradient, rate)?;
+                    steps += 1;
+                }
+            }
             loss = self
                 .loss
                 .evaluate(self.delta, backend.outputs(), self.y, &mut gradient);

@@ -1,6 +1,6 @@
 //! The `train` stage's parameters and outputs.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pulp::Arch;
 use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
@@ -10,7 +10,7 @@ use respline_univariate::{Activation, Data, Fit, Init, Prior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Kernel, Setup, memory_for_points};
+use crate::backend::{Kernel, MAX_LEAP_POINTS, Setup, memory_for_points};
 use crate::descent::{Descent, Outcome};
 use crate::draw::{Architecture, InnerScale, Model};
 use crate::loss::Loss;
@@ -24,6 +24,9 @@ use crate::trace::Trace;
 use crate::weights::to_safetensors;
 
 const MAX_HALVINGS: u64 = 20;
+pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-6;
+/// A run of leaps takes about as long as this many steps, if the network is wide.
+const LEAPS_AS_STEPS: f64 = 2e4;
 
 /// Trains a network on the training points by full-batch descent, in f64.
 ///
@@ -87,9 +90,13 @@ pub struct Train {
     /// Moments to record, besides the first and the last.
     trace: Option<Trace>,
     /// `grouped` needs a shallow model, (leaky) ReLU, and `gd` or `momentum`. `auto` picks the fastest that applies,
-    /// and with `--device cuda` it picks `candle` for all that `grouped` cannot take.
+    /// and with `--device cuda` it picks `candle` for all that `grouped` cannot take. It never picks
+    /// [`leap`](training.md#leaps), which is an approximation.
     #[serde(default)]
     backend: Choice,
+    /// For `leap`: how far a leap's predictions may be from those of two leaps of half its length. By default 1e-6.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tolerance: Option<Positive>,
     /// Whether to write the final weights. By default they are written up to width 10,000.
     weights: Option<bool>,
 }
@@ -114,6 +121,7 @@ enum Choice {
     Grouped,
     Dense,
     Candle,
+    Leap,
 }
 
 impl Stage for Train {
@@ -134,6 +142,16 @@ impl Stage for Train {
             "backend",
             message,
         )?;
+        Invalid::when(
+            self.backend == Choice::Leap && !self.can_leap(),
+            "backend",
+            "`leap` needs `asi` or `shallow`, a smooth activation, `gd`, `mse` and a constant rate",
+        )?;
+        Invalid::when(
+            self.tolerance.is_some() && self.backend != Choice::Leap,
+            "tolerance",
+            "this applies to `backend: leap` only",
+        )?;
         let too_narrow = self.model == Model::Deep && self.width.0 < self.layers.0;
         Invalid::when(
             too_narrow,
@@ -149,17 +167,22 @@ impl Stage for Train {
         let early = self.stop.loss.is_some() || self.stop.min_delta.is_some();
         // The thesis's datasets converge in a few million steps.
         let steps = (self.stop.max_steps.0 as f64).min(if early { 5e6 } else { f64::INFINITY });
+        let steps = if self.backend == Choice::Leap {
+            steps.min(LEAPS_AS_STEPS)
+        } else {
+            steps
+        };
         let snapshots = self
             .trace
             .filter(|trace| trace.predictions)
             .map_or(0, |trace| trace.count(self.stop.max_steps.0));
-        // The start, the working copy and the result, and candle's intermediate values.
+        // The start, the working copy and the result, and a backend's intermediate values.
         let copies = (4
             + self.optimizer.slots()
-            + if self.kernel() == Kernel::Candle {
-                12
-            } else {
-                0
+            + match self.kernel() {
+                Kernel::Candle => 12,
+                Kernel::Leap(_) => 6,
+                Kernel::Grouped | Kernel::Dense => 0,
             }) as f64;
         let scratch = (size * 4e3).min(if self.kernel() == Kernel::Grouped {
             0.0
@@ -180,6 +203,11 @@ impl Stage for Train {
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
         let (x, y) = data.training();
+        ensure!(
+            self.backend != Choice::Leap || x.len() <= MAX_LEAP_POINTS,
+            "`backend: leap` takes up to {MAX_LEAP_POINTS} training points, and there are {}",
+            x.len()
+        );
         let prior = Prior::read(self.init, inputs, &x)?;
         inputs.read("data", |files| prior.compare(files, "line", context))?;
         let (kernel, gpu) = (
@@ -273,6 +301,14 @@ impl Train {
             && self.optimizer != Optimizer::Adam
     }
 
+    fn can_leap(&self) -> bool {
+        self.model != Model::Deep
+            && self.activation.leak().is_none()
+            && self.optimizer == Optimizer::Gd
+            && self.loss == Loss::Mse
+            && self.schedule == Schedule::Constant
+    }
+
     fn kernel(&self) -> Kernel {
         match self.backend {
             // Up to about 64 units, stepping them all costs less than keeping groups.
@@ -282,6 +318,7 @@ impl Train {
             Choice::Grouped => Kernel::Grouped,
             Choice::Auto | Choice::Dense => Kernel::Dense,
             Choice::Candle => Kernel::Candle,
+            Choice::Leap => Kernel::Leap(self.tolerance.map_or(DEFAULT_TOLERANCE, |own| own.0)),
         }
     }
 
@@ -298,7 +335,7 @@ impl Train {
             {
                 5e-7 + size * 3e-10
             }
-            Kernel::Dense => 1e-7 + size * if smooth { 2.5e-9 } else { 8e-10 },
+            Kernel::Dense | Kernel::Leap(_) => 1e-7 + size * if smooth { 2.5e-9 } else { 8e-10 },
             Kernel::Candle => 1e-4 + size * 1e-7,
         }
     }

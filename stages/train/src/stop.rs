@@ -5,6 +5,7 @@ use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::Reach;
 use crate::schedule::Patience;
 
 const TRILLION: u64 = 1_000_000_000_000;
@@ -58,7 +59,17 @@ impl StopRules {
         }
     }
 
-    /// Call it with the loss after each of 0, 1, 2, … steps.
+    /// How far a leap may go from `steps`, if it is also to stop at the step `wanted`.
+    pub fn reach(&self, steps: u64, wanted: Option<u64>) -> Reach {
+        let check = self.patience.as_ref().map(|_| self.next_check);
+        let stops = check.into_iter().chain(wanted);
+        Reach {
+            steps: stops.fold(self.stop.max_steps.0, u64::min) - steps,
+            loss: self.stop.loss.map_or(0.0, |target| target.0),
+        }
+    }
+
+    /// Call it with the loss at the start, and after each step or leap.
     pub fn verdict(&mut self, steps: u64, loss: f64) -> Option<Status> {
         if !loss.is_finite() || loss > 1e6 * self.start {
             return Some(Status::Diverged);

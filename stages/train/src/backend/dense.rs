@@ -98,6 +98,21 @@ impl<'a> Dense<'a> {
         dense
     }
 
+    pub fn shallow(&self) -> Shallow {
+        let stride = stride(&self.shared.setup);
+        let unit = |chunk: &Chunk, i: usize| {
+            [0, 1, 2].map(|k| chunk.rows[i / BLOCK * stride + k][i % BLOCK / LANES].0[i % LANES])
+        };
+        let units = self
+            .chunks
+            .iter()
+            .flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
+        Shallow {
+            units: units.collect(),
+            asi: self.asi,
+        }
+    }
+
     /// The most threads that so many units can keep busy.
     pub fn useful_threads(units: usize) -> usize {
         units.div_ceil(CHUNK).min(MAX_CHUNKS)
@@ -190,18 +205,7 @@ impl Backend for Dense<'_> {
     }
 
     fn network(&self) -> Result<Network> {
-        let stride = stride(&self.shared.setup);
-        let unit = |chunk: &Chunk, i: usize| {
-            [0, 1, 2].map(|k| chunk.rows[i / BLOCK * stride + k][i % BLOCK / LANES].0[i % LANES])
-        };
-        let units = self
-            .chunks
-            .iter()
-            .flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
-        Ok(Network::Shallow(Shallow {
-            units: units.collect(),
-            asi: self.asi,
-        }))
+        Ok(Network::Shallow(self.shallow()))
     }
 
     fn spread(&mut self, threads: usize) {

@@ -4,6 +4,7 @@ mod candle;
 mod deep;
 mod dense;
 mod grouped;
+mod leap;
 mod two_layers;
 
 use anyhow::{Result, bail};
@@ -12,6 +13,7 @@ use respline_univariate::Activation;
 
 pub use self::candle::open_gpu;
 pub use self::dense::Dense;
+pub use self::leap::{Leap, MAX_POINTS as MAX_LEAP_POINTS};
 use crate::network::Network;
 use crate::optimizer::Optimizer;
 
@@ -23,6 +25,11 @@ pub trait Backend {
     /// Takes one step, given ∂L/∂f at the training points.
     fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()>;
 
+    /// Takes many steps at once if it can, and returns how many.
+    fn leap(&mut self, _rate: f64, _reach: Reach) -> Option<u64> {
+        None
+    }
+
     /// A copy of the parameters. Taking one never changes later steps.
     fn network(&self) -> Result<Network>;
 
@@ -30,11 +37,21 @@ pub trait Backend {
     fn spread(&mut self, _threads: usize) {}
 }
 
+/// How far a leap may go, so that the caller misses nothing that it must see.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub steps: u64,
+    /// The loss must not end below this.
+    pub loss: f64,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kernel {
     Grouped,
     Dense,
     Candle,
+    /// With its tolerance.
+    Leap(f64),
 }
 
 impl Kernel {
@@ -43,6 +60,7 @@ impl Kernel {
             Self::Grouped => "grouped",
             Self::Dense => "dense",
             Self::Candle => "candle",
+            Self::Leap(_) => "leap",
         }
     }
 }
@@ -68,9 +86,11 @@ pub fn memory_for_points(kernel: Kernel, network: &Network, setup: &Setup) -> u6
     let bytes = match (kernel, network) {
         // candle takes the points in batches of a fixed size.
         (Kernel::Grouped | Kernel::Candle, _) => 0,
-        (Kernel::Dense, Network::Shallow(_)) => Dense::memory_for_points(units, setup),
+        (Kernel::Dense | Kernel::Leap(_), Network::Shallow(_)) => {
+            Dense::memory_for_points(units, setup)
+        }
         // Two or three numbers for each unit and point.
-        (Kernel::Dense, Network::Deep(_)) => 20 * cells,
+        (Kernel::Dense | Kernel::Leap(_), Network::Deep(_)) => 20 * cells,
     };
     bytes as u64
 }
@@ -100,7 +120,10 @@ pub fn start<'a>(
             (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Momentum) => {
                 Box::new(grouped::Grouped::<6>::new(shallow, leak, setup))
             }
-            (Kernel::Grouped, ..) => bail!("the grouped backend does not apply to this network"),
+            (Kernel::Grouped | Kernel::Leap(_), ..) => bail!(
+                "the backend `{}` does not apply to this network",
+                kernel.name()
+            ),
         },
     )
 }

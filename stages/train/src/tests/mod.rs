@@ -1,4 +1,5 @@
 mod agreement;
+mod leaps;
 mod maths;
 mod pytorch;
 mod rules;
