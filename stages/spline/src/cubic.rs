@@ -70,6 +70,12 @@ impl Cubic {
         Self { x, y, m }
     }
 
+    /// Straight lines from point to point.
+    pub fn straight(x: Vec<f64>, y: Vec<f64>) -> Self {
+        let m = vec![0.0; x.len()];
+        Self { x, y, m }
+    }
+
     pub fn at(&self, point: f64, outside: Outside) -> f64 {
         let Self { x, y, m } = self;
         let i = x

@@ -2,6 +2,7 @@
 
 mod cubic;
 mod plane;
+mod smoothing;
 mod spline;
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,5 @@
 use crate::cubic::{Boundary, Cubic, Outside};
+use crate::smoothing::smoothed;
 
 fn uneven(random: &mut fastrand::Rng, count: usize) -> Vec<f64> {
     let gaps: Vec<f64> = (0..count).map(|_| 0.05 + random.f64()).collect();
@@ -50,4 +51,47 @@ fn a_natural_spline_interpolates_and_leaves_along_its_tangents() {
             );
         }
     }
+}
+
+/// Σ(y − g)² + λ∫g″², by differences on a fine grid.
+fn objective(x: &[f64], y: &[f64], values: &[f64], lambda: f64) -> f64 {
+    let spline = Cubic::through(x.to_vec(), values.to_vec(), Boundary::Natural);
+    let step = (x[x.len() - 1] - x[0]) / 4000.0;
+    let fine =
+        Vec::from_iter((0..=4000).map(|i| spline.at(x[0] + step * f64::from(i), Outside::Linear)));
+    let bending: f64 = fine
+        .windows(3)
+        .map(|g| (g[0] - 2.0 * g[1] + g[2]).powi(2) / step.powi(3))
+        .sum();
+    y.iter()
+        .zip(values)
+        .map(|(y, g)| (y - g).powi(2))
+        .sum::<f64>()
+        + lambda * bending
+}
+
+#[test]
+fn no_nearby_curve_does_better_than_the_smoothing_spline() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for count in 2..14 {
+        let x = uneven(&mut random, count);
+        let y = Vec::from_iter((0..count).map(|_| random.f64()));
+        assert_eq!(smoothed(&x, &y, 0.0).unwrap(), y);
+        for lambda in [1e-4, 0.03, 10.0] {
+            let best = smoothed(&x, &y, lambda).unwrap();
+            for (point, shift) in (0..count).flat_map(|point| [(point, 1e-3), (point, -1e-3)]) {
+                let mut other = best.clone();
+                other[point] += shift;
+                assert!(objective(&x, &y, &other, lambda) > objective(&x, &y, &best, lambda));
+            }
+        }
+    }
+}
+
+#[test]
+fn smoothing_that_rounding_would_spoil_is_refused() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let x = uneven(&mut random, 100_000);
+    let y = Vec::from_iter(x.iter().map(|x| x * x));
+    assert!(smoothed(&x, &y, 1e6).is_err());
 }
