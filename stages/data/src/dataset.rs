@@ -1,8 +1,9 @@
 //! The `dataset` stage.
 
 use anyhow::{Context as _, Result, bail, ensure};
+use respline_formula::Formula;
 use respline_stage::{
-    Context, Count, Decimal, File, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage,
+    Context, Count, Decimal, File, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
 };
 use respline_univariate::{Data, Distribution, Samples, Source};
 use schemars::JsonSchema;
@@ -12,8 +13,8 @@ use crate::file;
 use crate::functions::Function;
 use crate::spacing::{clustered, densify, evenly};
 
-/// Samples a `function`, or reads points from a `file` or from the input `table`. x is mapped so that the training
-/// points span [−1, 1], or [−`span`, `span`]; y is not scaled.
+/// Samples a `function` or a `formula`, or reads points from a `file` or from the input `table`. x is mapped so that the training
+/// points span [−1, 1], or [−`span`, `span`]; y only by `scale`.
 ///
 /// Tables: `points` (`x`, `y`, `raw_x`, `raw_y`, and `role`, which is `train` or `test`) and `grid` (the same but `role`,
 /// at evenly spaced x over all the points). The grid's y is the true function, and is empty if that is unknown.
@@ -22,6 +23,12 @@ use crate::spacing::{clustered, densify, evenly};
 pub struct Dataset {
     /// The function to sample.
     function: Option<Function>,
+    /// A [formula](tables.md#formulas) in x to sample, such as `sin(3 * x) * exp(-x)`.
+    formula: Option<Formula>,
+    /// `[from, to]`, over which the `formula` is sampled evenly.
+    range: Option<[f64; 2]>,
+    /// A factor on y, noise included. `raw_y` is without it.
+    scale: f64,
     /// A CSV, Parquet or JSON file, relative to the pipeline file.
     file: Option<File>,
     /// The column of x, in any letter case.
@@ -33,9 +40,9 @@ pub struct Dataset {
     /// Of ten sorted points, counted from 0, `interpolation` holds out 4 to 6 and `extrapolation` 7 to 9. Points added to
     /// a function's ten are held out wherever they would narrow that gap. Other points are split in the same shares.
     split: Split,
-    /// Beyond the function's own ten, points are added on an even grid.
+    /// How many to sample. Beyond a function's own ten, points are added on an even grid.
     points: Count<10, 100_000>,
-    /// Sample the function at these increasing x, in place of its own ten.
+    /// Sample at these increasing x, in place of a function's own ten or a `range`.
     at: Vec<f64>,
     /// Half the length that the training points are mapped to.
     span: Positive,
@@ -55,6 +62,9 @@ impl Default for Dataset {
     fn default() -> Self {
         Self {
             function: None,
+            formula: None,
+            range: None,
+            scale: 1.0,
             file: None,
             x: "x".into(),
             y: "y".into(),
@@ -85,29 +95,36 @@ impl Stage for Dataset {
     const PORTS: &'static [Port] = &[Port::table("table").optional()];
 
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
-        let sources = usize::from(self.function.is_some())
-            + usize::from(self.file.is_some())
-            + usize::from(ports.contains(&"table"));
+        let sources = [
+            self.function.is_some(),
+            self.formula.is_some(),
+            self.file.is_some(),
+            ports.contains(&"table"),
+        ];
         Invalid::when(
-            sources != 1,
+            sources.iter().filter(|&&given| given).count() != 1,
             "function",
-            "give one of `function`, `file` and the input `table`",
+            "give one of `function`, `formula`, `file` and the input `table`",
         )?;
+        let is_sampled = self.function.is_some() || self.formula.is_some();
+        let only_sampled = "this applies to a `function` or a `formula` only";
+        Invalid::when(!is_sampled && self.points.0 != 10, "points", only_sampled)?;
         Invalid::when(
-            self.function.is_none() && self.points.0 != 10,
-            "points",
-            "this applies to a `function` only",
-        )?;
-        Invalid::when(
-            self.function.is_none() && self.clusters.is_some(),
+            !is_sampled && self.clusters.is_some(),
             "clusters",
-            "this applies to a `function` only",
+            only_sampled,
         )?;
-        let own = self.function.is_some() && self.clusters.is_none() && self.points.0 == 10;
+        let own = is_sampled && self.clusters.is_none() && self.points.0 == 10;
         Invalid::when(
             !self.at.is_empty() && !own,
             "at",
-            "this needs a `function`, and neither `points` nor `clusters`",
+            "this needs a `function` or a `formula`, and neither `points` nor `clusters`",
+        )?;
+        self.check_formula()?;
+        Invalid::when(
+            self.scale.abs() > 1e100,
+            "scale",
+            "must be up to 1e100 in size",
         )?;
         let ordered = self.at.len() != 1
             && self.at.is_sorted_by(|a, b| a < b)
@@ -156,15 +173,16 @@ impl Stage for Dataset {
             Ok(Samples {
                 x,
                 raw_x,
-                raw_y: y.clone(),
-                y,
+                y: y.iter().map(|y| y.map(|y| self.scale * y)).collect(),
+                raw_y: y,
             })
         };
         let grid = evenly(x[0], x[x.len() - 1], self.grid.get());
-        let truth = grid
-            .iter()
-            .map(|&x| self.function.map(|function| function.at(x)))
-            .collect();
+        let truth = self.truth(&grid)?;
+        ensure!(
+            y.iter().all(|y| (self.scale * y).abs() <= 1e153),
+            "`scale` makes y too large to square"
+        );
         Data {
             points: samples(x, y.into_iter().map(Some).collect())?,
             grid: samples(grid, truth)?,
@@ -179,32 +197,83 @@ const NOISE_STREAM: u64 = u64::MAX;
 const CLUSTER_STREAM: u64 = u64::MAX - 1;
 
 impl Dataset {
+    fn check_formula(&self) -> Result<(), Invalid> {
+        if self.formula.is_none() {
+            return Invalid::when(
+                self.range.is_some(),
+                "range",
+                "this applies to a `formula` only",
+            );
+        }
+        Invalid::when(
+            self.range.is_some() != self.at.is_empty(),
+            "formula",
+            "it needs either `range` or `at`",
+        )?;
+        let is_valid = |[from, to]: [f64; 2]| -1e30 <= from && from < to && to <= 1e30;
+        Invalid::when(
+            !self.range.is_none_or(is_valid),
+            "range",
+            "needs two increasing values, up to 1e30 in size",
+        )?;
+        let unknown = self.truth(&[0.0]).err();
+        let message = unknown
+            .as_ref()
+            .map(|error| format!("its only variable is `x`: {error:#}"));
+        Invalid::when(unknown.is_some(), "formula", message.unwrap_or_default())
+    }
+
+    /// The true function at `x`, where it is known.
+    fn truth(&self, x: &[f64]) -> Result<Vec<Option<f64>>> {
+        let Some(formula) = &self.formula else {
+            return Ok(x
+                .iter()
+                .map(|&x| self.function.map(|function| function.at(x)))
+                .collect());
+        };
+        let values = formula.over(&Table::new().with("x", x))?.cells();
+        Ok(values
+            .iter()
+            .map(|value| value.number().filter(|y| y.abs() <= 1e150))
+            .collect())
+    }
+
     /// x, increasing, and y.
     fn sample(&self, inputs: &Inputs, context: &Context) -> Result<(Vec<f64>, Vec<f64>)> {
         let names = [self.x.as_str(), self.y.as_str()];
-        let function = match (self.function, &self.file) {
-            (Some(function), _) => function,
-            (_, Some(file)) => {
+        let own = match (self.function, self.range, &self.file) {
+            (Some(function), ..) => function.ten_points(),
+            (_, Some(range), _) => range.to_vec(),
+            (.., Some(file)) => {
                 let points = file::from_file(file, names, self.decimal, context);
                 return points
                     .and_then(|points| file::sorted(points, context))
                     .with_context(|| context.in_file(file));
             }
+            _ if self.formula.is_some() => self.at.clone(),
             _ => return file::sorted(file::from_table(&inputs.table("table")?, names)?, context),
         };
-        let (ten, count) = (function.ten_points(), self.points.get());
+        let count = self.points.get();
         let x = match self.clusters {
             Some(clusters) => clustered(
-                [ten[0], ten[9]],
+                [own[0], own[own.len() - 1]],
                 count,
                 clusters.get(),
                 self.spread,
                 &mut Source::new(self.seed.0, CLUSTER_STREAM),
             )?,
-            None if self.at.is_empty() => densify(&ten, count),
+            None if self.at.is_empty() => densify(&own, count),
             None => self.at.clone(),
         };
-        let y = x.iter().map(|&x| function.at(x)).collect();
+        let defined = |(y, x): (Option<f64>, &f64)| {
+            y.with_context(|| format!("the formula is undefined or too large at x = {x}"))
+        };
+        let y = self
+            .truth(&x)?
+            .into_iter()
+            .zip(&x)
+            .map(defined)
+            .collect::<Result<_>>()?;
         Ok((x, y))
     }
 
