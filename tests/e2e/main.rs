@@ -43,4 +43,5 @@ mod slurm;
 mod stopping;
 mod tables;
 mod tolerance;
+mod training;
 mod web_remotes;

@@ -21,6 +21,7 @@ pub struct Descent<'a> {
     pub loss: Loss,
     pub delta: f64,
     pub schedule: Schedule,
+    pub schedule_every: u64,
     pub plateau: Plateau,
     pub stop: Stop,
     pub trace: Option<Trace>,
@@ -77,6 +78,7 @@ impl Descent<'_> {
             .map_or(Vec::new(), |trace| trace.steps(self.stop.max_steps.0));
         let mut moments = Vec::new();
         let (mut steps, mut loss, mut next_poll) = (0, start_loss, 0);
+        let (mut updates, mut next_update) = (0, 0);
         loop {
             let verdict = rules.verdict(steps, loss);
             if let Some(trace) = &self.trace
@@ -116,7 +118,11 @@ impl Descent<'_> {
                 backend.spread(context.threads());
                 next_poll = steps + self.poll_every;
             }
-            rate = rates.next(steps, loss);
+            if steps >= next_update {
+                rate = rates.next(updates, loss);
+                updates += 1;
+                next_update += self.schedule_every;
+            }
             let leap = can_leap.then(|| {
                 let reach = rules.reach(steps, traced.get(moments.len()).copied());
                 backend.leap(rate, reach)

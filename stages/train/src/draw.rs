@@ -1,7 +1,6 @@
 //! Starting weights. They depend only on the seed, the width, `init` and the architecture.
 
-use respline_stage::Positive;
-use respline_univariate::{Distribution, Init, Prior, Source};
+use respline_univariate::{Init, Prior, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,11 +48,11 @@ impl Architecture {
         }
     }
 
-    /// Only a shallow network can have a table of ζ.
-    pub fn draw(&self, prior: &Prior, seed: u64) -> Network {
+    /// A shallow network's hidden units come from `prior`, which may be a table of ζ, and all else from `init`.
+    pub fn draw(&self, prior: &Prior, init: Init, seed: u64) -> Network {
         // Each width has its own stream, so one seed's networks are independent of each other.
         let mut source = Source::new(seed, self.width as u64);
-        let output = Distribution::Uniform(Positive(1.0 / (self.width as f64).sqrt()));
+        let output = init.output(self.width);
         if self.model != Model::Deep {
             let units = (0..self.width).map(|_| {
                 let [w, b] = prior.sample(&mut source);
@@ -61,11 +60,6 @@ impl Architecture {
             });
             return Network::Shallow(Shallow::new(units, self.model == Model::Asi));
         }
-        let init = if let Prior::Independent(init) = prior {
-            *init
-        } else {
-            Init::default()
-        };
         let mut layers = Vec::new();
         let mut inputs = 1;
         for outputs in self.hidden_sizes() {

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use anyhow::Result;
 use pulp::{Arch, Simd, WithSimd};
-use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Seed, Stage, Table};
+use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Seed, Stage, Table};
 use respline_status::Status;
 use respline_univariate::{Scatter, Source};
 use schemars::JsonSchema;
@@ -42,6 +42,10 @@ pub struct Train2d {
 impl Stage for Train2d {
     const KIND: &'static str = "train-2d";
     const PORTS: &'static [Port] = &[Port::one("data")];
+
+    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
+        self.stop.check()
+    }
 
     fn cost(&self) -> Cost {
         let steps = (self.stop.max_steps.0 as f64).min(if self.stop.loss.is_some() {

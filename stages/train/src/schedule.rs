@@ -91,8 +91,8 @@ impl Rates {
         }
     }
 
-    /// The rate for the step that starts from `loss`, after `steps` earlier ones.
-    pub fn next(&mut self, steps: u64, loss: f64) -> f64 {
+    /// The rate for the steps that start from `loss`, after `updates` earlier calls.
+    pub fn next(&mut self, updates: u64, loss: f64) -> f64 {
         match self {
             Self::Constant(rate) => *rate,
             Self::Plateau(rate, patience) => {
@@ -101,7 +101,7 @@ impl Rates {
                 }
                 *rate
             }
-            Self::Cosine(period) => period[steps as usize % (2 * HALF_PERIOD)],
+            Self::Cosine(period) => period[updates as usize % (2 * HALF_PERIOD)],
         }
     }
 }

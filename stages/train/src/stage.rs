@@ -50,7 +50,7 @@ pub struct Train {
     /// With `width`, `init` and the architecture, it alone decides the starting weights.
     #[serde(default = "Seed::of::<0>")]
     seed: Seed,
-    /// How hidden units start, unless there is an input `zeta`. Output weights are U(−1, 1)/√n.
+    /// How the weights start. An input `zeta` takes the place of `w` and `b`.
     #[serde(default)]
     init: Init,
     /// Hidden layers of `deep`.
@@ -77,13 +77,16 @@ pub struct Train {
     /// `cosine` is η(1 + cos(πt/100))/2.
     #[serde(default)]
     schedule: Schedule,
+    /// The steps between a schedule's updates, by default 1. `cosine` and `plateau.patience` then count updates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    schedule_every: Option<Count<1, 1_000_000_000_000>>,
     /// Settings of the `plateau` schedule.
     #[serde(default)]
     plateau: Plateau,
     /// Training ends at the first rule that applies.
     #[serde(default)]
     stop: Stop,
-    /// A run has diverged when its loss is not finite or exceeds 10⁶ times its start. `halve` restarts it at half
+    /// A run has diverged when its loss is not finite or passes `stop.divergence`. `halve` restarts it at half
     /// the rate, at most 20 times.
     #[serde(default)]
     on_divergence: OnDivergence,
@@ -130,6 +133,7 @@ impl Stage for Train {
 
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
         Prior::check(self.init, ports)?;
+        self.stop.check()?;
         Invalid::when(
             self.model == Model::Deep && ports.contains(&"zeta"),
             "model",
@@ -231,6 +235,7 @@ impl Stage for Train {
             loss: self.loss,
             delta: self.delta.0,
             schedule: self.schedule,
+            schedule_every: self.schedule_every.map_or(1, |every| every.0),
             plateau: self.plateau,
             stop: self.stop,
             trace: self.trace,
@@ -239,7 +244,7 @@ impl Stage for Train {
                 / (self.seconds_per_step() * x.len() as f64 + 1e-10 * self.width.0 as f64))
                 .ceil() as u64,
         };
-        let start = self.architecture().draw(&prior, self.seed.0);
+        let start = self.architecture().draw(&prior, self.init, self.seed.0);
         context.reserve(memory_for_points(kernel, &start, &descent.setup))?;
         let (mut rate, mut halvings) = (self.lr.at(self.width.get()), 0);
         let outcome = loop {

@@ -1,6 +1,6 @@
 //! When training ends.
 
-use respline_stage::{Count, Positive};
+use respline_stage::{Count, Invalid, Positive};
 use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,9 @@ pub struct Stop {
     pub every: Count<1, TRILLION>,
     /// How many of them may fail in a row.
     pub patience: Count<1, TRILLION>,
+    /// Stop, with status `diverged`, once the loss is this many times its start. By default 1e6.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub divergence: Option<Positive>,
 }
 
 impl Default for Stop {
@@ -33,7 +36,15 @@ impl Default for Stop {
             min_delta: None,
             every: Count(1000),
             patience: Count(3),
+            divergence: None,
         }
+    }
+}
+
+impl Stop {
+    pub fn check(&self) -> Result<(), Invalid> {
+        let is_below_start = self.divergence.is_some_and(|factor| factor.0 < 1.0);
+        Invalid::when(is_below_start, "stop", "`divergence` must be at least 1")
     }
 }
 
@@ -41,6 +52,8 @@ impl Default for Stop {
 pub struct StopRules {
     stop: Stop,
     start: f64,
+    /// A greater loss has diverged.
+    limit: f64,
     patience: Option<Patience>,
     next_check: u64,
 }
@@ -51,9 +64,11 @@ impl StopRules {
             .min_delta
             .map(|min_delta| Patience::new(min_delta.0, stop.patience.0));
         // A start at rounding level is a perfect fit, and noise above it is no divergence.
+        let start = start_loss.max(1e-24);
         Self {
             stop,
-            start: start_loss.max(1e-24),
+            start,
+            limit: stop.divergence.map_or(1e6, |factor| factor.0) * start,
             patience,
             next_check: 0,
         }
@@ -71,7 +86,7 @@ impl StopRules {
 
     /// Call it with the loss at the start, and after each step or leap.
     pub fn verdict(&mut self, steps: u64, loss: f64) -> Option<Status> {
-        if !loss.is_finite() || loss > 1e6 * self.start {
+        if !loss.is_finite() || loss > self.limit {
             return Some(Status::Diverged);
         }
         if self.stop.loss.is_some_and(|target| loss < target.0) {

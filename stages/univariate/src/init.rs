@@ -1,4 +1,4 @@
-//! The distribution of a hidden unit's starting weight and bias.
+//! The distributions of a network's starting weights.
 
 use std::f64::consts::TAU;
 
@@ -14,6 +14,18 @@ pub struct Init {
     pub w: Distribution,
     /// The same for biases.
     pub b: Distribution,
+    /// The same for the output weights, before they are divided by √n. By default `{uniform: 1}`, and 0 is allowed.
+    /// Only `train` reads it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub a: Option<OutputInit>,
+}
+
+/// Like a [`Distribution`], but it may be all at zero.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OutputInit {
+    Uniform(f64),
+    Normal(f64),
 }
 
 /// A distribution that is symmetric about zero.
@@ -31,11 +43,21 @@ impl Default for Init {
         Self {
             w: Distribution::Uniform(Positive(1.0)),
             b: Distribution::Uniform(Positive(2.0)),
+            a: None,
         }
     }
 }
 
 impl Init {
+    /// Of each output weight of a network with `width` units.
+    pub fn output(&self, width: usize) -> Distribution {
+        let narrowed = |scale: f64| Positive(scale / (width as f64).sqrt());
+        match self.a.unwrap_or(OutputInit::Uniform(1.0)) {
+            OutputInit::Uniform(scale) => Distribution::Uniform(narrowed(scale)),
+            OutputInit::Normal(scale) => Distribution::Normal(narrowed(scale)),
+        }
+    }
+
     /// ζ(x) = ∫ |W|³ p(W, −Wx) dW (Jin and Montúfar 2023, Theorem 1). Curvature at x is penalised by 1/ζ(x).
     pub fn zeta(&self, x: f64) -> f64 {
         // Each density is c·exp(−k·t²) on |t| ≤ m, so their product along B = −Wx has that form too.

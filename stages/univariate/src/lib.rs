@@ -17,7 +17,7 @@ mod variational;
 pub use activation::{Activation, LEAK};
 pub use data::{Data, Samples};
 pub use fit::Fit;
-pub use init::{Distribution, Init};
+pub use init::{Distribution, Init, OutputInit};
 pub use prior::{Density, Prior};
 pub use quadrature::legendre;
 pub use random::Source;

@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use respline_stage::{Cell, Context, Files, Inputs, Invalid, Port, Table};
 
+use crate::OutputInit;
 use crate::quadrature::{integrate, legendre};
 use crate::{Distribution, Init, Source};
 
@@ -25,7 +26,10 @@ impl Prior {
     pub const PORT: Port = Port::table("zeta").optional();
 
     pub fn check(init: Init, ports: &[&str]) -> Result<(), Invalid> {
-        let both = ports.contains(&Self::PORT.name) && init != Init::default();
+        let is_negative = matches!(init.a, Some(OutputInit::Uniform(scale) | OutputInit::Normal(scale)) if scale < 0.0);
+        Invalid::when(is_negative, "init", "the scale of `a` cannot be negative")?;
+        let hidden = Init { a: None, ..init };
+        let both = ports.contains(&Self::PORT.name) && hidden != Init::default();
         Invalid::when(both, "init", "give either `init` or the input `zeta`")
     }
 

@@ -6,7 +6,7 @@ use pulp::Arch;
 use respline_stage::{Context, Cores, Count, Positive};
 use respline_status::Status;
 use respline_univariate::Activation::{Elu, Gelu, LeakyRelu, Relu, Sigmoid, Tanh};
-use respline_univariate::{Activation, Distribution, Init, Prior, Source};
+use respline_univariate::{Activation, Distribution, Init, OutputInit, Prior, Source};
 
 use super::{descent, gap, parameters};
 use crate::backend::Kernel;
@@ -46,6 +46,8 @@ impl Problem {
             Init {
                 w: unit_normal,
                 b: unit_normal,
+                // Half of these start with no output weights, and the others with large ones.
+                a: Some(OutputInit::Uniform((seed % 2 * 3) as f64)),
             }
         } else {
             Init::default()
@@ -56,7 +58,7 @@ impl Problem {
             layers: 2 + seed as usize % 2,
             inner_scale: InnerScale::FanIn,
         }
-        .draw(&Prior::Independent(init), seed);
+        .draw(&Prior::Independent(init), init, seed);
         Self {
             random,
             x,

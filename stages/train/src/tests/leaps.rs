@@ -57,7 +57,7 @@ impl Case {
             x,
             grid: (0..=200).map(|i| f64::from(i) / 100.0 - 1.0).collect(),
             activation: SMOOTH[seed as usize % 4],
-            start: architecture.draw(&Prior::Independent(Init::default()), seed),
+            start: architecture.draw(&Prior::Independent(Init::default()), Init::default(), seed),
         }
     }
 

@@ -28,6 +28,7 @@ fn descent<'a>(x: &'a [f64], y: &'a [f64], steps: u64) -> Descent<'a> {
         loss: Default::default(),
         delta: 0.25,
         schedule: Default::default(),
+        schedule_every: 1,
         plateau: Default::default(),
         stop: Stop {
             max_steps: Count(steps),

@@ -1,6 +1,6 @@
 use pulp::Arch;
 use respline_stage::Positive;
-use respline_univariate::{Activation, Distribution, Init, Prior};
+use respline_univariate::{Activation, Distribution, Init, OutputInit, Prior};
 
 use super::parameters;
 use crate::backend::{self, Kernel, Setup};
@@ -14,12 +14,13 @@ fn draw(model: Model, width: usize, init: Init, seed: u64) -> Network {
         layers: 2,
         inner_scale: InnerScale::Unscaled,
     }
-    .draw(&Prior::Independent(init), seed)
+    .draw(&Prior::Independent(init), init, seed)
 }
 
 const NORMAL: Init = Init {
     w: Distribution::Normal(Positive(1.0)),
     b: Distribution::Normal(Positive(3.0)),
+    a: None,
 };
 
 /// If this fails, every published number has changed.
@@ -110,5 +111,24 @@ fn asi_starts_at_exactly_zero() {
             backend::start(kernel, &network, setup).unwrap().outputs(),
             [0.0; 3]
         );
+    }
+}
+
+#[test]
+fn the_output_weights_scale_changes_nothing_else() {
+    let usual = parameters(&draw(Model::Shallow, 50, Init::default(), 3));
+    for scale in [0.0, 4.0] {
+        let init = Init {
+            a: Some(OutputInit::Uniform(scale)),
+            ..Init::default()
+        };
+        let factors = [1.0, 1.0, scale].into_iter().cycle();
+        let expected = Vec::from_iter(
+            usual
+                .iter()
+                .zip(factors)
+                .map(|(value, factor)| value * factor),
+        );
+        assert_eq!(parameters(&draw(Model::Shallow, 50, init, 3)), expected);
     }
 }

@@ -13,7 +13,7 @@ fn inits() -> Vec<Init> {
     ];
     choices
         .iter()
-        .flat_map(|&w| choices.map(|b| Init { w, b }))
+        .flat_map(|&w| choices.map(|b| Init { w, b, a: None }))
         .collect()
 }
 
@@ -54,6 +54,7 @@ fn zeta_matches_its_defining_integral() {
     let normal = Init {
         w: Normal(Positive(1.0)),
         b: Normal(Positive(1.0)),
+        a: None,
     };
     assert!((normal.zeta(0.5) - 2.0 / (PI * 1.25 * 1.25)).abs() < 1e-15);
     assert_eq!(Init::default().zeta(1.0), 1.0 / 16.0);
