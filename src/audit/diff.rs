@@ -8,10 +8,9 @@ use serde::Serialize;
 
 use super::changes::{FileChange, Side, compare_outputs};
 use super::edits::{Edit, Edits};
-use crate::hash::Hash;
 use crate::key::Change;
 use crate::label::describe_task;
-use crate::store::{Keys, Output, Record, Store};
+use crate::store::{Graph, Output, Record, ResultId, Store};
 
 #[derive(Serialize)]
 pub struct Difference {
@@ -40,23 +39,26 @@ pub enum Stages {
     Only(IndexSet<String>),
 }
 
-/// The tasks whose keys differ between an old and a new run.
-pub fn between_runs(store: &Store, runs: [&Keys; 2], stages: &Stages) -> Result<Vec<Difference>> {
+/// The tasks whose results differ between an old and a new run.
+pub fn between_runs(store: &Store, runs: [&Graph; 2], stages: &Stages) -> Result<Vec<Difference>> {
     let (Stages::All(order) | Stages::Only(order)) = stages;
-    let mut tasks = BTreeMap::<_, [Option<Hash>; 2]>::new();
-    for (side, keys) in runs.into_iter().enumerate() {
-        for (stage, axes, key) in keys.iter() {
-            let position = order.get_index_of(stage);
+    let mut tasks = BTreeMap::<_, [Option<ResultId>; 2]>::new();
+    for (side, graph) in runs.into_iter().enumerate() {
+        for node in graph.nodes.iter().filter(|node| !node.superseded) {
+            let position = order.get_index_of(&node.stage);
             if matches!(stages, Stages::All(_)) || position.is_some() {
-                tasks.entry((position, stage, axes)).or_default()[side] = Some(key);
+                tasks
+                    .entry((position, &node.stage, node.place()))
+                    .or_default()[side] = Some(node.id());
             }
         }
     }
     let mut differences = Vec::new();
     let mut edits = Edits::default();
-    for ((_, stage, axes), keys) in tasks.into_iter().filter(|(_, [old, new])| old != new) {
-        let mut difference = Difference::new(stage, describe_task(stage, axes));
-        match keys {
+    for ((_, stage, axes), results) in tasks {
+        let mut difference = Difference::new(stage, describe_task(stage, &axes));
+        match results {
+            [Some(old), Some(new)] if old.may_be(new) => continue,
             [Some(old), Some(new)] => {
                 difference.compare(
                     store,
@@ -74,18 +76,18 @@ pub fn between_runs(store: &Store, runs: [&Keys; 2], stages: &Stages) -> Result<
 }
 
 /// The two tasks, then each pair of tasks behind them that gave them different inputs.
-pub fn between_tasks(store: &Store, keys: [Hash; 2]) -> Result<Vec<Difference>> {
-    let mut pairs = VecDeque::from([keys]);
+pub fn between_tasks(store: &Store, results: [ResultId; 2]) -> Result<Vec<Difference>> {
+    let mut pairs = VecDeque::from([results]);
     let mut seen = HashSet::new();
     let mut edits = Edits::default();
     let mut differences = Vec::new();
     while let Some([old, new]) = pairs.pop_front() {
-        if old == new || !seen.insert([old, new]) {
+        if old.may_be(new) || !seen.insert([old, new]) {
             continue;
         }
         let [old, new] = [record(store, old)?, record(store, new)?];
         // `gc` may have removed a parent.
-        let is_kept = |pair: &[Hash; 2]| pair.iter().all(|&key| record(store, key).is_ok());
+        let is_kept = |pair: &[ResultId; 2]| pair.iter().all(|&id| record(store, id).is_ok());
         pairs.extend(differing_parents(&old, &new).into_iter().filter(is_kept));
         let mut names = vec![old.provenance.describe(), new.provenance.describe()];
         names.dedup();
@@ -96,16 +98,24 @@ pub fn between_tasks(store: &Store, keys: [Hash; 2]) -> Result<Vec<Difference>> 
     Ok(differences)
 }
 
-/// The keys of the two records' parents, wherever those gave different outputs at one input.
-fn differing_parents(old: &Record, new: &Record) -> Vec<[Hash; 2]> {
+/// The two records' parents, wherever those gave different outputs at one input.
+fn differing_parents(old: &Record, new: &Record) -> Vec<[ResultId; 2]> {
     let [old, new] = [old, new].map(|record| {
         let inputs = record.ingredients.inputs().zip(&record.provenance.parents);
-        inputs.map(|((name, digest), &key)| (name, (digest, key)))
+        inputs.map(|((name, digest), &key)| {
+            (
+                name,
+                ResultId {
+                    key,
+                    digest: digest.parse().ok(),
+                },
+            )
+        })
     });
     let new: HashMap<_, _> = new.collect();
-    let pairs = old.filter_map(|(name, (digest, key))| {
-        let &(new_digest, new_key) = new.get(name)?;
-        (new_digest != digest).then_some([key, new_key])
+    let pairs = old.filter_map(|(name, old)| {
+        let &new = new.get(name)?;
+        (new.digest != old.digest).then_some([old, new])
     });
     pairs.collect()
 }
@@ -141,7 +151,7 @@ impl Difference {
     }
 }
 
-fn record(store: &Store, key: Hash) -> Result<Record> {
-    let record = store.full_record(key)?;
-    record.with_context(|| format!("the result {} is no longer in the cache", key.short()))
+fn record(store: &Store, id: ResultId) -> Result<Record> {
+    let record = store.past_record(id)?;
+    record.with_context(|| format!("the result {} is no longer in the cache", id.key.short()))
 }

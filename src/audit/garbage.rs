@@ -147,7 +147,9 @@ fn planned_overrides(plan: &Plan) -> Vec<Overrides> {
 /// All but the journals.
 fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
     let nothing = HashSet::new();
+    let replaced = live.results.iter().filter_map(|id| id.name()).collect();
     let shelves = [
+        (Shelf::Replaced, &replaced),
         (Shelf::Records, &live.keys),
         (Shelf::Borrowed, &live.keys),
         (Shelf::Failures, &nothing),

@@ -11,11 +11,13 @@ use crate::hash::Hash;
 use crate::key::Device;
 use crate::plan::Plan;
 use crate::results::{Results, read_listing, settle};
-use crate::store::{Journal, Keys, Lock, Record, Shelf, Store};
+use crate::store::{Journal, Keys, Lock, Record, ResultId, Shelf, Store};
 
 #[derive(Default)]
 pub struct Live {
     pub keys: HashSet<Hash>,
+    /// The results that live runs were made of, in case their keys have others by now.
+    pub results: HashSet<ResultId>,
     pub blobs: HashSet<Hash>,
     /// Their root files.
     pub projects: HashSet<PathBuf>,
@@ -93,8 +95,10 @@ impl Live {
         let live =
             (0..graph.nodes.len()).filter(|&place| self.keys.contains(&graph.nodes[place].key));
         let behind = graph.with_ancestors(live);
-        self.keys
-            .extend(behind.into_iter().map(|place| graph.nodes[place].key));
+        for node in behind.into_iter().map(|place| &graph.nodes[place]) {
+            self.keys.insert(node.key);
+            self.results.insert(node.id());
+        }
         Ok(())
     }
 
@@ -110,6 +114,14 @@ impl Live {
                 self.add_files(&record, store, &mut listings)?;
                 let original = record.accepted.map(|mark| mark.from);
                 keys.extend(original.filter(|&key| self.keys.insert(key)));
+            }
+        }
+        let replaced: HashSet<_> = store.list(Shelf::Replaced).into_iter().collect();
+        self.results
+            .retain(|id| id.name().is_some_and(|name| replaced.contains(&name)));
+        for id in self.results.clone() {
+            if let Some(record) = store.replaced(id)? {
+                self.add_files(&record, store, &mut listings)?;
             }
         }
         self.blobs.extend(listings);

@@ -85,7 +85,7 @@ impl History {
         let has_folders = graph.nodes.iter().any(|node| node.folder.is_some());
         for (place, node) in graph.nodes.iter().enumerate() {
             if (!has_folders || node.folder.as_deref() == Some(folder))
-                && let Some(record) = self.store.result(node.key)?
+                && let Some(record) = self.store.past_record(node.id())?
                 && record.outputs.iter().any(|output| output.hash == content)
             {
                 return Ok(Some(place));

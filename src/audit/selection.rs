@@ -89,12 +89,22 @@ impl Selection {
 
     /// The results of `nodes`, whose outputs must be within reach.
     pub fn results(&self, nodes: &[&Node]) -> Result<Vec<Done>> {
-        let result = |node: &&Node| self.store.lookup(node.key)?.with_context(|| gone(node));
+        let result = |node: &&Node| {
+            let is_meant = |done: &Done| node.digest.is_none_or(|digest| digest == done.digest);
+            match self.store.lookup(node.key)?.filter(is_meant) {
+                Some(done) => Ok(done),
+                None => Ok(self
+                    .store
+                    .replaced(node.id())?
+                    .with_context(|| gone(node))?
+                    .into()),
+            }
+        };
         nodes.par_iter().map(result).collect()
     }
 
     pub fn record(&self, node: &Node) -> Result<Record> {
-        match self.store.full_record(node.key)? {
+        match self.store.past_record(node.id())? {
             Some(record) => Ok(record),
             None => bail!(gone(node)),
         }

@@ -4,12 +4,13 @@ use anyhow::Result;
 use clap::Args;
 use indexmap::IndexSet;
 
-use super::{Global, OneTarget, Subject, print};
+use super::{Global, Subject, print};
 use crate::audit::{Difference, FileChange, Presence, Stages, between_runs, between_tasks};
 use crate::hash::Hash;
 use crate::key::Change;
 use crate::plan::Plan;
 use crate::problem::Problem;
+use crate::store::ResultId;
 
 /// Tasks of one stage, and lines about one task.
 const MOST_SHOWN: usize = 6;
@@ -56,8 +57,8 @@ impl Diff {
             [] | [_] => ["@1", "@0"],
             [old, new, ..] if is_run(old) && is_run(new) => [old.as_str(), new],
             [old, new, ..] => {
-                let keys = [task_key(global, old)?, task_key(global, new)?];
-                return between_tasks(&history.store, keys);
+                let results = [one_result(global, old)?, one_result(global, new)?];
+                return between_tasks(&history.store, results);
             }
         };
         let stages = match &self.sides[..] {
@@ -65,7 +66,10 @@ impl Diff {
             // The pipeline only gives the order, so it need not load.
             _ => Stages::All(global.plan().map(stages_of).unwrap_or_default()),
         };
-        let runs = [history.find(old)?.keys, history.find(new)?.keys];
+        let runs = [
+            history.find(old)?.graph(&history.store)?,
+            history.find(new)?.graph(&history.store)?,
+        ];
         between_runs(&history.store, runs.each_ref(), &stages)
     }
 }
@@ -76,6 +80,14 @@ fn stages_of(plan: &Plan) -> IndexSet<String> {
 
 fn stages_behind(global: &Global, target: &str) -> Result<IndexSet<String>> {
     let plan = global.plan()?;
+    if !plan.has_stage(target) && Hash::could_start_with(target) {
+        let selection = Subject::named(target).select(global)?;
+        return Ok(selection
+            .lineage()
+            .iter()
+            .map(|node| node.stage.clone())
+            .collect());
+    }
     let targets = plan.select(&[target.to_owned()], &[])?;
     let behind = plan.with_ancestors(targets.into_iter().flat_map(|one| one.tasks));
     Ok(behind
@@ -128,12 +140,8 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
     lines
 }
 
-fn task_key(global: &Global, name: &str) -> Result<Hash> {
-    let subject = Subject {
-        target: OneTarget::parse(name),
-        at: None,
-    };
-    let selection = subject.select(global)?;
+fn one_result(global: &Global, name: &str) -> Result<ResultId> {
+    let selection = Subject::named(name).select(global)?;
     let [node] = selection.nodes()[..] else {
         let problem = Problem::new(format!(
             "`{name}` is {} tasks, not one",
@@ -143,5 +151,5 @@ fn task_key(global: &Global, name: &str) -> Result<Hash> {
             .hint("give all its axes, as in `network:width=10,seed=0`")
             .into());
     };
-    Ok(node.key)
+    Ok(node.id())
 }

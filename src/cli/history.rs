@@ -57,7 +57,7 @@ impl History {
 fn table(runs: &[Run]) -> Table {
     let commit = |run: &Run| run.git.as_ref().map(ToString::to_string);
     let changed = |run: &Run| match run.changed.is_empty() {
-        true => "only published files".to_owned(),
+        true => "no key; only published files, or what a forced task gave".to_owned(),
         false => abridged(run.changed.iter().map(describe).collect()),
     };
     Table::new()

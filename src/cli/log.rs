@@ -15,7 +15,7 @@ use super::{Global, Subject, print, say};
 use crate::hash::Hash;
 use crate::label::{describe_axes, describe_task};
 use crate::results::Results;
-use crate::store::{self, Follower, Shelf, Store};
+use crate::store::{self, Follower, ResultId, Shelf, Store};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 /// Following goes on for this long after the last task has ended, in case another starts.
@@ -34,6 +34,8 @@ struct Task {
     stage: String,
     axes: IndexMap<String, Cell>,
     key: Hash,
+    /// Of its outputs, for a task of the past.
+    digest: Option<Hash>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,6 +99,7 @@ impl Log {
                     stage: plan.stage_of(task).name.clone(),
                     axes: plan.axes(task),
                     key: results.key(task)?,
+                    digest: None,
                 })
             });
             return Ok(keyed.collect());
@@ -107,13 +110,19 @@ impl Log {
             && let Some(record) = store.record(Shelf::Failures, key)?
         {
             let store::Provenance { stage, axes, .. } = record.provenance;
-            return Ok(vec![Task { stage, axes, key }]);
+            return Ok(vec![Task {
+                stage,
+                axes,
+                key,
+                digest: None,
+            }]);
         }
         let selection = self.subject.select(global)?;
         let task = |node: &store::Node| Task {
             stage: node.stage.clone(),
             axes: node.axes.clone(),
             key: node.key,
+            digest: node.digest,
         };
         Ok(selection.nodes().into_iter().map(task).collect())
     }
@@ -127,10 +136,11 @@ impl Task {
 
     /// `None` if it has not run.
     fn look_up(&self, store: &Store) -> Result<Option<(State, Option<store::Log>)>> {
-        if store.is_running(self.key) {
+        let Self { key, digest, .. } = *self;
+        if digest.is_none() && store.is_running(key) {
             return Ok(Some((State::Running, None)));
         }
-        if let Some(record) = store.full_record(self.key)? {
+        if let Some(record) = store.past_record(ResultId { key, digest })? {
             return Ok(Some((State::Done, Some(record.log))));
         }
         Ok(match store.record(Shelf::Failures, self.key)? {

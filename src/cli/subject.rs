@@ -22,6 +22,13 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub fn named(text: &str) -> Self {
+        Self {
+            target: OneTarget::parse(text),
+            at: None,
+        }
+    }
+
     pub fn select(&self, global: &Global) -> Result<Selection> {
         self.select_with(global, |plan| {
             let store = global.store()?;

@@ -107,6 +107,9 @@ impl Machine {
             Ok(outputs) => record.outputs = outputs,
             Err(error) => return Err(self.note_failure(record, error)),
         }
+        if action.forced {
+            store.keep_replaced(&record)?;
+        }
         store.put_record(Shelf::Records, &record)?;
         store.forget_failed(action.name);
         attempt.succeed();

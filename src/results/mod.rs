@@ -173,6 +173,7 @@ impl<'a> Results<'a> {
                 stage: plan.stage_of(task).name.clone(),
                 axes: plan.axes(task),
                 key: done.key,
+                digest: Some(done.digest),
                 parents: plan
                     .parents(task)
                     .filter_map(|parent| places[parent])

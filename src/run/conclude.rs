@@ -1,6 +1,6 @@
 //! The end of a run: publishing, and the journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use crate::clock;
 use crate::key::Device;
 use crate::plan::{Stage, TaskId};
 use crate::results::Results;
-use crate::store::{Journal, Keys, Ledger};
+use crate::store::{Journal, Keys, Ledger, Node, Shelf};
 
 /// Publishes the known results and records them. If nothing has changed it needs to write
 /// nothing, so a read-only cache serves a finished project.
@@ -19,6 +19,7 @@ pub fn conclude(results: &Results) -> Result<()> {
     let before = latest(results)?;
     let publication = Publication::survey(results, &before)?;
     let is_current = publication.is_complete()
+        && !has_other_outputs(results, &before)?
         && next(results, &before, publication.into_ledger()).has_same_results(&before);
     if !is_current {
         // What has run is recorded even if it cannot be published.
@@ -58,13 +59,36 @@ fn update(results: &Results, publish: impl FnOnce(&Journal) -> Result<Ledger>) -
         .and_then(|()| store.claim(results.variant().id(), &uninterrupted));
     let before = latest(results)?;
     let after = next(results, &before, publish(&before)?);
-    if !after.has_same_results(&before)
+    if (!after.has_same_results(&before) || has_other_outputs(results, &before)?)
         && let Err(error) = turn.and_then(|_turn| record(results, &before, after))
     {
         let message = format!("this run is not recorded for `history`, `why` and `gc`: {error:#}");
         store.monitor.warn(&message);
     }
     Ok(())
+}
+
+/// Whether a forced run has given a task other outputs than it had in the run `before`.
+fn has_other_outputs(results: &Results, before: &Journal) -> Result<bool> {
+    let store = results.store;
+    // Most caches have no such result, and are spared reading the graph.
+    if store.list(Shelf::Replaced).is_empty() {
+        return Ok(false);
+    }
+    let digests: HashMap<_, _> = results
+        .known()
+        .map(|(_, done)| (done.key, done.digest))
+        .collect();
+    let differs = |node: &Node| {
+        node.digest
+            .zip(digests.get(&node.key))
+            .is_some_and(|(old, new)| old != *new)
+    };
+    Ok(before
+        .graph(store)?
+        .nodes
+        .iter()
+        .any(|node| !node.superseded && differs(node)))
 }
 
 fn record(results: &Results, before: &Journal, mut after: Journal) -> Result<()> {

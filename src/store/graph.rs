@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::{Journal, Store};
+use super::{Journal, ResultId, Store};
 use crate::hash::Hash;
 use crate::label::{self, Labels, describe_axes, describe_task};
 
@@ -23,6 +23,9 @@ pub struct Node {
     pub stage: String,
     pub axes: IndexMap<String, Cell>,
     pub key: Hash,
+    /// Of its outputs, where that is known.
+    #[serde(default)]
+    pub digest: Option<Hash>,
     /// Their places in the graph.
     pub parents: Vec<usize>,
     /// Where it is published.
@@ -34,6 +37,13 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn id(&self) -> ResultId {
+        ResultId {
+            key: self.key,
+            digest: self.digest,
+        }
+    }
+
     pub fn describe(&self) -> String {
         describe_task(&self.stage, &describe_axes(self.named_labels()))
     }
@@ -71,25 +81,26 @@ impl Graph {
 
     /// Adds the tasks of an `earlier` graph that `journal` still lists, and those behind them.
     pub fn carry_over(&mut self, earlier: &Self, journal: &Journal) {
-        let name = |node: &Node| (node.stage.clone(), node.place(), node.key);
-        let is_listed =
-            |node: &Node| journal.keys.get(&node.stage, &node.place()) == Some(node.key);
+        let name = |node: &Node| (node.stage.clone(), node.place());
         let own: HashMap<_, _> = self.nodes.iter().map(name).zip(0..).collect();
-        let is_lacking = |&place: &usize| {
-            let node = &earlier.nodes[place];
-            is_listed(node) && !own.contains_key(&name(node))
+        let is_lacking = |node: &Node| {
+            let is_listed = journal.keys.get(&node.stage, &node.place()) == Some(node.key);
+            is_listed && !node.superseded && !own.contains_key(&name(node))
         };
+        let lacking = (0..earlier.nodes.len()).filter(|&place| is_lacking(&earlier.nodes[place]));
         let mut new_places = HashMap::new();
-        for place in earlier.with_ancestors((0..earlier.nodes.len()).filter(is_lacking)) {
+        for place in earlier.with_ancestors(lacking) {
             let node = &earlier.nodes[place];
-            let new_place = own.get(&name(node)).copied().unwrap_or_else(|| {
+            let twin = own.get(&name(node)).copied();
+            let twin = twin.filter(|&twin| self.nodes[twin].id().may_be(node.id()));
+            let new_place = twin.unwrap_or_else(|| {
                 self.nodes.push(Node {
                     parents: node
                         .parents
                         .iter()
                         .map(|parent| new_places[parent])
                         .collect(),
-                    superseded: !is_listed(node),
+                    superseded: !is_lacking(node),
                     ..node.clone()
                 });
                 self.nodes.len() - 1
@@ -125,6 +136,7 @@ impl Graph {
                     stage: provenance.stage,
                     axes: provenance.axes,
                     key,
+                    digest: None,
                     folder: None,
                     superseded: true,
                 });

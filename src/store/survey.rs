@@ -17,6 +17,8 @@ pub enum Shelf {
     Failures,
     /// Records from a remote, whose blobs may not be here.
     Borrowed,
+    /// Records whose keys have had other outputs since.
+    Replaced,
 }
 
 impl Shelf {
@@ -35,6 +37,7 @@ impl Shelf {
             Self::Records => "records",
             Self::Failures => "failures",
             Self::Borrowed => "borrowed",
+            Self::Replaced => "replaced",
         }
     }
 }

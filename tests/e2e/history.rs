@@ -208,3 +208,27 @@ fn the_first_releases_runs_can_be_audited_too() {
     );
     assert!(lineage(&project, &format!("out/{name}")).len() > 1);
 }
+
+#[test]
+fn a_forced_run_that_gives_other_bytes_leaves_the_past_as_it_was() {
+    let project = Project::new(
+        "stages:
+  a: {cmd: 'date +%N | tee $out/a'}
+  b: {inputs: {a: a}, cmd: 'cp $a/a $out/b', publish: out}",
+    );
+    project.ok("run");
+    let first = project.read("out/b");
+    project.ok("run --force a");
+    project.ok("diff").prints("a: changed\n  a: ");
+    project.ok("log a --at @1").prints(&first);
+    project.ok("gc");
+    project.ok("export out/b then --lineage");
+    assert_eq!(
+        [project.read("then/a/a"), project.read("then/b/b")],
+        [first.as_str(); 2]
+    );
+    project.ok("run");
+    assert_ne!(project.read("out/b"), first);
+    project.ok("gc");
+    assert!(project.files("cache/v1/replaced").is_empty());
+}
