@@ -11,7 +11,7 @@ use crate::hash::Hash;
 use crate::key::Device;
 use crate::plan::Plan;
 use crate::results::{Results, read_listing, settle};
-use crate::store::{Journal, Keys, Lock, Record, ResultId, Shelf, Store};
+use crate::store::{Journal, Keys, Lock, Owner, Record, ResultId, Shelf, Store};
 
 #[derive(Default)]
 pub struct Live {
@@ -23,9 +23,10 @@ pub struct Live {
     pub projects: HashSet<PathBuf>,
     /// Their folders.
     pub environments: HashSet<PathBuf>,
-    /// The keys of the planned tasks that have no result yet.
-    unfinished: HashSet<Hash>,
-    /// The variants that need no other checkpoint than those of `unfinished`.
+    /// The planned tasks that have no result yet, and their keys where those are known.
+    unfinished: HashSet<Owner>,
+    unfinished_keys: HashSet<Hash>,
+    /// The variants whose tasks are all known, or that are gone.
     pub accounted_for: HashSet<Hash>,
 }
 
@@ -34,21 +35,21 @@ impl Live {
     pub fn add_planned(&mut self, plan: &Plan, store: &Arc<Store>) -> Result<()> {
         let variant = store.variant(plan.pipeline.identity(), &plan.overrides);
         let journal = store.journal(&variant, 0)?;
-        let mut has_all_keys = true;
+        let mut has_open_stage = false;
         for device in [Device::Cpu, Device::Cuda] {
             let mut plan = plan.reopened()?;
             plan.device = device;
             let plan = settle(plan, store)?;
             let results = Results::look_up(&plan, store, &plan.tasks.map(|_| true))?;
-            has_all_keys &= self.add_tasks(&results, journal.as_ref());
+            self.add_tasks(&results, journal.as_ref());
+            has_open_stage |= plan.stages.iter().any(|stage| stage.is_open);
         }
         self.accounted_for
-            .extend(has_all_keys.then(|| variant.id()));
+            .extend((!has_open_stage).then(|| variant.id()));
         journal.map_or(Ok(()), |journal| self.add_lineage(&journal, store))
     }
 
-    /// Returns whether each task that could run now has a key.
-    fn add_tasks(&mut self, results: &Results, journal: Option<&Journal>) -> bool {
+    fn add_tasks(&mut self, results: &Results, journal: Option<&Journal>) {
         let plan = results.plan;
         let earlier = || journal.into_iter().flat_map(all_keys);
         for stage in plan.stages.iter() {
@@ -64,22 +65,19 @@ impl Live {
                 self.keys.extend(tasks.flat_map(|tasks| tasks.values()));
             }
         }
-        let mut has_all_keys = true;
         for task in plan.tasks.ids() {
             if let Some(done) = results.get(task) {
                 self.keys.insert(done.key);
                 continue;
             }
-            let key = results.key(task);
-            has_all_keys &= key.is_some() || !results.is_ready(task);
-            self.unfinished.extend(key);
+            self.unfinished.insert(results.owner(task));
+            self.unfinished_keys.extend(results.key(task));
             // A task that was edited but has not run keeps its last result, which is still the
             // published one.
             let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
             self.keys
                 .extend(earlier().filter_map(|keys| keys.get(stage, &place)));
         }
-        has_all_keys
     }
 
     /// Adds all of a run.
@@ -155,14 +153,18 @@ impl Live {
         Ok(())
     }
 
-    /// A checkpoint may hold days of work, so it goes only if it is sure to be of no use.
+    /// A checkpoint may hold days of work, and an edit may be undone or turn out not to matter. So
+    /// it stays until its task has a result under any key, or is gone.
     pub fn needs_checkpoint(&self, key: Hash, store: &Store) -> bool {
-        let is_accounted_for = || {
-            store
-                .runner(key)
-                .is_some_and(|own| self.accounted_for.contains(&own.variant))
+        let is_over = |owner: Owner| {
+            self.accounted_for.contains(&owner.variant) && !self.unfinished.contains(&owner)
         };
-        store.has_checkpoint(key) && (self.unfinished.contains(&key) || !is_accounted_for())
+        let is_wanted = || {
+            !store
+                .runner(key)
+                .is_some_and(|runner| is_over(runner.owner))
+        };
+        store.has_checkpoint(key) && (self.unfinished_keys.contains(&key) || is_wanted())
     }
 }
 

@@ -53,6 +53,15 @@ impl Gc {
             let line = |one: &Garbage| format!("{:>10}  {}", one.bytes, one.path.display());
             print::lines(found.iter().map(line))?;
         }
+        let is_checkpoint = |one: &&Garbage| {
+            one.bytes > 0 && one.path.extension().is_some_and(|it| it == "checkpoint")
+        };
+        for one in found.iter().filter(is_checkpoint) {
+            say(&format!(
+                "the checkpoint `{}` is of no more use",
+                one.path.display()
+            ));
+        }
         let verb = if self.dry_run {
             "would remove"
         } else {

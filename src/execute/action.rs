@@ -13,16 +13,14 @@ use crate::load::kinds::Kind;
 use crate::load::{Resources, Version};
 use crate::plan::TaskId;
 use crate::results::{Delivery, Prepared, Results};
-use crate::store::{Log, Output, Provenance, Record, TaskName};
+use crate::store::{Log, Output, Owner, Provenance, Record};
 
 /// It names every file by its hash. So running it never reads the project, which the user may
 /// edit meanwhile.
 #[derive(Serialize, Deserialize)]
 pub struct Action {
     pub key: Hash,
-    pub name: TaskName,
-    /// The id of the project and the params that it runs for.
-    pub variant: Hash,
+    pub owner: Owner,
     pub ingredients: Ingredients,
     pub provenance: Provenance,
     kind: String,
@@ -50,8 +48,7 @@ impl Action {
         let names_gpus = spec.command.iter().any(|command| command.names_gpus);
         Ok(Self {
             key: prepared.key,
-            name: results.name(task),
-            variant: results.variant_id(),
+            owner: results.owner(task),
             ingredients: prepared.ingredients,
             provenance: results.provenance(task),
             kind: spec.kind.name.to_owned(),

@@ -75,7 +75,7 @@ impl Machine {
     ) -> Result<Finished> {
         let store = &self.store;
         // Another process may be running the same action. Its result is there once this is ours.
-        let attempt = Attempt::begin(store, action.key, action.variant)?;
+        let attempt = Attempt::begin(store, action.key, action.owner)?;
         if !action.forced
             && let Some(done) = store.lookup(action.key)?
         {
@@ -111,7 +111,7 @@ impl Machine {
             store.keep_replaced(&record)?;
         }
         store.put_record(Shelf::Records, &record)?;
-        store.forget_failed(action.name);
+        store.forget_failed(action.owner.task);
         attempt.succeed();
         Ok(Finished {
             done: Arc::new(record.into()),

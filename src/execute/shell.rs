@@ -27,7 +27,7 @@ impl Machine {
             {
                 copy_tree(&store.checkpoint(action.key), &copy)?;
             }
-            greet(store.restore_failed(action.name, action.key, work, out)?);
+            greet(store.restore_failed(action.owner.task, action.key, work, out)?);
             Ok(())
         };
         let command: Command = serde_json::from_str(&action.parameters)?;

@@ -202,8 +202,8 @@ impl Workplace for Provider {
         for file in self.sources.iter().filter(|file| file.is_large()) {
             std::fs::remove_file(work.join(&file.name)).ok();
         }
-        let Action { name, key, .. } = *self.action;
-        if let Err(error) = self.store.keep_failed(name, key, work, out) {
+        let Action { owner, key, .. } = *self.action;
+        if let Err(error) = self.store.keep_failed(owner.task, key, work, out) {
             let message = format!("a failed command's folder is not kept: {error:#}");
             self.store.monitor.warn(&message);
         }

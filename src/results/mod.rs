@@ -26,7 +26,7 @@ use crate::hash::Hash;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
 use crate::problem::Problem;
 use crate::store::{
-    Blob, Damaged, Done, FileIndex, Git, Graph, Node, Record, Store, TaskName, Variant,
+    Blob, Damaged, Done, FileIndex, Git, Graph, Node, Owner, Record, Store, Variant,
 };
 
 pub struct Results<'a> {
@@ -152,11 +152,6 @@ impl<'a> Results<'a> {
         self.store.variant(project, &self.plan.overrides)
     }
 
-    /// Call it once the cache exists.
-    pub fn variant_id(&self) -> Hash {
-        *self.variant.get_or_init(|| self.variant().id())
-    }
-
     /// As it was when this was first asked.
     pub fn git(&self) -> Option<Git> {
         self.git.get_or_init(|| git::state(self.plan)).clone()
@@ -185,14 +180,16 @@ impl<'a> Results<'a> {
         (graph, places)
     }
 
-    pub fn name(&self, task: TaskId) -> TaskName {
+    /// Call it once the cache exists.
+    pub fn owner(&self, task: TaskId) -> Owner {
+        let variant = *self.variant.get_or_init(|| self.variant().id());
         let stage = &self.plan.stage_of(task).name;
         let place = self.plan.place(task);
-        Hash::of_pieces([
-            self.variant_id().as_bytes(),
-            stage.as_bytes(),
-            place.as_bytes(),
-        ])
+        let pieces = [variant.as_bytes(), stage.as_bytes(), place.as_bytes()];
+        Owner {
+            variant,
+            task: Hash::of_pieces(pieces),
+        }
     }
 
     pub fn get(&self, task: TaskId) -> Option<&Arc<Done>> {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, is_claimed};
 use super::survey::entries;
-use super::{CANNOT_WRITE, FORMAT, Log, Store};
+use super::{CANNOT_WRITE, FORMAT, Log, Store, TaskName};
 use crate::clock;
 use crate::disk::tree_stamp;
 use crate::hash::Hash;
@@ -42,7 +42,7 @@ pub struct Attempt {
 pub struct Traces {
     store: Arc<Store>,
     key: Hash,
-    variant: Hash,
+    owner: Owner,
     claim: File,
     /// Whether an earlier try may have left files.
     is_resumed: bool,
@@ -57,18 +57,25 @@ pub struct Runner {
     pub started: u64,
     /// A command's process group.
     pub group: Option<u32>,
-    /// The id of the project and the params that it runs for.
+    pub owner: Owner,
+}
+
+/// Whom a task runs for, whatever its key.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Owner {
+    /// The id of the project and its params.
     pub variant: Hash,
+    pub task: TaskName,
 }
 
 impl Attempt {
     /// Waits until no other process runs `key`.
-    pub fn begin(store: &Arc<Store>, key: Hash, variant: Hash) -> Result<Self> {
+    pub fn begin(store: &Arc<Store>, key: Hash, owner: Owner) -> Result<Self> {
         let claim = store.claim_at(store.task_file(key, CLAIM), &store.monitor.interrupt)?;
         let traces = Traces {
             store: store.clone(),
             key,
-            variant,
+            owner,
             claim: claim.file.try_clone()?,
             is_resumed: claim.has_content,
             has_checkpoint: claim.has_content.into(),
@@ -126,7 +133,7 @@ impl Traces {
             host: HOST.clone(),
             started: clock::now(),
             group,
-            variant: self.variant,
+            owner: self.owner,
         };
         let text = serde_json::to_vec(&runner).expect("its keys are text");
         self.claim.write_all_at(&text, 0).ok();

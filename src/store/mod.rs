@@ -35,7 +35,7 @@ use anyhow::{Context, Result, bail};
 use fs_err as fs;
 use tempfile::{NamedTempFile, TempPath};
 
-pub use self::attempt::{Attempt, HOST, Runner, Traces};
+pub use self::attempt::{Attempt, HOST, Owner, Runner, Traces};
 pub use self::blobs::{Blob, Damaged};
 pub use self::failed::TaskName;
 pub use self::follow::Follower;

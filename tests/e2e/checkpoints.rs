@@ -110,7 +110,27 @@ fn gc_removes_only_the_checkpoints_that_nobody_can_go_on_from() {
     assert_eq!(checkpoints(), 2);
     project.edit("v: 1", "v: 3");
     project.ok("gc");
+    assert_eq!(checkpoints(), 2);
+    project.edit("= 3", "= 1");
+    project.ok("run");
+    project.ok("gc").says("is of no more use");
     assert_eq!(checkpoints(), 1);
     other.exits(1, &format!("run {shared}"));
     other.ok(&format!("run {shared}"));
+}
+
+#[test]
+fn gc_keeps_a_checkpoint_whose_key_cannot_be_known_just_now() {
+    let project = Project::new(
+        "stages:
+  list: {files: [ids.csv], cmd: 'cp ids.csv $out'}
+  plain: {inputs: {list: list}, cmd: 'touch $checkpoint/days; exit 1'}
+  each: {inputs: {list: list}, matrix: {id: $list.id}, cmd: 'touch $checkpoint/days; exit 1'}",
+    );
+    project.write("ids.csv", "id\na\n");
+    project.exits(1, "run --keep-going");
+    project.write("ids.csv", "id\na\nb\n");
+    project.ok("gc");
+    let kept = project.files("cache/v1/tasks");
+    assert_eq!(kept.keys().filter(|name| name.ends_with("days")).count(), 2);
 }
