@@ -36,6 +36,7 @@ pub fn read(file: &EnvironmentFile, resolving: Resolving, store: &Store) -> Resu
     })?;
     let exact = Wishes::read(&resolved::path(file))?;
     let mut pins = Pins::new(Tool::Micromamba);
+    pins.circumstances.insert(exact.channels.join(" "));
     for line in exact.conda.iter().chain(&exact.pip) {
         let (name, version) = line.split_once('=').unwrap_or((line, ""));
         pins.add(name, version.trim_start_matches('='));

@@ -1,6 +1,6 @@
 //! What an environment holds, exactly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use super::tool::Tool;
@@ -16,8 +16,9 @@ pub struct Pins {
     /// By name, the project's own packages. They are not installed, as their code is in no lock. A
     /// command imports them from its `files`.
     pub local: BTreeMap<String, PathBuf>,
-    /// What decides which of the packages are installed, where not all are.
-    pub selection: Option<Hash>,
+    /// All else that decides what is installed, such as where the packages come from. Only its hash
+    /// is kept, since an address may hold a password.
+    pub circumstances: BTreeSet<String>,
 }
 
 impl Pins {
@@ -27,7 +28,7 @@ impl Pins {
             python: None,
             packages: BTreeMap::new(),
             local: BTreeMap::new(),
-            selection: None,
+            circumstances: BTreeSet::new(),
         }
     }
 
@@ -62,8 +63,9 @@ impl Pins {
                 &Path::new(".").join(path).to_string_lossy(),
             );
         }
-        if let Some(selection) = self.selection {
-            list.add_pin("selection", &selection.hex());
+        if !self.circumstances.is_empty() {
+            let hash = Hash::of_pieces(self.circumstances.iter().map(String::as_bytes));
+            list.add_pin("sources", &hash.hex());
         }
         list
     }

@@ -37,7 +37,8 @@ fn parse(lock: &Node, file: &EnvironmentFile) -> Result<Pins, Problem> {
             .map(Node::text)
             .transpose()?
             .unwrap_or_default();
-        let name = address.rsplit('/').next().unwrap_or_default();
+        let (channel, name) = address.rsplit_once('/').unwrap_or_default();
+        pins.circumstances.insert(channel.to_owned());
         let stem = name
             .strip_suffix(".conda")
             .or(name.strip_suffix(".tar.bz2"));
@@ -65,6 +66,7 @@ fn add_from_pypi(
     if file.folder().join(address).is_dir() {
         pins.add_local(&name, file, address);
     } else {
+        pins.circumstances.extend(field("sha256"));
         // A repository's address ends with its commit.
         let commit = address
             .rsplit_once('#')

@@ -45,7 +45,13 @@ pub fn read(file: &EnvironmentFile, resolving: Resolving, store: &Store) -> Resu
 
     let mut pins = Pins::new(Tool::Uv);
     pins.python = Some(python_of(&text).context("its resolved file names no Python")?);
-    for line in statements(&text).iter().filter(|line| !is_place(line)) {
+    let (places, lines): (Vec<_>, Vec<_>) = statements(&text)
+        .into_iter()
+        .partition(|line| is_place(line));
+    // Their order decides which one a package comes from.
+    pins.circumstances
+        .extend((!places.is_empty()).then(|| places.join("\n")));
+    for line in &lines {
         match local_path(line, &folder) {
             Some(path) if folder.join(path).is_dir() => pins.add_local(path, file, path),
             Some(path) => {

@@ -1,6 +1,6 @@
 //! `uv.lock`, and the choice of a Python.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,9 +10,18 @@ use super::pins::Pins;
 use super::resolved::{decode, statements};
 use super::tool::Tool;
 use crate::disk::read_if_present;
-use crate::hash::Hash;
 use crate::load::EnvironmentFile;
 use crate::store::Store;
+
+/// These would have uv install other packages than the key states.
+const SELECTING: [&str; 6] = [
+    "UV_DEV",
+    "UV_NO_DEV",
+    "UV_NO_GROUP",
+    "UV_NO_DEFAULT_GROUPS",
+    "UV_PROJECT",
+    "UV_WORKING_DIR",
+];
 
 #[derive(Deserialize)]
 struct Lock {
@@ -30,9 +39,22 @@ struct Package {
     #[serde(default)]
     wheels: Vec<Archive>,
     sdist: Option<Archive>,
-    dependencies: Option<toml::Value>,
-    optional_dependencies: Option<toml::Value>,
-    dev_dependencies: Option<toml::Value>,
+    #[serde(default)]
+    dependencies: Vec<Need>,
+    #[serde(default)]
+    optional_dependencies: BTreeMap<String, Vec<Need>>,
+    /// By group.
+    #[serde(default)]
+    dev_dependencies: BTreeMap<String, Vec<Need>>,
+}
+
+#[derive(Deserialize)]
+struct Need {
+    name: String,
+    #[serde(default)]
+    extra: Vec<String>,
+    /// The platforms and Pythons that it is for.
+    marker: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,21 +66,27 @@ pub fn read(file: &EnvironmentFile, store: &Store) -> Result<Pins> {
     let text = decode(&fs_err::read(&file.location)?);
     let lock: Lock = toml::from_str(&text).context("it is no lock of uv's")?;
     let mut pins = Pins::new(Tool::Uv);
-    let mut links = Vec::new();
-    for package in &lock.package {
-        let mut local = ["editable", "directory", "virtual"].iter();
-        match local.find_map(|kind| package.source.get(*kind)) {
+    let needs = lock.needs(&default_groups(&file.folder())?);
+    let mut names: BTreeSet<_> = needs.iter().map(|need| &need.name).collect();
+    names.extend(lock.roots().map(|package| &package.name));
+    for package in lock
+        .package
+        .iter()
+        .filter(|package| names.contains(&package.name))
+    {
+        match package.local_path() {
             Some(path) => pins.add_local(&package.name, file, path),
-            None => pins.add(&package.name, &package.exact_version()),
+            None => {
+                pins.add(&package.name, &package.exact_version());
+                pins.circumstances
+                    .extend(package.source.get("registry").cloned());
+            }
         }
-        let needs = [
-            &package.dependencies,
-            &package.optional_dependencies,
-            &package.dev_dependencies,
-        ];
-        links.push(serde_json::to_vec(&(&package.name, needs))?);
     }
-    pins.selection = Some(Hash::of_pieces(links.iter().map(Vec::as_slice)));
+    let limited = needs
+        .iter()
+        .filter_map(|need| Some(format!("{} {}", need.name, need.marker.as_ref()?)));
+    pins.circumstances.extend(limited);
     pins.python = Some(match stated_python(&file.folder())? {
         Some(python) => python,
         None => found_python(&file.folder(), store)?,
@@ -66,7 +94,78 @@ pub fn read(file: &EnvironmentFile, store: &Store) -> Result<Pins> {
     Ok(pins)
 }
 
+/// The groups that `uv sync` installs: a list of names, or "all".
+fn default_groups(folder: &Path) -> Result<toml::Value> {
+    let bytes = read_if_present(&folder.join("pyproject.toml"))?.unwrap_or_default();
+    let manifest: toml::Value =
+        toml::from_str(&decode(&bytes)).context("cannot read `pyproject.toml`")?;
+    let stated = ["tool", "uv", "default-groups"]
+        .iter()
+        .try_fold(&manifest, |table, key| table.get(key));
+    Ok(stated.cloned().unwrap_or_else(|| vec!["dev"].into()))
+}
+
+impl Lock {
+    /// The project itself. A workspace that has none installs all its members.
+    fn roots(&self) -> impl Iterator<Item = &Package> {
+        let has_project = self
+            .package
+            .iter()
+            .any(|package| package.local_path() == Some("."));
+        let is_root = move |package: &&Package| !has_project || package.local_path() == Some(".");
+        self.package.iter().filter(is_root)
+    }
+
+    /// All that the project and its `groups` need, directly or not, on any platform.
+    fn needs(&self, groups: &toml::Value) -> Vec<&Need> {
+        let is_default = |group: &str| {
+            groups
+                .as_array()
+                .is_none_or(|all| all.contains(&group.into()))
+        };
+        let mut needs = Vec::new();
+        for root in self.roots() {
+            let groups = root
+                .dev_dependencies
+                .iter()
+                .filter(|(group, _)| is_default(group));
+            needs.extend(
+                root.dependencies
+                    .iter()
+                    .chain(groups.flat_map(|(_, needs)| needs)),
+            );
+        }
+        let mut followed = BTreeSet::new();
+        let mut next = 0;
+        while let Some(&need) = needs.get(next) {
+            next += 1;
+            if !followed.insert((&need.name, &need.extra)) {
+                continue;
+            }
+            for package in self
+                .package
+                .iter()
+                .filter(|package| package.name == need.name)
+            {
+                let extras = need
+                    .extra
+                    .iter()
+                    .filter_map(|extra| package.optional_dependencies.get(extra));
+                needs.extend(package.dependencies.iter().chain(extras.flatten()));
+            }
+        }
+        needs
+    }
+}
+
 impl Package {
+    fn local_path(&self) -> Option<&str> {
+        let mut kinds = ["editable", "directory", "virtual"].into_iter();
+        kinds
+            .find_map(|kind| self.source.get(kind))
+            .map(String::as_str)
+    }
+
     /// Outside a registry, a version can stand for any content.
     fn exact_version(&self) -> String {
         if self.source.contains_key("registry") {
@@ -95,6 +194,9 @@ pub fn install(file: &EnvironmentFile, pins: &Pins, prefix: &Path, store: &Store
     );
     let mut sync = sync.with("--python", pins.python.as_deref().unwrap_or_default());
     sync.command.env("UV_PROJECT_ENVIRONMENT", prefix);
+    for name in SELECTING {
+        sync.command.env_remove(name);
+    }
     sync.run().map(drop)
 }
 

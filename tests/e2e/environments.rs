@@ -210,3 +210,32 @@ fn pixi_builds_its_lock() {
     assert_eq!(project.read("r/i=0/f"), format!("jq-{version} default\n"));
     assert!(!project.path(".pixi/envs").exists());
 }
+
+#[test]
+#[ignore = "needs uv and PyPI"]
+fn the_groups_that_are_installed_and_the_index_are_in_the_key() {
+    let project = using("uv.lock", "ls $VIRTUAL_ENV/lib/*/site-packages");
+    let manifest = "[project]\nname = 'mine'\nversion = '1'\nrequires-python = '>=3.9'\n[dependency-groups]\ndev = ['six']\nfast = ['idna']\n";
+    for (settings, present, absent) in [
+        ("", "six", "idna"),
+        ("[tool.uv]\ndefault-groups = ['fast']", "idna", "six"),
+    ] {
+        project.write("pyproject.toml", format!("{manifest}{settings}"));
+        project.tool("uv lock");
+        project
+            .with_variable("UV_NO_DEV", "1", "run")
+            .expecting(0, "run");
+        for listing in [project.read("r/i=0/f"), packages(&project).to_string()] {
+            assert!(
+                listing.contains(present) && !listing.contains(absent),
+                "{listing}"
+            );
+        }
+    }
+    let project = using("requirements.txt", SIX);
+    project.write("requirements.txt", "six");
+    project.ok("run");
+    project.write("wheels/none", "");
+    project.write("requirements.txt", "--find-links wheels\nsix");
+    assert_eq!(project.ran(""), "a:3");
+}
