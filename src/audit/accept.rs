@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::clock;
 use crate::key::Change;
-use crate::plan::{TaskId, TaskSet};
+use crate::plan::{Parameters, Plan, TaskId, TaskSet};
 use crate::results::Results;
 use crate::store::{Accepted, Keys, Provenance, Record, Shelf};
 
@@ -82,7 +82,10 @@ fn carried_over(
         .context("its last result is no longer in the cache")?;
     let prepared = results.prepare(task)?;
     let changes = last.ingredients.changes_to(&prepared.ingredients);
-    if let Some(change) = changes.iter().find(|change| change.is_input()) {
+    if let Some(change) = changes
+        .iter()
+        .find(|change| change.is_input() || is_cell(plan, task, change))
+    {
         bail!("its last result was made from other inputs ({change})");
     }
     for output in &last.outputs {
@@ -111,4 +114,20 @@ fn carried_over(
         accepted: Some(mark),
         ..last
     }))
+}
+
+/// Whether `change` is in a parameter that comes from an input, as `$port.column`.
+fn is_cell(plan: &Plan, task: TaskId, change: &Change) -> bool {
+    let Parameters::Deferred(node, _) = &plan.tasks[task].parameters else {
+        return false;
+    };
+    let entries = node.entries().unwrap_or_default().iter();
+    let mut from_inputs = entries.filter(|entry| entry.value.references().next().is_some());
+    from_inputs.any(|entry| {
+        let field = match plan.spec_of(task).command {
+            Some(_) => format!("with.variables.{}", entry.name.replace('-', "_")),
+            None => format!("with.{}", entry.name),
+        };
+        change.field == field || change.field.starts_with(&(field + "."))
+    })
 }

@@ -224,8 +224,8 @@ impl<'a> Results<'a> {
         stages.dedup();
         if !tasks.is_empty() {
             self.store.monitor.note(&format!(
-                "note: {} results, of {}, were accepted after an edit and not computed; `respline \
-                 verify --rerun` tests them",
+                "note: results of {1} were accepted after an edit and not computed, {0} in all; \
+                 `respline verify --rerun` tests them",
                 tasks.len(),
                 stages.join(", ")
             ));

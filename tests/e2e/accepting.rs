@@ -32,7 +32,7 @@ fn accepted_results_are_hits_and_everything_says_so() {
     ] {
         project
             .ok(line)
-            .says("3 results, of fit, paper, were accepted");
+            .says("of fit, paper were accepted after an edit and not computed, 3 in all");
     }
     assert!(
         project
@@ -93,4 +93,16 @@ fn nothing_is_accepted_unless_all_can_be() {
     project.edit("seeds: [0]", "seeds: [0, 5]");
     project.ok("accept fit").says("1 tasks have never run");
     assert_eq!(project.ran("fit"), "fit:1");
+}
+
+#[test]
+fn a_changed_cell_of_an_input_is_a_changed_input() {
+    let project = Project::new(crate::fan_out::BY_ROW);
+    project.write("subjects.csv", "id,age\nzoe,30\n");
+    project.ok("run");
+    project.write("subjects.csv", "id,age\nzoe,99\n");
+    project.ok("run list");
+    project
+        .exits(1, "accept each")
+        .says("made from other inputs (with.variables.age");
 }
