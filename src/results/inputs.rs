@@ -1,7 +1,7 @@
 //! What a task receives from the tasks upstream. Its key and its inputs both come from here.
 
 use anyhow::{Context, Result, bail, ensure};
-use respline_stage::{Cell, Input, Part, Table};
+use respline_stage::{Cell, Input, Part};
 use serde::{Deserialize, Serialize};
 
 use super::Results;
@@ -118,9 +118,9 @@ impl Results<'_> {
             .with_context(|| format!("cannot read `${reference}`"))
     }
 
-    pub(super) fn table_of(&self, port: &Port, rows: &[Row]) -> Result<Table> {
+    pub(super) fn input_of(&self, port: &Port, rows: &[Row]) -> Input<'_> {
         let tasks = rows.iter().map(|row| (row.task, self.labels(port, row)));
-        self.gather(tasks, port.output.clone()).table()
+        self.gather(tasks, port.output.clone())
     }
 
     fn only_cell(&self, task: TaskId, place: usize, column: &str) -> Result<Cell> {
@@ -132,7 +132,7 @@ impl Results<'_> {
             Some([]) => bail!("input `{name}` has no row for this task"),
             Some(_) => bail!("this task's rows of input `{name}` differ in that column"),
             None => {
-                let table = self.table_of(port, rows)?;
+                let table = self.input_of(port, rows).table()?;
                 let column = table.column(column)?;
                 if table.len() != 1 {
                     bail!("input `{name}` has {} rows, not one", table.len());
@@ -142,7 +142,7 @@ impl Results<'_> {
         };
         ensure!(
             !cell.is_null() && cell.number().is_none_or(f64::is_finite),
-            "that cell is empty or not finite"
+            "that cell is empty, marks a missing value as `NA` does, or is not finite"
         );
         Ok(cell)
     }

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Cell, Table};
+use respline_stage::{Cell, Files, Number, Reader, Reading, Table};
 
-use super::Results;
-use crate::plan::{Listed, MAX_TASKS, Plan, StageId, TaskId, Values};
+use super::{Results, Stored};
+use crate::plan::{Listed, MAX_TASKS, Plan, Row, StageId, TaskId, Values};
 use crate::store::{Damaged, Store};
 
 /// A list's table, and its rows by the values that they give the axes.
@@ -70,7 +70,7 @@ impl Results<'_> {
             let mut groups = Vec::new();
             for rows in &port.groups {
                 let values = self
-                    .table_of(port, rows)
+                    .list(id, listed.port, rows)
                     .and_then(|table| distinct(&table, &listed.column));
                 let values = values.with_context(|| {
                     format!(
@@ -85,6 +85,26 @@ impl Results<'_> {
             Ok((listed.axis, groups))
         };
         stage.listed.iter().map(of_axis).collect()
+    }
+
+    /// The table at a stage's port. For a command, the columns that give axes stay as a text file
+    /// spells them, so that `3.10` and `3.1` are two tasks.
+    fn list(&self, id: StageId, place: usize, rows: &[Row]) -> Result<Table> {
+        let stage = &self.plan.stages[id];
+        let port = &stage.ports[place];
+        let mut input = self.input_of(port, rows);
+        if self.plan.spec(id).command.is_some() {
+            let columns = stage.listed.iter().filter(|listed| listed.port == place);
+            let mut columns = Vec::from_iter(columns.map(|listed| listed.column.clone()));
+            columns.retain(|column| port.axes.iter().all(|axis| axis.name != *column));
+            for (part, row) in input.parts.iter_mut().zip(rows) {
+                part.files = Box::new(Spelt {
+                    files: self.files(row.task),
+                    columns: columns.clone(),
+                });
+            }
+        }
+        input.table()
     }
 
     /// The cells of `column` in the task's own rows of the list at `port`, if that is a list.
@@ -106,11 +126,8 @@ impl Results<'_> {
         let list = match known.entry(place) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let port = &stage.ports[port];
-                entry.insert(Indexed::new(
-                    self.table_of(port, &port.groups[group])?,
-                    &axes,
-                )?)
+                let table = self.list(planned.stage, port, &stage.ports[port].groups[group])?;
+                entry.insert(Indexed::new(table, &axes)?)
             }
         };
         let values = Vec::from_iter(
@@ -120,6 +137,31 @@ impl Results<'_> {
         let column = list.table.column(column)?;
         let rows = list.rows.get(&values).into_iter().flatten();
         Ok(Some(rows.map(|&row| column.cell(row)).collect()))
+    }
+}
+
+/// Outputs in whose tables some columns are read as text.
+struct Spelt<'a> {
+    files: Stored<'a>,
+    columns: Vec<String>,
+}
+
+impl Files for Spelt<'_> {
+    fn names(&self) -> Vec<&str> {
+        self.files.names()
+    }
+
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        self.files.read(name)
+    }
+
+    fn read_table(&self, file: &str, _: Option<usize>) -> Result<Reading> {
+        let reader = Reader {
+            as_text: &self.columns,
+            ..Reader::default()
+        };
+        let reading = reader.read(&self.read(file)?);
+        reading.with_context(|| format!("cannot read `{file}` as a table"))
     }
 }
 
@@ -160,7 +202,12 @@ fn distinct(table: &Table, column: &str) -> Result<IndexMap<String, Cell>> {
     Ok(values)
 }
 
-/// As in a pipeline, a whole number has one form.
+/// As in a pipeline, a whole number has one form. Text is a number only in its shortest spelling.
 fn as_label(cell: Cell) -> Cell {
+    let number = cell.text().and_then(Number::parse).map(Number::cell);
+    let is_same = |number: &Cell| {
+        number.number().is_some_and(f64::is_finite) && cell.text() == Some(&number.to_string())
+    };
+    let cell = number.filter(is_same).unwrap_or_else(|| cell.clone());
     cell.whole().map_or(cell, Cell::Int)
 }

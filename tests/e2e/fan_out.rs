@@ -217,3 +217,18 @@ stages:
     assert_eq!(project.cells("joined", &["n", "k", "v"]), "3/2/20 3/3/30");
     assert_eq!(project.json("list")[3]["tasks"], 5);
 }
+
+#[test]
+fn a_command_gets_each_id_as_its_list_spells_it() {
+    let project = with_subjects();
+    project.write("subjects.csv", "ID,age\n3.10,1\n3.1,2\n12E4,3\n5,4\n");
+    assert_eq!(project.ran("each --where seed=0"), "list:1 each:4");
+    let rows = project.json("lineage each --where seed=0")["tasks"].clone();
+    let ids = Vec::from_iter((1..5).map(|task| rows[task]["axes"]["subject"].to_string()));
+    assert_eq!(ids, ["\"3.10\"", "3.1", "\"12E4\"", "5"]);
+    project.write(
+        "subjects.csv",
+        "ID,age\n3.10,1\n3.1,2\n12E4,3\n5,4\npilot,5\n",
+    );
+    assert_eq!(project.ran("each --where seed=0"), "list:1 each:1");
+}
