@@ -134,3 +134,16 @@ fn gc_keeps_a_checkpoint_whose_key_cannot_be_known_just_now() {
     let kept = project.files("cache/v1/tasks");
     assert_eq!(kept.keys().filter(|name| name.ends_with("days")).count(), 2);
 }
+
+#[test]
+fn a_program_behind_tee_may_print_before_it_saves() {
+    let pipeline = SAVING.replace("HERE;", "HERE | tee $TMPDIR/log;");
+    let (project, run) = begun(
+        &pipeline,
+        &WORK.replace("sleep 0.7;", "sleep 0.2; echo saving;"),
+    );
+    signal(&run, "INT");
+    finish(run, 130);
+    project.ok("log long").prints("saving");
+    assert_eq!(project.json("why")["tasks"][0]["state"], "paused");
+}

@@ -25,6 +25,11 @@ fn under_version_2_a_failure_anywhere_in_a_pipe_fails_the_task() {
         "false | cat & wait $!",
         "eval 'false | cat'; true",
         "true | (exit 141)",
+        "echo \"$(false | cat)\"",
+        "export X=$(false | cat); true",
+        "while read x; do :; done < <(false | cat); sleep 0.2",
+        "trap - EXIT; false | cat",
+        "true | tee /no/such/file",
         "echo $sede",
     ] {
         running(2, script).call("run").expecting(1, script);
@@ -38,7 +43,9 @@ fn a_writer_that_sigpipe_ends_is_no_failure() {
         "x=$(yes 1 | head -1); echo $x",
         "yes | head -1 > /dev/null && echo 1",
         "if seq 1000000 | grep -q 5; then echo 1; else echo 0; fi",
-        "(false | cat) 2> /dev/null || echo 1",
+        "{ false || true; } | cat; echo 1",
+        ": \"please wait $out\"; seq 1000000 | head -1",
+        "true | cat <<EOF 2> /dev/null\n1",
         "set -o pipefail; false | cat || echo 1",
         "true | true; true 1; echo $_",
         "echo 'yes 1 \\0174 head -1' > $TMPDIR/a; printf %b \"$(cat $TMPDIR/a)\" > $TMPDIR/b; . $TMPDIR/b",

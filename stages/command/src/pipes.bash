@@ -11,7 +11,9 @@ respline_check() {
     for status in "${@:1:$#-1}"; do
       if [[ $status != 0 && $status != 141 ]]; then
         trap - DEBUG RETURN
-        echo "a command in a pipe ended with status $status; to allow that, write (a | b) || true" >&3
+        echo "a command in a pipe ended with status $status; to allow that, write { a || true; } | b" >&3
+        # Nothing looks at how a subshell such as that of `echo "$(a | b)"` ends.
+        [[ $BASH_SUBSHELL = 0 ]] || kill -USR1 $$
         exit "$status"
       fi
     done
@@ -29,8 +31,19 @@ respline_check() {
 
 set -o functrace
 # So does a pipe in the background, and `pipefail` must be on before that starts.
-if [[ $BASH_EXECUTION_STRING =~ (^|[^[:alnum:]_-])wait\ +[\"\$%-] ]]; then
+respline_wait=$'[;&|({\n] *wait +["$%-]'
+if [[ $BASH_EXECUTION_STRING = *wait* && $BASH_EXECUTION_STRING =~ $respline_wait ]]; then
   set -o pipefail
 fi
+
+# A program that is asked to stop may print before it saves its work, and would die if `tee` had.
+tee() (
+  trap '' TERM
+  exec tee "$@"
+)
+
+trap 'exit 1' USR1
+# The script may end with a pipe too.
+trap : EXIT
 # The redirections keep the check out of what `set -x` prints.
 trap '{ respline_check "${PIPESTATUS[@]}" "$_"; } 3>&2 2>/dev/null' DEBUG RETURN

@@ -33,8 +33,14 @@ impl Shell {
                 } else {
                     "set -o pipefail"
                 };
-                // The script keeps its line numbers, and `exit` lets the trap see its last pipe.
-                let whole = format!("{STRICT}; eval \"$1\"; shift; {script}\n\nexit");
+                // The watch sees the last pipe from an EXIT trap, which the script may remove.
+                let end = if script.contains("trap") {
+                    "\n\nexit"
+                } else {
+                    ""
+                };
+                // The script keeps its line numbers.
+                let whole = format!("{STRICT}; eval \"$1\"; shift; {script}{end}");
                 let mut shell = bash();
                 shell.args(["-c", &whole, "cmd", watch]);
                 shell
