@@ -16,6 +16,8 @@ pub struct CommandSpec {
     pub pass_env: Vec<String>,
     /// Whether `env` or `pass_env` asks for respline's own list of GPUs, which no key may hold.
     pub names_gpus: bool,
+    /// Whether it is `env` that does.
+    pub keys_gpus: bool,
     /// Sorted.
     pub versions: Vec<String>,
     pub span: Span,
@@ -61,6 +63,7 @@ impl CommandSpec {
             env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
             pass_env: parse_each(&declared.pass_env, variable_name)?,
             names_gpus: false,
+            keys_gpus: false,
             environment: declared
                 .environment
                 .as_ref()
@@ -73,7 +76,8 @@ impl CommandSpec {
                 .into(),
         };
         spec.versions.sort();
-        spec.names_gpus = spec.env.remove(GPUS).is_some() || spec.pass_env.contains(&GPUS.into());
+        spec.keys_gpus = spec.env.remove(GPUS).is_some();
+        spec.names_gpus = spec.keys_gpus || spec.pass_env.contains(&GPUS.into());
         spec.pass_env.retain(|name| name != GPUS);
         if let Some(name) = spec
             .pass_env

@@ -88,9 +88,7 @@ impl<'a> Builder<'a> {
             .collect();
         usage.referenced.extend(references.iter().cloned());
         if let Some(command) = &spec.command {
-            usage
-                .warnings
-                .extend(pitfalls::hidden_failures(command, spec.version));
+            usage.warnings.extend(pitfalls::of(command, spec.version));
             let labels = axes.iter().flat_map(|axis| axis.values.iter());
             let entries = with.entries()?.iter().chain(bundled());
             let values =

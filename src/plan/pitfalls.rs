@@ -5,7 +5,31 @@ use respline_stage::Cell;
 use crate::load::{CommandSpec, Version};
 use crate::problem::{Problem, Span};
 
-pub fn hidden_failures(command: &CommandSpec, version: Version) -> Option<Problem> {
+pub fn of(command: &CommandSpec, version: Version) -> impl Iterator<Item = Problem> {
+    let gpus = command.keys_gpus.then(|| {
+        let message = "`CUDA_VISIBLE_DEVICES` is in no key, even if `env` names it";
+        Problem::at(&command.span, message)
+            .hint("each task is given its own; name it in `pass_env`, if at all")
+    });
+    let defaults = ["checkpoint", "threads"].into_iter().filter(move |name| {
+        version == Version::One
+            && ["-", ":-", ":="]
+                .iter()
+                .any(|sign| command.script.contains(&format!("${{{name}{sign}")))
+    });
+    let defaults = defaults.map(|name| {
+        Problem::at(
+            &command.span,
+            format!("respline may set `{name}` itself, in place of this default"),
+        )
+    });
+    hidden_failures(command, version)
+        .into_iter()
+        .chain(gpus)
+        .chain(defaults)
+}
+
+fn hidden_failures(command: &CommandSpec, version: Version) -> Option<Problem> {
     let message = "a failure before a `|` goes unnoticed under version 1, and its result is cached";
     let hint = "with `version: 2`, it fails the task";
     let is_at_risk = version == Version::One && has_pipe(&command.script);

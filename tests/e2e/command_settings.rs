@@ -217,3 +217,14 @@ fn an_axis_that_sets_nothing_is_an_error_under_version_2() {
     project.edit("version: 1", "version: 2");
     project.exits(2, "list").says("changes nothing");
 }
+
+#[test]
+fn what_has_another_meaning_than_in_the_first_release_is_warned_of() {
+    let project = Project::new(
+        "stages: {a: {env: [CUDA_VISIBLE_DEVICES], cmd: 'echo ${checkpoint:-model}'}}",
+    );
+    project
+        .ok("list")
+        .says("`CUDA_VISIBLE_DEVICES` is in no key")
+        .says("may set `checkpoint` itself");
+}
