@@ -59,7 +59,7 @@ impl CommandSpec {
         };
         let mut spec = Self {
             script,
-            files: FileList::parse(declared.files.as_ref().map_or(&[], Node::items))?,
+            files: FileList::parse(declared.files.as_ref().map_or(&[], Node::items), &[])?,
             env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
             pass_env: parse_each(&declared.pass_env, variable_name)?,
             names_gpus: false,

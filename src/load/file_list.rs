@@ -27,12 +27,13 @@ pub struct FileEntry {
 }
 
 impl FileList {
-    pub fn parse(items: &[Node]) -> Result<Self, Problem> {
+    /// No wildcard enters the `avoided` folders, which are absolute paths.
+    pub fn parse(items: &[Node], avoided: &[PathBuf]) -> Result<Self, Problem> {
         let mut list = Self::default();
         for item in items {
             match &item.value {
                 Value::Reference(axis) => list.axes.push((axis.clone(), item.span.clone())),
-                _ => list.add(item)?,
+                _ => list.add(item, avoided)?,
             }
         }
         let mut entries = std::mem::take(&mut list.entries);
@@ -40,7 +41,7 @@ impl FileList {
         Ok(Self { entries, ..list })
     }
 
-    fn add(&mut self, item: &Node) -> Result<(), Problem> {
+    fn add(&mut self, item: &Node, avoided: &[PathBuf]) -> Result<(), Problem> {
         let span = &item.span;
         let text = item.text().map_err(|problem| {
             problem.hint("in YAML, text that starts with `!` or `*` needs quotes")
@@ -55,7 +56,13 @@ impl FileList {
             let pattern = format!("{depth}{}", path.display());
             self.left_out.push(glob::parse(&pattern, span)?);
         } else if glob::has_wildcard(&text) && !exists {
-            let found = glob::find(&span.source.folder, &relative_path(&text, span)?, span)?;
+            let root = &span.source.folder;
+            let found = glob::Search {
+                root,
+                avoided,
+                span,
+            }
+            .find(&relative_path(&text, span)?)?;
             if found.is_empty() {
                 let problem = Problem::at(span, format!("no file matches `{text}`"));
                 return Err(problem.hint("a pattern starts from the folder of its pipeline file"));

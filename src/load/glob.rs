@@ -21,70 +21,83 @@ pub fn parse(text: &str, span: &Span) -> Result<Pattern, Problem> {
     Pattern::new(text).map_err(|error| Problem::at(span, format!("bad pattern: {}", error.msg)))
 }
 
-/// The files and folders that `pattern` matches, by their paths from `root`, in no order.
-pub fn find(root: &Path, pattern: &Path, span: &Span) -> Result<Vec<PathBuf>, Problem> {
-    let root = Path::new(".").join(root);
-    let mut found = vec![PathBuf::new()];
-    for part in pattern {
-        let part = part.to_string_lossy();
-        found = if part == "**" {
-            with_subfolders(&root, found, span)?
-        } else if has_wildcard(&part) {
-            let pattern = parse(&part, span)?;
-            let is_match = |name: &str| pattern.matches_with(name, AS_IN_A_SHELL);
-            let each = found
-                .iter()
-                .map(|path| children(&root, path, is_match, span));
-            each.collect::<Result<Vec<_>, _>>()?.concat()
-        } else {
-            let joined = found.iter().map(|path| path.join(&*part));
-            joined.filter(|path| root.join(path).exists()).collect()
-        };
-    }
-    Ok(found)
+/// A search for the paths that a pattern matches.
+pub struct Search<'a> {
+    /// Where the pattern starts.
+    pub root: &'a Path,
+    /// Absolute paths of folders that no wildcard enters.
+    pub avoided: &'a [PathBuf],
+    pub span: &'a Span,
 }
 
-/// It enters no hidden folder and follows no link.
-fn with_subfolders(
-    root: &Path,
-    mut paths: Vec<PathBuf>,
-    span: &Span,
-) -> Result<Vec<PathBuf>, Problem> {
-    let is_folder = |path: &PathBuf| {
-        root.join(path)
-            .symlink_metadata()
-            .is_ok_and(|it| it.is_dir())
-    };
-    let mut next = 0;
-    while let Some(path) = paths.get(next) {
-        let inside = children(root, path, |name| !name.starts_with('.'), span)?;
-        paths.extend(inside.into_iter().filter(is_folder));
-        next += 1;
-    }
-    Ok(paths)
-}
-
-fn children(
-    root: &Path,
-    folder: &Path,
-    is_wanted: impl Fn(&str) -> bool,
-    span: &Span,
-) -> Result<Vec<PathBuf>, Problem> {
-    let location = root.join(folder);
-    if !location.is_dir() {
-        return Ok(Vec::new());
-    }
-    let unreadable = |error: std::io::Error| Problem::at(span, error.to_string());
-    let mut found = Vec::new();
-    for entry in fs_err::read_dir(location).map_err(unreadable)? {
-        let entry = entry.map_err(unreadable)?;
-        let name = entry.file_name();
-        let text = name.to_string_lossy();
-        if is_wanted(&text) && !is_clutter(&text) && !is_cache(&entry.path()) {
-            found.push(folder.join(name));
+impl Search<'_> {
+    /// The files and folders that `pattern` matches, by their paths from the root, in no order.
+    pub fn find(&self, pattern: &Path) -> Result<Vec<PathBuf>, Problem> {
+        if pattern.ends_with("**") {
+            let mut found = self.find(&pattern.join("*"))?;
+            found.retain(|path| !self.locate(path).is_dir());
+            return Ok(found);
         }
+        let mut found = vec![PathBuf::new()];
+        for part in pattern {
+            let part = part.to_string_lossy();
+            found = if part == "**" {
+                self.with_subfolders(found)?
+            } else if has_wildcard(&part) {
+                let pattern = parse(&part, self.span)?;
+                let is_match = |name: &str| pattern.matches_with(name, AS_IN_A_SHELL);
+                let each = found.iter().map(|path| self.children(path, is_match));
+                each.collect::<Result<Vec<_>, _>>()?.concat()
+            } else {
+                let joined = found.iter().map(|path| path.join(&*part));
+                joined.filter(|path| self.locate(path).exists()).collect()
+            };
+        }
+        Ok(found)
     }
-    Ok(found)
+
+    /// It enters no hidden folder and follows no link.
+    fn with_subfolders(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>, Problem> {
+        let is_folder = |path: &PathBuf| {
+            self.locate(path)
+                .symlink_metadata()
+                .is_ok_and(|it| it.is_dir())
+        };
+        let mut next = 0;
+        while let Some(path) = paths.get(next) {
+            let inside = self.children(path, |name| !name.starts_with('.'))?;
+            paths.extend(inside.into_iter().filter(is_folder));
+            next += 1;
+        }
+        Ok(paths)
+    }
+
+    fn children(
+        &self,
+        folder: &Path,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<PathBuf>, Problem> {
+        let unreadable = |error: std::io::Error| Problem::at(self.span, error.to_string());
+        let location = std::path::absolute(self.locate(folder)).map_err(unreadable)?;
+        if !location.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut found = Vec::new();
+        for entry in fs_err::read_dir(location).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            let name = entry.file_name();
+            let text = name.to_string_lossy();
+            let is_avoided = || is_cache(&entry.path()) || self.avoided.contains(&entry.path());
+            if is_wanted(&text) && !is_clutter(&text) && !is_avoided() {
+                found.push(folder.join(name));
+            }
+        }
+        Ok(found)
+    }
+
+    fn locate(&self, path: &Path) -> PathBuf {
+        Path::new(".").join(self.root).join(path)
+    }
 }
 
 /// What editors, file managers, Python and git leave among people's files.

@@ -38,6 +38,8 @@ pub use self::yaml::parse_option;
 use crate::overrides::Overrides;
 use crate::problem::{Problem, Source, Span};
 
+/// Where runs with `--profile` or `--set` publish.
+pub const VARIANTS: &str = "reports/variants";
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_INCLUDE_DEPTH: usize = 32;
 
@@ -110,6 +112,20 @@ impl Pipeline {
     /// The root file's canonical path.
     pub fn identity(&self) -> &Path {
         &self.files[0].identity
+    }
+
+    /// The folders that its runs publish to, as absolute paths.
+    pub fn published_folders(&self) -> Vec<PathBuf> {
+        let declared = self
+            .stages
+            .values()
+            .filter_map(|spec| spec.publish.as_ref());
+        let folders = declared
+            .map(|(folder, _)| folder.as_path())
+            .chain([Path::new(VARIANTS)]);
+        folders
+            .flat_map(|folder| std::path::absolute(self.root().join(folder)))
+            .collect()
     }
 
     pub fn profiles(&self) -> BTreeSet<String> {

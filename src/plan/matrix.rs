@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 
 use super::{Axis, MAX_TASKS, too_many_tasks};
-use crate::load::{Entry, FileEntry, FileList, Node, Scope, Value, check_identifier};
+use crate::load::{Entry, FileEntry, FileList, Node, Pipeline, Scope, Value, check_identifier};
 use crate::problem::Problem;
 
 pub struct Declared {
@@ -23,6 +23,7 @@ impl Declared {
     /// A bundle may refer to `axes` and `ports`, as `with` may.
     pub fn parse(
         entry: &Entry,
+        pipeline: &Pipeline,
         scope: &Scope,
         axes: &[&str],
         ports: &[&str],
@@ -51,7 +52,7 @@ impl Declared {
         }
         let (labels, bundles) = match &node.value {
             Value::Map(_) if let Some(patterns) = glob_of(&node) => {
-                (matches(patterns)?, Vec::new())
+                (matches(patterns, pipeline)?, Vec::new())
             }
             Value::Map(entries) => {
                 let bundles = entries
@@ -116,9 +117,9 @@ fn glob_of(node: &Node) -> Option<&Node> {
     (is_alone && patterns.entries().is_err()).then_some(patterns)
 }
 
-/// The paths that `patterns` match, in order.
-fn matches(patterns: &Node) -> Result<Vec<Node>, Problem> {
-    let list = FileList::parse(patterns.items())?;
+/// The paths that `patterns` match, in order. Were results among them, each run would add tasks.
+fn matches(patterns: &Node, pipeline: &Pipeline) -> Result<Vec<Node>, Problem> {
+    let list = FileList::parse(patterns.items(), &pipeline.published_folders())?;
     if let Some((_, span)) = list.axes.first() {
         return Err(Problem::at(
             span,

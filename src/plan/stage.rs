@@ -32,7 +32,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
     let mut own: Vec<_> = spec
         .matrix
         .iter()
-        .map(|entry| Declared::parse(entry, &scope, &axis_names, &port_names))
+        .map(|entry| Declared::parse(entry, &plan.pipeline, &scope, &axis_names, &port_names))
         .collect::<Result<_, _>>()?;
     let inherited = axes.len();
     let finding = plan.findings.get(&plan.stages.next_id());

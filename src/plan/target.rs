@@ -7,7 +7,7 @@ use respline_stage::{Cell, file_name, folder_name};
 
 use super::axes::{index_of, names};
 use super::{Plan, StageId, TaskId};
-use crate::load::parse_option;
+use crate::load::{VARIANTS, parse_option};
 use crate::overrides::Overrides;
 use crate::problem::Problem;
 
@@ -242,7 +242,7 @@ pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<
             continue;
         };
         let folder = match variant_name(overrides) {
-            Some(name) => Path::new("reports/variants")
+            Some(name) => Path::new(VARIANTS)
                 .join(name)
                 .join(declared.strip_prefix("reports").unwrap_or(&declared)),
             None => declared,

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
+use crate::load::VARIANTS;
 use crate::plan::Plan;
 use crate::store::Git;
 
@@ -19,13 +20,11 @@ pub fn state(plan: &Plan) -> Option<Git> {
         .ids()
         .filter_map(|stage| plan.spec(stage).publish.as_ref());
     let published = declared.map(|(folder, _)| folder.as_path());
-    let left_out = published
-        .chain([Path::new("reports/variants")])
-        .map(|folder| {
-            let mut pattern = OsString::from(":(exclude,literal)");
-            pattern.push(folder);
-            pattern
-        });
+    let left_out = published.chain([Path::new(VARIANTS)]).map(|folder| {
+        let mut pattern = OsString::from(":(exclude,literal)");
+        pattern.push(folder);
+        pattern
+    });
     let mut git = Command::new("git");
     git.args([
         "--no-optional-locks",

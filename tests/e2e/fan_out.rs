@@ -232,3 +232,16 @@ fn a_command_gets_each_id_as_its_list_spells_it() {
     );
     assert_eq!(project.ran("each --where seed=0"), "list:1 each:1");
 }
+
+#[test]
+fn a_wildcard_stays_out_of_published_folders() {
+    let project = Project::new(
+        "stages:
+  a: {matrix: {file: {glob: '**/*.csv'}}, files: [$file], cmd: 'cp $file $out/o.csv', publish: reports/a}
+  b: {matrix: {file: {glob: 'data/**'}}, files: [$file], cmd: 'cat $file'}",
+    );
+    project.write("data/a.csv", "a");
+    project.write("data/sub/b.csv", "b");
+    assert_eq!(project.ran(""), "a:2 b:2");
+    assert_eq!(project.ran(""), "");
+}
