@@ -97,26 +97,51 @@ impl History {
     /// The task that made a file with this content, wherever that is now, in the latest run that
     /// published it. Of several such tasks, one that published it at `path` comes first.
     pub fn select_by_content(&self, path: &Path, content: Hash) -> Result<Option<Selection>> {
+        let mut best = None;
+        let mut places = IndexSet::new();
         for journal in self.all_journals() {
             let journal = journal?;
-            let mut entries = Vec::from_iter(
-                journal
-                    .published
-                    .iter()
-                    .filter(|(_, entry)| entry.hash == content),
-            );
+            let entries = journal
+                .published
+                .iter()
+                .filter(|(_, entry)| entry.hash == content);
+            let mut entries = Vec::from_iter(entries);
             entries.sort_by_key(|(published, _)| !path.ends_with(published));
+            places.extend(
+                entries
+                    .iter()
+                    .map(|(published, _)| format!("`{}`", published.display())),
+            );
             let Some((published, entry)) = entries.first() else {
                 continue;
             };
+            let is_in_place = path.ends_with(published);
+            if best.is_some() && !is_in_place {
+                continue;
+            }
             let graph = journal.graph(&self.store)?;
             if let Some(place) = self.maker(&graph, &entry.folder, content)? {
-                let (name, run) = (published.display(), self.describe(&journal));
-                self.store
-                    .monitor
-                    .note(&format!("this is `{name}` as of {run}"));
-                return Ok(Some(Selection::new(&self.store, graph, vec![place])));
+                let note = format!(
+                    "this is `{}` as of {}",
+                    published.display(),
+                    self.describe(&journal)
+                );
+                best = Some((Selection::new(&self.store, graph, vec![place]), note));
+                if is_in_place {
+                    places.clear();
+                    break;
+                }
             }
+        }
+        if let Some((selection, note)) = best {
+            self.store.monitor.note(&note);
+            if places.len() > 1 {
+                let (count, other) = (places.len(), &places[1]);
+                self.store.monitor.warn(&format!(
+                    "{count} published files have had this content, such as {other}; name the one that you mean, with `--at`"
+                ));
+            }
+            return Ok(Some(selection));
         }
         let has_it = |record: &Record| record.outputs.iter().any(|output| output.hash == content);
         self.latest_record(has_it)?

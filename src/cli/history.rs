@@ -46,7 +46,10 @@ impl History {
         if global.json {
             print::json(&json!({"runs": runs}))?;
         } else if runs.is_empty() {
-            say("the cache has no such run of this project");
+            say(&match &self.stage {
+                Some(name) => format!("no run in the cache has changed a stage called `{name}`"),
+                None => "the cache has no run of this project".to_owned(),
+            });
         } else {
             print::aligned(&table(&runs))?;
         }

@@ -74,7 +74,7 @@ impl Subject {
             && Hash::could_start_with(name)
             && let Some(selection) = history.select_by_hash(name)?
         {
-            return Ok(selection);
+            return Ok(selection.narrow(self.target.conditions())?);
         }
         match self.in_latest_run(&history, &root) {
             Some(selection) if !selection.stage().ends_with(name) => {

@@ -59,7 +59,11 @@ impl OneTarget {
 
     pub fn select(&self, plan: &Plan, store: &Arc<Store>) -> Result<Target> {
         plan.select_one(&self.target, &self.narrow.conditions)
-            .or_else(|problem| by_key(plan, store, &self.target, problem))
+            .or_else(|problem| {
+                let mut target = by_key(plan, store, &self.target, problem)?;
+                plan.narrow(&mut target, &self.narrow.conditions)?;
+                Ok(target)
+            })
     }
 }
 

@@ -133,7 +133,7 @@ impl Plan {
     }
 
     /// Conditions on one axis are alternatives, and those on different axes must all hold.
-    fn narrow(&self, target: &mut Target, conditions: &[String]) -> Result<(), Problem> {
+    pub fn narrow(&self, target: &mut Target, conditions: &[String]) -> Result<(), Problem> {
         let stage = &self.stages[target.stage];
         let mut allowed = HashMap::<usize, HashSet<Cell>>::new();
         for condition in conditions {

@@ -232,3 +232,24 @@ fn a_forced_run_that_gives_other_bytes_leaves_the_past_as_it_was() {
     project.ok("gc");
     assert!(project.files("cache/v1/replaced").is_empty());
 }
+
+#[test]
+fn what_is_ambiguous_or_contradictory_is_said_to_be() {
+    let project =
+        Project::new("stages: {a: {matrix: {i: [1, 2]}, cmd: 'echo same > $out/f', publish: out}}");
+    project.ok("run");
+    project.write("sent", "same\n");
+    project
+        .ok("lineage sent")
+        .says("2 published files have had this content");
+    let key = lineage(&project, "out/i=1/f")[0]["key"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    project.exits(2, &format!("lineage {key} --where i=2"));
+    project.edit("echo same", "echo other");
+    project.ok("run");
+    project
+        .ok(&format!("diff {key}"))
+        .prints("a (i=1): changed");
+}
