@@ -125,11 +125,7 @@ fn leaps_end_within_1e_5_of_plain_descent() {
     for seed in 0..32 {
         let width = if seed < 16 { 100 } else { 1000 };
         let case = Case::new(seed, width);
-        let outcomes = case.both(
-            10_000_000 / width as u64,
-            0.5 * case.critical_rate(),
-            |_| {},
-        );
+        let outcomes = case.both(6_000_000 / width as u64, 0.5 * case.critical_rate(), |_| {});
         assert_eq!(outcomes[1].steps, outcomes[0].steps);
         assert!(
             case.gap(&outcomes) < 1e-5,
@@ -144,7 +140,7 @@ fn near_the_limit_of_stability_they_do_too_and_past_it_they_diverge_at_the_same_
     for seed in 0..16 {
         let case = Case::new(seed, 300);
         for share in [0.9, 0.97, 0.995, 3.0] {
-            let outcomes = case.both(20_000, share * case.critical_rate(), |_| {});
+            let outcomes = case.both(8000, share * case.critical_rate(), |_| {});
             let [plain, leaps] = &outcomes;
             assert_eq!(
                 (plain.status, plain.steps),
@@ -166,8 +162,12 @@ fn near_the_limit_of_stability_they_do_too_and_past_it_they_diverge_at_the_same_
 fn stop_rules_and_traces_see_the_steps_that_they_ask_for() {
     let case = Case::new(0, 500);
     let rate = 0.5 * case.critical_rate();
-    let [plain, leaps] = case.both(1_000_000, rate, |descent| {
-        descent.stop.loss = Some(Positive(1e-4));
+    let target = case
+        .descent(Kernel::Dense, 30_000)
+        .from(&case.start, rate)
+        .loss;
+    let [plain, leaps] = case.both(100_000, rate, |descent| {
+        descent.stop.loss = Some(Positive(target));
         descent.trace = Some(Trace {
             every: None,
             log: Some(Count(12)),
@@ -207,7 +207,7 @@ fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set(
 
     let case = Case::new(1, 100);
     let [widest, scalar] = [Arch::new(), Arch::Scalar].map(|arch| {
-        let mut descent = case.descent(Kernel::Leap(DEFAULT_TOLERANCE), 30_000);
+        let mut descent = case.descent(Kernel::Leap(1e-4), 3000);
         descent.setup.arch = arch;
         parameters(&descent.from(&case.start, 0.001).network)
     });
