@@ -69,14 +69,14 @@ fn a_task_too_short_to_be_followed_is_streamed_once() {
 
 #[test]
 fn a_long_log_is_kept_whole_and_never_held_in_memory() {
-    let project = Project::new("stages: {a: {cmd: 'seq 12000000'}}");
+    let project = Project::new("stages: {a: {cmd: 'seq -f %0999.0f 90000'}}");
     assert!(peak_memory(&mut project.command("run")) < 60 << 20);
     project.ok("gc");
     project.ok("push --remote remote");
     for flags in ["", "--cache other --remote remote"] {
         let log = project.ok(&format!("log a {flags}")).stdout;
-        assert!(log.starts_with("--- a: stdout\n1\n2\n") && log.ends_with("\n12000000\n"));
-        assert_eq!(log.lines().count(), 12_000_001);
+        let numbers = log.lines().skip(1).map(|line| line.parse::<u32>().unwrap());
+        assert!(numbers.eq(1..=90_000));
     }
 }
 
