@@ -24,7 +24,7 @@ use crate::trace::Trace;
 use crate::weights::to_safetensors;
 
 const MAX_HALVINGS: u64 = 20;
-pub(crate) const DEFAULT_TOLERANCE: f64 = 2e-7;
+pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-6;
 /// A run of leaps takes about as long as this many steps, if the network is wide.
 const LEAPS_AS_STEPS: f64 = 2e4;
 
@@ -97,7 +97,7 @@ pub struct Train {
     /// [`leap`](training.md#leaps), which is an approximation.
     #[serde(default)]
     backend: Choice,
-    /// For `leap`: how far a leap's predictions may be from those of two leaps of half its length. By default 2e-7.
+    /// For `leap`: how far a leap's predictions may be from those of two leaps of half its length. By default 1e-6.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tolerance: Option<Positive>,
     /// Whether to write the final weights. By default they are written up to width 10,000.

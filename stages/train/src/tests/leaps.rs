@@ -9,6 +9,7 @@ use super::{descent, gap, parameters};
 use crate::backend::{Backend, Kernel, Leap, Reach};
 use crate::descent::{Descent, Outcome};
 use crate::draw::{Architecture, InnerScale, Model};
+use crate::loss::Loss;
 use crate::network::Network;
 use crate::predict::predict;
 use crate::stage::DEFAULT_TOLERANCE;
@@ -135,6 +136,14 @@ fn leaps_end_within_1e_5_of_plain_descent() {
     }
 }
 
+/// The run lingers on a plateau of the loss, and leaving it magnifies any error.
+#[test]
+fn they_do_on_a_target_that_moves_the_weights_far() {
+    let case = Case::new(13, 1000);
+    let outcomes = case.both(100_000, 0.5 * case.critical_rate(), |_| {});
+    assert!(case.gap(&outcomes) < 1e-5, "{}", case.gap(&outcomes));
+}
+
 #[test]
 fn near_the_limit_of_stability_they_do_too_and_past_it_they_diverge_at_the_same_step() {
     for seed in 0..16 {
@@ -195,15 +204,27 @@ fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set(
     };
     let setup = case.descent(Kernel::Dense, 0).setup;
     let mut backend = Leap::new(shallow, setup, &case.y, &case.grid, DEFAULT_TOLERANCE);
-    let mut left = 1_000_000_000;
-    for _ in 0..3000 {
+    let mut gradient = vec![0.0; case.y.len()];
+    let (mut left, mut leaps, mut plain_steps) = (1_000_000_000, 0, 0);
+    while left > 0 {
         let reach = Reach {
             steps: left,
             loss: 0.0,
         };
-        left -= backend.leap(rate, reach).unwrap_or(0);
+        if let Some(length) = backend.leap(rate, reach) {
+            left -= length;
+            leaps += 1;
+        } else {
+            Loss::Mse.evaluate(1.0, backend.outputs(), &case.y, &mut gradient);
+            backend.step(&gradient, rate).unwrap();
+            left -= 1;
+            plain_steps += 1;
+        }
+        assert!(
+            leaps < 5000 && plain_steps < 50_000,
+            "{left} steps are left after {leaps} leaps and {plain_steps} plain steps"
+        );
     }
-    assert!(left < 1000, "{left} steps are left");
 
     let case = Case::new(1, 100);
     let [widest, scalar] = [Arch::new(), Arch::Scalar].map(|arch| {

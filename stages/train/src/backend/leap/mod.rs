@@ -10,11 +10,13 @@
 //! kept only if two of half its length end near it. Where no leap is, plain steps are taken.
 
 mod eigen;
+mod gains;
 mod units;
 
 use anyhow::Result;
 
 use self::eigen::Spectrum;
+use self::gains::{fitted, gain, gain_at_ends, gain_in_middle};
 use self::units::Units;
 use super::{Backend, Dense, Reach, Setup};
 use crate::network::{Network, Shallow};
@@ -37,6 +39,8 @@ pub struct Leap<'a> {
     /// The next leap to try, and the plain steps to take if none succeeds.
     length: u64,
     pause: u64,
+    /// The steps so far.
+    age: u64,
     state: State<'a>,
 }
 
@@ -64,7 +68,7 @@ impl<'a> Leap<'a> {
     ) -> Self {
         let position = Position::at(Units::new(network, setup));
         let points = y.len() as u64;
-        let shortest = 32 + 2 * points + 2000 * points * points / network.units.len() as u64;
+        let shortest = 32 + 2 * points + 200 * points * points / network.units.len() as u64;
         let spread = (0..PROBES).map(|i| grid[i * (grid.len() - 1) / (PROBES - 1)]);
         // Small targets get a tolerance that is as much smaller.
         let size = largest(&difference(&position.outputs, y)).min(1.0);
@@ -76,6 +80,7 @@ impl<'a> Leap<'a> {
             shortest,
             length: shortest,
             pause: shortest,
+            age: 0,
             state: State::Leaping(position),
         }
     }
@@ -86,7 +91,16 @@ impl<'a> Leap<'a> {
             return None;
         };
         let residual = difference(&from.outputs, self.y);
-        let mut length = self.length.min(reach.steps);
+        // A mode that dies early in a leap gives the whole and its halves the same error, unseen.
+        // In a leap no longer than the run so far, such a mode is dead from the start.
+        let mut length = self.length.min(reach.steps).min(self.age);
+        // So does a mode that changes sign at each step. Its effect is of second order.
+        let swinging = from
+            .spectrum
+            .apply(|value| f64::from(h * value > 1.0), &residual);
+        if mean_square(&swinging) > self.tolerance {
+            return None;
+        }
         // The step at which the loss passes its target must be a plain one.
         let loss_after = |steps: u64| {
             mean_square(
@@ -128,31 +142,50 @@ impl<'a> Leap<'a> {
         let whole = self.end_of_leap(from, length, h)?;
         let first = 2 * (length / 4);
         let middle = Position::at(self.end_of_leap(from, first, h)?);
-        let end = Position::at(self.end_of_leap(&middle, length - first, h)?);
+        let halves = self.end_of_leap(&middle, length - first, h)?;
         let gaps = difference(
             &whole.outputs_at(&self.probes),
-            &end.units.outputs_at(&self.probes),
+            &halves.outputs_at(&self.probes),
         );
+        // The halves have a quarter of the whole's error, which is a third of the gap between them.
+        let end = Position::at(halves.away_from(&whole, 1.0 / 3.0));
         let is_sound = is_stable(&end.spectrum, h) && gaps.iter().all(|gap| gap.is_finite());
         is_sound.then(|| (end, largest(&gaps)))
     }
 
     /// A leap of second order. `None` if descent is unstable on the way.
     fn end_of_leap(&self, from: &Position<'a>, steps: u64, h: f64) -> Option<Units<'a>> {
-        let pull = |spectrum: &Spectrum, residual: &[f64], steps| {
-            is_stable(spectrum, h)
-                .then(|| spectrum.apply(|value| h * gain(h * value, steps), residual))
-        };
+        if !is_stable(&from.spectrum, h) {
+            return None;
+        }
         let start = &from.units;
         let residual = difference(&from.outputs, self.y);
-        let half_way = start.moved(start, &pull(&from.spectrum, &residual, steps / 2)?);
+        // The steps start from the weights after 0 to k − 1 steps, whose middle is (k − 1)/2.
+        let half_gain = |u| (gain(u, (steps - 1) / 2) + gain(u, steps / 2)) / 2.0;
+        let half_pull = from
+            .spectrum
+            .apply(|value| h * half_gain(h * value), &residual);
+        let half_way = start.moved(start, &half_pull);
         let tangent = half_way.tangent(start);
+        let spectrum = Spectrum::of(tangent.kernel);
+        if !is_stable(&spectrum, h) {
+            return None;
+        }
         // The residual that this tangent gives to the start.
-        let residual = difference(&difference(&tangent.outputs, &tangent.change), self.y);
-        Some(start.moved(
-            &half_way,
-            &pull(&Spectrum::of(tangent.kernel), &residual, steps)?,
-        ))
+        let straight = difference(&difference(&tangent.outputs, &tangent.change), self.y);
+        // The tangent misses a parabola in time. It is the same at both ends, and in the middle
+        // half of (K − J·J₀ᵀ) times the first pull. Left out, it would keep fast modes' leaps short.
+        let at_ends = difference(&residual, &straight);
+        let kernel_change = sum(&spectrum.apply(|value| value, &half_pull), &tangent.change);
+        let pull_of = |gain: fn(f64, u64) -> f64, residual: &[f64]| {
+            spectrum.apply(|value| h * gain(h * value, steps), residual)
+        };
+        let correction = sum(
+            &pull_of(gain_at_ends, &at_ends),
+            &pull_of(|u, steps| gain_in_middle(u, steps) / 2.0, &kernel_change),
+        );
+        let pull = sum(&pull_of(gain, &straight), &correction);
+        Some(start.moved(&half_way, &pull))
     }
 
     fn shallow(&self) -> Shallow {
@@ -177,6 +210,7 @@ impl Backend for Leap<'_> {
         }
         let length = self.try_to_leap(2.0 * rate / self.y.len() as f64, reach)?;
         self.pause = self.shortest;
+        self.age += length;
         Some(length)
     }
 
@@ -185,6 +219,7 @@ impl Backend for Leap<'_> {
             self.state = State::Stepping(Dense::new(&self.shallow(), self.setup), self.pause);
             self.pause = (2 * self.pause).min(MAX_PAUSE * self.shortest);
         }
+        self.age += 1;
         if let State::Stepping(dense, left) = &mut self.state {
             *left = left.saturating_sub(1);
             dense.step(gradient, rate)?;
@@ -212,21 +247,8 @@ fn is_stable(spectrum: &Spectrum, h: f64) -> bool {
     spectrum.values.iter().all(|value| h * value < STABLE)
 }
 
-/// 1 − (1 − u)ᵏ: the share of a mode with hλ = u that k steps fit.
-fn fitted(u: f64, steps: u64) -> f64 {
-    match u < 0.5 {
-        true => -libm::expm1(steps as f64 * libm::log1p(-u.max(0.0))),
-        false => 1.0 - libm::pow(1.0 - u, steps as f64),
-    }
-}
-
-/// That over u, which tends to k.
-fn gain(u: f64, steps: u64) -> f64 {
-    if u > 1e-300 {
-        fitted(u, steps) / u
-    } else {
-        steps as f64
-    }
+fn sum(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a + b).collect()
 }
 
 fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {

@@ -99,6 +99,18 @@ impl<'a> Units<'a> {
         moved
     }
 
+    /// θ + share·(θ − θ′), for the weights θ′ of `other`.
+    pub fn away_from(mut self, other: &Self, share: f64) -> Self {
+        let own = self.blocks.iter_mut().flatten().flatten();
+        let others = other.blocks.iter().flatten().flatten();
+        for (own, other) in own.zip(others) {
+            for (own, other) in own.0.iter_mut().zip(other.0) {
+                *own += share * (*own - other);
+            }
+        }
+        self
+    }
+
     fn scaled_sums(&self, totals: &[Lanes]) -> Vec<f64> {
         Vec::from_iter(totals.iter().map(|total| self.scale * total.sum()))
     }
