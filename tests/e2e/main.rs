@@ -41,6 +41,7 @@ mod sharing;
 mod shells;
 mod slurm;
 mod stopping;
+mod table_files;
 mod tables;
 mod tolerance;
 mod training;
