@@ -8,6 +8,9 @@
 //!
 //! J does change, slowly in a wide network. So it is taken half way through a leap, and a leap is
 //! kept only if two of half its length end near it. Where no leap is, plain steps are taken.
+//!
+//! A *mode* is an eigenvector of K. With the eigenvalue λ, each step multiplies its part of r by
+//! 1 − hλ. A *pull* is a vector v, such as S r, that moves the weights by −Jᵀv.
 
 mod eigen;
 mod gains;
@@ -39,7 +42,7 @@ pub struct Leap<'a> {
     /// The next leap to try, and the plain steps to take if none succeeds.
     length: u64,
     pause: u64,
-    /// The steps so far.
+    /// The steps taken so far, plain or in leaps. No leap is longer.
     age: u64,
     state: State<'a>,
 }
@@ -94,7 +97,8 @@ impl<'a> Leap<'a> {
         // A mode that dies early in a leap gives the whole and its halves the same error, unseen.
         // In a leap no longer than the run so far, such a mode is dead from the start.
         let mut length = self.length.min(reach.steps).min(self.age);
-        // So does a mode that changes sign at each step. Its effect is of second order.
+        // A mode with hλ > 1 changes sign at each step. A leap misses the drift that this causes,
+        // which goes with the square of its residual.
         let swinging = from
             .spectrum
             .apply(|value| f64::from(h * value > 1.0), &residual);
@@ -173,8 +177,9 @@ impl<'a> Leap<'a> {
         }
         // The residual that this tangent gives to the start.
         let straight = difference(&difference(&tangent.outputs, &tangent.change), self.y);
-        // The tangent misses a parabola in time. It is the same at both ends, and in the middle
-        // half of (K − J·J₀ᵀ) times the first pull. Left out, it would keep fast modes' leaps short.
+        // The true residual differs from the tangent's by a parabola in time. That is `at_ends` at
+        // the start and the end, and half of `kernel_change` in the middle: (K − J·J₀ᵀ)·`half_pull`,
+        // with J₀ taken at the start. Without this correction, fast modes keep every leap short.
         let at_ends = difference(&residual, &straight);
         let kernel_change = sum(&spectrum.apply(|value| value, &half_pull), &tangent.change);
         let pull_of = |gain: fn(f64, u64) -> f64, residual: &[f64]| {
