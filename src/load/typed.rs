@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use respline_stage::{Cell, File};
+use respline_stage::{Cell, File, Many};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Unexpected, Visitor};
 
@@ -160,6 +160,10 @@ impl<'de> Deserializer<'de> for &Node {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, ParseError> {
+        // As an item, a column's name such as `2020` is text, and keeps its spelling.
+        if name == Many::SERDE_NAME && self.cell().is_ok() && !self.is_null() {
+            return visitor.visit_seq(SeqDeserializer::new([self].into_iter()));
+        }
         if name != File::SERDE_NAME {
             return visitor.visit_newtype_struct(self);
         }

@@ -116,6 +116,11 @@ impl TryFrom<f64> for Positive {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Many<T>(pub Vec<T>);
 
+impl Many<()> {
+    /// The name by which a deserialiser recognises this type.
+    pub const SERDE_NAME: &str = "respline-many";
+}
+
 impl<T> Default for Many<T> {
     fn default() -> Self {
         Self(Vec::new())
@@ -132,7 +137,7 @@ impl<T> Deref for Many<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(ManyVisitor(PhantomData))
+        deserializer.deserialize_newtype_struct(Many::SERDE_NAME, ManyVisitor(PhantomData))
     }
 }
 
@@ -154,6 +159,10 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ManyVisitor<T> {
     }
 
     visit_one!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, content: D) -> Result<Many<T>, D::Error> {
+        content.deserialize_any(self)
+    }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Many<T>, A::Error> {
         Vec::deserialize(SeqAccessDeserializer::new(items)).map(Many)
