@@ -62,10 +62,10 @@ const MISTAKES: &[(&str, &str, u32, &[&str])] = &[
         &["unknown port `refrence`", "`reference`?"],
     ),
     (
-        ", reference: spline",
+        "network: network, ",
         "",
         16,
-        &["`errors` needs the input `reference`"],
+        &["`errors` needs the input `network`"],
     ),
     (
         "reference: spline",

@@ -82,10 +82,6 @@ fn parquet_is_read_too() {
 fn bad_or_ambiguous_files_are_refused_with_the_row() {
     for (content, part) in [
         (
-            "x,y\n1,2\n\n3,4\n1,5\n",
-            "row 2 and row 5 both have x = 1, with different y: 2 and 5",
-        ),
-        (
             "title\nx,y\n1,2\n3,NaN\n",
             "row 4: `y` is `NaN`, which is not a finite number",
         ),

@@ -1,17 +1,23 @@
 //! The `errors` and `errors-2d` stages.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use respline_stage::{Context, Inputs, Outputs, Port, Stage, Table};
-use respline_univariate::{Data, Fit, Scatter};
+use respline_univariate::{Classes, Examples, Grid, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Measures a network against a reference curve and against the true function, on the data's grid.
+/// Scores a network on any dataset, and measures it against a `reference` curve on the data's grid.
 ///
-/// Table `errors`: `variational_error` (the largest gap to the reference), `variational_rms`, `validation_error`
-/// (the RMS gap to the true function, or if that is unknown to the held-out points), `roughness` (the total variation
-/// of the network's slope over the reference's), and the network's `train_loss`, `steps` and `status`. A diverged
-/// network's errors are empty. If the network has snapshots, table `trace` has the same for each `step`.
+/// Table `errors` has the network's `train_loss`, `steps` and `status`, and:
+///
+/// - `validation_error`: the RMS gap to the true function on the grid, or if that is unknown to the held-out points.
+/// - With a reference: `variational_error` (the largest gap to it), `variational_rms`, and for one input `roughness`
+///   (the total variation of the network's slope over the reference's).
+/// - For classes: `accuracy` on the held-out points, and `train_accuracy`.
+/// - For other data with held-out points: `r2`, the share of their variance that the network explains.
+///
+/// A diverged network's scores are empty. If a network with one output has snapshots, table `trace` has the measures on
+/// the grid for each `step`.
 ///
 /// Any fitted curve can stand in for `network`. It and `reference` must have been fitted to `data`.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -23,47 +29,59 @@ impl Stage for Errors {
     const PORTS: &'static [Port] = &[
         Port::one("data"),
         Port::one("network"),
-        Port::one("reference"),
+        Port::one("reference").optional(),
     ];
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let data = inputs.read("data", Data::read)?;
-        let network = inputs.read("network", |files| Fit::read(files, &data))?;
-        let reference = inputs.read("reference", |files| Fit::read(files, &data))?;
-        let optional = |name| inputs.read("network", |files| files.find_table(Some(name)));
-        let measure = |f: &[Option<f64>]| {
-            let roughness = turning(f)
-                .zip(turning(&reference.grid))
-                .filter(|(_, own)| *own > 0.0)
-                .map(|(f, own)| f / own);
-            distances(f, &reference.grid, &data.grid.y).with("roughness", [roughness])
+        let data = inputs.read("data", Examples::read)?;
+        let [at_points, on_grid] = inputs.read("network", |files| data.read_fit(files))?;
+        let grid = data.grid.as_ref().filter(|_| data.outputs() == 1);
+        let mut reference = None;
+        if inputs.has("reference") {
+            ensure!(
+                grid.is_some(),
+                "a `reference` needs data with a grid and one output"
+            );
+            let [_, on_grid] = inputs.read("reference", |files| data.read_fit(files))?;
+            reference = Some(on_grid);
+        }
+        let measure = |f: &[f64], grid: &Grid| {
+            let distances = distances(f, reference.as_deref(), grid);
+            match &reference {
+                Some(reference) if data.inputs == 1 => {
+                    distances.with("roughness", [roughness(f, reference)])
+                }
+                _ => distances,
+            }
         };
 
-        let mut errors = measure(&network.grid);
-        if data.grid.y.contains(&None) {
-            let held_out = |values: &[Option<f64>]| {
-                values
-                    .iter()
-                    .zip(&data.held_out)
-                    .filter(|(_, held_out)| **held_out)
-                    .map(|(value, _)| *value)
-                    .collect::<Vec<_>>()
-            };
-            let gaps = gaps(&held_out(&network.points), &held_out(&data.points.y))
-                .filter(|gaps| !gaps.is_empty());
+        let mut errors = grid.map_or(Table::new(), |grid| measure(&on_grid, grid));
+        if grid.is_none_or(|grid| grid.y.contains(&None)) {
+            let gaps = held_out_gaps(&data, &at_points);
             errors = errors.with("validation_error", [gaps.as_deref().map(rms)]);
         }
-        let outputs = with_summary(errors, inputs)?;
+        errors = with_summary(errors, inputs)?;
+        if let Some(classes) = &data.classes {
+            for (name, held_out) in [("accuracy", true), ("train_accuracy", false)] {
+                errors = errors.with(name, [accuracy(&data, classes, &at_points, held_out)]);
+            }
+        } else if data.held_out.contains(&true) {
+            errors = errors.with("r2", [explained(&data, &at_points)]);
+        }
+        let outputs = Outputs::new().table("errors", &errors)?;
 
-        let (Some(snapshots), Some(moments)) = (optional("snapshots")?, optional("trace")?) else {
+        let optional = |name| inputs.read("network", |files| files.find_table(Some(name)));
+        let (Some(grid), Some(snapshots), Some(moments)) =
+            (grid, optional("snapshots")?, optional("trace")?)
+        else {
             return Ok(outputs);
         };
         ensure!(
-            snapshots.len() == moments.len() * data.grid.x.len(),
+            snapshots.len() == moments.len() * grid.y.len(),
             "the network's snapshots do not match its trace"
         );
-        let snapshots = snapshots.optional_numbers("y")?;
-        let measured = Table::concat(snapshots.chunks(data.grid.x.len()).map(measure));
+        let snapshots = or_nan(&snapshots.optional_numbers("y")?);
+        let measured = Table::concat(snapshots.chunks(grid.y.len()).map(|f| measure(f, grid)));
         let columns = [("step", moments.column("step")?)]
             .into_iter()
             .chain(measured.columns())
@@ -81,38 +99,40 @@ pub struct Errors2d {}
 
 impl Stage for Errors2d {
     const KIND: &'static str = "errors-2d";
-    const PORTS: &'static [Port] = Errors::PORTS;
+    const PORTS: &'static [Port] = &[
+        Port::one("data"),
+        Port::one("network"),
+        Port::one("reference"),
+    ];
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let data = inputs.read("data", Scatter::read)?;
-        let [network, reference] =
-            ["network", "reference"].map(|port| inputs.read(port, |files| data.read_fit(files)));
-        let (network, reference) = (network?, reference?);
-        let gap = data
-            .grid
-            .with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
-        with_summary(distances(&network, &reference, &data.grid.y), inputs)?
+        let plane = inputs.read("data", Scatter::read)?.grid;
+        let data = inputs.read("data", Examples::read)?;
+        let grid = data.grid.as_ref().context("the data has no grid")?;
+        let [_, network] = inputs.read("network", |files| data.read_fit(files))?;
+        let [_, reference] = inputs.read("reference", |files| data.read_fit(files))?;
+        let errors = with_summary(distances(&network, Some(&reference), grid), inputs)?;
+        let gap = plane.with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
+        Outputs::new()
+            .table("errors", &errors)?
             .table("gap", &gap.table())
     }
 }
 
-fn distances(f: &[Option<f64>], reference: &[Option<f64>], truth: &[Option<f64>]) -> Table {
-    let variational = gaps(f, reference);
-    Table::row([
-        (
-            "variational_error",
-            variational.as_deref().map(largest).into(),
-        ),
-        ("variational_rms", variational.as_deref().map(rms).into()),
-        (
-            "validation_error",
-            gaps(f, truth).as_deref().map(rms).into(),
-        ),
-    ])
+fn distances(f: &[f64], reference: Option<&[f64]>, grid: &Grid) -> Table {
+    let mut table = Table::new();
+    if let Some(reference) = reference {
+        let gaps = gaps(f, reference);
+        table = table
+            .with("variational_error", [gaps.as_deref().map(largest)])
+            .with("variational_rms", [gaps.as_deref().map(rms)]);
+    }
+    let to_truth = gaps(f, &or_nan(&grid.y));
+    table.with("validation_error", [to_truth.as_deref().map(rms)])
 }
 
-/// The table `errors`, with how the network's training ended.
-fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Outputs> {
+/// Adds how the network's training ended.
+fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Table> {
     let summary = inputs.read("network", |files| files.find_table(Some("summary")))?;
     for name in ["train_loss", "steps", "status"] {
         let cells = summary
@@ -122,24 +142,74 @@ fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Outputs> {
         let first = cells.into_iter().flatten().next();
         errors = errors.with(name, [first]);
     }
-    Outputs::new().table("errors", &errors)
+    Ok(errors)
+}
+
+/// The held-out points' part of `values`, which has the same number of values for each point.
+fn held_out(data: &Examples, values: &[f64]) -> Vec<f64> {
+    let points = values
+        .chunks(values.len() / data.y.len())
+        .zip(&data.held_out);
+    let held_out = points.filter(|(_, held_out)| **held_out);
+    held_out.flat_map(|(point, _)| point).copied().collect()
+}
+
+fn held_out_gaps(data: &Examples, f: &[f64]) -> Option<Vec<f64>> {
+    gaps(&held_out(data, f), &held_out(data, &data.targets())).filter(|gaps| !gaps.is_empty())
+}
+
+/// R² = 1 − Σ(f − y)²/Σ(y − ȳ)², over the held-out points.
+fn explained(data: &Examples, f: &[f64]) -> Option<f64> {
+    let y = held_out(data, &data.y);
+    let mean = y.iter().sum::<f64>() / y.len() as f64;
+    let spread = rms(&Vec::from_iter(y.iter().map(|y| y - mean)));
+    let share = rms(&held_out_gaps(data, f)?) / spread;
+    y.iter()
+        .any(|other| *other != y[0])
+        .then_some(1.0 - share * share)
+}
+
+/// The share of the held-out points, or of the others, whose class `f` chooses.
+fn accuracy(data: &Examples, classes: &Classes, f: &[f64], held_out: bool) -> Option<f64> {
+    let (mut right, mut count) = (0_u32, 0_u32);
+    for (point, outputs) in f.chunks(data.outputs()).enumerate() {
+        if data.held_out[point] == held_out {
+            right += u32::from(classes.chosen(outputs)? == data.y[point]);
+            count += 1;
+        }
+    }
+    (count > 0).then(|| f64::from(right) / f64::from(count))
+}
+
+fn roughness(f: &[f64], reference: &[f64]) -> Option<f64> {
+    let own = turning(reference).filter(|own| *own > 0.0)?;
+    Some(turning(f)? / own)
 }
 
 /// Σ |second differences| on an even grid, without those that are rounding error.
-fn turning(f: &[Option<f64>]) -> Option<f64> {
-    let f: Vec<f64> = f.iter().copied().collect::<Option<_>>()?;
-    let noise = 1e-14 * largest(&f).max(1.0);
-    Some(
-        f.array_windows()
-            .map(|[a, b, c]| (a - 2.0 * b + c).abs())
-            .filter(|turn| *turn > noise)
-            .fold(0.0, |sum, turn| sum + turn),
-    )
+fn turning(f: &[f64]) -> Option<f64> {
+    let noise = 1e-14 * largest(f).max(1.0);
+    let turns = f.array_windows().map(|[a, b, c]| (a - 2.0 * b + c).abs());
+    let total = turns
+        .filter(|turn| *turn > noise)
+        .fold(0.0, |sum, turn| sum + turn);
+    is_known(f).then_some(total)
 }
 
 /// f − g, if both are known everywhere.
-fn gaps(f: &[Option<f64>], g: &[Option<f64>]) -> Option<Vec<f64>> {
-    f.iter().zip(g).map(|(&f, &g)| Some(f? - g?)).collect()
+fn gaps(f: &[f64], g: &[f64]) -> Option<Vec<f64>> {
+    (is_known(f) && is_known(g)).then(|| f.iter().zip(g).map(|(f, g)| f - g).collect())
+}
+
+fn is_known(values: &[f64]) -> bool {
+    !values.iter().any(|value| value.is_nan())
+}
+
+fn or_nan(values: &[Option<f64>]) -> Vec<f64> {
+    values
+        .iter()
+        .map(|value| value.unwrap_or(f64::NAN))
+        .collect()
 }
 
 fn largest(gaps: &[f64]) -> f64 {

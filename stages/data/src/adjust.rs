@@ -38,7 +38,10 @@ impl Stage for Adjust {
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let mut data = inputs.read("data", Data::read)?;
-        let (x, y) = data.training();
+        let (x, y) = match self.method {
+            Method::Kernel => data.to_interpolate()?,
+            Method::None | Method::LeastSquares => data.training(),
+        };
         let prior = Prior::read(self.init, inputs, &x)?;
         let (u, v) = match self.method {
             Method::None => (0.0, 0.0),

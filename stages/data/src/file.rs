@@ -1,114 +1,147 @@
 //! A user's own points, from a file or from another stage's table.
 
-use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Context, Decimal, File, Number, Reader, Table};
+use anyhow::{Result, anyhow, bail, ensure};
+use respline_stage::{Cell, Column, Context, Decimal, File, Number, Reader, Table};
 
 pub const MAX_POINTS: usize = 100_000;
 
 /// One point as given, and the row to blame.
-pub struct Point<const N: usize> {
+pub struct Point {
     pub row: usize,
-    pub values: [f64; N],
+    pub values: Vec<f64>,
+    /// Its class, or null.
+    pub label: Cell,
+}
+
+/// Which columns of a table make a point.
+pub struct Columns<'a> {
+    pub numbers: &'a [&'a str],
+    pub label: Option<&'a str>,
+    pub most_points: usize,
 }
 
 /// Points that were written in the pipeline.
-pub fn numbered<const N: usize>(points: impl Iterator<Item = [f64; N]>) -> Vec<Point<N>> {
-    (1..)
-        .zip(points)
-        .map(|(row, values)| Point { row, values })
-        .collect()
-}
-
-pub fn from_file<const N: usize>(
-    file: &File,
-    names: [&str; N],
-    decimal: Option<Decimal>,
-    context: &Context,
-) -> Result<Vec<Point<N>>> {
-    let reader = Reader {
-        decimal,
-        only_numbers: &names,
-        // One more than the limit shows that it is passed.
-        most_rows: Some(MAX_POINTS + 1),
-        ..Reader::default()
+pub fn numbered<const N: usize>(points: impl Iterator<Item = [f64; N]>) -> Vec<Point> {
+    let point = |(row, values): (usize, [f64; N])| Point {
+        row,
+        values: values.to_vec(),
+        label: Cell::Null,
     };
-    let reading = reader.read(context.file(file))?;
-    for warning in reading.warnings {
-        context.warn(format!("{}: {warning}", context.in_file(file)));
-    }
-    points(&reading.table, names, &reading.lines)
+    (1..).zip(points).map(point).collect()
 }
 
-pub fn from_table<const N: usize>(table: &Table, names: [&str; N]) -> Result<Vec<Point<N>>> {
-    points(table, names, &[])
-}
-
-/// `lines` has each row's line in its file, if that is known.
-fn points<const N: usize>(
-    table: &Table,
-    names: [&str; N],
-    lines: &[usize],
-) -> Result<Vec<Point<N>>> {
-    ensure!(
-        table.len() <= MAX_POINTS,
-        "there are more points than the limit of {MAX_POINTS}"
-    );
-    let columns = names.iter().map(|name| table.numeric(name));
-    let columns: Vec<_> = columns.collect::<Result<_>>()?;
-    let mut points = Vec::new();
-    for index in 0..table.len() {
-        if columns.iter().all(|column| column.cell(index).is_null()) {
-            continue;
+impl<'a> Columns<'a> {
+    pub fn of_numbers(numbers: &'a [&'a str]) -> Self {
+        Self {
+            numbers,
+            label: None,
+            most_points: MAX_POINTS,
         }
-        let row = lines.get(index).copied().unwrap_or(index + 1);
-        let mut values = [0.0; N];
-        for ((value, column), name) in values.iter_mut().zip(&columns).zip(names) {
-            let cell = column.cell(index);
-            *value = match column.number(index).map(Number::real) {
-                // Adding zero turns −0 into 0.
-                Some(number) if number.abs() <= 1e150 => number + 0.0,
-                Some(number) if number.is_finite() => {
-                    bail!("row {row}: `{name}` is `{cell}`, which is too large to square")
-                }
-                _ if cell.is_null() => bail!("row {row}: `{name}` is empty"),
-                _ => bail!("row {row}: `{name}` is `{cell}`, which is not a finite number"),
-            };
-        }
-        points.push(Point { row, values });
     }
-    Ok(points)
-}
 
-/// x and y by increasing x, with exact repeats counted once.
-pub fn sorted(mut points: Vec<Point<2>>, context: &Context) -> Result<(Vec<f64>, Vec<f64>)> {
-    points.sort_by(|a, b| a.values[0].total_cmp(&b.values[0]));
-    if let Some([a, b]) = points
-        .array_windows()
-        .find(|[a, b]| a.values[0] == b.values[0] && a.values[1] != b.values[1])
-    {
-        let [x, first, second] = [a.values[0], a.values[1], b.values[1]].map(Cell::from);
-        bail!(
-            "row {} and row {} both have x = {x}, with different y: {first} and {second}",
-            a.row,
-            b.row
+    pub fn of_file(
+        &self,
+        file: &File,
+        decimal: Option<Decimal>,
+        context: &Context,
+    ) -> Result<Vec<Point>> {
+        let reserve = |bytes| Ok(context.reserve(bytes)?);
+        let reader = Reader {
+            decimal,
+            only_numbers: if self.label.is_none() {
+                self.numbers
+            } else {
+                &[]
+            },
+            wants_lines: true,
+            // One more than the limit shows that it is passed.
+            most_rows: Some(self.most_points + 1),
+            reserve: Some(&reserve),
+            ..Reader::default()
+        };
+        let reading = reader.read(context.file(file))?;
+        for warning in reading.warnings {
+            context.warn(format!("{}: {warning}", context.in_file(file)));
+        }
+        self.points(&reading.table, &reading.lines)
+    }
+
+    pub fn of_table(&self, table: &Table) -> Result<Vec<Point>> {
+        self.points(table, &[])
+    }
+
+    /// `lines` has each row's line in its file, if that is known.
+    fn points(&self, table: &Table, lines: &[usize]) -> Result<Vec<Point>> {
+        ensure!(
+            table.len() <= self.most_points,
+            "there are more points than the limit of {}",
+            self.most_points
         );
+        let columns = self.numbers.iter().map(|name| table.numeric(name));
+        let columns: Vec<_> = columns.collect::<Result<_>>()?;
+        let labels = self.label.map(|name| table.column(name)).transpose()?;
+        let mut points = Vec::new();
+        for index in 0..table.len() {
+            if columns
+                .iter()
+                .chain(&labels)
+                .all(|column| column.cell(index).is_null())
+            {
+                continue;
+            }
+            let row = lines.get(index).copied().unwrap_or(index + 1);
+            let values = columns.iter().zip(self.numbers).map(|(column, name)| {
+                finite_number(column, index)
+                    .map_err(|fault| anyhow!("row {row}: `{name}` is {fault}"))
+            });
+            points.push(Point {
+                row,
+                values: values.collect::<Result<_>>()?,
+                label: labels.as_ref().map(|labels| labels.cell(index)).into(),
+            });
+        }
+        Ok(points)
     }
-    if let Some([a, b]) = points
-        .array_windows()
-        .find(|[a, b]| a.values[0] == b.values[0])
-    {
+}
+
+fn finite_number(column: &Column, index: usize) -> Result<f64, String> {
+    let cell = column.cell(index);
+    match column.number(index).map(Number::real) {
+        // Adding zero turns −0 into 0.
+        Some(number) if number.abs() <= 1e150 => Ok(number + 0.0),
+        Some(number) if number.is_finite() => {
+            Err(format!("`{cell}`, which is too large to square"))
+        }
+        _ if cell.is_null() => Err("empty".into()),
+        _ => Err(format!("`{cell}`, which is not a finite number")),
+    }
+}
+
+/// Sorts points of x and y by x. If they are a function's, exact repeats count once.
+pub fn sort(points: &mut Vec<Point>, context: &Context) {
+    points.sort_by(|a, b| a.values[0].total_cmp(&b.values[0]));
+    if conflict(points).is_some() {
+        return;
+    }
+    if let Some([a, b]) = points.array_windows().find(|[a, b]| a.values == b.values) {
         context.warn(format!(
             "row {} repeats row {}; a repeated point counts once",
             b.row, a.row
         ));
     }
-    points.dedup_by(|a, b| a.values[0] == b.values[0]);
-    match &points[..] {
+    points.dedup_by(|a, b| a.values == b.values);
+}
+
+/// Two of the sorted `points` that have the same x and different y.
+pub fn conflict(points: &[Point]) -> Option<&[Point; 2]> {
+    let mut pairs = points.array_windows();
+    pairs.find(|[a, b]| a.values[0] == b.values[0] && a.values != b.values)
+}
+
+pub fn ensure_two(points: &[Point]) -> Result<()> {
+    match points {
         [] => bail!("there are no points under the header; at least 2 are needed"),
         [only] => bail!("row {} is the only point; at least 2 are needed", only.row),
-        _ => Ok(points
-            .iter()
-            .map(|point| (point.values[0], point.values[1]))
-            .unzip()),
+        _ => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use respline_univariate::{Field, Scatter, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::file::{self, Point};
+use crate::file::{self, Columns, Point};
 use crate::spacing::evenly;
 
 const COLUMNS: [&str; 3] = ["x1", "x2", "y"];
@@ -97,18 +97,18 @@ impl Stage for Dataset2d {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let columns = Columns::of_numbers(&COLUMNS);
         let points = match (self.function, &self.file) {
             (Some(function), _) => checked(file::numbered(
                 self.scatter()
                     .into_iter()
                     .map(|x| [x[0], x[1], function.at(x)]),
             )),
-            (_, Some(file)) => file::from_file(file, COLUMNS, self.decimal, context)
+            (_, Some(file)) => columns
+                .of_file(file, self.decimal, context)
                 .and_then(checked)
                 .with_context(|| context.in_file(file)),
-            _ if inputs.has("table") => {
-                checked(file::from_table(&inputs.table("table")?, COLUMNS)?)
-            }
+            _ if inputs.has("table") => checked(columns.of_table(&inputs.table("table")?)?),
             _ => checked(file::numbered(self.rows.iter().copied())),
         }?;
         let side = evenly(-1.0, 1.0, self.grid.get());
@@ -154,13 +154,13 @@ fn distance(a: [f64; 2], b: [f64; 2]) -> f64 {
 }
 
 /// The points in order of x₁ and then x₂, if a surface can be fitted through them.
-fn checked(mut points: Vec<Point<3>>) -> Result<Field> {
+fn checked(mut points: Vec<Point>) -> Result<Field> {
     let (count, most) = (points.len(), Scatter::MAX_POINTS);
     ensure!(
         (3..=most).contains(&count),
         "there are {count} points; from 3 to {most} are needed"
     );
-    let place = |point: &Point<3>| [point.values[0], point.values[1]];
+    let place = |point: &Point| [point.values[0], point.values[1]];
     for (i, point) in points.iter().enumerate() {
         let [u, v] = place(point).map(Cell::from);
         ensure!(

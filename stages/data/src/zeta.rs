@@ -1,12 +1,12 @@
 //! The `zeta` stage.
 
-use anyhow::{Context as _, Result};
-use respline_stage::{Context, Decimal, File, Inputs, Invalid, Outputs, Port, Stage};
+use anyhow::{Context as _, Result, bail};
+use respline_stage::{Cell, Context, Decimal, File, Inputs, Invalid, Outputs, Port, Stage};
 use respline_univariate::Density;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::file;
+use crate::file::{self, Columns};
 
 /// A curvature penalty of your own, for the input `zeta` of `adjust`, `train`, `variational` and `infinite-width`. Units
 /// then start with w = ±1 and kinks of density ζ, so that a wide network minimises ∫ g″²/ζ. ζ is linear between its
@@ -57,11 +57,26 @@ impl Stage for Zeta {
 
 impl Zeta {
     fn density(&self, context: &Context) -> Result<Density> {
-        let points = match &self.file {
-            Some(file) => file::from_file(file, ["x", "zeta"], self.decimal, context)?,
+        let mut points = match &self.file {
+            Some(file) => {
+                Columns::of_numbers(&["x", "zeta"]).of_file(file, self.decimal, context)?
+            }
             None => file::numbered(self.rows.iter().copied()),
         };
-        let (x, values) = file::sorted(points, context)?;
+        file::sort(&mut points, context);
+        if let Some([a, b]) = file::conflict(&points) {
+            let [x, first, second] = [a.values[0], a.values[1], b.values[1]].map(Cell::from);
+            bail!(
+                "row {} and row {} both have x = {x}, with different ζ: {first} and {second}",
+                a.row,
+                b.row
+            );
+        }
+        file::ensure_two(&points)?;
+        let (x, values) = points
+            .iter()
+            .map(|point| (point.values[0], point.values[1]))
+            .unzip();
         Density::new(x, values)
     }
 }

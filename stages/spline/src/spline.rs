@@ -54,14 +54,16 @@ impl Stage for Spline {
 
     fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
-        let (x, y) = data.training();
         let outside = self.outside.unwrap_or(match self.boundary {
             Boundary::Natural => Outside::Linear,
             Boundary::NotAKnot => Outside::Cubic,
         });
-        let y = match self.smoothing {
-            Some(weight) => smoothed(&x, &y, weight)?,
-            None => y,
+        let (x, y) = match self.smoothing {
+            Some(weight) => {
+                let (x, y) = data.training();
+                smoothed(&x, &y, weight)?
+            }
+            None => data.to_interpolate()?,
         };
         let cubic = match self.degree {
             Some(Count(1)) => Cubic::straight(x, y),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{Context, Inputs, Invalid, Outputs, Port, Stage};
-use respline_univariate::{Data, Fit, Init, Prior, Variational};
+use respline_univariate::{Data, Examples, Fit, Init, Prior, Variational};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -34,13 +34,13 @@ impl Stage for Solution {
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
-        let (x, mut y) = data.training();
-        let prior = Prior::read(self.init, inputs, &x)?;
+        let prior = Prior::read(self.init, inputs, &data.to_interpolate()?.0)?;
         inputs.read("data", |files| prior.compare(files, "line", context))?;
         let mut start = [&data.grid, &data.points].map(|samples| vec![0.0; samples.x.len()]);
         if inputs.has("network") {
+            let examples = inputs.read("data", Examples::read)?;
             start = inputs.read("network", |files| {
-                Fit::read(files, &data)?;
+                examples.read_fit(files)?;
                 prior.compare(files, "summary", context)?;
                 Ok([
                     files.table(Some("grid"))?.numbers("start")?,
@@ -48,13 +48,11 @@ impl Stage for Solution {
                 ])
             })?;
         }
-        let at_training = start[1]
-            .iter()
-            .zip(&data.held_out)
-            .filter(|(_, held_out)| !**held_out);
-        y.iter_mut()
-            .zip(at_training)
-            .for_each(|(y, (start, _))| *y -= start);
+        let mut left = data.clone();
+        for (y, start) in left.points.y.iter_mut().zip(&start[1]) {
+            *y = y.map(|y| y - start);
+        }
+        let (x, y) = left.to_interpolate()?;
         let solution = Variational::solve(&prior, &x, &y)?;
         let mut fit = Fit::of(&data, |x| {
             x.iter()

@@ -1,12 +1,14 @@
-//! A dataset as the tables `points` and `grid`.
+//! A dataset with one input and one output, as the tables `points` and `grid`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use respline_stage::{Cell, Files, Outputs, Table};
+
+use crate::Examples;
 
 /// The output of `dataset` and of `adjust`.
 #[derive(Clone, Debug)]
 pub struct Data {
-    /// All the points, by increasing x.
+    /// All the points, in order of x.
     pub points: Samples,
     /// Which of them training must not see.
     pub held_out: Vec<bool>,
@@ -24,42 +26,57 @@ pub struct Samples {
     pub raw_y: Vec<Option<f64>>,
 }
 
+/// The column `role`.
+pub fn roles(held_out: &[bool]) -> impl Iterator<Item = &'static str> {
+    let role = |held_out: &bool| if *held_out { "test" } else { "train" };
+    held_out.iter().map(role)
+}
+
 impl Data {
     pub fn read(files: &dyn Files) -> Result<Self> {
-        let points = files
-            .find_table(Some("points"))?
-            .filter(|points| points.has("role"));
-        let points = points
-            .context("it is no dataset; pass a table of x and y through a `dataset` stage, as its input `table`")?;
-        let held_out = points
-            .cells("role")?
-            .iter()
-            .map(|role| role.text() != Some("train"))
-            .collect();
-        let data = Self {
-            points: Samples::read(&points)?,
-            held_out,
+        let examples = Examples::read(files)?;
+        ensure!(
+            examples.inputs == 1,
+            "it has {} inputs, and this stage takes one",
+            examples.inputs
+        );
+        ensure!(
+            examples.outputs() == 1,
+            "it has {} classes, and this stage takes two at most",
+            examples.outputs()
+        );
+        Ok(Self {
+            points: Samples::read(&files.table(Some("points"))?)?,
+            held_out: examples.held_out,
             grid: Samples::read(&files.table(Some("grid"))?)?,
-        };
-        ensure!(
-            data.points.y.iter().all(|y| y.is_some_and(f64::is_finite)),
-            "every point needs a finite y"
-        );
-        ensure!(
-            data.training().0.len() >= 2,
-            "at least 2 training points are needed"
-        );
-        Ok(data)
+        })
     }
 
     pub fn outputs(&self) -> Result<Outputs> {
-        let roles = self
-            .held_out
-            .iter()
-            .map(|&held_out| if held_out { "test" } else { "train" });
+        let points = self.points.table().with("role", roles(&self.held_out));
         Outputs::new()
-            .table("points", &self.points.table().with("role", roles))?
+            .table("points", &points)?
             .table("grid", &self.grid.table())
+    }
+
+    /// The training points' x and y, for a curve that must pass through them.
+    pub fn to_interpolate(&self) -> Result<(Vec<f64>, Vec<f64>)> {
+        let points = &self.points;
+        let mut kept = Vec::from_iter((0..points.x.len()).filter(|&i| !self.held_out[i]));
+        kept.dedup_by_key(|i| (points.x[*i], points.y[*i]));
+        if let Some(&[a, b]) = kept
+            .array_windows()
+            .find(|[a, b]| points.x[*a] == points.x[*b])
+        {
+            bail!(
+                "two training points have x = {}, with different y: {} and {}; no curve passes through both, but a `spline` with `smoothing` takes them",
+                Cell::from(points.raw_x[a]),
+                Cell::from(points.raw_y[a]),
+                Cell::from(points.raw_y[b]),
+            );
+        }
+        let point = |i: usize| Some((points.x[i], points.y[i]?));
+        Ok(kept.into_iter().filter_map(point).unzip())
     }
 
     /// The training points' x and y.
@@ -74,20 +91,15 @@ impl Data {
 
 impl Samples {
     fn read(table: &Table) -> Result<Self> {
-        let x = table.numbers("x")?;
-        ensure!(
-            x.iter().all(|x| x.is_finite()) && x.is_sorted_by(|a, b| a < b),
-            "x must be finite and increasing"
-        );
         Ok(Self {
-            x,
+            x: table.numbers("x")?,
             y: table.optional_numbers("y")?,
             raw_x: table.numbers("raw_x")?,
             raw_y: table.optional_numbers("raw_y")?,
         })
     }
 
-    fn table(&self) -> Table {
+    pub fn table(&self) -> Table {
         Table::new()
             .with("x", &self.x)
             .with("y", self.y.iter().copied().map(Cell::from))

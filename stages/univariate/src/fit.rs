@@ -1,7 +1,7 @@
-//! A fitted curve, whether a network or a spline, as the tables `grid` and `points`.
+//! A fitted curve as the tables `grid` and `points`.
 
-use anyhow::{Result, ensure};
-use respline_stage::{Files, Table};
+use anyhow::Result;
+use respline_stage::Table;
 
 use crate::{Data, Samples};
 
@@ -29,21 +29,6 @@ impl Fit {
             grid: vec![None; data.grid.x.len()],
             points: vec![None; data.points.x.len()],
         }
-    }
-
-    /// Reads a curve, which must have been fitted to `data`: comparing it with any other gives a meaningless number.
-    pub fn read(files: &dyn Files, data: &Data) -> Result<Self> {
-        let (grid, points) = (files.table(Some("grid"))?, files.table(Some("points"))?);
-        ensure!(
-            grid.numbers("x")? == data.grid.x
-                && points.numbers("x")? == data.points.x
-                && points.optional_numbers("target")? == data.points.y,
-            "it was fitted to other data than the input `data`; give both the same stage"
-        );
-        Ok(Self {
-            grid: grid.optional_numbers("y")?,
-            points: points.optional_numbers("y")?,
-        })
     }
 
     /// The tables `grid` and `points`.

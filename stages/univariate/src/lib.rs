@@ -1,9 +1,12 @@
-//! What the stages for regression in one or two dimensions share: the tables they hand
-//! to each other, the initialisation, and the curve that theory predicts from it.
+//! What the stages that fit data share: the tables they hand to each other, the initialisation,
+//! and for one input the curve that theory predicts from it.
 
 mod activation;
+mod classes;
 mod data;
+mod examples;
 mod fit;
+mod images;
 mod init;
 mod prior;
 mod quadrature;
@@ -15,8 +18,11 @@ mod tridiagonal;
 mod variational;
 
 pub use activation::{Activation, LEAK};
-pub use data::{Data, Samples};
+pub use classes::Classes;
+pub use data::{Data, Samples, roles};
+pub use examples::{Examples, Grid, numbered};
 pub use fit::Fit;
+pub use images::Images;
 pub use init::{Distribution, Init, OutputInit};
 pub use prior::{Density, Prior};
 pub use quadrature::legendre;

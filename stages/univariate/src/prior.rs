@@ -33,7 +33,7 @@ impl Prior {
         Invalid::when(both, "init", "give either `init` or the input `zeta`")
     }
 
-    /// For the increasing training points `x`.
+    /// For the sorted training points `x`.
     pub fn read(init: Init, inputs: &Inputs, x: &[f64]) -> Result<Self> {
         if !inputs.has(Self::PORT.name) {
             return Ok(Self::Independent(init));
@@ -43,7 +43,7 @@ impl Prior {
         let density = read().context("input `zeta`")?;
         if let Some([a, b]) = x
             .array_windows()
-            .find(|[a, b]| density.is_zero_between(*a, *b))
+            .find(|[a, b]| a < b && density.is_zero_between(*a, *b))
         {
             let [a, b] = [a, b].map(|x| Cell::from(x).rounded(4));
             bail!(

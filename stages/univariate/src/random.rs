@@ -25,6 +25,15 @@ impl Source {
         (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
+    /// The numbers below `count`, in a random order.
+    pub fn order(&mut self, count: usize) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..count);
+        for i in 0..count {
+            order.swap(i, i + (self.unit() * (count - i) as f64) as usize);
+        }
+        order
+    }
+
     pub fn sample(&mut self, from: Distribution) -> f64 {
         match from {
             Distribution::Uniform(Positive(a)) => a * (2.0 * self.unit() - 1.0),

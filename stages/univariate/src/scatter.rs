@@ -91,17 +91,4 @@ impl Scatter {
             .table("grid", &grid)?
             .table("points", &points.with("target", self.targets()))
     }
-
-    /// Reads such a surface on the grid. Comparing it with any other data would give a meaningless number.
-    pub fn read_fit(&self, files: &dyn Files) -> Result<Vec<Option<f64>>> {
-        let (grid, points) = (Field::read(files, "grid")?, Field::read(files, "points")?);
-        let same = grid.x == self.grid.x && points.x == self.points.x;
-        let same =
-            same && files.table(Some("points"))?.optional_numbers("target")? == self.points.y;
-        ensure!(
-            same,
-            "it was fitted to other data than the input `data`; give both the same stage"
-        );
-        Ok(grid.y)
-    }
 }

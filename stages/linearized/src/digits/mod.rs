@@ -8,10 +8,9 @@ mod source;
 
 pub use features::DigitFeatures;
 pub use network::DigitNetwork;
+use respline_univariate::Images;
 pub use source::Mnist;
 
-const SIDE: usize = 28;
-const PIXELS: usize = SIDE * SIDE;
-const CLASSES: usize = 10;
-/// The output of `mnist`.
-const FILE: &str = "digits.safetensors";
+const SIDE: usize = Images::SIDE;
+const PIXELS: usize = Images::PIXELS;
+const CLASSES: usize = Images::CLASSES;

@@ -1,11 +1,11 @@
 //! A seeded training set, and the scores of a model on it and on the test images.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use faer::{Mat, MatRef};
 use respline_stage::{Cell, Context, Count, Inputs, Invalid, Seed};
-use safetensors::SafeTensors;
+use respline_univariate::Images;
 
-use super::{CLASSES, FILE, PIXELS, SIDE};
+use super::{CLASSES, PIXELS, SIDE};
 use crate::draw::{Draw, Stream, rescale};
 use crate::params::{Amount, Size};
 
@@ -51,20 +51,9 @@ impl Recipe {
     }
 
     pub fn draw(&self, inputs: &Inputs) -> Result<Sample> {
-        let file = inputs.read("data", |files| {
-            files.read(FILE).context("it is no `mnist` stage")
-        })?;
-        let tensors = SafeTensors::deserialize(&file)?;
-        let set = |prefix: &str| -> Result<Vec<(&[u8], u8)>> {
-            let [images, labels] =
-                ["images", "labels"].map(|name| tensors.tensor(&format!("{prefix}{name}")));
-            let (images, labels) = (images?.data(), labels?.data());
-            let valid = images.len() == PIXELS * labels.len()
-                && labels.iter().all(|&label| usize::from(label) < CLASSES);
-            ensure!(valid, "the input `data` does not hold labelled digits");
-            Ok(images.chunks(PIXELS).zip(labels.iter().copied()).collect())
-        };
-        let (mut train, n) = (set("")?, self.samples.get());
+        let (images, tests) = inputs.read("data", Images::read)?;
+        let mut train = Vec::from_iter(images.iter());
+        let n = self.samples.get();
         ensure!(
             n <= train.len(),
             "`samples` is {n}, but the input has only {} images",
@@ -76,11 +65,7 @@ impl Recipe {
             train.swap(i, pick);
         }
         let rest = train.split_off(n);
-        let test = if tensors.names().contains(&"test_images") {
-            set("test_")?
-        } else {
-            rest
-        };
+        let test = tests.as_ref().map_or(rest, |tests| tests.iter().collect());
         ensure!(
             !test.is_empty(),
             "`samples` is {n}, which leaves no image to test on"

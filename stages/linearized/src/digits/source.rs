@@ -5,12 +5,13 @@ use std::io::read_to_string;
 use anyhow::{Context as _, Result, ensure};
 use flate2::read::GzDecoder;
 use respline_stage::{Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_univariate::Images;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CLASSES, FILE, PIXELS, SIDE, idx};
+use super::{CLASSES, PIXELS, SIDE, idx};
 
 /// See assets/NOTICE.md for its source and licence.
 const SUBSET: &[u8] = include_bytes!("../../assets/mnist_5k.csv.gz");
@@ -19,7 +20,8 @@ const SUBSET: &[u8] = include_bytes!("../../assets/mnist_5k.csv.gz");
 /// or not, of up to 300,000 images of 28×28 pixels.
 ///
 /// Table `counts` has each `digit`'s number of `images` and `test_images`. `digits.safetensors` has `images` and
-/// `labels`, and if they were given `test_images` and `test_labels`.
+/// `labels`, and if they were given `test_images` and `test_labels`. It can be the `data` of `errors`, which
+/// scores a model on the test images, or without any on every fifth image.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mnist {
@@ -115,7 +117,7 @@ impl Stage for Mnist {
         }
         Ok(Outputs::new()
             .table("counts", &counts)?
-            .file(FILE, safetensors::serialize(tensors, None)?))
+            .file(Images::FILE, safetensors::serialize(tensors, None)?))
     }
 }
 

@@ -67,7 +67,7 @@ impl Stage for InfiniteWidth {
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
-        let (x, y) = data.training();
+        let (x, y) = data.to_interpolate()?;
         ensure!(
             data.points.x.len() <= MAX_POINTS,
             "the data has more points than the limit of {MAX_POINTS}"

@@ -76,15 +76,35 @@ fn no_nearby_curve_does_better_than_the_smoothing_spline() {
     for count in 2..14 {
         let x = uneven(&mut random, count);
         let y = Vec::from_iter((0..count).map(|_| random.f64()));
-        assert_eq!(smoothed(&x, &y, 0.0).unwrap(), y);
+        assert_eq!(smoothed(&x, &y, 0.0).unwrap().1, y);
         for lambda in [1e-4, 0.03, 10.0] {
-            let best = smoothed(&x, &y, lambda).unwrap();
+            let best = smoothed(&x, &y, lambda).unwrap().1;
             for (point, shift) in (0..count).flat_map(|point| [(point, 1e-3), (point, -1e-3)]) {
                 let mut other = best.clone();
                 other[point] += shift;
                 assert!(objective(&x, &y, &other, lambda) > objective(&x, &y, &best, lambda));
             }
         }
+    }
+}
+
+#[test]
+fn every_point_at_a_repeated_x_counts_in_the_smoothing_spline() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let knots = uneven(&mut random, 6);
+    let knot_of = [0, 0, 0, 1, 2, 2, 3, 4, 4, 4, 4, 5];
+    let y = knot_of.map(|_| random.f64());
+    let lambda = 0.03;
+    let total = |values: &[f64]| {
+        let misses = knot_of.iter().zip(y).map(|(&k, y)| (y - values[k]).powi(2));
+        misses.sum::<f64>() + objective(&knots, values, values, lambda)
+    };
+    let (x, best) = smoothed(&knot_of.map(|k| knots[k]), &y, lambda).unwrap();
+    assert_eq!(x, knots);
+    for (knot, shift) in (0..6).flat_map(|knot| [(knot, 1e-3), (knot, -1e-3)]) {
+        let mut other = best.clone();
+        other[knot] += shift;
+        assert!(total(&other) > total(&best));
     }
 }
 

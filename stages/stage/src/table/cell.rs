@@ -31,6 +31,11 @@ impl Cell {
         self.is_null() || self.number().is_some_and(f64::is_nan)
     }
 
+    /// Whether it is text such as `NA`, which among numbers would be missing.
+    pub fn looks_missing(&self) -> bool {
+        self.text().is_some_and(super::number::marks_missing)
+    }
+
     pub fn flag(&self) -> Option<bool> {
         match *self {
             Self::Bool(flag) => Some(flag),

@@ -359,6 +359,27 @@ fn two_layers_agree_with_autograd_while_kinks_cross_points() {
 }
 
 #[test]
+fn points_may_share_an_x() {
+    for seed in 0..24 {
+        let model = [Model::Asi, Model::Shallow, Model::Deep][seed as usize % 3];
+        let mut problem = Problem::new(seed, 30, [9, 120][seed as usize / 12], model);
+        for x in &mut problem.x {
+            *x = (*x * 3.0).round() / 3.0;
+        }
+        let mut run = descent(&problem.x, &problem.y, 200);
+        let mut end = |kernel| {
+            run.kernel = kernel;
+            parameters(&run.from(&problem.start, 0.001).network)
+        };
+        let expected = end(Kernel::Candle);
+        assert!(gap(&end(Kernel::Dense), &expected) < 1e-9, "seed {seed}");
+        if model != Model::Deep {
+            assert!(gap(&end(Kernel::Grouped), &expected) < 1e-9, "seed {seed}");
+        }
+    }
+}
+
+#[test]
 fn threads_do_not_change_a_bit() {
     let problem = Problem::new(5, 10, 2700, Model::Asi);
     for (activation, optimizer) in [(Relu, Adam), (Gelu, Gd)] {

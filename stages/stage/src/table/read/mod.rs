@@ -42,6 +42,8 @@ pub struct Reader<'a> {
     pub only_numbers: &'a [&'a str],
     /// Columns of a text file that stay as they are written.
     pub as_text: &'a [String],
+    /// Whether to find [`Reading::lines`], which takes another pass.
+    pub wants_lines: bool,
     /// Stop after this many rows.
     pub most_rows: Option<usize>,
     /// Is asked for memory before it is taken.
@@ -52,7 +54,7 @@ pub struct Reader<'a> {
 #[derive(Default)]
 pub struct Reading {
     pub table: Table,
-    /// With `only_numbers`, the line of a text file that each row came from.
+    /// With `wants_lines`, the line of a text file that each row came from.
     pub lines: Vec<usize>,
     /// Titles and comments.
     pub skipped: Vec<String>,

@@ -52,10 +52,14 @@ pub fn read(text: &str, is_garbled: bool, reader: Reader) -> Result<Reading> {
         is_garbled,
         reader,
     };
-    match reader.only_numbers {
-        [] => sheet.read_all(),
-        names => sheet.read_numbers(names),
+    let mut reading = match reader.only_numbers {
+        [] => sheet.read_all()?,
+        names => sheet.read_numbers(names)?,
+    };
+    if reader.wants_lines {
+        reading.lines = sheet.lines().collect();
     }
+    Ok(reading)
 }
 
 impl Sheet<'_> {
@@ -132,7 +136,6 @@ impl Sheet<'_> {
             });
         let columns = locale::settle(candidates.collect(), self, &mut reading.warnings)?;
         reading.table = Table::of(names.iter().zip(columns));
-        reading.lines = self.lines().collect();
         Ok(reading)
     }
 

@@ -1,0 +1,67 @@
+//! Class labels, and the numbers that stand for them.
+
+use anyhow::Result;
+use respline_stage::{Cell, Files};
+
+/// The labels of a dataset, in order.
+///
+/// A class has a *code*, which stands in the column `y`. Two classes have the codes −1 and 1, which
+/// one output learns. More have 0, 1, 2 and so on, and an output each.
+#[derive(Clone, Debug)]
+pub struct Classes(pub Vec<Cell>);
+
+impl Classes {
+    /// The name of the dataset's table that lists them, in its column `class`.
+    pub const TABLE: &str = "classes";
+
+    pub(crate) fn read(files: &dyn Files) -> Result<Option<Self>> {
+        let table = files.find_table(Some(Self::TABLE))?;
+        table
+            .map(|table| table.cells("class").map(Self))
+            .transpose()
+    }
+
+    /// How many outputs a network needs for them.
+    pub fn outputs(&self) -> usize {
+        match self.0.len() {
+            2 => 1,
+            count => count,
+        }
+    }
+
+    pub fn code(&self, label: &Cell) -> Option<f64> {
+        let index = self.0.binary_search(label).ok()?;
+        Some(self.code_at(index))
+    }
+
+    /// The place of the class that has this code.
+    pub fn index(&self, code: f64) -> usize {
+        match self.outputs() {
+            1 => usize::from(code > 0.0),
+            _ => code as usize,
+        }
+    }
+
+    pub fn label(&self, code: f64) -> Cell {
+        self.0.get(self.index(code)).cloned().into()
+    }
+
+    /// The code of the class that a network's `outputs` choose. The first class wins a tie.
+    pub fn chosen(&self, outputs: &[f64]) -> Option<f64> {
+        let index = match outputs {
+            [only] => usize::from(*only > 0.0),
+            _ => (0..outputs.len())
+                .rev()
+                .max_by(|&a, &b| outputs[a].total_cmp(&outputs[b]))?,
+        };
+        let is_known = outputs.iter().all(|output| output.is_finite());
+        is_known.then(|| self.code_at(index))
+    }
+
+    fn code_at(&self, index: usize) -> f64 {
+        match self.outputs() {
+            1 => 2.0 * index as f64 - 1.0,
+            _ => index as f64,
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Datasets with several inputs, classes, held-out shares and repeated x.
+
+use crate::project::Project;
+
+fn dataset(content: &str, parameters: &str) -> Project {
+    let project = Project::new(&format!(
+        "stages:\n  data: {{uses: dataset, with: {{file: d.csv, {parameters}}}}}"
+    ));
+    project.write("d.csv", content);
+    project
+}
+
+/// Forty rows, of which 30 are of the `kind` a and 10 of b.
+fn forty_rows() -> String {
+    let row = |i: i32| format!("{i},{},{}\n", i * i, if i % 4 == 0 { "b" } else { "a" });
+    format!("u,v,kind\n{}", String::from_iter((0..40).map(row)))
+}
+
+#[test]
+fn each_input_is_mapped_by_itself_and_the_rows_keep_their_order() {
+    let project = dataset("Mass,2020,y\n4,30,1\n0,10,2\n1,50,3\n", "x: [mass, 2020]");
+    project.ok("run");
+    assert_eq!(
+        project.cells("data", &["x1", "x2", "raw_x2", "y"]),
+        "1.0/0.0/30.0/1.0 -1.0/-1.0/10.0/2.0 -0.5/1.0/50.0/3.0"
+    );
+    assert_eq!(
+        project.cells("data --output mapping", &["name", "centre", "unit"]),
+        "x1/2.0/2.0 x2/30.0/20.0 y/0.0/1.0"
+    );
+}
+
+#[test]
+fn standardizing_looks_at_the_training_points_alone() {
+    let project = dataset(
+        &forty_rows(),
+        "x: u, y: v, standardize: true, holdout: 0.25",
+    );
+    project.ok("run");
+    let mut rows = project.rows("data");
+    rows.retain(|row| row["role"] == "train");
+    assert_eq!(rows.len(), 30);
+    for name in ["x", "y"] {
+        let moment = |power| {
+            let values = rows.iter().map(|row| row[name].as_f64().unwrap());
+            values.map(|value| value.powi(power)).sum::<f64>() / 30.0
+        };
+        assert!(moment(1).abs() < 1e-12 && (moment(2) - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn each_class_gives_its_share_to_the_held_out_points() {
+    let project = dataset(
+        &forty_rows(),
+        "x: [u, v], y: kind, classes: true, holdout: 0.2",
+    );
+    project.ok("run");
+    assert_eq!(
+        project.cells("data --output classes", &["class", "y", "train", "test"]),
+        "a/-1.0/24/6 b/1.0/8/2"
+    );
+    let roles = project.cells("data", &["role"]);
+    project.edit("holdout", "seed: 1, holdout");
+    project.ok("run");
+    assert_ne!(project.cells("data", &["role"]), roles);
+}
+
+#[test]
+fn columns_that_cannot_be_learned_from_are_refused_with_the_cause() {
+    let labels = "x: u, y: kind, classes: true";
+    for (content, parameters, cause) in [
+        (
+            "u,v,y\n1,7,1\n2,7,2\n",
+            "x: [u, v]",
+            "`v` is 7 at every training point",
+        ),
+        (
+            "u,v,y\n1,red,1\n2,blue,2\n",
+            "x: [u, v]",
+            "row 2: `v` is `red`",
+        ),
+        (
+            "u,kind\n1,0\n2,0.5\n",
+            labels,
+            "row 3: `kind` is 0.5, which is no class",
+        ),
+        ("u,kind\n1,a\n2,\n3,b\n", labels, "row 3: `kind` is empty"),
+        ("Birds\nu,kind\n1,a\n\n2,\n3,b\n", labels, "row 5: `kind`"),
+        ("u,kind\n1,a\n2,a\n", labels, "at least 2 classes"),
+        (
+            &forty_rows(),
+            "x: u, y: v, classes: true",
+            "40 different values in 40 rows",
+        ),
+        ("x,y\n1,1\n2,2\n", "holdout: 0.5", "too few to hold out"),
+    ] {
+        dataset(content, parameters).exits(1, "run").says(cause);
+    }
+}
+
+#[test]
+fn labels_that_may_be_mistakes_are_warned_of() {
+    dataset("x,y\n1,Yes\n2,no\n3,yes\n4,NA\n", "classes: true")
+        .ok("run")
+        .says("row 3 is the only one whose `y` is `no`")
+        .says("`NA` counts as a class")
+        .says("`Yes` and `yes` count as two classes");
+}
+
+#[test]
+fn a_repeated_x_is_refused_only_by_stages_that_interpolate() {
+    let project = Project::new(
+        "stages:
+  data: {uses: dataset, with: {file: d.csv}}
+  smooth: {uses: spline, inputs: {data: data}, with: {smoothing: 0}}
+  network: {uses: train, inputs: {data: data}, with: {width: 200, stop: {max_steps: 2e4}}}
+  leaps: {uses: train, inputs: {data: data}, with: {width: 200, activation: tanh, backend: leap}}
+  spline: {uses: spline, inputs: {data: data}}
+  variational: {uses: variational, inputs: {data: data}}
+  adjust: {uses: adjust, inputs: {data: data}, with: {method: kernel}}
+  limit: {uses: infinite-width, inputs: {data: data}}",
+    );
+    project.write("d.csv", "x,y\n1,2\n3,4\n1,5\n1,2\n");
+    for stage in ["smooth", "network", "leaps"] {
+        project.ok(&format!("run {stage}"));
+        // Least squares ends on the mean at each x.
+        let rows = project.rows(&format!("{stage} --output points"));
+        assert_eq!(rows.len(), 4);
+        for (row, mean) in rows.iter().zip([3.0, 3.0, 3.0, 4.0]) {
+            assert!((row["y"].as_f64().unwrap() - mean).abs() < 1e-6, "{stage}");
+        }
+    }
+    for stage in ["spline", "variational", "adjust", "limit"] {
+        project
+            .exits(1, &format!("run {stage}"))
+            .says("two training points have x = 1, with different y: 2 and 5");
+    }
+}
+
+#[test]
+fn a_stage_for_one_input_says_that_it_got_several() {
+    let project = dataset("u,v,y\n1,2,3\n2,1,0\n", "x: [u, v]");
+    project.edit(
+        "stages:",
+        "stages:\n  fit: {uses: spline, inputs: {data: data}}",
+    );
+    project
+        .exits(1, "run")
+        .says("it has 2 inputs, and this stage takes one");
+}
