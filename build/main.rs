@@ -28,6 +28,14 @@ fn main() -> anyhow::Result<()> {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 
+    // A toolkit from conda or from a cluster's module is not where the loader looks.
+    if env::var_os("CARGO_FEATURE_CUDA").is_some() {
+        println!("cargo::rerun-if-env-changed=CUDA_HOME");
+        if let Ok(toolkit) = env::var("CUDA_HOME") {
+            println!("cargo::rustc-link-arg-bins=-Wl,-rpath,{toolkit}/lib:{toolkit}/lib64");
+        }
+    }
+
     let always = ["stages", "Cargo.toml", "Cargo.lock", "experiments"].map(PathBuf::from);
     for watched in always.iter().chain(&fingerprints.read) {
         println!("cargo::rerun-if-changed={}", watched.display());
