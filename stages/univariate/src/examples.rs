@@ -1,14 +1,12 @@
-//! Any dataset as inputs and targets, and a model's predictions on it as tables.
+//! Any dataset as inputs and targets, and a model's predictions on it.
 //!
 //! Lists of points are flat: all the numbers of the first point, then those of the second.
 //! A prediction that is unknown, as after a divergence, is NaN.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, Result, ensure};
 use respline_stage::{Cell, Files, Table};
 
-use crate::{Classes, Images, roles};
+use crate::{Classes, Images};
 
 /// Without test images, one image in this many is held out.
 const HELD_OUT_IMAGE: usize = 5;
@@ -17,18 +15,13 @@ const HELD_OUT_IMAGE: usize = 5;
 pub struct Examples {
     /// The number of inputs. With one, the points and the grid are in order of x.
     pub inputs: usize,
-    x: Coordinates,
+    /// Empty for images, whose pixels are too many to repeat in a table of predictions.
+    x: Vec<f64>,
     /// For each point, its y or the code of its class.
     pub y: Vec<f64>,
     pub held_out: Vec<bool>,
     pub classes: Option<Classes>,
     pub grid: Option<Grid>,
-}
-
-enum Coordinates {
-    Numbers(Vec<f64>),
-    /// They are too many to repeat in a table of predictions.
-    Pixels(Vec<u8>),
 }
 
 /// Where a fitted function is evaluated.
@@ -90,7 +83,7 @@ impl Examples {
         };
         Ok(Self {
             inputs,
-            x: Coordinates::Numbers(places(&points)?),
+            x: places(&points)?,
             held_out: held_out(&points)?,
             y,
             classes: Classes::read(files)?,
@@ -105,13 +98,12 @@ impl Examples {
             |index: usize| tests.is_none() && (index + 1).is_multiple_of(HELD_OUT_IMAGE);
         let mut held_out = Vec::from_iter((0..count).map(is_held_out));
         if let Some(tests) = tests {
-            images.pixels.extend(tests.pixels);
             images.labels.extend(tests.labels);
             held_out.resize(images.labels.len(), true);
         }
         Ok(Self {
             inputs: Images::PIXELS,
-            x: Coordinates::Pixels(images.pixels),
+            x: Vec::new(),
             y: images.labels.into_iter().map(f64::from).collect(),
             held_out,
             classes: Some(Classes((0..Images::CLASSES).map(Cell::from).collect())),
@@ -124,19 +116,8 @@ impl Examples {
         self.classes.as_ref().map_or(1, Classes::outputs)
     }
 
-    pub fn training_points(&self) -> usize {
+    fn training_points(&self) -> usize {
         self.held_out.iter().filter(|held_out| !**held_out).count()
-    }
-
-    /// The inputs of all the points. A pixel runs from 0 to 1.
-    pub fn x(&self) -> Cow<'_, [f64]> {
-        match &self.x {
-            Coordinates::Numbers(x) => x.into(),
-            Coordinates::Pixels(pixels) => pixels
-                .iter()
-                .map(|&pixel| f64::from(pixel) / 255.0)
-                .collect(),
-        }
     }
 
     /// The outputs that a model should give at all the points. More than two classes are one-hot.
@@ -149,46 +130,6 @@ impl Examples {
         self.y.iter().flat_map(one_hot).collect()
     }
 
-    /// The training points' part of `values`, which has the same number of values for each point.
-    pub fn for_training<'a>(&self, values: &'a [f64]) -> Cow<'a, [f64]> {
-        let each = values.len() / self.y.len();
-        if self.held_out.is_sorted() {
-            return values[..each * self.training_points()].into();
-        }
-        let points = values.chunks(each).zip(&self.held_out);
-        let training = points.filter(|(_, held_out)| !**held_out);
-        training.flat_map(|(point, _)| point).copied().collect()
-    }
-
-    /// A model's outputs `f` at the places `x`, and the class that they choose.
-    pub fn predictions(&self, x: &[f64], f: &[f64]) -> Table {
-        let mut table = Table::new();
-        if let Coordinates::Numbers(_) = self.x {
-            table = with_rows(table, "x", self.inputs, x);
-        }
-        table = with_rows(table, "y", self.outputs(), f);
-        let Some(classes) = &self.classes else {
-            return table;
-        };
-        let label = |outputs| classes.chosen(outputs).map(|code| classes.label(code));
-        table.with("class", f.chunks(self.outputs()).map(label))
-    }
-
-    /// The table `points` of a model with the outputs `f` there.
-    pub fn fitted_points(&self, f: &[f64]) -> Table {
-        let mut table = self.predictions(self.shown_x(), f).with("target", &self.y);
-        if let Some(classes) = &self.classes {
-            table = table.with(
-                "target_class",
-                self.y.iter().map(|&code| classes.label(code)),
-            );
-        }
-        match self.inputs {
-            1 => table,
-            _ => table.with("role", roles(&self.held_out)),
-        }
-    }
-
     /// A model's outputs at the points, and on the grid. It must have been fitted to this data:
     /// comparing it with any other gives a meaningless number.
     pub fn read_fit(&self, files: &dyn Files) -> Result<[Vec<f64>; 2]> {
@@ -198,7 +139,7 @@ impl Examples {
             x.is_empty() || rows(table, "x", self.inputs).is_ok_and(|theirs| theirs == x)
         };
         let is_same = rows(&points, "target", 1)? == self.y
-            && is_at(&points, self.shown_x())
+            && is_at(&points, &self.x)
             && (!points.has("role") || held_out(&points)? == self.held_out)
             && grid.is_some() == self.grid.is_some()
             && grid
@@ -213,13 +154,6 @@ impl Examples {
             rows(&points, "y", self.outputs())?,
             on_grid.transpose()?.unwrap_or_default(),
         ])
-    }
-
-    fn shown_x(&self) -> &[f64] {
-        match &self.x {
-            Coordinates::Numbers(x) => x,
-            Coordinates::Pixels(_) => &[],
-        }
     }
 }
 
@@ -244,12 +178,4 @@ fn rows(table: &Table, stem: &str, count: usize) -> Result<Vec<f64>> {
         }
     }
     Ok(values)
-}
-
-fn with_rows(mut table: Table, stem: &str, count: usize, values: &[f64]) -> Table {
-    for (index, name) in numbered(stem, count).iter().enumerate() {
-        let column = values.chunks(count).map(|row| row[index]);
-        table = table.with(name, column.map(|value| value.is_finite().then_some(value)));
-    }
-    table
 }
