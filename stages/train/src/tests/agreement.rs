@@ -3,75 +3,21 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use pulp::Arch;
-use respline_stage::{Context, Cores, Count, Positive};
+use respline_stage::Context;
 use respline_status::Status;
-use respline_univariate::Activation::{Elu, Gelu, LeakyRelu, Relu, Sigmoid, Tanh};
-use respline_univariate::{Activation, Distribution, Init, OutputInit, Prior, Source};
+use respline_univariate::Activation::{LeakyRelu, Relu, Sigmoid};
+use respline_univariate::Source;
 
+use super::problem::{Problem, every_setting};
 use super::{descent, gap, parameters};
 use crate::backend::Kernel;
-use crate::draw::{Architecture, InnerScale, Model};
+use crate::draw::Model;
 use crate::loss::Loss;
 use crate::network::{Network, Shallow, pattern};
-use crate::optimizer::Optimizer::{Adam, Gd, Momentum};
+use crate::optimizer::Optimizer::{Gd, Momentum};
 use crate::plane::Planar;
 use crate::predict::predict;
 use crate::schedule::Schedule;
-use crate::trace::Trace;
-
-struct Problem {
-    random: Source,
-    x: Vec<f64>,
-    y: Vec<f64>,
-    width: usize,
-    start: Network,
-}
-
-impl Problem {
-    fn new(seed: u64, points: usize, width: usize, model: Model) -> Self {
-        let mut random = Source::new(seed, 0);
-        // Cubing crowds the points near zero.
-        let mut x: Vec<f64> = (0..points)
-            .map(|_| 2.0 * random.unit() - 1.0)
-            .map(|t| 0.8 * t * t * t + 0.2 * t)
-            .collect();
-        x.sort_by(f64::total_cmp);
-        // Wide networks need large targets to move their kinks.
-        let y = x
-            .iter()
-            .map(|x| (width as f64).sqrt() * ((4.0 * x).sin() + random.unit()))
-            .collect();
-        let unit_normal = Distribution::Normal(Positive(1.0));
-        let init = if seed.is_multiple_of(3) {
-            Init {
-                w: unit_normal,
-                b: unit_normal,
-                // Half of these start with no output weights, and the others with large ones.
-                a: Some(OutputInit::Uniform((seed % 2 * 3) as f64)),
-            }
-        } else {
-            Init::default()
-        };
-        let start = Architecture {
-            model,
-            width,
-            layers: 2 + seed as usize % 2,
-            inner_scale: InnerScale::FanIn,
-        }
-        .draw(&Prior::Independent(init), init, seed);
-        Self {
-            random,
-            x,
-            y,
-            width,
-            start,
-        }
-    }
-
-    fn pick<T: Copy>(&mut self, from: &[T]) -> T {
-        from[(self.random.unit() * from.len() as f64) as usize]
-    }
-}
 
 fn units(network: &Network) -> &Shallow {
     let Network::Shallow(shallow) = network else {
@@ -261,32 +207,6 @@ fn a_kink_that_starts_on_a_point_has_pytorchs_gradient() {
     }
 }
 
-fn every_setting() -> impl Iterator<Item = (Problem, Activation, crate::optimizer::Optimizer)> {
-    let settings = [Model::Asi, Model::Shallow, Model::Deep]
-        .into_iter()
-        .flat_map(|model| {
-            [Relu, LeakyRelu, Elu, Gelu, Sigmoid, Tanh]
-                .into_iter()
-                .flat_map(move |activation| {
-                    [Gd, Momentum, Adam].map(|optimizer| (model, activation, optimizer))
-                })
-        });
-    (0..)
-        .zip(settings)
-        .map(|(seed, (model, activation, optimizer))| {
-            (
-                Problem::new(
-                    seed,
-                    [2, 10, 11, 37][seed as usize % 4],
-                    [3, 20, 43, 70, 5][seed as usize % 5],
-                    model,
-                ),
-                activation,
-                optimizer,
-            )
-        })
-}
-
 #[test]
 fn dense_agrees_with_autograd_in_every_setting() {
     for (problem, activation, optimizer) in every_setting() {
@@ -303,34 +223,6 @@ fn dense_agrees_with_autograd_in_every_setting() {
             "off by {error:e} with {activation:?}, {optimizer:?} and width {}",
             problem.width
         );
-    }
-}
-
-#[test]
-fn every_instruction_set_gives_the_same_bits() {
-    let mut others = vec![Arch::Scalar];
-    #[cfg(target_arch = "x86_64")]
-    others.extend(pulp::x86::V3::try_new().map(Arch::V3));
-    for (problem, activation, optimizer) in every_setting() {
-        let can_group = matches!(problem.start, Network::Shallow(_))
-            && activation.leak().is_some()
-            && optimizer != Adam;
-        for kernel in [Kernel::Dense]
-            .into_iter()
-            .chain(can_group.then_some(Kernel::Grouped))
-        {
-            let mut run = descent(&problem.x, &problem.y, 200);
-            (run.kernel, run.setup.activation, run.setup.optimizer) =
-                (kernel, activation, optimizer);
-            let native = run.from(&problem.start, 0.002);
-            for &arch in &others {
-                run.setup.arch = arch;
-                assert!(
-                    run.from(&problem.start, 0.002).network == native.network,
-                    "{arch:?}, {kernel:?}, {activation:?}, {optimizer:?}"
-                );
-            }
-        }
     }
 }
 
@@ -376,61 +268,6 @@ fn points_may_share_an_x() {
         if model != Model::Deep {
             assert!(gap(&end(Kernel::Grouped), &expected) < 1e-9, "seed {seed}");
         }
-    }
-}
-
-#[test]
-fn threads_do_not_change_a_bit() {
-    let problem = Problem::new(5, 10, 2700, Model::Asi);
-    for (activation, optimizer) in [(Relu, Adam), (Gelu, Gd)] {
-        let mut run = descent(&problem.x, &problem.y, 20);
-        (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
-        let alone = run.from(&problem.start, 1e-4).network;
-        for count in [2, 5] {
-            let context = Context::default().on(
-                Cores {
-                    count,
-                    ..Cores::default()
-                }
-                .into(),
-                1,
-                None,
-            );
-            assert!(run.run(&problem.start, 1e-4, &context).unwrap().network == alone);
-        }
-    }
-}
-
-#[test]
-fn a_trace_does_not_change_the_result() {
-    let problem = Problem::new(4, 10, 500, Model::Asi);
-    let mut run = descent(&problem.x, &problem.y, 2500);
-    run.kernel = Kernel::Grouped;
-    let plain = run.from(&problem.start, 0.001);
-    run.trace = Some(Trace {
-        every: Some(Count(1000)),
-        log: None,
-        predictions: true,
-    });
-    let traced = run.from(&problem.start, 0.001);
-    assert!(traced.network == plain.network);
-    assert_eq!(
-        traced
-            .moments
-            .iter()
-            .map(|moment| moment.step)
-            .collect::<Vec<_>>(),
-        [0, 1000, 2000, 2500]
-    );
-    for moment in traced.moments {
-        let loss = moment
-            .grid
-            .iter()
-            .zip(&problem.y)
-            .map(|(f, y)| (f - y).powi(2))
-            .sum::<f64>()
-            / 10.0;
-        assert!((loss - moment.loss).abs() < 1e-12);
     }
 }
 

@@ -1,6 +1,8 @@
 mod agreement;
+mod determinism;
 mod leaps;
 mod maths;
+mod problem;
 mod pytorch;
 mod rules;
 mod start;
