@@ -30,10 +30,14 @@ respline_check() {
 }
 
 set -o functrace
-# So does a pipe in the background, and `pipefail` must be on before that starts.
+# So does a pipe in the background, and `pipefail` must be on before that starts. Under `-c`, bash
+# forgets all but the last status of a job that ends before its `wait`. So it starts again, with
+# the script as a file.
 respline_wait=$'[;&|({\n] *wait +["$%-]'
-if [[ $BASH_EXECUTION_STRING = *wait* && $BASH_EXECUTION_STRING =~ $respline_wait ]]; then
-  set -o pipefail
+if [[ -z ${BASH_EXECUTION_STRING-} ]]; then
+  exec 9<&-
+elif [[ $BASH_EXECUTION_STRING = *wait* && $BASH_EXECUTION_STRING =~ $respline_wait ]]; then
+  exec "$BASH" -o pipefail /dev/fd/9 "$1" 9<<<"$BASH_EXECUTION_STRING"
 fi
 
 # A program that is asked to stop may print before it saves its work, and would die if `tee` had.
