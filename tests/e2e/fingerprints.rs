@@ -55,7 +55,7 @@ fn code_changes_its_own_crate_and_those_that_use_it() {
     );
     assert_eq!(
         changed_by("stages/train/src/backend/dense.rs", "= 4", "= 2"),
-        ["train"]
+        ["linearized", "train"]
     );
     let users = changed_by("stages/univariate/src/init.rs", "2.0", "3.0");
     assert!(users.contains(&"train".into()) && users.contains(&"data".into()));
@@ -193,7 +193,10 @@ fn a_dependencys_version_or_features_change_the_crates_that_use_it() {
         ),
         ["figure"]
     );
-    assert_eq!(changed_by("Cargo.toml", "\"x86-v4\"", ""), ["train"]);
+    assert_eq!(
+        changed_by("Cargo.toml", "\"x86-v4\"", ""),
+        ["linearized", "train"]
+    );
 }
 
 #[test]

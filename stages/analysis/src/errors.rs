@@ -2,18 +2,19 @@
 
 use anyhow::{Context as _, Result, ensure};
 use respline_stage::{Context, Inputs, Outputs, Port, Stage, Table};
-use respline_univariate::{Classes, Examples, Grid, Scatter};
+use respline_univariate::{Classes, Examples, Grid, Role, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Scores a network on any dataset, and measures it against a `reference` curve on the data's grid.
 ///
-/// Table `errors` has the network's `train_loss`, `steps` and `status`, and:
+/// Table `errors` has the network's `train_loss`, `steps`, `status` and `dead`, and:
 ///
 /// - `validation_error`: the RMS gap to the true function on the grid, or if that is unknown to the held-out points.
 /// - With a reference: `variational_error` (the largest gap to it), `variational_rms`, and for one input `roughness`
 ///   (the total variation of the network's slope over the reference's).
-/// - For classes: `accuracy` on the held-out points, and `train_accuracy`.
+/// - For classes: `accuracy` on the held-out points, and `train_accuracy`. `validation_error` then compares the outputs
+///   with the classes' codes, which says nothing of a network that was trained on `cross-entropy`.
 /// - For other data with held-out points: `r2`, the share of their variance that the network explains.
 ///
 /// A diverged network's scores are empty. If a network with one output has snapshots, table `trace` has the measures on
@@ -48,7 +49,7 @@ impl Stage for Errors {
         let measure = |f: &[f64], grid: &Grid| {
             let distances = distances(f, reference.as_deref(), grid);
             match &reference {
-                Some(reference) if data.inputs == 1 => {
+                Some(reference) if data.x.inputs() == 1 => {
                     distances.with("roughness", [roughness(f, reference)])
                 }
                 _ => distances,
@@ -134,33 +135,23 @@ fn distances(f: &[f64], reference: Option<&[f64]>, grid: &Grid) -> Table {
 /// Adds how the network's training ended.
 fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Table> {
     let summary = inputs.read("network", |files| files.find_table(Some("summary")))?;
-    for name in ["train_loss", "steps", "status"] {
-        let cells = summary
-            .as_ref()
-            .map(|summary| summary.cells(name))
-            .transpose()?;
+    for name in ["train_loss", "steps", "status", "dead"] {
+        let summary = summary.as_ref().filter(|summary| summary.has(name));
+        let cells = summary.map(|summary| summary.cells(name)).transpose()?;
         let first = cells.into_iter().flatten().next();
         errors = errors.with(name, [first]);
     }
     Ok(errors)
 }
 
-/// The held-out points' part of `values`, which has the same number of values for each point.
-fn held_out(data: &Examples, values: &[f64]) -> Vec<f64> {
-    let points = values
-        .chunks(values.len() / data.y.len())
-        .zip(&data.held_out);
-    let held_out = points.filter(|(_, held_out)| **held_out);
-    held_out.flat_map(|(point, _)| point).copied().collect()
-}
-
 fn held_out_gaps(data: &Examples, f: &[f64]) -> Option<Vec<f64>> {
-    gaps(&held_out(data, f), &held_out(data, &data.targets())).filter(|gaps| !gaps.is_empty())
+    let held_out = |values| data.part(Role::Test, values);
+    gaps(&held_out(f), &held_out(&data.targets())).filter(|gaps| !gaps.is_empty())
 }
 
 /// R² = 1 − Σ(f − y)²/Σ(y − ȳ)², over the held-out points.
 fn explained(data: &Examples, f: &[f64]) -> Option<f64> {
-    let y = held_out(data, &data.y);
+    let y = data.part(Role::Test, &data.y);
     let mean = y.iter().sum::<f64>() / y.len() as f64;
     let spread = rms(&Vec::from_iter(y.iter().map(|y| y - mean)));
     let share = rms(&held_out_gaps(data, f)?) / spread;

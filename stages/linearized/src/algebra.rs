@@ -6,6 +6,8 @@ use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_s
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use respline_stage::Cost;
+use respline_train::Layer;
+use respline_univariate::Points;
 
 /// Overwrites the lower triangle of a positive definite matrix with its Cholesky factor L.
 ///
@@ -80,6 +82,22 @@ pub fn map_products(a: MatRef<f64>, b: MatRef<f64>, function: impl Fn(f64) -> f6
             .for_each(|entry| *entry = function(*entry));
     }
     products
+}
+
+/// The entries of `matrix`, one column after another.
+pub fn by_column(matrix: MatRef<f64>) -> Vec<f64> {
+    let columns = matrix.col_iter();
+    columns.flat_map(|column| column.iter().copied()).collect()
+}
+
+/// The columns of `matrix`, as a network takes them.
+pub fn as_points(matrix: MatRef<f64>) -> Points {
+    Points::new(matrix.nrows(), by_column(matrix))
+}
+
+/// A layer with no biases, and a column of `weights` for each of its outputs.
+pub fn as_layer(weights: MatRef<f64>) -> Layer {
+    Layer::new(weights.nrows(), by_column(weights), Vec::new())
 }
 
 /// The cost of a task that takes this many operations of matrix arithmetic and holds this many numbers.

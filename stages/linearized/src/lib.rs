@@ -2,7 +2,6 @@
 //!
 //! faer is built without its thread pool, so no result depends on the number of threads.
 
-mod activation;
 mod algebra;
 mod approximation;
 mod digits;

@@ -2,13 +2,13 @@
 
 use anyhow::{Result, anyhow};
 use faer::Col;
-use respline_stage::{Cell, Context, Cost, Inputs, Outputs, Port, Rows, Seed, Stage};
+use respline_stage::{Amount, Cell, Context, Cost, Inputs, Outputs, Port, Rows, Seed, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::algebra;
 use crate::draw::{Draw, Stream};
-use crate::params::{Amount, Size, Sweep, one};
+use crate::params::{Size, Sweep, one};
 
 /// One draw of minimum-norm least squares, for y = β·x + noise with standard normal x.
 ///

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use faer::{Col, Mat};
 use respline_stage::{
-    Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage, Table,
+    Amount, Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed,
+    Stage, Table,
 };
 use respline_status::Status;
 use schemars::JsonSchema;
@@ -12,7 +13,7 @@ use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 use crate::algebra;
 use crate::draw::{Draw, Stream};
-use crate::params::{Amount, Size};
+use crate::params::Size;
 
 const MAX_STEPS: f64 = 1e10;
 /// Bins of the histogram, over four standard deviations of the limit on each side.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use respline_stage::{Count, Positive};
+use respline_stage::{Amount, Count, Positive};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
@@ -16,24 +16,6 @@ const MAX_VALUES: usize = 10_000;
 pub type Size = Count<1, 1_000_000>;
 /// Below 5, the Gegenbauer series of an activation with a kink converges too slowly.
 pub type Dimension = Count<5, 1_000_000>;
-
-/// A number from 0 to 10¹².
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
-#[schemars(inline, description = "", extend("minimum" = 0))]
-pub struct Amount(pub f64);
-
-impl TryFrom<f64> for Amount {
-    type Error = String;
-
-    fn try_from(value: f64) -> Result<Self, String> {
-        if (0.0..=1e12).contains(&value) {
-            Ok(Self(value))
-        } else {
-            Err(format!("must be from 0 to 1e12, not {value}"))
-        }
-    }
-}
 
 pub fn one() -> Amount {
     Amount(1.0)

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
+use respline_univariate::Activation;
 use respline_univariate::legendre;
 
-use crate::activation::Activation;
 use crate::series::recurrence;
 
 /// The highest degree of an expansion.

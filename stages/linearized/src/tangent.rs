@@ -1,14 +1,15 @@
 //! The `linearization` stage.
 
 use anyhow::Result;
-use faer::{Col, Mat, MatRef};
+use faer::{Col, ColRef, Mat, MatRef};
 use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Rows, Seed, Stage};
 use respline_status::Status;
+use respline_train::{Descent, Form, Model, Network, Outcome, Precision, Setup, Stop, predict};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::activation::Activation;
-use crate::algebra;
+use crate::algebra::{self, as_layer, as_points};
 use crate::draw::{Draw, Stream};
 use crate::params::Size;
 
@@ -76,66 +77,52 @@ impl Stage for Linearization {
         let [width, d, n, tests] =
             [self.width.0, self.d.0, self.samples.0, self.test_samples.0].map(|size| size as f64);
         let values = width * (n * self.steps.0 as f64 + (n + tests) * self.moments.0 as f64);
+        let recorded = tests * self.moments.0.min(self.steps.0) as f64;
         algebra::cost(
             values * (1000.0 + 4.0 * d),
-            (n + tests) * (4.0 * width + 3.0 * n + d) + 4.0 * width * d,
+            (n + tests) * (4.0 * width + 3.0 * n + d) + 6.0 * width * d + recorded,
         )
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let (n, steps, (x, y), start) = (
-            self.samples.get(),
-            self.steps.0,
-            self.points(),
-            self.start(),
-        );
-        let (train_x, train_y) = (x.subcols(0, n), y.subrows(0, n));
+        let n = self.samples.get();
+        let (x, y) = self.points();
+        let start = self.start();
+        let outcome = self.train(&start, x.as_ref(), &y, context)?;
         let first = start.forward(x.as_ref());
         let kernel = first.tangent_kernel(x.as_ref(), n);
-        // The linear model's outputs are the first ones plus Kα.
-        let (mut network, mut alpha) = (start.clone(), Col::<f64>::zeros(n));
+        let first_residual = y.get(..n) - first.f.get(..n);
+        let limit = 1e3 * first_residual.norm_l2();
         let pull = 2.0 * self.lr.0 / n as f64;
-        let limit = 1e3 * (first.f.subrows(0, n) - train_y).norm_l2();
-        let moment =
-            |i: u64| libm::pow(steps as f64, i as f64 / self.moments.0 as f64).round() as u64;
-        let moments: Vec<u64> = [0]
-            .into_iter()
-            .chain((1..=self.moments.0).map(moment))
-            .collect();
-        let (mut trace, mut status) = (Rows::new(), Status::MaxSteps);
-        for step in 0..=steps {
+        // The linear model's outputs are the first ones plus Kα.
+        let mut alpha = Col::<f64>::zeros(n);
+        let mut moments = outcome.moments.iter().peekable();
+        let mut trace = Rows::new();
+        let mut status = Status::MaxSteps;
+        for step in 0..=outcome.steps {
             context.proceed()?;
-            context.set_progress(step as f64 / steps as f64);
-            let pass = network.forward(train_x);
-            let residual = train_y - &pass.f;
-            let linear_residual = train_y - first.f.subrows(0, n) - kernel.subrows(0, n) * &alpha;
-            if ![&residual, &linear_residual]
-                .iter()
-                .all(|residual| residual.norm_l2() <= limit)
-            {
+            let linear_residual = &first_residual - kernel.subrows(0, n) * &alpha;
+            let is_linear_stable = linear_residual.norm_l2() <= limit;
+            if !is_linear_stable || (step == outcome.steps && outcome.status == Status::Diverged) {
                 trace.push([("step", step.into())]);
                 status = Status::Diverged;
                 break;
             }
-            if moments.binary_search(&step).is_ok() {
-                let (own, linear) = (
-                    network.forward(x.get(.., n..)).f,
-                    first.f.get(n..) + kernel.get(n.., ..) * &alpha,
-                );
-                let moved = (&network.w - &start.w).squared_norm_l2()
-                    + (&network.a - &start.a).squared_norm_l2();
+            if let Some(moment) = moments.next_if(|moment| moment.step == step) {
+                let movement = moment.values[0];
+                let own = ColRef::from_slice(&moment.values[1..]);
+                let linear = first.f.get(n..) + kernel.get(n.., ..) * &alpha;
                 let values = [
-                    mean_square(&residual),
-                    mean_square(&(&own - y.get(n..))),
+                    moment.loss,
+                    mean_square(&(own - y.get(n..))),
                     mean_square(&linear_residual),
                     mean_square(&(&linear - y.get(n..))),
                     mean_square(&(own - linear)).sqrt(),
-                    (moved / (self.width.0 * (self.d.0 + 1)) as f64).sqrt(),
+                    movement,
                 ];
                 let cells = MEASURES.into_iter().zip(values.map(Into::into));
                 trace.push([("step", step.into())].into_iter().chain(cells));
             }
-            network.descend(&pass, train_x, &(residual * pull));
             alpha += linear_residual * pull;
         }
         let trace = trace.finish();
@@ -147,6 +134,37 @@ impl Stage for Linearization {
 }
 
 impl Linearization {
+    /// Each moment's values are the RMS change of a weight, and then the outputs at the test points.
+    fn train(
+        &self,
+        start: &Start,
+        x: MatRef<f64>,
+        y: &Col<f64>,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let n = self.samples.get();
+        let start = start.network();
+        let tests = as_points(x.get(.., n..));
+        let measure = |network: &Network| {
+            let pairs = network.parameters().zip(start.parameters());
+            let moves = Col::from_iter(pairs.map(|(now, before)| now - before));
+            let outputs = predict(network, &tests, Precision::F64, context)?;
+            Ok([vec![mean_square(&moves).sqrt()], outputs].concat())
+        };
+        let moment = |i: u64| libm::pow(self.steps.0 as f64, i as f64 / self.moments.0 as f64);
+        let mut traced = vec![0];
+        traced.extend((1..=self.moments.0).map(|i| moment(i).round() as u64));
+        traced.dedup();
+        let x = as_points(x.get(.., ..n));
+        let y = Vec::from_iter(y.get(..n).iter().copied());
+        let descent = Descent {
+            traced,
+            measure: Some(&measure),
+            ..Descent::new(Setup::new(&x, &y), self.lr.0, Stop::after(self.steps.0))
+        };
+        descent.run(&start, context)
+    }
+
     /// The training points and then the test points, with their labels.
     pub(crate) fn points(&self) -> (Mat<f64>, Col<f64>) {
         let (d, count) = (
@@ -160,9 +178,9 @@ impl Linearization {
         (x, y)
     }
 
-    pub(crate) fn start(&self) -> Network {
+    pub(crate) fn start(&self) -> Start {
         let mut signs = Draw::new(self.seed, Stream::OutputWeights);
-        Network {
+        Start {
             activation: self.activation,
             w: Draw::new(self.seed, Stream::Weights).gaussian(self.d.get(), self.width.get(), 1.0),
             a: Col::from_iter((0..self.width.0).map(|_| signs.normal().signum())),
@@ -174,8 +192,8 @@ fn mean_square(values: &Col<f64>) -> f64 {
     values.squared_norm_l2() / values.nrows() as f64
 }
 
-#[derive(Clone)]
-pub(crate) struct Network {
+/// The weights about which the network is expanded.
+pub(crate) struct Start {
     activation: Activation,
     pub w: Mat<f64>,
     pub a: Col<f64>,
@@ -188,7 +206,16 @@ struct Pass {
     f: Col<f64>,
 }
 
-impl Network {
+impl Start {
+    fn network(&self) -> Network {
+        let form = Form {
+            scale: 1.0 / (self.a.nrows() as f64).sqrt(),
+            ..Form::new(Model::Shallow, self.activation)
+        };
+        let layers = vec![as_layer(self.w.as_ref()), as_layer(self.a.as_mat())];
+        Network::new(form, layers)
+    }
+
     fn forward(&self, x: MatRef<f64>) -> Pass {
         let scale = 1.0 / (self.a.nrows() as f64).sqrt();
         let (mut by_a, mut by_w) = (
@@ -210,12 +237,6 @@ impl Network {
             by_a,
             by_w,
         }
-    }
-
-    /// Adds Σ pullᵢ∇f(xᵢ) to the weights.
-    fn descend(&mut self, pass: &Pass, x: MatRef<f64>, pull: &Col<f64>) {
-        self.w += x * pull.as_diagonal() * &pass.by_w;
-        self.a += pass.by_a.transpose() * pull;
     }
 }
 

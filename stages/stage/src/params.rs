@@ -112,6 +112,24 @@ impl TryFrom<f64> for Positive {
     }
 }
 
+/// A number from 0 to 10¹².
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(inline, description = "", extend("minimum" = 0))]
+pub struct Amount(pub f64);
+
+impl TryFrom<f64> for Amount {
+    type Error = String;
+
+    fn try_from(value: f64) -> Result<Self, String> {
+        if (0.0..=1e12).contains(&value) {
+            Ok(Self(value))
+        } else {
+            Err(format!("must be from 0 to 1e12, not {value}"))
+        }
+    }
+}
+
 /// A list that may be written as its one scalar item.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Many<T>(pub Vec<T>);

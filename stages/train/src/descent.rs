@@ -1,142 +1,107 @@
-//! The training loop, which is the same for every backend.
+//! A training run: what it is to do, and what comes of it.
 
 use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 use respline_stage::Context;
 use respline_status::Status;
 
-use crate::backend::{self, Dense, Kernel, Leap, Setup};
-use crate::loss::Loss;
+use crate::backend::{Route, Setup};
+use crate::batches::Batching;
+use crate::checkpoint::{Checkpoint, Saving};
 use crate::network::Network;
-use crate::predict::predict;
-use crate::schedule::{Plateau, Rates, Schedule};
-use crate::stop::{Stop, StopRules};
-use crate::trace::{Moment, Trace};
+use crate::run::Run;
+use crate::schedule::Pace;
+use crate::stop::Stop;
+use crate::trace::Moment;
 
-/// Everything about a training run but its start and its rate.
+/// Everything about a training run but its starting network.
 pub struct Descent<'a> {
-    pub kernel: Kernel,
     pub setup: Setup<'a>,
-    pub y: &'a [f64],
-    pub loss: Loss,
-    pub delta: f64,
-    pub schedule: Schedule,
-    pub schedule_every: u64,
-    pub plateau: Plateau,
+    pub batching: Option<Batching>,
+    pub pace: Pace,
     pub stop: Stop,
-    pub trace: Option<Trace>,
-    /// Where a trace records predictions.
-    pub grid: &'a [f64],
-    /// Steps between looks at the context.
-    pub poll_every: u64,
+    /// How often a diverged run may start again at half the rate.
+    pub max_halvings: u64,
+    /// The steps to record, increasing. If there are any, the last step is recorded too.
+    pub traced: Vec<u64>,
+    /// What is recorded of the network at those steps.
+    pub measure: Option<Measure<'a>>,
 }
 
+pub type Measure<'a> = &'a (dyn Fn(&Network) -> Result<Vec<f64>> + Sync);
+
+#[derive(Debug, PartialEq)]
 pub struct Outcome {
     pub network: Network,
     pub status: Status,
     pub steps: u64,
     pub start_loss: f64,
     pub loss: f64,
+    /// The first rate of the last try.
+    pub rate: f64,
+    pub halvings: u64,
     pub moments: Vec<Moment>,
 }
 
-impl Descent<'_> {
-    pub fn run(&self, start: &Network, rate: f64, context: &Context) -> Result<Outcome> {
-        let threads = match start {
-            Network::Shallow(shallow) if self.kernel == Kernel::Dense => {
-                Dense::useful_threads(shallow.units.len())
-            }
-            _ => 1,
-        };
-        match threads.min(context.cores()) {
-            1 => self.descend(start, rate, context),
+impl<'a> Descent<'a> {
+    /// Full-batch descent at a constant rate, with nothing recorded.
+    pub fn new(setup: Setup<'a>, rate: f64, stop: Stop) -> Self {
+        Self {
+            setup,
+            batching: None,
+            pace: Pace::constant(rate),
+            stop,
+            max_halvings: 0,
+            traced: Vec::new(),
+            measure: None,
+        }
+    }
+
+    /// It goes on from the task's checkpoint, if there is one.
+    pub fn run(&self, start: &Network, context: &Context) -> Result<Outcome> {
+        let folder = context.checkpoint()?;
+        let checkpoint = folder.map(|folder| Checkpoint::new(folder, Saving::default()));
+        self.run_with(start, checkpoint, context)
+    }
+
+    pub(crate) fn run_with(
+        &self,
+        start: &Network,
+        checkpoint: Option<Checkpoint>,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let tries = || self.try_until_stable(start, checkpoint, context);
+        match self.useful_threads(start)?.min(context.cores()) {
+            1 => tries(),
             // The whole loop runs inside the pool, whose threads then stay awake from step to step.
             threads => ThreadPoolBuilder::new()
                 .num_threads(threads)
                 .build()?
-                .install(|| self.descend(start, rate, context)),
+                .install(tries),
         }
     }
 
-    fn descend(&self, start: &Network, mut rate: f64, context: &Context) -> Result<Outcome> {
-        let mut backend = match (self.kernel, start) {
-            // It alone needs the targets.
-            (Kernel::Leap(tolerance), Network::Shallow(shallow)) => {
-                Box::new(Leap::new(shallow, self.setup, self.y, self.grid, tolerance))
-            }
-            _ => backend::start(self.kernel, start, self.setup)?,
-        };
-        let can_leap = matches!(self.kernel, Kernel::Leap(_));
-        let mut gradient = vec![0.0; self.y.len()];
-        let start_loss = self
-            .loss
-            .evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
-        let mut rules = StopRules::new(self.stop, start_loss);
-        let mut rates = Rates::new(self.schedule, self.plateau, rate);
-        let traced = self
-            .trace
-            .map_or(Vec::new(), |trace| trace.steps(self.stop.max_steps.0));
-        let mut moments = Vec::new();
-        let (mut steps, mut loss, mut next_poll) = (0, start_loss, 0);
-        let (mut updates, mut next_update) = (0, 0);
+    pub(crate) fn useful_threads(&self, network: &Network) -> Result<usize> {
+        let points = self.batching.map_or(self.setup.x.count(), |it| it.size);
+        Ok(Route::of(self, network)?.useful_threads(network, points))
+    }
+
+    fn try_until_stable(
+        &self,
+        start: &Network,
+        mut checkpoint: Option<Checkpoint>,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let mut run = Run::new(self, start, self.pace.rate, 0)?;
+        if let Some(checkpoint) = &checkpoint {
+            checkpoint.restore(|tape| run.keep(tape), context)?;
+        }
         loop {
-            let verdict = rules.verdict(steps, loss);
-            if let Some(trace) = &self.trace
-                && verdict.map_or(traced.get(moments.len()) == Some(&steps), |status| {
-                    status != Status::Diverged
-                })
-            {
-                let grid = match trace.predictions {
-                    true => predict(
-                        &backend.network()?,
-                        self.setup.activation,
-                        self.grid,
-                        context,
-                    )?,
-                    false => Vec::new(),
-                };
-                moments.push(Moment {
-                    step: steps,
-                    loss,
-                    rate,
-                    grid,
-                });
+            let outcome = run.finish(checkpoint.as_mut(), context)?;
+            if outcome.status != Status::Diverged || outcome.halvings == self.max_halvings {
+                return Ok(outcome);
             }
-            if let Some(status) = verdict {
-                return Ok(Outcome {
-                    network: backend.network()?,
-                    status,
-                    steps,
-                    start_loss,
-                    loss,
-                    moments,
-                });
-            }
-            if steps >= next_poll {
-                context.proceed()?;
-                context.set_progress(rules.progress(steps, loss));
-                backend.spread(context.threads());
-                next_poll = steps + self.poll_every;
-            }
-            if steps >= next_update {
-                rate = rates.next(updates, loss);
-                updates += 1;
-                next_update += self.schedule_every;
-            }
-            let leap = can_leap.then(|| {
-                let reach = rules.reach(steps, traced.get(moments.len()).copied());
-                backend.leap(rate, reach)
-            });
-            match leap.flatten() {
-                Some(length) => steps += length,
-                None => {
-                    backend.step(&gradient, rate)?;
-                    steps += 1;
-                }
-            }
-            loss = self
-                .loss
-                .evaluate(self.delta, backend.outputs(), self.y, &mut gradient);
+            run = Run::new(self, start, outcome.rate / 2.0, outcome.halvings + 1)?;
         }
     }
 }

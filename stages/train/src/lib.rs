@@ -1,14 +1,20 @@
-//! Full-batch training of networks with one or two inputs, following PyTorch's conventions.
+//! The trainer, which follows PyTorch's conventions, and the stages `train` and `train-2d`.
+//!
+//! A [`Descent`] takes a [`Network`] to an [`Outcome`]. Other crates' stages train through these too.
 
+mod architecture;
 mod backend;
+mod batches;
+mod checkpoint;
 mod descent;
-mod draw;
+mod layers;
+mod life;
 mod loss;
 mod network;
 mod optimizer;
-mod plane;
 mod predict;
-mod rate;
+mod rest;
+mod run;
 mod schedule;
 mod simd;
 mod stage;
@@ -18,6 +24,11 @@ mod tests;
 mod trace;
 mod weights;
 
-pub use backend::open_gpu;
-pub use plane::Train2d;
-pub use stage::Train;
+pub use backend::{Precision, Setup, open_gpu};
+pub use descent::{Descent, Outcome};
+pub use network::{Form, Layer, Model, Network};
+pub use optimizer::{Optimizer, Rule};
+pub use predict::predict;
+pub use schedule::Schedule;
+pub use stage::{Train, Train2d};
+pub use stop::Stop;

@@ -1,128 +1,208 @@
-//! A network's parameters, in the form that every backend starts from and gives back.
+//! A network and its weights, as every backend takes it and gives it back.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use respline_univariate::Activation;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What layer normalisation adds to the variance, as in PyTorch.
+pub const NORM_EPSILON: f64 = 1e-5;
+
+/// f(x) = scale·(g(x) − g′(x)), where g and g′ are *stacks* of layers. Only `asi` has a g′.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Network {
-    Shallow(Shallow),
-    /// Hidden layers, then a linear layer with one output.
-    Deep(Vec<Layer>),
+pub struct Network {
+    pub form: Form,
+    /// Each has hidden layers, and then a linear one that gives the outputs.
+    pub stacks: Vec<Vec<Layer>>,
 }
 
-/// f(x) = scale·Σ aᵢφ(wᵢx + bᵢ).
-#[derive(Clone, Debug, PartialEq)]
-pub struct Shallow {
-    /// (w, b, a) for each unit.
-    pub units: Vec<[f64; 3]>,
-    /// With ASI, each unit is followed by its twin, whose a holds the minus sign. Every
-    /// optimiser treats a and −a alike, so nothing else needs to know about twins.
-    pub asi: bool,
+/// What training leaves as it is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Form {
+    pub model: Model,
+    pub activation: Activation,
+    pub scale: f64,
+    /// Whether each hidden layer after the first adds its input to its output.
+    pub residual: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Model {
+    #[default]
+    Asi,
+    Shallow,
+    Deep,
+}
+
+/// z = Wx + b. Layer normalisation then gives z a mean of 0 and a variance of 1, multiplies it by
+/// `gain` and adds `shift`. A part that the layer lacks is empty.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layer {
     pub inputs: usize,
     /// Indexed [output][input], as in PyTorch.
     pub weights: Vec<f64>,
     pub bias: Vec<f64>,
+    pub gain: Vec<f64>,
+    pub shift: Vec<f64>,
+}
+
+impl Form {
+    pub fn new(model: Model, activation: Activation) -> Self {
+        let scale = match model {
+            Model::Asi => FRAC_1_SQRT_2,
+            Model::Shallow | Model::Deep => 1.0,
+        };
+        Self {
+            model,
+            activation,
+            scale,
+            residual: false,
+        }
+    }
+
+    /// What each stack's outputs are multiplied by.
+    pub fn factors(self) -> [f64; 2] {
+        [self.scale, -self.scale]
+    }
+
+    pub fn stacks(self) -> usize {
+        1 + usize::from(self.model == Model::Asi)
+    }
+}
+
+impl Layer {
+    pub fn new(inputs: usize, weights: Vec<f64>, bias: Vec<f64>) -> Self {
+        Self {
+            inputs,
+            weights,
+            bias,
+            ..Self::default()
+        }
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.weights.len() / self.inputs
+    }
+
+    pub fn parts(&self) -> [&Vec<f64>; 4] {
+        [&self.weights, &self.bias, &self.gain, &self.shift]
+    }
+
+    pub fn parts_mut(&mut self) -> [&mut Vec<f64>; 4] {
+        [
+            &mut self.weights,
+            &mut self.bias,
+            &mut self.gain,
+            &mut self.shift,
+        ]
+    }
 }
 
 impl Network {
-    pub fn parameters(&self) -> usize {
-        match self {
-            Self::Shallow(shallow) => 3 * shallow.units.len(),
-            Self::Deep(layers) => layers
-                .iter()
-                .map(|layer| layer.weights.len() + layer.bias.len())
-                .sum(),
+    /// `stack`, and for `asi` an equal twin.
+    pub fn new(form: Form, stack: Vec<Layer>) -> Self {
+        let stacks = vec![stack; form.stacks()];
+        Self { form, stacks }
+    }
+
+    /// The first stack's.
+    pub fn layers(&self) -> &[Layer] {
+        &self.stacks[0]
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.layers().last().map_or(0, Layer::outputs)
+    }
+
+    /// The hidden units of all the stacks.
+    pub fn unit_count(&self) -> usize {
+        let hidden = self.layers()[1..].iter().map(|above| above.inputs);
+        self.stacks.len() * hidden.sum::<usize>()
+    }
+
+    pub fn parameter_count(&self) -> usize {
+        let layers = self.stacks.iter().flatten();
+        layers.flat_map(Layer::parts).map(Vec::len).sum()
+    }
+
+    /// All the parameters, layer by layer.
+    pub fn parameters(&self) -> impl Iterator<Item = f64> {
+        let layers = self.stacks.iter().flatten();
+        layers.flat_map(Layer::parts).flatten().copied()
+    }
+
+    /// This network with other [`parameters`](Self::parameters).
+    pub(crate) fn with_parameters(&self, values: impl Iterator<Item = f64>) -> Self {
+        let mut network = self.clone();
+        let layers = network.stacks.iter_mut().flatten();
+        for (parameter, value) in layers.flat_map(Layer::parts_mut).flatten().zip(values) {
+            *parameter = value;
         }
+        network
     }
-}
 
-impl Shallow {
-    /// `units`, with an equal twin each if `asi`.
-    pub fn new(units: impl Iterator<Item = [f64; 3]>, asi: bool) -> Self {
-        let units = if asi {
-            units
-                .flat_map(|[w, b, a]| [[w, b, a], [w, b, -a]])
-                .collect()
-        } else {
-            units.collect()
+    /// For one hidden layer and one output: each unit's K − 2 weights w, its b and its a.
+    ///
+    /// With ASI each unit is followed by its twin, whose a holds the minus sign. Every optimiser
+    /// treats a and −a alike, so a kernel that works on units needs to know nothing of twins.
+    #[inline(always)]
+    pub(crate) fn units<const K: usize>(&self) -> impl ExactSizeIterator<Item = [f64; K]> {
+        let form = self.form;
+        let parts = [0, self.stacks.len() - 1].map(|stack| {
+            let layers = &self.stacks[stack];
+            [&layers[0].weights, &layers[0].bias, &layers[1].weights].map(Vec::as_slice)
+        });
+        (0..self.unit_count()).map(
+            #[inline(always)]
+            move |index| {
+                let (stack, unit, sign) = form.place_of_unit(index);
+                let [w, b, a] = parts[stack];
+                let mut values = [sign * a[unit]; K];
+                values[..K - 2].copy_from_slice(&w[unit * (K - 2)..][..K - 2]);
+                values[K - 2] = b[unit];
+                values
+            },
+        )
+    }
+
+    /// The inverse of [`units`](Self::units).
+    pub(crate) fn of_units<const K: usize>(
+        form: Form,
+        count: usize,
+        units: impl Iterator<Item = [f64; K]>,
+    ) -> Self {
+        let width = count / form.stacks();
+        let empty = |_| {
+            let hidden = Layer::new(K - 2, vec![0.0; width * (K - 2)], vec![0.0; width]);
+            vec![hidden, Layer::new(width, vec![0.0; width], Vec::new())]
         };
-        Self { units, asi }
-    }
-
-    pub fn scale(&self) -> f64 {
-        if self.asi { FRAC_1_SQRT_2 } else { 1.0 }
-    }
-
-    /// [w, b, a] as the model's formula has them, followed with ASI by [w′, b′, a′].
-    pub fn halves(&self) -> Vec<[Vec<f64>; 3]> {
-        let count = 1 + usize::from(self.asi);
-        let column = |half: usize, k: usize| {
-            let sign = if half == 1 && k == 2 { -1.0 } else { 1.0 };
-            self.units
-                .iter()
-                .skip(half)
-                .step_by(count)
-                .map(|unit| sign * unit[k])
-                .collect()
-        };
-        (0..count)
-            .map(|half| [0, 1, 2].map(|k| column(half, k)))
-            .collect()
-    }
-
-    /// The inverse of [`halves`](Self::halves).
-    pub fn from_halves(halves: &[[Vec<f64>; 3]]) -> Self {
-        let unit = |i: usize| {
-            halves
-                .iter()
-                .zip([1.0, -1.0])
-                .map(move |([w, b, a], sign)| [w[i], b[i], sign * a[i]])
-        };
-        Self {
-            units: (0..halves[0][0].len()).flat_map(unit).collect(),
-            asi: halves.len() == 2,
+        let stacks = (0..form.stacks()).map(empty).collect();
+        let mut network = Self { form, stacks };
+        for (index, values) in units.enumerate() {
+            network.set_unit(index, values);
         }
+        network
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_unit<const K: usize>(&mut self, index: usize, values: [f64; K]) {
+        let (stack, unit, sign) = self.form.place_of_unit(index);
+        let stack = &mut self.stacks[stack];
+        stack[0].weights[unit * (K - 2)..][..K - 2].copy_from_slice(&values[..K - 2]);
+        stack[0].bias[unit] = values[K - 2];
+        stack[1].weights[unit] = sign * values[K - 1];
     }
 }
 
-/// On which of the increasing points x a unit has wx + b > 0. That is always a prefix or a suffix.
-///
-/// With M points, pattern k ≤ M is the first k of them, and pattern M + k is all but the first k.
-#[inline(always)]
-pub fn pattern(w: f64, b: f64, x: &[f64]) -> usize {
-    let active = |x: f64| w.mul_add(x, b) > 0.0;
-    let first = active(x[0]);
-    if first == active(x[x.len() - 1]) {
-        return usize::from(first) * x.len();
-    }
-    x.partition_point(|&x| active(x) == first) + usize::from(!first) * x.len()
-}
-
-/// Adds to `f` the sum of one line (slope, intercept) for each [`pattern`]: all of it
-/// on the pattern's points, and the share `leak` of it on the others.
-#[inline(always)]
-pub fn add_lines(lines: &[[f64; 2]], x: &[f64], leak: f64, scale: f64, f: &mut [f64]) {
-    let m = x.len();
-    let (prefixes, suffixes, f) = (&lines[1..=m], &lines[m + 1..2 * m], &mut f[..m]);
-    let (kept, leaked) = (scale * (1.0 - leak), scale * leak);
-    let mut sum = [0.0; 2];
-    for j in (0..m).rev() {
-        sum = [sum[0] + prefixes[j][0], sum[1] + prefixes[j][1]];
-        f[j] += kept * (sum[0] * x[j] + sum[1]);
-    }
-    let of_prefixes = sum;
-    sum = [0.0; 2];
-    for j in 1..m {
-        sum = [sum[0] + suffixes[j - 1][0], sum[1] + suffixes[j - 1][1]];
-        f[j] += kept * (sum[0] * x[j] + sum[1]);
-    }
-    if leak != 0.0 {
-        let all = [0, 1].map(|k| lines[0][k] + of_prefixes[k] + sum[k]);
-        for j in 0..m {
-            f[j] += leaked * (all[0] * x[j] + all[1]);
+impl Form {
+    /// The stack of one of the [`units`](Network::units), its place there, and its sign.
+    #[inline(always)]
+    fn place_of_unit(self, index: usize) -> (usize, usize, f64) {
+        match self.model {
+            Model::Asi => (index % 2, index / 2, [1.0, -1.0][index % 2]),
+            Model::Shallow | Model::Deep => (0, index, 1.0),
         }
     }
 }

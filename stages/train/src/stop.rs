@@ -1,11 +1,13 @@
 //! When training ends.
 
+use anyhow::Result;
 use respline_stage::{Count, Invalid, Positive};
 use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Reach;
+use crate::checkpoint::Tape;
 use crate::schedule::Patience;
 
 const TRILLION: u64 = 1_000_000_000_000;
@@ -19,7 +21,7 @@ pub struct Stop {
     pub loss: Option<Positive>,
     /// Stop, with status `stalled`, after `patience` checks in a row that gain less than this.
     pub min_delta: Option<Positive>,
-    /// Steps between those checks.
+    /// Steps between those checks, and with `batch_size` between those for `loss`.
     pub every: Count<1, TRILLION>,
     /// How many of them may fail in a row.
     pub patience: Count<1, TRILLION>,
@@ -42,6 +44,13 @@ impl Default for Stop {
 }
 
 impl Stop {
+    pub fn after(steps: u64) -> Self {
+        Self {
+            max_steps: Count(steps),
+            ..Self::default()
+        }
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         let is_below_start = self.divergence.is_some_and(|factor| factor.0 < 1.0);
         Invalid::when(is_below_start, "stop", "`divergence` must be at least 1")
@@ -84,9 +93,32 @@ impl StopRules {
         }
     }
 
-    /// Call it with the loss at the start, and after each step or leap.
+    /// The first step after `steps` at which a rule needs the loss, where that is costly to find.
+    pub fn next_need(&self, steps: u64, has_batches: bool) -> u64 {
+        let every = self.stop.every.0;
+        let checks_so_far = steps / every;
+        // A diverged run then wastes at most as many steps again as it had taken.
+        let for_divergence = every * (checks_so_far + 1).next_power_of_two();
+        let for_target = self.stop.loss.map(|_| match has_batches {
+            true => every * (checks_so_far + 1),
+            false => steps + 1,
+        });
+        let needs = for_target.into_iter().chain([for_divergence]);
+        needs.fold(steps + self.reach(steps, None).steps, u64::min)
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        tape.keep(&mut self.patience)?;
+        tape.keep(&mut self.next_check)
+    }
+
+    pub fn has_diverged(&self, loss: f64) -> bool {
+        !loss.is_finite() || loss > self.limit
+    }
+
+    /// Call it with the loss at the start, and then at least at each [`next_need`](Self::next_need).
     pub fn verdict(&mut self, steps: u64, loss: f64) -> Option<Status> {
-        if !loss.is_finite() || loss > self.limit {
+        if self.has_diverged(loss) {
             return Some(Status::Diverged);
         }
         if self.stop.loss.is_some_and(|target| loss < target.0) {
@@ -97,7 +129,7 @@ impl StopRules {
             if self
                 .patience
                 .as_mut()
-                .is_some_and(|patience| patience.runs_out(loss))
+                .is_some_and(|patience| patience.times_run_out(loss, 1) > 0)
             {
                 return Some(Status::Stalled);
             }

@@ -1,5 +1,6 @@
 //! What is recorded during training, and when.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use respline_stage::{Count, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ pub struct Trace {
     pub every: Option<Count<1, 1_000_000_000_000>>,
     /// Record at this many log-spaced steps from 1 to `max_steps`.
     pub log: Option<Count<2, 1_000_000>>,
-    /// Whether to record the predictions on the grid as well as the loss.
+    /// Whether to record the predictions on the grid, if the data has one, as well as the loss.
     #[serde(default = "yes")]
     pub predictions: bool,
 }
@@ -21,13 +22,14 @@ fn yes() -> bool {
 }
 
 /// One recorded moment.
+#[derive(Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Moment {
     pub step: u64,
     pub loss: f64,
     /// The rate of the step that led here.
     pub rate: f64,
-    /// Empty unless predictions are recorded.
-    pub grid: Vec<f64>,
+    /// What the run's `measure` gave.
+    pub values: Vec<f64>,
 }
 
 impl Trace {

@@ -1,4 +1,7 @@
 //! Activation functions, one value at a time.
+//!
+//! Every stage and every backend takes an activation that is added here. The trainer has faster
+//! forms of the common ones, and uses [`Activation::at`] for the others.
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
@@ -7,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// Leaky ReLU's slope below zero.
 pub const LEAK: f64 = 0.2;
+/// Where the shifted ReLU turns.
+const SHIFT: f64 = 0.5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -18,6 +23,8 @@ pub enum Activation {
     Gelu,
     Sigmoid,
     Tanh,
+    ShiftedRelu,
+    ExpQuarter,
 }
 
 impl Activation {
@@ -27,6 +34,19 @@ impl Activation {
             Self::Relu => Some(0.0),
             Self::LeakyRelu => Some(LEAK),
             _ => None,
+        }
+    }
+
+    /// Whether its slope has no jump.
+    pub fn is_smooth(self) -> bool {
+        !matches!(self, Self::Relu | Self::LeakyRelu | Self::ShiftedRelu)
+    }
+
+    /// It has every derivative on both sides of this point.
+    pub fn kink(self) -> f64 {
+        match self {
+            Self::ShiftedRelu => SHIFT,
+            _ => 0.0,
         }
     }
 
@@ -52,6 +72,12 @@ impl Activation {
             Self::Tanh => {
                 let value = libm::tanh(z);
                 (value, 1.0 - value * value)
+            }
+            Self::ShiftedRelu if z > SHIFT => (z - SHIFT, 1.0),
+            Self::ShiftedRelu => (0.0, 0.0),
+            Self::ExpQuarter => {
+                let value = libm::exp(0.25 * z);
+                (value, 0.25 * value)
             }
         }
     }

@@ -36,9 +36,9 @@ impl Data {
     pub fn read(files: &dyn Files) -> Result<Self> {
         let examples = Examples::read(files)?;
         ensure!(
-            examples.inputs == 1,
+            examples.x.inputs() == 1,
             "it has {} inputs, and this stage takes one",
-            examples.inputs
+            examples.x.inputs()
         );
         ensure!(
             examples.outputs() == 1,

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, anyhow};
 use faer::{Col, Mat};
-use respline_stage::{Context, Cost, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_stage::{Amount, Context, Cost, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Degrees, target};
-use crate::activation::Activation;
 use crate::algebra;
-use crate::params::{Amount, Dimension, Sweep};
+use crate::params::{Dimension, Sweep};
 use crate::sphere::{Marginal, orthonormal};
 
 /// The error on the target of `approximation` of a two-layer network whose weights point along the target's direction

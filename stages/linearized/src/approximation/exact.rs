@@ -4,12 +4,12 @@ use anyhow::Result;
 use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage, Table,
 };
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::gram::Features;
 use super::{Degrees, position, target};
-use crate::activation::Activation;
 use crate::algebra;
 use crate::draw::{Draw, Stream};
 use crate::params::{Dimension, Size, Sweep};

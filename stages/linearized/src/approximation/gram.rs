@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use faer::{Mat, MatRef};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::activation::Activation;
 use crate::algebra::cholesky;
 use crate::series::Series;
 use crate::sphere::Expansion;

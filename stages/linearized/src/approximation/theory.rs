@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use respline_stage::{Context, Inputs, Outputs, Port, Positive, Rows, Stage};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Degrees, position, target};
-use crate::activation::Activation;
 use crate::algebra::increasing_root;
 use crate::params::{Dimension, Sweep};
 use crate::sphere::{Expansion, harmonics};

@@ -3,17 +3,17 @@
 use anyhow::{Context as _, Result};
 use faer::{Mat, MatRef};
 use respline_stage::{
-    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage,
+    Amount, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage,
 };
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::CLASSES;
 use super::sample::{BATCH, Recipe};
-use crate::activation::Activation;
 use crate::algebra::{self, RunningGram, cholesky, map_products, solve};
 use crate::draw::{Draw, Stream};
-use crate::params::{Amount, Size, Sweep};
+use crate::params::{Size, Sweep};
 
 /// Least squares on random features σ(wᵢ·x) of digits, with one-hot labels and unit wᵢ. Each image has the training
 /// mean subtracted and is rescaled to length √d. One factorisation serves every N up to n.

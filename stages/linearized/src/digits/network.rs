@@ -1,22 +1,23 @@
 //! The `mnist-network` stage.
 
 use anyhow::Result;
-use candle_core::backprop::GradStore;
-use candle_core::{Device, Module, Tensor, Var};
-use candle_nn::{AdamW, Linear, Optimizer, ParamsAdamW};
 use faer::{Mat, MatRef};
 use respline_stage::{
-    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+    Amount, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
 };
 use respline_status::Status;
+use respline_train::{
+    Descent, Form, Model, Network, Optimizer, Precision, Rule, Schedule, Setup, Stop, predict,
+};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::CLASSES;
 use super::sample::{BATCH, Recipe};
-use crate::algebra;
+use crate::algebra::{self, as_layer, as_points, by_column};
 use crate::draw::{Draw, Stream};
-use crate::params::{Amount, Size};
+use crate::params::Size;
 
 /// Trains a two-layer ReLU network without biases on digits, prepared as for `mnist-features`, by full-batch Adam on the
 /// squared error. The starting weights are normal, with deviations 1/√d and 1/N.
@@ -80,9 +81,9 @@ impl Stage for DigitNetwork {
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let sample = self.recipe().draw(inputs)?;
-        let device = context.gpu().map_or(Ok(Device::Cpu), Device::new_cuda)?;
-        let network = self.train(sample.x.as_ref(), sample.y.as_ref(), &device, context)?;
-        let scores = sample.score(context, |x| network.predict(x))?.remove(0);
+        let network = self.train(sample.x.as_ref(), sample.y.as_ref(), context)?;
+        let scores = sample.score(context, |x| outputs(&network, x, context))?;
+        let scores = scores[0].clone();
         let status = if scores[0].1.is_null() {
             Status::Diverged
         } else {
@@ -127,70 +128,30 @@ impl DigitNetwork {
         &self,
         x: MatRef<f64>,
         y: MatRef<f64>,
-        device: &Device,
         context: &Context,
     ) -> Result<Network> {
-        let [inner, outer] = self
-            .start(x.nrows())
-            .map(|weights| Var::from_tensor(&by_column(weights.as_ref(), device)?));
-        let weights = [inner?, outer?];
-        // The layers share the variables' memory, so they see each step.
-        let network = Network(
-            weights
-                .each_ref()
-                .map(|weights| Linear::new(weights.as_detached_tensor(), None)),
-        );
-        let mut adam = AdamW::new(
-            weights.to_vec(),
-            ParamsAdamW {
-                weight_decay: 0.0,
-                ..ParamsAdamW::default()
-            },
-        )?;
-        let (x, y) = (by_column(x, device)?, by_column(y.transpose(), device)?);
-        for step in 0..self.steps.0 {
-            let share = step as f64 / self.steps.0 as f64;
-            context.proceed()?;
-            context.set_progress(share);
-            adam.set_learning_rate(self.lr.0 * (1.0 - share));
-            let mut gradients = GradStore::default();
-            for (weights, gradient) in weights.iter().zip(network.gradients(&x, &y)?) {
-                gradients.insert(weights, gradient);
-            }
-            adam.step(&gradients)?;
-        }
-        Ok(network)
+        let layers = self.start(x.nrows()).map(|it| as_layer(it.as_ref()));
+        let start = Network::new(Form::new(Model::Shallow, Activation::Relu), layers.into());
+        let x = as_points(x);
+        let y = by_column(y.transpose());
+        let setup = Setup {
+            rule: Rule::of(Optimizer::Adam),
+            gpu: context.gpu(),
+            ..Setup::new(&x, &y)
+        };
+        // Only a loss that is not finite ends the run early.
+        let stop = Stop {
+            divergence: Some(Positive(f64::INFINITY)),
+            ..Stop::after(self.steps.0)
+        };
+        let mut descent = Descent::new(setup, self.lr.0, stop);
+        descent.pace.schedule = Schedule::Linear;
+        Ok(descent.run(&start, context)?.network)
     }
 }
 
-pub(crate) struct Network([Linear; 2]);
-
-impl Network {
-    fn forward(&self, x: &Tensor) -> candle_core::Result<Tensor> {
-        self.0[1].forward(&self.0[0].forward(x)?.relu()?)
-    }
-
-    /// Of the mean squared error. candle's autograd would also find the gradient in x, and takes twice as long.
-    fn gradients(&self, x: &Tensor, y: &Tensor) -> candle_core::Result<[Tensor; 2]> {
-        let hidden = self.0[0].forward(x)?.relu()?;
-        let pull = ((self.0[1].forward(&hidden)? - y)? * (2.0 / y.elem_count() as f64))?;
-        let back = (pull.matmul(self.0[1].weight())? * hidden.sign()?)?;
-        Ok([back.t()?.matmul(x)?, pull.t()?.matmul(&hidden)?])
-    }
-
-    pub fn predict(&self, x: MatRef<f64>) -> Result<Mat<f64>> {
-        let f: Vec<Vec<f64>> = self
-            .forward(&by_column(x, self.0[0].weight().device())?)?
-            .to_vec2()?;
-        Ok(Mat::from_fn(f.len(), CLASSES, |i, class| f[i][class]))
-    }
-}
-
-/// A tensor whose rows are the matrix's columns.
-fn by_column(matrix: MatRef<f64>, device: &Device) -> candle_core::Result<Tensor> {
-    let values = matrix
-        .col_iter()
-        .flat_map(|column| column.iter().copied())
-        .collect();
-    Tensor::from_vec(values, (matrix.ncols(), matrix.nrows()), device)
+/// A row for each column of `x`.
+pub(crate) fn outputs(network: &Network, x: MatRef<f64>, context: &Context) -> Result<Mat<f64>> {
+    let f = predict(network, &as_points(x), Precision::F64, context)?;
+    Ok(MatRef::from_row_major_slice(&f, x.ncols(), CLASSES).to_owned())
 }

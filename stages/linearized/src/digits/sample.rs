@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use faer::{Mat, MatRef};
-use respline_stage::{Cell, Context, Count, Inputs, Invalid, Seed};
+use respline_stage::{Amount, Cell, Context, Count, Inputs, Invalid, Seed};
 use respline_univariate::Images;
 
 use super::{CLASSES, PIXELS, SIDE};
 use crate::draw::{Draw, Stream, rescale};
-use crate::params::{Amount, Size};
+use crate::params::Size;
 
 /// Test images go through a model this many at a time, which bounds the memory.
 pub const BATCH: usize = 500;

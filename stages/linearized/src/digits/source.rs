@@ -20,8 +20,8 @@ const SUBSET: &[u8] = include_bytes!("../../assets/mnist_5k.csv.gz");
 /// or not, of up to 300,000 images of 28×28 pixels.
 ///
 /// Table `counts` has each `digit`'s number of `images` and `test_images`. `digits.safetensors` has `images` and
-/// `labels`, and if they were given `test_images` and `test_labels`. It can be the `data` of `errors`, which
-/// scores a model on the test images, or without any on every fifth image.
+/// `labels`, and if they were given `test_images` and `test_labels`. It can be the `data` of `train` and
+/// `errors`, for which a pixel runs from 0 to 1. They hold out the test images, or without any every fifth image.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mnist {

@@ -1,8 +1,8 @@
 //! The risk of random features as d → ∞ with N/d → ψ₁ and n/d → ψ₂ (Mei and Montanari 2019).
 //!
 //! Their polynomials in χ cancel badly near ψ₁ = ψ₂, so these are the same ratios in t = −χ with only positive terms.
+use respline_univariate::Activation;
 
-use crate::activation::Activation;
 use crate::algebra::increasing_root;
 use crate::sphere::Marginal;
 

@@ -2,15 +2,15 @@
 
 use anyhow::{Result, anyhow};
 use faer::{Col, ColRef, Mat, MatRef, Side};
-use respline_stage::{Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Seed, Stage};
+use respline_stage::{Amount, Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Seed, Stage};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::asymptotics::Model;
-use crate::activation::Activation;
 use crate::algebra::{self, RunningGram, map_products};
 use crate::draw::{Draw, Stream};
-use crate::params::{Amount, Dimension, Size, Sweep, one};
+use crate::params::{Dimension, Size, Sweep, one};
 use crate::series::Series;
 use crate::sphere::{Expansion, orthonormal};
 

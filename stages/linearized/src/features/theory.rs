@@ -1,13 +1,13 @@
 //! The `rf-theory` stage.
 
 use anyhow::Result;
-use respline_stage::{Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Stage};
+use respline_stage::{Amount, Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Stage};
+use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::asymptotics::Model;
-use crate::activation::Activation;
-use crate::params::{Amount, Level, Sweep, one};
+use crate::params::{Level, Sweep, one};
 
 const MAX_ROWS: f64 = 100_000.0;
 

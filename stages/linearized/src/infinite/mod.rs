@@ -55,6 +55,11 @@ impl Stage for InfiniteWidth {
     const PORTS: &'static [Port] = &[Port::one("data"), Prior::PORT];
 
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
+        Invalid::when(
+            self.activation.leak().is_none() && !self.activation.is_smooth(),
+            "activation",
+            "the kernel is known for `relu`, `leaky-relu` and the smooth activations",
+        )?;
         Prior::check(self.init, ports)
     }
 

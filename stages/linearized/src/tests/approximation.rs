@@ -1,9 +1,9 @@
 use faer::Mat;
 use respline_stage::{Count, Files, Inputs};
+use respline_univariate::Activation;
 use serde_json::json;
 
 use super::{activation, assert_near, first, mean, number, outputs, parse, reference, run};
-use crate::activation::Activation;
 use crate::approximation::gram::Features;
 use crate::draw::{Draw, Stream, rescale};
 use crate::sphere::{Expansion, harmonics, orthonormal};

@@ -1,16 +1,14 @@
 use std::io::Write;
 
-use candle_core::Device;
 use faer::Mat;
 use flate2::write::GzEncoder;
-use respline_stage::{Context, Count, Input, Inputs};
+use respline_stage::{Amount, Context, Count, Input, Inputs};
 use serde_json::json;
 
 use super::{assert_near, outputs, parse};
 use crate::digits::idx;
 use crate::digits::sample::Recipe;
 use crate::draw::{Draw, Stream};
-use crate::params::Amount;
 use crate::{DigitFeatures, DigitNetwork, Mnist};
 
 fn digits() -> Inputs<'static> {
@@ -152,9 +150,12 @@ fn the_network_takes_the_steps_of_adam_written_out() {
         }
     }
     let ours = stage
-        .train(x.as_ref(), y.as_ref(), &Device::Cpu, &Context::default())
+        .train(x.as_ref(), y.as_ref(), &Context::default())
         .unwrap();
     assert!(
-        (ours.predict(x.as_ref()).unwrap() - hidden(&weights[0]) * &weights[1]).norm_max() < 1e-10
+        (crate::digits::network::outputs(&ours, x.as_ref(), &Context::default()).unwrap()
+            - hidden(&weights[0]) * &weights[1])
+            .norm_max()
+            < 1e-10
     );
 }

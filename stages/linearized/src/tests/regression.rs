@@ -1,10 +1,10 @@
 use std::f64::consts::{PI, TAU};
 
 use respline_stage::Count;
+use respline_univariate::Activation;
 use serde_json::json;
 
 use super::{activation, assert_near, first, mean, number, parse, reference, run};
-use crate::activation::Activation;
 use crate::draw::{Draw, Stream};
 use crate::series::Series;
 use crate::sphere::Expansion;

@@ -1,10 +1,12 @@
 //! Deep networks. Vectors run along a layer's outputs, and the points are taken ten at a time in registers.
 
 use anyhow::Result;
+use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::{Simd, WithSimd};
 use respline_univariate::Activation;
 
-use super::{Backend, Setup};
+use super::pointwise::{Line, Pointwise};
+use crate::checkpoint::Tape;
 use crate::network::{Layer, Network};
 use crate::optimizer::Update;
 use crate::simd::{LANES, Lanes, Vector, parts};
@@ -13,13 +15,14 @@ use crate::simd::{LANES, Lanes, Vector, parts};
 const TILE: usize = 10;
 
 pub struct Deep<'a> {
-    setup: Setup<'a>,
+    line: Line<'a>,
     update: Update,
     layers: Vec<Packed>,
     outputs: Vec<f64>,
 }
 
 /// A layer laid out for the kernels. Its bias is the weight of one more input, which is always 1.
+#[derive(BorshSerialize, BorshDeserialize)]
 struct Packed {
     /// Rows of `weights`: the inputs and the bias.
     rows: usize,
@@ -35,25 +38,29 @@ struct Packed {
     inputs: Vec<[f64; TILE]>,
     /// φ′ after the forward pass and ∂L/∂z in the backward pass. Indexed [tile][block of outputs].
     deltas: Vec<[Lanes; TILE]>,
+    /// For each tile, the rows that a pass must visit. A third of a ReLU network's have a value and a
+    /// slope of 0 at every point, and add nothing to any sum.
+    live_rows: Vec<Vec<usize>>,
 }
 
 impl<'a> Deep<'a> {
-    pub fn new(layers: &[Layer], setup: Setup<'a>) -> Self {
-        let tiles = setup.x.len().div_ceil(TILE);
-        let mut layers: Vec<_> = layers
+    pub fn new(network: &Network, line: Line<'a>) -> Self {
+        let tiles = line.x.len().div_ceil(TILE);
+        let mut layers: Vec<_> = network
+            .layers()
             .iter()
-            .map(|layer| Packed::new(layer, tiles, setup.optimizer.slots()))
+            .map(|layer| Packed::new(layer, tiles, line.rule.slots()))
             .collect();
-        for (j, &x) in setup.x.iter().enumerate() {
+        for (j, &x) in line.x.iter().enumerate() {
             layers[0].inputs[2 * (j / TILE)][j % TILE] = x;
         }
         let mut deep = Self {
-            setup,
-            update: Update::new(setup.optimizer),
+            line,
+            update: Update::new(line.rule),
             layers,
-            outputs: vec![0.0; setup.x.len()],
+            outputs: vec![0.0; line.x.len()],
         };
-        setup.arch.dispatch(Pass {
+        line.arch.dispatch(Pass {
             deep: &mut deep,
             gradient: None,
         });
@@ -61,24 +68,28 @@ impl<'a> Deep<'a> {
     }
 }
 
-impl Backend for Deep<'_> {
+impl Pointwise for Deep<'_> {
     fn outputs(&self) -> &[f64] {
         &self.outputs
     }
 
-    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
+    fn step(&mut self, gradient: &[f64], rate: f64) {
         self.update.advance(rate);
-        self.setup.arch.dispatch(Pass {
+        self.line.arch.dispatch(Pass {
             deep: self,
             gradient: Some(gradient),
         });
-        Ok(())
     }
 
-    fn network(&self) -> Result<Network> {
-        Ok(Network::Deep(
-            self.layers.iter().map(Packed::unpack).collect(),
-        ))
+    fn network(&self) -> Network {
+        let layers = self.layers.iter().map(Packed::unpack);
+        Network::new(self.line.form, layers.collect())
+    }
+
+    fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        tape.keep(&mut self.layers)?;
+        tape.keep(&mut self.update.age)?;
+        tape.keep(&mut self.outputs)
     }
 }
 
@@ -93,7 +104,7 @@ impl WithSimd for Pass<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Deep {
-            setup,
+            line,
             update,
             layers,
             outputs,
@@ -108,12 +119,13 @@ impl WithSimd for Pass<'_, '_> {
             for index in (0..=last).rev() {
                 let (below, rest) = layers.split_at_mut(index);
                 for tile in 0..tiles {
-                    rest[0].backward(
-                        simd,
-                        tile,
-                        (tile + 1 == tiles).then_some(*update),
-                        below.last_mut(),
-                    );
+                    if let Some(below) = below.last_mut() {
+                        rest[0].pass_back(simd, tile, below);
+                    }
+                    match update.as_plain().filter(|_| tiles == 1) {
+                        Some(plain) => rest[0].learn(simd, 0, Some(plain)),
+                        None => rest[0].learn(simd, tile, (tile + 1 == tiles).then_some(*update)),
+                    }
                 }
             }
         }
@@ -122,7 +134,7 @@ impl WithSimd for Pass<'_, '_> {
             for tile in 0..tiles {
                 below[index].forward(simd, tile);
                 if let Some(next) = above.first_mut() {
-                    below[index].activate(simd, tile, setup.activation, next);
+                    below[index].activate(simd, tile, line.form.activation, next);
                 }
             }
         }
@@ -156,6 +168,7 @@ impl Packed {
             weights,
             inputs: vec![[1.0; TILE]; tiles * rows],
             deltas: vec![Default::default(); tiles * outputs.div_ceil(LANES)],
+            live_rows: vec![(0..rows).collect(); tiles],
         }
     }
 
@@ -164,13 +177,9 @@ impl Packed {
         let at = |output: usize, input: usize| {
             self.weights[input * self.stride + output / LANES].0[output % LANES]
         };
-        Layer {
-            inputs,
-            weights: (0..self.outputs * inputs)
-                .map(|i| at(i / inputs, i % inputs))
-                .collect(),
-            bias: (0..self.outputs).map(|output| at(output, inputs)).collect(),
-        }
+        let weights = (0..self.outputs * inputs).map(|i| at(i / inputs, i % inputs));
+        let bias = (0..self.outputs).map(|output| at(output, inputs));
+        Layer::new(inputs, weights.collect(), bias.collect())
     }
 
     fn blocks(&self) -> usize {
@@ -188,8 +197,9 @@ impl Packed {
         {
             for part in 0..parts::<S>() {
                 let mut sums = [Vector::<S>::splat(simd, 0.0); TILE];
-                for (input, row) in inputs.iter().zip(self.weights.chunks_exact(self.stride)) {
-                    let weight = Vector::load(simd, &row[block], part);
+                for &row in &self.live_rows[tile] {
+                    let weight = Vector::load(simd, &self.weights[row * self.stride + block], part);
+                    let input = &inputs[row];
                     for j in 0..TILE {
                         sums[j] = weight.mul_add(weight.of(input[j]), sums[j]);
                     }
@@ -206,90 +216,107 @@ impl Packed {
     fn activate<S: Simd>(&mut self, simd: S, tile: usize, activation: Activation, next: &mut Self) {
         let blocks = self.blocks();
         let inputs = next.inputs[tile * next.rows..][..self.outputs].chunks_mut(LANES);
-        for (z, inputs) in self.deltas[tile * blocks..][..blocks]
-            .iter_mut()
-            .zip(inputs)
-        {
+        let live_rows = &mut next.live_rows[tile];
+        live_rows.clear();
+        let all_z = &mut self.deltas[tile * blocks..][..blocks];
+        for (block, (z, inputs)) in all_z.iter_mut().zip(inputs).enumerate() {
             let mut values = [Lanes::default(); TILE];
-            for (z, values) in z.iter_mut().zip(&mut values) {
-                for part in 0..parts::<S>() {
+            let mut sizes = Lanes::default();
+            for part in 0..parts::<S>() {
+                let mut size = Vector::splat(simd, 0.0);
+                for (z, values) in z.iter_mut().zip(&mut values) {
                     let (value, slope) = Vector::load(simd, z, part).activate(activation);
                     value.store(values, part);
                     slope.store(z, part);
+                    size = size + (value.abs() + slope.abs());
                 }
-                if inputs.len() < LANES {
-                    z.0[inputs.len()..].fill(0.0);
-                }
+                size.store(&mut sizes, part);
+            }
+            if inputs.len() < LANES {
+                z.iter_mut().for_each(|z| z.0[inputs.len()..].fill(0.0));
             }
             for (lane, input) in inputs.iter_mut().enumerate() {
                 for j in 0..TILE {
                     input[j] = values[j].0[lane];
                 }
+                if sizes.0[lane] != 0.0 {
+                    live_rows.push(block * LANES + lane);
+                }
             }
         }
+        // The bias.
+        live_rows.push(self.outputs);
     }
 
-    /// Passes one tile's ∂L/∂z to the layer `below`. The last tile brings the `update`, and takes the step.
+    /// Passes one tile's ∂L/∂z to the layer `below`.
     #[inline(always)]
-    fn backward<S: Simd>(
-        &mut self,
-        simd: S,
-        tile: usize,
-        update: Option<Update>,
-        mut below: Option<&mut Self>,
-    ) {
+    fn pass_back<S: Simd>(&self, simd: S, tile: usize, below: &mut Self) {
         let blocks = self.blocks();
         let deltas = &self.deltas[tile * blocks..][..blocks];
-        let slots = self.memory.len() / self.weights.len();
-        let zero = Vector::<S>::splat(simd, 0.0);
-        for (row, input) in self.inputs[tile * self.rows..][..self.rows]
+        for &row in self.live_rows[tile]
             .iter()
-            .enumerate()
+            .filter(|row| **row < below.outputs)
         {
-            let first = row * self.stride;
+            let weights = &self.weights[row * self.stride..][..blocks];
             let mut totals = [Lanes::default(); TILE];
-            let mut spread = [zero; TILE];
-            for j in 0..TILE {
-                spread[j] = zero.of(input[j]);
-            }
             for part in 0..parts::<S>() {
-                let mut sums = [zero; TILE];
-                for (block, (weights, delta)) in self.weights[first..][..blocks]
-                    .iter_mut()
-                    .zip(deltas)
-                    .enumerate()
-                {
+                let mut sums = [Vector::<S>::splat(simd, 0.0); TILE];
+                for (weights, delta) in weights.iter().zip(deltas) {
                     let weight = Vector::load(simd, weights, part);
-                    let mut gradient = if tile == 0 {
-                        zero
-                    } else {
-                        Vector::load(simd, &self.gradient[first + block], part)
-                    };
                     for j in 0..TILE {
-                        let delta = Vector::load(simd, &delta[j], part);
-                        sums[j] = delta.mul_add(weight, sums[j]);
-                        gradient = delta.mul_add(spread[j], gradient);
-                    }
-                    match &update {
-                        Some(update) => {
-                            let memory = &mut self.memory[(first + block) * slots..];
-                            update
-                                .apply(simd, weight, gradient, memory, part)
-                                .store(weights, part);
-                        }
-                        None => gradient.store(&mut self.gradient[first + block], part),
+                        sums[j] = Vector::load(simd, &delta[j], part).mul_add(weight, sums[j]);
                     }
                 }
                 for j in 0..TILE {
                     sums[j].store(&mut totals[j], part);
                 }
             }
-            if let Some(below) = below.as_deref_mut()
-                && row < below.outputs
-            {
-                let at = tile * below.blocks() + row / LANES;
-                for (slope, total) in below.deltas[at].iter_mut().zip(&totals) {
-                    slope.0[row % LANES] *= total.sum();
+            let at = tile * below.outputs.div_ceil(LANES) + row / LANES;
+            for (slope, total) in below.deltas[at].iter_mut().zip(&totals) {
+                slope.0[row % LANES] *= total.sum();
+            }
+        }
+    }
+
+    /// Adds one tile's part of the gradient. The last tile brings the `update`, and takes the step.
+    #[inline(always)]
+    fn learn<S: Simd>(&mut self, simd: S, tile: usize, update: Option<Update>) {
+        let blocks = self.blocks();
+        let deltas = &self.deltas[tile * blocks..][..blocks];
+        let slots = self.memory.len() / self.weights.len();
+        let zero = Vector::<S>::splat(simd, 0.0);
+        // Otherwise a row may have earlier tiles' gradient to apply, or move without one.
+        let can_skip = tile == 0 && update.is_some_and(|update| update.rule.is_plain());
+        let mut live_rows = self.live_rows[tile].iter().peekable();
+        for row in 0..self.rows {
+            if can_skip && live_rows.next_if_eq(&&row).is_none() {
+                continue;
+            }
+            let first = row * self.stride;
+            let mut spread = [zero; TILE];
+            for (spread, &input) in spread.iter_mut().zip(&self.inputs[tile * self.rows + row]) {
+                *spread = zero.of(input);
+            }
+            let weights = &mut self.weights[first..][..blocks];
+            for (block, (weights, delta)) in weights.iter_mut().zip(deltas).enumerate() {
+                for part in 0..parts::<S>() {
+                    let mut gradient = match tile {
+                        0 => zero,
+                        _ => Vector::load(simd, &self.gradient[first + block], part),
+                    };
+                    for j in 0..TILE {
+                        gradient = Vector::load(simd, &delta[j], part).mul_add(spread[j], gradient);
+                    }
+                    match &update {
+                        Some(update) => {
+                            let memory = &mut self.memory[(first + block) * slots..];
+                            let weight = Vector::load(simd, weights, part);
+                            weight
+                                .updated(update, gradient, memory, part)
+                                .store(weights, part);
+                        }
+                        None => gradient.store(&mut self.gradient[first + block], part),
+                    }
                 }
             }
         }

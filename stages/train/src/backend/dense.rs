@@ -7,9 +7,10 @@ use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use respline_univariate::Activation;
 
-use super::{Backend, Setup};
-use crate::network::{Network, Shallow};
-use crate::optimizer::Update;
+use super::pointwise::{Line, Pointwise};
+use crate::checkpoint::Tape;
+use crate::network::Network;
+use crate::optimizer::{Optimizer, Update};
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 /// Registers worked on side by side. It sets the order of summation, so it is the same on every CPU.
@@ -22,6 +23,8 @@ const CHUNK: usize = 32 * BLOCK;
 const MAX_CHUNKS: usize = 256;
 /// Smooth activations are kept from one step to the next up to this size, and beyond it computed twice.
 const KEEP_BYTES: usize = 256 << 20;
+/// The row of a block at which momentum's memory starts.
+const VELOCITY: usize = 3;
 
 /// One number for each unit of a block.
 type Row = [Lanes; DEPTH];
@@ -29,8 +32,6 @@ type Wide<S> = Vector<S, DEPTH>;
 
 pub struct Dense<'a> {
     shared: Shared<'a>,
-    asi: bool,
-    scale: f64,
     chunks: Vec<Chunk>,
     threads: usize,
     /// The chunks are visited back and forth, so that each pass starts with those still in the CPU's cache.
@@ -39,7 +40,7 @@ pub struct Dense<'a> {
 }
 
 struct Shared<'a> {
-    setup: Setup<'a>,
+    line: Line<'a>,
     update: Update,
     /// scale·∂L/∂f(xⱼ), and that times xⱼ. It is empty until the first step.
     pulls: Vec<[f64; 2]>,
@@ -57,60 +58,79 @@ struct Chunk {
 }
 
 impl<'a> Dense<'a> {
-    pub fn new(network: &Shallow, setup: Setup<'a>) -> Self {
-        let (units, points) = (network.units.len(), setup.x.len());
-        let chunk = |units: &[[f64; 3]]| {
-            let (blocks, stride) = (units.len().div_ceil(BLOCK), stride(&setup));
-            let mut rows = vec![Row::default(); blocks * stride];
-            for (i, unit) in units.iter().enumerate() {
-                for (row, &value) in rows[i / BLOCK * stride..].iter_mut().zip(unit) {
-                    row[i % BLOCK / LANES].0[i % LANES] = value;
-                }
-            }
-            let last = units.len() - (blocks - 1) * BLOCK;
-            let live = from_fn(|i| Lanes(from_fn(|lane| f64::from(i * LANES + lane < last))));
+    pub fn new(network: &Network, line: Line<'a>) -> Self {
+        let points = line.x.len();
+        let units = network.unit_count();
+        let in_chunk = units.div_ceil(MAX_CHUNKS).next_multiple_of(CHUNK);
+        let chunk = |first: usize| {
+            let len = in_chunk.min(units - first);
+            let blocks = len.div_ceil(BLOCK);
+            let last = len - (blocks - 1) * BLOCK;
             Chunk {
-                len: units.len(),
-                rows,
-                live,
+                len,
+                rows: vec![Row::default(); blocks * stride(&line)],
+                live: from_fn(|i| Lanes(from_fn(|lane| f64::from(i * LANES + lane < last)))),
                 kept: Vec::new(),
                 totals: vec![Lanes::default(); points],
             }
         };
         let mut dense = Self {
             shared: Shared {
-                setup,
-                update: Update::new(setup.optimizer),
+                line,
+                update: Update::new(line.rule),
                 pulls: Vec::new(),
             },
-            asi: network.asi,
-            scale: network.scale(),
-            chunks: network
-                .units
-                .chunks(units.div_ceil(MAX_CHUNKS).next_multiple_of(CHUNK))
-                .map(chunk)
-                .collect(),
+            chunks: (0..units).step_by(in_chunk).map(chunk).collect(),
             threads: 1,
             backwards: false,
             outputs: vec![0.0; points],
         };
+        dense.write(0, network);
         dense.pass();
         dense
     }
 
-    pub fn shallow(&self) -> Shallow {
-        let stride = stride(&self.shared.setup);
-        let unit = |chunk: &Chunk, i: usize| {
-            [0, 1, 2].map(|k| chunk.rows[i / BLOCK * stride + k][i % BLOCK / LANES].0[i % LANES])
-        };
-        let units = self
-            .chunks
-            .iter()
-            .flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
-        Shallow {
-            units: units.collect(),
-            asi: self.asi,
+    /// With momentum, from this `velocity`, which has the shape of a network.
+    pub fn resume(network: &Network, velocity: Option<&Network>, line: Line<'a>) -> Self {
+        let mut dense = Self::new(network, line);
+        if let Some(velocity) = velocity {
+            dense.write(VELOCITY, velocity);
         }
+        dense
+    }
+
+    pub fn velocity(&self) -> Option<Network> {
+        let has_momentum = self.shared.line.rule.optimizer == Optimizer::Momentum;
+        has_momentum.then(|| self.read(VELOCITY))
+    }
+
+    /// Puts the units' w, b and a in each block's rows from `first` on.
+    fn write(&mut self, first: usize, network: &Network) {
+        let stride = stride(&self.shared.line);
+        let mut units = network.units::<3>();
+        for chunk in &mut self.chunks {
+            for (i, unit) in units.by_ref().take(chunk.len).enumerate() {
+                for (row, value) in chunk.rows[i / BLOCK * stride + first..]
+                    .iter_mut()
+                    .zip(unit)
+                {
+                    row[i % BLOCK / LANES].0[i % LANES] = value;
+                }
+            }
+        }
+    }
+
+    /// The inverse of [`write`](Self::write).
+    fn read(&self, first: usize) -> Network {
+        let stride = stride(&self.shared.line);
+        let unit = |chunk: &Chunk, i: usize| {
+            let rows = &chunk.rows[i / BLOCK * stride + first..];
+            [0, 1, 2].map(|k| rows[k][i % BLOCK / LANES].0[i % LANES])
+        };
+        let chunks = self.chunks.iter();
+        let count = chunks.clone().map(|chunk| chunk.len).sum();
+        let units = chunks.flat_map(|chunk| (0..chunk.len).map(move |i| unit(chunk, i)));
+        Network::of_units(self.shared.line.form, count, units)
     }
 
     /// The most threads that so many units can keep busy.
@@ -119,16 +139,16 @@ impl<'a> Dense<'a> {
     }
 
     /// The bytes of each chunk's totals, and of the activations if they are kept.
-    pub fn memory_for_points(units: usize, setup: &Setup) -> usize {
+    pub fn memory_for_points(units: usize, points: usize, activation: Activation) -> usize {
         let totals = Self::useful_threads(units) * size_of::<Lanes>();
-        let rows = units.div_ceil(BLOCK) * kept_rows(setup.activation);
-        let kept = rows * size_of::<Row>() * setup.x.len();
-        totals * setup.x.len() + if kept <= KEEP_BYTES { kept } else { 0 }
+        let rows = units.div_ceil(BLOCK) * kept_rows(activation);
+        let kept = rows * size_of::<Row>() * points;
+        totals * points + if kept <= KEEP_BYTES { kept } else { 0 }
     }
 
     /// Not done at the start, as a network that only predicts has no use for it.
     fn start_keeping(&mut self) {
-        let rows = self.shared.setup.x.len() * kept_rows(self.shared.setup.activation);
+        let rows = self.shared.line.x.len() * kept_rows(self.shared.line.form.activation);
         let blocks: usize = self
             .chunks
             .iter()
@@ -148,7 +168,7 @@ impl<'a> Dense<'a> {
         let visit = |chunks: &mut [Chunk]| {
             for i in 0..chunks.len() {
                 let chunk = &mut chunks[if backwards { chunks.len() - 1 - i } else { i }];
-                shared.setup.arch.dispatch(Pass { shared, chunk });
+                shared.line.arch.dispatch(Pass { shared, chunk });
             }
         };
         match self.chunks.len().div_ceil(self.threads) {
@@ -160,13 +180,13 @@ impl<'a> Dense<'a> {
             self.outputs
                 .iter_mut()
                 .zip(&chunk.totals)
-                .for_each(|(output, total)| *output += self.scale * total.sum());
+                .for_each(|(output, total)| *output += shared.line.form.scale * total.sum());
         }
     }
 }
 
-fn stride(setup: &Setup) -> usize {
-    3 * (1 + setup.optimizer.slots())
+fn stride(line: &Line) -> usize {
+    3 * (1 + line.rule.slots())
 }
 
 #[inline(always)]
@@ -174,38 +194,47 @@ fn kept_rows(activation: Activation) -> usize {
     match activation {
         Activation::Relu | Activation::LeakyRelu => 0,
         Activation::Elu | Activation::Sigmoid | Activation::Tanh => 1,
-        Activation::Gelu => 2,
+        _ => 2,
     }
 }
 
-impl Backend for Dense<'_> {
+impl Pointwise for Dense<'_> {
     fn outputs(&self) -> &[f64] {
         &self.outputs
     }
 
-    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
+    fn step(&mut self, gradient: &[f64], rate: f64) {
         if self.shared.pulls.is_empty() {
             self.start_keeping();
         }
         let Shared {
-            setup,
+            line,
             update,
             pulls,
         } = &mut self.shared;
+        let scale = line.form.scale;
         pulls.clear();
         pulls.extend(
             gradient
                 .iter()
-                .zip(setup.x)
-                .map(|(gradient, x)| [self.scale * gradient, self.scale * gradient * x]),
+                .zip(line.x)
+                .map(|(gradient, x)| [scale * gradient, scale * gradient * x]),
         );
         update.advance(rate);
         self.pass();
-        Ok(())
     }
 
-    fn network(&self) -> Result<Network> {
-        Ok(Network::Shallow(self.shallow()))
+    fn network(&self) -> Network {
+        self.read(0)
+    }
+
+    /// The activations that are kept are computed again before the next step.
+    fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        for chunk in &mut self.chunks {
+            tape.keep(&mut chunk.rows)?;
+        }
+        tape.keep(&mut self.shared.update.age)?;
+        tape.keep(&mut self.outputs)
     }
 
     fn spread(&mut self, threads: usize) {
@@ -224,13 +253,14 @@ impl WithSimd for Pass<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         // A constant activation in each arm lets the compiler drop the others from the inner loops.
-        match self.shared.setup.activation {
+        match self.shared.line.form.activation {
             Activation::Relu => self.run(simd, Activation::Relu),
             Activation::LeakyRelu => self.run(simd, Activation::LeakyRelu),
             Activation::Elu => self.run(simd, Activation::Elu),
             Activation::Gelu => self.run(simd, Activation::Gelu),
             Activation::Sigmoid => self.run(simd, Activation::Sigmoid),
             Activation::Tanh => self.run(simd, Activation::Tanh),
+            other => self.run(simd, other),
         }
     }
 }
@@ -240,7 +270,7 @@ impl Pass<'_, '_> {
     fn run<S: Simd>(self, simd: S, activation: Activation) {
         let (
             Shared {
-                setup,
+                line,
                 update,
                 pulls,
             },
@@ -252,8 +282,7 @@ impl Pass<'_, '_> {
                 ..
             },
         ) = (self.shared, self.chunk);
-        let (x, update, slots, stride) =
-            (setup.x, *update, update.optimizer.slots(), stride(setup));
+        let (x, update, slots, stride) = (line.x, *update, update.rule.slots(), stride(line));
         let (blocks, each) = (rows.len() / stride, kept_rows(activation));
         let (smooth, keeps) = (each > 0, each > 0 && !kept.is_empty());
         totals.fill(Lanes::default());
@@ -293,9 +322,9 @@ impl Pass<'_, '_> {
                         // Padding must keep a = 0 although φ(0) may not be 0.
                         e = e * Wide::load_all(simd, live, part);
                     }
-                    w = update.apply(simd, w, a * g, memory, part);
-                    b = update.apply(simd, b, a * h, &mut memory[slots..], part);
-                    a = update.apply(simd, a, e, &mut memory[2 * slots..], part);
+                    w = w.updated(&update, a * g, memory, part);
+                    b = b.updated(&update, a * h, &mut memory[slots..], part);
+                    a = a.updated(&update, e, &mut memory[2 * slots..], part);
                     w.store_all(&mut values[0], part);
                     b.store_all(&mut values[1], part);
                     a.store_all(&mut values[2], part);

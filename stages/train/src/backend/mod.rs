@@ -1,29 +1,48 @@
 //! Interchangeable ways to take the same training steps.
+//!
+//! candle can train any network. The others are *fast paths*, each of which says what it `needs`.
 
 mod candle;
 mod deep;
 mod dense;
 mod grouped;
 mod leap;
+mod matrix;
+pub mod patterns;
+mod planar;
+mod pointwise;
+mod route;
+mod support;
 mod two_layers;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use pulp::Arch;
-use respline_univariate::Activation;
+use respline_univariate::Points;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use self::candle::open_gpu;
-pub use self::dense::Dense;
-pub use self::leap::{Leap, MAX_POINTS as MAX_LEAP_POINTS};
+pub use self::route::Route;
+pub use self::support::{Job, Kernel};
+use crate::checkpoint::Tape;
+use crate::loss::Objective;
 use crate::network::Network;
-use crate::optimizer::Optimizer;
+use crate::optimizer::{Optimizer, Rule};
 
-/// A network in training. The loss, the schedule and the stop rules are the caller's.
+/// A network in training. The batches, the schedule and the stop rules are the caller's.
 pub trait Backend {
-    /// f at the training points.
-    fn outputs(&self) -> &[f64];
+    /// f at all the points, one point after another.
+    fn outputs(&mut self) -> Result<Vec<f64>>;
 
-    /// Takes one step, given ∂L/∂f at the training points.
-    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()>;
+    /// The loss over all the points. Asking never changes later steps.
+    fn loss(&mut self) -> Result<f64>;
+
+    /// The largest loss that a step is known to have started from, where the caller does not look
+    /// after each. A batch counts with its share of the loss over all the points.
+    fn worst_loss(&self) -> Result<f64>;
+
+    /// Takes one step on the points of the `batch`, or on all of them.
+    fn step(&mut self, batch: Option<&[usize]>, rate: f64) -> Result<()>;
 
     /// Takes many steps at once if it can, and returns how many.
     fn leap(&mut self, _rate: f64, _reach: Reach) -> Option<u64> {
@@ -32,6 +51,9 @@ pub trait Backend {
 
     /// A copy of the parameters. Taking one never changes later steps.
     fn network(&self) -> Result<Network>;
+
+    /// Saves or restores all that steps have changed since the start.
+    fn keep(&mut self, tape: &mut Tape) -> Result<()>;
 
     /// Lets later steps use this many threads of the current rayon pool. That never changes a result.
     fn spread(&mut self, _threads: usize) {}
@@ -45,85 +67,50 @@ pub struct Reach {
     pub loss: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kernel {
-    Grouped,
-    Dense,
-    Candle,
-    /// With its tolerance.
-    Leap(f64),
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Precision {
+    #[default]
+    F64,
+    F32,
 }
 
-impl Kernel {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Grouped => "grouped",
-            Self::Dense => "dense",
-            Self::Candle => "candle",
-            Self::Leap(_) => "leap",
-        }
-    }
-}
-
+/// What a backend is to learn, and how.
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
-    /// The training points, increasing.
-    pub x: &'a [f64],
-    pub activation: Activation,
-    pub optimizer: Optimizer,
+    pub x: &'a Points,
+    /// The targets, one point after another.
+    pub y: &'a [f64],
+    pub objective: Objective,
+    pub rule: Rule,
+    pub precision: Precision,
+    pub kernel: Kernel,
+    /// For leaps: the error that one may have, at the training points and on the `grid`.
+    pub tolerance: f64,
+    pub grid: &'a Points,
     pub arch: Arch,
     /// The CUDA device, for candle.
     pub gpu: Option<usize>,
 }
 
-/// About the bytes of memory that a backend takes for the training points.
-pub fn memory_for_points(kernel: Kernel, network: &Network, setup: &Setup) -> u64 {
-    let units = match network {
-        Network::Shallow(shallow) => shallow.units.len(),
-        Network::Deep(layers) => layers.iter().map(|layer| layer.bias.len()).sum(),
-    };
-    let cells = units * setup.x.len();
-    let bytes = match (kernel, network) {
-        // candle takes the points in batches of a fixed size.
-        (Kernel::Grouped | Kernel::Candle, _) => 0,
-        (Kernel::Dense | Kernel::Leap(_), Network::Shallow(_)) => {
-            Dense::memory_for_points(units, setup)
+impl<'a> Setup<'a> {
+    /// Gradient descent on the squared error, in f64, by the fastest backend on the CPU.
+    pub fn new(x: &'a Points, y: &'a [f64]) -> Self {
+        Self {
+            x,
+            y,
+            objective: Objective::squared_error(y.len() / x.count()),
+            rule: Rule::of(Optimizer::Gd),
+            precision: Precision::F64,
+            kernel: Kernel::Auto,
+            tolerance: 1e-6,
+            grid: x,
+            arch: Arch::new(),
+            gpu: None,
         }
-        // Two or three numbers for each unit and point.
-        (Kernel::Dense | Kernel::Leap(_), Network::Deep(_)) => 20 * cells,
-    };
-    bytes as u64
-}
+    }
 
-pub fn start<'a>(
-    kernel: Kernel,
-    network: &Network,
-    setup: Setup<'a>,
-) -> Result<Box<dyn Backend + 'a>> {
-    Ok(
-        match (kernel, network, setup.activation.leak(), setup.optimizer) {
-            (Kernel::Candle, ..) => Box::new(candle::Candle::new(network, setup)?),
-            (Kernel::Dense, Network::Shallow(shallow), ..) => Box::new(Dense::new(shallow, setup)),
-            (Kernel::Dense, Network::Deep(layers), Some(leak), Optimizer::Gd)
-                if layers.len() == 3 =>
-            {
-                Box::new(two_layers::TwoLayers::new(
-                    layers[..].try_into()?,
-                    leak,
-                    setup,
-                ))
-            }
-            (Kernel::Dense, Network::Deep(layers), ..) => Box::new(deep::Deep::new(layers, setup)),
-            (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Gd) => {
-                Box::new(grouped::Grouped::<3>::new(shallow, leak, setup))
-            }
-            (Kernel::Grouped, Network::Shallow(shallow), Some(leak), Optimizer::Momentum) => {
-                Box::new(grouped::Grouped::<6>::new(shallow, leak, setup))
-            }
-            (Kernel::Grouped | Kernel::Leap(_), ..) => bail!(
-                "the backend `{}` does not apply to this network",
-                kernel.name()
-            ),
-        },
-    )
+    fn share_of(&self, batch: &[usize]) -> f64 {
+        batch.len() as f64 / self.x.count() as f64
+    }
 }

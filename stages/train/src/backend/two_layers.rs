@@ -5,15 +5,18 @@
 //! line for each pattern, and the gradient needs only each pattern's sums of δx and δ, as in the grouped backend.
 
 use anyhow::Result;
+use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::{Simd, WithSimd};
 
-use super::{Backend, Setup};
-use crate::network::{Layer, Network, pattern};
+use super::patterns::pattern;
+use super::pointwise::{Line, Pointwise};
+use crate::checkpoint::Tape;
+use crate::network::{Layer, Network};
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 /// Vectors run along the second layer, in blocks.
 pub struct TwoLayers<'a> {
-    setup: Setup<'a>,
+    setup: Line<'a>,
     leak: f64,
     /// By their pattern at the start, so that the sums in use stay in the CPU's cache.
     units: Vec<Unit>,
@@ -32,6 +35,7 @@ pub struct TwoLayers<'a> {
     outputs: Vec<f64>,
 }
 
+#[derive(BorshSerialize, BorshDeserialize)]
 struct Unit {
     index: usize,
     w: f64,
@@ -42,7 +46,8 @@ struct Unit {
 }
 
 impl<'a> TwoLayers<'a> {
-    pub fn new([first, second, last]: &[Layer; 3], leak: f64, setup: Setup<'a>) -> Self {
+    pub fn new(network: &Network, setup: Line<'a>) -> Self {
+        let [first, second, last] = [0, 1, 2].map(|index| &network.layers()[index]);
         let (m, size) = (setup.x.len(), second.bias.len());
         let unit = |(index, (&w, &b))| {
             let out = Lanes::pack(
@@ -74,7 +79,7 @@ impl<'a> TwoLayers<'a> {
         let sums = vec![Default::default(); 2 * m * c.len()];
         let mut network = Self {
             setup,
-            leak,
+            leak: setup.leak(),
             units,
             size,
             bias: last.bias[0],
@@ -225,20 +230,19 @@ impl<'a> TwoLayers<'a> {
     }
 }
 
-impl Backend for TwoLayers<'_> {
+impl Pointwise for TwoLayers<'_> {
     fn outputs(&self) -> &[f64] {
         &self.outputs
     }
 
-    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
+    fn step(&mut self, gradient: &[f64], rate: f64) {
         self.setup.arch.dispatch(Pass {
             network: self,
             step: Some((gradient, rate)),
         });
-        Ok(())
     }
 
-    fn network(&self) -> Result<Network> {
+    fn network(&self) -> Network {
         let mut units: Vec<&Unit> = self.units.iter().collect();
         units.sort_by_key(|unit| unit.index);
         let second = |row: usize| {
@@ -252,23 +256,20 @@ impl Backend for TwoLayers<'_> {
                 .map(move |unit| unit.out[k / LANES].0[k % LANES])
         });
         let (w, b) = units.iter().map(|unit| (unit.w, unit.b)).unzip();
-        Ok(Network::Deep(vec![
-            Layer {
-                inputs: 1,
-                weights: w,
-                bias: b,
-            },
-            Layer {
-                inputs: units.len(),
-                weights: inner.collect(),
-                bias: second(0),
-            },
-            Layer {
-                inputs: self.size,
-                weights: second(1),
-                bias: vec![self.bias],
-            },
-        ]))
+        let layers = vec![
+            Layer::new(1, w, b),
+            Layer::new(units.len(), inner.collect(), second(0)),
+            Layer::new(self.size, second(1), vec![self.bias]),
+        ];
+        Network::new(self.setup.form, layers)
+    }
+
+    fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        tape.keep(&mut self.units)?;
+        tape.keep(&mut self.second)?;
+        tape.keep(&mut self.bias)?;
+        tape.keep(&mut self.z)?;
+        tape.keep(&mut self.outputs)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Vectorised activation functions.
 
 use pulp::Simd;
+use pulp::bytemuck::cast_slice_mut;
 use respline_univariate::{Activation, LEAK};
 
 use super::Vector;
@@ -23,8 +24,22 @@ impl<S: Simd, const N: usize> Vector<S, N> {
             Activation::Elu => z.above(zero, z, z.clamp(40.0).exp_m1()),
             Activation::Sigmoid => z.logistic(),
             Activation::Tanh => z.tanh(),
+            _ => return z.activate_each_lane(activation),
         };
         (value, value.slope_from_value(activation).unwrap_or(zero))
+    }
+
+    /// For the activations that have no vectorised form.
+    #[inline(always)]
+    fn activate_each_lane(self, activation: Activation) -> (Self, Self) {
+        let mut value = self;
+        let mut slope = self;
+        let values: &mut [f64] = cast_slice_mut(&mut value.registers);
+        let slopes: &mut [f64] = cast_slice_mut(&mut slope.registers);
+        for (value, slope) in values.iter_mut().zip(slopes) {
+            (*value, *slope) = activation.at(*value);
+        }
+        (value, slope)
     }
 
     /// φ′ where φ is `self`, for the smooth activations that allow it.
@@ -35,7 +50,7 @@ impl<S: Simd, const N: usize> Vector<S, N> {
             Activation::Elu => Some(self.above(self.of(0.0), one, self + one)),
             Activation::Sigmoid => Some((-self).mul_add(self, self)),
             Activation::Tanh => Some((-self).mul_add(self, one)),
-            Activation::Relu | Activation::LeakyRelu | Activation::Gelu => None,
+            _ => None,
         }
     }
 }

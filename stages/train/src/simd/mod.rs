@@ -8,15 +8,17 @@
 
 mod activation;
 mod math;
+mod update;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::bytemuck::cast;
 use pulp::{Arch, Simd, WithSimd};
 
 pub const LANES: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, BorshSerialize, BorshDeserialize)]
 #[repr(align(64))]
 pub struct Lanes(pub [f64; LANES]);
 

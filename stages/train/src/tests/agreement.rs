@@ -1,72 +1,63 @@
 //! Seeded random problems, on which the backends must agree with each other and with the obvious loop.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
-use pulp::Arch;
-use respline_stage::Context;
 use respline_status::Status;
 use respline_univariate::Activation::{LeakyRelu, Relu, Sigmoid};
-use respline_univariate::Source;
+use respline_univariate::{Init, Points, Source};
 
-use super::problem::{Problem, every_setting};
-use super::{descent, gap, parameters};
-use crate::backend::Kernel;
-use crate::draw::Model;
+use super::problem::{Problem, architecture, draw, every_setting, pick};
+use super::{descent, gap};
+use crate::backend::patterns::pattern;
+use crate::backend::{Kernel, Precision, Route};
+use crate::batches::{Batches, Batching};
+use crate::descent::Descent;
 use crate::loss::Loss;
-use crate::network::{Network, Shallow, pattern};
+use crate::network::{Form, Model, Network};
 use crate::optimizer::Optimizer::{Gd, Momentum};
-use crate::plane::Planar;
-use crate::predict::predict;
 use crate::schedule::Schedule;
 
-fn units(network: &Network) -> &Shallow {
-    let Network::Shallow(shallow) = network else {
-        panic!("a shallow network is expected")
-    };
-    shallow
+const EXACT: [Kernel; 3] = [Kernel::Grouped, Kernel::Dense, Kernel::Candle];
+
+fn end(run: &mut Descent, kernel: Kernel, start: &Network) -> Network {
+    run.setup.kernel = kernel;
+    run.from(start).network
 }
 
 fn crossings(before: &Network, after: &Network, x: &[f64]) -> usize {
-    let patterns = |network| {
-        units(network)
-            .units
-            .iter()
-            .map(|unit| pattern(unit[0], unit[1], x))
-    };
-    patterns(before)
-        .zip(patterns(after))
-        .filter(|(before, after)| before != after)
-        .count()
+    let patterns =
+        |network: &Network| Vec::from_iter(network.units().map(|[w, b, _]| pattern(w, b, x)));
+    let pairs = patterns(before).into_iter().zip(patterns(after));
+    pairs.filter(|(before, after)| before != after).count()
 }
 
-fn obvious_output(network: &Shallow, leak: f64, x: f64) -> f64 {
-    network.scale()
-        * network
-            .units
-            .iter()
-            .map(|[w, b, a]| a * (w * x + b).max(leak * (w * x + b)))
-            .sum::<f64>()
+fn obvious_output(units: &[[f64; 3]], form: Form, x: f64) -> f64 {
+    let of_unit = |[w, b, a]: &[f64; 3]| a * form.activation.at(w * x + b).0;
+    form.scale * units.iter().map(of_unit).sum::<f64>()
 }
 
-/// Gradient descent on the squared error, straight from the definition.
-fn obvious_descent(mut network: Shallow, x: &[f64], y: &[f64], rate: f64, steps: u64) -> Network {
-    for _ in 0..steps {
-        let pull =
-            |(&x, y): (&f64, &f64)| 2.0 * (obvious_output(&network, 0.0, x) - y) * network.scale();
-        let pulls: Vec<f64> = x.iter().zip(y).map(pull).collect();
-        for unit in &mut network.units {
+/// Gradient descent for ReLU on the squared error, straight from the definition.
+fn obvious_descent(run: &Descent, start: &Network) -> Network {
+    let x = run.setup.x.on_line().unwrap();
+    let form = start.form;
+    let mut units = Vec::from_iter(start.units());
+    let mut batches = run.batching.map(|it| Batches::new(it, x.len()));
+    for steps in 0..run.stop.max_steps.0 {
+        let batch = match &mut batches {
+            Some(batches) => batches.after(steps).to_vec(),
+            None => (0..x.len()).collect(),
+        };
+        let factor = 2.0 * run.pace.rate * form.scale / batch.len() as f64;
+        let pull = |&j: &usize| factor * (obvious_output(&units, form, x[j]) - run.setup.y[j]);
+        let pulls = Vec::from_iter(batch.iter().map(|j| (x[*j], pull(j))));
+        for unit in &mut units {
             let [w, b, a] = *unit;
-            for (point, pull) in x.iter().zip(&pulls).filter(|(x, _)| w * **x + b > 0.0) {
-                let step = rate * pull / x.len() as f64;
-                *unit = [
-                    unit[0] - step * a * point,
-                    unit[1] - step * a,
-                    unit[2] - step * (w * point + b),
-                ];
+            for (x, pull) in pulls.iter().filter(|(x, _)| w * x + b > 0.0) {
+                unit[0] -= pull * a * x;
+                unit[1] -= pull * a;
+                unit[2] -= pull * (w * x + b);
             }
         }
     }
-    Network::Shallow(network)
+    Network::of_units(form, units.len(), units.into_iter())
 }
 
 #[test]
@@ -76,90 +67,113 @@ fn all_backends_take_the_steps_of_the_obvious_loop() {
         .into_iter()
         .flat_map(|points| [1, 2, 9, 33, 150].map(|width| (points, width)));
     for (seed, (points, width)) in (0..).zip(sizes) {
-        let problem = Problem::new(
-            seed,
-            points,
-            width,
-            [Model::Asi, Model::Shallow][seed as usize % 2],
-        );
-        let (rate, steps) = (0.3 / (width as f64 + 3.0), 300);
-        let expected = obvious_descent(
-            units(&problem.start).clone(),
-            &problem.x,
-            &problem.y,
-            rate,
-            steps,
-        );
-        crossed += crossings(&problem.start, &expected, &problem.x);
-        for kernel in [Kernel::Grouped, Kernel::Dense, Kernel::Candle] {
-            let mut run = descent(&problem.x, &problem.y, steps);
-            run.kernel = kernel;
-            let error = gap(
-                &parameters(&run.from(&problem.start, rate).network),
-                &parameters(&expected),
-            );
-            assert!(
-                error < 1e-9,
-                "{kernel:?} is off by {error:e} with seed {seed}"
-            );
+        let model = [Model::Asi, Model::Shallow][seed as usize % 2];
+        let problem = Problem::new(seed, points, width, model);
+        for size in [None, Some(points.min(4) - 1)] {
+            let share = if size.is_some() { 0.05 } else { 0.3 };
+            let mut run = problem.descent(share / (width as f64 + 3.0), 300);
+            run.batching = size.map(|size| Batching { size, seed });
+            let expected = obvious_descent(&run, &problem.start);
+            crossed += crossings(&problem.start, &expected, problem.line());
+            for kernel in EXACT {
+                let error = end(&mut run, kernel, &problem.start).distance(&expected);
+                assert!(
+                    error < 1e-9,
+                    "{kernel:?} is off by {error:e} with seed {seed}"
+                );
+            }
         }
     }
     assert!(crossed > 200, "only {crossed} kinks crossed a point");
 }
 
 #[test]
+fn all_backends_that_apply_agree_on_any_data_and_options() {
+    let mut routes = Vec::new();
+    let mut moved = 0;
+    for seed in 0..400 {
+        let problem = Problem::of_any_shape(seed);
+        let start = &problem.start;
+        let mut run = problem.any_descent(25);
+        let is_single = run.setup.precision == Precision::F32;
+        // Adam turns a gradient of rounding errors into a full step, and f32's are far above ε.
+        if is_single {
+            run.setup.rule.optimizer = Momentum;
+        }
+        let expected = end(&mut run, Kernel::Candle, start);
+        moved += usize::from(expected.distance(start) > 1e-4);
+        for kernel in run.kernels(start) {
+            let error = end(&mut run, kernel, start).distance(&expected);
+            let route = Route::of(&run, start).unwrap();
+            let tolerance = if is_single { 1e-5 } else { 1e-9 };
+            assert!(
+                error < tolerance,
+                "{route:?} is off by {error:e} with seed {seed}"
+            );
+            routes.push(route);
+        }
+    }
+    assert!(moved > 380, "only {moved} networks moved");
+    use Route::{Deep, Grouped, Matrix, Planar, TwoLayers, Units};
+    for route in [Deep, Grouped, Matrix, Planar, TwoLayers, Units] {
+        assert!(routes.contains(&route), "nothing tried {route:?}");
+    }
+}
+
+#[test]
+fn pixels_and_points_in_several_parts_give_the_same_steps() {
+    let mut random = Source::new(0, 0);
+    let mut architecture = architecture(Model::Asi, vec![300]);
+    architecture.inputs = 120;
+    let start = draw(&architecture, Init::default(), 0);
+    let pixels = (0..120 * 2000).map(|_| (40.0 * random.unit()) as u8);
+    let pixels = Points::of_pixels(120, pixels.collect());
+    let numbers = Points::new(120, pixels.to_numbers(0..2000));
+    let y = Vec::from_iter((0..2000).map(|_| random.unit()));
+    let expected = end(&mut descent(&numbers, &y, 1e-3, 3), Kernel::Dense, &start);
+    assert!(expected.distance(&start) > 1e-4);
+    for kernel in [Kernel::Dense, Kernel::Candle] {
+        let found = end(&mut descent(&pixels, &y, 1e-3, 3), kernel, &start);
+        assert!(found.distance(&expected) < 1e-12, "{kernel:?}");
+    }
+}
+
+#[test]
 fn grouping_is_exact_through_many_regroupings() {
     let (mut crossed, mut chaotic) = (0, 0);
     for seed in 0..60 {
-        let (points, width) = (
-            [2, 5, 10, 30, 200][seed as usize % 5],
-            [1, 40, 700, 6000][seed as usize % 4],
+        let points = [2, 5, 10, 30, 200][seed as usize % 5];
+        let width = [1, 40, 700, 6000][seed as usize % 4];
+        let model = if seed % 7 < 4 {
+            Model::Asi
+        } else {
+            Model::Shallow
+        };
+        let random = &mut Source::new(seed, 1);
+        let problem = Problem::new(seed, points, width, model);
+        let start = &problem.start.clone().with(pick(random, &[Relu, LeakyRelu]));
+        let mut run = problem.descent(0.2 / (width as f64 + 10.0), 20_000 / (points as u64 + 3));
+        run.setup.rule.optimizer = pick(random, &[Gd, Momentum]);
+        run.setup.objective.loss = pick(random, &[Loss::Mse, Loss::Mse, Loss::Huber, Loss::Mae]);
+        run.pace.schedule = pick(
+            random,
+            &[Schedule::Constant, Schedule::Plateau, Schedule::Cosine],
         );
-        let mut problem = Problem::new(
-            seed,
-            points,
-            width,
-            if seed % 7 < 4 {
-                Model::Asi
-            } else {
-                Model::Shallow
-            },
-        );
-        let (activation, optimizer) = (
-            problem.pick(&[Relu, LeakyRelu]),
-            problem.pick(&[Gd, Momentum]),
-        );
-        let loss = problem.pick(&[Loss::Mse, Loss::Mse, Loss::Huber, Loss::Mae]);
-        let schedule = problem.pick(&[Schedule::Constant, Schedule::Plateau, Schedule::Cosine]);
-        let mut run = descent(&problem.x, &problem.y, 20_000 / (points as u64 + 3));
-        (
-            run.setup.activation,
-            run.setup.optimizer,
-            run.loss,
-            run.schedule,
-        ) = (activation, optimizer, loss, schedule);
-        let rate = 0.2 / (problem.width as f64 + 10.0);
-        let dense = run.from(&problem.start, rate);
-        run.kernel = Kernel::Grouped;
-        let grouped = run.from(&problem.start, rate);
-        assert_eq!(
-            (dense.status, grouped.status),
-            (Status::MaxSteps, Status::MaxSteps)
-        );
-        let error = gap(&parameters(&grouped.network), &parameters(&dense.network))
-            .max((grouped.loss - dense.loss).abs());
+        let dense = run.from(start);
+        run.setup.kernel = Kernel::Grouped;
+        let grouped = run.from(start);
+        assert_eq!([dense.status, grouped.status], [Status::MaxSteps; 2]);
+        let error = grouped.network.distance(&dense.network);
+        let error = error.max((grouped.loss - dense.loss).abs());
         // With `mae` a run can be chaotic, and then the dense backend does not even agree with itself.
-        run.kernel = Kernel::Dense;
-        let nudged = gap(
-            &parameters(&run.from(&problem.start, rate * (1.0 + 1e-15)).network),
-            &parameters(&dense.network),
-        );
+        run.pace.rate *= 1.0 + 1e-15;
+        let nudged = end(&mut run, Kernel::Dense, start).distance(&dense.network);
         chaotic += usize::from(nudged > 1e-9);
         assert!(
             error < 1e-9 || nudged > 1e-9,
             "off by {error:e} with seed {seed}"
         );
-        crossed += crossings(&problem.start, &dense.network, &problem.x);
+        crossed += crossings(start, &dense.network, problem.line());
     }
     assert!(chaotic <= 2, "{chaotic} runs showed nothing");
     assert!(crossed > 1000, "only {crossed} kinks crossed a point");
@@ -169,80 +183,55 @@ fn grouping_is_exact_through_many_regroupings() {
 fn grouping_survives_more_crossings_than_it_watches_for() {
     let mut problem = Problem::new(1, 20, 6000, Model::Asi);
     problem.y.iter_mut().for_each(|y| *y *= 130.0);
-    let mut run = descent(&problem.x, &problem.y, 400);
-    let dense = run.from(&problem.start, 2e-6);
-    run.kernel = Kernel::Grouped;
-    assert!(
-        gap(
-            &parameters(&run.from(&problem.start, 2e-6).network),
-            &parameters(&dense.network)
-        ) < 1e-9
-    );
-    assert!(crossings(&problem.start, &dense.network, &problem.x) > 12_000 / 8);
+    let mut run = problem.descent(2e-6, 400);
+    let dense = end(&mut run, Kernel::Dense, &problem.start);
+    assert!(end(&mut run, Kernel::Grouped, &problem.start).distance(&dense) < 1e-9);
+    assert!(crossings(&problem.start, &dense, problem.line()) > 12_000 / 8);
 }
 
 #[test]
 fn a_kink_that_starts_on_a_point_has_pytorchs_gradient() {
-    let (x, y) = ([-1.0, 0.0, 0.5, 1.0], [1.0, -1.0, 2.0, 0.0]);
-    let start = Shallow::new(
-        [
-            [1.0, 0.0, 0.5],
-            [-2.0, 1.0, -0.3],
-            [0.0, 0.0, 0.2],
-            [1.0, 1.0, 0.1],
-        ]
-        .into_iter(),
-        false,
-    );
-    let expected = obvious_descent(start.clone(), &x, &y, 0.05, 50);
-    for kernel in [Kernel::Grouped, Kernel::Dense, Kernel::Candle] {
-        let mut run = descent(&x, &y, 50);
-        run.kernel = kernel;
-        assert!(
-            gap(
-                &parameters(&run.from(&Network::Shallow(start.clone()), 0.05).network),
-                &parameters(&expected)
-            ) < 1e-12
-        );
+    let x = Points::new(1, vec![-1.0, 0.0, 0.5, 1.0]);
+    let units = [
+        [1.0, 0.0, 0.5],
+        [-2.0, 1.0, -0.3],
+        [0.0, 0.0, 0.2],
+        [1.0, 1.0, 0.1],
+    ];
+    let start = Network::of_units(Form::new(Model::Shallow, Relu), 4, units.into_iter());
+    let mut run = descent(&x, &[1.0, -1.0, 2.0, 0.0], 0.05, 50);
+    let expected = obvious_descent(&run, &start);
+    for kernel in EXACT {
+        assert!(end(&mut run, kernel, &start).distance(&expected) < 1e-12);
     }
 }
 
 #[test]
 fn dense_agrees_with_autograd_in_every_setting() {
-    for (problem, activation, optimizer) in every_setting() {
-        let mut run = descent(&problem.x, &problem.y, 40);
-        (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
-        let dense = run.from(&problem.start, 0.002);
-        run.kernel = Kernel::Candle;
-        let error = gap(
-            &parameters(&run.from(&problem.start, 0.002).network),
-            &parameters(&dense.network),
-        );
+    for (problem, optimizer) in every_setting() {
+        let mut run = problem.descent(0.002, 40);
+        run.setup.rule.optimizer = optimizer;
+        let dense = end(&mut run, Kernel::Dense, &problem.start);
+        let error = end(&mut run, Kernel::Candle, &problem.start).distance(&dense);
+        let form = problem.start.form;
         assert!(
             error < 1e-9,
-            "off by {error:e} with {activation:?}, {optimizer:?} and width {}",
-            problem.width
+            "off by {error:e} with {form:?} and {optimizer:?}"
         );
     }
 }
 
 #[test]
-fn two_layers_agree_with_autograd_while_kinks_cross_points() {
-    for seed in (0..24).step_by(2) {
-        let problem = Problem::new(
-            seed,
-            [2, 3, 10, 41][seed as usize / 2 % 4],
-            [2, 21, 90][seed as usize / 2 % 3],
-            Model::Deep,
-        );
-        let mut run = descent(&problem.x, &problem.y, 200);
-        run.setup.activation = if seed < 12 { Relu } else { LeakyRelu };
-        let dense = run.from(&problem.start, 0.002);
-        run.kernel = Kernel::Candle;
-        let error = gap(
-            &parameters(&run.from(&problem.start, 0.002).network),
-            &parameters(&dense.network),
-        );
+fn deep_networks_agree_with_autograd_while_kinks_cross_points() {
+    for seed in 0..24 {
+        let points = [2, 3, 10, 41][seed as usize / 2 % 4];
+        let width = [3, 21, 90][seed as usize / 2 % 3];
+        let problem = Problem::new(seed, points, width, Model::Deep);
+        let activation = if seed < 12 { Relu } else { LeakyRelu };
+        let start = problem.start.clone().with(activation);
+        let mut run = problem.descent(0.002, 200);
+        let dense = run.from(&start);
+        let error = end(&mut run, Kernel::Candle, &start).distance(&dense.network);
         assert!(
             error < 1e-9 && dense.loss < dense.start_loss,
             "off by {error:e} with seed {seed}"
@@ -255,18 +244,13 @@ fn points_may_share_an_x() {
     for seed in 0..24 {
         let model = [Model::Asi, Model::Shallow, Model::Deep][seed as usize % 3];
         let mut problem = Problem::new(seed, 30, [9, 120][seed as usize / 12], model);
-        for x in &mut problem.x {
-            *x = (*x * 3.0).round() / 3.0;
-        }
-        let mut run = descent(&problem.x, &problem.y, 200);
-        let mut end = |kernel| {
-            run.kernel = kernel;
-            parameters(&run.from(&problem.start, 0.001).network)
-        };
-        let expected = end(Kernel::Candle);
-        assert!(gap(&end(Kernel::Dense), &expected) < 1e-9, "seed {seed}");
-        if model != Model::Deep {
-            assert!(gap(&end(Kernel::Grouped), &expected) < 1e-9, "seed {seed}");
+        let rounded = problem.line().iter().map(|x| (x * 3.0).round() / 3.0);
+        problem.x = Points::new(1, rounded.collect());
+        let mut run = problem.descent(0.001, 200);
+        let expected = end(&mut run, Kernel::Candle, &problem.start);
+        for kernel in run.kernels(&problem.start) {
+            let error = end(&mut run, kernel, &problem.start).distance(&expected);
+            assert!(error < 1e-9, "seed {seed}");
         }
     }
 }
@@ -276,17 +260,11 @@ fn bucketed_predictions_equal_the_sum_over_units() {
     for (seed, points) in (0..).zip([1, 2, 3, 50, 1001]) {
         let problem = Problem::new(seed, points, 300, Model::Shallow);
         for activation in [Relu, LeakyRelu] {
-            let obvious: Vec<f64> = problem
-                .x
-                .iter()
-                .map(|&x| obvious_output(units(&problem.start), activation.leak().unwrap(), x))
-                .collect();
-            assert!(
-                gap(
-                    &predict(&problem.start, activation, &problem.x, &Context::default()).unwrap(),
-                    &obvious
-                ) < 1e-13
-            );
+            let network = problem.start.clone().with(activation);
+            let units = Vec::from_iter(network.units());
+            let obvious = |&x: &f64| obvious_output(&units, network.form, x);
+            let obvious = Vec::from_iter(problem.line().iter().map(obvious));
+            assert!(gap(&network.at(&problem.x), &obvious) < 1e-13);
         }
     }
 }
@@ -295,53 +273,10 @@ fn bucketed_predictions_equal_the_sum_over_units() {
 fn smooth_activations_too_large_to_keep_give_the_same_steps() {
     // Repeating every point leaves the mean loss and its gradient as they were.
     let problem = Problem::new(2, 10, 4200, Model::Asi);
-    let repeat = |values: &[f64]| {
-        values
-            .iter()
-            .flat_map(|&value| [value; 200])
-            .collect::<Vec<_>>()
-    };
-    let (x, y) = (repeat(&problem.x), repeat(&problem.y));
-    let results = [(&problem.x, &problem.y), (&x, &y)].map(|(x, y)| {
-        let mut run = descent(x, y, 3);
-        run.setup.activation = Sigmoid;
-        parameters(&run.from(&problem.start, 1e-4).network)
-    });
-    assert!(gap(&results[0], &results[1]) < 1e-12);
-}
-
-#[test]
-fn two_inputs_take_the_steps_of_the_obvious_loop() {
-    let mut random = Source::new(0, 0);
-    let mut draw = || 2.0 * random.unit() - 1.0;
-    let (x, y): (Vec<[f64; 2]>, Vec<f64>) =
-        (0..7).map(|_| ([draw(), draw()], 3.0 * draw())).unzip();
-    let start: Vec<[f64; 4]> = (0..21).map(|_| [(); 4].map(|()| draw())).collect();
-    let mut ours = Planar::new(&start, Arch::new());
-    let mut units: Vec<_> = start
-        .iter()
-        .flat_map(|&unit| [(FRAC_1_SQRT_2, unit), (-FRAC_1_SQRT_2, unit)])
-        .collect();
-    let z = |unit: [f64; 4], x: &[f64; 2]| unit[0] * x[0] + unit[1] * x[1] + unit[2];
-    for _ in 0..500 {
-        let f: Vec<f64> = x
-            .iter()
-            .map(|x| {
-                units
-                    .iter()
-                    .map(|(sign, unit)| sign * unit[3] * z(*unit, x).max(0.0))
-                    .sum()
-            })
-            .collect();
-        assert!(gap(&ours.outputs(&x), &f) < 1e-11);
-        let gradient: Vec<f64> = f.iter().zip(&y).map(|(f, y)| 2.0 * (f - y) / 7.0).collect();
-        ours.step(&x, &gradient, 0.02);
-        for (sign, unit) in &mut units {
-            let old = *unit;
-            for (x, gradient) in x.iter().zip(&gradient).filter(|(x, _)| z(old, x) > 0.0) {
-                let slopes = [old[3] * x[0], old[3] * x[1], old[3], z(old, x)];
-                *unit = std::array::from_fn(|k| unit[k] - 0.02 * *sign * gradient * slopes[k]);
-            }
-        }
-    }
+    let start = problem.start.clone().with(Sigmoid);
+    let repeat = |values: &[f64]| Vec::from_iter(values.iter().flat_map(|&value| [value; 200]));
+    let x = Points::new(1, repeat(problem.line()));
+    let repeated = descent(&x, &repeat(&problem.y), 1e-4, 3).from(&start);
+    let plain = problem.descent(1e-4, 3).from(&start);
+    assert!(repeated.network.distance(&plain.network) < 1e-12);
 }

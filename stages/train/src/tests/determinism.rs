@@ -1,42 +1,58 @@
 //! What must not change a single bit of a run.
 
 use pulp::Arch;
-use respline_stage::{Context, Cores, Count};
+use respline_stage::{Context, Cores};
 use respline_univariate::Activation::{Gelu, Relu};
+use respline_univariate::{Init, Points, Source};
 
 use super::descent;
-use super::problem::{Problem, every_setting};
-use crate::backend::Kernel;
-use crate::draw::Model;
-use crate::network::Network;
+use super::problem::{Problem, architecture, draw, every_setting};
+use crate::backend::{Kernel, Precision};
+use crate::descent::Descent;
+use crate::network::{Model, Network};
 use crate::optimizer::Optimizer::{Adam, Gd};
-use crate::trace::Trace;
 
 #[test]
 fn every_instruction_set_gives_the_same_bits() {
     let mut others = vec![Arch::Scalar];
     #[cfg(target_arch = "x86_64")]
     others.extend(pulp::x86::V3::try_new().map(Arch::V3));
-    for (problem, activation, optimizer) in every_setting() {
-        let can_group = matches!(problem.start, Network::Shallow(_))
-            && activation.leak().is_some()
-            && optimizer != Adam;
-        for kernel in [Kernel::Dense]
-            .into_iter()
-            .chain(can_group.then_some(Kernel::Grouped))
-        {
-            let mut run = descent(&problem.x, &problem.y, 200);
-            (run.kernel, run.setup.activation, run.setup.optimizer) =
-                (kernel, activation, optimizer);
-            let native = run.from(&problem.start, 0.002);
+    let of_any_shape =
+        (0..100).map(|seed| (Problem::of_any_shape(seed), [Gd, Adam][seed as usize % 2]));
+    for (index, (problem, optimizer)) in every_setting().chain(of_any_shape).enumerate() {
+        let mut run = problem.descent(0.002, 100);
+        if index > 150 {
+            run.setup.precision = Precision::F32;
+        }
+        run.setup.rule.optimizer = optimizer;
+        let mut kernels = run.kernels(&problem.start);
+        kernels.retain(|kernel| *kernel != Kernel::Candle);
+        for kernel in kernels {
+            run.setup.kernel = kernel;
+            run.setup.arch = Arch::new();
+            let native = run.from(&problem.start);
             for &arch in &others {
                 run.setup.arch = arch;
+                let form = problem.start.form;
                 assert!(
-                    run.from(&problem.start, 0.002).network == native.network,
-                    "{arch:?}, {kernel:?}, {activation:?}, {optimizer:?}"
+                    run.from(&problem.start) == native,
+                    "{arch:?}, {kernel:?}, {form:?}, {optimizer:?}"
                 );
             }
         }
+    }
+}
+
+fn assert_threads_change_nothing(run: &Descent, start: &Network) {
+    assert!(run.useful_threads(start).unwrap() > 2);
+    let alone = run.from(start);
+    for count in [2, 5] {
+        let cores = Cores {
+            count,
+            ..Cores::default()
+        };
+        let context = Context::default().on(cores.into(), 1, None);
+        assert!(run.run(start, &context).unwrap() == alone);
     }
 }
 
@@ -44,53 +60,45 @@ fn every_instruction_set_gives_the_same_bits() {
 fn threads_do_not_change_a_bit() {
     let problem = Problem::new(5, 10, 2700, Model::Asi);
     for (activation, optimizer) in [(Relu, Adam), (Gelu, Gd)] {
-        let mut run = descent(&problem.x, &problem.y, 20);
-        (run.setup.activation, run.setup.optimizer) = (activation, optimizer);
-        let alone = run.from(&problem.start, 1e-4).network;
-        for count in [2, 5] {
-            let context = Context::default().on(
-                Cores {
-                    count,
-                    ..Cores::default()
-                }
-                .into(),
-                1,
-                None,
-            );
-            assert!(run.run(&problem.start, 1e-4, &context).unwrap().network == alone);
-        }
+        let mut run = problem.descent(1e-4, 20);
+        run.setup.rule.optimizer = optimizer;
+        assert_threads_change_nothing(&run, &problem.start.clone().with(activation));
     }
+
+    let mut random = Source::new(0, 0);
+    let mut numbers = |count| Vec::from_iter((0..count).map(|_| random.unit()));
+    let x = Points::new(333, numbers(333 * 501));
+    let y = numbers(501);
+    let mut architecture = architecture(Model::Deep, vec![401]);
+    architecture.inputs = 333;
+    let mut run = descent(&x, &y, 1e-4, 4);
+    run.setup.rule.optimizer = Adam;
+    assert_threads_change_nothing(&run, &draw(&architecture, Init::default(), 0));
 }
 
 #[test]
 fn a_trace_does_not_change_the_result() {
-    let problem = Problem::new(4, 10, 500, Model::Asi);
-    let mut run = descent(&problem.x, &problem.y, 2500);
-    run.kernel = Kernel::Grouped;
-    let plain = run.from(&problem.start, 0.001);
-    run.trace = Some(Trace {
-        every: Some(Count(1000)),
-        log: None,
-        predictions: true,
-    });
-    let traced = run.from(&problem.start, 0.001);
-    assert!(traced.network == plain.network);
-    assert_eq!(
-        traced
-            .moments
-            .iter()
-            .map(|moment| moment.step)
-            .collect::<Vec<_>>(),
-        [0, 1000, 2000, 2500]
-    );
-    for moment in traced.moments {
-        let loss = moment
-            .grid
-            .iter()
-            .zip(&problem.y)
-            .map(|(f, y)| (f - y).powi(2))
-            .sum::<f64>()
-            / 10.0;
-        assert!((loss - moment.loss).abs() < 1e-12);
+    for seed in 0..60 {
+        let problem = Problem::of_any_shape(seed);
+        let measure = |network: &Network| Ok(network.at(&problem.x));
+        let mut run = problem.any_descent(25);
+        for kernel in run.kernels(&problem.start) {
+            run.setup.kernel = kernel;
+            run.traced.clear();
+            let plain = run.from(&problem.start);
+            run.traced = vec![0, 10, 20];
+            run.measure = Some(&measure);
+            let traced = run.from(&problem.start);
+            assert!(traced.network == plain.network, "seed {seed}");
+            let steps = traced.moments.iter().map(|moment| moment.step);
+            assert_eq!(Vec::from_iter(steps), [0, 10, 20, 25]);
+            for moment in traced.moments {
+                let objective = run.setup.objective;
+                let weight = objective.weight(problem.x.count());
+                let gradient = &mut problem.y.clone();
+                let loss = objective.evaluate(weight, &moment.values, &problem.y, gradient);
+                assert!((loss - moment.loss).abs() < 1e-6 * loss, "seed {seed}");
+            }
+        }
     }
 }

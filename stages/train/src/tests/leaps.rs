@@ -1,18 +1,16 @@
 //! Leaps against plain steps, from the same weights.
 
 use pulp::Arch;
-use respline_stage::{Context, Count, Positive};
+use respline_stage::{Count, Positive};
 use respline_status::Status;
-use respline_univariate::{Activation, Init, Prior, Source};
+use respline_univariate::{Activation, Init, Points, Source};
 
-use super::{descent, gap, parameters};
-use crate::backend::{Backend, Kernel, Leap, Reach};
+use super::problem::{architecture, draw};
+use super::{descent, gap};
+use crate::backend::{Kernel, Reach, Route};
 use crate::descent::{Descent, Outcome};
-use crate::draw::{Architecture, InnerScale, Model};
-use crate::loss::Loss;
-use crate::network::Network;
-use crate::predict::predict;
-use crate::stage::DEFAULT_TOLERANCE;
+use crate::network::{Model, Network};
+use crate::optimizer::Optimizer;
 use crate::trace::Trace;
 
 const SMOOTH: [Activation; 4] = [
@@ -29,10 +27,9 @@ const TARGETS: [fn(f64) -> f64; 4] = [
 ];
 
 struct Case {
-    x: Vec<f64>,
+    x: Points,
     y: Vec<f64>,
-    grid: Vec<f64>,
-    activation: Activation,
+    grid: Points,
     start: Network,
 }
 
@@ -40,84 +37,65 @@ impl Case {
     fn new(seed: u64, width: usize) -> Self {
         let mut random = Source::new(seed, 0);
         let x = Vec::from_iter((0..10).map(|i| (f64::from(i) + 0.6 * random.unit()) / 4.8 - 1.0));
-        let architecture = Architecture {
-            model: if seed % 3 == 2 {
-                Model::Shallow
-            } else {
-                Model::Asi
-            },
-            width,
-            layers: 2,
-            inner_scale: InnerScale::Unscaled,
-        };
+        let model = [Model::Asi, Model::Asi, Model::Shallow][seed as usize % 3];
+        let start = draw(&architecture(model, vec![width]), Init::default(), seed);
+        let target = TARGETS[seed as usize / 4 % 4];
+        let grid = (0..=200).map(|i| f64::from(i) / 100.0 - 1.0);
         Self {
-            y: x.iter()
-                .copied()
-                .map(TARGETS[seed as usize / 4 % 4])
-                .collect(),
-            x,
-            grid: (0..=200).map(|i| f64::from(i) / 100.0 - 1.0).collect(),
-            activation: SMOOTH[seed as usize % 4],
-            start: architecture.draw(&Prior::Independent(Init::default()), Init::default(), seed),
+            y: x.iter().copied().map(target).collect(),
+            x: Points::new(1, x),
+            grid: Points::new(1, grid.collect()),
+            start: start.with(SMOOTH[seed as usize % 4]),
         }
     }
 
-    fn descent(&self, kernel: Kernel, steps: u64) -> Descent<'_> {
-        let mut descent = descent(&self.x, &self.y, steps);
-        descent.kernel = kernel;
-        descent.setup.activation = self.activation;
-        descent.grid = &self.grid;
+    fn descent(&self, kernel: Kernel, steps: u64, rate: f64) -> Descent<'_> {
+        let mut descent = descent(&self.x, &self.y, rate, steps);
+        descent.setup.kernel = kernel;
+        descent.setup.grid = &self.grid;
         descent
     }
 
     /// The plain run, and the one by leaps.
     fn both(&self, steps: u64, rate: f64, adjust: impl Fn(&mut Descent)) -> [Outcome; 2] {
-        [Kernel::Dense, Kernel::Leap(DEFAULT_TOLERANCE)].map(|kernel| {
-            let mut descent = self.descent(kernel, steps);
+        let on_grid = |network: &Network| Ok(network.at(&self.grid));
+        [Kernel::Dense, Kernel::Leap].map(|kernel| {
+            let mut descent = self.descent(kernel, steps, rate);
+            descent.measure = Some(&on_grid);
             adjust(&mut descent);
-            descent.from(&self.start, rate)
+            descent.from(&self.start)
         })
     }
 
-    fn gap(&self, outcomes: &[Outcome; 2]) -> f64 {
-        let on_grid = |outcome: &Outcome| {
-            predict(
-                &outcome.network,
-                self.activation,
-                &self.grid,
-                &Context::default(),
-            )
-            .unwrap()
-        };
-        gap(&on_grid(&outcomes[0]), &on_grid(&outcomes[1]))
+    fn gap(&self, [plain, leaps]: &[Outcome; 2]) -> f64 {
+        gap(&plain.network.at(&self.grid), &leaps.network.at(&self.grid))
     }
 
     /// The rate at which descent from the start turns unstable: M/λ, for K's largest eigenvalue.
     fn critical_rate(&self) -> f64 {
-        let Network::Shallow(shallow) = &self.start else {
-            unreachable!()
-        };
+        let x = self.x.on_line().unwrap();
+        // A step at the rate 1 on one point with a residual of a half subtracts J's row there.
         let row = |&x: &f64| {
-            let entries = shallow.units.iter().flat_map(|&[w, b, a]| {
-                let (value, slope) = self.activation.at(w * x + b);
-                [a * slope * x, a * slope, value].map(|entry| shallow.scale() * entry)
-            });
-            Vec::from_iter(entries)
+            let x = Points::new(1, vec![x]);
+            let y = [self.start.at(&x)[0] - 0.5];
+            let after = descent(&x, &y, 1.0, 1).from(&self.start).network;
+            let pairs = self.start.parameters().zip(after.parameters());
+            Vec::from_iter(pairs.map(|(before, after)| before - after))
         };
-        let rows = Vec::from_iter(self.x.iter().map(row));
+        let rows = Vec::from_iter(x.iter().map(row));
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let kernel = Vec::from_iter(
             rows.iter()
                 .map(|a| Vec::from_iter(rows.iter().map(|b| dot(a, b)))),
         );
-        let mut vector = Vec::from_iter(self.x.iter().map(|x| 2.0 + x));
+        let mut vector = Vec::from_iter(x.iter().map(|x| 2.0 + x));
         let mut largest = 0.0;
         for _ in 0..200 {
             vector = kernel.iter().map(|row| dot(row, &vector)).collect();
             largest = dot(&vector, &vector).sqrt();
             vector.iter_mut().for_each(|entry| *entry /= largest);
         }
-        self.x.len() as f64 / largest
+        x.len() as f64 / largest
     }
 }
 
@@ -172,22 +150,23 @@ fn stop_rules_and_traces_see_the_steps_that_they_ask_for() {
     let case = Case::new(0, 500);
     let rate = 0.5 * case.critical_rate();
     let target = case
-        .descent(Kernel::Dense, 30_000)
-        .from(&case.start, rate)
+        .descent(Kernel::Dense, 30_000, rate)
+        .from(&case.start)
         .loss;
     let [plain, leaps] = case.both(100_000, rate, |descent| {
         descent.stop.loss = Some(Positive(target));
-        descent.trace = Some(Trace {
+        let trace = Trace {
             every: None,
             log: Some(Count(12)),
             predictions: true,
-        });
+        };
+        descent.traced = trace.steps(100_000);
     });
     assert_eq!([plain.status, leaps.status], [Status::Converged; 2]);
     assert!(plain.steps > 1000 && plain.steps.abs_diff(leaps.steps) <= 1 + plain.steps / 1000);
     assert_eq!(plain.moments.len(), leaps.moments.len());
     for (plain, leaps) in plain.moments.iter().zip(&leaps.moments).rev().skip(1) {
-        assert!(plain.step == leaps.step && gap(&plain.grid, &leaps.grid) < 1e-5);
+        assert!(plain.step == leaps.step && gap(&plain.values, &leaps.values) < 1e-5);
     }
     let [plain, leaps] = case.both(1_000_000, rate, |descent| {
         descent.stop.min_delta = Some(Positive(1e-5))
@@ -199,12 +178,8 @@ fn stop_rules_and_traces_see_the_steps_that_they_ask_for() {
 fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set() {
     let case = Case::new(0, 2000);
     let rate = 0.5 * case.critical_rate();
-    let Network::Shallow(shallow) = &case.start else {
-        unreachable!()
-    };
-    let setup = case.descent(Kernel::Dense, 0).setup;
-    let mut backend = Leap::new(shallow, setup, &case.y, &case.grid, DEFAULT_TOLERANCE);
-    let mut gradient = vec![0.0; case.y.len()];
+    let setup = case.descent(Kernel::Leap, 0, rate).setup;
+    let mut backend = Route::Leap.start(&case.start, setup).unwrap();
     let (mut left, mut leaps, mut plain_steps) = (1_000_000_000, 0, 0);
     while left > 0 {
         let reach = Reach {
@@ -215,8 +190,7 @@ fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set(
             left -= length;
             leaps += 1;
         } else {
-            Loss::Mse.evaluate(1.0, backend.outputs(), &case.y, &mut gradient);
-            backend.step(&gradient, rate).unwrap();
+            backend.step(None, rate).unwrap();
             left -= 1;
             plain_steps += 1;
         }
@@ -228,9 +202,30 @@ fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set(
 
     let case = Case::new(1, 100);
     let [widest, scalar] = [Arch::new(), Arch::Scalar].map(|arch| {
-        let mut descent = case.descent(Kernel::Leap(1e-4), 3000);
+        let mut descent = case.descent(Kernel::Leap, 3000, 0.001);
+        descent.setup.tolerance = 1e-4;
         descent.setup.arch = arch;
-        parameters(&descent.from(&case.start, 0.001).network)
+        descent.from(&case.start).network
     });
     assert!(widest == scalar);
+}
+
+#[test]
+fn with_momentum_they_do_too_up_to_its_own_limit() {
+    let mut with_leaps = 0;
+    for seed in 0..16 {
+        let case = Case::new(seed, 100);
+        for (beta, share) in [(0.9, 0.2), (0.5, 0.5), (0.9, 1.85)] {
+            let with_momentum = |descent: &mut Descent| {
+                descent.setup.rule.optimizer = Optimizer::Momentum;
+                descent.setup.rule.momentum = beta;
+            };
+            let rate = share * case.critical_rate();
+            let outcomes = case.both(30_000, rate, with_momentum);
+            let gap = case.gap(&outcomes);
+            assert!(gap < 1e-5, "seed {seed}, {beta}, {share}: {gap}");
+            with_leaps += usize::from(gap > 1e-12);
+        }
+    }
+    assert!(with_leaps > 24, "only {with_leaps} of 48 runs leapt");
 }

@@ -1,60 +1,61 @@
 mod agreement;
+mod checkpoints;
 mod determinism;
 mod leaps;
 mod maths;
 mod problem;
 mod pytorch;
+mod rest;
 mod rules;
 mod start;
 
-use pulp::Arch;
-use respline_stage::{Context, Count};
+use respline_stage::Context;
+use respline_univariate::{Activation, Points};
 
-use crate::backend::{Kernel, Setup};
+use crate::backend::{Kernel, Precision, Route, Setup};
 use crate::descent::{Descent, Outcome};
 use crate::network::Network;
+use crate::predict::predict;
 use crate::stop::Stop;
 
-/// `steps` steps of dense ReLU gradient descent on the squared error. Tests change what they need.
-fn descent<'a>(x: &'a [f64], y: &'a [f64], steps: u64) -> Descent<'a> {
-    Descent {
-        kernel: Kernel::Dense,
-        setup: Setup {
-            x,
-            activation: Default::default(),
-            optimizer: Default::default(),
-            arch: Arch::new(),
-            gpu: None,
-        },
-        y,
-        loss: Default::default(),
-        delta: 0.25,
-        schedule: Default::default(),
-        schedule_every: 1,
-        plateau: Default::default(),
-        stop: Stop {
-            max_steps: Count(steps),
-            ..Stop::default()
-        },
-        trace: None,
-        grid: x,
-        poll_every: 1000,
-    }
+/// Dense gradient descent on the squared error. Tests change what they need.
+fn descent<'a>(x: &'a Points, y: &'a [f64], rate: f64, steps: u64) -> Descent<'a> {
+    let mut setup = Setup::new(x, y);
+    setup.kernel = Kernel::Dense;
+    setup.objective.delta = 0.25;
+    Descent::new(setup, rate, Stop::after(steps))
 }
 
 impl Descent<'_> {
-    fn from(&self, start: &Network, rate: f64) -> Outcome {
-        self.run(start, rate, &Context::default()).unwrap()
+    fn from(&self, start: &Network) -> Outcome {
+        self.run(start, &Context::default()).unwrap()
+    }
+
+    /// The exact backends that take this run.
+    fn kernels(&mut self, start: &Network) -> Vec<Kernel> {
+        let mut kernels = vec![Kernel::Grouped, Kernel::Dense, Kernel::Candle];
+        kernels.retain(|kernel| {
+            self.setup.kernel = *kernel;
+            Route::of(self, start).is_ok()
+        });
+        kernels
     }
 }
 
-fn parameters(network: &Network) -> Vec<f64> {
-    match network {
-        Network::Shallow(shallow) => shallow.units.concat(),
-        Network::Deep(layers) => layers
-            .iter()
-            .flat_map(|layer| layer.weights.iter().chain(&layer.bias).copied())
-            .collect(),
+impl Network {
+    fn with(mut self, activation: Activation) -> Self {
+        self.form.activation = activation;
+        self
+    }
+
+    fn at(&self, x: &Points) -> Vec<f64> {
+        predict(self, x, Precision::F64, &Context::default()).unwrap()
+    }
+
+    /// The largest difference between their parameters.
+    fn distance(&self, other: &Self) -> f64 {
+        let [own, other] = [self, other].map(|network| Vec::from_iter(network.parameters()));
+        gap(&own, &other)
     }
 }
 

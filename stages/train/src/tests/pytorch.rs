@@ -1,83 +1,130 @@
-use respline_stage::Context;
+//! Every backend that applies, against PyTorch from the same weights.
+
+use respline_univariate::{Init, Points};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::problem::{architecture, draw};
 use super::{descent, gap};
-use crate::backend::Kernel;
-use crate::network::{Layer, Network, Shallow};
-use crate::optimizer::Optimizer;
-use crate::predict::predict;
+use crate::architecture::Norm;
+use crate::backend::{Kernel, Precision, Route};
+use crate::descent::Descent;
+use crate::network::{Model, Network};
+use crate::optimizer::Rule;
 
 fn get<T: DeserializeOwned>(object: &Value, name: &str) -> T {
     serde_json::from_value(object[name].clone()).unwrap()
 }
 
-fn start(model: &str, weights: &Value) -> Network {
-    let vector = |name: &str| get::<Vec<f64>>(weights, name);
-    match model {
-        "shallow" => Network::Shallow(Shallow::from_halves(&[["w", "b", "a"].map(vector)])),
-        "asi" => Network::Shallow(Shallow::from_halves(&[
-            ["w", "b", "a"].map(vector),
-            ["w_twin", "b_twin", "a_twin"].map(vector),
-        ])),
-        _ => Network::Deep(vec![
-            Layer {
-                inputs: 1,
-                weights: vector("w"),
-                bias: vector("b"),
-            },
-            Layer {
-                inputs: 8,
-                weights: get::<Vec<Vec<f64>>>(weights, "w2").concat(),
-                bias: vector("b2"),
-            },
-            Layer {
-                inputs: 8,
-                weights: vector("a"),
-                bias: vector("c"),
-            },
-        ]),
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        number => vec![number.as_f64().unwrap()],
     }
+}
+
+fn assert_ends_as(case: &Value, network: &Network, loss: f64, run: &Descent) {
+    let error = gap(&network.at(run.setup.x), &numbers(&case["final_outputs"]));
+    let error = error.max((loss - get::<f64>(case, "final_loss")).abs());
+    let is_single = run.setup.precision == Precision::F32;
+    assert!(
+        error < if is_single { 1e-5 } else { 1e-9 },
+        "{:?} is off by {error:e} on {case}",
+        run.setup.kernel
+    );
+    let is_rounded = |value: f64| f64::from(value as f32) == value;
+    assert_eq!(network.parameters().all(is_rounded), is_single);
 }
 
 #[test]
 fn every_backend_follows_every_pytorch_trajectory() {
-    let reference: Value = serde_json::from_str(include_str!(
-        "../../../../tests/reference/trajectories.json"
-    ))
-    .unwrap();
-    let (x, y): (Vec<f64>, Vec<f64>) = (get(&reference, "x"), get(&reference, "y"));
+    let reference = include_str!("../../../../tests/reference/trajectories.json");
+    let reference: Value = serde_json::from_str(reference).unwrap();
+    let x = Points::new(1, numbers(&reference["x"]));
+    let y = numbers(&reference["y"]);
     let mut checked = 0;
     for case in reference["cases"].as_array().unwrap() {
-        let model: String = get(case, "model");
-        let mut run = descent(&x, &y, get(case, "steps"));
-        (run.setup.activation, run.setup.optimizer) =
-            (get(case, "activation"), get(case, "optimizer"));
-        (run.loss, run.schedule) = (get(case, "loss"), get(case, "schedule"));
-        let can_group = model != "deep"
-            && run.setup.activation.leak().is_some()
-            && run.setup.optimizer != Optimizer::Adam;
-        for kernel in [Kernel::Dense, Kernel::Candle]
-            .into_iter()
-            .chain(can_group.then_some(Kernel::Grouped))
-        {
-            run.kernel = kernel;
-            let outcome = run.from(&start(&model, &reference["start"][&model]), get(case, "lr"));
-            let outputs = predict(
-                &outcome.network,
-                run.setup.activation,
-                &x,
-                &Context::default(),
-            )
-            .unwrap();
-            let error = gap(&outputs, &get::<Vec<f64>>(case, "final_outputs"));
-            assert!(error < 1e-9, "{kernel:?} is off by {error:e} on {case}");
-            assert!(
-                (outcome.loss - get::<f64>(case, "final_loss")).abs() < 1e-9,
-                "{kernel:?} on {case}"
-            );
+        let model = get(case, "model");
+        let weights = &reference["start"][get::<String>(case, "model")];
+        let names: &[&str] = match model {
+            Model::Shallow => &["w", "b", "a"],
+            Model::Asi => &["w", "b", "a", "w_twin", "b_twin", "a_twin"],
+            Model::Deep => &["w", "b", "w2", "b2", "a", "c"],
+        };
+        let layers = 1 + usize::from(model == Model::Deep);
+        let hidden = vec![numbers(&weights["b"]).len(); layers];
+        let start = draw(&architecture(model, hidden), Init::default(), 0)
+            .with_parameters(names.iter().flat_map(|name| numbers(&weights[name])))
+            .with(get(case, "activation"));
+        let mut run = descent(&x, &y, get(case, "lr"), get(case, "steps"));
+        run.setup.rule.optimizer = get(case, "optimizer");
+        run.setup.objective.loss = get(case, "loss");
+        run.pace.schedule = get(case, "schedule");
+        for kernel in run.kernels(&start) {
+            run.setup.kernel = kernel;
+            let outcome = run.from(&start);
+            assert_ends_as(case, &outcome.network, outcome.loss, &run);
             checked += 1;
         }
     }
     assert_eq!(checked, 2 * 33 + 12);
+}
+
+fn start_of(case: &Value) -> Network {
+    let mut architecture = architecture(get(case, "model"), get(case, "hidden"));
+    architecture.inputs = get(case, "inputs");
+    architecture.outputs = get(case, "outputs");
+    architecture.form.activation = get(case, "activation");
+    architecture.form.residual = get(case, "residual");
+    architecture.norm = if get(case, "norm") {
+        Norm::Layer
+    } else {
+        Norm::None
+    };
+    let weights = numbers(&case["start"]);
+    assert_eq!(architecture.parameters(), weights.len() as f64);
+    draw(&architecture, Init::default(), 0).with_parameters(weights.into_iter())
+}
+
+#[test]
+fn every_option_does_what_it_does_in_pytorch() {
+    let cases = include_str!("../../../../tests/reference/options.json");
+    let mut kernels = Vec::new();
+    for case in &serde_json::from_str::<Vec<Value>>(cases).unwrap() {
+        let start = start_of(case);
+        let x = Points::new(get(case, "inputs"), numbers(&case["x"]));
+        let y = numbers(&case["y"]);
+        let mut run = descent(&x, &y, get(case, "lr"), get(case, "steps"));
+        run.setup.rule = Rule {
+            optimizer: get(case, "optimizer"),
+            momentum: get(case, "momentum"),
+            betas: get(case, "betas"),
+            weight_decay: get(case, "weight_decay"),
+        };
+        run.setup.objective.loss = get(case, "loss");
+        run.setup.precision = get(case, "precision");
+        run.pace.schedule = get(case, "schedule");
+        for kernel in run.kernels(&start) {
+            run.setup.kernel = kernel;
+            kernels.push(kernel);
+            let Some(batches) = get::<Option<Vec<Vec<usize>>>>(case, "batches") else {
+                let outcome = run.from(&start);
+                assert_ends_as(case, &outcome.network, outcome.loss, &run);
+                continue;
+            };
+            // PyTorch shuffled these, so they are handed to the backend one by one.
+            let route = Route::of(&run, &start).unwrap();
+            let mut backend = route.start(&start, run.setup).unwrap();
+            for batch in &batches {
+                backend.step(Some(batch), run.pace.rate).unwrap();
+            }
+            let loss = backend.loss().unwrap();
+            assert_ends_as(case, &backend.network().unwrap(), loss, &run);
+        }
+    }
+    let count = |kernel| kernels.iter().filter(|it| **it == kernel).count();
+    assert_eq!(
+        [Kernel::Candle, Kernel::Dense, Kernel::Grouped].map(count),
+        [31, 27, 4]
+    );
 }

@@ -1,20 +1,27 @@
-use pulp::Arch;
 use respline_stage::Positive;
-use respline_univariate::{Activation, Distribution, Init, OutputInit, Prior};
+use respline_univariate::{Activation, Distribution, Init, OutputInit, Points};
 
-use super::parameters;
-use crate::backend::{self, Kernel, Setup};
-use crate::draw::{Architecture, InnerScale, Model};
-use crate::network::Network;
+use super::descent;
+use super::problem::{self, Problem, architecture};
+use crate::architecture::OuterInit;
+use crate::backend::Route;
+use crate::network::{Model, Network};
+use crate::weights::{from_safetensors, to_safetensors};
 
 fn draw(model: Model, width: usize, init: Init, seed: u64) -> Network {
-    Architecture {
-        model,
-        width,
-        layers: 2,
-        inner_scale: InnerScale::Unscaled,
+    let hidden = match model {
+        Model::Deep => vec![width / 2; 2],
+        _ => vec![width],
+    };
+    problem::draw(&architecture(model, hidden), init, seed)
+}
+
+/// In the order in which they are drawn.
+fn parameters(network: &Network) -> Vec<f64> {
+    match network.form.model {
+        Model::Deep => network.parameters().collect(),
+        _ => network.units::<3>().flatten().collect(),
     }
-    .draw(&Prior::Independent(init), init, seed)
 }
 
 const NORMAL: Init = Init {
@@ -94,23 +101,16 @@ fn starting_weights_have_the_stated_moments() {
 #[test]
 fn asi_starts_at_exactly_zero() {
     let network = draw(Model::Asi, 333, Init::default(), 0);
-    let settings = [
-        (Kernel::Grouped, Activation::LeakyRelu),
-        (Kernel::Dense, Activation::Gelu),
-        (Kernel::Candle, Activation::Relu),
-    ];
-    for (kernel, activation) in settings {
-        let setup = Setup {
-            x: &[-1.0, 0.3, 1.0],
-            activation,
-            optimizer: Default::default(),
-            arch: Arch::new(),
-            gpu: None,
-        };
-        assert_eq!(
-            backend::start(kernel, &network, setup).unwrap().outputs(),
-            [0.0; 3]
-        );
+    let x = Points::new(1, vec![-1.0, 0.3, 1.0]);
+    let mut run = descent(&x, &[0.0; 3], 0.0, 0);
+    for activation in [Activation::LeakyRelu, Activation::Gelu] {
+        let network = network.clone().with(activation);
+        for kernel in run.kernels(&network) {
+            run.setup.kernel = kernel;
+            let route = Route::of(&run, &network).unwrap();
+            let outputs = route.start(&network, run.setup).unwrap().outputs();
+            assert_eq!(outputs.unwrap(), [0.0; 3]);
+        }
     }
 }
 
@@ -130,5 +130,31 @@ fn the_output_weights_scale_changes_nothing_else() {
                 .map(|(value, factor)| value * factor),
         );
         assert_eq!(parameters(&draw(Model::Shallow, 50, init, 3)), expected);
+    }
+}
+
+#[test]
+fn pytorchs_outer_layers_are_uniform_up_to_one_over_the_root_of_their_inputs() {
+    let mut architecture = architecture(Model::Deep, vec![400, 100]);
+    architecture.inputs = 25;
+    architecture.outputs = 300;
+    architecture.outer_init = OuterInit::Pytorch;
+    let network = problem::draw(&architecture, Init::default(), 0);
+    let bounds = [[0.2, 0.2], [1.0, 2.0], [0.1, 0.1]];
+    for (layer, bounds) in network.layers().iter().zip(bounds) {
+        for (values, bound) in layer.parts().into_iter().zip(bounds) {
+            let largest = values.iter().fold(0.0, |largest, it| it.abs().max(largest));
+            assert!((0.9 * bound..=bound).contains(&largest), "{largest}");
+        }
+    }
+}
+
+#[test]
+fn any_network_comes_back_from_its_file() {
+    for seed in 0..100 {
+        let network = Problem::of_any_shape(seed).start;
+        let numbered = network.with_parameters((0..).map(f64::from));
+        let file = to_safetensors(&numbered).unwrap();
+        assert!(from_safetensors(&file, &network).unwrap() == numbered);
     }
 }

@@ -4,9 +4,10 @@
 //! The group's output on its active points is (Σ aw)x + Σ ab, and both sums are
 //! entries of TSTᵀ, where S = Σ uuᵀ.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::Simd;
 
-use crate::optimizer::MOMENTUM;
+use super::Step;
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 const W: usize = 0;
@@ -16,7 +17,8 @@ const A: usize = 2;
 /// An empty group's map is reset at this drift, so that it never overflows.
 const EMPTY_LIMIT: f64 = 1.0;
 
-/// One group for each [`pattern`](crate::network::pattern).
+/// One group for each [`pattern`](crate::backend::patterns::pattern).
+#[derive(BorshSerialize, BorshDeserialize)]
 pub struct Groups<const K: usize> {
     blocks: Vec<Block<K>>,
     members: Vec<usize>,
@@ -27,7 +29,7 @@ pub struct Groups<const K: usize> {
     lines: Vec<[f64; 2]>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
 struct Block<const K: usize> {
     /// As in [`Map`].
     map: [[Lanes; K]; K],
@@ -239,9 +241,9 @@ impl<const K: usize> Groups<K> {
         }
     }
 
-    /// Takes a step at `rate`, if there is one, and then the lines. Returns whether a group has drifted to its limit.
+    /// Takes the `step`, if there is one, and then the lines. Returns whether a group has drifted to its limit.
     #[inline(always)]
-    pub fn pass<S: Simd>(&mut self, simd: S, rate: Option<f64>) -> bool {
+    pub fn pass<S: Simd>(&mut self, simd: S, step: Option<Step>) -> bool {
         let Groups {
             blocks,
             sizes,
@@ -251,8 +253,8 @@ impl<const K: usize> Groups<K> {
         let mut excess = Vector::<S>::splat(simd, -1.0);
         for (block, lines) in blocks.iter_mut().zip(lines.as_chunks_mut::<LANES>().0) {
             for part in 0..parts::<S>() {
-                if let Some(rate) = rate {
-                    block.step(simd, part, rate);
+                if let Some(step) = step {
+                    block.step(simd, part, step);
                     excess = excess.quick_max(block.measure_drift(simd, part, sizes));
                 }
                 block.measure_line(simd, part);
@@ -268,7 +270,7 @@ impl<const K: usize> Groups<K> {
 impl<const K: usize> Block<K> {
     /// A unit's gradient is (ga, ha, gw + hb). Each column of T takes that step as if it were a unit.
     #[inline(always)]
-    fn step<S: Simd>(&mut self, simd: S, part: usize, rate: f64) {
+    fn step<S: Simd>(&mut self, simd: S, part: usize, step: Step) {
         let (g, h) = (
             Vector::load(simd, &self.pull[0], part),
             Vector::load(simd, &self.pull[1], part),
@@ -289,12 +291,12 @@ impl<const K: usize> Block<K> {
             for (i, mut direction) in gradient.into_iter().enumerate() {
                 if let Some(velocity) = self.map.get_mut(i + 3) {
                     direction = Vector::load(simd, &velocity[k], part)
-                        .mul_add(g.of(MOMENTUM), direction)
+                        .mul_add(g.of(step.momentum), direction)
                         .flush();
                     direction.store(&mut velocity[k], part);
                 }
                 direction
-                    .mul_add(g.of(-rate), Vector::load(simd, &self.map[i][k], part))
+                    .mul_add(g.of(-step.rate), Vector::load(simd, &self.map[i][k], part))
                     .store(&mut self.map[i][k], part);
             }
         }

@@ -15,19 +15,41 @@ use pulp::{Simd, WithSimd};
 use self::groups::Groups;
 use self::singles::Singles;
 use self::watch::Watch;
-use super::{Backend, Setup};
-use crate::network::{Network, Shallow, add_lines, pattern};
+use super::patterns::{add_lines, pattern};
+use super::pointwise::{Line, Pointwise};
+use super::support::Need;
+use super::{Job, Precision};
+use crate::checkpoint::Tape;
+use crate::network::{Model, Network};
 use crate::simd::with_fma;
 
 /// Marks a unit that is in no group.
 const SINGLE: u32 = u32::MAX;
 
+pub fn needs(job: &Job) -> Vec<Need> {
+    vec![
+        (job.form.model != Model::Deep, "`asi` or `shallow`"),
+        (
+            job.form.activation.leak().is_some(),
+            "`relu` or `leaky-relu`",
+        ),
+        (job.rule.is_linear(), "`gd` or `momentum`"),
+        (job.rule.weight_decay == 0.0, "no `weight_decay`"),
+        (job.precision == Precision::F64, "`f64`"),
+    ]
+}
+
+/// How far a step goes.
+#[derive(Clone, Copy)]
+struct Step {
+    rate: f64,
+    momentum: f64,
+}
+
 /// A unit's state has `K` numbers: w, b and a, and with momentum their velocities.
 pub struct Grouped<'a, const K: usize> {
-    setup: Setup<'a>,
+    setup: Line<'a>,
     leak: f64,
-    asi: bool,
-    scale: f64,
     /// Each unit's state at the last regrouping.
     units: Vec<[f64; K]>,
     group_of: Vec<u32>,
@@ -41,16 +63,13 @@ pub struct Grouped<'a, const K: usize> {
 }
 
 impl<'a, const K: usize> Grouped<'a, K> {
-    pub fn new(network: &Shallow, leak: f64, setup: Setup<'a>) -> Self {
-        let at_rest =
-            |unit: &[f64; 3]| std::array::from_fn(|k| unit.get(k).copied().unwrap_or(0.0));
+    pub fn new(network: &Network, setup: Line<'a>) -> Self {
+        let at_rest = |unit: [f64; 3]| std::array::from_fn(|k| unit.get(k).copied().unwrap_or(0.0));
         let mut grouped = Self {
             setup,
-            leak,
-            asi: network.asi,
-            scale: network.scale(),
-            units: network.units.iter().map(at_rest).collect(),
-            group_of: vec![SINGLE; network.units.len()],
+            leak: setup.leak(),
+            units: network.units().map(at_rest).collect(),
+            group_of: vec![SINGLE; network.unit_count()],
             groups: Groups::new(setup.x),
             watch: Watch::new(),
             singles: Singles::new(setup.x),
@@ -165,12 +184,14 @@ impl<const K: usize> WithSimd for Pass<'_, '_, K> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { grouped, step } = self;
-        let (x, leak, scale) = (grouped.setup.x, grouped.leak, grouped.scale);
+        let (x, leak, scale) = (grouped.setup.x, grouped.leak, grouped.setup.form.scale);
         let stale = match step {
             Some((gradient, rate)) => {
+                let momentum = grouped.setup.rule.momentum;
+                let step = Some(Step { rate, momentum });
                 grouped.groups.pull(gradient, x, leak, scale);
-                let drifted = grouped.groups.pass(simd, Some(rate));
-                let passed_guard = grouped.singles.pass(simd, &grouped.groups, Some(rate));
+                let drifted = grouped.groups.pass(simd, step);
+                let passed_guard = grouped.singles.pass(simd, &grouped.groups, step);
                 grouped.rearrange(drifted, passed_guard)
             }
             None => true,
@@ -189,20 +210,19 @@ impl<const K: usize> WithSimd for Pass<'_, '_, K> {
     }
 }
 
-impl<const K: usize> Backend for Grouped<'_, K> {
+impl<const K: usize> Pointwise for Grouped<'_, K> {
     fn outputs(&self) -> &[f64] {
         &self.outputs
     }
 
-    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
+    fn step(&mut self, gradient: &[f64], rate: f64) {
         self.setup.arch.dispatch(Pass {
             grouped: self,
             step: Some((gradient, rate)),
         });
-        Ok(())
     }
 
-    fn network(&self) -> Result<Network> {
+    fn network(&self) -> Network {
         let maps = self.groups.maps();
         let current = |(unit, &group): (&[f64; K], &u32)| {
             let state = if group == SINGLE {
@@ -212,13 +232,22 @@ impl<const K: usize> Backend for Grouped<'_, K> {
             };
             [state[0], state[1], state[2]]
         };
-        let mut units: Vec<[f64; 3]> = self.units.iter().zip(&self.group_of).map(current).collect();
+        let units = self.units.iter().zip(&self.group_of).map(current);
+        let mut network = Network::of_units(self.setup.form, self.units.len(), units);
         for (unit, state) in self.singles.iter() {
-            units[unit as usize] = [state[0], state[1], state[2]];
+            network.set_unit(unit as usize, [state[0], state[1], state[2]]);
         }
-        Ok(Network::Shallow(Shallow {
-            units,
-            asi: self.asi,
-        }))
+        network
+    }
+
+    fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        self.singles.keep(tape)?;
+        tape.keep(&mut self.units)?;
+        tape.keep(&mut self.group_of)?;
+        tape.keep(&mut self.groups)?;
+        tape.keep(&mut self.watch)?;
+        tape.keep(&mut self.steps)?;
+        tape.keep(&mut self.spent)?;
+        tape.keep(&mut self.outputs)
     }
 }

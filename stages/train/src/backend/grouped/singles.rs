@@ -3,11 +3,14 @@
 //! Such a unit's sign is in doubt at that point alone. Units that share the point and the side on which they are
 //! active form a bin, so a step costs the same for any number of points.
 
+use anyhow::Result;
+use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::Simd;
 
+use super::Step;
 use super::groups::Groups;
-use crate::network::pattern;
-use crate::optimizer::MOMENTUM;
+use crate::backend::patterns::pattern;
+use crate::checkpoint::Tape;
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 pub struct Singles<'a, const K: usize> {
@@ -20,6 +23,7 @@ pub struct Singles<'a, const K: usize> {
     load: usize,
 }
 
+#[derive(BorshSerialize, BorshDeserialize)]
 struct Bin<const K: usize> {
     /// Padding is all zeros, and stays so.
     blocks: Vec<[Lanes; K]>,
@@ -60,6 +64,12 @@ impl<'a, const K: usize> Singles<'a, K> {
             used: Vec::new(),
             load: 0,
         }
+    }
+
+    pub fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        tape.keep(&mut self.bins)?;
+        tape.keep(&mut self.used)?;
+        tape.keep(&mut self.load)
     }
 
     pub fn load(&self) -> usize {
@@ -136,9 +146,9 @@ impl<'a, const K: usize> Singles<'a, K> {
         }
     }
 
-    /// Takes a step at `rate`, if there is one, and then the sums. Returns whether a unit has passed a guard.
+    /// Takes the `step`, if there is one, and then the sums. Returns whether a unit has passed a guard.
     #[inline(always)]
-    pub fn pass<S: Simd>(&mut self, simd: S, groups: &Groups<K>, rate: Option<f64>) -> bool {
+    pub fn pass<S: Simd>(&mut self, simd: S, groups: &Groups<K>, step: Option<Step>) -> bool {
         let zero = Vector::<S>::splat(simd, 0.0);
         let mut passed = zero;
         for &index in &self.used {
@@ -157,7 +167,7 @@ impl<'a, const K: usize> Singles<'a, K> {
                     for i in 0..3 {
                         state[i] = Vector::load(simd, &block[i], part);
                     }
-                    if let Some(rate) = rate {
+                    if let Some(step) = step {
                         let ([w, b, a], z) = (state, state[0].mul_add(x, state[1]));
                         let g = z.above(zero, zero.of(on[0]), zero.of(off[0]));
                         let h = z.above(zero, zero.of(on[1]), zero.of(off[1]));
@@ -166,11 +176,11 @@ impl<'a, const K: usize> Singles<'a, K> {
                         {
                             if let Some(velocity) = block.get_mut(i + 3) {
                                 direction = Vector::load(simd, velocity, part)
-                                    .mul_add(x.of(MOMENTUM), direction)
+                                    .mul_add(x.of(step.momentum), direction)
                                     .flush();
                                 direction.store(velocity, part);
                             }
-                            state[i] = direction.mul_add(x.of(-rate), state[i]);
+                            state[i] = direction.mul_add(x.of(-step.rate), state[i]);
                             state[i].store(&mut block[i], part);
                         }
                     }

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 /// With no more units than this, all are watched.
 const ALWAYS: usize = 4096;
 
 /// Only the units of smallest margin are listed, as sorting all of them would dominate a regrouping.
+#[derive(BorshSerialize, BorshDeserialize)]
 pub struct Watch {
     /// Each unit's margin, rounded down. The caller fills it before [`sort`](Self::sort).
     pub margins: Vec<f32>,

@@ -1,4 +1,4 @@
-//! Many steps of gradient descent on the squared error at once.
+//! Many steps of gradient descent on the squared error at once, with or without momentum.
 //!
 //! While the Jacobian J stays as it is, k steps at the rate η on M points move the weights by
 //!
@@ -14,26 +14,47 @@
 
 mod eigen;
 mod gains;
+mod momentum;
+mod motion;
 mod units;
 
 use anyhow::Result;
 
-use self::eigen::Spectrum;
-use self::gains::{fitted, gain, gain_at_ends, gain_in_middle};
+use self::motion::{Motion, Position, Steps};
 use self::units::Units;
-use super::{Backend, Dense, Reach, Setup};
-use crate::network::{Network, Shallow};
+use super::dense::Dense;
+use super::pointwise::{Line, Pointwise};
+use super::support::Need;
+use super::{Job, Precision, Reach, Setup};
+use crate::checkpoint::Tape;
+use crate::loss::Loss;
+use crate::network::{Model, Network};
+use crate::optimizer::Optimizer;
+use crate::schedule::Schedule;
 
 pub const MAX_POINTS: usize = 200;
-/// Descent is unstable from hλ = 2. Just below, a small change of K has a large effect.
-const STABLE: f64 = 1.98;
 /// Of the grid's points, at which two leaps are compared.
 const PROBES: usize = 24;
 /// The most plain steps between two tries at leaping, in shortest leaps.
 const MAX_PAUSE: u64 = 1024;
+/// Under momentum a swing dies away in about this many times 1/(1 − β) steps.
+const SETTLING: f64 = 30.0;
+
+pub fn needs(job: &Job) -> Vec<Need> {
+    vec![
+        (job.form.model != Model::Deep, "`asi` or `shallow`"),
+        (job.form.activation.is_smooth(), "a smooth activation"),
+        (job.rule.is_linear(), "`gd` or `momentum`"),
+        (job.rule.weight_decay == 0.0, "no `weight_decay`"),
+        (job.loss == Loss::Mse, "`mse`"),
+        (job.schedule == Schedule::Constant, "a constant rate"),
+        (!job.has_batches, "no `batch_size`"),
+        (job.precision == Precision::F64, "`f64`"),
+    ]
+}
 
 pub struct Leap<'a> {
-    setup: Setup<'a>,
+    line: Line<'a>,
     y: &'a [f64],
     probes: Vec<f64>,
     tolerance: f64,
@@ -53,71 +74,97 @@ enum State<'a> {
     Stepping(Dense<'a>, u64),
 }
 
-/// Some weights, with the network's tangent there.
-struct Position<'a> {
-    units: Units<'a>,
-    outputs: Vec<f64>,
-    spectrum: Spectrum,
+impl<'a> State<'a> {
+    /// It is stepping if there are `steps_left`.
+    fn new(
+        network: &Network,
+        velocity: Option<Network>,
+        steps_left: Option<u64>,
+        line: Line<'a>,
+    ) -> Self {
+        if let Some(left) = steps_left {
+            return Self::Stepping(Dense::resume(network, velocity.as_ref(), line), left);
+        }
+        let motion = Motion {
+            weights: Units::new(network, line),
+            velocity: velocity.map(|velocity| Units::new(&velocity, line)),
+        };
+        Self::Leaping(motion.position())
+    }
+
+    fn velocity(&self) -> Option<Network> {
+        match self {
+            Self::Leaping(position) => position.motion.velocity.as_ref().map(Units::network),
+            Self::Stepping(dense, _) => dense.velocity(),
+        }
+    }
+
+    fn outputs(&self) -> &[f64] {
+        match self {
+            Self::Leaping(position) => &position.outputs,
+            Self::Stepping(dense, _) => dense.outputs(),
+        }
+    }
+}
+
+fn momentum(line: &Line) -> Option<f64> {
+    (line.rule.optimizer == Optimizer::Momentum).then_some(line.rule.momentum)
 }
 
 impl<'a> Leap<'a> {
-    /// The `tolerance` is for the predictions at the training points and on `grid`.
-    pub fn new(
-        network: &Shallow,
-        setup: Setup<'a>,
-        y: &'a [f64],
-        grid: &[f64],
-        tolerance: f64,
-    ) -> Self {
-        let position = Position::at(Units::new(network, setup));
+    pub fn new(network: &Network, line: Line<'a>, setup: &Setup<'a>) -> Self {
+        let Setup { y, tolerance, .. } = *setup;
+        let grid = setup.grid.on_line().unwrap_or(line.x);
+        let at_rest = momentum(&line).map(|_| network.with_parameters(std::iter::repeat(0.0)));
+        let state = State::new(network, at_rest, None, line);
         let points = y.len() as u64;
-        let shortest = 32 + 2 * points + 200 * points * points / network.units.len() as u64;
+        let worthwhile = 32 + 2 * points + 200 * points * points / network.unit_count() as u64;
+        let settled = momentum(&line).map_or(0.0, |beta| SETTLING / (1.0 - beta));
+        let shortest = worthwhile.max(settled.min(1e12) as u64);
         let spread = (0..PROBES).map(|i| grid[i * (grid.len() - 1) / (PROBES - 1)]);
         // Small targets get a tolerance that is as much smaller.
-        let size = largest(&difference(&position.outputs, y)).min(1.0);
+        let size = largest(&difference(state.outputs(), y)).min(1.0);
         Self {
-            setup,
+            line,
             y,
-            probes: setup.x.iter().copied().chain(spread).collect(),
+            probes: line.x.iter().copied().chain(spread).collect(),
             tolerance: tolerance * size,
             shortest,
             length: shortest,
             pause: shortest,
             age: 0,
-            state: State::Leaping(position),
+            state,
         }
     }
 
+    /// Goes on from the same weights, by plain steps if there are `steps_left`.
+    fn switch(&mut self, steps_left: Option<u64>) {
+        self.state = State::new(
+            &self.network(),
+            self.state.velocity(),
+            steps_left,
+            self.line,
+        );
+    }
+
     /// Takes the longest leap that meets the tolerance, if that is worth it. Returns its length.
-    fn try_to_leap(&mut self, h: f64, reach: Reach) -> Option<u64> {
+    fn try_to_leap(&mut self, steps: Steps, reach: Reach) -> Option<u64> {
         let State::Leaping(from) = &self.state else {
             return None;
         };
-        let residual = difference(&from.outputs, self.y);
         // A mode that dies early in a leap gives the whole and its halves the same error, unseen.
         // In a leap no longer than the run so far, such a mode is dead from the start.
         let mut length = self.length.min(reach.steps).min(self.age);
-        // A mode with hλ > 1 changes sign at each step. A leap misses the drift that this causes,
-        // which goes with the square of its residual.
-        let swinging = from
-            .spectrum
-            .apply(|value| f64::from(h * value > 1.0), &residual);
-        if mean_square(&swinging) > self.tolerance {
+        // A leap misses the drift that a swinging mode causes, which goes with its loss.
+        if steps.swinging_loss(from) > self.tolerance {
             return None;
         }
         // The step at which the loss passes its target must be a plain one.
-        let loss_after = |steps: u64| {
-            mean_square(
-                &from
-                    .spectrum
-                    .apply(|value| 1.0 - fitted(h * value, steps), &residual),
-            )
-        };
-        while length > 0 && loss_after(length) < reach.loss {
+        while length > 0 && steps.loss_after(from, length) < reach.loss {
             length /= 2;
         }
         while length >= self.shortest {
-            let attempt = self.attempt(from, length, h);
+            let attempt = self.attempt(from, length, steps);
             let attempt = attempt
                 .filter(|(to, _)| mean_square(&difference(&to.outputs, self.y)) >= reach.loss);
             let error = attempt.as_ref().map_or(f64::INFINITY, |(_, error)| *error);
@@ -142,114 +189,85 @@ impl<'a> Leap<'a> {
     }
 
     /// Where two leaps of half the length end, and how far that is from the end of one.
-    fn attempt(&self, from: &Position<'a>, length: u64, h: f64) -> Option<(Position<'a>, f64)> {
-        let whole = self.end_of_leap(from, length, h)?;
+    fn attempt(
+        &self,
+        from: &Position<'a>,
+        length: u64,
+        steps: Steps,
+    ) -> Option<(Position<'a>, f64)> {
+        let whole = steps.leap(from, length)?;
         let first = 2 * (length / 4);
-        let middle = Position::at(self.end_of_leap(from, first, h)?);
-        let halves = self.end_of_leap(&middle, length - first, h)?;
+        let middle = steps.leap(from, first)?.position();
+        let halves = steps.leap(&middle, length - first)?;
         let gaps = difference(
-            &whole.outputs_at(&self.probes),
-            &halves.outputs_at(&self.probes),
+            &whole.weights.outputs_at(&self.probes),
+            &halves.weights.outputs_at(&self.probes),
         );
         // The halves have a quarter of the whole's error, which is a third of the gap between them.
-        let end = Position::at(halves.away_from(&whole, 1.0 / 3.0));
-        let is_sound = is_stable(&end.spectrum, h) && gaps.iter().all(|gap| gap.is_finite());
+        let end = halves.away_from(&whole, 1.0 / 3.0).position();
+        let is_sound = steps.is_stable(&end.spectrum) && gaps.iter().all(|gap| gap.is_finite());
         is_sound.then(|| (end, largest(&gaps)))
-    }
-
-    /// A leap of second order. `None` if descent is unstable on the way.
-    fn end_of_leap(&self, from: &Position<'a>, steps: u64, h: f64) -> Option<Units<'a>> {
-        if !is_stable(&from.spectrum, h) {
-            return None;
-        }
-        let start = &from.units;
-        let residual = difference(&from.outputs, self.y);
-        // The steps start from the weights after 0 to k − 1 steps, whose middle is (k − 1)/2.
-        let half_gain = |u| (gain(u, (steps - 1) / 2) + gain(u, steps / 2)) / 2.0;
-        let half_pull = from
-            .spectrum
-            .apply(|value| h * half_gain(h * value), &residual);
-        let half_way = start.moved(start, &half_pull);
-        let tangent = half_way.tangent(start);
-        let spectrum = Spectrum::of(tangent.kernel);
-        if !is_stable(&spectrum, h) {
-            return None;
-        }
-        // The residual that this tangent gives to the start.
-        let straight = difference(&difference(&tangent.outputs, &tangent.change), self.y);
-        // The true residual differs from the tangent's by a parabola in time. That is `at_ends` at
-        // the start and the end, and half of `kernel_change` in the middle: (K − J·J₀ᵀ)·`half_pull`,
-        // with J₀ taken at the start. Without this correction, fast modes keep every leap short.
-        let at_ends = difference(&residual, &straight);
-        let kernel_change = sum(&spectrum.apply(|value| value, &half_pull), &tangent.change);
-        let pull_of = |gain: fn(f64, u64) -> f64, residual: &[f64]| {
-            spectrum.apply(|value| h * gain(h * value, steps), residual)
-        };
-        let correction = sum(
-            &pull_of(gain_at_ends, &at_ends),
-            &pull_of(|u, steps| gain_in_middle(u, steps) / 2.0, &kernel_change),
-        );
-        let pull = sum(&pull_of(gain, &straight), &correction);
-        Some(start.moved(&half_way, &pull))
-    }
-
-    fn shallow(&self) -> Shallow {
-        match &self.state {
-            State::Leaping(position) => position.units.network(),
-            State::Stepping(dense, _) => dense.shallow(),
-        }
     }
 }
 
-impl Backend for Leap<'_> {
+impl<'a> Pointwise for Leap<'a> {
     fn outputs(&self) -> &[f64] {
-        match &self.state {
-            State::Leaping(position) => &position.outputs,
-            State::Stepping(dense, _) => dense.outputs(),
-        }
+        self.state.outputs()
     }
 
     fn leap(&mut self, rate: f64, reach: Reach) -> Option<u64> {
         if matches!(self.state, State::Stepping(_, 0)) && reach.steps >= self.shortest {
-            self.state = State::Leaping(Position::at(Units::new(&self.shallow(), self.setup)));
+            self.switch(None);
         }
-        let length = self.try_to_leap(2.0 * rate / self.y.len() as f64, reach)?;
+        let steps = Steps {
+            y: self.y,
+            rate,
+            momentum: momentum(&self.line),
+        };
+        let length = self.try_to_leap(steps, reach)?;
         self.pause = self.shortest;
         self.age += length;
         Some(length)
     }
 
-    fn step(&mut self, gradient: &[f64], rate: f64) -> Result<()> {
+    fn step(&mut self, gradient: &[f64], rate: f64) {
         if let State::Leaping(_) = self.state {
-            self.state = State::Stepping(Dense::new(&self.shallow(), self.setup), self.pause);
+            self.switch(Some(self.pause));
             self.pause = (2 * self.pause).min(MAX_PAUSE * self.shortest);
         }
         self.age += 1;
         if let State::Stepping(dense, left) = &mut self.state {
             *left = left.saturating_sub(1);
-            dense.step(gradient, rate)?;
-        }
-        Ok(())
-    }
-
-    fn network(&self) -> Result<Network> {
-        Ok(Network::Shallow(self.shallow()))
-    }
-}
-
-impl<'a> Position<'a> {
-    fn at(units: Units<'a>) -> Self {
-        let tangent = units.tangent(&units);
-        Self {
-            units,
-            outputs: tangent.outputs,
-            spectrum: Spectrum::of(tangent.kernel),
+            dense.step(gradient, rate);
         }
     }
-}
 
-fn is_stable(spectrum: &Spectrum, h: f64) -> bool {
-    spectrum.values.iter().all(|value| h * value < STABLE)
+    fn network(&self) -> Network {
+        match &self.state {
+            State::Leaping(position) => position.motion.weights.network(),
+            State::Stepping(dense, _) => dense.network(),
+        }
+    }
+
+    /// Either state follows from the weights and their velocity.
+    fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        let mut kept = |network: Network| -> Result<Network> {
+            let mut parameters = Vec::from_iter(network.parameters());
+            tape.keep(&mut parameters)?;
+            Ok(network.with_parameters(parameters.into_iter()))
+        };
+        let network = kept(self.network())?;
+        let velocity = self.state.velocity().map(kept).transpose()?;
+        let mut steps_left = match self.state {
+            State::Leaping(_) => None,
+            State::Stepping(_, left) => Some(left),
+        };
+        tape.keep(&mut steps_left)?;
+        self.state = State::new(&network, velocity, steps_left, self.line);
+        tape.keep(&mut self.length)?;
+        tape.keep(&mut self.pause)?;
+        tape.keep(&mut self.age)
+    }
 }
 
 fn sum(a: &[f64], b: &[f64]) -> Vec<f64> {

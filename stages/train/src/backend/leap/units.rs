@@ -6,8 +6,8 @@
 use pulp::{Simd, WithSimd};
 use respline_univariate::Activation;
 
-use crate::backend::Setup;
-use crate::network::Shallow;
+use crate::backend::pointwise::Line;
+use crate::network::Network;
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 /// Registers worked on side by side. It sets the order of summation, so it is the same on every CPU.
@@ -22,11 +22,9 @@ type Block = [Row; 4];
 
 #[derive(Clone)]
 pub struct Units<'a> {
-    setup: Setup<'a>,
+    line: Line<'a>,
     blocks: Vec<Block>,
     count: usize,
-    asi: bool,
-    scale: f64,
 }
 
 /// The network to first order about some weights θ, at the training points.
@@ -39,45 +37,41 @@ pub struct Tangent {
 }
 
 impl<'a> Units<'a> {
-    pub fn new(network: &Shallow, setup: Setup<'a>) -> Self {
-        let count = network.units.len();
+    pub fn new(network: &Network, line: Line<'a>) -> Self {
+        let count = network.unit_count();
         let mut blocks = vec![Block::default(); count.div_ceil(BLOCK)];
-        for (i, &[w, b, a]) in network.units.iter().enumerate() {
+        for (i, [w, b, a]) in network.units().enumerate() {
             for (row, value) in blocks[i / BLOCK].iter_mut().zip([w, b, a, 1.0]) {
                 row[i % BLOCK / LANES].0[i % LANES] = value;
             }
         }
         Self {
-            setup,
+            line,
             blocks,
             count,
-            asi: network.asi,
-            scale: network.scale(),
         }
     }
 
-    pub fn network(&self) -> Shallow {
+    pub fn network(&self) -> Network {
         let unit =
             |i: usize| [0, 1, 2].map(|k| self.blocks[i / BLOCK][k][i % BLOCK / LANES].0[i % LANES]);
-        Shallow {
-            units: (0..self.count).map(unit).collect(),
-            asi: self.asi,
-        }
+        Network::of_units(self.line.form, self.count, (0..self.count).map(unit))
     }
 
     pub fn outputs_at(&self, x: &[f64]) -> Vec<f64> {
-        self.scaled_sums(&self.setup.arch.dispatch(Outputs { units: self, x }))
+        self.scaled_sums(&self.line.arch.dispatch(Outputs { units: self, x }))
     }
 
     pub fn tangent(&self, origin: &Self) -> Tangent {
-        let sums = self.setup.arch.dispatch(Linearise {
+        let sums = self.line.arch.dispatch(Linearise {
             units: self,
             origin,
         });
-        let x = self.setup.x;
+        let x = self.line.x;
+        let scale = self.line.form.scale;
         let entry = |i: usize, j: usize| {
             let [outer, inner] = &sums.products[i.max(j) * x.len() + i.min(j)];
-            self.scale * self.scale * (outer.sum() + (1.0 + x[i] * x[j]) * inner.sum())
+            scale * scale * (outer.sum() + (1.0 + x[i] * x[j]) * inner.sum())
         };
         let row = |i| Vec::from_iter((0..x.len()).map(|j| entry(i, j)));
         Tangent {
@@ -90,8 +84,8 @@ impl<'a> Units<'a> {
     /// θ − Jᵀv, with J taken at the weights `at`.
     pub fn moved(&self, at: &Self, v: &[f64]) -> Self {
         let mut moved = self.clone();
-        let pulls = Vec::from_iter(v.iter().map(|v| -self.scale * v));
-        self.setup.arch.dispatch(Move {
+        let pulls = Vec::from_iter(v.iter().map(|v| -self.line.form.scale * v));
+        self.line.arch.dispatch(Move {
             blocks: &mut moved.blocks,
             at,
             pulls: &pulls,
@@ -99,20 +93,25 @@ impl<'a> Units<'a> {
         moved
     }
 
-    /// θ + share·(θ − θ′), for the weights θ′ of `other`.
-    pub fn away_from(mut self, other: &Self, share: f64) -> Self {
-        let own = self.blocks.iter_mut().flatten().flatten();
-        let others = other.blocks.iter().flatten().flatten();
-        for (own, other) in own.zip(others) {
-            for (own, other) in own.0.iter_mut().zip(other.0) {
-                *own += share * (*own - other);
+    /// Each weight replaced by `combine` of it and its like in `other`. Two zeros must give zero.
+    pub fn combined(mut self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        for (own, other) in self.blocks.iter_mut().zip(&other.blocks) {
+            let own = own[..3].iter_mut().flatten();
+            for (own, other) in own.zip(other.iter().flatten()) {
+                for (own, other) in own.0.iter_mut().zip(other.0) {
+                    *own = combine(*own, other);
+                }
             }
         }
         self
     }
 
     fn scaled_sums(&self, totals: &[Lanes]) -> Vec<f64> {
-        Vec::from_iter(totals.iter().map(|total| self.scale * total.sum()))
+        Vec::from_iter(
+            totals
+                .iter()
+                .map(|total| self.line.form.scale * total.sum()),
+        )
     }
 }
 
@@ -153,7 +152,7 @@ impl WithSimd for Outputs<'_, '_> {
             for part in 0..parts::<S>() {
                 let unit = load(simd, block, part);
                 for (&x, total) in self.x.iter().zip(&mut totals) {
-                    let (value, _) = features(unit, x, self.units.setup.activation);
+                    let (value, _) = features(unit, x, self.units.line.form.activation);
                     value.accumulate(unit[2], total, part);
                 }
             }
@@ -180,7 +179,7 @@ impl WithSimd for Linearise<'_, '_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Sums {
-        let Setup { x, activation, .. } = self.units.setup;
+        let Line { x, form, .. } = self.units.line;
         let mut sums = Sums {
             outputs: vec![Lanes::default(); x.len()],
             changes: vec![Lanes::default(); x.len()],
@@ -193,7 +192,7 @@ impl WithSimd for Linearise<'_, '_> {
                 let unit @ [w, b, a, _] = load(simd, block, part);
                 let [w0, b0, a0, _] = load(simd, origin, part);
                 for (i, &point) in x.iter().enumerate() {
-                    let (value, slope) = features(unit, point, activation);
+                    let (value, slope) = features(unit, point, form.activation);
                     at_points[i] = (value, slope);
                     value.accumulate(a, &mut sums.outputs[i], part);
                     let inner_change = (w - w0).mul_add(w.of(point), b - b0);
@@ -222,14 +221,14 @@ impl WithSimd for Move<'_, '_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Setup { x, activation, .. } = self.at.setup;
+        let Line { x, form, .. } = self.at.line;
         for (block, at) in self.blocks.iter_mut().zip(&self.at.blocks) {
             for part in 0..parts::<S>() {
                 let unit = load(simd, at, part);
                 // The pulls may be huge and cancel, so they are summed apart from the weights.
                 let mut moves = [Wide::splat(simd, 0.0); 3];
                 for (&point, &pull) in x.iter().zip(self.pulls) {
-                    let (value, slope) = features(unit, point, activation);
+                    let (value, slope) = features(unit, point, form.activation);
                     moves[0] = slope.mul_add(value.of(pull * point), moves[0]);
                     moves[1] = slope.mul_add(value.of(pull), moves[1]);
                     moves[2] = value.mul_add(value.of(pull), moves[2]);

@@ -1,0 +1,169 @@
+//! Where one leap ends.
+
+use super::eigen::Spectrum;
+use super::gains::{fitted, gain, gain_at_ends, gain_in_middle};
+use super::momentum::{speed_up, sums};
+use super::units::Units;
+use super::{difference, mean_square, sum};
+
+/// Plain descent is unstable from hλ = 2. Just below, a small change of K has a large effect.
+const STABLE: f64 = 1.98;
+
+/// Weights, and with momentum their velocity.
+pub struct Motion<'a> {
+    pub weights: Units<'a>,
+    pub velocity: Option<Units<'a>>,
+}
+
+/// A motion, with the network's tangent there.
+pub struct Position<'a> {
+    pub motion: Motion<'a>,
+    pub outputs: Vec<f64>,
+    pub spectrum: Spectrum,
+}
+
+/// The steps that a leap stands for.
+#[derive(Clone, Copy)]
+pub struct Steps<'a> {
+    pub y: &'a [f64],
+    pub rate: f64,
+    pub momentum: Option<f64>,
+}
+
+impl<'a> Motion<'a> {
+    pub fn position(self) -> Position<'a> {
+        let tangent = self.weights.tangent(&self.weights);
+        Position {
+            motion: self,
+            outputs: tangent.outputs,
+            spectrum: Spectrum::of(tangent.kernel),
+        }
+    }
+
+    /// θ + share·(θ − θ′), for the weights θ′ of `other`, and the same for the velocity.
+    pub fn away_from(self, other: &Self, share: f64) -> Self {
+        let away = |own: Units<'a>, other: &Units<'a>| {
+            own.combined(other, |own, other| own + share * (own - other))
+        };
+        let velocities = self.velocity.zip(other.velocity.as_ref());
+        Self {
+            weights: away(self.weights, &other.weights),
+            velocity: velocities.map(|(own, other)| away(own, other)),
+        }
+    }
+}
+
+impl Steps<'_> {
+    fn h(self) -> f64 {
+        2.0 * self.rate / self.y.len() as f64
+    }
+
+    /// The h of the plain descent that moves the mode with this eigenvalue as fast.
+    fn like_h(self, value: f64) -> f64 {
+        let h = self.h();
+        self.momentum
+            .map_or(h, |beta| h * speed_up(h * value, beta))
+    }
+
+    /// From this hλ on, a mode changes sign at each step.
+    fn swinging_from(self) -> f64 {
+        1.0 + self.momentum.unwrap_or(0.0)
+    }
+
+    pub fn is_stable(self, spectrum: &Spectrum) -> bool {
+        let limit = STABLE * self.swinging_from();
+        spectrum.values.iter().all(|value| self.h() * value < limit)
+    }
+
+    /// The loss in the modes that change sign at each step.
+    pub fn swinging_loss(self, at: &Position) -> f64 {
+        self.loss_in(at, |value| {
+            f64::from(self.h() * value > self.swinging_from())
+        })
+    }
+
+    /// If the tangent stayed as it is.
+    pub fn loss_after(self, from: &Position, steps: u64) -> f64 {
+        self.loss_in(from, |value| {
+            1.0 - fitted(self.like_h(value) * value, steps)
+        })
+    }
+
+    fn loss_in(self, at: &Position, share: impl Fn(f64) -> f64) -> f64 {
+        mean_square(&at.spectrum.apply(share, &difference(&at.outputs, self.y)))
+    }
+
+    /// The pull that a `gain` of each mode gives for the `residual`.
+    fn pull(self, spectrum: &Spectrum, gain: impl Fn(f64) -> f64, residual: &[f64]) -> Vec<f64> {
+        let of_mode = |value: f64| self.like_h(value) * gain(self.like_h(value) * value);
+        spectrum.apply(of_mode, residual)
+    }
+
+    /// A leap of second order. `None` if descent is unstable on the way.
+    pub fn leap<'a>(self, from: &Position<'a>, steps: u64) -> Option<Motion<'a>> {
+        if !self.is_stable(&from.spectrum) {
+            return None;
+        }
+        let start = &from.motion.weights;
+        let residual = difference(&from.outputs, self.y);
+        // The steps start from the weights after 0 to k − 1 steps, whose middle is (k − 1)/2.
+        let half_gain = |u| (gain(u, (steps - 1) / 2) + gain(u, steps / 2)) / 2.0;
+        let half_pull = self.pull(&from.spectrum, half_gain, &residual);
+        let half_way = start.moved(start, &half_pull);
+        let tangent = half_way.tangent(start);
+        let spectrum = Spectrum::of(tangent.kernel);
+        if !self.is_stable(&spectrum) {
+            return None;
+        }
+        // The residual that this tangent gives to the start.
+        let straight = difference(&difference(&tangent.outputs, &tangent.change), self.y);
+        // The true residual differs from the tangent's by a parabola in time. That is `at_ends` at
+        // the start and the end, and half of `kernel_change` in the middle: (K − J·J₀ᵀ)·`half_pull`,
+        // with J₀ taken at the start. Without this correction, fast modes keep every leap short.
+        let at_ends = difference(&residual, &straight);
+        let kernel_change = sum(&spectrum.apply(|value| value, &half_pull), &tangent.change);
+        let correction = sum(
+            &self.pull(&spectrum, |u| gain_at_ends(u, steps), &at_ends),
+            &self.pull(
+                &spectrum,
+                |u| gain_in_middle(u, steps) / 2.0,
+                &kernel_change,
+            ),
+        );
+        let Some((beta, velocity)) = self.momentum.zip(from.motion.velocity.as_ref()) else {
+            let pull = self.pull(&spectrum, |u| gain(u, steps), &straight);
+            return Some(Motion {
+                weights: start.moved(&half_way, &sum(&pull, &correction)),
+                velocity: None,
+            });
+        };
+
+        let behind = half_way
+            .clone()
+            .combined(velocity, |own, v| own - self.rate * v);
+        let speed = half_way.tangent(&behind).change;
+        let of_both = |factors: &dyn Fn(f64) -> [f64; 2]| {
+            let of =
+                |k: usize, values| spectrum.apply(|value| factors(self.h() * value)[k], values);
+            sum(&of(0, &straight), &of(1, &speed))
+        };
+        let scaled =
+            |values: Vec<f64>, factor: f64| Vec::from_iter(values.iter().map(|it| factor * it));
+        let recent = of_both(&|u| sums(u, beta, steps).recent);
+        let left = libm::pow(beta, steps as f64);
+        let last_velocity = velocity.clone().combined(velocity, |v, _| left * v);
+        let last_velocity = last_velocity.moved(&half_way, &scaled(recent, -self.h() / self.rate));
+        // θ − ηβv/(1 − β), where the weights would come to rest, takes plain steps at η/(1 − β).
+        let plain = of_both(&|u| sums(u, beta, steps).plain);
+        let pull = sum(&scaled(plain, self.h() / (1.0 - beta)), &correction);
+        let lag = self.rate * beta / (1.0 - beta);
+        let gained = last_velocity
+            .clone()
+            .combined(velocity, |last, first| last - first);
+        let weights = start.moved(&half_way, &pull);
+        Some(Motion {
+            weights: weights.combined(&gained, |own, gained| own + lag * gained),
+            velocity: Some(last_velocity),
+        })
+    }
+}

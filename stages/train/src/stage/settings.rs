@@ -1,0 +1,109 @@
+//! The stage's parameters in the trainer's terms.
+
+use respline_stage::Context;
+use respline_univariate::{Examples, Points};
+
+use super::{OnDivergence, Train};
+use crate::architecture::{Architecture, Norm};
+use crate::backend::{Job, Setup};
+use crate::batches::Batching;
+use crate::descent::Descent;
+use crate::loss::Objective;
+use crate::network::{Form, Model};
+use crate::optimizer::Rule;
+use crate::schedule::Pace;
+
+const MAX_HALVINGS: u64 = 20;
+
+impl Train {
+    pub(super) fn architecture(&self, inputs: usize, outputs: usize) -> Architecture {
+        let hidden = match self.model {
+            Model::Deep => self.layers.sizes(self.width.get()),
+            Model::Asi | Model::Shallow => vec![self.width.get()],
+        };
+        let form = Form {
+            residual: self.residual,
+            ..Form::new(self.model, self.activation)
+        };
+        Architecture {
+            form,
+            inputs,
+            hidden,
+            outputs,
+            inner_scale: self.inner_scale,
+            outer_init: self.outer_init,
+            norm: self.norm,
+        }
+    }
+
+    pub(super) fn rule(&self) -> Rule {
+        let usual = Rule::of(self.optimizer);
+        Rule {
+            momentum: self.momentum.map_or(usual.momentum, |own| own.0),
+            betas: self.betas.map_or(usual.betas, |own| own.map(|beta| beta.0)),
+            weight_decay: self.weight_decay.0,
+            ..usual
+        }
+    }
+
+    /// Planning does not know the data, and takes it to have one input and one output.
+    pub(super) fn planned_job(&self) -> Job {
+        let architecture = self.architecture(1, 1);
+        Job {
+            form: architecture.form,
+            has_norm: self.norm != Norm::None,
+            parameters: architecture.parameters(),
+            loss: self.loss,
+            rule: self.rule(),
+            schedule: self.schedule,
+            has_batches: self.batch_size.is_some(),
+            precision: self.precision,
+        }
+    }
+
+    /// On the training points `x` and `y` of the `data`.
+    pub(super) fn descent<'a>(
+        &self,
+        data: &'a Examples,
+        x: &'a Points,
+        y: &'a [f64],
+        context: &Context,
+    ) -> Descent<'a> {
+        let usual = Setup::new(x, y);
+        let setup = Setup {
+            objective: Objective {
+                loss: self.loss,
+                delta: self.delta.0,
+                outputs: data.outputs(),
+            },
+            rule: self.rule(),
+            precision: self.precision,
+            kernel: self.backend,
+            tolerance: self.tolerance.map_or(usual.tolerance, |own| own.0),
+            grid: data.grid.as_ref().map_or(x, |grid| &grid.x),
+            gpu: context.gpu(),
+            ..usual
+        };
+        let seed = self.seed.0;
+        let size = self.batch_size.map(|size| size.get());
+        let size = size.filter(|size| *size < x.count());
+        let traced = self.trace.map(|trace| trace.steps(self.stop.max_steps.0));
+        Descent {
+            setup,
+            batching: size.map(|size| Batching { size, seed }),
+            pace: Pace {
+                rate: self.lr.at(self.width.get()),
+                schedule: self.schedule,
+                every: self.schedule_every.map_or(1, |every| every.0),
+                plateau: self.plateau,
+            },
+            stop: self.stop,
+            max_halvings: match self.on_divergence {
+                OnDivergence::Record => 0,
+                OnDivergence::Halve => MAX_HALVINGS,
+            },
+            traced: traced.unwrap_or_default(),
+            measure: None,
+        }
+    }
+}
