@@ -29,6 +29,7 @@ mod limits;
 mod linearized;
 mod logs;
 mod ml_example;
+mod networks;
 mod own_data;
 mod own_files;
 mod own_stages;
