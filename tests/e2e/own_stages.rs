@@ -26,6 +26,17 @@ fn the_commands_example_runs_as_written() {
 }
 
 #[test]
+fn the_penguins_are_weighed_and_classified() {
+    let project = example("examples/penguins");
+    project.ok("run");
+    let score = |stage: &str, name: &str| project.rows(stage)[0][name].as_f64().unwrap();
+    // The mean scores 0, and the commonest species 0.44.
+    assert!(score("mass-scores", "r2") > 0.7);
+    assert!(score("species-scores", "accuracy") > 0.9);
+    assert!(project.path("reports/species/figure.svg").exists());
+}
+
+#[test]
 fn a_python_script_sits_between_built_in_stages() {
     let project = example("examples/python");
     project.ok("run");
