@@ -5,12 +5,14 @@ import os
 from importlib.metadata import version
 
 import engines
+import images
 import streaming
 import tables
 import training
 
 PARTS = {
     "training": training.compare,
+    "images": images.compare,
     "engine": engines.compare,
     "streaming": streaming.compare,
     "tables": tables.compare,

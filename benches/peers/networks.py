@@ -7,6 +7,8 @@ from typing import Any
 
 # From a number of steps to the predictions at the points after them.
 Trainer = Callable[[int], list[float]]
+# The weights, and Adam's two moments.
+State = tuple[list[Any], list[Any], list[Any]]
 
 
 @dataclass
@@ -33,6 +35,23 @@ def forward(weights: list[Any], x: Any, activate: Callable[[Any], Any], units_la
     return h.reshape(-1)
 
 
+def start_state(problem: Problem, weights: list[Any], zeros_like: Callable[[Any], Any]) -> State:
+    first, second = ([zeros_like(array) for array in weights if problem.adam] for _ in range(2))
+    return weights, first, second
+
+
+def descend(problem: Problem, t: Any, state: State, gradients: list[Any]) -> State:
+    """The step that follows `t` others."""
+    weights, first, second = state
+    directions = gradients
+    if problem.adam:
+        first = [0.9 * m + 0.1 * g for m, g in zip(first, gradients)]
+        second = [0.999 * v + 0.001 * g * g for v, g in zip(second, gradients)]
+        c1, c2 = 1 / (1 - 0.9 ** (t + 1.0)), 1 / (1 - 0.999 ** (t + 1.0))
+        directions = [c1 * m / ((c2 * v) ** 0.5 + 1e-8) for m, v in zip(first, second)]
+    return [w - problem.rate * d for w, d in zip(weights, directions)], first, second
+
+
 def in_jax(problem: Problem, units_last: bool) -> Trainer:
     """The whole loop is inside one compiled function."""
     import jax
@@ -44,29 +63,26 @@ def in_jax(problem: Problem, units_last: bool) -> Trainer:
     activate = activations[problem.activation]
     gradient = jax.grad(lambda weights: jnp.mean((forward(weights, x, activate, units_last) - y) ** 2))
 
-    def step(t: Any, state: Any) -> Any:
-        weights, first, second = state
-        directions = gradient(weights)
-        if problem.adam:
-            first = [0.9 * m + 0.1 * g for m, g in zip(first, directions)]
-            second = [0.999 * v + 0.001 * g * g for v, g in zip(second, directions)]
-            c1, c2 = 1 / (1 - 0.9 ** (t + 1.0)), 1 / (1 - 0.999 ** (t + 1.0))
-            directions = [c1 * m / (jnp.sqrt(c2 * v) + 1e-8) for m, v in zip(first, second)]
-        return [w - problem.rate * d for w, d in zip(weights, directions)], first, second
+    def step(t: Any, state: State) -> State:
+        return descend(problem, t, state, gradient(state[0]))
 
     def train(weights: list[Any], steps: Any) -> Any:
-        zeros = [jnp.zeros_like(array) for array in weights if problem.adam]
-        return forward(jax.lax.fori_loop(0, steps, step, (weights, zeros, zeros))[0], x, activate, units_last)
+        state = jax.lax.fori_loop(0, steps, step, start_state(problem, weights, jnp.zeros_like))
+        return forward(state[0], x, activate, units_last)
 
     compiled = jax.jit(train)
     return lambda steps: list(compiled(start, steps).tolist())
 
 
-def in_torch(problem: Problem, units_last: bool, threads: int, device: str = "cpu") -> Trainer:
+def in_torch(problem: Problem, units_last: bool, threads: int, device: str = "cpu", compiled: bool = False) -> Trainer:
+    """When `compiled`, a step is one graph: the gradient, by `torch.func`, and the update."""
     import torch
 
     x, y = (torch.tensor(values, dtype=torch.float64, device=device) for values in [problem.x, problem.y])
     activate = {"relu": torch.relu, "tanh": torch.tanh, "gelu": torch.nn.functional.gelu}[problem.activation]
+
+    def loss(weights: list[Any]) -> Any:
+        return torch.nn.functional.mse_loss(forward(weights, x, activate, units_last), y)
 
     def train(steps: int) -> list[float]:
         torch.set_num_threads(threads)
@@ -74,8 +90,22 @@ def in_torch(problem: Problem, units_last: bool, threads: int, device: str = "cp
         optimizer = (torch.optim.Adam if problem.adam else torch.optim.SGD)(weights, lr=problem.rate, fused=True)
         for _ in range(steps):
             optimizer.zero_grad()
-            torch.nn.functional.mse_loss(forward(weights, x, activate, units_last), y).backward()
+            loss(weights).backward()
             optimizer.step()
         return list(forward(weights, x, activate, units_last).tolist())
 
-    return train
+    def step(t: Any, state: State) -> State:
+        return descend(problem, t, state, torch.func.grad(loss)(state[0]))
+
+    def train_compiled(steps: int) -> list[float]:
+        torch.set_num_threads(threads)
+        weights = [torch.tensor(array, device=device) for array in problem.weights]
+        state = start_state(problem, weights, torch.zeros_like)
+        for t in torch.arange(steps, dtype=torch.float64, device=device).split(1) if problem.adam else [None] * steps:
+            state = compiled_step(t, state)
+        return list(forward(state[0], x, activate, units_last).tolist())
+
+    # Every case compiles the same function anew.
+    torch._dynamo.config.recompile_limit = 1000
+    compiled_step = torch.compile(step, dynamic=False, fullgraph=True)
+    return train_compiled if compiled else train

@@ -40,11 +40,11 @@ class Project:
         self.call("run", "network", "--force", *flags)
         return float(self.call("lineage", "network")["tasks"][-1]["seconds"])
 
-    def train(self, parameters: dict[str, Any], steps: int, *flags: str) -> float:
+    def train(self, parameters: dict[str, Any], steps: int, *flags: str, function: str = "square") -> float:
         parameters = parameters | {"stop": {"max_steps": steps}, "weights": steps == 0}
         # On adjusted or symmetric data some gradients start at zero. Adam then multiplies their rounding errors by
         # rate/ε, and even JAX and PyTorch differ by 1e-7.
-        function, source = ("piecewise", "raw") if parameters.get("optimizer") == "adam" else ("square", "data")
+        function, source = ("piecewise", "raw") if parameters.get("optimizer") == "adam" else (function, "data")
         stages = {
             "raw": {"uses": "dataset", "with": {"function": function}},
             "data": {"uses": "adjust", "inputs": {"data": "raw"}},
@@ -55,5 +55,5 @@ class Project:
             raise SystemExit(f"respline stopped early on {parameters}")
         return seconds
 
-    def points(self, column: str) -> list[float]:
-        return [point[column] for point in self.call("show", "network", "--output", "points")]
+    def points(self, column: str, table: str = "points") -> list[float]:
+        return [point[column] for point in self.call("show", "network", "--output", table)]

@@ -1,5 +1,6 @@
 """Time per step of training on ten points, from the same starting weights."""
 
+import itertools
 import os
 import tempfile
 import time
@@ -14,6 +15,9 @@ from safetensors.numpy import load_file
 REPEATS = 3
 CHECKED_STEPS = 10
 TOLERANCE = 1e-9
+LEAP_TOLERANCE = 1e-5
+LEAPT_STEPS = 100_000
+AUTHORS_DEEP = {"model": "deep", "width": 500, "layers": [2, 3, 2], "outer_init": "pytorch", "lr": 1e-4}
 
 # The name, the parameters of `train`, the steps that respline is timed over, and the ratio that we aim at.
 CASES: list[tuple[str, dict[str, Any], int, int]] = [
@@ -29,6 +33,7 @@ CASES: list[tuple[str, dict[str, Any], int, int]] = [
         for width in [1000, 10_000]
     ),
     ("deep, 500 units", {"model": "deep", "width": 500, "lr": 1e-5}, 30_000, 2),
+    ("deep, 143, 214 and 143", AUTHORS_DEEP, 10_000, 8),
 ]
 
 
@@ -46,9 +51,9 @@ def problem_of(project: Project, parameters: dict[str, Any]) -> Problem:
     return Problem(project.points("x"), project.points("target"), weights, activation, adam, rate)
 
 
-def checked_gap(ours: list[float], theirs: list[float], what: str) -> float:
+def checked_gap(ours: list[float], theirs: list[float], what: str, tolerance: float = TOLERANCE) -> float:
     gap = float(np.abs(np.subtract(ours, theirs)).max())
-    if not gap < TOLERANCE:
+    if not gap < tolerance:
         raise SystemExit(f"{what}: the predictions differ by {gap}")
     return gap
 
@@ -68,7 +73,13 @@ def per_step(train: Trainer) -> float:
 
 
 def compare() -> None:
-    header("µs a step", "respline", "on one core", "JAX", "PyTorch", "Ratio", "Aim", "Largest gap")
+    compare_leaps(compare_steps())
+
+
+def compare_steps() -> dict[str, float]:
+    """Returns the fastest peer's seconds for a step of each case."""
+    fastest = {}
+    header("µs a step", "respline", "on one core", "JAX", "PyTorch", "compiled", "Ratio", "Aim", "Largest gap")
     for name, parameters, steps, aim in CASES:
         with tempfile.TemporaryDirectory() as folder:
             project = Project(Path(folder))
@@ -79,6 +90,7 @@ def compare() -> None:
             peers = [
                 [in_jax(problem, layout) for layout in layouts],
                 [in_torch(problem, layout, count) for layout in layouts for count in threads],
+                [in_torch(problem, layout, max(threads), compiled=True) for layout in layouts],
             ]
             gap = max(checked_gap(expected, train(CHECKED_STEPS), name) for variants in peers for train in variants)
             theirs = [min(map(per_step, variants)) for variants in peers]
@@ -88,4 +100,24 @@ def compare() -> None:
             ]
         times = (figure(1e6 * seconds) for seconds in ours + theirs)
         row(name, *times, f"{figure(min(theirs) / ours[0])}×", f"{aim:,}×", f"{gap:.0e}")
+        fastest[name] = min(theirs)
+    print()
+    return fastest
+
+
+def compare_leaps(fastest: dict[str, float]) -> None:
+    header("Leaps, width 10,000", "10⁵ steps, s", "Fastest peer", "Ratio", "Gap to plain steps", "10⁹ steps, s")
+    for name, function in itertools.product(["tanh", "GELU"], ["sine", "square"]):
+        plain = {"width": 10_000, "activation": name.lower()}
+        leaps = plain | {"backend": "leap"}
+        with tempfile.TemporaryDirectory() as folder:
+            project = Project(Path(folder))
+            project.train(plain, LEAPT_STEPS, function=function)
+            expected = project.points("y", "grid")
+            ours = min(project.train(leaps, LEAPT_STEPS, function=function) for _ in range(REPEATS))
+            gap = checked_gap(project.points("y", "grid"), expected, name, LEAP_TOLERANCE)
+            billion = min(project.train(leaps, 10**9, function=function) for _ in range(REPEATS))
+        theirs = LEAPT_STEPS * fastest[f"{name}, width 10,000"]
+        times = [figure(ours), figure(theirs), f"{figure(theirs / ours)}×"]
+        row(f"{name} on `{function}`", *times, f"{gap:.0e}", figure(billion))
     print()
