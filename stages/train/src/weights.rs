@@ -7,6 +7,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::safetensors::load_buffer;
 use candle_core::{DType, Device};
+use respline_stage::Files;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
@@ -66,7 +67,16 @@ pub fn to_safetensors(network: &Network) -> Result<Vec<u8>> {
     Ok(safetensors::serialize(views, None)?)
 }
 
-/// A network `like` this one, with the weights in `file`. They may have any precision.
+/// A network `like` this one, with the weights that a stage wrote.
+pub fn read(files: &dyn Files, like: &Network) -> Result<Network> {
+    ensure!(
+        files.names().contains(&FILE),
+        "it has no `{FILE}`; `train` writes that unless it diverges, and above width 10,000 only with `weights: true`"
+    );
+    from_safetensors(&files.read(FILE)?, like)
+}
+
+/// The same from the bytes of the `file`. Its numbers may have any precision.
 pub fn from_safetensors(file: &[u8], like: &Network) -> Result<Network> {
     let tensors = load_buffer(file, &Device::Cpu);
     let mut tensors = tensors

@@ -115,7 +115,7 @@ impl Route {
     /// The most threads that it can keep busy.
     pub fn useful_threads(self, network: &Network, points_in_step: usize) -> usize {
         match self {
-            Self::Units => Dense::useful_threads(network.unit_count()),
+            Self::Units | Self::Leap => Dense::useful_threads(network.unit_count()),
             Self::Matrix => matrix::useful_threads(network, points_in_step),
             _ => 1,
         }

@@ -1,6 +1,6 @@
 //! From the stage's inputs to a trained network.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use respline_stage::{Cell, Context, Inputs, Outputs};
 use respline_univariate::{Examples, Points, Prior, Role};
 
@@ -87,15 +87,6 @@ fn start(
         inputs.read("data", |files| prior.compare(files, "line", context))?;
         return Ok((drawn, prior.label().into()));
     }
-    let given = inputs.read(START, |files| {
-        let file = files.names().contains(&weights::FILE).then(|| files.read(weights::FILE));
-        let file = file.with_context(|| {
-            format!(
-                "it has no `{}`; `train` writes that unless it diverges, and above width 10,000 only with `weights: true`",
-                weights::FILE
-            )
-        })??;
-        weights::from_safetensors(&file, &drawn)
-    })?;
+    let given = inputs.read(START, |files| weights::read(files, &drawn))?;
     Ok((given, Cell::Null))
 }

@@ -65,6 +65,12 @@ fn threads_do_not_change_a_bit() {
         assert_threads_change_nothing(&run, &problem.start.clone().with(activation));
     }
 
+    let mut problem = Problem::new(5, 10, 2700, Model::Asi);
+    problem.y.iter_mut().for_each(|y| *y /= 100.0);
+    let mut run = problem.descent(1e-4, 5000);
+    run.setup.kernel = Kernel::Leap;
+    assert_threads_change_nothing(&run, &problem.start.clone().with(Gelu));
+
     let mut random = Source::new(0, 0);
     let mut numbers = |count| Vec::from_iter((0..count).map(|_| random.unit()));
     let x = Points::new(333, numbers(333 * 501));

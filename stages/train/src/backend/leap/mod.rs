@@ -16,6 +16,7 @@ mod eigen;
 mod gains;
 mod momentum;
 mod motion;
+mod passes;
 mod units;
 
 use anyhow::Result;
@@ -199,10 +200,7 @@ impl<'a> Leap<'a> {
         let first = 2 * (length / 4);
         let middle = steps.leap(from, first)?.position();
         let halves = steps.leap(&middle, length - first)?;
-        let gaps = difference(
-            &whole.weights.outputs_at(&self.probes),
-            &halves.weights.outputs_at(&self.probes),
-        );
+        let gaps = halves.weights.change_at(&whole.weights, &self.probes);
         // The halves have a quarter of the whole's error, which is a third of the gap between them.
         let end = halves.away_from(&whole, 1.0 / 3.0).position();
         let is_sound = steps.is_stable(&end.spectrum) && gaps.iter().all(|gap| gap.is_finite());
@@ -246,6 +244,13 @@ impl<'a> Pointwise for Leap<'a> {
         match &self.state {
             State::Leaping(position) => position.motion.weights.network(),
             State::Stepping(dense, _) => dense.network(),
+        }
+    }
+
+    fn spread(&mut self, threads: usize) {
+        match &mut self.state {
+            State::Leaping(position) => position.motion.weights.threads = threads,
+            State::Stepping(dense, _) => dense.spread(threads),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::eigen::Spectrum;
 use super::gains::{fitted, gain, gain_at_ends, gain_in_middle};
-use super::momentum::{speed_up, sums};
+use super::momentum::{Sums, speed_up, sums};
 use super::units::Units;
 use super::{difference, mean_square, sum};
 
@@ -20,6 +20,16 @@ pub struct Position<'a> {
     pub motion: Motion<'a>,
     pub outputs: Vec<f64>,
     pub spectrum: Spectrum,
+}
+
+/// The network half way through a leap.
+struct Middle<'a> {
+    weights: Units<'a>,
+    spectrum: Spectrum,
+    /// The residual that its tangent gives to the start.
+    straight: Vec<f64>,
+    /// The pull that makes up for what that tangent misses.
+    correction: Vec<f64>,
 }
 
 /// The steps that a leap stands for.
@@ -115,7 +125,6 @@ impl Steps<'_> {
         if !self.is_stable(&spectrum) {
             return None;
         }
-        // The residual that this tangent gives to the start.
         let straight = difference(&difference(&tangent.outputs, &tangent.change), self.y);
         // The true residual differs from the tangent's by a parabola in time. That is `at_ends` at
         // the start and the end, and half of `kernel_change` in the middle: (K − J·J₀ᵀ)·`half_pull`,
@@ -130,40 +139,63 @@ impl Steps<'_> {
                 &kernel_change,
             ),
         );
-        let Some((beta, velocity)) = self.momentum.zip(from.motion.velocity.as_ref()) else {
-            let pull = self.pull(&spectrum, |u| gain(u, steps), &straight);
-            return Some(Motion {
-                weights: start.moved(&half_way, &sum(&pull, &correction)),
-                velocity: None,
-            });
+        let middle = Middle {
+            weights: half_way,
+            spectrum,
+            straight,
+            correction,
+        };
+        Some(match self.momentum.zip(from.motion.velocity.as_ref()) {
+            None => self.end(start, &middle, steps),
+            Some((beta, velocity)) => self.end_with_momentum(start, velocity, beta, &middle, steps),
+        })
+    }
+
+    fn end<'a>(self, start: &Units<'a>, middle: &Middle<'a>, steps: u64) -> Motion<'a> {
+        let pull = self.pull(&middle.spectrum, |u| gain(u, steps), &middle.straight);
+        Motion {
+            weights: start.moved(&middle.weights, &sum(&pull, &middle.correction)),
+            velocity: None,
+        }
+    }
+
+    /// The weights would come to rest at θ − ηβv/(1 − β). That point takes plain steps at the rate
+    /// η/(1 − β), so an error in the last velocity does not add up from leap to leap.
+    fn end_with_momentum<'a>(
+        self,
+        start: &Units<'a>,
+        velocity: &Units<'a>,
+        beta: f64,
+        middle: &Middle<'a>,
+        steps: u64,
+    ) -> Motion<'a> {
+        let at = &middle.weights;
+        let behind = at.clone().combined(velocity, |own, v| own - self.rate * v);
+        let speed = at.tangent(&behind).change;
+        // One of the sums of the residuals, times a factor.
+        let summed = |which: fn(Sums) -> [f64; 2], factor: f64| {
+            let factors = |value: f64| which(sums(self.h() * value, beta, steps));
+            sum(
+                &middle
+                    .spectrum
+                    .apply(|value| factor * factors(value)[0], &middle.straight),
+                &middle
+                    .spectrum
+                    .apply(|value| factor * factors(value)[1], &speed),
+            )
         };
 
-        let behind = half_way
-            .clone()
-            .combined(velocity, |own, v| own - self.rate * v);
-        let speed = half_way.tangent(&behind).change;
-        let of_both = |factors: &dyn Fn(f64) -> [f64; 2]| {
-            let of =
-                |k: usize, values| spectrum.apply(|value| factors(self.h() * value)[k], values);
-            sum(&of(0, &straight), &of(1, &speed))
-        };
-        let scaled =
-            |values: Vec<f64>, factor: f64| Vec::from_iter(values.iter().map(|it| factor * it));
-        let recent = of_both(&|u| sums(u, beta, steps).recent);
         let left = libm::pow(beta, steps as f64);
-        let last_velocity = velocity.clone().combined(velocity, |v, _| left * v);
-        let last_velocity = last_velocity.moved(&half_way, &scaled(recent, -self.h() / self.rate));
-        // θ − ηβv/(1 − β), where the weights would come to rest, takes plain steps at η/(1 − β).
-        let plain = of_both(&|u| sums(u, beta, steps).plain);
-        let pull = sum(&scaled(plain, self.h() / (1.0 - beta)), &correction);
+        let faded = velocity.clone().combined(velocity, |v, _| left * v);
+        let last = faded.moved(at, &summed(|sums| sums.recent, -self.h() / self.rate));
+        let gained = last.clone().combined(velocity, |last, first| last - first);
+
+        let pull = summed(|sums| sums.plain, self.h() / (1.0 - beta));
+        let moved = start.moved(at, &sum(&pull, &middle.correction));
         let lag = self.rate * beta / (1.0 - beta);
-        let gained = last_velocity
-            .clone()
-            .combined(velocity, |last, first| last - first);
-        let weights = start.moved(&half_way, &pull);
-        Some(Motion {
-            weights: weights.combined(&gained, |own, gained| own + lag * gained),
-            velocity: Some(last_velocity),
-        })
+        Motion {
+            weights: moved.combined(&gained, |own, gained| own + lag * gained),
+            velocity: Some(last),
+        }
     }
 }

@@ -1,30 +1,24 @@
 //! A shallow network's outputs and its Jacobian J, which is never stored.
-//!
-//! For a unit with z = wx + b, J's entries at the point x are s·aφ′(z)·x, s·aφ′(z) and s·φ(z), where
-//! s is the model's scale.
 
-use pulp::{Simd, WithSimd};
-use respline_univariate::Activation;
+use rayon::prelude::*;
 
+use super::passes::{BLOCK, Block, Change, Linearise, Move};
 use crate::backend::pointwise::Line;
 use crate::network::Network;
-use crate::simd::{LANES, Lanes, Vector, parts};
+use crate::simd::{LANES, Lanes};
 
-/// Registers worked on side by side. It sets the order of summation, so it is the same on every CPU.
-const DEPTH: usize = 4;
-const BLOCK: usize = DEPTH * LANES;
-
-/// One number for each unit of a block.
-type Row = [Lanes; DEPTH];
-type Wide<S> = Vector<S, DEPTH>;
-/// w, b and a, and then 1 for a unit and 0 for padding.
-type Block = [Row; 4];
+/// The fewest blocks in a chunk, and the most chunks. Each chunk has sums of its own, and they are
+/// added in order, so that threads can share them out without changing a bit.
+const CHUNK: usize = 32;
+const MAX_CHUNKS: usize = 32;
 
 #[derive(Clone)]
 pub struct Units<'a> {
     line: Line<'a>,
     blocks: Vec<Block>,
     count: usize,
+    /// Of the current rayon pool, for a pass over these units or those that are made from them.
+    pub threads: usize,
 }
 
 /// The network to first order about some weights θ, at the training points.
@@ -49,6 +43,7 @@ impl<'a> Units<'a> {
             line,
             blocks,
             count,
+            threads: 1,
         }
     }
 
@@ -58,37 +53,55 @@ impl<'a> Units<'a> {
         Network::of_units(self.line.form, self.count, (0..self.count).map(unit))
     }
 
-    pub fn outputs_at(&self, x: &[f64]) -> Vec<f64> {
-        self.scaled_sums(&self.line.arch.dispatch(Outputs { units: self, x }))
+    /// J·(θ − θ₀) at the points `x`, for the weights θ₀ of `origin`.
+    pub fn change_at(&self, origin: &Self, x: &[f64]) -> Vec<f64> {
+        let line = Line { x, ..self.line };
+        self.summed(origin, |blocks, origins| {
+            line.arch.dispatch(Change {
+                line,
+                blocks,
+                origins,
+            })
+        })
     }
 
     pub fn tangent(&self, origin: &Self) -> Tangent {
-        let sums = self.line.arch.dispatch(Linearise {
-            units: self,
-            origin,
+        let line = self.line;
+        let sums = self.summed(origin, |blocks, origins| {
+            line.arch.dispatch(Linearise {
+                line,
+                blocks,
+                origins,
+            })
         });
-        let x = self.line.x;
-        let scale = self.line.form.scale;
+        let points = line.x.len();
+        let (outputs, rest) = sums.split_at(points);
+        let (change, products) = rest.split_at(points);
         let entry = |i: usize, j: usize| {
-            let [outer, inner] = &sums.products[i.max(j) * x.len() + i.min(j)];
-            scale * scale * (outer.sum() + (1.0 + x[i] * x[j]) * inner.sum())
+            let [outer, inner] = products.as_chunks().0[i.max(j) * points + i.min(j)];
+            line.form.scale * (outer + (1.0 + line.x[i] * line.x[j]) * inner)
         };
-        let row = |i| Vec::from_iter((0..x.len()).map(|j| entry(i, j)));
+        let row = |i| Vec::from_iter((0..points).map(|j| entry(i, j)));
         Tangent {
-            outputs: self.scaled_sums(&sums.outputs),
-            kernel: (0..x.len()).map(row).collect(),
-            change: self.scaled_sums(&sums.changes),
+            outputs: outputs.to_vec(),
+            kernel: (0..points).map(row).collect(),
+            change: change.to_vec(),
         }
     }
 
     /// θ − Jᵀv, with J taken at the weights `at`.
     pub fn moved(&self, at: &Self, v: &[f64]) -> Self {
+        let line = self.line;
+        let pulls = &Vec::from_iter(v.iter().map(|v| -line.form.scale * v));
         let mut moved = self.clone();
-        let pulls = Vec::from_iter(v.iter().map(|v| -self.line.form.scale * v));
-        self.line.arch.dispatch(Move {
-            blocks: &mut moved.blocks,
-            at,
-            pulls: &pulls,
+        let chunks = moved.blocks.chunks_mut(self.in_chunk()).zip(at.chunks());
+        self.share_out(chunks.collect(), |(blocks, at)| {
+            line.arch.dispatch(Move {
+                line,
+                blocks,
+                at,
+                pulls,
+            });
         });
         moved
     }
@@ -106,137 +119,37 @@ impl<'a> Units<'a> {
         self
     }
 
-    fn scaled_sums(&self, totals: &[Lanes]) -> Vec<f64> {
-        Vec::from_iter(
-            totals
-                .iter()
-                .map(|total| self.line.form.scale * total.sum()),
-        )
+    fn in_chunk(&self) -> usize {
+        self.blocks.len().div_ceil(MAX_CHUNKS).max(CHUNK)
     }
-}
 
-#[inline(always)]
-fn load<S: Simd>(simd: S, block: &Block, part: usize) -> [Wide<S>; 4] {
-    // A closure would not be compiled for the chosen instruction set.
-    [
-        Wide::load_all(simd, &block[0], part),
-        Wide::load_all(simd, &block[1], part),
-        Wide::load_all(simd, &block[2], part),
-        Wide::load_all(simd, &block[3], part),
-    ]
-}
-
-/// φ and aφ′ at `x`, which are 0 for padding.
-#[inline(always)]
-fn features<S: Simd>(
-    [w, b, a, live]: [Wide<S>; 4],
-    x: f64,
-    activation: Activation,
-) -> (Wide<S>, Wide<S>) {
-    let (value, slope) = w.mul_add(w.of(x), b).activate(activation);
-    (value * live, a * slope)
-}
-
-struct Outputs<'p, 'a> {
-    units: &'p Units<'a>,
-    x: &'p [f64],
-}
-
-impl WithSimd for Outputs<'_, '_> {
-    type Output = Vec<Lanes>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<Lanes> {
-        let mut totals = vec![Lanes::default(); self.x.len()];
-        for block in &self.units.blocks {
-            for part in 0..parts::<S>() {
-                let unit = load(simd, block, part);
-                for (&x, total) in self.x.iter().zip(&mut totals) {
-                    let (value, _) = features(unit, x, self.units.line.form.activation);
-                    value.accumulate(unit[2], total, part);
-                }
-            }
-        }
-        totals
+    fn chunks(&self) -> impl Iterator<Item = &[Block]> {
+        self.blocks.chunks(self.in_chunk())
     }
-}
 
-struct Linearise<'p, 'a> {
-    units: &'p Units<'a>,
-    origin: &'p Units<'a>,
-}
-
-/// Sums over the units, without the model's scale.
-struct Sums {
-    outputs: Vec<Lanes>,
-    changes: Vec<Lanes>,
-    /// At i·M + j for j ≤ i: Σ φᵢφⱼ and Σ aφ′ᵢ·aφ′ⱼ.
-    products: Vec<[Lanes; 2]>,
-}
-
-impl WithSimd for Linearise<'_, '_> {
-    type Output = Sums;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Sums {
-        let Line { x, form, .. } = self.units.line;
-        let mut sums = Sums {
-            outputs: vec![Lanes::default(); x.len()],
-            changes: vec![Lanes::default(); x.len()],
-            products: vec![Default::default(); x.len() * x.len()],
-        };
-        let zero = Wide::splat(simd, 0.0);
-        let mut at_points = vec![(zero, zero); x.len()];
-        for (block, origin) in self.units.blocks.iter().zip(&self.origin.blocks) {
-            for part in 0..parts::<S>() {
-                let unit @ [w, b, a, _] = load(simd, block, part);
-                let [w0, b0, a0, _] = load(simd, origin, part);
-                for (i, &point) in x.iter().enumerate() {
-                    let (value, slope) = features(unit, point, form.activation);
-                    at_points[i] = (value, slope);
-                    value.accumulate(a, &mut sums.outputs[i], part);
-                    let inner_change = (w - w0).mul_add(w.of(point), b - b0);
-                    value.accumulate(a - a0, &mut sums.changes[i], part);
-                    slope.accumulate(inner_change, &mut sums.changes[i], part);
-                    let row = &mut sums.products[i * x.len()..][..=i];
-                    for ([outer, inner], other) in row.iter_mut().zip(&at_points) {
-                        value.accumulate(other.0, outer, part);
-                        slope.accumulate(other.1, inner, part);
-                    }
-                }
-            }
+    fn share_out<T: Send, R: Send>(&self, chunks: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+        if self.threads == 1 {
+            return chunks.into_iter().map(work).collect();
         }
-        sums
+        let share = chunks.len() / self.threads;
+        chunks
+            .into_par_iter()
+            .with_min_len(share)
+            .map(&work)
+            .collect()
     }
-}
 
-struct Move<'p, 'a> {
-    blocks: &'p mut [Block],
-    at: &'p Units<'a>,
-    pulls: &'p [f64],
-}
-
-impl WithSimd for Move<'_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Line { x, form, .. } = self.at.line;
-        for (block, at) in self.blocks.iter_mut().zip(&self.at.blocks) {
-            for part in 0..parts::<S>() {
-                let unit = load(simd, at, part);
-                // The pulls may be huge and cancel, so they are summed apart from the weights.
-                let mut moves = [Wide::splat(simd, 0.0); 3];
-                for (&point, &pull) in x.iter().zip(self.pulls) {
-                    let (value, slope) = features(unit, point, form.activation);
-                    moves[0] = slope.mul_add(value.of(pull * point), moves[0]);
-                    moves[1] = slope.mul_add(value.of(pull), moves[1]);
-                    moves[2] = value.mul_add(value.of(pull), moves[2]);
-                }
-                for (row, change) in block.iter_mut().zip(moves) {
-                    (Wide::load_all(simd, row, part) + change).store_all(row, part);
-                }
-            }
-        }
+    /// The sums that `pass` makes of each chunk and its like in `other`, added up and times the model's scale.
+    fn summed(
+        &self,
+        other: &Self,
+        pass: impl Fn(&[Block], &[Block]) -> Vec<Lanes> + Sync,
+    ) -> Vec<f64> {
+        let chunks = self.chunks().zip(other.chunks()).collect();
+        let of_chunks = self.share_out(chunks, |(own, other)| {
+            Vec::from_iter(pass(own, other).iter().map(Lanes::sum))
+        });
+        let total = |index: usize| of_chunks.iter().map(|sums| sums[index]).sum::<f64>();
+        Vec::from_iter((0..of_chunks[0].len()).map(|index| self.line.form.scale * total(index)))
     }
 }
