@@ -31,10 +31,14 @@ impl Batches {
         }
     }
 
+    pub fn in_epoch(&self) -> u64 {
+        self.points.div_ceil(self.batching.size) as u64
+    }
+
     /// The indices of the points for the step that follows `steps` others.
     pub fn after(&mut self, steps: u64) -> &[usize] {
         let Batching { size, seed } = self.batching;
-        let in_epoch = self.points.div_ceil(size) as u64;
+        let in_epoch = self.in_epoch();
         let epoch = steps / in_epoch;
         if self.epoch != Some(epoch) {
             self.order = Source::new(seed, FIRST_STREAM + epoch).order(self.points);

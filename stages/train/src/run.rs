@@ -142,10 +142,10 @@ impl<'a> Run<'a> {
         let mut verdict = None;
         if is_judged {
             verdict = self.rules.verdict(self.steps, self.loss);
-            let has_batches = self.batches.is_some();
             // With minibatches the loss is a pass of its own, and a GPU must be waited for.
-            if has_batches || self.descent.setup.gpu.is_some() {
-                self.next_verdict = self.rules.next_need(self.steps, has_batches);
+            if self.batches.is_some() || self.descent.setup.gpu.is_some() {
+                let in_epoch = self.batches.as_ref().map_or(1, Batches::in_epoch);
+                self.next_verdict = self.rules.next_need(self.steps, in_epoch);
                 // A loss that blows up and kills every unit may be small again by now.
                 if self.rules.has_diverged(self.backend.worst_loss()?) {
                     return Ok(Some(Status::Diverged));

@@ -11,6 +11,8 @@ use crate::checkpoint::Tape;
 use crate::schedule::Patience;
 
 const TRILLION: u64 = 1_000_000_000_000;
+/// A look at the loss costs half an epoch, so one for divergence alone waits for so many.
+const EPOCHS_TO_LOOK: u64 = 16;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -94,14 +96,15 @@ impl StopRules {
     }
 
     /// The first step after `steps` at which a rule needs the loss, where that is costly to find.
-    pub fn next_need(&self, steps: u64, has_batches: bool) -> u64 {
+    /// An epoch has `in_epoch` steps.
+    pub fn next_need(&self, steps: u64, in_epoch: u64) -> u64 {
         let every = self.stop.every.0;
-        let checks_so_far = steps / every;
         // A diverged run then wastes at most as many steps again as it had taken.
-        let for_divergence = every * (checks_so_far + 1).next_power_of_two();
-        let for_target = self.stop.loss.map(|_| match has_batches {
-            true => every * (checks_so_far + 1),
-            false => steps + 1,
+        let first_look = every.max(EPOCHS_TO_LOOK * in_epoch);
+        let for_divergence = first_look * (steps / first_look + 1).next_power_of_two();
+        let for_target = self.stop.loss.map(|_| match in_epoch {
+            1 => steps + 1,
+            _ => every * (steps / every + 1),
         });
         let needs = for_target.into_iter().chain([for_divergence]);
         needs.fold(steps + self.reach(steps, None).steps, u64::min)

@@ -94,25 +94,26 @@ fn log_spaced_traces_run_from_the_first_step_to_the_last() {
 
 #[test]
 fn a_costly_loss_is_read_only_where_a_rule_needs_it() {
-    let looks = |stop: Stop, has_batches| {
+    let looks = |stop: Stop, in_epoch| {
         let mut rules = StopRules::new(stop, 1.0);
         let mut steps = vec![0];
         while let Some(&step) = steps.last()
             && rules.verdict(step, 1.0 / (1.0 + step as f64)).is_none()
         {
-            steps.push(rules.next_need(step, has_batches));
+            steps.push(rules.next_need(step, in_epoch));
         }
         steps
     };
     let mut stop = Stop::after(5500);
-    assert_eq!(looks(stop, false), [0, 1000, 2000, 4000, 5500]);
+    assert_eq!(looks(stop, 1), [0, 1000, 2000, 4000, 5500]);
+    assert_eq!(looks(stop, 100), [0, 1600, 3200, 5500]);
     let each_check = [0, 1000, 2000, 3000, 4000, 5000, 5500];
     stop.min_delta = Some(Positive(1e-9));
-    assert_eq!(looks(stop, false), each_check);
+    assert_eq!(looks(stop, 1), each_check);
     stop.min_delta = None;
     stop.loss = Some(Positive(1e-9));
-    assert_eq!(looks(stop, true), each_check);
-    assert_eq!(looks(stop, false).len(), 5501);
+    assert_eq!(looks(stop, 10), each_check);
+    assert_eq!(looks(stop, 1).len(), 5501);
 }
 
 #[test]

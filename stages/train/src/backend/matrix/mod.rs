@@ -113,17 +113,32 @@ impl<'a, T: Real> Matrix<'a, T> {
         }
     }
 
+    /// Sets `x` to the coordinates of the `points`.
+    fn gather(&mut self, points: &[usize]) {
+        let Setup { x, arch, .. } = self.setup;
+        self.x.resize(points.len() * x.inputs(), T::default());
+        let copy = |(points, rows): (&[usize], &mut [T])| {
+            with_fma(
+                arch,
+                #[inline(always)]
+                || copy_rows(x, points, rows),
+            );
+        };
+        match self.machine.threads {
+            1 => copy((points, &mut self.x)),
+            threads => {
+                let share = points.len().div_ceil(threads);
+                let rows = self.x.par_chunks_mut(share * x.inputs());
+                points.par_chunks(share).zip(rows).for_each(copy);
+            }
+        }
+    }
+
     /// Sets `f` at the `points`.
     fn forward(&mut self, points: &[usize]) {
         let form = self.start.form;
         let arch = self.setup.arch;
-        self.x
-            .resize(points.len() * self.setup.x.inputs(), T::default());
-        with_fma(
-            arch,
-            #[inline(always)]
-            || gather(self.setup.x, points, &mut self.x),
-        );
+        self.gather(points);
         self.f.clear();
         self.f.resize(points.len() * self.start.outputs(), 0.0);
         for (stack, factor) in self.stacks.iter_mut().zip(form.factors()) {
@@ -286,7 +301,7 @@ fn transposed(mut network: Network, columns: fn(&Layer) -> usize) -> Network {
 
 /// Writes the coordinates of the `points` to `rows`.
 #[inline(always)]
-fn gather<T: Real>(x: &Points, points: &[usize], rows: &mut [T]) {
+fn copy_rows<T: Real>(x: &Points, points: &[usize], rows: &mut [T]) {
     for (&point, row) in points.iter().zip(rows.chunks_exact_mut(x.inputs())) {
         match x.coordinates() {
             Coordinates::Numbers(numbers) => {
