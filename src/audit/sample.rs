@@ -124,7 +124,7 @@ impl<'a> Sample<'a> {
         });
         Self {
             plan,
-            expected: Expected::new(plan),
+            expected: Expected::from_lock(plan, lock),
             left,
             computed: HashSet::new(),
         }

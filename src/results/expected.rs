@@ -14,11 +14,13 @@ impl<'a> Expected<'a> {
     /// A lock that cannot be read only costs its times here. `verify` reports it.
     pub fn new(plan: &'a Plan) -> Self {
         let lock = Lock::read(plan.pipeline.root_file()).ok().flatten();
+        Self::from_lock(plan, &lock.unwrap_or_else(Lock::empty))
+    }
+
+    pub fn from_lock(plan: &'a Plan, lock: &Lock) -> Self {
         let mut measured = plan.tasks.map(|_| None);
         for stage in plan.stages.ids() {
-            let locked = lock
-                .as_ref()
-                .and_then(|lock| Self::locked(plan, lock, stage));
+            let locked = Self::locked(plan, lock, stage);
             let Some(locked) = locked.filter(|it| it.parameters == parameters_hash(plan, stage))
             else {
                 continue;
