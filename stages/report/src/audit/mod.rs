@@ -59,9 +59,11 @@ pub struct Audit {
 
 /// Whether `port` gives the templates a table. With `audit`, an input may be a picture alone.
 pub fn has_rows(inputs: &Inputs, port: &str) -> Result<bool> {
+    if [SUBJECTS_PORT, RUNS_PORT].contains(&port) {
+        return Ok(false);
+    }
     let has_table = |part: &respline_stage::Part| !part.files.table_files().is_empty();
-    let has_any = inputs.get(port)?.parts.iter().any(has_table);
-    Ok(![SUBJECTS_PORT, RUNS_PORT].contains(&port) && (has_any || !inputs.has(SUBJECTS_PORT)))
+    Ok(!inputs.has(SUBJECTS_PORT) || inputs.get(port)?.parts.iter().any(has_table))
 }
 
 impl Audit {
