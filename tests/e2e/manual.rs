@@ -68,6 +68,20 @@ fn check_session(project: &Project, lines: &[&str]) {
     }
 }
 
+/// A block that starts with `# NAME` is that file. Any other quotes the project's pipeline.
+fn write_or_find(project: &Project, lines: &[&str]) {
+    if let Some(name) = lines[0].strip_prefix("# ") {
+        return project.write(name, lines.join("\n"));
+    }
+    let pipeline = project.read("pipeline.yaml");
+    let whole = Vec::from_iter(pipeline.lines().map(str::trim));
+    let quoted = Vec::from_iter(lines.iter().map(|line| line.trim()));
+    assert!(
+        whole.windows(quoted.len()).any(|part| part == quoted),
+        "the pipeline does not have {quoted:#?}"
+    );
+}
+
 /// Does what the page says, in an empty folder.
 fn follow(name: &str) -> Project {
     let page = std::fs::read_to_string(repository(name)).unwrap();
@@ -77,7 +91,7 @@ fn follow(name: &str) -> Project {
     assert!(blocks.iter().any(|(language, _)| *language == "console"));
     for (language, lines) in blocks {
         match language {
-            "yaml" => project.write(lines[0].strip_prefix("# ").unwrap(), lines.join("\n")),
+            "yaml" => write_or_find(&project, &lines),
             "sh" => drop(shell(&project, &format!("set -e; {}", lines.join("\n")))),
             "console" => check_session(&project, &lines),
             _ => {}
@@ -93,6 +107,17 @@ fn the_readme_makes_the_figure_that_it_shows() {
 }
 
 #[test]
+fn the_readmes_first_command_makes_the_papers_figure_that_it_names() {
+    let readme = std::fs::read_to_string(repository("README.md")).unwrap();
+    let rest = |line| str::strip_prefix(line, "cargo run --release --locked -- ");
+    let line = readme.lines().find_map(rest).unwrap();
+    let (arguments, folder) = line.split_once("# writes ").unwrap();
+    let project = Project::initialised("--paper");
+    project.ok(arguments.trim());
+    assert!(project.path(folder).join("figure.svg").is_file());
+}
+
+#[test]
 fn the_tutorials_and_the_introductions_can_be_followed() {
     for page in [
         "one-figure",
@@ -103,4 +128,10 @@ fn the_tutorials_and_the_introductions_can_be_followed() {
     ] {
         follow(&format!("docs/{page}.md"));
     }
+}
+
+#[test]
+#[ignore = "needs uv, PyPI and pdflatex"]
+fn the_tutorial_of_a_python_project_can_be_followed() {
+    follow("docs/ml-project.md");
 }
