@@ -3,6 +3,7 @@
 mod conclude;
 mod memory;
 mod ownership;
+mod pace;
 mod pass;
 mod progress;
 mod publish;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use respline_stage::Context;
 
 use super::Outcome;
+use super::pace::{Pace, machine_factor};
 use crate::monitor::{Event, Monitor};
 use crate::plan::{PerStage, Plan, StageId, TaskId};
 use crate::results::{Expected, Results};
@@ -27,8 +28,6 @@ pub struct Progress<'a> {
     ended: usize,
     expected: Expected<'a>,
     stages: PerStage<Tally>,
-    /// Of all the tasks whose times are in the lock file. They differ from ours by one factor.
-    timed: Pace,
     running: HashMap<TaskId, (Instant, Arc<Context>)>,
     last_report: Instant,
     /// A warning is shown once for each stage. Every task's record keeps its own.
@@ -39,26 +38,7 @@ pub struct Progress<'a> {
 struct Tally {
     left: usize,
     ran: usize,
-    seconds: f64,
-    /// Of its tasks that have only their own estimates.
     pace: Pace,
-}
-
-/// How some tasks' times compare with their estimates.
-#[derive(Default)]
-struct Pace {
-    /// The estimated seconds of those that have not ended.
-    estimate_left: f64,
-    /// The estimated and the measured seconds of those that ran.
-    estimate_ran: f64,
-    measured: f64,
-}
-
-impl Pace {
-    /// How wrong the estimates have been so far.
-    fn scale(&self) -> f64 {
-        (self.measured + 0.1) / (self.estimate_ran + 0.1)
-    }
 }
 
 impl<'a> Progress<'a> {
@@ -73,15 +53,16 @@ impl<'a> Progress<'a> {
             ended: 0,
             expected: Expected::new(plan),
             stages: plan.stages.map(|_| Tally::default()),
-            timed: Pace::default(),
             running: HashMap::new(),
             last_report: Instant::now(),
             warned: HashSet::new(),
         };
         for &task in tasks {
-            progress.stages[plan.tasks[task].stage].left += 1;
             let estimate = progress.estimate(task);
-            progress.pace_mut(task).estimate_left += estimate;
+            let tally = &mut progress.stages[plan.tasks[task].stage];
+            tally.left += 1;
+            tally.pace.is_timed = progress.expected.is_measured(task);
+            tally.pace.expected_left += estimate;
         }
         progress.announce(tasks);
         progress
@@ -121,17 +102,14 @@ impl<'a> Progress<'a> {
         let estimate = self.estimate(task);
         self.running.remove(&task);
         self.ended += 1;
-        let seconds = (*outcome == Outcome::Ran).then(|| self.results.done(task).seconds);
-        let pace = self.pace_mut(task);
-        pace.estimate_left -= estimate;
-        if let Some(seconds) = seconds {
-            pace.estimate_ran += estimate;
-            pace.measured += seconds;
-        }
         let tally = &mut self.stages[self.plan.tasks[task].stage];
         tally.left -= 1;
-        tally.ran += usize::from(seconds.is_some());
-        tally.seconds += seconds.unwrap_or(0.0);
+        tally.pace.expected_left -= estimate;
+        if *outcome == Outcome::Ran {
+            tally.ran += 1;
+            tally.pace.expected += estimate;
+            tally.pace.measured += self.results.done(task).seconds;
+        }
         if let Outcome::Failed(message) = outcome {
             let task = &self.plan.describe(task);
             self.monitor.report(Event::TaskFailed { task, message });
@@ -141,7 +119,7 @@ impl<'a> Progress<'a> {
                 total: self.total,
                 stage: &self.plan.stage_of(task).name,
                 ran: tally.ran,
-                seconds: tally.seconds,
+                seconds: tally.pace.measured,
             });
         }
     }
@@ -167,15 +145,14 @@ impl<'a> Progress<'a> {
 
     /// A running task is judged by its own progress, and the others by their stage's estimates.
     fn seconds_left(&self, threads: usize) -> f64 {
-        let paces = self
-            .stages
-            .iter()
-            .map(|tally| &tally.pace)
-            .chain([&self.timed]);
-        let mut total: f64 = paces.map(|pace| pace.estimate_left * pace.scale()).sum();
+        let paces = || self.stages.iter().map(|tally| &tally.pace);
+        let machine = machine_factor(paces());
+        let left_of = |pace: &Pace| pace.expected_left * pace.factor(machine);
+        let mut total: f64 = paces().map(left_of).sum();
         let mut longest = 0.0_f64;
         for (&task, (started, context)) in &self.running {
-            let whole = self.estimate(task) * self.pace(task).scale();
+            let pace = &self.stages[self.plan.tasks[task].stage].pace;
+            let whole = self.estimate(task) * pace.factor(machine);
             let elapsed = started.elapsed().as_secs_f64();
             let share = context.progress();
             let left = if share > LEAST_TELLING_SHARE && elapsed > 1.0 {
@@ -192,19 +169,5 @@ impl<'a> Progress<'a> {
     fn estimate(&self, task: TaskId) -> f64 {
         let own = || self.plan.tasks[task].parameters.cost().seconds;
         self.expected.seconds(task).unwrap_or_else(own)
-    }
-
-    fn pace(&self, task: TaskId) -> &Pace {
-        match self.expected.is_measured(task) {
-            true => &self.timed,
-            false => &self.stages[self.plan.tasks[task].stage].pace,
-        }
-    }
-
-    fn pace_mut(&mut self, task: TaskId) -> &mut Pace {
-        match self.expected.is_measured(task) {
-            true => &mut self.timed,
-            false => &mut self.stages[self.plan.tasks[task].stage].pace,
-        }
     }
 }
