@@ -87,13 +87,11 @@ impl Problem {
         let line = 1 + source.text[..bytes.start].matches('\n').count();
         format!("{}:{line}: {}", source.name, self.message)
     }
+}
 
-    pub fn as_warning(&self) -> String {
-        self.render(Level::WARNING)
-    }
-
-    fn render(&self, level: Level) -> String {
-        let mut group = Group::with_title(level.primary_title(&self.message));
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
         if let Some(Span { source, bytes }) = &self.span {
             // The first line of a long value is enough to find it.
             let length = source.text[bytes.clone()]
@@ -111,13 +109,7 @@ impl Problem {
         for hint in &self.hints {
             text += &format!("\nhint: {}", printable(hint));
         }
-        text
-    }
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.render(Level::ERROR))
+        f.write_str(&text)
     }
 }
 

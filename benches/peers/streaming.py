@@ -27,7 +27,7 @@ def respline(folder: Path, size: int, publish: bool = False) -> list[str]:
     big = {"files": ["input"], "cmd": f"{expand(size)} > $out/big"} | ({"publish": "data"} if publish else {})
     count = {"inputs": {"a": "big"}, "matrix": {"i": f"0..{CONSUMERS}"}, "publish": "result"}
     stages = {"big": big, "count": count | {"cmd": "wc -l < $a/big > $out/lines"}}
-    (folder / "pipeline.yaml").write_text(json.dumps({"version": 2, "stages": stages}))
+    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
     return ["respline", "run", "-j", "2"]
 
 

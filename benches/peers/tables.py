@@ -33,7 +33,7 @@ def write_pipeline(folder: Path, keys: list[str]) -> None:
     aggregate = {"mean": {"mean": "loss"}, "std": {"std": "loss"}}
     summary = {"uses": "table", "inputs": {"table": "runs"}, "with": {"group": keys, "aggregate": aggregate}}
     stages = {"runs": {"files": ["runs.csv"], "cmd": "cp runs.csv $out"}, "summary": summary | {"publish": "result"}}
-    (folder / "pipeline.yaml").write_text(json.dumps({"version": 2, "stages": stages}))
+    (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
 
 
 def compare() -> None:

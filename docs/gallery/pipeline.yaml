@@ -1,5 +1,4 @@
 # The pictures of figures.md. The numbers are made up, by formulas with a sine for noise.
-version: 2
 
 params:
   optimizers: [SGD, momentum, Adam]

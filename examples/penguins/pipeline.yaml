@@ -1,5 +1,4 @@
 # Two studies of one real table: a penguin's mass from three lengths, and its species from its bill.
-version: 2
 
 stages:
   file: {uses: read, with: {file: penguins.csv}}

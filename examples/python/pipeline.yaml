@@ -1,5 +1,4 @@
 # A Python script between built-in stages: it smooths noisy points, and a network is trained on each result.
-version: 2
 
 stages:
   noisy: {uses: dataset, with: {function: sine, points: 40, noise: 0.2}}

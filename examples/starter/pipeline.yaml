@@ -1,6 +1,5 @@
 # A first study: how near to the cubic spline do trained networks end?
 # Try `respline run`, then add a seed and try `respline status`.
-version: 2
 
 params:
   widths: [1000, 10000, 100000]

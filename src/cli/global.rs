@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use clap::Args;
 
-use super::terminal::{self, say};
+use super::terminal;
 use crate::audit::History;
 use crate::key::Device;
 use crate::load::kinds::open_gpu;
@@ -98,9 +98,6 @@ impl Global {
         plan.device = self.device.class;
         if plan.undecided().next().is_some() {
             plan = settle(plan, &store()?)?;
-        }
-        for warning in &plan.warnings {
-            say(&warning.as_warning());
         }
         Ok(Box::leak(Box::new(plan)))
     }

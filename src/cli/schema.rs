@@ -65,7 +65,7 @@ fn pipeline_schema() -> Value {
         "type": "object",
         "additionalProperties": false,
         "properties": {
-            "version": {"enum": [1, 2]},
+            "version": {"enum": [2]},
             "include": {"type": ["string", "array"], "items": {"type": "string"}},
             "params": map, "profiles": map,
             "stages": {"type": "object", "additionalProperties": stage},

@@ -1,7 +1,5 @@
 //! A task with all that it needs to run, here or elsewhere.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result};
 use respline_stage::Cost;
 use serde::{Deserialize, Serialize};
@@ -9,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::environment::Environment;
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
+use crate::load::Resources;
 use crate::load::kinds::Kind;
-use crate::load::{Resources, Version};
 use crate::plan::TaskId;
 use crate::results::{Delivery, Prepared, Results};
 use crate::store::{Log, Output, Owner, Provenance, Record};
@@ -30,7 +28,6 @@ pub struct Action {
     pub sources: Option<Output>,
     pub inputs: Vec<Delivery>,
     pub environment: Option<Environment>,
-    pub version: Version,
     pub resources: Resources,
     pub cost: Cost,
     pub device: Device,
@@ -38,8 +35,6 @@ pub struct Action {
     pub hides_gpus: bool,
     /// Whether to run it even if the cache has its result.
     pub forced: bool,
-    /// That of its pipeline file.
-    pub folder: PathBuf,
 }
 
 impl Action {
@@ -56,16 +51,14 @@ impl Action {
             sources: results.sources(task, &prepared.job)?.keep(results.store)?,
             inputs: results.deliveries(task)?,
             environment: results.environment(task),
-            version: spec.version,
             resources: Resources {
                 gpus: results.plan.gpus(task),
                 ..spec.resources
             },
             cost: prepared.job.cost(),
             device: prepared.device,
-            hides_gpus: spec.version == Version::Two && !names_gpus,
+            hides_gpus: !names_gpus,
             forced,
-            folder: std::path::absolute(Path::new(".").join(&spec.span.source.folder))?,
         })
     }
 
@@ -77,11 +70,6 @@ impl Action {
     pub fn input_files(&self) -> impl Iterator<Item = &Output> {
         let parts = self.inputs.iter().flat_map(|input| &input.parts);
         parts.flat_map(|(_, outputs)| outputs)
-    }
-
-    /// Whether large sources and inputs are lent, and not copied.
-    pub fn has_read_only_inputs(&self) -> bool {
-        self.version == Version::Two && self.kind().is_ok_and(Kind::is_command)
     }
 
     /// Its record, as yet without outputs, host or times.

@@ -38,8 +38,6 @@ impl Machine {
         command.variables.clear();
         let asker = Asker {
             command,
-            version: action.version,
-            folder: &action.folder,
             files: sources.into_iter().map(locate).collect::<Result<_>>()?,
             packages,
             monitor: &store.monitor,

@@ -15,7 +15,6 @@ use tempfile::TempDir;
 use super::gpus::{self, Lease};
 use super::{Action, Machine};
 use crate::disk::make_read_only;
-use crate::load::Version;
 use crate::results::{Stored, read_listing};
 use crate::store::{Loans, Output, Store, Traces};
 
@@ -48,7 +47,7 @@ impl Provider {
             .map(|listing| read_listing(store, listing))
             .transpose()?;
         let sources = sources.unwrap_or_default();
-        let lends = action.has_read_only_inputs()
+        let lends = action.kind()?.is_command()
             && sources
                 .iter()
                 .chain(action.input_files())
@@ -128,14 +127,13 @@ impl Provider {
     }
 
     fn place_one(&self, file: &Output, path: &Path) -> Result<()> {
-        let read_only = self.action.has_read_only_inputs() && file.is_large();
-        if read_only && file.can_be_lent() && self.loans.lend(&self.store, file, path)? {
+        if file.can_be_lent() && self.loans.lend(&self.store, file, path)? {
             return Ok(());
         }
         // `x` and `../work/x` can be one path, and writing through a link would harm its blob.
         let mut copy = fs::File::create_new(path)?.into_file();
         self.store.copy_out(file, &mut copy)?;
-        if read_only {
+        if file.is_large() {
             make_read_only(&copy)?;
         }
         Ok(())
@@ -218,10 +216,7 @@ fn setting(action: &Action, lease: &Lease, store: &Store) -> Result<Setting> {
     let resources = action.resources;
     let is_kept_from_gpus = action.hides_gpus && resources.gpus == 0;
     Ok(Setting {
-        threads: match action.version {
-            Version::One => resources.threads,
-            Version::Two => Some(resources.threads()),
-        },
+        threads: Some(resources.threads()),
         gpus: match is_kept_from_gpus {
             true => Some(String::new()),
             false => lease.list().or_else(gpus::given),

@@ -16,11 +16,8 @@ pub struct CommandSpec {
     pub pass_env: Vec<String>,
     /// Whether `env` or `pass_env` asks for respline's own list of GPUs, which no key may hold.
     pub names_gpus: bool,
-    /// Whether it is `env` that does.
-    pub keys_gpus: bool,
     /// Sorted.
     pub versions: Vec<String>,
-    pub span: Span,
     /// The variables that are taken before any parameter, and by what.
     taken: BTreeMap<String, &'static str>,
 }
@@ -63,21 +60,18 @@ impl CommandSpec {
             env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
             pass_env: parse_each(&declared.pass_env, variable_name)?,
             names_gpus: false,
-            keys_gpus: false,
             environment: declared
                 .environment
                 .as_ref()
                 .map(EnvironmentFile::parse)
                 .transpose()?,
             versions: parse_each(&declared.versions, Node::text)?,
-            span: cmd.span.clone(),
             taken: RESERVED_VARIABLES
                 .map(|name| (name.to_owned(), "respline"))
                 .into(),
         };
         spec.versions.sort();
-        spec.keys_gpus = spec.env.remove(GPUS).is_some();
-        spec.names_gpus = spec.keys_gpus || spec.pass_env.contains(&GPUS.into());
+        spec.names_gpus = spec.env.remove(GPUS).is_some() || spec.pass_env.contains(&GPUS.into());
         spec.pass_env.retain(|name| name != GPUS);
         if let Some(name) = spec
             .pass_env

@@ -22,7 +22,6 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
-use serde::{Deserialize, Serialize};
 
 pub use self::command::CommandSpec;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
@@ -50,26 +49,7 @@ pub struct Pipeline {
     pub stages: IndexMap<String, StageSpec>,
 }
 
-/// The edition of the pipeline language. docs/pipeline.md lists the differences.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
-pub enum Version {
-    One,
-    Two,
-}
-
-impl Version {
-    fn parse(node: &Node) -> Result<Self, Problem> {
-        match node.cell() {
-            Ok(Cell::Int(1)) => Ok(Self::One),
-            Ok(Cell::Int(2)) => Ok(Self::Two),
-            _ => Err(node.expected("version 1 or 2, the only ones that this respline reads")),
-        }
-    }
-}
-
 pub struct File {
-    /// Its own, or else that of the file that includes it.
-    version: Version,
     pub path: PathBuf,
     identity: PathBuf,
     pub stem: String,
@@ -93,7 +73,7 @@ impl Pipeline {
                 };
                 stages.insert(
                     name,
-                    StageSpec::parse(entry, index, file.version, &Scope::of(&files, index))?,
+                    StageSpec::parse(entry, index, &Scope::of(&files, index))?,
                 );
             }
         }
@@ -192,6 +172,18 @@ impl Pipeline {
     }
 }
 
+/// There is one language, whose number may be left out.
+fn check_version(node: &Node) -> Result<(), Problem> {
+    match node.cell() {
+        Ok(Cell::Int(2)) => Ok(()),
+        Ok(Cell::Int(1)) => Err(Problem::at(&node.span, "`version: 1` is no longer read").hint(
+            "delete this line. Commands then run in bash, where a failure in a pipe or an unset \
+             variable fails the task; CHANGELOG.md lists the other differences",
+        )),
+        _ => Err(node.expected("version 2, the only one that this respline reads")),
+    }
+}
+
 pub fn read_yaml(path: &Path) -> Result<Node, Problem> {
     let bytes = files::read_at_most(path, MAX_FILE_BYTES).map_err(Problem::new)?;
     let text = String::from_utf8(bytes).map_err(|_| {
@@ -263,10 +255,7 @@ fn read(
     })?;
     let [version, include, params, profiles, stages] =
         document.fields(["version", "include", "params", "profiles", "stages"])?;
-    let inherited = chain
-        .last()
-        .map_or(Version::One, |&parent| files[parent].version);
-    let version = version.map_or(Ok(inherited), Version::parse)?;
+    version.map_or(Ok(()), check_version)?;
     if chain.is_empty() && include.is_none() && stages.is_none() {
         return Err(problem(format!(
             "`{}` has no `stages` and no `include`",
@@ -277,7 +266,6 @@ fn read(
         node.map_or(Ok(Vec::new()), |node| node.entries().map(<[Entry]>::to_vec))
     };
     let mut file = File {
-        version,
         path: path.to_owned(),
         identity,
         stem,

@@ -4,16 +4,13 @@ use std::path::{Component, PathBuf};
 
 use super::command::{CommandSpec, Declared};
 use super::kinds::{COMMAND, KINDS, Kind, SUBJECTS_PORT};
-use super::{
-    Entry, InputSpec, Job, Node, ParseError, Resources, Scope, Value, Version, check_identifier,
-};
+use super::{Entry, InputSpec, Job, Node, ParseError, Resources, Scope, Value, check_identifier};
 use crate::problem::{Problem, Span};
 
 pub struct StageSpec {
     /// Of its name.
     pub span: Span,
     pub file: usize,
-    pub version: Version,
     pub kind: &'static Kind,
     pub command: Option<CommandSpec>,
     /// These two keep their references, because what `$name` means there depends on the stage's
@@ -34,12 +31,7 @@ pub struct StageSpec {
 }
 
 impl StageSpec {
-    pub(super) fn parse(
-        entry: &Entry,
-        file: usize,
-        version: Version,
-        scope: &Scope,
-    ) -> Result<Self, Problem> {
+    pub(super) fn parse(entry: &Entry, file: usize, scope: &Scope) -> Result<Self, Problem> {
         let span = entry.key.span.clone();
         if !is_name(&entry.name) {
             return Err(
@@ -129,7 +121,6 @@ impl StageSpec {
                 .unwrap_or_else(|| Node::map(Vec::new(), &span)),
             span,
             file,
-            version,
             kind,
             command,
             matrix,

@@ -18,26 +18,6 @@ fn load_one(text: &str) -> Result<Pipeline, Problem> {
 }
 
 #[test]
-fn an_included_file_has_its_includers_version_unless_it_states_one() {
-    let files = [
-        ("root.yaml", "version: 2\ninclude: [new.yaml, old.yaml]"),
-        ("new.yaml", "stages: {a: {cmd: x}}"),
-        (
-            "old.yaml",
-            "version: 1\ninclude: older.yaml\nstages: {a: {cmd: x}}",
-        ),
-        ("older.yaml", "stages: {a: {cmd: x}}"),
-    ];
-    let pipeline = load(&files, &Overrides::default()).unwrap();
-    let versions = ["new/a", "old/a", "older/a"].map(|name| pipeline.stages[name].version);
-    assert_eq!(versions, [Version::Two, Version::One, Version::One]);
-    assert_eq!(
-        load_one("stages: {a: {cmd: x}}").unwrap().stages["a"].version,
-        Version::One
-    );
-}
-
-#[test]
 fn set_overrides_a_profile_which_overrides_the_params() {
     let text =
         "params: {p: own}\nprofiles: {quick: {p: profile}}\nstages: {a: {cmd: x, title: $p}}";

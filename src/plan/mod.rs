@@ -7,7 +7,6 @@ mod join;
 mod listed;
 mod matrix;
 mod parameters;
-mod pitfalls;
 mod port;
 mod stage;
 mod target;
@@ -42,7 +41,6 @@ pub struct Plan {
     pub stages: PerStage<Stage>,
     /// In the order of `stages`.
     pub tasks: PerTask<Task>,
-    pub warnings: Vec<Problem>,
     /// For the built-in tasks that can use a GPU.
     pub device: Device,
     /// For each stage of the pipeline, its id.
@@ -101,7 +99,6 @@ impl Plan {
             overrides: overrides.clone(),
             stages: PerStage::default(),
             tasks: PerTask::default(),
-            warnings: Vec::new(),
             device: Device::Cpu,
             position,
             findings,
@@ -112,7 +109,7 @@ impl Plan {
             plan.stages.push(stage);
             tasks.into_iter().for_each(|task| plan.tasks.push(task));
         }
-        plan.warnings = usage.check()?;
+        usage.check()?;
         target::place_published(&mut plan, overrides)?;
         Ok(plan)
     }

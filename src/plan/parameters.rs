@@ -6,11 +6,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use respline_stage::{Cell, Cost};
 
+use super::Axis;
 use super::axes::index_of;
 use super::matrix::Declared;
-use super::{Axis, pitfalls};
 use crate::load::kinds::Kind;
-use crate::load::{Entry, Job, Node, StageSpec, Value, Version};
+use crate::load::{Entry, Job, Node, StageSpec, Value};
 use crate::problem::{Problem, Span};
 
 #[derive(Clone)]
@@ -92,12 +92,6 @@ impl<'a> Builder<'a> {
             .collect();
         usage.referenced.extend(references.iter().cloned());
         if let Some(command) = &spec.command {
-            usage.warnings.extend(pitfalls::of(command, spec.version));
-            let labels = axes.iter().flat_map(|axis| axis.values.iter());
-            let entries = with.entries()?.iter().chain(bundled());
-            let values =
-                entries.filter_map(|entry| Some((entry.value.cell().ok()?, &entry.value.span)));
-            usage.check_spellings(labels.chain(values));
             usage
                 .referenced
                 .extend(command.files.axes.iter().map(|(name, _)| name.clone()));
@@ -139,7 +133,6 @@ impl<'a> Builder<'a> {
                     name: name.clone(),
                     span: declared.key.span.clone(),
                     kind: spec.kind,
-                    version: spec.version,
                 });
             }
         }
@@ -293,15 +286,11 @@ fn without_references(node: &Node) -> Option<Node> {
     }
 }
 
-/// Collects warnings, and finds axes that set nothing. Their tasks would all be the same, which is
-/// seldom what was meant.
+/// Finds axes that set nothing. Their tasks would all be the same, which is seldom what was meant.
 #[derive(Default)]
 pub struct Usage {
     idle: Vec<Idle>,
     referenced: HashSet<String>,
-    warnings: Vec<Problem>,
-    /// The file and the place of each number that a warning is about.
-    misspelt: HashSet<(String, usize)>,
 }
 
 /// An axis of a built-in stage that is none of its parameters.
@@ -309,48 +298,23 @@ struct Idle {
     name: String,
     span: Span,
     kind: &'static Kind,
-    version: Version,
 }
 
 impl Usage {
-    /// Returns the warnings. Under version 2 an axis that sets nothing is an error, as it always is
-    /// if it looks like a misspelt parameter.
-    pub fn check(mut self) -> Result<Vec<Problem>, Problem> {
-        self.idle
-            .retain(|axis| !self.referenced.contains(&axis.name));
-        for Idle {
-            name,
-            span,
-            kind,
-            version,
-        } in &self.idle
-        {
-            let known = kind.parameters();
-            if respline_stage::nearest(name, &known).is_some() {
-                return Err(Problem::unknown(Some(span), "parameter", name, &known));
-            }
-            let message = format!(
-                "axis `{name}` is no parameter of `{}` and nothing uses `${name}`, \
-                 so it changes nothing",
-                kind.name
-            );
-            match version {
-                Version::One => self.warnings.push(Problem::at(span, message)),
-                Version::Two => return Err(Problem::at(span, message)),
-            }
+    pub fn check(self) -> Result<(), Problem> {
+        let is_unused = |axis: &&Idle| !self.referenced.contains(&axis.name);
+        let Some(Idle { name, span, kind }) = self.idle.iter().find(is_unused) else {
+            return Ok(());
+        };
+        let known = kind.parameters();
+        if respline_stage::nearest(name, &known).is_some() {
+            return Err(Problem::unknown(Some(span), "parameter", name, &known));
         }
-        Ok(self.warnings)
-    }
-
-    fn check_spellings<'a>(&mut self, values: impl Iterator<Item = (&'a Cell, &'a Span)>) {
-        for (value, span) in values {
-            if let Some(warning) = pitfalls::changed_spelling(value, span)
-                && self
-                    .misspelt
-                    .insert((span.source.name.clone(), span.bytes.start))
-            {
-                self.warnings.push(warning);
-            }
-        }
+        let message = format!(
+            "axis `{name}` is no parameter of `{}` and nothing uses `${name}`, so it changes nothing",
+            kind.name
+        );
+        let hint = format!("remove it, or set a parameter to `${name}` in `with`");
+        Err(Problem::at(span, message).hint(hint))
     }
 }

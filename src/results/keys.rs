@@ -11,8 +11,8 @@ use super::{Asker, Results, Sources};
 use crate::environment::{Environment, Resolving};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
-use crate::load::kinds::{Command, Shell, disguise};
-use crate::load::{CommandSpec, EnvironmentFile, Job, Node, StageSpec, Version};
+use crate::load::kinds::{Command, disguise};
+use crate::load::{CommandSpec, EnvironmentFile, Job, Node};
 use crate::plan::{Parameters, TaskId};
 use crate::store::{FileIndex, Output, Store};
 
@@ -65,7 +65,6 @@ impl<'a> Environments<'a> {
 
 impl Shared {
     pub fn of(
-        spec: &StageSpec,
         command: &CommandSpec,
         index: &FileIndex,
         environments: &mut Environments,
@@ -81,20 +80,13 @@ impl Shared {
         };
         let command = Command {
             cmd: command.script.clone(),
-            shell: match spec.version {
-                Version::One => Shell::Sh,
-                Version::Two => Shell::Bash,
-            },
             variables: BTreeMap::new(),
             env: command.env.iter().map(disguised).collect(),
             pass_env: command.pass_env.clone(),
         };
         let mut parameters = Ingredients::default();
-        parameters.add_parameters(&describe_files(&sources.files, spec.version));
+        parameters.add_parameters(&describe_files(&sources.files));
         parameters.add_parameters(&json!({"env": command.env}));
-        if spec.version == Version::Two {
-            parameters.add_parameters(&json!({"version": 2}));
-        }
         parameters.add_all(&pins.unwrap_or_default());
         Ok(Self {
             environment,
@@ -108,12 +100,9 @@ impl Shared {
 }
 
 /// A command's files as parameters. Every record repeats them, so many are given by one hash.
-fn describe_files(files: &[Output], version: Version) -> Value {
-    let most_named = match version {
-        Version::One => 100_000,
-        Version::Two => 1000,
-    };
-    if files.len() > most_named {
+fn describe_files(files: &[Output]) -> Value {
+    const MOST_NAMED: usize = 1000;
+    if files.len() > MOST_NAMED {
         return json!({"files": Output::digest(files)});
     }
     let hashes = Map::from_iter(
@@ -236,11 +225,10 @@ impl Results<'_> {
                 list.add_parameters(&json!({"cmd": command.script, "variables": variables}));
                 list.add_all(&shared.parameters);
                 if let Some(own) = self.own_sources(task)? {
-                    let files = describe_files(&own.files, self.plan.spec_of(task).version);
-                    list.add_parameters(&json!({"own": files}));
+                    list.add_parameters(&json!({"own": describe_files(&own.files)}));
                 }
                 let versions = shared.versions.get_or_init(|| {
-                    let asked = self.ask_versions(task, command, shared);
+                    let asked = self.ask_versions(command, shared);
                     asked.map_err(|error| format!("{error:#}"))
                 });
                 list.add_all(versions.as_ref().map_err(|message| anyhow!("{message}"))?);
@@ -249,12 +237,7 @@ impl Results<'_> {
         Ok(list)
     }
 
-    fn ask_versions(
-        &self,
-        task: TaskId,
-        command: &CommandSpec,
-        shared: &Shared,
-    ) -> Result<Ingredients> {
+    fn ask_versions(&self, command: &CommandSpec, shared: &Shared) -> Result<Ingredients> {
         let mut versions = Ingredients::default();
         if command.versions.is_empty() {
             return Ok(versions);
@@ -262,8 +245,6 @@ impl Results<'_> {
         let names = shared.sources.files.iter().map(|file| file.name.clone());
         let asker = Asker {
             command: shared.command.clone(),
-            version: self.plan.spec_of(task).version,
-            folder: &command.span.source.folder,
             files: names.zip(shared.sources.paths.iter().cloned()).collect(),
             packages: shared
                 .environment

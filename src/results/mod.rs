@@ -100,10 +100,8 @@ impl<'a> Results<'a> {
         let mut environments = keys::Environments::new(store, resolving);
         let shared = |stage: StageId| {
             let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
-            let spec = plan.spec(stage);
-            let command = spec.command.as_ref().filter(|_| is_wanted);
-            match command.map(|command| keys::Shared::of(spec, command, &index, &mut environments))
-            {
+            let command = plan.spec(stage).command.as_ref().filter(|_| is_wanted);
+            match command.map(|command| keys::Shared::of(command, &index, &mut environments)) {
                 Some(Err(error)) if error.is::<Problem>() => Err(error),
                 // A file that cannot be hashed fails only the tasks that read it.
                 shared => Ok(shared.map(|shared| shared.map_err(|error| format!("{error:#}")))),

@@ -8,7 +8,6 @@ use anyhow::{Context as _, Result};
 use fs_err as fs;
 use respline_stage::{Context, Packages, Setting, Snapshots, Stream, Workplace};
 
-use crate::load::Version;
 use crate::load::kinds::Command;
 use crate::monitor::Monitor;
 
@@ -20,9 +19,6 @@ const MOST_FILES: usize = 10_000;
 pub struct Asker<'a> {
     /// Without variables, since one answer serves all the stage's tasks.
     pub command: Command,
-    pub version: Version,
-    /// That of the pipeline file.
-    pub folder: &'a Path,
     /// Each file's path for the command, and where it is.
     pub files: Vec<(String, PathBuf)>,
     pub packages: Option<Packages>,
@@ -41,31 +37,14 @@ struct Linked {
 
 impl Asker<'_> {
     pub fn ask(&self, script: &str) -> Result<String> {
-        let in_scratch = self.run(script, None);
-        let answer = match self.version {
-            Version::One => self.ask_in_project(script, in_scratch.ok()),
-            Version::Two => in_scratch,
-        };
-        answer.with_context(|| format!("`{script}`, in its `versions`"))
+        self.run(script)
+            .with_context(|| format!("`{script}`, in its `versions`"))
     }
 
-    /// Under version 1 a script may rely on the project's folder, as `git describe` does.
-    fn ask_in_project(&self, script: &str, in_scratch: Option<String>) -> Result<String> {
-        let in_project = self.run(script, Some(&Path::new(".").join(self.folder)))?;
-        let Some(in_scratch) = in_scratch.filter(|answer| *answer != in_project) else {
-            return Ok(in_project);
-        };
-        self.monitor.warn(&format!(
-            "`{script}` prints `{in_project}` in the project's folder, but `{in_scratch}` in the \
-             command's, and both are in the key; is a file missing from `files`?"
-        ));
-        Ok(format!("{in_project}\n{in_scratch}"))
-    }
-
-    fn run(&self, script: &str, folder: Option<&Path>) -> Result<String> {
+    fn run(&self, script: &str) -> Result<String> {
         let mut files = self.files.clone();
         files.sort_by_key(|(name, _)| name.matches('/').count());
-        files.truncate(if folder.is_some() { 0 } else { MOST_FILES });
+        files.truncate(MOST_FILES);
         let linked = Arc::new(Linked {
             scratch: std::path::absolute(std::env::temp_dir())?,
             files,
@@ -78,8 +57,7 @@ impl Asker<'_> {
         });
         let deadline = Some(Instant::now() + TIME_LIMIT);
         let context = Context::new(Snapshots::new(), self.monitor.interrupt.clone(), deadline);
-        self.command
-            .ask(script, folder, &context.at(linked.clone()))?;
+        self.command.ask(script, &context.at(linked.clone()))?;
         Ok(linked.answer())
     }
 }

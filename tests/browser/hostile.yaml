@@ -1,5 +1,4 @@
 # A user's pipeline with no template. Its text would break a page, a link or a command that did not keep it as text.
-version: 2
 
 stages:
   fit:

@@ -1,7 +1,6 @@
 use crate::project::Project;
 
-const PIPELINE: &str = "version: 2
-params: {seeds: [0, 1]}
+const PIPELINE: &str = "params: {seeds: [0, 1]}
 stages:
   fit: {matrix: {seed: $seeds}, files: [lib.sh], cmd: '. ./lib.sh; echo $((v + seed)) > $out/f'}
   sum: {inputs: {fit: fit}, gather: all, cmd: 'cat $fit/*/f > $out/f'}

@@ -2,8 +2,7 @@
 
 use crate::project::Project;
 
-const STUDY: &str = "version: 2
-params: {limit: 1}
+const STUDY: &str = "params: {limit: 1}
 stages:
   data: {uses: dataset, with: {function: sine, grid: 11}}
   network:

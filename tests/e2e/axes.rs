@@ -135,16 +135,6 @@ fn only_a_stages_own_axes_set_its_parameters() {
 }
 
 #[test]
-fn an_axis_that_changes_nothing_gets_a_warning() {
-    let project = Project::new(
-        "stages:\n  data: {uses: dataset, with: {function: sine}, matrix: {copy: [a, b]}}",
-    );
-    let printed = project.ok("run --json");
-    printed.says("warning: axis `copy` is no parameter of `dataset`");
-    assert_eq!(printed.json()["ran"], 1);
-}
-
-#[test]
 fn a_learning_rate_search_is_yaml() {
     let project = Project::new(
         "stages:

@@ -24,7 +24,8 @@ const MISTAKES: &[(&str, &str, u32, &[&str])] = &[
         5,
         &["unknown key `stagse`", "did you mean `stages`?"],
     ),
-    ("version: 1", "version: 3", 1, &["expected version 1 or 2"]),
+    ("version: 2", "version: 3", 1, &["expected version 2"]),
+    ("version: 2", "version: 1", 1, &["delete this line"]),
     (
         "    matrix: {width",
         "    matrx: {width",

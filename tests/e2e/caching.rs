@@ -41,7 +41,7 @@ fn a_figures_parameters_train_nothing() {
 fn spelling_names_order_and_defaults_are_not_in_the_key() {
     let project = finished();
     for (from, to) in [
-        ("version: 1", "\u{feff}# A comment.\nversion: 1"),
+        ("version: 2", "\u{feff}# A comment."),
         ("0.001", "1e-3"),
         ("1e-3", "1.0e-3"),
         ("steps: 200", "steps: 2e2"),

@@ -1,8 +1,7 @@
 use crate::project::{Project, finish, signal, wait_until};
 
 /// A program under the shell, which needs a while to save, and then exits as if all were well.
-const SAVING: &str = r#"version: 2
-stages:
+const SAVING: &str = r#"stages:
   long:
     files: [work.sh]
     cmd: sh work.sh HERE; echo after >> $out/f

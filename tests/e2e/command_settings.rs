@@ -57,9 +57,6 @@ fn threads_are_told_and_are_in_no_key() {
     project.edit("resources: {threads: 3}, ", "");
     assert_eq!(project.ran(""), "");
     project.ok("run --force");
-    assert_eq!(project.read("r/f"), "\n");
-    project.edit("stages:", "version: 2\nstages:");
-    project.ok("run");
     assert_eq!(project.read("r/f"), "111\n");
 }
 
@@ -75,8 +72,7 @@ fn a_users_own_threads_or_checkpoint_keeps_its_meaning() {
 }
 
 /// Each task holds a folder named after each of its devices, and waits until two have started.
-const SHARING: &str = r#"version: 2
-stages:
+const SHARING: &str = r#"stages:
   work:
     matrix: {i: 0..6}
     resources: {gpu: 1, time: 60s}
@@ -144,20 +140,14 @@ fn without_a_list_the_machines_gpus_are_counted() {
 #[test]
 fn versions_see_what_the_command_sees() {
     // Like a shim that reads `.python-version`, and otherwise takes the tool on PATH.
-    let pipeline = "stages: {a: {pass_env: [TOOL], files: [], versions: ['cat .pin 2>/dev/null || echo $TOOL', pwd], cmd: 'true'}}";
-    for version in [1, 2] {
-        let project = Project::new(&format!("version: {version}\n{pipeline}"));
-        project.write(".pin", "pinned");
-        let ran = |tool| project.with_variable("TOOL", tool, "run --json").json()["ran"].clone();
-        assert_eq!([ran("old"), ran("old"), ran("new")], [1, 0, 1]);
-        project.edit("files: []", "files: [.pin]");
-        assert_eq!([ran("old"), ran("new")], [1, 0]);
-    }
-    let project = Project::new("stages: {a: {versions: [cat VERSION], cmd: 'true'}}");
-    for number in ["1", "2"] {
-        project.write("VERSION", number);
-        assert_eq!(project.ran(""), "a:1");
-    }
+    let project = Project::new(
+        "stages: {a: {pass_env: [TOOL], files: [], versions: ['cat .pin 2>/dev/null || echo $TOOL', pwd], cmd: 'true'}}",
+    );
+    project.write(".pin", "pinned");
+    let ran = |tool| project.with_variable("TOOL", tool, "run --json").json()["ran"].clone();
+    assert_eq!([ran("old"), ran("old"), ran("new")], [1, 0, 1]);
+    project.edit("files: []", "files: [.pin]");
+    assert_eq!([ran("old"), ran("new")], [1, 0]);
 }
 
 #[test]
@@ -194,37 +184,9 @@ fn a_file_left_outside_out_is_named() {
 }
 
 #[test]
-fn a_number_that_a_command_gets_in_another_spelling_is_warned_of() {
+fn an_axis_that_sets_nothing_is_an_error() {
     let project = Project::new(
-        "stages:
-  a: {matrix: {v: [3.10, 007, 12345678901234567890, '3.20', 1e-3, 2.0, 1_000, 0.5]}, cmd: 'true'}
-  b: {inputs: {a: a}, cmd: 'true'}",
+        "stages: {a: {uses: dataset, with: {function: sine}, matrix: {trial: [1, 2]}}}",
     );
-    let printed = project.ok("list");
-    printed
-        .says("`3.10` as the number `3.1`")
-        .says("write \"007\"")
-        .says("`12345678901234567890` as");
-    assert_eq!(printed.stderr.matches("warning").count(), 3);
-}
-
-#[test]
-fn an_axis_that_sets_nothing_is_an_error_under_version_2() {
-    let project = Project::new(
-        "version: 1\nstages: {a: {uses: dataset, with: {function: sine}, matrix: {trial: [1, 2]}}}",
-    );
-    project.ok("list").says("changes nothing");
-    project.edit("version: 1", "version: 2");
     project.exits(2, "list").says("changes nothing");
-}
-
-#[test]
-fn what_has_another_meaning_than_in_the_first_release_is_warned_of() {
-    let project = Project::new(
-        "stages: {a: {env: [CUDA_VISIBLE_DEVICES], cmd: 'echo ${checkpoint:-model}'}}",
-    );
-    project
-        .ok("list")
-        .says("`CUDA_VISIBLE_DEVICES` is in no key")
-        .says("may set `checkpoint` itself");
 }

@@ -18,16 +18,14 @@ const LARGE: &str =
   sums: {inputs: {a: large}, matrix: {i: 0..2}, cmd: 'cksum < $a/f > $out/f', publish: reports/sums}
 ";
 /// A second project, which shares the cache, a task and a published folder with the first.
-const NEIGHBOUR: &str = "version: 2
-stages:
+const NEIGHBOUR: &str = "stages:
   large: {files: [input], cmd: 'cat input input > $out/f'}
   own: {inputs: {a: large}, cmd: 'cp $a/f $out/copy; seq 9 > $out/g', publish: reports/large}
 ";
 
 /// Two projects, with their user's files in the folders that they publish to.
 fn neighbours() -> Project {
-    let study = STUDY.replace("version: 1", "version: 2");
-    let project = Project::new(&format!("{study}{COMMANDS}{LARGE}"));
+    let project = Project::new(&format!("{STUDY}{COMMANDS}{LARGE}"));
     project.write("neighbour.yaml", NEIGHBOUR);
     project.write("input", noise(0, 3 << 20));
     for path in USERS_FILES {

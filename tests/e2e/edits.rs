@@ -48,7 +48,7 @@ impl Model {
         );
         project.write(
             "pipeline.yaml",
-            format!("version: 2\ninclude: {included}\nparams: {{divisor: {divisor}}}"),
+            format!("include: {included}\nparams: {{divisor: {divisor}}}"),
         );
         project.write("input.txt", &self.file);
         project.write("large", self.large_file());

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use crate::project::Project;
 
-const BY_FILE: &str = r#"version: 2
-stages:
+const BY_FILE: &str = r#"stages:
   count:
     matrix: {file: {glob: ["data/*.csv", "!draft*"]}}
     files: [$file, "lib/**/*.sh", docs, "!docs/*.md", "!big"]
@@ -73,8 +72,7 @@ fn names_that_only_look_like_patterns_keep_their_meaning() {
     assert_eq!(project.ran(""), "a:1");
 }
 
-pub const BY_ROW: &str = r#"version: 2
-stages:
+pub const BY_ROW: &str = r#"stages:
   list: {files: [subjects.csv], cmd: cp subjects.csv $out}
   each:
     inputs: {list: list}
@@ -199,8 +197,7 @@ fn a_list_that_can_give_no_tasks_is_a_clear_error_that_loses_nothing() {
 #[test]
 fn lists_may_differ_by_task_and_follow_each_other() {
     let project = Project::new(
-        "version: 2
-stages:
+        "stages:
   top: {cmd: 'printf \"n\\n2\\n3\\n\" > $out/t.csv'}
   middle: {inputs: {top: top}, matrix: {n: $top.n}, cmd: '(echo k; seq $n) > $out/t.csv'}
   fixed: {matrix: {k: 1..4}, cmd: 'echo $((10 * k)) > $out/f'}

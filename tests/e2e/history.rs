@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use crate::project::Project;
 
-const PIPELINE: &str = r#"version: 2
-stages:
+const PIPELINE: &str = r#"stages:
   fit: {matrix: {lr: [0.1, 1e-3]}, files: [fit.sh], cmd: sh fit.sh}
   best: {uses: table, inputs: {table: fit}, gather: all, with: {best: {max: lr}}}
   data: {uses: dataset, inputs: {table: points}}

@@ -2,8 +2,7 @@ use crate::project::Project;
 
 fn paper() -> Project {
     let project = Project::new(
-        "version: 1
-include: [studies/a.yaml, studies/b.yaml]
+        "include: [studies/a.yaml, studies/b.yaml]
 params: {seeds: 0..2, widths: [1, 2, 3]}
 profiles: {quick: {seeds: [0]}}",
     );

@@ -1,4 +1,4 @@
-//! Files stream, are hashed once, and under `version: 2` reach a command without being copied.
+//! Files stream, are hashed once, and reach a command without being copied.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -10,9 +10,9 @@ use crate::project::{Printed, Project, noise, peak_memory, wait_until};
 const MIB: usize = 1 << 20;
 
 /// `big` makes a 2 MiB file, and `user` runs `command` on it.
-fn lending(version: u8, command: &str) -> Project {
+fn lending(command: &str) -> Project {
     Project::new(&format!(
-        "version: {version}\nstages:
+        "stages:
   big: {{cmd: 'yes | head -c 2097152 > $out/f; echo small > $out/s', publish: out}}
   user: {{inputs: {{a: big}}, publish: used, cmd: {command:?}}}"
     ))
@@ -20,7 +20,7 @@ fn lending(version: u8, command: &str) -> Project {
 
 #[test]
 fn every_command_streams_a_file_several_times_its_own_memory() {
-    let pipeline = "version: 2\nstages:
+    let pipeline = "stages:
   double: {files: [input], cmd: 'cat input input > $out/f', publish: out}
   count: {inputs: {a: double}, matrix: {i: 0..2}, cmd: 'wc -c < $a/f > $out/n', publish: n}";
     let project = Project::new(pipeline);
@@ -122,19 +122,17 @@ fn sources_are_kept_as_they_were_read_until_no_result_needs_them() {
 }
 
 #[test]
-fn version_2_links_large_inputs_and_version_1_copies_them() {
+fn large_inputs_are_linked_and_small_ones_copied() {
     let command = "stat -c '%h %A' $a/f $a/s | cut -c 1-5 > $out/v; echo more >> $a/s";
-    for (version, expected) in [(1, "1 -rw\n1 -rw\n"), (2, "2 -r-\n1 -rw\n")] {
-        let project = lending(version, command);
-        project.ok("run");
-        assert_eq!(project.read("used/v"), expected);
-        project.ok("verify");
-    }
+    let project = lending(command);
+    project.ok("run");
+    assert_eq!(project.read("used/v"), "2 -r-\n1 -rw\n");
+    project.ok("verify");
 }
 
 #[test]
 fn inputs_are_linked_even_if_scratch_is_on_another_file_system() {
-    let project = lending(2, "stat -c %h $a/f > $out/v; stat -c %d $out >> $out/v");
+    let project = lending("stat -c %h $a/f > $out/v; stat -c %d $out >> $out/v");
     let scratch = tempfile::tempdir_in("/dev/shm").unwrap();
     let device = scratch.path().metadata().unwrap().dev();
     project.ok(&format!("run --scratch {}", scratch.path().display()));
@@ -154,7 +152,7 @@ fn a_command_that_changes_a_lent_input_fails_and_the_input_is_made_again() {
         "sed -i s/y/n/ $a/f",
         "chmod +x $a/f",
     ] {
-        let project = lending(2, harm);
+        let project = lending(harm);
         project
             .exits(1, "run")
             .says("the read-only input `f` was changed");
@@ -166,7 +164,7 @@ fn a_command_that_changes_a_lent_input_fails_and_the_input_is_made_again() {
 
 #[test]
 fn a_lent_source_is_not_the_users_own_file() {
-    let pipeline = "version: 2\nstages: {a: {files: [f], cmd: 'chmod u+w f; echo x > f'}}";
+    let pipeline = "stages: {a: {files: [f], cmd: 'chmod u+w f; echo x > f'}}";
     let project = Project::new(pipeline);
     let content = noise(1, 2 * MIB);
     project.write("f", &content);
@@ -182,7 +180,7 @@ fn a_lent_source_is_not_the_users_own_file() {
 #[test]
 fn a_lent_input_may_become_an_output_in_any_way() {
     for way in ["cp", "mv", "ln", "ln -s"] {
-        let project = lending(2, &format!("{way} $a/f $out/g"));
+        let project = lending(&format!("{way} $a/f $out/g"));
         project.ok("run");
         assert!(project.read("used/g") == project.read("out/f"), "{way}");
         project.ok("verify");
@@ -214,7 +212,9 @@ fn what_an_output_links_to_stays_where_it_is() {
 
 #[test]
 fn a_full_disk_loses_nothing_wherever_it_strikes() {
-    let project = lending(1, "wc -c < $a/f > $out/n");
+    let project = lending("wc -c < $a/f > $out/n");
+    // A program is copied, and not lent.
+    project.edit("> $out/f", "> $out/f; chmod +x $out/f");
     project.write(
         "pipeline.yaml",
         project.read("pipeline.yaml") + "\n  own: {files: [f], cmd: 'true'}",
@@ -253,7 +253,7 @@ fn gc_clears_the_links_that_a_killed_run_left_in_the_cache() {
     let project = Project::new("");
     let started = project.path("started");
     let command = format!("touch {started:?}; sleep 1");
-    project.write("pipeline.yaml", lending(2, &command).read("pipeline.yaml"));
+    project.write("pipeline.yaml", lending(&command).read("pipeline.yaml"));
     let scratch = tempfile::tempdir_in("/dev/shm").unwrap();
     let mut child = project.start(&format!("run --scratch {}", scratch.path().display()));
     wait_until(|| started.exists());
@@ -293,9 +293,8 @@ fn the_executable_bit_reaches_commands_folders_and_remotes() {
 }
 
 #[test]
-fn version_2_keys_a_folder_of_many_files_by_one_hash() {
-    let pipeline =
-        "version: 2\nstages: {a: {files: [d], cmd: 'cat d/* | wc -c > $out/n', publish: out}}";
+fn a_folder_of_many_files_is_keyed_by_one_hash() {
+    let pipeline = "stages: {a: {files: [d], cmd: 'cat d/* | wc -c > $out/n', publish: out}}";
     let project = Project::new(pipeline);
     (0..1500).for_each(|index| project.write(&format!("d/{index}"), "x"));
     project.ok("run");

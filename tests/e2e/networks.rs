@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use crate::project::{Project, finish, signal, wait_until};
 
-const PIPELINE: &str = "version: 2
-stages:
+const PIPELINE: &str = "stages:
   data: {uses: dataset, with: {file: d.csv, x: [u, v]}}
   first:
     uses: train
@@ -110,8 +109,7 @@ fn layers_may_come_from_an_upstream_table() {
     assert_eq!(project.cells("second", &["parameters"]), "73");
 }
 
-const IMAGES: &str = "version: 2
-stages:
+const IMAGES: &str = "stages:
   images: {uses: mnist}
   network:
     uses: train

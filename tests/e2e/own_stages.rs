@@ -83,10 +83,10 @@ fn a_command_sees_only_what_it_declares_and_all_of_that_is_in_its_key() {
         "sub/stages.yaml",
         r#"stages:
   look:
-    files: [folder, ../top.txt]
+    files: [folder, ../top.txt, tool.txt]
     env: [SEEN]
     versions: [cat tool.txt]
-    cmd: echo $(find .. -type f | sort) "$SEEN" "$UNSEEN" > "$out/saw"
+    cmd: echo $(find .. -type f | sort) "$SEEN" "${UNSEEN-}" > "$out/saw"
     publish: out"#,
     );
     for name in [
@@ -109,7 +109,7 @@ fn a_command_sees_only_what_it_declares_and_all_of_that_is_in_its_key() {
     assert!(ran("s3cret", "x"));
     assert_eq!(
         project.read("out/saw"),
-        "../top.txt ../work/folder/a.txt s3cret \n"
+        "../top.txt ../work/folder/a.txt ../work/tool.txt s3cret \n"
     );
     assert!(
         project

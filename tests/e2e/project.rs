@@ -9,7 +9,7 @@ use serde_json::Value;
 
 /// The convergence study, small enough to run in a moment.
 pub const STUDY: &str = "\
-version: 1
+version: 2
 params: {widths: [40, 160], seeds: [0, 1], steps: 200}
 profiles:
   tiny: {seeds: [0]}

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use crate::project::Project;
 
-fn running(version: u8, script: &str) -> Project {
-    let pipeline = json!({"version": version, "stages": {"a": {"cmd": script}}});
+fn running(script: &str) -> Project {
+    let pipeline = json!({"stages": {"a": {"cmd": script}}});
     Project::new(&pipeline.to_string())
 }
 
 #[test]
-fn under_version_2_a_failure_anywhere_in_a_pipe_fails_the_task() {
+fn a_failure_anywhere_in_a_pipe_fails_the_task() {
     for script in [
         "sh -c 'exit 3' | tee $out/log",
         "true | false | cat; true",
@@ -33,7 +33,7 @@ fn under_version_2_a_failure_anywhere_in_a_pipe_fails_the_task() {
         "true | tee /no/such/file",
         "echo $sede",
     ] {
-        running(2, script).call("run").expecting(1, script);
+        running(script).call("run").expecting(1, script);
     }
 }
 
@@ -52,31 +52,13 @@ fn a_writer_that_sigpipe_ends_is_no_failure() {
         "true | true; true 1; echo $_",
         "echo 'yes 1 \\0174 head -1' > $TMPDIR/a; printf %b \"$(cat $TMPDIR/a)\" > $TMPDIR/b; . $TMPDIR/b",
     ] {
-        let project = running(2, script);
+        let project = running(script);
         project.ok("run");
         assert_eq!(project.json("log a")[0]["stdout"], "1\n", "{script}");
     }
 }
 
-#[test]
-fn version_1_keeps_its_shell_and_warns_of_a_pipe() {
-    let project = running(1, "false | cat; echo $sede");
-    project
-        .ok("run")
-        .says("a failure before a `|` goes unnoticed");
-    assert!(
-        !running(1, "false || true")
-            .ok("run")
-            .stderr
-            .contains("warning")
-    );
-    running(2, "true\necho $sede")
-        .exits(1, "run")
-        .says("line 2: sede: unbound variable");
-}
-
-const FAILING: &str = "version: 2
-stages:
+const FAILING: &str = "stages:
   data: {cmd: 'echo 7 > $out/n'}
   use:
     inputs: {data: data}

@@ -196,7 +196,7 @@ fn a_job_out_of_memory_gets_more_or_says_what_to_set() {
 
 #[test]
 fn a_cluster_gives_the_same_files_as_this_machine() {
-    let pipeline = "version: 2\nstages:
+    let pipeline = "stages:
   big: {files: [f], matrix: {i: 0..3}, cmd: 'yes $(cat f)$i | head -c 2000000 > $out/f'}
   sums: {inputs: {a: big}, gather: all, cmd: 'cat $a/*/f | cksum > $out/sum', publish: out}";
     let cluster = Cluster::new(pipeline, &[]);

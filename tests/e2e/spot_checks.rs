@@ -2,8 +2,7 @@
 
 use crate::project::Project;
 
-const STUDY: &str = r#"version: 2
-stages:
+const STUDY: &str = r#"stages:
   fit:
     matrix: {seed: 0..6}
     files: [value]

@@ -15,8 +15,7 @@ fn gap(a: &[f64], b: &[f64]) -> f64 {
         .fold(0.0, f64::max)
 }
 
-const PIPELINE: &str = "version: 2
-stages:
+const PIPELINE: &str = "stages:
   data: {uses: dataset, with: {formula: x^2 - 1, range: [0, 10], points: 11, scale: 0.01, grid: 21}}
   line: {uses: spline, inputs: {data: data}, with: {degree: 1}}
   stiff: {uses: spline, inputs: {data: data}, with: {smoothing: 1e9}}

@@ -12,7 +12,6 @@ import pytest
 import respline
 
 PIPELINE = """
-version: 2
 params: {steps: 10, note: plain}
 profiles: {quick: {steps: 5}}
 stages:

@@ -254,7 +254,7 @@ fn workers_see_the_project_as_it_was_and_refuse_other_code() {
 #[ignore = "needs Slurm; see tests/servers.sh"]
 fn a_job_that_runs_out_of_time_goes_on_from_its_checkpoint_in_the_next() {
     let project = Project::new(
-        "version: 2\nstages: {long: {files: [work.sh], cmd: 'sh work.sh; true', resources: {grace: 10s}, publish: out}}",
+        "stages: {long: {files: [work.sh], cmd: 'sh work.sh; true', resources: {grace: 10s}, publish: out}}",
     );
     project.write(
         "work.sh",
@@ -272,7 +272,7 @@ fn a_job_that_runs_out_of_time_goes_on_from_its_checkpoint_in_the_next() {
 #[ignore = "needs Slurm; see tests/servers.sh"]
 fn a_cancelled_job_has_its_grace_too() {
     let project = Project::knowing_its_path(
-        "version: 2\nstages: {long: {files: [work.sh], pass_env: [SLURM_JOB_ID], cmd: 'sh work.sh HERE; true', resources: {grace: 10s}, publish: out}}",
+        "stages: {long: {files: [work.sh], pass_env: [SLURM_JOB_ID], cmd: 'sh work.sh HERE; true', resources: {grace: 10s}, publish: out}}",
     );
     project.write("starts", "");
     project.write(

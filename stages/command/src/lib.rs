@@ -10,6 +10,5 @@ mod variables;
 
 pub use failure::{Failure, was_killed};
 pub use scratch::remove_spare_folders;
-pub use shell::Shell;
 pub use stage::Command;
 pub use variables::{GPUS, RESERVED, disguise};

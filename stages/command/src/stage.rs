@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::failure::Failure;
 use crate::process::run;
 use crate::scratch::Scratch;
-use crate::shell::{Shell, bash};
+use crate::shell::{bash, running};
 use crate::variables::{Variables, disguise};
 
 /// Of the files that a warning is about.
@@ -23,7 +23,6 @@ const MOST_NAMED: usize = 3;
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Command {
     pub cmd: String,
-    pub shell: Shell,
     pub variables: BTreeMap<String, String>,
     /// The variables to pass on, each with the [`disguise`] of the value that it must have.
     pub env: BTreeMap<String, Option<String>>,
@@ -38,7 +37,7 @@ impl Stage for Command {
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let workplace = workplace(context)?;
-        let mut shell = self.shell.running(&self.cmd);
+        let mut shell = running(&self.cmd);
         let scratch = self.lay_out(&mut shell, inputs, workplace)?;
         if let Err(mut error) = run(shell, context, workplace) {
             if let Some(failure) = error.downcast_mut::<Failure>() {
@@ -55,17 +54,11 @@ impl Stage for Command {
 }
 
 impl Command {
-    /// Runs one of its `versions` in its place, or with `folder` there.
-    pub fn ask(&self, script: &str, folder: Option<&Path>, context: &Context) -> Result<()> {
+    /// Runs one of its `versions` in its place.
+    pub fn ask(&self, script: &str, context: &Context) -> Result<()> {
         let workplace = workplace(context)?;
-        let mut shell = self.shell.running(script);
+        let mut shell = running(script);
         let _scratch = self.lay_out(&mut shell, &Inputs::new(), workplace)?;
-        if let Some(folder) = folder {
-            shell.current_dir(folder).env_remove("TMPDIR");
-            if !self.has_users_home() {
-                shell.env_remove("HOME");
-            }
-        }
         run(shell, context, workplace)
     }
 
@@ -104,10 +97,6 @@ impl Command {
         let mut variables = Variables::standard(&scratch, setting);
         if let Some(folder) = workplace.checkpoint()? {
             variables.set("checkpoint", folder);
-        }
-        if self.shell == Shell::Bash {
-            // Into a pipe, Python would otherwise print nothing until it ends.
-            variables.set("PYTHONUNBUFFERED", "1");
         }
         self.pass_on(&mut variables)?;
         if let Some(packages) = &setting.packages {

@@ -43,6 +43,8 @@ impl Variables {
         let mut variables = Self::default();
         variables.set("LC_ALL", "C.UTF-8");
         variables.set("TZ", "UTC");
+        // Into a pipe, Python would otherwise print nothing until it ends.
+        variables.set("PYTHONUNBUFFERED", "1");
         variables.set("out", scratch.out());
         variables.set("HOME", scratch.home());
         variables.set("TMPDIR", scratch.home());
