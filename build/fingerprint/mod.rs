@@ -13,9 +13,6 @@ use toml::{Table, Value};
 
 use self::packages::Package;
 
-/// Lists versions of the code that were shown to give the same results.
-const EQUIVALENT: &str = "stages/equivalent.toml";
-
 pub struct Fingerprints {
     /// For each crate in `stages/`, by its name in Rust paths.
     pub by_crate: BTreeMap<String, String>,
@@ -35,16 +32,11 @@ pub fn all(root: &Path) -> Result<Fingerprints> {
     };
     let stages = workspace.local.iter().filter(|package| package.is_stage);
     let names: Vec<String> = stages.map(|package| package.name.clone()).collect();
-    let equivalent = read_toml(&root.join(EQUIVALENT))?;
 
     let mut by_crate = BTreeMap::new();
     for name in names {
         let facts = Vec::from_iter(workspace.facts(&name)?);
-        let computed = blake3::hash(facts.join("\0").as_bytes()).to_string();
-        let fingerprint = match equivalent.get(&name) {
-            Some(entry) if text(entry, "computed") == computed => text(entry, "same_as").to_owned(),
-            _ => computed,
-        };
+        let fingerprint = blake3::hash(facts.join("\0").as_bytes()).to_string();
         by_crate.insert(name.replace('-', "_"), fingerprint);
     }
     Ok(Fingerprints {

@@ -38,12 +38,7 @@ fn stage_lines(results: &Results, tasks: &[TaskId]) -> Vec<String> {
     let plan = results.plan;
     let stage = plan.stage_of(tasks[0]);
     let kind = plan.spec_of(tasks[0]).kind;
-    let heading = format!(
-        "{} ({}, code {:.12})",
-        stage.name,
-        kind.name,
-        kind.fingerprint()
-    );
+    let heading = format!("{} ({}, code {:.12})", stage.name, kind.name, kind.code());
     let mut lines = vec![heading];
     lines.extend(listed("  with", &stage.written));
     for &task in tasks {
@@ -67,7 +62,7 @@ fn as_json(results: &Results, task: TaskId) -> Value {
         "axes": plan.axes(task),
         "key": results.key(task),
         "kind": kind.name,
-        "code": kind.fingerprint(),
+        "code": kind.code(),
         "parameters": ingredients.as_ref().map(parameters_as_json),
         "cached": results.get(task).is_some(),
     })

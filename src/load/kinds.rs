@@ -106,9 +106,12 @@ impl Kind {
         self.name == COMMAND.name
     }
 
-    /// The fingerprint of the crate that defines this kind. The crate is read off the type, so
-    /// it cannot be misstated.
-    pub fn fingerprint(&self) -> &'static str {
+    /// What stands for this kind's code in a key: for a command the contract's number, and else the
+    /// fingerprint of the kind's crate. The crate is read off the type, so it cannot be misstated.
+    pub fn code(&self) -> &'static str {
+        if self.is_command() {
+            return respline_command::CONTRACT;
+        }
         let home = (self.type_name)().split("::").next();
         let found = FINGERPRINTS.iter().find(|(name, _)| Some(*name) == home);
         found.expect("every kind is defined under stages/").1

@@ -215,7 +215,7 @@ impl Results<'_> {
 
     fn ingredients(&self, task: TaskId, job: &Job) -> Result<Ingredients> {
         let kind = self.plan.spec_of(task).kind;
-        let mut list = Ingredients::new(kind.name, kind.fingerprint(), self.device(job));
+        let mut list = Ingredients::new(kind.name, kind.code(), self.device(job));
         match job {
             Job::BuiltIn { .. } => {
                 list.add_parameters(&serde_json::from_str(&self.parameters(task, job)?)?);

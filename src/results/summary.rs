@@ -55,7 +55,7 @@ fn entry(results: &Results, tasks: &[TaskId]) -> Value {
     json!({
         "name": stage.name,
         "kind": spec.kind.name,
-        "code": spec.kind.fingerprint(),
+        "code": spec.kind.code(),
         "tasks": tasks.len(),
         "accepted": tasks.iter().filter(|&&task| results.done(task).is_accepted).count(),
         "seconds": seconds,

@@ -170,20 +170,6 @@ fn f(a: u8, b: u8) { ensure!(g("kept", "too"), "one"); bail!("two {}", a); h().c
 }
 
 #[test]
-fn an_equivalence_holds_only_until_the_next_change() {
-    let copy = copy_of_the_source();
-    copy.write("stages/equivalent.toml", "");
-    let computed = &fingerprints(&copy)["respline_figure"];
-    let entry = format!("respline-figure = {{ computed = '{computed}', same_as = 'earlier' }}");
-    copy.write("stages/equivalent.toml", entry);
-    assert_eq!(fingerprints(&copy)["respline_figure"], "earlier");
-    assert_eq!(
-        changed_in(&copy, "stages/figure/src/style.rs", "34", "35"),
-        ["figure"]
-    );
-}
-
-#[test]
 fn a_dependencys_version_or_features_change_the_crates_that_use_it() {
     assert_eq!(
         changed_by(

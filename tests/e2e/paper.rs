@@ -110,15 +110,6 @@ fn cheap_results_are_recomputed_to_the_bytes_in_the_lock() {
 }
 
 #[test]
-fn every_target_of_release_2df94f6_is_still_one() {
-    let targets =
-        std::fs::read_to_string(repository("tests/fixtures/targets-2df94f6.txt")).unwrap();
-    let project = Project::initialised("--paper");
-    project.ok(&format!("graph {targets}"));
-    project.ok("graph --set seeds=0..5");
-}
-
-#[test]
 fn every_published_verdict_has_its_grounds() {
     let project = Project::new("stages: {claims: {uses: read, with: {file: claims.csv}}}");
     let table = std::fs::read(repository("reports/tables/claims/table.csv")).unwrap();

@@ -12,3 +12,9 @@ pub use failure::{Failure, was_killed};
 pub use scratch::remove_spare_folders;
 pub use stage::Command;
 pub use variables::{GPUS, RESERVED, disguise};
+
+/// It stands for respline's code in every command's key, so that an upgrade reruns none.
+///
+/// Raise it only if a command that succeeded could now give other outputs. tests/e2e/contract.rs
+/// holds all that a command sees to this number.
+pub const CONTRACT: &str = "contract 1";

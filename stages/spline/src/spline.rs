@@ -21,11 +21,9 @@ pub struct Spline {
     /// not-a-knot spline with its end cubic, as in SciPy.
     outside: Option<Outside>,
     /// 3 by default. 1 joins the points by straight lines.
-    #[serde(skip_serializing_if = "Option::is_none")]
     degree: Option<Count<1, 3>>,
     /// λ. The natural cubic spline then need not pass through the points, and minimises Σ(y − g)² + λ∫g″², with x as
     /// `dataset` maps it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     smoothing: Option<f64>,
 }
 

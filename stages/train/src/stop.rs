@@ -28,7 +28,6 @@ pub struct Stop {
     /// How many of them may fail in a row.
     pub patience: Count<1, TRILLION>,
     /// Stop, with status `diverged`, once the loss is this many times its start. By default 1e6.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub divergence: Option<Positive>,
 }
 

@@ -16,7 +16,6 @@ pub struct Init {
     pub b: Distribution,
     /// The same for the output weights, before they are divided by √n. By default `{uniform: 1}`, and 0 is allowed.
     /// Only `train` reads it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub a: Option<OutputInit>,
 }
 

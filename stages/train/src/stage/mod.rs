@@ -55,7 +55,7 @@ pub struct Train {
     model: Model,
     /// Whether `asi`'s twins share their hidden weights, like two PyTorch parameters on one tensor. Each twin's update is
     /// found apart, and both are applied.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     tied: bool,
     /// With `width`, `init` and the architecture, it alone decides the starting weights.
     #[serde(default = "Seed::of::<0>")]
@@ -109,7 +109,6 @@ pub struct Train {
     #[serde(default)]
     schedule: Schedule,
     /// The steps between a schedule's updates, by default 1. `cosine` and `plateau.patience` then count updates.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     schedule_every: Option<Count<1, 1_000_000_000_000>>,
     /// Settings of the `plateau` schedule.
     #[serde(default)]
@@ -128,7 +127,6 @@ pub struct Train {
     #[serde(default)]
     backend: Kernel,
     /// For `leap`: the [error](training.md#leaps) that one leap may have. By default 1e-6.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     tolerance: Option<Positive>,
     /// Whether to write the final weights. By default they are written up to width 10,000.
     weights: Option<bool>,
