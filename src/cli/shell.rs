@@ -36,9 +36,9 @@ impl Shell {
             anyhow::bail!("{obstacle}");
         }
         let action = Arc::new(Action::new(&results, task, results.prepare(task)?, false)?);
-        let greet = |has_failed: bool| {
-            let state = if has_failed {
-                "as its failure left it"
+        let greet = |is_restored: bool| {
+            let state = if is_restored {
+                "as its last try left it"
             } else {
                 "as its command finds it"
             };

@@ -111,7 +111,6 @@ impl Machine {
             store.keep_replaced(&record)?;
         }
         store.put_record(Shelf::Records, &record)?;
-        store.forget_failed(action.owner.task);
         attempt.succeed();
         Ok(Finished {
             done: Arc::new(record.into()),
@@ -183,6 +182,13 @@ impl Machine {
         };
         // An output may be a link to an input, so the inputs go last.
         let outcome = provider.recall_loans().and(outcome);
+        let outcome = outcome.and_then(|collected| {
+            provider
+                .keep_strays()?
+                .into_iter()
+                .for_each(|warning| context.warn(warning));
+            Ok(collected)
+        });
         Ok(Trial {
             outcome,
             warnings: context.warnings(),

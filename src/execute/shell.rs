@@ -13,7 +13,7 @@ use crate::disk::copy_tree;
 use crate::load::kinds::Command;
 
 impl Machine {
-    /// `greet` is told, just before the shell starts, whether its folder is as a failure left it.
+    /// `greet` is told, just before the shell starts, whether its folder is as an earlier try left it.
     pub fn enter(&self, action: &Arc<Action>, greet: impl FnOnce(bool)) -> Result<ExitStatus> {
         let store = &self.store;
         let lease = self.gpus.lease(action.resources.gpus);
@@ -27,7 +27,7 @@ impl Machine {
             {
                 copy_tree(&store.checkpoint(action.key), &copy)?;
             }
-            greet(store.restore_failed(action.owner.task, action.key, work, out)?);
+            greet(store.restore_folders(action.owner.task, action.key, work, out)?);
             Ok(())
         };
         let command: Command = serde_json::from_str(&action.parameters)?;

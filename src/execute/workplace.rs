@@ -31,6 +31,8 @@ pub struct Provider {
     traces: Option<Arc<Traces>>,
     /// The checkpoint of a run without traces.
     passing_checkpoint: OnceLock<TempDir>,
+    /// The working folder of a command that has succeeded and left files there, and their names.
+    strays: OnceLock<(PathBuf, String)>,
 }
 
 impl Provider {
@@ -64,6 +66,7 @@ impl Provider {
             setting: setting(action, lease, store)?,
             traces,
             passing_checkpoint: OnceLock::new(),
+            strays: OnceLock::new(),
         })
     }
 
@@ -109,6 +112,27 @@ impl Provider {
     /// Fails if the task changed a file that it was lent.
     pub fn recall_loans(&self) -> Result<()> {
         self.loans.recall(&self.store)
+    }
+
+    /// Call it once a success's outputs are stored and its loans recalled. It replaces the folders of
+    /// the task's earlier tries, and returns a warning if the command has left files behind.
+    pub fn keep_strays(&self) -> Result<Option<String>> {
+        let Action { owner, key, .. } = *self.action;
+        if self.traces.is_none() {
+            return Ok(None);
+        }
+        let Some((work, files)) = self.strays.get() else {
+            self.store.forget_folders(owner.task);
+            return Ok(None);
+        };
+        let kept = self.store.keep_folders(owner.task, key, work, None);
+        let kept =
+            kept.with_context(|| format!("cannot keep {files}, which it left outside `$out`"))?;
+        Ok(Some(format!(
+            "it left {files} outside `$out`, in a folder that is kept as `{}` until `gc` or the \
+             task's next try; write results to `$out`, and temporary files to `$TMPDIR`",
+            kept.display()
+        )))
     }
 
     fn place(&self, files: &[Output], folder: &Path) -> Result<()> {
@@ -192,6 +216,18 @@ impl Workplace for Provider {
         traces.try_for_each(|traces| traces.print(stream, bytes))
     }
 
+    fn has_changed(&self, name: &str, path: &Path) -> Result<bool> {
+        let place = self
+            .sources
+            .binary_search_by(|file| file.name.as_str().cmp(name));
+        // A change to a large file shows when it is recalled.
+        let copy = place.ok().map(|place| &self.sources[place]);
+        match copy.filter(|file| !file.is_large() && path.is_file()) {
+            Some(file) => Ok(self.store.hash_file(path, name)?.0 != file.blob()),
+            None => Ok(false),
+        }
+    }
+
     fn failed(&self, work: &Path, out: &Path) {
         if self.traces.is_none() {
             return;
@@ -201,10 +237,14 @@ impl Workplace for Provider {
             std::fs::remove_file(work.join(&file.name)).ok();
         }
         let Action { owner, key, .. } = *self.action;
-        if let Err(error) = self.store.keep_failed(owner.task, key, work, out) {
+        if let Err(error) = self.store.keep_folders(owner.task, key, work, Some(out)) {
             let message = format!("a failed command's folder is not kept: {error:#}");
             self.store.monitor.warn(&message);
         }
+    }
+
+    fn left_behind(&self, work: &Path, files: String) {
+        self.strays.get_or_init(|| (work.to_owned(), files));
     }
 }
 

@@ -1,4 +1,4 @@
-//! The folders of commands that failed, kept for `respline shell`.
+//! The folders of commands that failed or left files behind, kept for `respline shell`.
 //!
 //! They are filed by task and not only by key, so that one goes when the mended task succeeds.
 
@@ -16,18 +16,26 @@ use crate::hash::Hash;
 pub type TaskName = Hash;
 
 impl Store {
-    /// Takes over a command's working folder and its `$out`, in place of those of an earlier failure.
-    pub fn keep_failed(&self, task: TaskName, key: Hash, work: &Path, out: &Path) -> Result<()> {
-        self.forget_failed(task);
+    /// Takes over a command's working folder, and its `$out` if it failed, in place of those of an
+    /// earlier try. Returns where the working folder is now.
+    pub fn keep_folders(
+        &self,
+        task: TaskName,
+        key: Hash,
+        work: &Path,
+        out: Option<&Path>,
+    ) -> Result<PathBuf> {
+        self.forget_folders(task);
         let folder = self.failed_folder(task, key);
-        fs::create_dir_all(&folder)?;
+        fs::create_dir_all(folder.join("out"))?;
         let moved = move_tree(work, &folder.join("work"))
-            .and_then(|()| move_tree(out, &folder.join("out")));
-        Ok(moved.inspect_err(|_| self.forget_failed(task))?)
+            .and_then(|()| out.map_or(Ok(()), |out| move_tree(out, &folder.join("out"))));
+        moved.inspect_err(|_| self.forget_folders(task))?;
+        Ok(folder.join("work"))
     }
 
     /// Copies them back. Returns whether there were any.
-    pub fn restore_failed(
+    pub fn restore_folders(
         &self,
         task: TaskName,
         key: Hash,
@@ -43,7 +51,7 @@ impl Store {
         Ok(true)
     }
 
-    pub fn forget_failed(&self, task: TaskName) {
+    pub fn forget_folders(&self, task: TaskName) {
         // `gc` removes it if this fails.
         std::fs::remove_dir_all(self.all_failed().join(task.to_string())).ok();
     }

@@ -38,13 +38,30 @@ fn a_passed_variable_is_seen_and_reaches_no_key_record_or_remote() {
 fn a_failure_shows_the_end_of_stdout_and_where_to_look() {
     let project = Project::new("stages: {a: {cmd: 'echo real error; exit 1'}}");
     let printed = project.exits(1, "run");
-    printed
-        .says("exit status: 1\n  real error\n")
-        .says("`pass_env: [HOME]`");
+    printed.says("exit status: 1\n  real error\n");
     let key = &printed.stderr.split_once("`respline log ").unwrap().1[..12];
-    project.edit("cmd:", "pass_env: [HOME], with: {edited: 1}, cmd:");
+    project.edit("cmd:", "with: {edited: 1}, cmd:");
     project.ok(&format!("log {key}")).prints("real error");
-    assert!(!project.exits(1, "run").stderr.contains("HOME"));
+}
+
+#[test]
+fn the_hint_at_home_comes_only_where_it_fits() {
+    for (stage, fits) in [
+        ("cmd: cat ~/.netrc", true),
+        ("cmd: git init -q; git commit --allow-empty -m x", true),
+        ("cmd: cat missing.csv", false),
+        ("cmd: cat $TMPDIR/missing.csv", false),
+        ("cmd: git describe", false),
+        ("cmd: cat ~/no/such/file, pass_env: [HOME]", false),
+    ] {
+        let stage = stage.replace("git commit", "git -c user.useConfigOnly=true commit");
+        let printed = Project::new(&format!("stages: {{a: {{{stage}}}}}")).exits(1, "run");
+        assert_eq!(
+            printed.stderr.contains("its HOME was empty"),
+            fits,
+            "{stage}"
+        );
+    }
 }
 
 #[test]
@@ -170,17 +187,6 @@ fn clutter_in_a_folder_is_nobodys_input() {
     symlink("someone@host.123", project.path("src/.#m.py")).unwrap();
     assert_eq!(project.ran(""), "");
     assert_eq!(project.read("r/f"), "src:\n.settings\nm.py\n");
-}
-
-#[test]
-fn a_file_left_outside_out_is_named() {
-    let project = Project::new(
-        "stages: {a: {files: [m.py], cmd: 'echo 1 > metrics.csv; mkdir __pycache__; touch __pycache__/m $TMPDIR/t', publish: r}}",
-    );
-    project.write("m.py", "");
-    project
-        .ok("run")
-        .says("it left `metrics.csv` outside `$out`");
 }
 
 #[test]

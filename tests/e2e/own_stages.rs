@@ -309,13 +309,14 @@ fn a_command_sees_nothing_of_the_one_before_and_leaves_no_folder() {
         "touch a",
         "touch $HOME/a",
         "touch ../a",
+        "touch $TMPDIR/a",
         "rmdir $HOME; ln -s $out $HOME",
         "chmod 500 .",
         "true",
     ];
     let stage = |(i, litter)| {
         format!(
-            "  s{i}: {{cmd: 'test $(ls -A .. . $HOME $out | grep -c \"^[^./]\") = 3; test ! -L $HOME; stat -c %A . | grep -q ^drwx; {litter}; : {i}'}}\n"
+            "  s{i}: {{cmd: 'test $(ls -A .. . $HOME $TMPDIR $out | grep -c \"^[^./]\") = 4; touch $out/f; test ! -L $HOME; stat -c %A . | grep -q ^drwx; {litter}; : {i}'}}\n"
         )
     };
     let project = Project::new(&format!(

@@ -1,10 +1,15 @@
 //! The `cmd` stage: any program, in a scratch folder that holds only what it declares.
 
 mod failure;
+mod ledger;
+mod leftovers;
 mod process;
 mod scratch;
+mod script;
+mod secrets;
 mod shell;
 mod stage;
+mod strays;
 mod streams;
 mod variables;
 

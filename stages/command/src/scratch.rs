@@ -5,11 +5,9 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fs_err as fs;
-use respline_stage::{
-    Input, Outputs, Rows, Workplace, folder_name, list_files, remove_empty_folder,
-};
+use respline_stage::{Cell, Input, Part, Rows, Workplace, folder_name, remove_empty_folder};
 use tempfile::TempDir;
 
 /// Folders that their commands left untouched. Making and removing them anew would take longer
@@ -24,12 +22,16 @@ pub fn remove_spare_folders() {
 /// Dropping it removes its folders.
 pub struct Scratch {
     work: PathBuf,
-    inputs: PathBuf,
+    /// The folder from which the working folder's `..` can reach all of the project's files.
+    pub(crate) around: PathBuf,
+    pub(crate) inputs: PathBuf,
     /// Always new, and under a new name, so that nothing an earlier command left running can
     /// reach it. It is dropped first, which leaves `root` as it was made.
     out: TempDir,
     /// The folder of each task that it gathers.
     gathered: Vec<PathBuf>,
+    /// The files that it was given in `inputs`.
+    pub(crate) given: HashSet<String>,
     root: Root,
 }
 
@@ -46,21 +48,22 @@ impl Scratch {
             .map(leading_parents)
             .max();
         let work = "work/".repeat(1 + ups.unwrap_or(0));
+        let around = workplace.folder_for_files().unwrap_or(root.path());
         let scratch = Self {
-            work: workplace
-                .folder_for_files()
-                .unwrap_or(root.path())
-                .join(work),
+            work: around.join(work),
+            around: around.to_owned(),
             inputs: workplace
                 .folder_for_inputs()
                 .unwrap_or(root.path())
                 .join("in"),
             out: TempDir::with_prefix_in("out-", root.path())?,
             gathered: Vec::new(),
+            given: HashSet::new(),
             root,
         };
         fs::create_dir_all(&scratch.work)?;
         fs::create_dir_all(scratch.home())?;
+        fs::create_dir_all(scratch.temporary())?;
         Ok(scratch)
     }
 
@@ -73,7 +76,24 @@ impl Scratch {
     }
 
     pub fn home(&self) -> PathBuf {
-        self.root.path().join("home")
+        self.own_file("home")
+    }
+
+    pub fn temporary(&self) -> PathBuf {
+        self.own_file("tmp")
+    }
+
+    pub fn ledger(&self) -> PathBuf {
+        self.own_file("ledger")
+    }
+
+    /// For a script that bash must read from a file.
+    pub fn script(&self) -> PathBuf {
+        self.own_file("cmd")
+    }
+
+    fn own_file(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
     }
 
     /// Returns the input's folder. A gathered one has a subfolder for each task, and `index.csv`
@@ -83,7 +103,7 @@ impl Scratch {
         if let [part] = &input.parts[..]
             && part.labels.is_empty()
         {
-            part.files.place(&folder)?;
+            self.place(part, port)?;
             return Ok(folder);
         }
         let mut index = Rows::new();
@@ -95,7 +115,7 @@ impl Scratch {
                 [] => "task".to_owned(),
                 _ => folder_name(&axes),
             };
-            part.files.place(&folder.join(&name))?;
+            self.place(part, &format!("{port}/{name}"))?;
             self.gathered.push(folder.join(&name));
             let is_taken = axes.iter().any(|(axis, _)| axis == "folder");
             let column = if is_taken { "task.folder" } else { "folder" };
@@ -104,32 +124,23 @@ impl Scratch {
             index.push(cells.chain([(column, name.into())]));
         }
         fs::write(folder.join("index.csv"), index.finish().to_csv()?)?;
+        self.given.insert(format!("{port}/index.csv"));
         Ok(folder)
     }
 
-    /// The files that the command has made in its working folder, other than tools' own.
-    pub fn strays(&self, workplace: &dyn Workplace) -> Vec<String> {
-        let placed: HashSet<_> = workplace.file_names().into_iter().collect();
-        let is_stray = |path: &str, may_be_folder: bool| {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            let is_tools = name.starts_with('.') || name == "__pycache__";
-            // A link holds nothing that could be lost.
-            let is_link = may_be_folder && self.work.join(path).is_symlink();
-            !is_tools && !is_link && !placed.contains(path)
-        };
-        list_files(&self.work, is_stray).unwrap_or_default()
-    }
-
-    /// The folders last as long as the outputs do.
-    pub fn into_outputs(self) -> Result<Outputs> {
-        let names = list_files(self.out(), |_, _| true).context("cannot collect the outputs")?;
-        Ok(Outputs::in_folder(self, names))
+    /// `folder` starts from that of all inputs.
+    fn place(&mut self, part: &Part, folder: &str) -> Result<()> {
+        let names = part.files.names().into_iter();
+        self.given
+            .extend(names.map(|name| format!("{folder}/{name}")));
+        part.files.place(&self.inputs.join(folder))
     }
 }
 
 impl Drop for Scratch {
     /// It takes the quick way where it can, and its fields remove the rest.
     fn drop(&mut self) {
+        std::fs::remove_file(self.ledger()).ok();
         let is_gone = remove_empty_folder(self.out.path()).is_ok();
         self.out.disable_cleanup(is_gone);
         // The command may have put a link to something of the user's in a folder's place.
@@ -184,7 +195,8 @@ impl Root {
 
 impl Drop for Root {
     fn drop(&mut self) {
-        if self.holds("", 2) && self.holds("work", 0) && self.holds("home", 0) {
+        let folders = ["work", "home", "tmp"];
+        if self.holds("", folders.len()) && folders.iter().all(|name| self.holds(name, 0)) {
             SPARE
                 .lock()
                 .expect("pushing cannot panic")

@@ -6,18 +6,26 @@ use std::path::Path;
 use std::process::{self, ExitStatus};
 
 use anyhow::{Context as _, Result, ensure};
-use respline_stage::{Context, Inputs, Outputs, Port, Stage, Stopped, Workplace};
+use respline_stage::{Context, Inputs, Outputs, Port, Stage, Stopped, Workplace, list_files};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::failure::Failure;
+use crate::failure::{Cause, Failure, some_of};
 use crate::process::run;
 use crate::scratch::Scratch;
-use crate::shell::{bash, running};
+use crate::secrets::Secrets;
+use crate::shell::{bash, set_script, syntax_error};
 use crate::variables::{Variables, disguise};
 
-/// Of the files that a warning is about.
-const MOST_NAMED: usize = 3;
+/// A failure that prints one of these may have looked for something in the user's home folder.
+const SIGNS_OF_HOME: [&str; 6] = [
+    "HOME",
+    "~/",
+    "credentials",
+    "logged in",
+    "login",
+    "--global",
+];
 
 /// The engine assembles this from a stage's keys and a task's axes.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -37,19 +45,27 @@ impl Stage for Command {
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let workplace = workplace(context)?;
-        let mut shell = running(&self.cmd);
+        let mut shell = bash()?;
         let scratch = self.lay_out(&mut shell, inputs, workplace)?;
-        if let Err(mut error) = run(shell, context, workplace) {
-            if let Some(failure) = error.downcast_mut::<Failure>() {
-                failure.hints.extend(self.hint_at_home());
+        set_script(&mut shell, &self.cmd, &scratch)?;
+        let secrets = self.credentials().and_all_of(&self.pass_env);
+        let ended = run(shell, &scratch.ledger(), &secrets, context, workplace);
+        let mut error = match ended.and_then(|()| self.collect(&scratch, workplace)) {
+            Ok(names) => return Ok(Outputs::in_folder(scratch, names)),
+            Err(error) => error,
+        };
+        if let Some(failure) = error.downcast_mut::<Failure>() {
+            if failure.stderr.contains("syntax error")
+                && let Some(message) = syntax_error(&self.cmd)
+            {
+                failure.stderr = message;
             }
-            if error.downcast_ref() != Some(&Stopped::Interrupted) {
-                workplace.failed(scratch.work(), scratch.out());
-            }
-            return Err(error);
+            failure.hints.extend(self.hint_at_home(failure, &scratch));
         }
-        warn_of_strays(&scratch.strays(workplace), context);
-        scratch.into_outputs()
+        if error.downcast_ref() != Some(&Stopped::Interrupted) {
+            workplace.failed(scratch.work(), scratch.out());
+        }
+        Err(error)
     }
 }
 
@@ -57,9 +73,12 @@ impl Command {
     /// Runs one of its `versions` in its place.
     pub fn ask(&self, script: &str, context: &Context) -> Result<()> {
         let workplace = workplace(context)?;
-        let mut shell = running(script);
-        let _scratch = self.lay_out(&mut shell, &Inputs::new(), workplace)?;
-        run(shell, context, workplace)
+        let mut shell = bash()?;
+        let scratch = self.lay_out(&mut shell, &Inputs::new(), workplace)?;
+        set_script(&mut shell, script, &scratch)?;
+        // The answer is in the key, so masking any more could hide a change.
+        let secrets = self.credentials();
+        run(shell, &scratch.ledger(), &secrets, context, workplace)
     }
 
     /// Gives the user a shell in its place. `restore` is first given the working folder and `$out`.
@@ -69,7 +88,7 @@ impl Command {
         context: &Context,
         restore: impl FnOnce(&Path, &Path) -> Result<()>,
     ) -> Result<ExitStatus> {
-        let mut shell = bash();
+        let mut shell = bash()?;
         let scratch = self.lay_out(&mut shell, inputs, workplace(context)?)?;
         restore(scratch.work(), scratch.out())?;
         shell.env("RESPLINE_CMD", &self.cmd);
@@ -115,13 +134,43 @@ impl Command {
         Ok(scratch)
     }
 
-    fn has_users_home(&self) -> bool {
-        self.env.contains_key("HOME") || self.pass_env.iter().any(|name| name == "HOME")
+    /// The names of the outputs of a script that has succeeded. Whatever else it wrote is kept aside.
+    fn collect(&self, scratch: &Scratch, workplace: &dyn Workplace) -> Result<Vec<String>> {
+        let names = list_files(scratch.out(), |_, _| true).context("cannot collect the outputs")?;
+        // An output may well hold a value of `env`, which is in the key.
+        let credentials = Secrets::credentials(&self.pass_env);
+        for name in &names {
+            if let Some(variable) = credentials.find_in(&scratch.out().join(name))? {
+                let (output, variable) = (name.clone(), variable.to_owned());
+                return Err(Failure::from(Cause::Leak { output, variable }).into());
+            }
+        }
+
+        let mut strays = scratch.strays(&names, workplace)?;
+        if names.is_empty() {
+            strays.extend(scratch.other_writes(workplace)?);
+        }
+        match (names.is_empty(), strays.is_empty()) {
+            (_, true) => {}
+            (true, false) => return Err(Failure::from(Cause::OnlyStrays(strays)).into()),
+            (false, false) => workplace.left_behind(scratch.work(), some_of(&strays)),
+        }
+        Ok(names)
     }
 
-    fn hint_at_home(&self) -> Option<String> {
+    fn credentials(&self) -> Secrets {
+        Secrets::credentials(self.pass_env.iter().chain(self.env.keys()))
+    }
+
+    fn hint_at_home(&self, failure: &Failure, scratch: &Scratch) -> Option<String> {
+        let mut declared = self.pass_env.iter().chain(self.env.keys());
+        let has_users_home = declared.any(|name| name == "HOME");
+        let home = scratch.home().display().to_string();
+        let is_printed =
+            |sign: &str| failure.stderr.contains(sign) || failure.stdout.contains(sign);
+        let fits = is_printed(&home) || SIGNS_OF_HOME.into_iter().any(is_printed);
         let hint = "its HOME was empty; if a tool needs yours, add `pass_env: [HOME]`";
-        (!self.has_users_home()).then(|| hint.to_owned())
+        (fits && !has_users_home).then(|| hint.to_owned())
     }
 
     /// The values come from this process. On a cluster those of `env` may differ from the key's.
@@ -144,19 +193,4 @@ impl Command {
 
 fn workplace(context: &Context) -> Result<&dyn Workplace> {
     context.workplace().context("it was given no folder")
-}
-
-fn warn_of_strays(strays: &[String], context: &Context) {
-    if strays.is_empty() {
-        return;
-    }
-    let named = strays.iter().take(MOST_NAMED);
-    let mut names = Vec::from_iter(named.map(|name| format!("`{name}`"))).join(", ");
-    if strays.len() > MOST_NAMED {
-        names += &format!(" and {} more", strays.len() - MOST_NAMED);
-    }
-    context.warn(format!(
-        "it left {names} outside `$out`, where nothing is kept; write results to `$out`, and \
-         temporary files to `$TMPDIR`"
-    ));
 }

@@ -1,4 +1,4 @@
-//! Passes on what a command prints, and keeps the end of it for a message.
+//! Passes on what a command prints, less its secrets, and keeps the end of it for a message.
 
 use std::collections::VecDeque;
 use std::io::{PipeReader, Read};
@@ -9,10 +9,13 @@ use respline_stage::{Stream, Workplace};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, ioctl_fionread};
 
+use crate::secrets::Secrets;
+
 const ENDING_BYTES: usize = 8 << 10;
 
 pub struct Streams<'a> {
     pipes: [Pipe; 2],
+    secrets: &'a Secrets,
     workplace: &'a dyn Workplace,
 }
 
@@ -20,18 +23,27 @@ struct Pipe {
     stream: Stream,
     /// Until all who write to it have closed it.
     reader: Option<PipeReader>,
+    /// What may be the start of a secret.
+    pending: Vec<u8>,
     ending: VecDeque<u8>,
 }
 
 impl<'a> Streams<'a> {
-    pub fn new(stdout: PipeReader, stderr: PipeReader, workplace: &'a dyn Workplace) -> Self {
+    pub fn new(
+        stdout: PipeReader,
+        stderr: PipeReader,
+        secrets: &'a Secrets,
+        workplace: &'a dyn Workplace,
+    ) -> Self {
         let pipe = |(stream, reader)| Pipe {
             stream,
             reader: Some(reader),
+            pending: Vec::new(),
             ending: VecDeque::new(),
         };
         Self {
             pipes: [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].map(pipe),
+            secrets,
             workplace,
         }
     }
@@ -53,7 +65,8 @@ impl<'a> Streams<'a> {
         let open = self.pipes.iter_mut().filter(|pipe| pipe.reader.is_some());
         for (pipe, stirred) in open.zip(stirred) {
             if stirred {
-                pipe.take_waiting(self.workplace)?;
+                pipe.read_waiting()?;
+                pipe.pass_on(self.secrets, self.workplace)?;
             }
         }
         Ok(())
@@ -64,13 +77,17 @@ impl<'a> Streams<'a> {
         if self.are_open() {
             self.listen(Duration::ZERO)?;
         }
+        for pipe in &mut self.pipes {
+            pipe.reader = None;
+            pipe.pass_on(self.secrets, self.workplace)?;
+        }
         let text = |mut pipe: Pipe| String::from_utf8_lossy(pipe.ending.make_contiguous()).into();
         Ok(self.pipes.map(text))
     }
 }
 
 impl Pipe {
-    fn take_waiting(&mut self, workplace: &dyn Workplace) -> Result<()> {
+    fn read_waiting(&mut self) -> Result<()> {
         let Some(reader) = &mut self.reader else {
             return Ok(());
         };
@@ -80,6 +97,15 @@ impl Pipe {
             return Ok(());
         }
         reader.read_exact(&mut bytes)?;
+        self.pending.extend(bytes);
+        Ok(())
+    }
+
+    fn pass_on(&mut self, secrets: &Secrets, workplace: &dyn Workplace) -> Result<()> {
+        let bytes = secrets.take_masked(&mut self.pending, self.reader.is_none());
+        if bytes.is_empty() {
+            return Ok(());
+        }
         self.ending.extend(&bytes);
         self.ending
             .drain(..self.ending.len().saturating_sub(ENDING_BYTES));

@@ -47,7 +47,7 @@ impl Variables {
         variables.set("PYTHONUNBUFFERED", "1");
         variables.set("out", scratch.out());
         variables.set("HOME", scratch.home());
-        variables.set("TMPDIR", scratch.home());
+        variables.set("TMPDIR", scratch.temporary());
         variables.pass_on("PATH");
         if let Some(count) = setting.threads {
             for name in THREADS {

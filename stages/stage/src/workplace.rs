@@ -42,8 +42,17 @@ pub trait Workplace: Send + Sync {
     /// Takes what the program has just printed.
     fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()>;
 
+    /// Whether the file at `path` is no longer the project's file `name`, as that was placed.
+    fn has_changed(&self, _name: &str, _path: &Path) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Offers the folders of a program that has failed, which may be moved away.
     fn failed(&self, _work: &Path, _out: &Path) {}
+
+    /// Asks to keep the working folder of a program that has succeeded, for the `files` in it. An
+    /// output may be a link into it, so it is moved only once the outputs are stored.
+    fn left_behind(&self, _work: &Path, _files: String) {}
 }
 
 /// What a program is told of the machine that it runs on.
