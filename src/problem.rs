@@ -32,6 +32,15 @@ pub struct Span {
 }
 
 impl Span {
+    /// All of a `text` that is in no pipeline file.
+    pub fn of_text(name: &str, text: &str) -> Self {
+        let source = Arc::new(Source::new(name.to_owned(), text, PathBuf::new()));
+        Self {
+            bytes: 0..source.text.len(),
+            source,
+        }
+    }
+
     pub fn text(&self) -> &str {
         &self.source.text[self.bytes.clone()]
     }

@@ -154,16 +154,8 @@ fn variable_with_value(node: &Node) -> Result<(String, Option<String>), Problem>
     }
 }
 
-/// A scalar as it is, and a list or a map as JSON.
 fn as_text(value: &Node) -> Result<String, Problem> {
-    let text = match &value.value {
-        Value::Scalar(cell) => cell.to_string(),
-        _ => {
-            let mut json: serde_json::Value = value.parse()?;
-            json.sort_all_objects();
-            json.to_string()
-        }
-    };
+    let text = value.as_typed()?;
     if text.contains('\0') {
         let message = "an environment variable cannot hold a NUL character";
         return Err(Problem::at(&value.span, message));

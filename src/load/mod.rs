@@ -11,6 +11,7 @@ pub mod kinds;
 mod node;
 mod params;
 mod resources;
+mod spelling;
 mod stage;
 #[cfg(test)]
 mod tests;

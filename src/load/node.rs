@@ -102,16 +102,9 @@ impl Node {
     /// A scalar as text. A number keeps its spelling, so the name `5.10` is not `5.1`.
     pub fn text(&self) -> Result<String, Problem> {
         let cell = self.cell().map_err(|_| self.expected("text"))?;
-        let spelt = self
-            .span
-            .text()
-            .parse()
-            .is_ok_and(|number: f64| cell.number() == Some(number));
-        Ok(if spelt {
-            self.span.text().to_owned()
-        } else {
-            cell.to_string()
-        })
+        Ok(self
+            .literal()
+            .map_or_else(|| cell.to_string(), str::to_owned))
     }
 
     pub fn expected(&self, what: &str) -> Problem {

@@ -143,6 +143,15 @@ impl<'de> de::Visitor<'de> for RawVisitor {
 
     visit_raw!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
+    // A command gets such a number as it was typed.
+    fn visit_u128<E>(self, value: u128) -> Result<Raw, E> {
+        Ok(Raw::Scalar(Cell::Float(value as f64)))
+    }
+
+    fn visit_i128<E>(self, value: i128) -> Result<Raw, E> {
+        Ok(Raw::Scalar(Cell::Float(value as f64)))
+    }
+
     fn visit_unit<E>(self) -> Result<Raw, E> {
         Ok(Raw::Scalar(Cell::Null))
     }

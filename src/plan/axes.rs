@@ -8,7 +8,7 @@ use respline_stage::Cell;
 
 use super::choice::chosen;
 use super::listed::UNKNOWN;
-use crate::load::Entry;
+use crate::load::{Entry, Node};
 use crate::problem::{Problem, Span};
 
 #[derive(Clone)]
@@ -38,6 +38,11 @@ impl Axis {
         self.values.get_index_of(value).unwrap_or(usize::MAX)
     }
 
+    /// `value`, with the place where it was written.
+    pub fn node(&self, value: &Cell) -> Option<Node> {
+        Some(Node::scalar(value.clone(), self.values.get(value)?))
+    }
+
     /// The declared value that `wanted` stands for.
     pub fn find(&self, wanted: &Cell, span: Option<&Span>) -> Result<Cell, Problem> {
         let found = self
@@ -50,6 +55,12 @@ impl Axis {
                 self.values
                     .keys()
                     .find(|value| value.to_string() == spelling)
+            })
+            .or_else(|| {
+                let number = as_number(wanted)?;
+                self.values
+                    .keys()
+                    .find(|value| as_number(value) == Some(number))
             });
         found.cloned().ok_or_else(|| {
             let known: Vec<_> = self.values.keys().map(Cell::to_string).collect();
@@ -60,6 +71,19 @@ impl Axis {
                 &known,
             )
         })
+    }
+}
+
+/// A command's axis may hold a number as text, to keep its spelling.
+pub fn as_number(value: &Cell) -> Option<f64> {
+    value.number().or_else(|| value.text()?.parse().ok())
+}
+
+/// The value that `node` names in a `where` or an `exclude`.
+pub fn named_by(node: &Node) -> Result<Cell, Problem> {
+    match node.literal() {
+        Some(typed) if node.may_be_a_name() || typed.ends_with(".0") => Ok(typed.into()),
+        _ => node.cell().cloned(),
     }
 }
 

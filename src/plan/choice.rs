@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use respline_stage::Cell;
 
 use super::Axis;
+use super::axes::named_by;
 use super::matrix::values;
 use crate::load::{Node, Value};
 use crate::problem::Problem;
@@ -47,7 +48,7 @@ fn count(node: &Node) -> Result<usize, Problem> {
 fn listed(node: &Node, axis: &Axis, strict: bool) -> Result<HashSet<Cell>, Problem> {
     let mut found = HashSet::new();
     for item in values(node)? {
-        match axis.find(item.cell()?, Some(&item.span)) {
+        match axis.find(&named_by(&item)?, Some(&item.span)) {
             Ok(value) => drop(found.insert(value)),
             Err(problem) if strict || is_slip(&item, axis) => return Err(problem),
             Err(_) => {}

@@ -1,6 +1,6 @@
 //! The axes that a stage declares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -27,6 +27,7 @@ impl Declared {
         scope: &Scope,
         axes: &[&str],
         ports: &[&str],
+        is_command: bool,
     ) -> Result<Self, Problem> {
         check_identifier(&entry.name, &entry.key.span, "an axis")?;
         // In `width: $width` the name can only mean the param.
@@ -68,7 +69,11 @@ impl Declared {
         };
         let mut values = IndexMap::new();
         let mut spellings = std::collections::HashSet::new();
-        for label in labels {
+        for label in if is_command {
+            with_names(labels)?
+        } else {
+            labels
+        } {
             let cell = label.cell().map_err(|problem| {
                 problem.hint(
                     "to vary a list or a map, give each choice a label: \
@@ -110,6 +115,22 @@ impl Declared {
     }
 }
 
+/// A command's labels. A number becomes text, as if it had quotes, where its spelling matters: it
+/// may be a name, or the axis has that number in another spelling too.
+fn with_names(mut labels: Vec<Node>) -> Result<Vec<Node>, Problem> {
+    let mut counts = HashMap::<Cell, usize>::new();
+    for cell in labels.iter().flat_map(Node::cell) {
+        *counts.entry(cell.clone()).or_default() += 1;
+    }
+    for label in labels.iter_mut().filter(|label| label.literal().is_some()) {
+        let (cell, typed) = (label.cell()?, label.as_typed()?);
+        if label.may_be_a_name() || (counts[cell] > 1 && typed != cell.to_string()) {
+            label.value = Value::Scalar(typed.into());
+        }
+    }
+    Ok(labels)
+}
+
 /// The patterns of `{glob: …}`. A bundle with that label would be a map.
 fn glob_of(node: &Node) -> Option<&Node> {
     let patterns = node.get("glob")?;
@@ -142,6 +163,8 @@ pub fn values(node: &Node) -> Result<Vec<Node>, Problem> {
         .ok()
         .and_then(Cell::text)
         .and_then(|text| text.split_once(".."))
+        // `../data` and `a..b` are no attempts at a range.
+        .filter(|(from, _)| from.trim().parse::<f64>().is_ok())
     else {
         return Ok(node.items().to_vec());
     };

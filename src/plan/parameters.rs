@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use respline_stage::{Cell, Cost};
 
 use super::Axis;
-use super::axes::index_of;
+use super::axes::{as_number, index_of};
 use super::matrix::Declared;
 use crate::load::kinds::Kind;
 use crate::load::{Entry, Job, Node, StageSpec, Value};
@@ -193,6 +193,13 @@ impl<'a> Builder<'a> {
             let axis = &self.axes[index];
             let span = axis.values.get(&labels[index]).unwrap_or(&self.spec.span);
             let mut node = Node::scalar(labels[index].clone(), span);
+            // A number that a command's axis keeps as text is still one to a built-in stage.
+            if !is_command
+                && labels[index].text() == Some(span.text())
+                && let Some(number) = as_number(&labels[index]).filter(|it| it.is_finite())
+            {
+                node = Node::scalar(number.into(), span);
+            }
             if axis.is_open {
                 // Like an input's cell, it cannot be checked yet.
                 node.value = Value::Reference(axis.name.clone());

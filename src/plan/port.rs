@@ -19,6 +19,8 @@ pub struct Port {
     pub lineage: bool,
     /// False if only parameters read it, through `$port.column`.
     pub delivered: bool,
+    /// Whether the stage is a command, which gets the labels as they were typed.
+    pub is_of_command: bool,
     /// Whether the stage sees the rows' labels, as it does wherever there is a `gather`.
     pub labelled: bool,
     /// The axes that stay, by name, then the gathered ones.
@@ -252,6 +254,7 @@ impl Port {
             provenance: input.provenance,
             lineage: input.lineage,
             delivered: true,
+            is_of_command: false,
             labelled,
             axes,
             kept,

@@ -32,7 +32,16 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
     let mut own: Vec<_> = spec
         .matrix
         .iter()
-        .map(|entry| Declared::parse(entry, &plan.pipeline, &scope, &axis_names, &port_names))
+        .map(|entry| {
+            Declared::parse(
+                entry,
+                &plan.pipeline,
+                &scope,
+                &axis_names,
+                &port_names,
+                spec.command.is_some(),
+            )
+        })
         .collect::<Result<_, _>>()?;
     let inherited = axes.len();
     let finding = plan.findings.get(&plan.stages.next_id());
@@ -239,7 +248,10 @@ fn check_ports(
             // With the list out of the key, a new row runs only its own tasks.
             None if is_list => port.delivered = false,
             // A command gets subfolders only where there is more than one task to tell apart.
-            None if spec.command.is_some() => port.labelled = port.kept < port.axes.len(),
+            None if spec.command.is_some() => {
+                port.labelled = port.kept < port.axes.len();
+                port.is_of_command = true;
+            }
             None if kind.any_port => {}
             None if gives_cells => port.delivered = false,
             None => {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use respline_stage::{Cell, file_name, folder_name};
 
-use super::axes::{index_of, names};
+use super::axes::{index_of, named_by, names};
 use super::{Plan, StageId, TaskId};
-use crate::load::{VARIANTS, parse_option};
+use crate::load::{Node, VARIANTS, parse_option};
 use crate::overrides::Overrides;
 use crate::problem::Problem;
 
@@ -157,7 +157,7 @@ impl Plan {
                 continue;
             }
             for value in listed_in(name, text)? {
-                values.insert(axis.find(&value, None)?);
+                values.insert(axis.find(&named_by(&value)?, None)?);
             }
         }
         target.tasks.retain(|&task| {
@@ -188,20 +188,20 @@ pub fn split_condition(condition: &str) -> Result<(&str, &str), Problem> {
 pub fn is_meant_by(axis: &str, text: &str) -> impl Fn(&Cell) -> bool + use<> {
     // Text that is no valid YAML can still be a value.
     let listed = listed_in(axis, text).unwrap_or_default();
-    let mut spellings: HashSet<_> = listed.iter().map(Cell::to_string).collect();
+    let mut spellings: HashSet<_> = listed.iter().map(Node::to_string).collect();
+    spellings.extend(listed.iter().flat_map(Node::text));
     spellings.insert(text.to_owned());
     move |value: &Cell| spellings.contains(&value.to_string())
 }
 
 /// The values in `1`, `1,2` or `0..3`.
-fn listed_in(axis: &str, text: &str) -> Result<Vec<Cell>, Problem> {
+fn listed_in(axis: &str, text: &str) -> Result<Vec<Node>, Problem> {
     let list = if text.contains(',') && !text.starts_with('[') {
         format!("[{text}]")
     } else {
         text.to_owned()
     };
-    let items = super::matrix::values(&parse_option(&format!("--where {axis}"), &list)?)?;
-    items.iter().map(|item| item.cell().cloned()).collect()
+    super::matrix::values(&parse_option(&format!("--where {axis}"), &list)?)
 }
 
 /// The tasks whose folders hold `path` or lie in it, and how many components they share with it.

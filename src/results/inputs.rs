@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Results;
 use crate::label::Labels;
+use crate::load::Node;
 use crate::plan::{Port, Row, TaskId};
+use crate::problem::Span;
 use crate::store::{Output, Provenance};
 
 /// What arrives at one port.
@@ -86,7 +88,10 @@ impl Results<'_> {
         let mut add = |name: &str, value: Cell| labels.push((name.to_owned(), value));
         if port.labelled {
             for (axis, value) in port.axes.iter().zip(&row.labels) {
-                add(&axis.name, value.clone());
+                let typed = axis.node(value).filter(|_| port.is_of_command);
+                let typed = typed.and_then(|node| node.as_typed().ok());
+                let other = typed.filter(|typed| *typed != value.to_string());
+                add(&axis.name, other.map_or_else(|| value.clone(), Cell::from));
             }
         }
         if port.provenance {
@@ -113,14 +118,24 @@ impl Results<'_> {
         labels
     }
 
-    /// The value of `$port.column`.
-    pub(super) fn cell(&self, task: TaskId, reference: &str) -> Result<Cell> {
+    /// The value of `$port.column`, which is written at `span`.
+    pub(super) fn cell(&self, task: TaskId, reference: &str, span: &Span) -> Result<Node> {
         let parts = reference.split_once('.');
         let (name, column) = parts.expect("planning resolves every other reference");
         let mut ports = self.plan.stage_of(task).ports.iter();
         let port = ports.position(|port| port.name == name);
-        self.only_cell(task, port.expect("planning checks the port"), column)
-            .with_context(|| format!("cannot read `${reference}`"))
+        let port = port.expect("planning checks the port");
+        let read = |spelt| {
+            let cell = self.only_cell(task, port, column, spelt);
+            cell.with_context(|| format!("cannot read `${reference}`"))
+        };
+        let cell = read(None)?;
+        if !self.is_command(task) || cell.text().is_some() {
+            return Ok(Node::scalar(cell, span));
+        }
+        // A command gets the cell as a text file spells it.
+        let spelling = read(Some(column))?.to_string();
+        Ok(Node::scalar(cell, &Span::of_text(reference, &spelling)))
     }
 
     pub(super) fn input_of(&self, port: &Port, rows: &[Row]) -> Input<'_> {
@@ -128,16 +143,23 @@ impl Results<'_> {
         self.gather(tasks, port.output.clone())
     }
 
-    fn only_cell(&self, task: TaskId, place: usize, column: &str) -> Result<Cell> {
+    /// A column that is `spelt` is read as text.
+    fn only_cell(
+        &self,
+        task: TaskId,
+        place: usize,
+        column: &str,
+        spelt: Option<&str>,
+    ) -> Result<Cell> {
         let received = self.plan.received(task).nth(place);
         let (port, rows) = received.expect("it is the place of a port");
         let name = &port.name;
-        let cell = match self.own_cells(task, place, column)?.as_deref() {
+        let cell = match self.own_cells(task, place, column, spelt)?.as_deref() {
             Some([first, rest @ ..]) if rest.iter().all(|other| other == first) => first.clone(),
             Some([]) => bail!("input `{name}` has no row for this task"),
             Some(_) => bail!("this task's rows of input `{name}` differ in that column"),
             None => {
-                let table = self.input_of(port, rows).table()?;
+                let table = self.table_at(self.plan.tasks[task].stage, place, rows, spelt)?;
                 let column = table.column(column)?;
                 if table.len() != 1 {
                     bail!("input `{name}` has {} rows, not one", table.len());

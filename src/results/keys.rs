@@ -205,10 +205,8 @@ impl Results<'_> {
 
     /// The job of a task whose parameters hold `$port.column`.
     fn complete(&self, task: TaskId, parameters: &Node) -> Result<Job> {
-        let node = parameters.substitute(&mut |name, span| {
-            let cell = self.cell(task, name)?;
-            anyhow::Ok(Some(Node::scalar(cell, span)))
-        })?;
+        let node =
+            parameters.substitute(&mut |name, span| self.cell(task, name, span).map(Some))?;
         let job = self.plan.spec_of(task).configure(&node);
         job.map_err(|error| anyhow!("with a value from an input, {error}"))
     }

@@ -18,9 +18,12 @@ struct Indexed {
     rows: HashMap<Vec<String>, Vec<usize>>,
 }
 
-/// By stage, port and group, so that a table is read once and not once for each of its rows.
+/// A stage, its port, that port's group, and a column that is read as text.
+type ListId = (StageId, usize, usize, Option<String>);
+
+/// So that a table is read once, and not once for each of its rows.
 #[derive(Default)]
-pub(super) struct Lists(Mutex<HashMap<(StageId, usize, usize), Indexed>>);
+pub(super) struct Lists(Mutex<HashMap<ListId, Indexed>>);
 
 /// `plan` with the tasks of every list that the cache has.
 pub fn settle(mut plan: Plan, store: &Arc<Store>) -> Result<Plan> {
@@ -70,7 +73,7 @@ impl Results<'_> {
             let mut groups = Vec::new();
             for rows in &port.groups {
                 let values = self
-                    .list(id, listed.port, rows)
+                    .table_at(id, listed.port, rows, None)
                     .and_then(|table| distinct(&table, &listed.column));
                 let values = values.with_context(|| {
                     format!(
@@ -87,15 +90,22 @@ impl Results<'_> {
         stage.listed.iter().map(of_axis).collect()
     }
 
-    /// The table at a stage's port. For a command, the columns that give axes stay as a text file
-    /// spells them, so that `3.10` and `3.1` are two tasks.
-    fn list(&self, id: StageId, place: usize, rows: &[Row]) -> Result<Table> {
+    /// The table at a stage's port. For a command, the column `spelt` and those that give axes stay
+    /// as a text file spells them, so that `3.10` and `3.1` are two tasks.
+    pub(super) fn table_at(
+        &self,
+        id: StageId,
+        place: usize,
+        rows: &[Row],
+        spelt: Option<&str>,
+    ) -> Result<Table> {
         let stage = &self.plan.stages[id];
         let port = &stage.ports[place];
         let mut input = self.input_of(port, rows);
         if self.plan.spec(id).command.is_some() {
             let columns = stage.listed.iter().filter(|listed| listed.port == place);
             let mut columns = Vec::from_iter(columns.map(|listed| listed.column.clone()));
+            columns.extend(spelt.map(str::to_owned));
             columns.retain(|column| port.axes.iter().all(|axis| axis.name != *column));
             for (part, row) in input.parts.iter_mut().zip(rows) {
                 part.files = Box::new(Spelt {
@@ -113,6 +123,7 @@ impl Results<'_> {
         task: TaskId,
         port: usize,
         column: &str,
+        spelt: Option<&str>,
     ) -> Result<Option<Vec<Cell>>> {
         let planned = &self.plan.tasks[task];
         let stage = self.plan.stage_of(task);
@@ -121,12 +132,13 @@ impl Results<'_> {
             return Ok(None);
         }
         let group = planned.groups[port];
-        let place = (planned.stage, port, group);
+        let place = (planned.stage, port, group, spelt.map(str::to_owned));
         let mut known = self.lists.0.lock().expect("reading a table does not panic");
         let list = match known.entry(place) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let table = self.list(planned.stage, port, &stage.ports[port].groups[group])?;
+                let table =
+                    self.table_at(planned.stage, port, &stage.ports[port].groups[group], spelt)?;
                 entry.insert(Indexed::new(table, &axes)?)
             }
         };

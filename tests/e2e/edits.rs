@@ -28,7 +28,7 @@ impl Model {
             ..
         } = self;
         let with = if self.swapped {
-            format!("o: {offset}.0, d: $divisor")
+            format!("o: {offset}e0, d: $divisor")
         } else {
             format!("d: $divisor, o: {offset}")
         };

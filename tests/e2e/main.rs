@@ -58,4 +58,5 @@ mod table_files;
 mod tables;
 mod tolerance;
 mod training;
+mod typed_values;
 mod web_remotes;

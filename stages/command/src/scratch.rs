@@ -7,7 +7,9 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use fs_err as fs;
-use respline_stage::{Cell, Input, Part, Rows, Workplace, folder_name, remove_empty_folder};
+use respline_stage::{
+    Cell, Input, Part, Rows, Workplace, folder_name, list_files, remove_empty_folder,
+};
 use tempfile::TempDir;
 
 /// Folders that their commands left untouched. Making and removing them anew would take longer
@@ -120,7 +122,9 @@ impl Scratch {
             let is_taken = axes.iter().any(|(axis, _)| axis == "folder");
             let column = if is_taken { "task.folder" } else { "folder" };
             let labels = part.labels.iter();
-            let cells = labels.map(|(axis, value)| (axis.as_str(), value.clone()));
+            // As a number, `1` would be written `1.0` in a column that has `0.5`.
+            let as_text = |value: &Cell| Cell::from((!value.is_null()).then(|| value.to_string()));
+            let cells = labels.map(|(axis, value)| (axis.as_str(), as_text(value)));
             index.push(cells.chain([(column, name.into())]));
         }
         fs::write(folder.join("index.csv"), index.finish().to_csv()?)?;
