@@ -131,6 +131,13 @@ impl Ingredients {
             .filter(|(name, _)| name.starts_with("inputs."))
     }
 
+    /// Whether the port of one of its [`inputs`](Self::inputs) has `output`.
+    pub fn has_chosen_output(&self, input: &str) -> bool {
+        let port = input.trim_start_matches("inputs.").split('[').next();
+        self.0
+            .contains_key(&format!("output.{}", port.unwrap_or_default()))
+    }
+
     /// It is empty only if the keys are equal.
     pub fn changes_to(&self, new: &Self) -> Vec<Change> {
         let names = self

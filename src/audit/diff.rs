@@ -102,20 +102,17 @@ pub fn between_tasks(store: &Store, results: [ResultId; 2]) -> Result<Vec<Differ
 fn differing_parents(old: &Record, new: &Record) -> Vec<[ResultId; 2]> {
     let [old, new] = [old, new].map(|record| {
         let inputs = record.ingredients.inputs().zip(&record.provenance.parents);
-        inputs.map(|((name, digest), &key)| {
-            (
-                name,
-                ResultId {
-                    key,
-                    digest: digest.parse().ok(),
-                },
-            )
+        inputs.map(|((name, received), &key)| {
+            // A command that chooses an output has the digest of only a part of the result.
+            let is_whole = !record.is_command() || !record.ingredients.has_chosen_output(name);
+            let digest = received.parse().ok().filter(|_| is_whole);
+            (name, (received, ResultId { key, digest }))
         })
     });
     let new: HashMap<_, _> = new.collect();
-    let pairs = old.filter_map(|(name, old)| {
-        let &new = new.get(name)?;
-        (new.digest != old.digest).then_some([old, new])
+    let pairs = old.filter_map(|(name, (old_received, old))| {
+        let &(new_received, new) = new.get(name)?;
+        (new_received != old_received).then_some([old, new])
     });
     pairs.collect()
 }

@@ -1,7 +1,9 @@
 //! What a task receives from the tasks upstream. Its key and its inputs both come from here.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
-use respline_stage::{Cell, Input, Part};
+use respline_stage::{Cell, Input, Part, hint};
 use serde::{Deserialize, Serialize};
 
 use super::Results;
@@ -24,20 +26,53 @@ pub struct Delivery {
 
 impl Results<'_> {
     pub fn deliveries(&self, task: TaskId) -> Result<Vec<Delivery>> {
-        let delivery = |(port, rows): (&Port, &[Row])| {
-            let part = |row: &Row| (self.labels(port, row), self.done(row.task).outputs.clone());
-            Delivery {
+        let mut deliveries = Vec::new();
+        for (port, rows) in self.delivered(task) {
+            let part = |row: &Row| {
+                let whole = || self.done(row.task).outputs.clone();
+                Ok((
+                    self.labels(port, row),
+                    self.chosen(port, row)?.unwrap_or_else(whole),
+                ))
+            };
+            deliveries.push(Delivery {
                 port: port.name.clone(),
                 output: port.output.clone(),
                 from_commands: rows.iter().any(|row| self.is_command(row.task)),
-                parts: rows.iter().map(part).collect(),
-            }
-        };
-        let mut deliveries = Vec::from_iter(self.delivered(task).map(delivery));
+                parts: rows.iter().map(part).collect::<Result<_>>()?,
+            });
+        }
         if self.plan.spec_of(task).audit {
             deliveries.extend(self.for_audit(task)?);
         }
         Ok(deliveries)
+    }
+
+    /// The files that a command's `output` names, if its port has one: by their name, by their name
+    /// without its ending, or by a folder that they are in.
+    pub(super) fn chosen(&self, port: &Port, row: &Row) -> Result<Option<Vec<Output>>> {
+        let Some(wanted) = port.output.as_deref().filter(|_| port.is_of_command) else {
+            return Ok(None);
+        };
+        if wanted == "none" {
+            return Ok(Some(Vec::new()));
+        }
+        let all = self.files(row.task).for_stages()?;
+        let is_chosen = |output: &&Output| {
+            let path = Path::new(&output.name);
+            path.starts_with(wanted) || path.with_extension("") == Path::new(wanted)
+        };
+        let chosen = Vec::from_iter(all.iter().filter(is_chosen).cloned());
+        ensure!(
+            !chosen.is_empty(),
+            "input `{}` has no output `{wanted}`; {}",
+            port.name,
+            hint(
+                wanted,
+                &Vec::from_iter(all.iter().map(|output| &output.name))
+            )
+        );
+        Ok(Some(chosen))
     }
 
     /// All of it but the host and the times.

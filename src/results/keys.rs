@@ -128,7 +128,10 @@ impl Results<'_> {
                 ingredients.add_chosen_output(&port.name, output);
             }
             for row in rows {
-                let digest = self.done(row.task).digest;
+                let digest = match self.chosen(port, row)? {
+                    Some(outputs) => Output::digest(&outputs),
+                    None => self.done(row.task).digest,
+                };
                 ingredients.add_input(&port.name, &self.labels(port, row), digest);
             }
         }

@@ -172,3 +172,39 @@ fn a_dry_run_writes_nothing() {
     assert_eq!(project.json("run --dry-run")["skipped"], 25);
     assert_eq!(project.files("").len(), 1);
 }
+
+#[test]
+fn a_command_that_chooses_an_output_gets_only_that_and_reruns_only_for_it() {
+    let project = Project::new(
+        "stages:
+  split: {cmd: 'cd $out; mkdir parts; echo 1 > train.csv; echo 2 > parts/a; echo old > log.txt'}
+  fit: {inputs: {data: {from: split, output: train}}, cmd: 'cd $data; grep -r . > $out/f', publish: r}",
+    );
+    project.ok("run");
+    assert_eq!(project.read("r/f"), "train.csv:1\n");
+    project.edit("echo old", "echo new");
+    assert_eq!(project.ran(""), "split:1");
+    let key = || {
+        project.json("lineage fit")["tasks"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()["key"]
+            .clone()
+    };
+    let before = key();
+    project.edit("echo 1", "echo 3");
+    assert_eq!(project.ran(""), "split:1 fit:1");
+    let line = format!(
+        "diff {} {}",
+        before.as_str().unwrap(),
+        key().as_str().unwrap()
+    );
+    project.ok(&line).prints("with.cmd");
+
+    project.edit("output: train", "output: parts");
+    project.ok("run");
+    assert_eq!(project.read("r/f"), "parts/a:2\n");
+    project.edit("output: parts", "output: log.text");
+    project.exits(1, "run").says("did you mean `log.txt`?");
+}
