@@ -123,3 +123,34 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+/// A problem that breaks only the tasks that meet it, such as a file that is absent.
+#[derive(Clone, Debug)]
+pub struct Broken(pub Problem);
+
+impl Broken {
+    /// As the reason why a run does not begin.
+    pub fn refusal(self) -> Problem {
+        self.0
+            .hint("other targets still run, and `--keep-going` runs all that does not need this")
+    }
+}
+
+impl fmt::Display for Broken {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.brief())?;
+        self.0
+            .hints
+            .iter()
+            .try_for_each(|hint| write!(f, "; {hint}"))
+    }
+}
+
+impl std::error::Error for Broken {}
+
+impl From<anyhow::Error> for Broken {
+    fn from(error: anyhow::Error) -> Self {
+        let plain = |error| Self(Problem::new(format!("{error:#}")));
+        error.downcast().unwrap_or_else(plain)
+    }
+}

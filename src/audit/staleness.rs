@@ -146,10 +146,10 @@ fn attempted(store: &Store, key: Hash) -> Result<Option<Reason>> {
 fn reason_to_be_open(plan: &Plan, task: TaskId, waiting_for: IndexSet<&String>) -> Reason {
     let obstacle = plan.obstacle(plan.tasks[task].stage);
     Reason {
-        state: obstacle.map_or(State::Open, |_| State::Broken),
+        state: obstacle.as_ref().map_or(State::Open, |_| State::Broken),
         changes: Vec::new(),
         waiting_for: waiting_for.into_iter().cloned().collect(),
-        error: obstacle.map(str::to_owned),
+        error: obstacle,
         runner: None,
     }
 }

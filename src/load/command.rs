@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::kinds::{GPUS, RESERVED_VARIABLES};
-use super::{Entry, EnvironmentFile, FileList, InputSpec, Node, Value};
+use super::{Entry, EnvironmentFile, FileList, InputSpec, Node, Value, check_ordinary};
 use crate::problem::{Problem, Span};
 
 pub struct CommandSpec {
@@ -70,6 +70,11 @@ impl CommandSpec {
                 .map(|name| (name.to_owned(), "respline"))
                 .into(),
         };
+        if let Some((file, node)) = spec.environment.as_ref().zip(declared.environment.as_ref())
+            && let Err(why) = check_ordinary(&node.span.source.folder.join(&file.name))
+        {
+            spec.files.fault = Some(Problem::at(&node.span, why));
+        }
         spec.versions.sort();
         spec.names_gpus = spec.env.remove(GPUS).is_some() || spec.pass_env.contains(&GPUS.into());
         spec.pass_env.retain(|name| name != GPUS);

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Node;
-use super::files::check_ordinary;
 use crate::problem::Problem;
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,7 +43,6 @@ impl EnvironmentFile {
         };
         let at_node = |why: String| Problem::at(&node.span, why);
         let location = node.span.source.folder.join(&name);
-        check_ordinary(&location).map_err(at_node)?;
         Ok(Self {
             format,
             name,

@@ -1,12 +1,12 @@
 //! A list of files, folders and patterns, as in a command's `files`.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use ::glob::{MatchOptions, Pattern};
 use respline_stage::list_files;
 
-use super::files::check_ordinary;
-use super::{Node, Value, glob};
+use super::{Node, Value, check_ordinary, glob};
 use crate::problem::{Problem, Span};
 
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub struct FileList {
     pub entries: Vec<FileEntry>,
     /// The axes whose values are paths, and where they are named.
     pub axes: Vec<(String, Span)>,
+    /// Why the list cannot be used as the project now stands, as when a pattern matches nothing.
+    pub fault: Option<Problem>,
     left_out: Vec<Pattern>,
 }
 
@@ -23,6 +25,8 @@ pub struct FileList {
 pub struct FileEntry {
     /// From the folder of the file that names it.
     pub path: PathBuf,
+    /// If a pattern has matched it, the folder before that pattern's first wildcard.
+    matched_in: Option<PathBuf>,
     pub span: Span,
 }
 
@@ -30,51 +34,87 @@ impl FileList {
     /// No wildcard enters the `avoided` folders, which are absolute paths.
     pub fn parse(items: &[Node], avoided: &[PathBuf]) -> Result<Self, Problem> {
         let mut list = Self::default();
+        let mut patterns = Vec::new();
         for item in items {
-            match &item.value {
-                Value::Reference(axis) => list.axes.push((axis.clone(), item.span.clone())),
-                _ => list.add(item, avoided)?,
+            let span = &item.span;
+            if let Value::Reference(axis) = &item.value {
+                list.axes.push((axis.clone(), span.clone()));
+                continue;
+            }
+            let text = item.text().map_err(|problem| {
+                problem.hint("in YAML, text that starts with `!` or `*` needs quotes")
+            })?;
+            // A file may well be called `a[1].csv`.
+            let exists = span.source.folder.join(&text).exists();
+            if let Some(pattern) = text.strip_prefix('!').filter(|_| !exists) {
+                list.leave_out(pattern, span)?;
+            } else if glob::has_wildcard(&text) && !exists {
+                glob::parse(&text, span)?;
+                patterns.push((relative_path(&text, span)?, span));
+            } else {
+                list.entries.push(FileEntry::new(&text, span)?);
             }
         }
-        let mut entries = std::mem::take(&mut list.entries);
-        entries.retain(|entry| !entry.path.ancestors().any(|path| list.leaves_out(path)));
-        Ok(Self { entries, ..list })
+        for (pattern, span) in patterns {
+            match list.matches(&pattern, span, avoided) {
+                Ok(entries) => list.entries.extend(entries),
+                Err(problem) => list.fault = list.fault.or(Some(problem)),
+            }
+        }
+        Ok(list)
     }
 
-    fn add(&mut self, item: &Node, avoided: &[PathBuf]) -> Result<(), Problem> {
-        let span = &item.span;
-        let text = item.text().map_err(|problem| {
-            problem.hint("in YAML, text that starts with `!` or `*` needs quotes")
-        })?;
-        // A file may well be called `a[1].csv`.
-        let exists = span.source.folder.join(&text).exists();
-        if let Some(pattern) = text.strip_prefix('!').filter(|_| !exists) {
-            let path = relative_path(pattern, span)?;
-            // As in .gitignore, a bare name counts at any depth.
-            let is_bare = !pattern.trim_end_matches('/').contains('/');
-            let depth = if is_bare { "**/" } else { "" };
-            let pattern = format!("{depth}{}", path.display());
-            self.left_out.push(glob::parse(&pattern, span)?);
-        } else if glob::has_wildcard(&text) && !exists {
-            let root = &span.source.folder;
-            let found = glob::Search {
-                root,
-                avoided,
-                span,
-            }
-            .find(&relative_path(&text, span)?)?;
-            if found.is_empty() {
-                let problem = Problem::at(span, format!("no file matches `{text}`"));
-                return Err(problem.hint("a pattern starts from the folder of its pipeline file"));
-            }
-            self.entries.extend(found.into_iter().map(|path| FileEntry {
-                path,
-                span: span.clone(),
-            }));
-        } else {
-            self.entries.push(FileEntry::new(&text, span)?);
-        }
+    /// Its fault, or else that an entry leads to nothing.
+    pub fn fault_or_absence(&self) -> Option<Problem> {
+        let absence = |entry: &FileEntry| {
+            let why = check_ordinary(&entry.location())
+                .err()
+                .filter(|_| !entry.is_folder())?;
+            Some(Problem::at(&entry.span, why))
+        };
+        self.fault
+            .clone()
+            .or_else(|| self.entries.iter().find_map(absence))
+    }
+
+    fn leave_out(&mut self, pattern: &str, span: &Span) -> Result<(), Problem> {
+        let path = relative_path(pattern, span)?;
+        // As in .gitignore, a bare name counts at any depth.
+        let is_bare = !pattern.trim_end_matches('/').contains('/');
+        let depth = if is_bare { "**/" } else { "" };
+        let pattern = format!("{depth}{}", path.display());
+        self.left_out.push(glob::parse(&pattern, span)?);
         Ok(())
+    }
+
+    fn matches(
+        &self,
+        pattern: &Path,
+        span: &Span,
+        avoided: &[PathBuf],
+    ) -> Result<Vec<FileEntry>, Problem> {
+        let search = glob::Search {
+            root: &span.source.folder,
+            avoided,
+            is_left_out: &|path| self.leaves_out(path),
+            span,
+        };
+        let mut found = search.find(pattern)?;
+        found.retain(|path| !path.ancestors().any(|path| self.leaves_out(path)));
+        if found.is_empty() {
+            let problem = Problem::at(span, format!("no file matches `{}`", pattern.display()));
+            return Err(problem.hint(
+                "a pattern starts from the folder of its pipeline file; for a stage's results, use `inputs`",
+            ));
+        }
+        let is_plain = |part: &&OsStr| !glob::has_wildcard(&part.to_string_lossy());
+        let start = PathBuf::from_iter(pattern.iter().take_while(is_plain));
+        let entry = |path| FileEntry {
+            path,
+            matched_in: Some(start.clone()),
+            span: span.clone(),
+        };
+        Ok(found.into_iter().map(entry).collect())
     }
 
     fn leaves_out(&self, path: &Path) -> bool {
@@ -109,16 +149,20 @@ impl FileList {
 }
 
 impl FileEntry {
-    /// Fails unless there is a file or a folder at the path `text`.
+    /// Whether there is anything at the path `text` shows only when a task needs it.
     pub fn new(text: &str, span: &Span) -> Result<Self, Problem> {
-        let entry = Self {
+        Ok(Self {
             path: relative_path(text, span)?,
+            matched_in: None,
             span: span.clone(),
-        };
-        if !entry.is_folder() {
-            check_ordinary(&entry.location()).map_err(|why| Problem::at(span, why))?;
-        }
-        Ok(entry)
+        })
+    }
+
+    /// Where the search for its files starts. `None` if it names one file.
+    pub fn searched_folder(&self) -> Option<PathBuf> {
+        let own = self.is_folder().then_some(&self.path);
+        let folder = self.matched_in.as_ref().or(own)?;
+        Some(Path::new(".").join(&self.span.source.folder).join(folder))
     }
 
     /// Where the file or folder is.

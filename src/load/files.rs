@@ -7,9 +7,9 @@ use std::path::Path;
 /// A built-in stage holds such a file in memory.
 const MAX_PARAMETER_FILE_BYTES: u64 = 4 << 30;
 
-/// Checks a file that is a parameter of a built-in stage.
+/// Checks a file that is a parameter of a built-in stage. Its absence shows when a task needs it.
 pub fn check_parameter_file(path: &Path) -> Result<(), String> {
-    if check_ordinary(path)? > MAX_PARAMETER_FILE_BYTES {
+    if path.exists() && check_ordinary(path)? > MAX_PARAMETER_FILE_BYTES {
         return Err(too_large(path, MAX_PARAMETER_FILE_BYTES));
     }
     Ok(())

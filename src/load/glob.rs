@@ -27,6 +27,8 @@ pub struct Search<'a> {
     pub root: &'a Path,
     /// Absolute paths of folders that no wildcard enters.
     pub avoided: &'a [PathBuf],
+    /// Whether a path from the root is one that `!` leaves out.
+    pub is_left_out: &'a dyn Fn(&Path) -> bool,
     pub span: &'a Span,
 }
 
@@ -56,20 +58,34 @@ impl Search<'_> {
         Ok(found)
     }
 
-    /// It enters no hidden folder and follows no link.
+    /// It follows links, and enters no hidden folder.
     fn with_subfolders(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>, Problem> {
-        let is_folder = |path: &PathBuf| {
-            self.locate(path)
-                .symlink_metadata()
-                .is_ok_and(|it| it.is_dir())
-        };
         let mut next = 0;
         while let Some(path) = paths.get(next) {
-            let inside = self.children(path, |name| !name.starts_with('.'))?;
-            paths.extend(inside.into_iter().filter(is_folder));
+            let mut inside = self.children(path, |name| !name.starts_with('.'))?;
+            inside.retain(|path| self.locate(path).is_dir());
+            inside
+                .iter()
+                .try_for_each(|folder| self.refuse_loop(folder))?;
+            paths.extend(inside);
             next += 1;
         }
         Ok(paths)
+    }
+
+    fn refuse_loop(&self, folder: &Path) -> Result<(), Problem> {
+        if !self.locate(folder).is_symlink() {
+            return Ok(());
+        }
+        let real = |path: &Path| self.locate(path).canonicalize().unwrap_or_default();
+        let target = real(folder);
+        let mut around = folder.ancestors().skip(1);
+        if !around.any(|path| real(path).starts_with(&target)) {
+            return Ok(());
+        }
+        let link = folder.display();
+        let problem = Problem::at(self.span, format!("the link `{link}` leads in a circle"));
+        Err(problem.hint(format!("leave it out with \"!./{link}\"")))
     }
 
     fn children(
@@ -88,8 +104,10 @@ impl Search<'_> {
             let name = entry.file_name();
             let text = name.to_string_lossy();
             let is_avoided = || is_cache(&entry.path()) || self.avoided.contains(&entry.path());
-            if is_wanted(&text) && !is_clutter(&text) && !is_avoided() {
-                found.push(folder.join(name));
+            let path = folder.join(&name);
+            if is_wanted(&text) && !is_clutter(&text) && !is_avoided() && !(self.is_left_out)(&path)
+            {
+                found.push(path);
             }
         }
         Ok(found)

@@ -27,6 +27,7 @@ use respline_stage::Cell;
 pub use self::command::CommandSpec;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
+pub use self::files::check_ordinary;
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};
 pub use self::node::{Entry, Node, Value, check_identifier};

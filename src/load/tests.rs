@@ -40,7 +40,6 @@ fn set_overrides_a_profile_which_overrides_the_params() {
 fn a_mistake_is_shown_at_the_text_that_makes_it() {
     for (stage, message, place) in [
         ("{uses: trian}", "unknown kind", "trian"),
-        ("{cmd: x, files: [absent.txt]}", "cannot read", "absent.txt"),
         ("{cmd: x, files: [a/../b]}", "must be relative", "a/../b"),
         ("{cmd: x, publish: ../up}", "inside the project", "../up"),
         ("{cmd: x, resources: {memory: 12}}", "expected a size", "12"),

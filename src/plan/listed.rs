@@ -59,13 +59,11 @@ impl Plan {
         })
     }
 
-    /// Why a stage whose lists have been read is still open.
-    pub fn obstacle(&self, stage: StageId) -> Option<&str> {
-        self.findings
-            .get(&stage)?
-            .as_ref()
-            .err()
-            .map(String::as_str)
+    /// Why a stage stays open: its `glob` or its lists can give it no tasks.
+    pub fn obstacle(&self, stage: StageId) -> Option<String> {
+        let of_lists = || self.findings.get(&stage)?.clone().err();
+        let fault = self.stages[stage].fault.as_ref();
+        fault.map(ToString::to_string).or_else(of_lists)
     }
 
     /// The stages whose lists have not been read.

@@ -17,6 +17,8 @@ pub struct Declared {
     pub bundles: Vec<Vec<Entry>>,
     /// For an axis written as `$port.column`: the port's place, and the column.
     pub column: Option<(usize, String)>,
+    /// Why its `glob` gives no values as the project now stands.
+    pub fault: Option<Problem>,
 }
 
 impl Declared {
@@ -44,16 +46,22 @@ impl Declared {
             && let Some((port, column)) = reference.split_once('.')
         {
             let port = ports.iter().position(|name| *name == port);
+            let column = port.map(|port| (port, column.to_owned()));
             return Ok(Self {
-                axis: Axis::open(&entry.name, &node.span),
-                key: entry.key.clone(),
-                bundles: Vec::new(),
-                column: port.map(|port| (port, column.to_owned())),
+                column,
+                ..Self::open(entry, &node)
             });
         }
         let (labels, bundles) = match &node.value {
             Value::Map(_) if let Some(patterns) = glob_of(&node) => {
-                (matches(patterns, pipeline)?, Vec::new())
+                let list = FileList::parse(patterns.items(), &pipeline.published_folders())?;
+                if let fault @ Some(_) = list.fault_or_absence() {
+                    return Ok(Self {
+                        fault,
+                        ..Self::open(entry, &node)
+                    });
+                }
+                (matches(&list)?, Vec::new())
             }
             Value::Map(entries) => {
                 let bundles = entries
@@ -104,7 +112,19 @@ impl Declared {
             key: entry.key.clone(),
             bundles,
             column: None,
+            fault: None,
         })
+    }
+
+    /// One whose values are not known.
+    fn open(entry: &Entry, node: &Node) -> Self {
+        Self {
+            axis: Axis::open(&entry.name, &node.span),
+            key: entry.key.clone(),
+            bundles: Vec::new(),
+            column: None,
+            fault: None,
+        }
     }
 
     /// Gives an open axis the values that its port's groups list.
@@ -138,9 +158,8 @@ fn glob_of(node: &Node) -> Option<&Node> {
     (is_alone && patterns.entries().is_err()).then_some(patterns)
 }
 
-/// The paths that `patterns` match, in order. Were results among them, each run would add tasks.
-fn matches(patterns: &Node, pipeline: &Pipeline) -> Result<Vec<Node>, Problem> {
-    let list = FileList::parse(patterns.items(), &pipeline.published_folders())?;
+/// The paths in `list`, in order. Were results among them, each run would add tasks.
+fn matches(list: &FileList) -> Result<Vec<Node>, Problem> {
     if let Some((_, span)) = list.axes.first() {
         return Err(Problem::at(
             span,
@@ -148,7 +167,7 @@ fn matches(patterns: &Node, pipeline: &Pipeline) -> Result<Vec<Node>, Problem> {
         ));
     }
     let mut paths = BTreeMap::new();
-    for FileEntry { path, span } in &list.entries {
+    for FileEntry { path, span, .. } in &list.entries {
         let not_text = || Problem::at(span, format!("the name {path:?} is not UTF-8"));
         paths.insert(path.to_str().ok_or_else(not_text)?, span);
     }

@@ -30,7 +30,7 @@ use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
 use crate::load::{FileEntry, Pipeline, StageSpec};
 use crate::overrides::Overrides;
-use crate::problem::{Problem, Span};
+use crate::problem::{Broken, Problem, Span};
 
 pub const MAX_TASKS: usize = 1_000_000;
 
@@ -57,6 +57,8 @@ pub struct Stage {
     pub listed: Vec<Listed>,
     /// Whether the values of one of its axes are not known yet.
     pub is_open: bool,
+    /// Why an axis of its own can have no values, as when a `glob` matches nothing.
+    pub fault: Option<Broken>,
     /// Relative to the root file's folder, and already moved aside if this run is a variant.
     pub publish: Option<PathBuf>,
     /// Whether its results depend on clocks or hosts.

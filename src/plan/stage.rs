@@ -7,7 +7,7 @@ use super::parameters::{Builder, Usage};
 use super::port::{Frame, gathered};
 use super::{Axis, Listed, MAX_TASKS, Plan, Port, Stage, Task, TaskRange, too_many_tasks};
 use crate::load::{FileEntry, Scope, StageSpec};
-use crate::problem::{Problem, Span};
+use crate::problem::{Broken, Problem, Span};
 
 /// `index` counts the pipeline's stages, and `plan` already holds those upstream of it.
 pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<Task>), Problem> {
@@ -137,6 +137,9 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             spec: index,
             listed,
             is_open: axes.iter().any(|axis| axis.is_open),
+            fault: own
+                .iter()
+                .find_map(|declared| declared.fault.clone().map(Broken)),
             axes,
             ports,
             tasks: range,

@@ -12,9 +12,9 @@ use crate::environment::{Environment, Resolving};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::{Command, disguise};
-use crate::load::{CommandSpec, EnvironmentFile, Job, Node};
-use crate::plan::{Parameters, TaskId};
-use crate::store::{FileIndex, Output, Store};
+use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node};
+use crate::plan::{Parameters, Task, TaskId};
+use crate::store::{Output, Store};
 
 /// A task whose inputs are all known.
 pub struct Prepared {
@@ -66,10 +66,9 @@ impl<'a> Environments<'a> {
 impl Shared {
     pub fn of(
         command: &CommandSpec,
-        index: &FileIndex,
+        sources: Sources,
         environments: &mut Environments,
     ) -> Result<Self> {
-        let sources = Sources::of_command(&command.files, &command.files.entries, index)?;
         let environment = command
             .environment
             .as_ref()
@@ -167,9 +166,9 @@ impl Results<'_> {
         match job {
             Job::Command { .. } => self.command_sources(task),
             Job::BuiltIn { parameters, .. } => {
-                let root = self.plan.pipeline.root();
-                self.parameter_files
-                    .of_parameters(parameters.files(), root, &self.index)
+                let paths = parameters.files();
+                let find = || self.find_parameter_files(self.plan.tasks[task].stage, &paths);
+                self.parameter_files.get_or_find(paths.clone(), find)
             }
         }
     }
@@ -271,23 +270,20 @@ impl Results<'_> {
     /// The files that a command's axes name.
     fn own_sources(&self, task: TaskId) -> Result<Option<Arc<Sources>>> {
         let (command, shared) = self.command(task)?;
-        let entries = &self.plan.tasks[task].files;
-        let find = || {
-            shared
-                .own_sources
-                .of_command(&command.files, entries, &self.index)
-        };
-        (!entries.is_empty()).then(find).transpose()
+        let Task { stage, files, .. } = &self.plan.tasks[task];
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let paths = files.iter().map(FileEntry::location).collect();
+        let find = || self.find_sources(*stage, &command.files, files);
+        shared.own_sources.get_or_find(paths, find).map(Some)
     }
 
     fn command(&self, task: TaskId) -> Result<(&CommandSpec, &Shared)> {
         let command = self.plan.spec_of(task).command.as_ref();
         let shared = self.commands[self.plan.tasks[task].stage].as_ref();
         let (command, shared) = command.zip(shared).expect("only wanted tasks are keyed");
-        Ok((
-            command,
-            shared.as_ref().map_err(|message| anyhow!("{message}"))?,
-        ))
+        Ok((command, shared.as_ref().map_err(Clone::clone)?))
     }
 
     fn device(&self, job: &Job) -> Device {

@@ -1,6 +1,7 @@
 //! The results known so far, and what they make of the tasks downstream: inputs and keys.
 
 mod expected;
+mod feedback;
 mod for_audit;
 mod git;
 mod inputs;
@@ -27,7 +28,7 @@ pub use self::versions::Asker;
 use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
-use crate::problem::Problem;
+use crate::problem::Broken;
 use crate::store::{
     Blob, Damaged, Done, FileIndex, Git, Graph, Node, Owner, Record, Store, Variant,
 };
@@ -39,7 +40,8 @@ pub struct Results<'a> {
     pub index: FileIndex,
     known: PerTask<OnceLock<Arc<Done>>>,
     /// For each command, what all its tasks share. It is worked out before any of them is keyed.
-    commands: PerStage<Option<Result<keys::Shared, String>>>,
+    commands: PerStage<Option<Result<keys::Shared, Broken>>>,
+    published: feedback::Published<'a>,
     parameter_files: sources::OwnSources,
     lists: lists::Lists,
     summaries: summary::Summaries,
@@ -73,7 +75,7 @@ impl<'a> Results<'a> {
         skipped: &TaskSet,
         resolving: Resolving,
     ) -> Result<Self> {
-        let results = Self::unknown(plan, store, wanted, resolving)?;
+        let results = Self::unknown(plan, store, wanted, resolving);
         for stages in plan.generations() {
             let tasks = stages
                 .iter()
@@ -95,30 +97,31 @@ impl<'a> Results<'a> {
         store: &'a Arc<Store>,
         wanted: &TaskSet,
         resolving: Resolving,
-    ) -> Result<Self> {
-        let index = FileIndex::new(store.clone(), plan.pipeline.identity());
-        let mut environments = keys::Environments::new(store, resolving);
-        let shared = |stage: StageId| {
-            let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
-            let command = plan.spec(stage).command.as_ref().filter(|_| is_wanted);
-            match command.map(|command| keys::Shared::of(command, &index, &mut environments)) {
-                Some(Err(error)) if error.is::<Problem>() => Err(error),
-                // A file that cannot be hashed fails only the tasks that read it.
-                shared => Ok(shared.map(|shared| shared.map_err(|error| format!("{error:#}")))),
-            }
-        };
-        Ok(Self {
+    ) -> Self {
+        let mut results = Self {
             plan,
             store,
             known: plan.tasks.map(|_| OnceLock::new()),
-            commands: plan.stages.ids().map(shared).collect::<Result<_>>()?,
-            index,
+            commands: PerStage::default(),
+            published: feedback::Published::new(plan, store),
+            index: FileIndex::new(store.clone(), plan.pipeline.identity()),
             parameter_files: Default::default(),
             lists: Default::default(),
             summaries: Default::default(),
             variant: OnceLock::new(),
             git: OnceLock::new(),
-        })
+        };
+        let mut environments = keys::Environments::new(store, resolving);
+        let shared = |stage: StageId| {
+            let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
+            let command = plan.spec(stage).command.as_ref().filter(|_| is_wanted)?;
+            let sources = results.find_sources(stage, &command.files, &command.files.entries);
+            let shared =
+                sources.and_then(|sources| keys::Shared::of(command, sources, &mut environments));
+            Some(shared.map_err(Broken::from))
+        };
+        results.commands = plan.stages.ids().map(shared).collect();
+        results
     }
 
     /// The results of `tasks`, which must all be in the cache.

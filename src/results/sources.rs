@@ -4,13 +4,17 @@
 //! them from there, so an edit during a run cannot reach its result.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::load::{FileEntry, FileList};
-use crate::store::{Blob, FileIndex, Output, Store};
+use super::Results;
+use super::feedback::{Request, Standing};
+use crate::load::{FileEntry, FileList, Node};
+use crate::plan::StageId;
+use crate::problem::{Broken, Problem};
+use crate::store::{Blob, Output, Store};
 
 #[derive(Default)]
 pub struct Sources {
@@ -20,26 +24,101 @@ pub struct Sources {
     kept: OnceLock<Result<Output, String>>,
 }
 
-impl Sources {
-    /// The files that `entries` name, less those that `list` leaves out, sorted by name.
-    pub(super) fn of_command(
+impl Results<'_> {
+    /// The files that `entries` name, sorted by name. Those that `list` leaves out are not among them,
+    /// and neither is what respline writes.
+    pub(super) fn find_sources(
+        &self,
+        reader: StageId,
         list: &FileList,
         entries: &[FileEntry],
-        index: &FileIndex,
-    ) -> Result<Self> {
-        let mut named = BTreeMap::new();
-        for entry in entries {
-            named.extend(list.expand(entry)?);
-        }
+    ) -> Result<Sources> {
+        let named = self.list_sources(reader, list, entries).map_err(Broken)?;
         let (names, paths): (Vec<_>, Vec<_>) = named.into_iter().unzip();
-        let found = index.look_at_all(&paths)?.into_iter().zip(names);
-        Ok(Self {
+        let found = self.index.look_at_all(&paths)?.into_iter().zip(names);
+        Ok(Sources {
             files: found.map(|(file, name)| file.named(name)).collect(),
             paths,
             kept: OnceLock::new(),
         })
     }
 
+    fn list_sources(
+        &self,
+        reader: StageId,
+        list: &FileList,
+        entries: &[FileEntry],
+    ) -> Result<BTreeMap<String, PathBuf>, Problem> {
+        list.fault.clone().map_or(Ok(()), Err)?;
+        let mut named = BTreeMap::new();
+        for matches in entries.chunk_by(|a, b| a.span.bytes == b.span.bytes) {
+            let (mut has_source, mut first_result) = (false, None);
+            for entry in matches {
+                let folder = entry.searched_folder();
+                let request = Request {
+                    reader,
+                    span: &entry.span,
+                    folder: folder.as_deref(),
+                };
+                if folder.is_none() {
+                    self.published.check_named(&entry.location(), request)?;
+                }
+                for (name, path) in list.expand(entry)? {
+                    match self.published.judge(&path, request) {
+                        Standing::Source => {
+                            has_source = true;
+                            named.insert(name, path);
+                        }
+                        Standing::Result(problem) => first_result = first_result.or(Some(problem)),
+                        Standing::PassedOver => {}
+                    }
+                }
+            }
+            // A folder or a pattern that has only results was meant to take them.
+            first_result.filter(|_| !has_source).map_or(Ok(()), Err)?;
+        }
+        Ok(named)
+    }
+
+    /// The files in a built-in stage's parameters. They are named from the project's root.
+    pub(super) fn find_parameter_files(
+        &self,
+        reader: StageId,
+        paths: &[PathBuf],
+    ) -> Result<Sources> {
+        let spec = self.plan.spec(reader);
+        let look_at = |path: &PathBuf| {
+            let names_it = |node: &&Node| {
+                node.text()
+                    .is_ok_and(|text| node.span.source.folder.join(text) == *path)
+            };
+            let span = spec
+                .with
+                .walk()
+                .into_iter()
+                .find(names_it)
+                .map_or(&spec.span, |node| &node.span);
+            let request = Request {
+                reader,
+                span,
+                folder: None,
+            };
+            self.published.check_named(path, request).map_err(Broken)?;
+            let name = path.strip_prefix(self.plan.pipeline.root()).unwrap_or(path);
+            Ok(self
+                .index
+                .look_at(path)?
+                .named(name.to_string_lossy().into_owned()))
+        };
+        Ok(Sources {
+            files: paths.iter().map(look_at).collect::<Result<_>>()?,
+            paths: paths.to_vec(),
+            kept: OnceLock::new(),
+        })
+    }
+}
+
+impl Sources {
     /// Both together, sorted by name.
     pub(super) fn with(&self, other: &Self) -> Self {
         let both = [self, other].into_iter();
@@ -96,37 +175,7 @@ pub fn read_listing(store: &Store, listing: &Output) -> Result<Vec<Output>> {
 pub(super) struct OwnSources(Mutex<HashMap<Vec<PathBuf>, Arc<Sources>>>);
 
 impl OwnSources {
-    /// Those in a built-in stage's parameters. They are named from the project's `root`.
-    pub fn of_parameters(
-        &self,
-        paths: Vec<PathBuf>,
-        root: &Path,
-        index: &FileIndex,
-    ) -> Result<Arc<Sources>> {
-        let look_at = |path: &PathBuf| {
-            let name = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
-            Ok(index.look_at(path)?.named(name.into_owned()))
-        };
-        self.get_or_find(paths.clone(), || {
-            Ok(Sources {
-                files: paths.iter().map(look_at).collect::<Result<_>>()?,
-                paths: paths.clone(),
-                kept: OnceLock::new(),
-            })
-        })
-    }
-
-    pub fn of_command(
-        &self,
-        list: &FileList,
-        entries: &[FileEntry],
-        index: &FileIndex,
-    ) -> Result<Arc<Sources>> {
-        let paths = entries.iter().map(FileEntry::location).collect();
-        self.get_or_find(paths, || Sources::of_command(list, entries, index))
-    }
-
-    fn get_or_find(
+    pub fn get_or_find(
         &self,
         paths: Vec<PathBuf>,
         find: impl FnOnce() -> Result<Sources>,

@@ -22,6 +22,7 @@ pub use self::scheduler::Round;
 use crate::environment::Resolving;
 use crate::execute::{Executor, Gpus, Machine};
 use crate::plan::{PerTask, Plan, StageId, TaskId};
+use crate::problem::Problem;
 use crate::results::Results;
 use crate::store::{Damaged, Store};
 
@@ -81,6 +82,9 @@ pub fn run(
     compute(plan, store, select, options, |results, targets| {
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
         let lacking = results.fetch(targets)?;
+        results
+            .check_sources()
+            .inspect_err(|_| drop(record_only(results)))?;
         conclude(results)?;
         results.mention_accepted();
         match lacking.first() {
@@ -104,6 +108,9 @@ pub fn compute(
         plan = Box::leak(Box::new(plan.reopened()?));
         targets = select(plan)?;
     }
+    if !options.keep_going {
+        refuse_faulty_axes(plan, &targets)?;
+    }
     let mut earlier = Earlier::new();
     loop {
         let lists = lists_behind(plan, &targets);
@@ -126,6 +133,18 @@ pub fn compute(
         outcomes: pass.outcomes,
         targets,
     })
+}
+
+/// As for any stage that lacks a file, a `glob` that matches nothing stops a run before it begins.
+fn refuse_faulty_axes(plan: &Plan, targets: &[TaskId]) -> Result<(), Problem> {
+    if plan.stages.iter().all(|stage| stage.fault.is_none()) {
+        return Ok(());
+    }
+    let needed = plan.with_ancestors(targets.iter().copied());
+    let fault = needed
+        .members()
+        .find_map(|task| plan.stage_of(task).fault.clone());
+    fault.map_or(Ok(()), |broken| Err(broken.refusal()))
 }
 
 /// The lists that `targets` wait for, and that can be made now.

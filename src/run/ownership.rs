@@ -1,6 +1,6 @@
 //! Whether a file in a published folder is respline's to replace or remove.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -21,8 +21,8 @@ pub struct Ownership<'a> {
     /// What runs that were killed had set out to write.
     pub pending: Vec<(PathBuf, Published)>,
     pending_contents: HashSet<(PathBuf, Hash)>,
-    /// The stages that name each file or folder as a source, by its canonical path.
-    readers: OnceLock<HashMap<PathBuf, HashSet<StageId>>>,
+    /// The canonical paths of the files and folders that stages name as sources.
+    sources: OnceLock<HashSet<PathBuf>>,
 }
 
 impl<'a> Ownership<'a> {
@@ -36,7 +36,7 @@ impl<'a> Ownership<'a> {
             ledger: &journal.published,
             pending_contents: contents.collect(),
             pending,
-            readers: OnceLock::new(),
+            sources: OnceLock::new(),
         })
     }
 
@@ -55,19 +55,7 @@ impl<'a> Ownership<'a> {
     /// Whether a stage names this very file, and so could not be loaded without it.
     pub fn is_named(&self, path: &Path) -> bool {
         self.real(path)
-            .is_some_and(|file| self.readers().contains_key(&file))
-    }
-
-    /// Whether `task`, or a task behind it, names this very file.
-    pub fn is_input_of(&self, task: TaskId, path: &Path) -> bool {
-        let plan = self.results.plan;
-        let stages = self.real(path).and_then(|file| self.readers().get(&file));
-        stages.is_some_and(|stages| {
-            let behind = plan.with_ancestors([task]);
-            behind
-                .members()
-                .any(|task| stages.contains(&plan.tasks[task].stage))
-        })
+            .is_some_and(|file| self.sources().contains(&file))
     }
 
     /// Whether `lock` shows that a file came with the project as a published result.
@@ -95,8 +83,7 @@ impl<'a> Ownership<'a> {
     /// Whether a stage names this file, or a folder around it.
     fn is_source(&self, path: &Path) -> bool {
         let file = self.real(path).unwrap_or_default();
-        file.ancestors()
-            .any(|place| self.readers().contains_key(place))
+        file.ancestors().any(|place| self.sources().contains(place))
     }
 
     fn real(&self, path: &Path) -> Option<PathBuf> {
@@ -109,18 +96,13 @@ impl<'a> Ownership<'a> {
             .ok()
     }
 
-    fn readers(&self) -> &HashMap<PathBuf, HashSet<StageId>> {
-        self.readers.get_or_init(|| {
+    fn sources(&self) -> &HashSet<PathBuf> {
+        self.sources.get_or_init(|| {
             let plan = self.results.plan;
-            let mut readers = HashMap::<_, HashSet<_>>::new();
-            for stage in plan.stages.ids() {
-                for source in named_by(plan, stage) {
-                    if let Ok(real) = Path::new(".").join(source).canonicalize() {
-                        readers.entry(real).or_default().insert(stage);
-                    }
-                }
-            }
-            readers
+            let named = plan.stages.ids().flat_map(|stage| named_by(plan, stage));
+            named
+                .flat_map(|source| Path::new(".").join(source).canonicalize())
+                .collect()
         })
     }
 }

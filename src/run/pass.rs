@@ -10,6 +10,7 @@ use super::{Options, Outcome, Outcomes, Round, record_only};
 use crate::execute::{Local, Report, Request, Supervisor};
 use crate::monitor::Event;
 use crate::plan::{Plan, StageId, TaskId, TaskSet};
+use crate::problem::{Broken, Problem};
 use crate::results::Results;
 use crate::store::{Damaged, Store};
 
@@ -61,7 +62,7 @@ impl<'a> Pass<'a> {
                 self.outcomes[task] = Some(outcome.clone());
             } else if let Some(message) = plan.obstacle(planned.stage).filter(|_| self.needed[task])
             {
-                self.outcomes[task] = Some(Outcome::Failed(message.into()));
+                self.outcomes[task] = Some(Outcome::Failed(message.as_str().into()));
                 if plan.stages[planned.stage]
                     .tasks
                     .iter()
@@ -69,9 +70,10 @@ impl<'a> Pass<'a> {
                     == Some(task)
                 {
                     let task = &plan.stages[planned.stage].name;
-                    self.store
-                        .monitor
-                        .report(Event::TaskFailed { task, message });
+                    self.store.monitor.report(Event::TaskFailed {
+                        task,
+                        message: &message,
+                    });
                 }
             }
         }
@@ -139,6 +141,9 @@ impl<'a> Pass<'a> {
             return Ok(false);
         }
         let options = self.options;
+        if !options.keep_going {
+            refuse_broken(results, &missing)?;
+        }
         let round = Round::new(results, &missing, &self.forced, options)?;
         if options.dry_run {
             return Ok(false);
@@ -191,4 +196,14 @@ impl<'a> Pass<'a> {
             self.outcomes[task] = Some(outcome);
         }
     }
+}
+
+/// A task that is known to be broken stops a run before it begins, and not hours into it.
+fn refuse_broken(results: &Results, tasks: &[TaskId]) -> Result<(), Problem> {
+    let known_fault = |&task: &TaskId| {
+        let broken = Broken::from(results.planned_sources(task).err()?);
+        broken.0.span.is_some().then_some(broken)
+    };
+    let fault = tasks.iter().find_map(known_fault);
+    fault.map_or(Ok(()), |broken| Err(broken.refusal()))
 }

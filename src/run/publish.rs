@@ -33,7 +33,6 @@ pub struct Publication<'a> {
 
 struct Wanted<'a> {
     path: PathBuf,
-    task: TaskId,
     output: &'a Output,
 }
 
@@ -257,13 +256,6 @@ impl<'a> Publication<'a> {
         if content == wanted.output.blob() {
             return Ok(Way::Replace);
         }
-        let origin = self.ownership.origin(path, content.hash);
-        if origin != Origin::Written && self.ownership.is_input_of(wanted.task, path) {
-            bail!(
-                "{} is computed from that file, which is left as it was; publish to another folder",
-                self.results.plan.describe(wanted.task)
-            );
-        }
         if self.secure(path, content, lock) {
             return Ok(Way::Replace);
         }
@@ -338,7 +330,7 @@ fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<Want
                 let [one, other] = [task, other].map(|task| plan.describe(task));
                 bail!("{one} and {other} both publish `{}`", path.display());
             }
-            wanted.push(Wanted { path, task, output });
+            wanted.push(Wanted { path, output });
         }
     }
     Ok((ledger, wanted))

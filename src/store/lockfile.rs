@@ -167,6 +167,13 @@ impl Lock {
         found.is_ok()
     }
 
+    /// Every published file, from the project's root.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let folders = self.results.iter();
+        let locked = folders.flat_map(|(folder, files)| files.keys().map(|name| folder.join(name)));
+        locked.chain(self.volatile.iter().cloned())
+    }
+
     pub fn hashes(&self) -> impl Iterator<Item = Hash> {
         let files = self.results.values().flat_map(BTreeMap::values);
         files.map(|locked| locked.hash)

@@ -51,6 +51,7 @@ mod several_inputs;
 mod sharing;
 mod shells;
 mod slurm;
+mod sources;
 mod spot_checks;
 mod stopping;
 mod strays;

@@ -24,7 +24,7 @@ fn publishing_onto_a_tasks_own_input_is_refused() {
     );
     project.write("data/table.csv", "x,y\n1,2\n");
     for _ in 0..2 {
-        project.exits(1, "run").says("is computed from that file");
+        project.exits(2, "run").says("is computed from that file");
     }
     project.ok("gc");
     assert_eq!(project.read("data/table.csv"), "x,y\n1,2\n");
