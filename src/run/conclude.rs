@@ -3,33 +3,71 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::AtomicBool;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
 use super::publish::Publication;
 use crate::clock;
 use crate::key::Device;
-use crate::plan::{Stage, TaskId};
-use crate::results::Results;
-use crate::store::{Journal, Keys, Ledger, Node, Shelf};
+use crate::plan::{Plan, Stage, TaskId};
+use crate::results::{Results, settle};
+use crate::store::{Claim, Journal, Keys, LastRun, Ledger, Node, Shelf};
 
-/// Publishes the known results and records them. If nothing has changed it needs to write
-/// nothing, so a read-only cache serves a finished project.
-pub fn conclude(results: &Results) -> Result<()> {
-    let before = latest(results)?;
-    let publication = Publication::survey(results, &before)?;
-    let is_current = publication.is_complete()
-        && !has_other_outputs(results, &before)?
-        && next(results, &before, publication.into_ledger()).has_same_results(&before);
-    if !is_current {
-        // What has run is recorded even if it cannot be published.
-        update(results, |before| publish(results, before)).inspect_err(|_| {
-            record_only(results).ok();
-        })?;
-        results.store.put_pending(&results.variant(), &[]).ok();
+/// Publishes the known results and records them.
+///
+/// A run that has ended `since` this one began may have had a newer pipeline, whose results must stay.
+/// So what is published then is what the pipeline gives as it now stands.
+pub fn conclude(results: &Results, since: &LastRun) -> Result<()> {
+    if conclude_if_latest(results, since)? {
+        return Ok(());
     }
-    results.index.save();
-    Ok(())
+    let (old, store) = (results.plan, results.store);
+    let theirs = latest(results)?.keys;
+    record_only(results)?;
+    let ours = latest(results)?.keys;
+    store
+        .monitor
+        .note("another run has ended meanwhile, so the pipeline is read again for publishing");
+    loop {
+        let since = store.last_run(&results.variant());
+        let mut plan = Plan::new(old.pipeline.root_file(), &old.overrides)?;
+        plan.device = old.device;
+        let plan = settle(plan, store)?;
+        let has_run = |stage: &&Stage| {
+            [&theirs, &ours]
+                .iter()
+                .any(|it| it.0.contains_key(&stage.name))
+        };
+        let tasks = plan
+            .stages
+            .iter()
+            .filter(has_run)
+            .flat_map(|stage| stage.tasks.iter());
+        let current = Results::look_up(&plan, store, &plan.with_ancestors(tasks))?;
+        if conclude_if_latest(&current, &since)? {
+            return Ok(());
+        }
+    }
+}
+
+/// Returns false, and does nothing, if another run has ended `since`. If nothing has changed it needs
+/// to write nothing, so a read-only cache serves a finished project.
+fn conclude_if_latest(results: &Results, since: &LastRun) -> Result<bool> {
+    let (store, variant) = (results.store, results.variant());
+    let turn = take_turn(results);
+    if store.last_run(&variant) != *since {
+        return Ok(false);
+    }
+    let before = latest(results)?;
+    let published = results.check_sources().map_err(Into::into);
+    let published = published.and_then(|()| publish(results, &before));
+    // What has run is recorded even if it cannot be published.
+    let ledger = published.as_ref().unwrap_or(&before.published).clone();
+    update(results, &before, ledger, &turn)?;
+    published?;
+    store.put_pending(&variant, &[]).ok();
+    store.note_run(&variant);
+    Ok(true)
 }
 
 fn publish(results: &Results, before: &Journal) -> Result<Ledger> {
@@ -43,28 +81,38 @@ fn publish(results: &Results, before: &Journal) -> Result<Ledger> {
 
 /// Records the known results, and leaves the published files alone.
 pub fn record_only(results: &Results) -> Result<()> {
-    update(results, |before| Ok(before.published.clone()))?;
-    results.index.save();
-    Ok(())
+    let turn = take_turn(results);
+    let before = latest(results)?;
+    update(results, &before, before.published.clone(), &turn)
 }
 
-/// Writes the next journal, with the ledger that `publish` makes of the latest.
-fn update(results: &Results, publish: impl FnOnce(&Journal) -> Result<Ledger>) -> Result<()> {
-    let store = results.store;
-    // Two runs of one project take turns. With a cache that cannot be written, publishing still
-    // works.
+/// Two runs of one project take turns. With a cache that cannot be written, publishing still works.
+fn take_turn(results: &Results) -> Result<Claim> {
     let uninterrupted = AtomicBool::new(false);
-    let turn = store
-        .prepare()
-        .and_then(|()| store.claim(results.variant().id(), &uninterrupted));
-    let before = latest(results)?;
-    let after = next(results, &before, publish(&before)?);
-    if (!after.has_same_results(&before) || has_other_outputs(results, &before)?)
-        && let Err(error) = turn.and_then(|_turn| record(results, &before, after))
-    {
-        let message = format!("this run is not recorded for `history`, `why` and `gc`: {error:#}");
-        store.monitor.warn(&message);
+    results.store.prepare()?;
+    results.store.claim(results.variant().id(), &uninterrupted)
+}
+
+/// Writes the journal that follows `before`, unless it would say the same.
+fn update(
+    results: &Results,
+    before: &Journal,
+    published: Ledger,
+    turn: &Result<Claim>,
+) -> Result<()> {
+    let after = next(results, before, published);
+    if !after.has_same_results(before) || has_other_outputs(results, before)? {
+        let recorded = match turn {
+            Ok(_) => record(results, before, after),
+            Err(error) => Err(anyhow!("{error:#}")),
+        };
+        if let Err(error) = recorded {
+            let message =
+                format!("this run is not recorded for `history`, `why` and `gc`: {error:#}");
+            results.store.monitor.warn(&message);
+        }
     }
+    results.index.save();
     Ok(())
 }
 

@@ -79,13 +79,11 @@ pub fn run(
     select: impl Fn(&Plan) -> Result<Vec<TaskId>>,
     options: &Options,
 ) -> Result<Ended> {
+    let since = store.last_run(&store.variant(plan.pipeline.identity(), &plan.overrides));
     compute(plan, store, select, options, |results, targets| {
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
         let lacking = results.fetch(targets)?;
-        results
-            .check_sources()
-            .inspect_err(|_| drop(record_only(results)))?;
-        conclude(results)?;
+        conclude(results, &since)?;
         results.mention_accepted();
         match lacking.first() {
             Some(&task) => Err(Damaged(results.done(task).digest).into()),

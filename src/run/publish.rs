@@ -87,15 +87,6 @@ impl<'a> Publication<'a> {
         }
     }
 
-    /// Whether no file needs writing.
-    pub fn is_complete(&self) -> bool {
-        self.outdated.is_empty() && self.wrong_mode.is_empty() && self.ownership.pending.is_empty()
-    }
-
-    pub fn into_ledger(self) -> Ledger {
-        self.ledger
-    }
-
     /// Removes what no task publishes any more. Returns whether there was any such file.
     pub fn remove_obsolete(&self) -> Result<bool> {
         let ownership = &self.ownership;

@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use fs_err as fs;
@@ -42,6 +43,12 @@ pub struct Journal {
     /// Where it was read from.
     #[serde(skip)]
     pub path: PathBuf,
+}
+
+#[derive(PartialEq)]
+pub struct LastRun {
+    journal: Option<PathBuf>,
+    time: Option<SystemTime>,
 }
 
 /// One project with one choice of `--profile` and `--set`.
@@ -184,6 +191,23 @@ impl Store {
                 .iter()
                 .map(|folder| history(folder)),
         )
+    }
+
+    /// It differs once another run of the variant has ended.
+    pub fn last_run(&self, variant: &Variant) -> LastRun {
+        let folder = self.runs_of(variant);
+        LastRun {
+            time: folder.metadata().and_then(|it| it.modified()).ok(),
+            journal: history(&folder).into_iter().next(),
+        }
+    }
+
+    /// Marks the end of a run that has no journal to add. A read-only cache goes without.
+    pub fn note_run(&self, variant: &Variant) {
+        let folder = std::fs::File::open(self.runs_of(variant));
+        folder
+            .and_then(|it| it.set_modified(SystemTime::now()))
+            .ok();
     }
 
     /// The files that a run began to publish, and was killed before it could put in a journal.

@@ -37,11 +37,12 @@ use tempfile::{NamedTempFile, TempPath};
 
 pub use self::attempt::{Attempt, HOST, Owner, Runner, Traces};
 pub use self::blobs::{Blob, Damaged};
+pub use self::claims::Claim;
 pub use self::failed::TaskName;
 pub use self::follow::Follower;
 pub use self::graph::{Graph, Node};
 pub use self::index::{FileIndex, Found};
-pub use self::journal::{Journal, Keys, Ledger, Origin, Published, Variant};
+pub use self::journal::{Journal, Keys, LastRun, Ledger, Origin, Published, Variant};
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked, LockedRun, LockedStage};
 pub use self::log::Log;

@@ -143,3 +143,32 @@ fn two_exports_into_one_folder_never_swap_files() {
         }
     }
 }
+
+#[test]
+fn a_slow_run_leaves_what_a_newer_one_has_published() {
+    let pipeline = "stages:
+  figure: {cmd: 'echo old > $out/f', publish: figure}
+  slow: {cmd: 'touch HERE/started; until [ -e HERE/go ]; do sleep 0.01; done; echo 1 > $out/f', publish: slow}";
+    let added = "\n  added: {cmd: 'echo 1 > $out/f', publish: added}";
+    // In the second case the newer run only finds that all is in place.
+    for is_published_already in [false, true] {
+        let project = Project::knowing_its_path(pipeline);
+        let old = project.read("pipeline.yaml");
+        let new = old.replace("echo old", "echo new") + added;
+        if is_published_already {
+            project.write("pipeline.yaml", &new);
+            project.ok("run figure added");
+            project.write("pipeline.yaml", &old);
+        }
+        let slow = project.start("run");
+        crate::project::wait_until(|| project.path("started").exists());
+        project.write("pipeline.yaml", &new);
+        project.ok("run figure added");
+        project.write("go", "");
+        crate::project::finish(slow, 0);
+        let published = ["figure/f", "added/f", "slow/f"].map(|name| project.read(name));
+        assert_eq!(published, ["new\n", "1\n", "1\n"]);
+        project.ok("gc");
+        assert_eq!(project.ran(""), "");
+    }
+}
