@@ -10,6 +10,7 @@ use fs_err as fs;
 
 use super::live::Live;
 use crate::clock;
+use crate::disk::remove_tree;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::store::{Journal, Shelf, Store};
@@ -31,16 +32,16 @@ pub struct Garbage {
 }
 
 impl Garbage {
-    fn at(path: PathBuf) -> Result<Self> {
-        Ok(Self {
-            bytes: bytes_under(&path)?,
+    fn at(path: PathBuf) -> Self {
+        Self {
+            bytes: bytes_under(&path),
             path,
-        })
+        }
     }
 
     pub fn remove(&self) -> Result<()> {
         if self.path.is_dir() {
-            return Ok(fs::remove_dir_all(&self.path)?);
+            return Ok(remove_tree(&self.path)?);
         }
         Ok(fs::remove_file(&self.path)?)
     }
@@ -86,7 +87,7 @@ pub fn garbage(plan: &Plan, store: &Arc<Store>, policy: &Policy) -> Result<Vec<G
     }
     live.add_contents(store)?;
     paths.extend(unneeded(&live, store));
-    paths.into_iter().map(Garbage::at).collect()
+    Ok(paths.into_iter().map(Garbage::at).collect())
 }
 
 /// What is known of a variant's needs.
@@ -186,12 +187,13 @@ fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
     paths
 }
 
-fn bytes_under(path: &Path) -> Result<u64> {
-    let found = fs::symlink_metadata(path)?;
-    if !found.is_dir() {
-        return Ok(found.len());
+/// What cannot be read counts as nothing.
+fn bytes_under(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => {
+            let entries = path.read_dir().into_iter().flatten().flatten();
+            entries.map(|entry| bytes_under(&entry.path())).sum()
+        }
+        found => found.map_or(0, |file| file.len()),
     }
-    fs::read_dir(path)?
-        .map(|entry| bytes_under(&entry?.path()))
-        .sum()
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{Global, print, say};
 use crate::audit::{Garbage, Policy, garbage};
+use crate::disk::ScratchFolder;
 use crate::load::parse_time;
 
 #[derive(Args)]
@@ -43,6 +44,7 @@ impl Gc {
         let bytes = found.iter().map(|garbage| garbage.bytes).sum();
         if !self.dry_run {
             found.iter().try_for_each(Garbage::remove)?;
+            ScratchFolder::sweep(&std::env::temp_dir());
         }
         if global.json {
             let item =

@@ -122,7 +122,6 @@ pub fn main() -> ExitCode {
     } else {
         dispatch(command, &global)
     };
-    crate::load::kinds::remove_spare_folders();
     ExitCode::from(result.unwrap_or_else(|error| explain(&error, &global)))
 }
 

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::terminal::duration;
 use super::verify::{Check, describe};
 use super::{Global, Targets, print};
 use crate::audit::{Sample, Tolerance, Verdict, compare_outputs_with_lock, no_longer_published};
+use crate::disk::ScratchFolder;
 use crate::plan::{Plan, TaskId};
 use crate::problem::Problem;
 use crate::results::Results;
@@ -31,7 +31,7 @@ pub struct SpotCheck<'a> {
     tolerance: Tolerance,
     store: Arc<Store>,
     /// It holds `store`, and goes when the check ends.
-    _folder: TempDir,
+    _folder: ScratchFolder,
 }
 
 impl<'a> SpotCheck<'a> {
@@ -49,7 +49,7 @@ impl<'a> SpotCheck<'a> {
         global.check_device()?;
         let scratch = limits.scratch.clone().unwrap_or_else(std::env::temp_dir);
         fs_err::create_dir_all(&scratch)?;
-        let folder = TempDir::with_prefix_in("respline-", scratch)?;
+        let folder = ScratchFolder::within(&scratch)?;
         let store = Arc::new(Store::open(
             &folder.path().join("cache"),
             global.monitor.clone(),

@@ -1,6 +1,7 @@
 //! Careful work with single files. Nothing here knows of a cache.
 
 mod draft;
+mod scratch;
 mod stamp;
 mod streams;
 mod tree;
@@ -11,9 +12,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub use self::draft::{Draft, write_whole};
+pub use self::scratch::ScratchFolder;
 pub use self::stamp::Stamp;
 pub use self::streams::{Hashing, pump};
-pub use self::tree::{copy_tree, move_tree, tree_stamp};
+pub use self::tree::{copy_tree, move_tree, remove_tree, tree_stamp};
 
 /// For small files only.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {

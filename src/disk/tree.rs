@@ -1,7 +1,8 @@
 //! Whole folders. No link in them is followed.
 
+use std::fs::Permissions;
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use fs_err as fs;
@@ -12,6 +13,28 @@ use crate::hash::Hash;
 /// Moves a folder, to another file system too. In that case the original stays.
 pub fn move_tree(from: &Path, to: &Path) -> io::Result<()> {
     std::fs::rename(from, to).or_else(|_| copy_tree(from, to))
+}
+
+/// Removes a folder, even if a command has made parts of it read-only. It need not exist.
+pub fn remove_tree(folder: &Path) -> io::Result<()> {
+    let removed = unless_missing(std::fs::remove_dir_all(folder));
+    if removed.is_err() {
+        open_up(folder)?;
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(())
+}
+
+/// Lets the owner list and change every folder in the tree.
+fn open_up(folder: &Path) -> io::Result<()> {
+    if fs::symlink_metadata(folder)?.is_dir() {
+        // Another user's folder may be open to us already.
+        std::fs::set_permissions(folder, Permissions::from_mode(0o700)).ok();
+        for entry in fs::read_dir(folder)? {
+            open_up(&entry?.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Copies what is in `from` over what is in `to`.

@@ -12,6 +12,7 @@ use super::gpus::Lease;
 use super::workplace::Provider;
 use super::{Action, CRASHED, Finished, Gpus, orphan, outputs};
 use crate::clock;
+use crate::disk::ScratchFolder;
 use crate::key::Device;
 use crate::load::kinds::{Failure, Kind};
 use crate::store::{Attempt, HOST, Record, Shelf, Store, Traces};
@@ -23,8 +24,8 @@ pub struct Machine {
     pub store: Arc<Store>,
     pub cores: Arc<Cores>,
     pub gpus: Gpus,
-    /// Where commands get their folders. It is an absolute path.
-    pub scratch: PathBuf,
+    /// Where commands get their folders.
+    pub scratch: ScratchFolder,
     /// How much sooner a signal from outside may reach a command than us.
     pub signal_delay: Duration,
 }
@@ -61,7 +62,7 @@ impl Machine {
                 ..Cores::default()
             }),
             gpus: Gpus::default(),
-            scratch: std::path::absolute(scratch.unwrap_or_else(std::env::temp_dir))?,
+            scratch: ScratchFolder::within(&scratch.unwrap_or_else(std::env::temp_dir))?,
             signal_delay: Duration::ZERO,
         })
     }

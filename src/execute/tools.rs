@@ -25,7 +25,7 @@ impl Machine {
             None => Vec::new(),
         };
         // A blob is not executable, so a program needs a copy.
-        let programs = tempfile::tempdir_in(&self.scratch)?;
+        let programs = tempfile::tempdir_in(self.scratch.path())?;
         let locate = |file: Output| {
             let mut path = store.path(Shelf::Blobs, file.hash);
             if file.executable {

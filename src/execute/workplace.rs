@@ -54,14 +54,14 @@ impl Provider {
                 .iter()
                 .chain(action.input_files())
                 .any(Output::can_be_lent);
-        let is_too_far = lends && !store.can_link_into(&machine.scratch);
+        let is_too_far = lends && !store.can_link_into(machine.scratch.path());
         Ok(Self {
             store: store.clone(),
             action: action.clone(),
             sources,
             memory,
             loans: Loans::default(),
-            scratch: machine.scratch.clone(),
+            scratch: machine.scratch.path().to_owned(),
             near_blobs: is_too_far.then(|| store.folder_for_links()).transpose()?,
             setting: setting(action, lease, store)?,
             traces,

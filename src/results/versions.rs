@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result};
 use fs_err as fs;
 use respline_stage::{Context, Packages, Setting, Snapshots, Stream, Workplace};
 
+use crate::disk::ScratchFolder;
 use crate::load::kinds::Command;
 use crate::monitor::Monitor;
 
@@ -27,7 +28,7 @@ pub struct Asker<'a> {
 
 /// A scratch folder with links to the command's files.
 struct Linked {
-    scratch: PathBuf,
+    scratch: ScratchFolder,
     files: Vec<(String, PathBuf)>,
     setting: Setting,
     /// The folder around the working one, whose name is random.
@@ -46,7 +47,7 @@ impl Asker<'_> {
         files.sort_by_key(|(name, _)| name.matches('/').count());
         files.truncate(MOST_FILES);
         let linked = Arc::new(Linked {
-            scratch: std::path::absolute(std::env::temp_dir())?,
+            scratch: ScratchFolder::within(&std::env::temp_dir())?,
             files,
             setting: Setting {
                 packages: self.packages.clone(),
@@ -74,7 +75,7 @@ impl Linked {
 
 impl Workplace for Linked {
     fn scratch(&self) -> &Path {
-        &self.scratch
+        self.scratch.path()
     }
 
     fn file_names(&self) -> Vec<&str> {
@@ -82,7 +83,7 @@ impl Workplace for Linked {
     }
 
     fn place_files(&self, folder: &Path) -> Result<()> {
-        let is_root = |path: &&Path| path.parent() == Some(&self.scratch);
+        let is_root = |path: &&Path| path.parent() == Some(self.scratch.path());
         let root = folder.ancestors().find(is_root).unwrap_or(folder);
         *self.root.lock().expect("copying cannot panic") = root.to_owned();
         for (name, file) in &self.files {

@@ -17,7 +17,7 @@ use super::claims::{Claim, is_claimed};
 use super::survey::entries;
 use super::{CANNOT_WRITE, FORMAT, Log, Store, TaskName};
 use crate::clock;
-use crate::disk::tree_stamp;
+use crate::disk::{remove_tree, tree_stamp};
 use crate::hash::Hash;
 
 /// The endings of a task's files.
@@ -118,7 +118,7 @@ impl Drop for Attempt {
             return;
         }
         if has_content {
-            std::fs::remove_dir_all(checkpoint).ok();
+            remove_tree(&checkpoint).ok();
         }
         for (_, path) in traces.log_files() {
             std::fs::remove_file(path).ok();

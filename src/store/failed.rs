@@ -9,7 +9,7 @@ use fs_err as fs;
 
 use super::survey::folders_in;
 use super::{FORMAT, Store};
-use crate::disk::{copy_tree, move_tree};
+use crate::disk::{copy_tree, move_tree, remove_tree};
 use crate::hash::Hash;
 
 /// It stands for a project, its params, a stage and that stage's axes, whatever else is edited.
@@ -53,7 +53,7 @@ impl Store {
 
     pub fn forget_folders(&self, task: TaskName) {
         // `gc` removes it if this fails.
-        std::fs::remove_dir_all(self.all_failed().join(task.to_string())).ok();
+        remove_tree(&self.all_failed().join(task.to_string())).ok();
     }
 
     pub(super) fn failed_folders(&self) -> Vec<PathBuf> {

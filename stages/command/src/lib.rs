@@ -14,7 +14,6 @@ mod streams;
 mod variables;
 
 pub use failure::{Failure, was_killed};
-pub use scratch::remove_spare_folders;
 pub use stage::Command;
 pub use variables::{GPUS, RESERVED, disguise};
 

@@ -13,13 +13,8 @@ use respline_stage::{
 use tempfile::TempDir;
 
 /// Folders that their commands left untouched. Making and removing them anew would take longer
-/// than a short command.
+/// than a short command. They go with the folder that the workplace gave.
 static SPARE: Mutex<Vec<TempDir>> = Mutex::new(Vec::new());
-
-/// Call it before the process ends.
-pub fn remove_spare_folders() {
-    SPARE.lock().expect("pushing cannot panic").clear();
-}
 
 /// Dropping it removes its folders.
 pub struct Scratch {
@@ -178,7 +173,7 @@ impl Root {
         let mut spares = SPARE.lock().expect("pushing cannot panic");
         let spare = spares.pop_if(|spare| spare.path().parent() == Some(parent));
         drop(spares);
-        let folder = spare.map_or_else(|| TempDir::with_prefix_in("respline-", parent), Ok)?;
+        let folder = spare.map_or_else(|| TempDir::with_prefix_in("task-", parent), Ok)?;
         Ok(Self(Some(folder)))
     }
 
