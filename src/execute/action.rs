@@ -1,5 +1,8 @@
 //! A task with all that it needs to run, here or elsewhere.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
 use respline_stage::Cost;
 use serde::{Deserialize, Serialize};
@@ -12,6 +15,8 @@ use crate::load::kinds::Kind;
 use crate::plan::TaskId;
 use crate::results::{Delivery, Prepared, Results};
 use crate::store::{Log, Output, Owner, Provenance, Record};
+
+static THIS_CALL: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
 
 /// It names every file by its hash. So running it never reads the project, which the user may
 /// edit meanwhile.
@@ -35,6 +40,8 @@ pub struct Action {
     pub hides_gpus: bool,
     /// Whether to run it even if the cache has its result.
     pub forced: bool,
+    /// Tells this call of respline from others. On a cluster, one call may take several tries.
+    pub call: u64,
 }
 
 impl Action {
@@ -59,6 +66,7 @@ impl Action {
             device: prepared.device,
             hides_gpus: !names_gpus,
             forced,
+            call: *THIS_CALL,
         })
     }
 

@@ -76,7 +76,7 @@ impl Machine {
     ) -> Result<Finished> {
         let store = &self.store;
         // Another process may be running the same action. Its result is there once this is ours.
-        let attempt = Attempt::begin(store, action.key, action.owner)?;
+        let attempt = Attempt::begin(store, action.key, action.owner, action.call)?;
         if !action.forced
             && let Some(done) = store.lookup(action.key)?
         {
@@ -85,6 +85,9 @@ impl Machine {
         }
         if let Some(earlier) = &attempt.earlier {
             orphan::stop(earlier, action.resources.grace(), &store.monitor);
+        }
+        if action.forced {
+            attempt.forget_earlier_calls()?;
         }
         let started = clock::now();
         let terms = Terms {
@@ -136,11 +139,7 @@ impl Machine {
                  folder"
             ));
             if self.store.has_checkpoint(record.key) {
-                let folder = self.store.checkpoint(record.key);
-                hints.push(format!(
-                    "it will go on from its checkpoint, unless you remove `{}`",
-                    folder.display()
-                ));
+                hints.push("it will go on from its checkpoint; `--force` starts afresh".to_owned());
             }
         }
         error

@@ -43,6 +43,7 @@ pub struct Traces {
     store: Arc<Store>,
     key: Hash,
     owner: Owner,
+    call: u64,
     claim: File,
     /// Whether an earlier try may have left files.
     is_resumed: bool,
@@ -58,6 +59,9 @@ pub struct Runner {
     /// A command's process group.
     pub group: Option<u32>,
     pub owner: Owner,
+    /// The call of respline that asked for it.
+    #[serde(default)]
+    pub call: u64,
 }
 
 /// Whom a task runs for, whatever its key.
@@ -70,12 +74,13 @@ pub struct Owner {
 
 impl Attempt {
     /// Waits until no other process runs `key`.
-    pub fn begin(store: &Arc<Store>, key: Hash, owner: Owner) -> Result<Self> {
+    pub fn begin(store: &Arc<Store>, key: Hash, owner: Owner, call: u64) -> Result<Self> {
         let claim = store.claim_at(store.task_file(key, CLAIM), &store.monitor.interrupt)?;
         let traces = Traces {
             store: store.clone(),
             key,
             owner,
+            call,
             claim: claim.file.try_clone()?,
             is_resumed: claim.has_content,
             has_checkpoint: claim.has_content.into(),
@@ -87,6 +92,24 @@ impl Attempt {
             has_succeeded: false,
             claim,
         })
+    }
+
+    /// Drops the checkpoint and the log, unless they are from a try of this same call.
+    pub fn forget_earlier_calls(&self) -> Result<()> {
+        let Traces {
+            store, key, call, ..
+        } = &*self.traces;
+        if self
+            .earlier
+            .as_ref()
+            .is_none_or(|earlier| earlier.call != *call)
+        {
+            remove_tree(&store.checkpoint(*key))?;
+            for (_, path) in self.traces.log_files() {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
     }
 
     /// All that it has printed, in tries that it went on from too, and then our `remarks`.
@@ -134,6 +157,7 @@ impl Traces {
             started: clock::now(),
             group,
             owner: self.owner,
+            call: self.call,
         };
         let text = serde_json::to_vec(&runner).expect("its keys are text");
         self.claim.write_all_at(&text, 0).ok();

@@ -146,3 +146,20 @@ fn a_program_behind_tee_may_print_before_it_saves() {
     project.ok("log long").prints("saving");
     assert_eq!(project.json("why")["tasks"][0]["state"], "paused");
 }
+
+#[test]
+fn a_forced_run_starts_afresh() {
+    let project = Project::knowing_its_path(
+        "stages: {a: {cmd: 'echo try; echo x >> $checkpoint/c; test -e HERE/go; wc -l < $checkpoint/c > $out/n', publish: r}}",
+    );
+    for (line, tries) in [("run --force", "1\n"), ("run", "2\n")] {
+        project.edit("echo x", "echo xx");
+        project.exits(1, line).says("`--force` starts afresh");
+        project.write("go", "");
+        project.ok(line);
+        assert_eq!(project.read("r/n"), tries);
+        let log = project.ok("log a").stdout;
+        assert_eq!(format!("{}\n", log.matches("try\n").count()), tries);
+        std::fs::remove_file(project.path("go")).unwrap();
+    }
+}
