@@ -42,7 +42,12 @@ struct Tally {
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(results: &'a Results, tasks: &[TaskId], threads: Option<usize>) -> Self {
+    pub fn new(
+        results: &'a Results,
+        tasks: &[TaskId],
+        threads: Option<usize>,
+        expected: Expected<'a>,
+    ) -> Self {
         let plan = results.plan;
         let mut progress = Self {
             results,
@@ -51,7 +56,7 @@ impl<'a> Progress<'a> {
             threads,
             total: tasks.len(),
             ended: 0,
-            expected: Expected::new(plan),
+            expected,
             stages: plan.stages.map(|_| Tally::default()),
             running: HashMap::new(),
             last_report: Instant::now(),

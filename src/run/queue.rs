@@ -1,7 +1,7 @@
 //! Decides which task starts next. It does no I/O and has no threads.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{AddAssign, SubAssign};
 
 use crate::plan::{PerTask, TaskId};
@@ -55,23 +55,35 @@ pub struct Entry {
     pub needs: Room,
 }
 
-/// By the time from a task's start to the end of the longest chain behind it, longest first.
-type Ready = BTreeSet<(Reverse<u64>, TaskId)>;
+/// By the time from a task's start to the end of the longest chain behind it, longest first, and then
+/// by its threads, most first.
+type Ready = BTreeSet<(Reverse<(u64, usize)>, TaskId)>;
 
 pub struct Queue {
     slots: PerTask<Slot>,
     /// Tasks without and with a GPU. Apart, a long wait for the GPU hides no other task.
     ready: [Ready; 2],
     free: Room,
-    running: usize,
+    /// When each running task should end, on the clock below.
+    running: HashMap<TaskId, f64>,
+    /// The seconds that should have passed, by the estimates of the tasks that have ended.
+    now: f64,
 }
 
 #[derive(Default)]
 struct Slot {
     children: Vec<TaskId>,
     waiting_for: usize,
+    seconds: f64,
     chain_seconds: f64,
     needs: Room,
+}
+
+impl Slot {
+    fn urgency(&self) -> Reverse<(u64, usize)> {
+        // Positive floats are in the order of their bits.
+        Reverse((self.chain_seconds.to_bits(), self.needs.threads))
+    }
 }
 
 impl Queue {
@@ -82,13 +94,15 @@ impl Queue {
             slots: entries.map(|_| Slot::default()),
             ready: Default::default(),
             free: room,
-            running: 0,
+            running: HashMap::new(),
+            now: 0.0,
         };
         for task in entries.ids().rev() {
             let Some(entry) = &entries[task] else {
                 continue;
             };
             let slot = &mut queue.slots[task];
+            slot.seconds = entry.seconds;
             slot.chain_seconds += entry.seconds;
             slot.waiting_for = entry.parents.len();
             slot.needs = entry.needs.cut_to(room);
@@ -108,9 +122,7 @@ impl Queue {
     /// Makes `task` ready, for the first time or again.
     pub fn offer(&mut self, task: TaskId) {
         let slot = &self.slots[task];
-        // Positive floats are in the order of their bits.
-        let urgency = Reverse(slot.chain_seconds.to_bits());
-        self.ready[usize::from(slot.needs.gpus > 0)].insert((urgency, task));
+        self.ready[usize::from(slot.needs.gpus > 0)].insert((slot.urgency(), task));
     }
 
     /// Offers a task that has stopped again, with this much memory.
@@ -119,24 +131,48 @@ impl Queue {
         self.offer(task);
     }
 
-    /// Starts the most urgent ready task that fits.
+    /// Starts the most urgent ready task that fits. Small tasks could keep a more urgent one from its
+    /// threads for ever, so they pass it only if they should end before those that are running.
     pub fn start(&mut self) -> Option<TaskId> {
-        let first_that_fits = |ready: &Ready| {
-            let mut near = ready.iter().take(LOOK_AHEAD).copied();
-            near.find(|&(_, task)| self.slots[task].needs.fits_in(self.free))
+        let any_threads = Room {
+            threads: usize::MAX,
+            ..self.free
         };
-        let (urgency, task) = self.ready.iter().filter_map(first_that_fits).min()?;
-        let needs = self.slots[task].needs;
-        self.ready[usize::from(needs.gpus > 0)].remove(&(urgency, task));
-        self.free -= needs;
-        self.running += 1;
+        let mut task = self.most_urgent(|slot| slot.needs.fits_in(any_threads))?;
+        if !self.slots[task].needs.fits_in(self.free) {
+            let here = self
+                .running
+                .iter()
+                .filter(|(task, _)| self.slots[**task].needs.threads > 0);
+            let last_end = here.map(|(_, end)| *end).fold(self.now, f64::max);
+            let delays_nothing =
+                |slot: &Slot| slot.needs.threads == 0 || self.now + slot.seconds <= last_end;
+            task =
+                self.most_urgent(|slot| slot.needs.fits_in(self.free) && delays_nothing(slot))?;
+        }
+        let slot = &self.slots[task];
+        self.ready[usize::from(slot.needs.gpus > 0)].remove(&(slot.urgency(), task));
+        self.free -= slot.needs;
+        self.running.insert(task, self.now + slot.seconds);
         Some(task)
+    }
+
+    fn most_urgent(&self, is_wanted: impl Fn(&Slot) -> bool) -> Option<TaskId> {
+        let first_wanted = |ready: &Ready| {
+            let mut near = ready.iter().take(LOOK_AHEAD).copied();
+            near.find(|&(_, task)| is_wanted(&self.slots[task]))
+        };
+        Some(self.ready.iter().filter_map(first_wanted).min()?.1)
     }
 
     /// Frees what `task` held.
     pub fn stop(&mut self, task: TaskId) {
         self.free += self.slots[task].needs;
-        self.running -= 1;
+        self.now = self
+            .running
+            .remove(&task)
+            .into_iter()
+            .fold(self.now, f64::max);
     }
 
     /// Brings the children of `task` a step nearer.
@@ -158,7 +194,7 @@ impl Queue {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.running == 0
+        self.running.is_empty()
     }
 }
 
@@ -228,6 +264,27 @@ mod tests {
         assert_eq!(queue.start(), None);
         succeed(&mut queue, 0);
         assert_eq!(start_all(&mut queue), [1]);
+    }
+
+    #[test]
+    fn small_tasks_pass_a_wide_one_only_while_that_delays_nothing() {
+        let mut wide = task(&[0], 9.0, 0);
+        wide.iter_mut().for_each(|entry| entry.needs.threads = 2);
+        let small = (0..9).map(|_| task(&[], 1.0, 0));
+        let tasks = [task(&[], 1.0, 0), wide, task(&[], 3.0, 0)]
+            .into_iter()
+            .chain(small);
+        let room = Room {
+            threads: 2,
+            bytes: 1,
+            gpus: 0,
+        };
+        let mut queue = Queue::new(PerTask::from_iter(tasks), room);
+        assert_eq!(start_all(&mut queue), [0, 2]);
+        for (ended, started) in [(0, &[3][..]), (3, &[4]), (4, &[]), (2, &[1])] {
+            succeed(&mut queue, ended);
+            assert_eq!(start_all(&mut queue), started);
+        }
     }
 
     #[test]

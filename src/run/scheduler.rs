@@ -20,7 +20,7 @@ use crate::execute::{Action, CRASHED, Executor, Finished, Report, Request, Super
 use crate::hash::Hash;
 use crate::plan::{TaskId, TaskSet};
 use crate::problem::Problem;
-use crate::results::{Prepared, Results};
+use crate::results::{Expected, Prepared, Results};
 use crate::store::{Damaged, Done, Shelf};
 
 /// The longest wait for a report, after which progress and interrupts are looked at.
@@ -115,6 +115,7 @@ impl<'a> Round<'a> {
             .cluster
             .filter(|_| self.elsewhere.contains(&true));
         let threads = cluster.is_none().then_some(self.options.limits.jobs);
+        let expected = Expected::new(self.results.plan);
         let (sender, reports) = channel();
         let supervisor = &Supervisor::new(sender);
         std::thread::scope(|scope| {
@@ -132,9 +133,9 @@ impl<'a> Round<'a> {
                 supervisor,
                 cores,
                 services: services.collect(),
-                queue: self.queue(),
+                queue: self.queue(&expected),
                 fates: HashMap::new(),
-                progress: Progress::new(self.results, self.tasks, threads),
+                progress: Progress::new(self.results, self.tasks, threads, expected),
                 streaming: Streaming::new(self.results),
                 ending: Ending::default(),
             };
@@ -153,7 +154,7 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn queue(&self) -> Queue {
+    fn queue(&self, expected: &Expected) -> Queue {
         let plan = self.results.plan;
         let mut entries = plan.tasks.map(|_| None);
         for &task in self.tasks {
@@ -165,7 +166,9 @@ impl<'a> Round<'a> {
             let is_missing = |parent: &TaskId| self.results.get(*parent).is_none();
             entries[task] = Some(Entry {
                 parents: plan.parents(task).filter(is_missing).collect(),
-                seconds: plan.tasks[task].parameters.cost().seconds,
+                seconds: expected
+                    .seconds(task)
+                    .unwrap_or_else(|| plan.tasks[task].parameters.cost().seconds),
                 needs: if self.elsewhere[task] {
                     Room::default()
                 } else {

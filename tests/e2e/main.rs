@@ -43,6 +43,7 @@ mod paper;
 mod project;
 mod publishing;
 mod reports;
+mod scheduling;
 mod science;
 mod scores;
 mod scripts;
