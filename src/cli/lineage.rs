@@ -76,6 +76,8 @@ fn task_lines(node: &Node, record: &Record, shared: &Parameters) -> Vec<String> 
             mark.changes.join("; ")
         ));
     }
+    let warnings = record.log.warnings().into_iter();
+    lines.extend(warnings.map(|warning| format!("      warning: {warning}")));
     let mut own = record.ingredients.parameters();
     own.retain(|name, value| {
         let label = node.axes.get(name).map(|label| json!(label).to_string());
@@ -139,6 +141,7 @@ fn as_json(node: &Node, record: &Record) -> Value {
         "versions": record.ingredients.versions().collect::<IndexMap<_, _>>(),
         "inputs": inputs(record),
         "outputs": record.outputs,
+        "warnings": record.log.warnings(),
         "host": record.provenance.host,
         "compiler": record.provenance.compiler,
         "git": record.provenance.git,

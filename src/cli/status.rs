@@ -22,6 +22,7 @@ fn survey(global: &Global, plan: &Plan, targets: &Targets) -> Result<(TaskSet, V
     let store = global.store()?;
     let needed = targets.needed(plan, &store)?;
     let results = Results::look_up(plan, &store, &needed)?;
+    results.repeat_warnings();
     results.mention_accepted();
     let stale = stale_tasks(&results, &needed)?;
     Ok((needed, stale))

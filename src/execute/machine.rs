@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use respline_stage::{Allowance, Context, Cores, Inputs, Outputs, Stopped};
 
 use super::gpus::Lease;
@@ -119,7 +119,6 @@ impl Machine {
         Ok(Finished {
             done: Arc::new(record.into()),
             ran: true,
-            warnings: trial.warnings,
         })
     }
 
@@ -207,16 +206,16 @@ impl Machine {
         let interrupt = self.store.monitor.interrupt.clone();
         let deadline = resources.time.map(|limit| Instant::now() + limit);
         let first_gpu = lease.places.first().copied();
+        // A program that spreads its batch over the GPUs that it finds would give another result.
+        let (wanted, given) = (resources.gpus, lease.places.len());
+        ensure!(
+            given == 0 || given == wanted,
+            "it asks for {wanted} GPUs, and there are only {given}; lower `resources.gpu`"
+        );
         let gpu = (action.device == Device::Cuda).then(|| first_gpu.unwrap_or(0));
         let context = Context::new(provider.snapshots()?, interrupt, deadline)
             .on(self.cores.clone(), resources.threads(), gpu)
             .at(provider.clone());
-        if first_gpu.is_some() && lease.places.len() < resources.gpus {
-            let (wanted, given) = (resources.gpus, lease.places.len());
-            context.warn(format!(
-                "it asks for {wanted} GPUs, and there are only {given}"
-            ));
-        }
         Ok(context)
     }
 

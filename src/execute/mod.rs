@@ -50,7 +50,6 @@ pub struct Finished {
     pub done: Arc<Done>,
     /// False if the cache had it after all.
     pub ran: bool,
-    pub warnings: Vec<String>,
 }
 
 impl Finished {
@@ -58,7 +57,6 @@ impl Finished {
         Self {
             done: done.into(),
             ran: false,
-            warnings: Vec::new(),
         }
     }
 }

@@ -16,6 +16,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 pub use self::expected::{Expected, parameters_hash, tasks_hash};
@@ -246,6 +247,29 @@ impl<'a> Results<'a> {
                 tasks.len(),
                 stages.join(", ")
             ));
+        }
+    }
+
+    /// Tells the user the warnings of the results in use, each once for a stage.
+    pub fn repeat_warnings(&self) {
+        const MOST_SHOWN: usize = 5;
+        let monitor = &self.store.monitor;
+        for stage in self.plan.stages.iter() {
+            let mut first_tasks = IndexMap::new();
+            for task in stage.tasks.iter() {
+                for warning in self.get(task).into_iter().flat_map(|done| &done.warnings) {
+                    first_tasks.entry(warning).or_insert(task);
+                }
+            }
+            for (warning, &task) in first_tasks.iter().take(MOST_SHOWN) {
+                monitor.warn(&format!("{}: {warning}", self.plan.describe(task)));
+            }
+            if let rest @ 1.. = first_tasks.len().saturating_sub(MOST_SHOWN) {
+                let name = &stage.name;
+                monitor.warn(&format!(
+                    "{name}: {rest} more, which `respline lineage {name}` lists"
+                ));
+            }
         }
     }
 

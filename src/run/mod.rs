@@ -83,6 +83,7 @@ pub fn run(
     compute(plan, store, select, options, |results, targets| {
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
         let lacking = results.fetch(targets)?;
+        results.repeat_warnings();
         conclude(results, &since)?;
         results.mention_accepted();
         match lacking.first() {

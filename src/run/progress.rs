@@ -1,6 +1,6 @@
 //! Keeps count of a round's tasks, estimates the time left, and reports both as events.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use respline_stage::Context;
 use super::Outcome;
 use super::pace::{Pace, machine_factor};
 use crate::monitor::{Event, Monitor};
-use crate::plan::{PerStage, Plan, StageId, TaskId};
+use crate::plan::{PerStage, Plan, TaskId};
 use crate::results::{Expected, Results};
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
@@ -30,8 +30,6 @@ pub struct Progress<'a> {
     stages: PerStage<Tally>,
     running: HashMap<TaskId, (Instant, Arc<Context>)>,
     last_report: Instant,
-    /// A warning is shown once for each stage. Every task's record keeps its own.
-    warned: HashSet<(StageId, String)>,
 }
 
 #[derive(Default)]
@@ -60,7 +58,6 @@ impl<'a> Progress<'a> {
             stages: plan.stages.map(|_| Tally::default()),
             running: HashMap::new(),
             last_report: Instant::now(),
-            warned: HashSet::new(),
         };
         for &task in tasks {
             let estimate = progress.estimate(task);
@@ -89,18 +86,6 @@ impl<'a> Progress<'a> {
 
     pub fn start(&mut self, task: TaskId, context: Arc<Context>) {
         self.running.insert(task, (Instant::now(), context));
-    }
-
-    pub fn warn(&mut self, task: TaskId, warnings: &[String]) {
-        for warning in warnings {
-            if self
-                .warned
-                .insert((self.plan.tasks[task].stage, warning.clone()))
-            {
-                self.monitor
-                    .warn(&format!("{}: {warning}", self.plan.describe(task)));
-            }
-        }
     }
 
     pub fn end(&mut self, task: TaskId, outcome: &Outcome) {

@@ -357,12 +357,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<Fate>) {
-        let Finished {
-            done,
-            ran,
-            warnings,
-        } = finished;
-        self.progress.warn(task, &warnings);
+        let Finished { done, ran } = finished;
         self.round.results.set(task, done.clone());
         self.queue.succeed(task);
         let outcome = if ran { Outcome::Ran } else { Outcome::Cached };

@@ -27,7 +27,18 @@ pub struct Log {
     pub remarks: String,
 }
 
+/// The warnings among a log's `remarks`.
+pub(super) fn warnings_in(remarks: &str) -> Vec<String> {
+    let lines = format!("\n{}", remarks.trim_end());
+    let warnings = lines.split("\nwarning: ").skip(1);
+    warnings.map(str::to_owned).collect()
+}
+
 impl Log {
+    pub fn warnings(&self) -> Vec<String> {
+        warnings_in(&self.remarks)
+    }
+
     pub fn remark(&mut self, lines: &str) {
         self.stderr += lines;
         self.remarks += lines;

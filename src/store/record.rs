@@ -8,6 +8,7 @@ use respline_stage::Cell;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::log::warnings_in;
 use super::{Blob, Log, sealed};
 use crate::hash::Hash;
 use crate::key::Ingredients;
@@ -99,6 +100,7 @@ pub struct Done {
     pub seconds: f64,
     pub host: String,
     pub is_accepted: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Record {
@@ -114,7 +116,7 @@ impl Record {
 }
 
 impl Done {
-    /// Like [`Record::decode`], but it skips the ingredients and the log, and so is quicker.
+    /// Like [`Record::decode`], but it skips the ingredients and what was printed, and so is quicker.
     pub(super) fn decode(bytes: &[u8], key: Hash) -> Option<Self> {
         #[derive(Deserialize)]
         struct Brief {
@@ -122,6 +124,12 @@ impl Done {
             outputs: Vec<Output>,
             provenance: Circumstances,
             accepted: Option<IgnoredAny>,
+            log: Remarks,
+        }
+        #[derive(Deserialize)]
+        struct Remarks {
+            #[serde(default)]
+            remarks: String,
         }
         #[derive(Deserialize)]
         struct Circumstances {
@@ -137,6 +145,7 @@ impl Done {
             seconds: brief.provenance.seconds,
             host: brief.provenance.host,
             is_accepted: brief.accepted.is_some(),
+            warnings: warnings_in(&brief.log.remarks),
         })
     }
 }
@@ -150,6 +159,7 @@ impl From<Record> for Done {
             seconds: record.provenance.seconds,
             host: record.provenance.host,
             is_accepted: record.accepted.is_some(),
+            warnings: record.log.warnings(),
         }
     }
 }

@@ -125,6 +125,7 @@ fn each_task_gets_its_own_gpus_from_those_that_respline_was_given() {
     );
     project
         .with_variable("CUDA_VISIBLE_DEVICES", "3", "run both --force")
+        .expecting(1, "run")
         .says("only 1");
 }
 

@@ -46,6 +46,11 @@ fn shell(project: &Project, line: &str) -> String {
         .current_dir(project.path(""));
     let printed = Printed::of(&mut command);
     assert_eq!(printed.code, 0, "{line}\n{}", printed.stdout);
+    assert!(
+        !printed.stdout.contains("warning"),
+        "{line}\n{}",
+        printed.stdout
+    );
     printed.stdout
 }
 

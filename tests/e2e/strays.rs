@@ -62,3 +62,19 @@ fn what_tools_leave_and_what_was_copied_to_out_is_no_loss() {
         .ok("run")
         .says("it left `model.pt`");
 }
+
+#[test]
+fn a_warning_stays_with_its_result() {
+    let project = running("echo weights > model.pt; echo 1 > $out/f");
+    project.ok("run");
+    project.ok("push --remote remote");
+    for line in ["run", "status", "run --cache other --remote remote"] {
+        project.ok(line).says("warning: a: it left `model.pt`");
+    }
+    project
+        .ok("lineage a")
+        .prints("warning: it left `model.pt`");
+    assert!(!project.ok("run data").stderr.contains("warning"));
+    project.edit("> model.pt", "> $out/model.pt");
+    assert!(!project.ok("run").stderr.contains("warning"));
+}

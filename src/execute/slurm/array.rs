@@ -65,7 +65,6 @@ pub enum Event {
     Started,
     Done {
         ran: bool,
-        warnings: Vec<String>,
     },
     Failed(String),
     /// It reached its time limit, and has a checkpoint to go on from.

@@ -66,11 +66,10 @@ impl Driver<'_> {
             let key = task.action.key;
             let result = match events.get(&key) {
                 // Its record may show later than the event.
-                Some(Event::Done { ran, warnings }) => store.lookup_whole(key)?.map(|done| {
+                Some(Event::Done { ran }) => store.lookup_whole(key)?.map(|done| {
                     Ok(Finished {
                         done: Arc::new(done),
                         ran: *ran,
-                        warnings: warnings.clone(),
                     })
                 }),
                 // The user may have mended the cause since an earlier run's failure.

@@ -82,7 +82,7 @@ fn perform(machine: &Machine, action: Action) -> Result<Finished> {
 
 fn describe(result: Result<Finished>, ends_job_if_failed: bool) -> Event {
     match result {
-        Ok(Finished { ran, warnings, .. }) => Event::Done { ran, warnings },
+        Ok(Finished { ran, .. }) => Event::Done { ran },
         Err(error) => match error.downcast_ref() {
             Some(Damaged(hash)) => Event::Damaged(*hash),
             None if ends_job_if_failed || was_killed(&error) => Event::Died(format!("{error:#}")),
