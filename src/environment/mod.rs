@@ -1,39 +1,46 @@
 //! A command's packages: their exact versions for its key, and their installation by uv, pixi or
 //! micromamba. A key needs no installation, so a reader of cached results needs none either.
 
+mod activation;
 mod conda;
+mod contents;
 mod install;
+mod passwords;
 mod pins;
 mod pixi;
+mod requirement;
 mod requirements;
 mod resolved;
+mod stamp;
+mod text;
 mod tool;
 mod uv;
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
-use respline_stage::Packages;
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
+use self::install::State;
 pub use self::install::folder_for;
 use self::pins::Pins;
 use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::load::{EnvironmentFile, EnvironmentFormat};
+use crate::plan::Plan;
 use crate::store::Store;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Environment {
     file: EnvironmentFile,
+    hardware: Hardware,
     /// The hash of its pins.
     id: Hash,
     /// The project's own packages, from the command's working folder.
     local: Vec<PathBuf>,
-    /// A failure is kept too, so that it is not repeated for each task.
     #[serde(skip)]
-    installed: Arc<OnceLock<Result<Packages, String>>>,
+    state: Arc<Mutex<State>>,
 }
 
 /// Whether a file that leaves versions open may be resolved, which writes a file beside it.
@@ -43,31 +50,65 @@ pub enum Resolving {
     Forbidden,
 }
 
+/// What an environment's packages are built for, where there is a choice. The stages decide it, and
+/// not the machine, which may be a cluster's login node.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Hardware {
+    Cpu,
+    Gpu,
+}
+
 impl Environment {
     /// Also returns what it adds to a key.
     pub fn read(
         file: &EnvironmentFile,
+        plan: &Plan,
         resolving: Resolving,
         store: &Store,
     ) -> Result<(Self, Ingredients)> {
-        let pins = read_pins(file, resolving, store)
-            .with_context(|| format!("its environment, `{}`", file.name.display()))?;
+        let hardware = Hardware::of(file, plan);
+        let pins = Pins::read(file, hardware, resolving, store).map_err(|error| {
+            let message = format!("its environment, `{}`: {error:#}", file.name.display());
+            anyhow!(passwords::hide(&message))
+        })?;
         let ingredients = pins.ingredients();
         let environment = Self {
             file: file.clone(),
+            hardware,
             id: ingredients.key(),
             local: pins.local.into_values().collect(),
-            installed: Arc::default(),
+            state: Arc::default(),
         };
         Ok((environment, ingredients))
     }
 }
 
-fn read_pins(file: &EnvironmentFile, resolving: Resolving, store: &Store) -> Result<Pins> {
-    match file.format {
-        EnvironmentFormat::Requirements => requirements::read(file, resolving, store),
-        EnvironmentFormat::UvLock => uv::read(file, store),
-        EnvironmentFormat::PixiLock => pixi::read(file),
-        EnvironmentFormat::Conda => conda::read(file, resolving, store),
+impl Hardware {
+    /// All the stages that name `file` share its packages, so one that has a GPU decides.
+    fn of(file: &EnvironmentFile, plan: &Plan) -> Self {
+        let specs = plan.stages.ids().map(|stage| plan.spec(stage));
+        let with_gpu = specs.filter(|spec| spec.resources.gpus > 0);
+        let mut files = with_gpu.filter_map(|spec| spec.command.as_ref()?.environment.as_ref());
+        let real = |file: &EnvironmentFile| file.location.canonicalize().ok();
+        match files.any(|other| real(other) == real(file)) {
+            true => Self::Gpu,
+            false => Self::Cpu,
+        }
+    }
+}
+
+impl Pins {
+    fn read(
+        file: &EnvironmentFile,
+        hardware: Hardware,
+        resolving: Resolving,
+        store: &Store,
+    ) -> Result<Self> {
+        match file.format {
+            EnvironmentFormat::Requirements => requirements::read(file, resolving, store),
+            EnvironmentFormat::UvLock => uv::read(file, store),
+            EnvironmentFormat::PixiLock => pixi::read(file, hardware, store),
+            EnvironmentFormat::Conda => conda::read(file, hardware, resolving, store),
+        }
     }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Resolving;
+use super::text::decode;
+use super::{Resolving, passwords};
 use crate::disk::{read_if_present, write_whole};
 use crate::hash::Hash;
 use crate::load::EnvironmentFile;
@@ -21,19 +22,34 @@ pub fn path(file: &EnvironmentFile) -> PathBuf {
         .with_extension(format!("lock.{}", ending.display()))
 }
 
-/// The text of the resolved file. If it is missing, or was made for other `wishes`, `resolve` is
-/// given its old text and returns the new.
+/// Its path from the folder of the pipeline file.
+pub fn name(file: &EnvironmentFile) -> String {
+    let name = path(file).file_name().unwrap_or_default().to_owned();
+    file.name.with_file_name(name).display().to_string()
+}
+
+/// The text of the resolved file. It must have been made for these `wishes`, under one of these
+/// `settings`. Otherwise `resolve` is given its old text and returns the new, for the first setting.
 pub fn get(
     file: &EnvironmentFile,
     wishes: &[String],
+    settings: &[&str],
     resolving: Resolving,
     store: &Store,
     resolve: impl FnOnce(&str) -> Result<String>,
 ) -> Result<String> {
     let path = path(file);
-    let wished = Hash::of_pieces(wishes.iter().map(String::as_bytes));
-    let mark = format!("# for: {}", wished.short());
-    let is_current = |text: &str| text.lines().any(|line| line.trim() == mark);
+    let mark_under = |setting: &&str| {
+        let pieces = wishes.iter().map(String::as_str).chain([*setting]);
+        mark(&Vec::from_iter(pieces.map(passwords::hide)))
+    };
+    let mut marks = Vec::from_iter(settings.iter().map(mark_under));
+    // Committed files may have a mark of the wishes alone.
+    marks.push(mark(wishes));
+    let is_current = |text: &str| {
+        text.lines()
+            .any(|line| marks.iter().any(|mark| line.trim() == mark))
+    };
     let text = read(&path)?;
     if is_current(&text) {
         return Ok(text);
@@ -53,13 +69,19 @@ pub fn get(
     }
     let monitor = &store.monitor;
     monitor.note(&format!("choosing versions for `{}`", file.name.display()));
-    let text = format!("{FIRST_LINE}\n{mark}\n{}", resolve(&old)?);
+    let text = format!(
+        "{FIRST_LINE}\n{}\n{}",
+        marks[0],
+        passwords::hide(&resolve(&old)?)
+    );
     write_whole(&path, text.as_bytes())?;
-    let name = file
-        .name
-        .with_file_name(path.file_name().unwrap_or_default());
-    monitor.note(&format!("wrote `{}`; commit it", name.display()));
+    monitor.note(&format!("wrote `{}`; commit it", name(file)));
     Ok(text)
+}
+
+fn mark(pieces: &[String]) -> String {
+    let hash = Hash::of_pieces(pieces.iter().map(String::as_bytes));
+    format!("# for: {}", hash.short())
 }
 
 /// Empty if there is no such file.
@@ -72,24 +94,4 @@ fn read(path: &Path) -> Result<String> {
         path.display()
     );
     Ok(text)
-}
-
-/// PowerShell writes what `pip freeze` prints as UTF-16.
-pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
-}
-
-/// The lines that say something, without comments and with continued ones joined.
-pub fn statements(text: &str) -> Vec<String> {
-    let text = text.replace("\r\n", "\n").replace("\\\n", " ");
-    let statement = |line: &str| {
-        let words = line
-            .split_whitespace()
-            .take_while(|word| !word.starts_with('#'));
-        Vec::from_iter(words).join(" ")
-    };
-    text.lines()
-        .map(statement)
-        .filter(|line| !line.is_empty())
-        .collect()
 }

@@ -11,8 +11,35 @@ use anyhow::{Result, bail};
 
 use crate::monitor::Monitor;
 
+/// Tells conda's tools which version of CUDA the driver supports. Empty says that there is none.
+pub const CUDA_OVERRIDE: &str = "CONDA_OVERRIDE_CUDA";
 /// Of what a tool that failed has printed.
-const LAST_LINES: usize = 20;
+const LAST_LINES: usize = 60;
+/// The user's variables that would have a tool look at another environment, or select other
+/// packages than the key states.
+const REMOVED: [&str; 11] = [
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "CONDA_SHLVL",
+    "PYTHONPATH",
+    "UV_DEV",
+    "UV_NO_DEV",
+    "UV_NO_GROUP",
+    "UV_NO_DEFAULT_GROUPS",
+    "UV_NO_VERIFY_HASHES",
+    "UV_PROJECT",
+    "UV_WORKING_DIR",
+];
+const SET: [(&str, &str); 5] = [
+    ("NO_COLOR", "1"),
+    // pip must neither count on the user's own packages, nor install among them.
+    ("PYTHONNOUSERSITE", "1"),
+    ("PIP_USER", "0"),
+    // Through a hard link, a command that writes to a package would spoil the tool's cache, and so
+    // every later installation.
+    ("UV_LINK_MODE", "copy"),
+    ("PIXI_NO_HARD_LINKS", "true"),
+];
 
 #[derive(Clone, Copy)]
 pub enum Tool {
@@ -53,8 +80,10 @@ impl Tool {
     pub fn call<'a>(self, words: &str, folder: &Path, monitor: &'a Monitor) -> Call<'a> {
         let mut command = Command::new(self.name());
         command.args(words.split(' ')).current_dir(folder);
-        // An environment that the user has activated is none of ours.
-        command.env_remove("VIRTUAL_ENV").env("NO_COLOR", "1");
+        command.envs(SET);
+        for name in REMOVED {
+            command.env_remove(name);
+        }
         Call {
             tool: self,
             command,
@@ -105,7 +134,10 @@ impl Call<'_> {
         };
         self.monitor.proceed()?;
         if !status.success() {
-            let printed = text_of(stdout)? + &text_of(stderr)?;
+            let printed = match text_of(stderr)? {
+                complaints if complaints.trim().is_empty() => text_of(stdout)?,
+                complaints => complaints,
+            };
             let lines = Vec::from_iter(printed.lines());
             let ending = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
             bail!("`{name}` ended with {status}\n{ending}");

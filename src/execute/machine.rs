@@ -12,7 +12,7 @@ use super::gpus::Lease;
 use super::workplace::Provider;
 use super::{Action, CRASHED, Finished, Gpus, orphan, outputs};
 use crate::clock;
-use crate::disk::ScratchFolder;
+use crate::disk::{ScratchFolder, remove_tree};
 use crate::key::Device;
 use crate::load::kinds::{Failure, Kind};
 use crate::store::{Attempt, HOST, Record, Shelf, Store, Traces};
@@ -154,6 +154,10 @@ impl Machine {
         let allowance = Arc::new(terms.memory.map_or_else(Allowance::default, Allowance::of));
         allowance.reserve(action.cost.bytes)?;
         let lease = self.gpus.lease(action.resources.gpus);
+        let environment = action.environment.as_ref();
+        let in_use = environment
+            .map(|it| it.begin_use(&self.store))
+            .transpose()?;
         let provider = Provider::new(self, action, &lease, allowance.clone(), terms.traces)?;
         let provider = Arc::new(provider);
         let start = Instant::now();
@@ -173,6 +177,14 @@ impl Machine {
             run_until_stopped(run, &context, action.resources.grace())
         };
         let seconds = start.elapsed().as_secs_f64();
+        let kept_its_packages = in_use.map_or(Ok(()), |it| it.end());
+        // What it saved may have been computed with other packages.
+        if kept_its_packages.is_err()
+            && let Some(checkpoint) = context.checkpoint()?
+        {
+            remove_tree(&checkpoint)?;
+        }
+        let outputs = kept_its_packages.and(outputs);
         // A stage may have taken a refused reservation for a missing table, and gone on.
         allowance.check()?;
         let (outcome, _folders) = match outputs {

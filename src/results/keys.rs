@@ -13,7 +13,7 @@ use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::{Command, disguise};
 use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node};
-use crate::plan::{Parameters, Task, TaskId};
+use crate::plan::{Parameters, Plan, Task, TaskId};
 use crate::store::{Output, Store};
 
 /// A task whose inputs are all known.
@@ -39,14 +39,16 @@ pub(super) struct Shared {
 
 /// Reads each environment's file once, however many stages name it.
 pub(super) struct Environments<'a> {
+    plan: &'a Plan,
     store: &'a Store,
     resolving: Resolving,
     known: HashMap<EnvironmentFile, Result<(Environment, Ingredients), String>>,
 }
 
 impl<'a> Environments<'a> {
-    pub fn new(store: &'a Store, resolving: Resolving) -> Self {
+    pub fn new(plan: &'a Plan, store: &'a Store, resolving: Resolving) -> Self {
         Self {
+            plan,
             store,
             resolving,
             known: HashMap::new(),
@@ -55,7 +57,7 @@ impl<'a> Environments<'a> {
 
     fn get(&mut self, file: &EnvironmentFile) -> Result<(Environment, Ingredients)> {
         let read = || {
-            Environment::read(file, self.resolving, self.store)
+            Environment::read(file, self.plan, self.resolving, self.store)
                 .map_err(|error| format!("{error:#}"))
         };
         let known = self.known.entry(file.clone()).or_insert_with(read);

@@ -112,7 +112,7 @@ impl<'a> Results<'a> {
             variant: OnceLock::new(),
             git: OnceLock::new(),
         };
-        let mut environments = keys::Environments::new(store, resolving);
+        let mut environments = keys::Environments::new(plan, store, resolving);
         let shared = |stage: StageId| {
             let is_wanted = plan.stages[stage].tasks.iter().any(|task| wanted[task]);
             let command = plan.spec(stage).command.as_ref().filter(|_| is_wanted)?;

@@ -15,7 +15,7 @@ mod variables;
 
 pub use failure::{Failure, was_killed};
 pub use stage::Command;
-pub use variables::{GPUS, RESERVED, disguise};
+pub use variables::{GPUS, RESERVED, WORKING_FOLDER, disguise};
 
 /// It stands for respline's code in every command's key, so that an upgrade reruns none.
 ///

@@ -12,6 +12,8 @@ use crate::scratch::Scratch;
 /// No parameter, axis or port may have one of these names.
 pub const RESERVED: [&str; 6] = ["out", "PATH", "HOME", "TMPDIR", "LC_ALL", "TZ"];
 pub const GPUS: &str = "CUDA_VISIBLE_DEVICES";
+/// Stands for the command's working folder in what an environment sets.
+pub const WORKING_FOLDER: &str = "/{working-folder}";
 
 /// Where programs and libraries look for the number of threads that they may use.
 const THREADS: [&str; 12] = [
@@ -73,10 +75,15 @@ impl Variables {
 
     /// Puts `packages` before anything else that the command could find.
     pub fn activate(&mut self, packages: &Packages, work: &Path) -> Result<()> {
+        // Without a slash at its end.
+        let work = work.components().as_path();
+        let in_work = |text: &str| text.replace(WORKING_FOLDER, &work.to_string_lossy());
         for (name, value) in &packages.variables {
-            self.set(name, value);
+            self.set(name, in_work(value));
         }
-        self.prepend("PATH", &packages.programs)?;
+        for folder in in_work(&packages.programs.to_string_lossy()).rsplit(':') {
+            self.prepend("PATH", Path::new(folder))?;
+        }
         for package in &packages.local {
             self.prepend("PYTHONPATH", &work.join(package))?;
             self.prepend("PYTHONPATH", &work.join(package).join("src"))?;
