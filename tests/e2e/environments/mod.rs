@@ -1,5 +1,11 @@
 //! `environment`, with the real tools and indexes. Those tests are ignored unless asked for.
 
+mod changes;
+mod conda;
+mod packages;
+mod passwords;
+mod python;
+
 use crate::project::{Printed, Project};
 
 fn using(file: &str, script: &str) -> Project {
@@ -7,13 +13,22 @@ fn using(file: &str, script: &str) -> Project {
         "version: 2
 stages:
   a: {{environment: {file}, matrix: {{i: 0..3}}, cmd: '{script} > $out/f', publish: r}}
-  plain: {{cmd: 'true'}}"
+  plain: {{cmd: ': > $out/f'}}"
     ))
 }
 
 const SIX: &str = r#"python -c "import six; print(six.__version__)""#;
 
-fn packages(project: &Project) -> serde_json::Value {
+/// One task, which publishes what `script` prints as `r/f`.
+fn one_task(file: &str, script: &str) -> Project {
+    let project = Project::new("");
+    let stage =
+        format!("environment: {file}\n    publish: r\n    cmd: |\n      ({script}) > $out/f");
+    project.write("pipeline.yaml", format!("stages:\n  a:\n    {stage}\n"));
+    project
+}
+
+fn pins(project: &Project) -> serde_json::Value {
     project.json("lineage a")["tasks"][0]["environment"].clone()
 }
 
@@ -64,6 +79,37 @@ fn a_file_of_another_kind_is_refused_and_none_of_the_users_is_overwritten() {
 }
 
 #[test]
+fn the_resolved_files_of_release_7ef6b0b_still_give_their_versions() {
+    let first_line =
+        "# respline chose these versions. Commit this file, or delete it to choose again.";
+    for (file, wishes, resolved) in [
+        (
+            "requirements.txt",
+            "six==1.16.0",
+            "# for: a40ae6d250a4\n# python: 3.11\nsix==1.16.0",
+        ),
+        (
+            "environment.yml",
+            "channels: [conda-forge]\ndependencies: [tzdata]",
+            "# for: b41960b25386\nchannels:\n  - \"conda-forge\"\ndependencies:\n  - \"tzdata=2026c=h151e31d_0\"",
+        ),
+    ] {
+        let project = one_task(file, "true");
+        project.write(".python-version", "3.11");
+        project.write(file, wishes);
+        project.write(
+            &file.replace('.', ".lock."),
+            format!("{first_line}\n{resolved}"),
+        );
+        // Only installing needs the tool.
+        project
+            .with_variable("PATH", "/nowhere", "run")
+            .expecting(1, file)
+            .says("cannot install its environment");
+    }
+}
+
+#[test]
 #[ignore = "needs uv and PyPI"]
 fn requirements_are_resolved_once_and_installed_once() {
     let project = using("requirements.txt", SIX);
@@ -71,7 +117,7 @@ fn requirements_are_resolved_once_and_installed_once() {
     let printed = project.ok("run");
     assert_eq!(printed.stderr.matches("installing").count(), 1);
     assert_eq!(project.read("r/i=2/f"), "1.16.0\n");
-    assert_eq!(packages(&project)["packages.six"], "1.16.0");
+    assert_eq!(pins(&project)["packages.six"], "1.16.0");
 
     // Neither a comment nor a wider range moves a version that has been chosen.
     project.write(
@@ -137,24 +183,6 @@ fn an_environment_that_cannot_be_built_fails_only_its_own_tasks() {
 
 #[test]
 #[ignore = "needs uv and PyPI"]
-fn the_projects_own_package_comes_from_files_and_never_from_the_project() {
-    for file in ["uv.lock", "requirements.txt"] {
-        let project = using(file, r#"python -c "import mine, six; print(mine.V)""#);
-        project.write("pyproject.toml", "[project]\nname = 'mine'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = ['six']\n[build-system]\nrequires = ['hatchling']\nbuild-backend = 'hatchling.build'");
-        project.write("requirements.txt", "-e .\n");
-        project.write("src/mine/__init__.py", "V = 1");
-        project.tool("uv lock");
-        project.exits(1, "run").says("No module named 'mine'");
-        project.edit("matrix:", "files: [src], versions: [python -V], matrix:");
-        project.ok("run");
-        project.write("src/mine/__init__.py", "V = 2");
-        project.ok("run");
-        assert_eq!(project.read("r/i=0/f"), "2\n");
-    }
-}
-
-#[test]
-#[ignore = "needs uv and PyPI"]
 fn two_runs_at_once_share_one_installation() {
     let project = using("requirements.txt", SIX);
     project.write("requirements.txt", "six");
@@ -173,69 +201,4 @@ fn two_runs_at_once_share_one_installation() {
         ],
         [1, 1]
     );
-}
-
-#[test]
-#[ignore = "needs micromamba and conda-forge"]
-fn micromamba_builds_an_environment_yml() {
-    let project = using("environment.yml", SIX);
-    let wishes = "name: x\nchannels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n    - six==1.16.0\n";
-    project.write("environment.yml", wishes);
-    project.ok("run").says("wrote `environment.lock.yml`");
-    assert_eq!(project.read("r/i=0/f"), "1.16.0\n");
-    assert!(
-        packages(&project)["packages.python"]
-            .as_str()
-            .unwrap()
-            .starts_with("3.11.")
-    );
-    project.write("environment.yml", wishes.replace("name: x", "# Ours"));
-    assert_eq!(project.ran(""), "");
-    project.write("environment.yml", wishes.replace("six==1.16.0", "-e ."));
-    project.exits(1, "run").says("not `-e .`");
-}
-
-#[test]
-#[ignore = "needs pixi and conda-forge"]
-fn pixi_builds_its_lock() {
-    let project = using(
-        "pixi.lock",
-        r#"echo $(jq --version) $(basename $CONDA_PREFIX)"#,
-    );
-    project.tool("pixi init --channel conda-forge");
-    project.tool("pixi add --no-install jq");
-    project.ok("run");
-    let pin = packages(&project)["packages.jq"].clone();
-    let (version, _build) = pin.as_str().unwrap().split_once('=').unwrap();
-    assert_eq!(project.read("r/i=0/f"), format!("jq-{version} default\n"));
-    assert!(!project.path(".pixi/envs").exists());
-}
-
-#[test]
-#[ignore = "needs uv and PyPI"]
-fn the_groups_that_are_installed_and_the_index_are_in_the_key() {
-    let project = using("uv.lock", "ls $VIRTUAL_ENV/lib/*/site-packages");
-    let manifest = "[project]\nname = 'mine'\nversion = '1'\nrequires-python = '>=3.9'\n[dependency-groups]\ndev = ['six']\nfast = ['idna']\n";
-    for (settings, present, absent) in [
-        ("", "six", "idna"),
-        ("[tool.uv]\ndefault-groups = ['fast']", "idna", "six"),
-    ] {
-        project.write("pyproject.toml", format!("{manifest}{settings}"));
-        project.tool("uv lock");
-        project
-            .with_variable("UV_NO_DEV", "1", "run")
-            .expecting(0, "run");
-        for listing in [project.read("r/i=0/f"), packages(&project).to_string()] {
-            assert!(
-                listing.contains(present) && !listing.contains(absent),
-                "{listing}"
-            );
-        }
-    }
-    let project = using("requirements.txt", SIX);
-    project.write("requirements.txt", "six");
-    project.ok("run");
-    project.write("wheels/none", "");
-    project.write("requirements.txt", "--find-links wheels\nsix");
-    assert_eq!(project.ran(""), "a:3");
 }
