@@ -227,9 +227,15 @@ fn gc_holds_its_lock_on_a_file_that_is_open_for_writing() {
 }
 
 #[test]
-fn the_first_releases_archive_gives_every_record_and_blob() {
+fn each_releases_archive_gives_every_record_and_blob() {
+    for release in ["2df94f6", "7ef6b0b"] {
+        assert_eq!(records_and_blobs_in_archive(release), [5, 13]);
+    }
+}
+
+fn records_and_blobs_in_archive(release: &str) -> [usize; 2] {
     let manifest = env!("CARGO_MANIFEST_DIR");
-    let archive = format!("{manifest}/tests/fixtures/release-2df94f6/losses.zip");
+    let archive = format!("{manifest}/tests/fixtures/release-{release}/losses.zip");
     let (_folder, store) = store();
     let access = Access {
         to_write: false,
@@ -252,5 +258,5 @@ fn the_first_releases_archive_gives_every_record_and_blob() {
             counts[1] += 1;
         }
     }
-    assert_eq!(counts, [5, 13]);
+    counts
 }

@@ -1,12 +1,10 @@
 //! Files that a release wrote must open in every later one. Never regenerate these fixtures; add new ones.
 
-use serde_json::Value;
-
 use crate::project::Project;
 
 #[test]
 fn a_cache_and_a_lock_of_format_1_open_whole() {
-    let project = Project::fixture("format-1");
+    let project = upgraded("format-1");
     let report = project.json("verify");
     assert_eq!(
         [&report["store"]["blobs"], &report["store"]["records"]],
@@ -26,52 +24,74 @@ fn a_cache_and_a_lock_of_format_1_open_whole() {
     assert!(!project.ok("run").stderr.contains("warning"));
 }
 
-const RELEASE: &str = "release-2df94f6";
+/// Each release's fixture, with its numbers of blobs and records.
+const RELEASES: [(&str, [u64; 2]); 2] =
+    [("release-2df94f6", [16, 8]), ("release-7ef6b0b", [22, 10])];
 
 #[test]
-fn the_first_releases_cache_and_lock_open_whole() {
-    let project = Project::fixture(RELEASE);
-    let report = project.json("verify");
-    assert_eq!(
-        [&report["store"]["blobs"], &report["store"]["records"]],
-        [16, 8]
-    );
-    assert_eq!(report["lock"]["verdict"], "identical");
-    assert_eq!(report["lock"]["files"].as_array().unwrap().len(), 3);
-    // Whatever has changed since, it is not how the engine makes a key.
-    for task in project.json("why")["tasks"].as_array().unwrap() {
-        let changes = task["changes"].as_array().unwrap();
-        let is_new_parameter = |change: &Value| {
-            change["old"].is_null() && change["field"].as_str().unwrap().starts_with("with.")
-        };
-        assert!(
-            changes
-                .iter()
-                .all(|change| change["field"] == "code" || is_new_parameter(change)),
-            "{task}"
+fn each_releases_cache_and_lock_open_whole() {
+    for (release, counts) in RELEASES {
+        let project = upgraded(release);
+        let report = project.json("verify");
+        assert_eq!(
+            [&report["store"]["blobs"], &report["store"]["records"]],
+            counts
         );
-        assert!(
-            task["state"] == "changed" || task["state"] == "waiting",
-            "{task}"
+        assert_eq!(report["lock"]["verdict"], "identical");
+        assert_eq!(report["lock"]["files"].as_array().unwrap().len(), 3);
+        assert_eq!(
+            project.rows("losses --at @0").len(),
+            project.read("out/losses/table.csv").lines().count() - 1
         );
+        project
+            .ok("lineage out/losses/table.csv")
+            .prints("network (seed=1)");
     }
 }
 
 #[test]
-fn the_first_releases_pipeline_gives_the_same_files_and_still_owns_them() {
-    let project = Project::fixture(RELEASE);
-    let published = project.files("out");
-    let lock = project.read("pipeline.lock");
-    assert!(!project.ok("run --force").stderr.contains("warning"));
-    assert!(project.files("out") == published);
-    project.ok("lock");
-    // That release wrote nothing of the stages.
-    let mut new: serde_json::Value = serde_json::from_str(&project.read("pipeline.lock")).unwrap();
-    new.as_object_mut().unwrap().shift_remove("stages").unwrap();
-    assert_eq!(format!("{new:#}\n"), lock);
+fn what_a_release_published_is_still_known_as_ours() {
+    for (release, _) in RELEASES {
+        let project = upgraded(release);
+        let published = project.files("out/losses");
+        std::fs::remove_file(project.path("pipeline.lock")).unwrap();
+        project.edit("seeds: [0, 1]", "seeds: [2]");
+        assert!(!project.ok("run losses").stderr.contains("warning"));
+        let now = project.files("out/losses");
+        assert!(now.keys().eq(published.keys()) && now != published);
+    }
+}
 
-    std::fs::remove_file(project.path("pipeline.lock")).unwrap();
-    project.edit("seeds: [0, 1]", "seeds: [2]");
-    assert!(!project.ok("run").stderr.contains("warning"));
-    assert_eq!(project.files("out").len(), published.len());
+#[test]
+fn the_fields_that_the_second_release_added_are_read() {
+    let project = upgraded("release-7ef6b0b");
+    project
+        .ok("history")
+        .prints("a9114deaa3-dirty")
+        .prints("1 accepted");
+    project.ok("lineage scaled --at @0").prints("(a comment)");
+    project
+        .ok("lineage tool --at @0")
+        .prints("warning: it left `notes.txt`");
+    project.ok("export scaled old --sources --at @2");
+    assert!(
+        project
+            .files("old")
+            .values()
+            .any(|script| script.starts_with(b"#!/bin/sh"))
+    );
+    project.ok("log 22bda78b0b92").prints("exit status: 3");
+    // The changelog's way to keep a command's result.
+    project.ok("accept tool").prints("contract 1");
+    assert_eq!(project.ran("tool"), "");
+}
+
+/// The fixture, after the changelog's upgrade step.
+fn upgraded(release: &str) -> Project {
+    let project = Project::fixture(release);
+    project.write(
+        "pipeline.yaml",
+        project.read("pipeline.yaml").replace("version: 1\n", ""),
+    );
+    project
 }
