@@ -9,6 +9,7 @@ mod caching;
 mod checkpoints;
 mod command_settings;
 mod commands;
+mod contract;
 mod coverage;
 mod crashes;
 mod damage;
