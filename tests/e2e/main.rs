@@ -47,6 +47,7 @@ mod reports;
 mod scheduling;
 mod science;
 mod scores;
+mod scratch;
 mod scripts;
 mod secrets;
 mod several_inputs;
