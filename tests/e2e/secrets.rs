@@ -73,6 +73,32 @@ fn a_failures_message_and_record_have_none() {
 }
 
 #[test]
+fn a_credential_is_known_in_pieces_and_in_names() {
+    for (script, code) in [
+        ("set -x; : \"$GITHUB_PAT\"; echo $GITHUB_PAT", 0),
+        ("touch $out/f \"$GITHUB_PAT\"", 0),
+        ("touch \"$out/$GITHUB_PAT\"", 1),
+        ("echo $GITHUB_PAT > $out/f", 1),
+    ] {
+        let project = Project::new(&format!(
+            "stages: {{a: {{pass_env: [GITHUB_PAT], cmd: {script:?}}}}}"
+        ));
+        let printed = project.with_variable("GITHUB_PAT", "abcdefgh'ijklmnop\nqrstuvwx", "run");
+        let mut stored = printed.expecting(code, script).stderr;
+        for shelf in ["records", "failures"] {
+            let records = project.files(&format!("cache/v1/{shelf}")).into_values();
+            stored.extend(records.map(|bytes| String::from_utf8(bytes).unwrap()));
+        }
+        assert!(
+            !["abcdefgh", "ijklmnop", "qrstuvwx"]
+                .iter()
+                .any(|it| stored.contains(it)),
+            "{stored}"
+        );
+    }
+}
+
+#[test]
 fn an_output_that_holds_a_credential_is_no_result() {
     // The second puts the token across the end of the first megabyte.
     for script in [

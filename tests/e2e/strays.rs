@@ -52,7 +52,7 @@ fn beside_outputs_such_a_file_is_kept_where_the_warning_says() {
 #[test]
 fn what_tools_leave_and_what_was_copied_to_out_is_no_loss() {
     for script in [
-        "mkdir __pycache__ .cache; touch __pycache__/m .cache/c $TMPDIR/t ~/h; ln -s m.py l",
+        "mkdir __pycache__ .cache; touch __pycache__/m .cache/c $TMPDIR/t ~/.h; ln -s m.py l",
         "echo weights > model.pt; cp model.pt $out; echo edited >> m.py",
     ] {
         let printed = running(script).ok("run");

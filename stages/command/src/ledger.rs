@@ -27,10 +27,17 @@ pub struct Ledger {
     pub overlooked: Option<Fault>,
     /// Why the shell ended, if it failed.
     pub ending: Option<Fault>,
-    /// The lines of the jobs that were neither waited for nor killed, by process id.
-    open_jobs: BTreeMap<i32, usize>,
+    /// The jobs that nothing has waited for, by process id.
+    jobs: BTreeMap<i32, Job>,
+    /// The statuses that the signals of `pkill` and its like give.
+    sent: Vec<i32>,
     /// The processes of `>(…)`.
     sinks: Vec<i32>,
+}
+
+struct Job {
+    line: usize,
+    is_killed: bool,
 }
 
 impl Ledger {
@@ -39,7 +46,6 @@ impl Ledger {
     pub fn read(path: &Path, orphans: &HashMap<i32, i32>) -> Self {
         let text = std::fs::read_to_string(path).unwrap_or_default();
         let mut ledger = Self::default();
-        let mut has_killed_by_name = false;
         for line in text.lines() {
             let words = Vec::from_iter(line.split(' '));
             let number = |index: usize| words.get(index).and_then(|it| it.parse().ok());
@@ -50,25 +56,37 @@ impl Ledger {
                 place,
             };
             match words[..] {
-                // SIGINT, SIGKILL or SIGTERM, which the script has sent itself.
-                ["failed", "130" | "137" | "143", ..] if has_killed_by_name => {}
                 ["failed", .., "pipe"] => ledger.overlook(fault(Place::Pipe)),
                 ["failed", ..] => ledger.overlook(fault(Place::Substitution)),
                 ["ended", ..] => ledger.ending = ledger.ending.or(Some(fault(Place::Statement))),
                 ["job", ..] => ledger.ending = Some(fault(Place::Job)),
-                ["started", ..] => drop(ledger.open_jobs.insert(first, second as usize)),
-                ["closed", ..] => drop(ledger.open_jobs.remove(&first)),
+                ["started", ..] => {
+                    let line = second as usize;
+                    ledger.jobs.insert(
+                        first,
+                        Job {
+                            line,
+                            is_killed: false,
+                        },
+                    );
+                }
+                ["killed", ..] if let Some(job) = ledger.jobs.get_mut(&first) => {
+                    job.is_killed = true
+                }
+                ["closed", ..] => drop(ledger.jobs.remove(&first)),
                 ["sink", ..] => ledger.sinks.push(first),
-                ["killed-by-name"] => has_killed_by_name = true,
+                ["sent", ..] => ledger.sent.push(first),
                 _ => {}
             }
         }
-        // Nothing says which jobs those were. One that still runs fails the task as a leftover.
-        if has_killed_by_name {
-            ledger.open_jobs.clear();
-        }
         for (id, &status) in orphans {
-            if let Some(line) = ledger.open_jobs.remove(id).filter(|_| status != 0) {
+            if let Some(Job {
+                line,
+                is_killed: false,
+            }) = ledger.jobs.remove(id)
+                && status != 0
+                && !ledger.sent.contains(&status)
+            {
                 let place = Place::Job;
                 ledger.overlook(Fault {
                     status,
@@ -80,14 +98,22 @@ impl Ledger {
         ledger
     }
 
+    /// The jobs that nothing has waited for.
+    pub fn jobs(&self) -> impl Iterator<Item = Pid> {
+        self.jobs.keys().filter_map(|&id| Pid::from_raw(id))
+    }
+
     pub fn has_running_sink(&self) -> bool {
         self.sinks.iter().any(|&id| is_running(id))
     }
 
     /// The line of a job that has ended, and whose status nobody has seen.
     pub fn unheeded_job(&self) -> Option<usize> {
-        let ended = self.open_jobs.iter().filter(|(id, _)| !is_running(**id));
-        ended.map(|(_, line)| *line).min()
+        // Nothing says which jobs a `pkill` has ended.
+        let is_unheeded =
+            |id: i32, job: &Job| !job.is_killed && self.sent.is_empty() && !is_running(id);
+        let unheeded = self.jobs.iter().filter(|(id, job)| is_unheeded(**id, job));
+        unheeded.map(|(_, job)| job.line).min()
     }
 
     fn overlook(&mut self, fault: Fault) {
@@ -102,7 +128,10 @@ fn is_running(id: i32) -> bool {
 impl Fault {
     pub fn hint(&self) -> String {
         let (what, remedy) = match self.place {
-            Place::Statement => ("a command", "`command || true`, or use `if`"),
+            Place::Statement => (
+                "a command",
+                "`command || true`, or `if command; then …; fi`",
+            ),
             Place::Pipe => ("a command in a pipe", "`{ command || true; } | next`"),
             Place::Substitution => ("a command in a substitution", "`$(command || true)`"),
             Place::Job => ("a background job", "`command || true &`"),

@@ -8,6 +8,7 @@ use rustix::process::Pid;
 /// In the columns of `/proc/net/tcp`.
 const LISTENING: &str = "0A";
 
+#[derive(Default)]
 pub struct Leftovers(Vec<Process>);
 
 struct Process {
@@ -18,7 +19,7 @@ struct Process {
 }
 
 impl Leftovers {
-    pub fn of(group: Pid) -> Self {
+    pub fn of(groups: &[Pid]) -> Self {
         let entries = Path::new("/proc")
             .read_dir()
             .into_iter()
@@ -26,7 +27,7 @@ impl Leftovers {
             .flatten();
         Self(
             entries
-                .filter_map(|entry| Process::if_in(group, entry.path()))
+                .filter_map(|entry| Process::if_in(groups, entry.path()))
                 .collect(),
         )
     }
@@ -48,13 +49,14 @@ impl Leftovers {
 }
 
 impl Process {
-    fn if_in(group: Pid, folder: PathBuf) -> Option<Self> {
+    fn if_in(groups: &[Pid], folder: PathBuf) -> Option<Self> {
         // proc_pid_stat(5) lists the fields. The name, in brackets, may hold anything.
         let status = read_to_string(folder.join("stat")).ok()?;
         let (name, rest) = status.split_once('(')?.1.rsplit_once(") ")?;
         let field = |index| rest.split(' ').nth(index)?.parse::<u64>().ok();
         let [own_group, user_ticks, system_ticks] = [2, 11, 12].map(field);
-        (own_group? == group.as_raw_pid() as u64).then_some(Self {
+        let own_group = Pid::from_raw(own_group?.try_into().ok()?)?;
+        groups.contains(&own_group).then_some(Self {
             name: name.to_owned(),
             ticks: user_ticks? + system_ticks?,
             folder,

@@ -23,6 +23,8 @@ use crate::streams::Streams;
 const PATIENCE: Duration = Duration::from_millis(20);
 /// What a script leaves running has this long to end, besides the stage's `grace`.
 const LEFTOVERS_TIME: Duration = Duration::from_secs(5);
+/// After a failure, a `tee` has this long to pass on the last words.
+const DRAINING_TIME: Duration = Duration::from_millis(300);
 /// A server counts as idle if it has done nothing for this long.
 const IDLE_TIME: Duration = Duration::from_secs(1);
 
@@ -31,6 +33,8 @@ struct Group<'a> {
     streams: Streams<'a>,
     context: &'a Context,
     grace: Duration,
+    /// The shell's process group, and those that its jobs have made, as `timeout` does.
+    ids: Vec<Pid>,
     /// The statuses of the processes that have ended after their parents, as a shell gives them.
     orphans: HashMap<i32, i32>,
 }
@@ -55,6 +59,7 @@ pub fn run(
     workplace.started(shell.id());
 
     let mut group = Group {
+        ids: vec![Pid::from_child(&shell)],
         shell,
         streams: Streams::new(stdout, stderr, secrets, workplace),
         context,
@@ -86,33 +91,41 @@ impl Group<'_> {
         let status = self.await_shell()?;
         // Slurm signals each process itself, and the others may be saving their work.
         if status.signal() == Some(Signal::TERM.as_raw()) {
-            self.await_grace()?;
+            self.await_for(self.grace)?;
         }
+        let jobs = Vec::from_iter(Ledger::read(ledger, &self.orphans).jobs());
+        self.ids.extend(
+            jobs.into_iter()
+                .filter(|&id| test_kill_process_group(id).is_ok()),
+        );
         let mut waiting_since = Instant::now();
-        let mut last_look: Option<(Instant, Leftovers)> = None;
+        // Most leftovers end at once, and a look takes a while.
+        let mut next_look = Instant::now() + PATIENCE;
+        let mut earlier = Leftovers::default();
         let mut pause = Duration::from_micros(100);
         loop {
             // The ledger is read last, so that it is whole once the group has gone.
-            let has_ended = self.has_ended()?;
+            // A process that has left the group most often still has its pipes.
+            let has_ended = self.has_ended()? && !self.streams.are_open();
             let ledger = Ledger::read(ledger, &self.orphans);
             let cause = Cause::of(status, &ledger);
-            if cause.is_some() || has_ended {
-                return Ok(cause.or(ledger.unheeded_job().map(Cause::UnheededJob)));
+            if cause.is_some() {
+                self.await_for(DRAINING_TIME)?;
+                return Ok(cause);
+            } else if has_ended {
+                return Ok(ledger.unheeded_job().map(Cause::UnheededJob));
             }
             // A `>(…)` ends when it has read all, however long that takes.
             if ledger.has_running_sink() {
                 waiting_since = Instant::now();
-            } else if last_look
-                .as_ref()
-                .is_none_or(|(time, _)| time.elapsed() > IDLE_TIME)
-            {
-                let leftovers = Leftovers::of(self.id());
-                if last_look.is_some_and(|(_, earlier)| leftovers.only_wait(&earlier)) {
+            } else if Instant::now() > next_look {
+                let leftovers = Leftovers::of(&self.ids);
+                if leftovers.only_wait(&earlier) {
                     return Ok(ledger.unheeded_job().map(Cause::UnheededJob));
                 } else if waiting_since.elapsed() > LEFTOVERS_TIME + self.grace {
                     return Ok(Some(Cause::Leftovers(leftovers.names())));
                 }
-                last_look = Some((Instant::now(), leftovers));
+                (next_look, earlier) = (Instant::now() + IDLE_TIME, leftovers);
             }
             self.streams.listen(pause)?;
             self.stop_if_asked()?;
@@ -143,16 +156,16 @@ impl Group<'_> {
     fn stop_if_asked(&mut self) -> Result<()> {
         if let Err(why) = self.context.proceed() {
             self.signal(Signal::TERM);
-            self.await_grace()?;
+            self.await_for(self.grace)?;
             return Err(why.into());
         }
         Ok(())
     }
 
-    /// A shell dies of SIGTERM at once, and it is the program under it that has a checkpoint to save.
-    fn await_grace(&mut self) -> Result<()> {
+    /// A shell may end at once, while a program under it has a checkpoint to save or a log to pass on.
+    fn await_for(&mut self, limit: Duration) -> Result<()> {
         let start = Instant::now();
-        while start.elapsed() < self.grace && !self.has_ended()? {
+        while start.elapsed() < limit && !self.has_ended()? {
             self.streams.listen(PATIENCE)?;
         }
         Ok(())
@@ -162,22 +175,22 @@ impl Group<'_> {
         if self.shell.try_wait()?.is_none() {
             return Ok(false);
         }
-        while let Ok(Some((id, status))) = waitpgid(self.id(), WaitOptions::NOHANG) {
-            let by_signal = status.terminating_signal().map(|signal| 128 + signal);
-            self.orphans.insert(
-                id.as_raw_pid(),
-                by_signal.or(status.exit_status()).unwrap_or(1),
-            );
+        for &group in &self.ids {
+            while let Ok(Some((id, status))) = waitpgid(group, WaitOptions::NOHANG) {
+                let by_signal = status.terminating_signal().map(|signal| 128 + signal);
+                let status = by_signal.or(status.exit_status()).unwrap_or(1);
+                self.orphans.insert(id.as_raw_pid(), status);
+            }
         }
-        Ok(test_kill_process_group(self.id()).is_err())
+        self.ids
+            .retain(|&group| test_kill_process_group(group).is_ok());
+        Ok(self.ids.is_empty())
     }
 
     fn signal(&self, signal: Signal) {
-        // The group may be gone already, which is what the signal is for.
-        kill_process_group(self.id(), signal).ok();
-    }
-
-    fn id(&self) -> Pid {
-        Pid::from_child(&self.shell)
+        for &group in &self.ids {
+            // It may be gone already, which is what the signal is for.
+            kill_process_group(group, signal).ok();
+        }
     }
 }

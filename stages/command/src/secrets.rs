@@ -19,6 +19,8 @@ const CREDENTIAL_WORDS: [&str; 9] = [
     "CREDENTIALS",
     "AUTH",
 ];
+/// These count only as whole words.
+const SHORT_WORDS: [&str; 2] = ["PAT", "PASS"];
 /// Shorter values turn up by chance: in a log's words, and in an output's bytes.
 const SHORTEST_CREDENTIAL: usize = 4;
 const SHORTEST_VALUE: usize = 8;
@@ -41,6 +43,15 @@ impl Secrets {
                 secrets.add(variable, password.into(), SHORTEST_CREDENTIAL);
             }
             if is_credential(variable) {
+                // A shell splits a value at blanks, and `set -x` at quotes.
+                let pieces = value.split(|&byte| byte.is_ascii_whitespace() || byte == b'\'');
+                for piece in pieces.filter(|piece| {
+                    piece.len() < value.len()
+                        && !piece.starts_with(b"--")
+                        && !piece.ends_with(b"--")
+                }) {
+                    secrets.add(variable, piece.to_vec(), SHORTEST_VALUE);
+                }
                 secrets.add(variable, value, SHORTEST_CREDENTIAL);
             }
         }
@@ -80,22 +91,28 @@ impl Secrets {
         pending.drain(..taken).collect()
     }
 
-    /// The variable whose secret the file at `path` holds, if any.
+    pub fn mask(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.take_masked(&mut text.into(), true)).into_owned()
+    }
+
+    /// The variable whose secret the file at `path` holds or has in its name, if any.
     pub fn find_in(&self, path: &Path) -> Result<Option<&str>> {
         let sought = self.0.iter().filter(|it| it.value.len() >= SHORTEST_VALUE);
         let Some(overlap) = sought.clone().map(|secret| secret.value.len()).max() else {
             return Ok(None);
         };
         let mut file = fs_err::File::open(path)?;
-        let mut window = Vec::new();
-        while (&mut file).take(CHUNK_BYTES).read_to_end(&mut window)? > 0 {
+        let mut window = path.as_os_str().as_bytes().to_vec();
+        loop {
             let is_there = |secret: &&Secret| memmem::find(&window, &secret.value).is_some();
             if let Some(secret) = sought.clone().find(is_there) {
                 return Ok(Some(&secret.variable));
             }
             window.drain(..window.len().saturating_sub(overlap));
+            if (&mut file).take(CHUNK_BYTES).read_to_end(&mut window)? == 0 {
+                return Ok(None);
+            }
         }
-        Ok(None)
     }
 }
 
@@ -112,7 +129,8 @@ fn values_of<'a>(
 fn is_credential(variable: &str) -> bool {
     let name = variable.to_uppercase();
     let is_telling = |word: &str| CREDENTIAL_WORDS.iter().any(|end| word.ends_with(end));
-    name.split('_').any(is_telling)
+    name.split('_')
+        .any(|word| is_telling(word) || SHORT_WORDS.contains(&word))
 }
 
 /// That of `scheme://user:password@host`.

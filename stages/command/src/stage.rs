@@ -141,7 +141,7 @@ impl Command {
         let credentials = Secrets::credentials(&self.pass_env);
         for name in &names {
             if let Some(variable) = credentials.find_in(&scratch.out().join(name))? {
-                let (output, variable) = (name.clone(), variable.to_owned());
+                let (output, variable) = (credentials.mask(name), variable.to_owned());
                 return Err(Failure::from(Cause::Leak { output, variable }).into());
             }
         }
@@ -150,6 +150,7 @@ impl Command {
         if names.is_empty() {
             strays.extend(scratch.other_writes(workplace)?);
         }
+        let strays = Vec::from_iter(strays.iter().map(|name| credentials.mask(name)));
         match (names.is_empty(), strays.is_empty()) {
             (_, true) => {}
             (true, false) => return Err(Failure::from(Cause::OnlyStrays(strays)).into()),

@@ -47,10 +47,15 @@ impl Scratch {
         Ok(strays)
     }
 
-    /// The project's files that it has changed, and the files that it has put among its inputs.
+    /// The project's files that it has changed, and the files that it has put among its inputs or at home.
     pub fn other_writes(&self, workplace: &dyn Workplace) -> Result<Vec<String>> {
         let added = new_files(&self.inputs, |name| self.given.contains(name))?;
         let mut names = Vec::from_iter(added.iter().map(|name| format!("${name}")));
+        names.extend(
+            new_files(&self.home(), |_| false)?
+                .iter()
+                .map(|name| format!("~/{name}")),
+        );
         for name in workplace.file_names() {
             if workplace.has_changed(name, &self.work().join(name))? {
                 names.push(name.to_owned());

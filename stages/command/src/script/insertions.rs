@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Check {
-    /// A command before `&&`.
+    /// A command before `&&`, or before `|| exit 1`.
     BeforeAnd,
     /// A command before `&&` that may answer "no".
     QuestionBeforeAnd,
     /// `question && command` as the last statement of a block.
     LastWithQuestion,
-    /// A command before `|`. If it is strict, its failure counts under `if` and before `||` too.
-    Writer { is_strict: bool },
+    /// A command before `|`. A status above this fails the task even under `if` and before `||`.
+    Writer { highest_allowed: u8 },
+    /// A command before `|&`, which applies after the command's own redirections.
+    ErrorsToPipe,
     /// What is inside `$(…)`, backquotes or `<(…)`.
     Substitution,
     /// What is inside `$(< file)`, which reads the file only while it stands alone.
@@ -24,6 +26,8 @@ pub enum Check {
     Group,
     /// A statement with its `&`.
     Job,
+    /// A `wait` whose status only `set -e` looks at.
+    PlainWait,
 }
 
 /// Each check, with the part of the script that it is about. Inner ones come first.
@@ -33,8 +37,12 @@ pub struct Insertions(Vec<(Check, Range<usize>)>);
 impl Check {
     /// What goes before its part of the script, and what goes after.
     fn text(self, line: usize) -> [String; 2] {
+        // The `&&` keeps `$?` for the command that follows, and `set -e` from acting on it.
+        let watch = |function: &str, argument: &str| {
+            call(&format!("{function} {line} {argument} \"$_\" && : \"$_\""))
+        };
         let watched = |function: &str, reader: &str| {
-            let watch = call(&format!("{function} {line}"));
+            let watch = watch(function, "");
             // As the last command, the subshell might take the place of the one that watches it.
             [
                 format!(" {watch}; ( {reader}"),
@@ -46,14 +54,14 @@ impl Check {
             Self::BeforeAnd => after(format!("; {} ", call("respline_repeat \"$_\""))),
             Self::QuestionBeforeAnd => after(format!(
                 " && {}; {}; {} ",
-                call(":"),
-                call("respline_keep_answer"),
-                call("respline_give_answer")
+                call(": \"$_\""),
+                call("respline_keep_answer \"$_\""),
+                call("respline_give_answer \"$_\"")
             )),
             Self::LastWithQuestion => after(format!("; {} ", call("respline_forgive"))),
-            Self::Writer { is_strict } => {
-                let rule = if is_strict { "strict" } else { "" };
-                let watch = call(&format!("respline_writer {line} {rule}"));
+            Self::ErrorsToPipe => after(" 2>&1".to_owned()),
+            Self::Writer { highest_allowed } => {
+                let watch = watch("respline_writer", &highest_allowed.to_string());
                 [
                     format!(" {{ {watch}; ( "),
                     format!(" ); {}; }} ", call("respline_wrote")),
@@ -62,14 +70,19 @@ impl Check {
             Self::Substitution => watched("respline_substitution", ""),
             Self::FileSubstitution => watched("respline_substitution", "command -p cat "),
             Self::SubstitutionWithDocument => {
-                let watch = call(&format!("respline_substitution {line}"));
+                let watch = watch("respline_substitution", "");
                 [format!(" {watch}; "), String::new()]
             }
             Self::Sink => watched("respline_sink", ""),
             Self::Group => [" { ".to_owned(), "; } ".to_owned()],
+            Self::PlainWait => ["respline_stands_alone=yes ".to_owned(), String::new()],
             Self::Job => after(format!(" {}; ", call(&format!("respline_job {line}")))),
         }
     }
+}
+
+fn is_within(part: &Range<usize>, outer: &Range<usize>) -> bool {
+    outer.start <= part.start && part.end <= outer.end
 }
 
 /// The redirection keeps the call out of what `set -x` prints.
@@ -82,8 +95,14 @@ impl Insertions {
         self.0.push((check, part));
     }
 
-    pub fn forget_from(&mut self, start: usize) {
-        while self.0.pop_if(|(_, part)| part.start >= start).is_some() {}
+    pub fn forget_in(&mut self, outer: Range<usize>) {
+        self.0.retain(|(_, part)| !is_within(part, &outer));
+    }
+
+    /// Leaves a "no" as the status of the blocks in `outer`, since `&&` asks for it.
+    pub fn keep_answers_in(&mut self, outer: Range<usize>) {
+        self.0
+            .retain(|(check, part)| *check != Check::LastWithQuestion || !is_within(part, &outer));
     }
 
     pub fn apply(&self, script: &str) -> String {

@@ -8,13 +8,17 @@
 //! Finding a mistake in the script is left to bash.
 
 mod insertions;
+mod roles;
 mod statements;
 mod words;
+
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
 pub use self::insertions::call;
 use self::insertions::{Check, Insertions};
+use self::roles::Commands;
 use self::words::HereDocument;
 
 /// Of blocks and substitutions within each other. It keeps the reader within its stack.
@@ -37,8 +41,9 @@ struct Reader<'a> {
     here_documents: Vec<HereDocument>,
     /// Where the last of all here-documents so far was named.
     last_document: usize,
-    /// Whether the script has made its own choice of `pipefail`.
-    has_own_pipefail: bool,
+    /// The last command that was only a redirection.
+    bare_redirection: Range<usize>,
+    commands: Commands<'a>,
     /// Whether this is within `[[ … ]]` or `((…))`, where a substitution may fail to say "no".
     is_in_test: bool,
     has_jobs: bool,
@@ -54,7 +59,8 @@ pub fn with_checks(script: &str) -> Result<Checked> {
         is_too_deep: false,
         here_documents: Vec::new(),
         last_document: 0,
-        has_own_pipefail: false,
+        bare_redirection: 0..0,
+        commands: Commands::default(),
         is_in_test: false,
         has_jobs: false,
         insertions: Insertions::default(),
@@ -64,6 +70,13 @@ pub fn with_checks(script: &str) -> Result<Checked> {
         !reader.is_too_deep,
         "its `cmd` is nested more than {MAX_DEPTH} deep"
     );
+    for body in reader.commands.asked_bodies() {
+        reader.insertions.keep_answers_in(body);
+    }
+    // Another shell has none of the functions that the checks call.
+    for body in reader.commands.exported_bodies() {
+        reader.insertions.forget_in(body);
+    }
     Ok(Checked {
         text: reader.insertions.apply(script),
         has_jobs: reader.has_jobs,
@@ -113,4 +126,10 @@ impl<'a> Reader<'a> {
         self.text = whole;
         self.at = end;
     }
+}
+
+/// Whether `commands` look at something of the shell's that a check around them would change.
+fn must_stay_bare(commands: &str) -> bool {
+    let first_word = commands.split_whitespace().next();
+    matches!(first_word, Some("jobs" | "trap")) || commands.contains("{PIPESTATUS")
 }

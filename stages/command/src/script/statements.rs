@@ -1,22 +1,20 @@
 //! bash's grammar above the words: statements, pipes and blocks.
 
-use super::{Check, Reader};
+use super::roles::Role;
+use super::{Check, Reader, must_stay_bare};
 
 /// The reserved words that end a list of statements.
 const CLOSERS: [&str; 8] = ["}", "then", "elif", "else", "fi", "do", "done", "esac"];
 
-/// What a status of 1 means after a command.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Role {
-    /// It failed.
-    Action,
-    /// It found nothing. As a script's last statement, it may be meant to fail the script.
-    Search,
-    /// A condition is false.
-    Test,
+/// Pipes joined by `&&` and `||`.
+struct Chain {
+    /// The highest role among the pipes that have got a check, if any has.
+    checked: Option<Role>,
+    last: Role,
+    is_one_pipe: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// Reads to the end of the text.
     pub(super) fn all_statements(&mut self) {
         while self.peek().is_some() {
@@ -26,14 +24,12 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads up to what closes the block. Returns whether there was any statement.
-    pub(super) fn statements(&mut self) -> bool {
+    /// Reads up to what closes the block.
+    pub(super) fn statements(&mut self) {
         self.skip_lines();
-        let has_any = !self.is_at_closer();
         while !self.is_at_closer() {
             self.statement();
         }
-        has_any
     }
 
     fn is_at_closer(&self) -> bool {
@@ -43,10 +39,11 @@ impl Reader<'_> {
             || CLOSERS.contains(&self.next_word())
     }
 
-    /// Pipes joined by `&&` and `||`, with the separator that follows.
+    /// A chain, with the separator that follows.
     fn statement(&mut self) {
         let start = self.at;
-        let question = self.chain();
+        let is_wait = self.next_word() == "wait" && !self.rest().starts_with("wait(");
+        let chain = self.chain();
         let part = start..self.token_end.max(start);
         let is_job = self.take("&");
         let job_end = self.at;
@@ -55,7 +52,9 @@ impl Reader<'_> {
         }
         self.skip_lines();
 
-        let may_end_with_no = match question {
+        let may_end_with_no = match chain.checked {
+            // A chain of tests is itself one.
+            _ if chain.last == Role::Test => false,
             Some(Role::Test) => true,
             Some(Role::Search) => self.depth > 0,
             Some(Role::Action) | None => false,
@@ -65,39 +64,65 @@ impl Reader<'_> {
         }
         if is_job {
             self.has_jobs = true;
-            if question.is_some() {
+            if chain.checked.is_some() {
                 self.insertions.add(Check::Group, part);
             }
             self.insertions.add(Check::Job, start..job_end);
+        } else if is_wait && chain.is_one_pipe && !self.text[part].contains('|') && self.depth == 0
+        {
+            self.insertions.add(Check::PlainWait, start..job_end);
         }
     }
 
-    /// Checks each pipe before an `&&`, unless an `||` follows to deal with its failure. Returns the
-    /// highest role among those, if there are any.
-    fn chain(&mut self) -> Option<Role> {
+    /// Checks each pipe before an `&&`, unless an `||` follows to deal with its failure.
+    fn chain(&mut self) -> Chain {
         let mut unhandled = Vec::new();
-        loop {
-            let start = self.at;
+        let mut is_one_pipe = true;
+        let last = loop {
+            let (start, first_command) = (self.at, self.commands.len());
             let role = self.pipe();
-            let part = start..self.at;
-            if self.take("&&") {
-                unhandled.push((role, part));
-            } else if self.take("||") {
-                unhandled.clear();
-            } else {
-                break;
+            let pipe = (role, start..self.at, first_command..self.commands.len());
+            let is_and = self.take("&&");
+            if !is_and && !self.take("||") {
+                break role;
             }
+            is_one_pipe = false;
             self.skip_lines();
+            if is_and || (role == Role::Action && self.is_at_failing_exit()) {
+                unhandled.push(pipe);
+            } else {
+                unhandled.clear();
+            }
+        };
+        let checked = unhandled.iter().map(|(role, ..)| *role).max();
+        for (role, part, commands) in unhandled {
+            if role == Role::Action {
+                self.commands.ask(commands);
+                self.insertions.keep_answers_in(part.clone());
+                self.insertions.add(Check::BeforeAnd, part);
+            } else {
+                self.insertions.add(Check::QuestionBeforeAnd, part);
+            }
         }
-        let highest = unhandled.iter().map(|(role, _)| *role).max();
-        for (role, part) in unhandled {
-            let check = match role {
-                Role::Action => Check::BeforeAnd,
-                Role::Search | Role::Test => Check::QuestionBeforeAnd,
-            };
-            self.insertions.add(check, part);
+        Chain {
+            checked,
+            last,
+            is_one_pipe,
         }
-        highest
+    }
+
+    /// `main || exit 1` allows no failure, and yet bash would ignore those inside `main`.
+    fn is_at_failing_exit(&self) -> bool {
+        let command = self
+            .rest()
+            .split(['\n', ';', '#'])
+            .next()
+            .unwrap_or_default();
+        match Vec::from_iter(command.split_whitespace().take(3))[..] {
+            ["exit"] | ["exit", "$?"] => true,
+            ["exit", status] => status.parse().is_ok_and(|status: u8| status > 0),
+            _ => false,
+        }
     }
 
     /// One command, or several joined by `|`. Returns the role of the last.
@@ -109,16 +134,25 @@ impl Reader<'_> {
         }
         loop {
             let start = self.at;
-            // These two see the shell's jobs and traps only if nothing is put around them.
-            let must_stay_bare = matches!(self.next_word(), "jobs" | "trap");
+            let tally = self.commands.tally;
             let role = self.command();
             let part = start..self.token_end.max(start);
-            if self.rest().starts_with("||") || !(self.take("|&") || self.take("|")) {
+            let takes_errors = self.take("|&");
+            if self.rest().starts_with("||") || !(takes_errors || self.take("|")) {
                 return if is_negated { Role::Search } else { role };
             }
-            if !must_stay_bare && !part.is_empty() {
-                let is_strict = !self.has_own_pipefail;
-                self.insertions.add(Check::Writer { is_strict }, part);
+            // A writer has its own check, so it keeps no block from being a question.
+            self.commands.tally = tally;
+            if !part.is_empty() && !must_stay_bare(&self.text[part.clone()]) {
+                if takes_errors {
+                    self.insertions.add(Check::ErrorsToPipe, part.clone());
+                }
+                let highest_allowed = match role {
+                    _ if self.commands.has_own_pipefail => u8::MAX,
+                    Role::Search | Role::Test => 1,
+                    Role::Action => 0,
+                };
+                self.insertions.add(Check::Writer { highest_allowed }, part);
             }
             self.skip_lines();
         }
@@ -126,17 +160,18 @@ impl Reader<'_> {
 
     /// A block or a simple command, with its redirections and the blanks after it.
     fn command(&mut self) -> Role {
-        let mut role = Role::Action;
+        let tally = self.commands.tally;
+        let mut role = None;
         match self.next_word() {
             _ if self.rest().starts_with("((") => {
-                role = self.test(Self::brackets);
+                role = Some(self.test(Self::brackets));
             }
             _ if self.take("(") => {
-                self.nested(|reader| _ = reader.statements());
+                self.nested(Self::statements);
                 self.take(")");
             }
             "[[" => {
-                role = self.test(Self::condition);
+                role = Some(self.test(Self::condition));
             }
             "{" | "if" | "while" | "until" => {
                 self.take_word();
@@ -148,14 +183,21 @@ impl Reader<'_> {
             _ => return self.simple_command(),
         }
         self.arguments();
-        role
+        role.unwrap_or_else(|| self.commands.role_since(tally))
     }
 
     fn test(&mut self, read: fn(&mut Self)) -> Role {
-        let was_in_test = std::mem::replace(&mut self.is_in_test, true);
+        // `((n = …))` asks nothing.
+        let second_word = self
+            .rest()
+            .trim_start_matches('(')
+            .split_whitespace()
+            .nth(1);
+        let is_assignment = matches!(second_word, Some("=" | "+=" | "-="));
+        let was_in_test = std::mem::replace(&mut self.is_in_test, !is_assignment);
         read(self);
         self.is_in_test = was_in_test;
-        Role::Test
+        self.commands.count(Role::Test)
     }
 
     /// The rest of a block whose first word has been read.
@@ -214,19 +256,23 @@ impl Reader<'_> {
     /// `function name { … }`, or `coproc` with or without a name.
     fn named_block(&mut self) {
         self.take_word();
-        if self.next_word() != "{" {
+        let name = self.next_word();
+        if name != "{" {
             self.take_word();
         }
-        self.function_body();
+        self.function_body(name);
     }
 
-    fn function_body(&mut self) {
+    fn function_body(&mut self, name: &'a str) {
         if self.take("(") {
             self.skip_blanks();
             self.take(")");
         }
         self.skip_lines();
-        self.command();
+        let (start, tally) = (self.at, self.commands.tally);
+        let role = self.command();
+        self.commands.define(name, role, start..self.at);
+        self.commands.tally = tally;
     }
 
     /// `[[ … ]]`, in which operators are words like any other.
@@ -241,23 +287,16 @@ impl Reader<'_> {
     }
 
     fn simple_command(&mut self) -> Role {
+        let start = self.at;
         let words = self.arguments();
-        if words.len() == 1 && self.peek() == Some('(') {
-            self.nested(Self::function_body);
-            return Role::Action;
-        }
-        let is_assignment = |word: &&&str| word.contains('=');
-        let count = words.iter().take_while(is_assignment).count();
-        match words[count..] {
-            ["test" | "[", ..] => Role::Test,
-            ["grep" | "egrep" | "fgrep" | "pgrep" | "which" | "type", ..]
-            | ["command", "-v", ..]
-            | ["kill", "-0", ..] => Role::Search,
-            ["set", .., "pipefail"] => {
-                self.has_own_pipefail = true;
-                Role::Action
+        match words[..] {
+            [] => self.bare_redirection = start..self.token_end.max(start),
+            [name] if self.peek() == Some('(') => {
+                self.nested(|reader| reader.function_body(name));
+                return Role::Action;
             }
-            _ => Role::Action,
+            _ => {}
         }
+        self.commands.add(&words)
     }
 }

@@ -1,6 +1,8 @@
 //! bash's words: quotes, comments, redirections, here-documents and substitutions.
 
-use super::{Check, Reader};
+use std::ops::Range;
+
+use super::{Check, Reader, must_stay_bare};
 
 /// Longest first.
 const REDIRECTIONS: [&str; 10] = ["&>>", "<<<", "&>", ">>", ">&", "<&", ">|", "<>", "<", ">"];
@@ -198,32 +200,34 @@ impl<'a> Reader<'a> {
     }
 
     /// The rest of one whose opening bracket has been read.
-    fn substitution(&mut self, mut check: Check) {
+    fn substitution(&mut self, check: Check) {
         let start = self.at;
-        self.skip_blanks();
-        // `jobs` and `trap` see the shell's own only if nothing is put around them.
-        let mut needs_check = !matches!(self.next_word(), "jobs" | "trap");
-        if self.reads_only_a_file() {
-            check = Check::FileSubstitution;
-        }
         // A here-document of the command around it starts only after the substitution.
         let outer_documents = std::mem::take(&mut self.here_documents);
-        self.nested(|reader| needs_check &= reader.statements());
+        self.nested(Self::statements);
         self.here_documents.splice(..0, outer_documents);
-        let end = self.at;
-        if self.last_document > start {
-            self.insertions.forget_from(start);
-            check = Check::SubstitutionWithDocument;
-        }
-        if self.take(")") && needs_check && !self.is_in_test {
-            self.insertions.add(check, start..end);
+        let part = start..self.at;
+        if self.take(")") {
+            self.check_substitution(check, part);
         }
     }
 
-    fn reads_only_a_file(&self) -> bool {
-        let inside = self.rest().split([')', '\n']).next().unwrap_or_default();
-        let file = inside.strip_prefix('<').unwrap_or("<").trim();
-        !file.starts_with(['<', '(']) && (!file.contains(' ') || file.ends_with(['"', '\'']))
+    fn check_substitution(&mut self, mut check: Check, part: Range<usize>) {
+        let inside = self.text[part.clone()].trim();
+        if self.last_document > part.start {
+            self.insertions.forget_in(part.clone());
+            check = Check::SubstitutionWithDocument;
+        } else if inside.starts_with('<')
+            && Some(inside) == self.text.get(self.bare_redirection.clone())
+        {
+            check = Check::FileSubstitution;
+        }
+        let is_blank = inside
+            .lines()
+            .all(|line| line.trim_start().starts_with('#'));
+        if !is_blank && !self.is_in_test && !must_stay_bare(inside) {
+            self.insertions.add(check, part);
+        }
     }
 
     fn backquoted(&mut self) {
@@ -235,11 +239,9 @@ impl<'a> Reader<'a> {
             self.up_to(part.end, Self::all_statements);
         }
         self.at = part.end;
-        // A comment or a here-document at its end would swallow the check.
-        let can_be_checked =
-            !inside.trim().is_empty() && !inside.contains(" #") && !inside.contains("<<");
-        if self.take("`") && can_be_checked && !inside.starts_with('<') && !self.is_in_test {
-            self.insertions.add(Check::Substitution, part);
+        // A comment at its end would swallow the check.
+        if self.take("`") && !inside.contains(" #") {
+            self.check_substitution(Check::Substitution, part);
         }
     }
 
