@@ -21,7 +21,8 @@ pub(super) struct Published<'a> {
     root: PathBuf,
     /// With the stage that publishes there. The variants' folder has none.
     folders: HashMap<PathBuf, Option<StageId>>,
-    files: OnceLock<HashMap<PathBuf, Origin>>,
+    /// With how each came to be there, and the folder of its task.
+    files: OnceLock<HashMap<PathBuf, (Origin, PathBuf)>>,
     doubts: Mutex<Vec<Doubt>>,
 }
 
@@ -84,18 +85,14 @@ impl<'a> Published<'a> {
         let file = real(path);
         let is_named = request.folder.is_none();
         let Some((folder, publisher)) = self.folder_around(&file) else {
-            let lock = || Lock::path(self.plan.pipeline.identity());
-            let is_lock = file.extension().is_some_and(|it| it == "lock") && file == lock();
-            return if is_lock && !is_named {
-                Standing::PassedOver
-            } else {
-                Standing::Source
-            };
+            return self.judge_elsewhere(&file, request);
         };
         let is_result = match (publisher, self.files().get(&file)) {
             (None, _) => true,
             // A stage may publish a copy of its own source in that source's place.
-            (Some(publisher), Some(Origin::Source)) => !self.is_behind(request.reader, publisher),
+            (Some(publisher), Some((Origin::Source, _))) => {
+                !self.is_behind(request.reader, publisher)
+            }
             (_, origin) => origin.is_some(),
         };
         if is_result {
@@ -125,6 +122,23 @@ impl<'a> Published<'a> {
         }
     }
 
+    /// For a file in no folder that is published to now. A former result is the user's to take, but
+    /// a search that only passes through its folder does not.
+    fn judge_elsewhere(&self, file: &Path, request: Request) -> Standing {
+        let Some(start) = request.folder else {
+            return Standing::Source;
+        };
+        match self.files().get(file) {
+            Some((Origin::Written, folder))
+                if !real(start).starts_with(real(&self.root.join(folder))) =>
+            {
+                Standing::Result(self.fed_back(file, request.span))
+            }
+            _ if *file == Lock::path(self.plan.pipeline.identity()) => Standing::PassedOver,
+            _ => Standing::Source,
+        }
+    }
+
     /// The innermost published folder, and its stage.
     fn folder_around<'b>(&self, file: &'b Path) -> Option<(&'b Path, Option<StageId>)> {
         file.ancestors()
@@ -132,14 +146,14 @@ impl<'a> Published<'a> {
     }
 
     /// What earlier runs have published. A journal or a lock that cannot be read tells nothing.
-    fn files(&self) -> &HashMap<PathBuf, Origin> {
+    fn files(&self) -> &HashMap<PathBuf, (Origin, PathBuf)> {
         self.files.get_or_init(|| {
             let pipeline = &self.plan.pipeline;
             let lock = Lock::read(pipeline.root_file()).ok().flatten();
             let locked = lock
                 .iter()
                 .flat_map(Lock::paths)
-                .map(|path| (path, Origin::Found));
+                .map(|path| (path, (Origin::Found, PathBuf::new())));
             let variant = self
                 .store
                 .variant(pipeline.identity(), &Overrides::default());
@@ -148,9 +162,9 @@ impl<'a> Published<'a> {
             let pending = self.store.pending(&variant).unwrap_or_default();
             let noted = ledger
                 .chain(pending)
-                .map(|(path, entry)| (path, entry.origin));
+                .map(|(path, entry)| (path, (entry.origin, entry.folder)));
             let all = locked.chain(noted);
-            all.map(|(path, origin)| (real(&self.root.join(path)), origin))
+            all.map(|(path, note)| (real(&self.root.join(path)), note))
                 .collect()
         })
     }

@@ -11,6 +11,7 @@ mod queue;
 mod scheduler;
 mod stream;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -79,12 +80,16 @@ pub fn run(
     select: impl Fn(&Plan) -> Result<Vec<TaskId>>,
     options: &Options,
 ) -> Result<Ended> {
-    let since = store.last_run(&store.variant(plan.pipeline.identity(), &plan.overrides));
+    let variant = || store.variant(plan.pipeline.identity(), &plan.overrides);
+    let since = RefCell::new(store.last_run(&variant()));
     compute(plan, store, select, options, |results, targets| {
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
         let lacking = results.fetch(targets)?;
         results.repeat_warnings();
-        conclude(results, &since)?;
+        let concluded = conclude(results, &since.borrow());
+        // After a damaged blob it comes here again, and must not take itself for another run.
+        since.replace(store.last_run(&variant()));
+        concluded?;
         results.mention_accepted();
         match lacking.first() {
             Some(&task) => Err(Damaged(results.done(task).digest).into()),

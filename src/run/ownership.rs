@@ -1,6 +1,6 @@
 //! Whether a file in a published folder is respline's to replace or remove.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -21,8 +21,9 @@ pub struct Ownership<'a> {
     /// What runs that were killed had set out to write.
     pub pending: Vec<(PathBuf, Published)>,
     pending_contents: HashSet<(PathBuf, Hash)>,
-    /// The canonical paths of the files and folders that stages name as sources.
-    sources: OnceLock<HashSet<PathBuf>>,
+    /// The canonical paths of the files and folders that stages name as sources, each with where
+    /// the searches that found it start.
+    sources: OnceLock<HashMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl<'a> Ownership<'a> {
@@ -52,10 +53,12 @@ impl<'a> Ownership<'a> {
         }
     }
 
-    /// Whether a stage names this very file, and so could not be loaded without it.
-    pub fn is_named(&self, path: &Path) -> bool {
-        self.real(path)
-            .is_some_and(|file| self.sources().contains(&file))
+    /// Whether a stage takes this very file, which was published in `folder`. A pattern that only passes
+    /// through that folder does not.
+    pub fn is_named(&self, path: &Path, folder: &Path) -> bool {
+        let starts = self.real(path).and_then(|file| self.sources().get(&file));
+        let folder = self.real(folder).unwrap_or_default();
+        starts.is_some_and(|starts| starts.iter().any(|start| start.starts_with(&folder)))
     }
 
     /// Whether `lock` shows that a file came with the project as a published result.
@@ -83,7 +86,8 @@ impl<'a> Ownership<'a> {
     /// Whether a stage names this file, or a folder around it.
     fn is_source(&self, path: &Path) -> bool {
         let file = self.real(path).unwrap_or_default();
-        file.ancestors().any(|place| self.sources().contains(place))
+        file.ancestors()
+            .any(|place| self.sources().contains_key(place))
     }
 
     fn real(&self, path: &Path) -> Option<PathBuf> {
@@ -96,32 +100,45 @@ impl<'a> Ownership<'a> {
             .ok()
     }
 
-    fn sources(&self) -> &HashSet<PathBuf> {
+    fn sources(&self) -> &HashMap<PathBuf, Vec<PathBuf>> {
         self.sources.get_or_init(|| {
             let plan = self.results.plan;
-            let named = plan.stages.ids().flat_map(|stage| named_by(plan, stage));
-            named
-                .flat_map(|source| Path::new(".").join(source).canonicalize())
-                .collect()
+            let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
+            let mut sources = HashMap::<_, Vec<_>>::new();
+            for (source, start) in plan.stages.ids().flat_map(|stage| named_by(plan, stage)) {
+                if let Some(found) = real(&source) {
+                    let start = real(&start.unwrap_or(source));
+                    sources.entry(found).or_default().extend(start);
+                }
+            }
+            sources
         })
     }
 }
 
-/// The files and folders that a stage names, whether or not it has run.
-fn named_by(plan: &Plan, stage: StageId) -> HashSet<PathBuf> {
+/// The files and folders that a stage names, whether or not it has run, each with the folder that
+/// is searched for it.
+fn named_by(plan: &Plan, stage: StageId) -> HashSet<(PathBuf, Option<PathBuf>)> {
     if let Some(command) = &plan.spec(stage).command {
         let own = plan.stages[stage]
             .tasks
             .iter()
             .flat_map(|task| &plan.tasks[task].files);
         let entries = command.files.entries.iter().chain(own);
-        return entries.map(|entry| entry.location()).collect();
+        return entries
+            .map(|entry| (entry.location(), entry.searched_folder()))
+            .collect();
     }
     let files = |task: TaskId| match plan.tasks[task].parameters.job() {
         Some(Job::BuiltIn { parameters, .. }) => parameters.files(),
         _ => Vec::new(),
     };
-    plan.stages[stage].tasks.iter().flat_map(files).collect()
+    plan.stages[stage]
+        .tasks
+        .iter()
+        .flat_map(files)
+        .map(|file| (file, None))
+        .collect()
 }
 
 /// `figure.svg` becomes `figure.edited-1a2b3c4d5e6f.svg`.

@@ -98,7 +98,7 @@ impl<'a> Publication<'a> {
         }
         let (root, lock) = (self.root()?, self.lock()?);
         for (path, entry) in obsolete {
-            if is_inside(&root, path) && !ownership.is_named(path) {
+            if is_inside(&root, path) && !ownership.is_named(path, &entry.folder) {
                 self.remove(path, entry.hash, &lock)?;
             }
         }

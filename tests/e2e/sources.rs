@@ -86,6 +86,27 @@ stages: {{a: {{files: [{files}], cmd: 'cat $(find . -name \"*.csv\" -o -name \"*
 }
 
 #[test]
+fn a_pattern_leaves_out_the_results_in_a_folder_that_is_no_longer_published_to() {
+    let project = Project::new(
+        "stages: {a: {files: ['**/*.csv'], cmd: 'cat */*.csv > $out/all.csv', publish: reports}}",
+    );
+    project.write("data/a.csv", "1\n");
+    project.ok("run");
+    project.edit("publish: reports", "publish: results");
+    for _ in 0..2 {
+        assert_eq!(project.ran(""), "");
+        assert_eq!(project.read("results/all.csv"), "1\n");
+    }
+    // A pattern that starts there takes them over.
+    project.write(
+        "pipeline.yaml",
+        "stages: {b: {files: ['results/*.csv'], cmd: 'true'}}",
+    );
+    project.ok("run");
+    assert_eq!(project.read("results/all.csv"), "1\n");
+}
+
+#[test]
 fn a_users_file_in_a_published_folder_is_never_left_out_unsaid() {
     let project = Project::new(
         "stages: {a: {files: ['**/*.csv'], cmd: 'cat */*.csv > $out/all.csv', publish: data}}",
