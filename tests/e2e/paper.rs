@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::project::{Project, repository};
+use crate::project::{Project, link_quick_papers_cache, repository};
 
 #[test]
 fn the_starter_runs() {
@@ -18,6 +18,8 @@ fn the_starter_runs() {
 #[test]
 fn the_quick_profile_makes_every_target_and_a_report_that_shows_every_figure() {
     let project = Project::initialised("--paper");
+    link_quick_papers_cache(&project);
+    std::fs::remove_dir_all(project.path("cache/v1")).ok();
     let first = project.ran("fig-5.4 --profile quick");
     assert!(
         first

@@ -327,6 +327,13 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The quick paper's cache outlasts its test, so that the test on Slurm need not compute it again.
+pub fn link_quick_papers_cache(project: &Project) {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("quick-paper");
+    fs::create_dir_all(&cache).unwrap();
+    std::os::unix::fs::symlink(cache, project.path("cache")).unwrap();
+}
+
 pub fn wait_until(condition: impl Fn() -> bool) {
     for _ in 0..12_000 {
         if condition() {

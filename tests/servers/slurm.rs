@@ -1,6 +1,6 @@
 use std::process::{Child, Command, Stdio};
 
-use crate::project::{Printed, Project, finish, signal, wait_until};
+use crate::project::{Printed, Project, finish, link_quick_papers_cache, signal, wait_until};
 
 const RUN: &str = "run --executor slurm --json";
 
@@ -53,6 +53,7 @@ fn slurm(line: &str) -> String {
 #[ignore = "needs Slurm; see tests/servers.sh"]
 fn the_quick_paper_has_the_bytes_of_a_local_run() {
     let [local, cluster] = [(); 2].map(|()| Project::initialised("--paper"));
+    link_quick_papers_cache(&local);
     local.ok("run --profile quick");
     let printed = cluster.ok(&format!("{RUN} --profile quick"));
     assert!(
