@@ -4,7 +4,12 @@
 # Usage: .ci/cuda tests/cuda.sh
 set -euo pipefail
 cd "$(dirname "$0")/.."
-cargo build --release --locked --features cuda
+# No result is looked at, so the crates that the feature changes need no optimising.
+unoptimised=()
+for crate in candle-core cudarc respline-train respline-linearized respline; do
+  unoptimised+=(--config "profile.release.package.$crate.opt-level=0")
+done
+cargo build --release --locked --features cuda "${unoptimised[@]}"
 respline=$PWD/target/release/respline
 
 project=$(mktemp -d)
