@@ -213,6 +213,8 @@ fn what_an_output_links_to_stays_where_it_is() {
 #[test]
 fn a_full_disk_loses_nothing_wherever_it_strikes() {
     let project = lending("wc -c < $a/f > $out/n");
+    // A program is copied, and not lent.
+    project.edit("> $out/f", "> $out/f; chmod +x $out/f");
     project.write(
         "pipeline.yaml",
         project.read("pipeline.yaml") + "\n  own: {files: [f], cmd: 'true'}",
