@@ -6,7 +6,7 @@ params:
   max_steps: 2e7
 
 profiles:
-  quick: {widths: [10000, 100000], settled: 10000, widest: 100000, max_steps: 1e4}
+  quick: {widths: [10000, 30000, 100000], settled: 10000, widest: 100000, max_steps: 1e4}
 
 stages:
   uniform-data:

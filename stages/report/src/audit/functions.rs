@@ -72,6 +72,11 @@ impl Audit {
             audit.outline().outdated.insert(id.to_owned());
             ""
         });
+        let audit = self.clone();
+        environment.add_function("expect_other_verdicts", move || {
+            audit.outline().expects_other_verdicts = true;
+            ""
+        });
     }
 
     /// From the current page to `path`, which starts at the report's folder.

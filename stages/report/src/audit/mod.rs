@@ -139,8 +139,9 @@ impl Audit {
     }
 
     pub fn warning(&self) -> Option<String> {
-        let ids = Vec::from_iter(self.outline().outdated.iter().cloned());
-        (!ids.is_empty()).then(|| {
+        let outline = self.outline();
+        let ids = Vec::from_iter(outline.outdated.iter().cloned());
+        (!ids.is_empty() && !outline.expects_other_verdicts).then(|| {
             format!(
                 "the pages mark the sentences that rest on {} claims, whose verdicts are not \
                  those that the templates expect: {}",

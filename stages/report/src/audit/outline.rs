@@ -16,6 +16,8 @@ pub struct Outline {
     pub cited: BTreeSet<(String, usize)>,
     /// The claims whose verdicts a sentence has outlived.
     pub outdated: BTreeSet<String>,
+    /// Whether a page has said that such claims are no surprise.
+    pub expects_other_verdicts: bool,
     current: Progress,
 }
 
