@@ -22,7 +22,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use respline_stage::Cell;
 
 pub use self::command::CommandSpec;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
@@ -176,9 +175,9 @@ impl Pipeline {
 
 /// There is one language, whose number may be left out.
 fn check_version(node: &Node) -> Result<(), Problem> {
-    match node.cell() {
-        Ok(Cell::Int(2)) => Ok(()),
-        Ok(Cell::Int(1)) => Err(Problem::at(&node.span, "`version: 1` is no longer read").hint(
+    match node.text().as_deref() {
+        Ok("2" | "2.0") => Ok(()),
+        Ok("1" | "1.0") => Err(Problem::at(&node.span, "`version: 1` is no longer read").hint(
             "delete this line. Commands then run in bash, where a failure in a pipe or an unset \
              variable fails the task; CHANGELOG.md lists the other differences",
         )),
