@@ -33,6 +33,8 @@ impl ScratchFolder {
     /// It gets the name that a sweep looks for only once it is locked.
     fn make(parent: &Path) -> io::Result<Self> {
         let folder = TempDir::with_prefix_in("", parent)?;
+        // It may lie in a project, whose folders and patterns then leave it out.
+        File::create(folder.path().join("CACHEDIR.TAG"))?;
         let handle = File::open(folder.path())?;
         // Where a folder cannot be locked, no sweep can lock it either.
         handle.try_lock().ok();

@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use self::install::State;
 pub use self::install::folder_for;
 use self::pins::Pins;
+pub use self::resolved::path as resolved_path;
 use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::load::{EnvironmentFile, EnvironmentFormat};

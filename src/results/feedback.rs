@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use super::Results;
+use crate::environment::resolved_path;
 use crate::load::{VARIANTS, check_ordinary};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, StageId};
@@ -21,6 +22,8 @@ pub(super) struct Published<'a> {
     root: PathBuf,
     /// With the stage that publishes there. The variants' folder has none.
     folders: HashMap<PathBuf, Option<StageId>>,
+    /// The lock, and the files in which environments' versions are chosen.
+    locks: HashSet<PathBuf>,
     /// With how each came to be there, and the folder of its task.
     files: OnceLock<HashMap<PathBuf, (Origin, PathBuf)>>,
     doubts: Mutex<Vec<Doubt>>,
@@ -57,7 +60,13 @@ impl<'a> Published<'a> {
         let declared = |stage| Some((plan.spec(stage).publish.as_ref()?.0.as_path(), Some(stage)));
         let folders = plan.stages.ids().filter_map(declared);
         let folders = folders.chain([(Path::new(VARIANTS), None)]);
+        let commands = plan.pipeline.stages.values().flat_map(|spec| &spec.command);
+        let resolved = commands
+            .flat_map(|command| &command.environment)
+            .map(resolved_path);
+        let locks = resolved.chain([Lock::path(plan.pipeline.identity())]);
         Self {
+            locks: locks.map(|path| real(&path)).collect(),
             plan,
             store,
             folders: folders
@@ -134,7 +143,7 @@ impl<'a> Published<'a> {
             {
                 Standing::Result(self.fed_back(file, request.span))
             }
-            _ if *file == Lock::path(self.plan.pipeline.identity()) => Standing::PassedOver,
+            _ if self.locks.contains(file) => Standing::PassedOver,
             _ => Standing::Source,
         }
     }

@@ -202,3 +202,19 @@ fn an_absent_file_breaks_only_its_stage_and_those_after_it() {
     project.ok("run b");
     project.exits(2, "run").says("cannot read `uv.lock`");
 }
+
+#[test]
+fn a_folder_leaves_out_a_resolved_file_and_a_killed_runs_scratch() {
+    let project = Project::new(
+        "stages:
+  unused: {environment: requirements.txt, cmd: 'true'}
+  killed: {cmd: 'echo 1 > $out/f; kill -9 $PPID'}
+  a: {files: [., '!pipeline.yaml'], cmd: 'find . -type f > $out/f', publish: r}",
+    );
+    project.write("requirements.txt", "");
+    project.write("requirements.lock.txt", "");
+    project.start("run killed --scratch tmp").wait().unwrap();
+    assert!(!project.files("tmp").is_empty());
+    project.ok("run a");
+    assert_eq!(project.read("r/f"), "./requirements.txt\n");
+}
