@@ -58,11 +58,13 @@ def test_a_pages_commands_select_the_stages_that_it_draws(report, open_tab):
     in_parallel(check, [found for found in pages if any(" lineage " in command for command in found[0])])
 
 
-def test_a_runs_command_selects_that_run_alone(report, open_tab):
+def test_a_runs_command_selects_that_run_alone(report, own, open_tab):
     def check(run):
         command = run["command"].replace("export --run", "lineage --json").replace(" exported", "")
         [task] = [task for task in json.loads(report.ok(command))["tasks"] if task["stage"] == run["stage"]]
         assert all(is_spelt(task["axes"][axis], run["cells"][axis]) for axis in run["axes"]), run
+        # The paper's pages have the keys of the code that last regenerated them.
+        assert report is not own or task["key"].startswith(run["cells"]["key"].split()[0]), run
 
     runs = {run["command"]: run for found in on_each_page(report, open_tab(), RUNS) for run in found}
     in_parallel(check, runs.values())
@@ -86,7 +88,8 @@ def test_a_copied_command_remakes_a_run_of_a_million_units_with_its_weights(pape
     assert f"{float(summary['train_loss']):.2e}" == f"{float(run['cells']['train_loss']):.2e}"
     as_published = re.sub(r"--set \S+", "", selection)
     paper.ok(f"respline run {as_published}")
-    assert run["cells"]["key"].strip() in paper.ok(f"respline lineage {as_published}")
+    [published] = csv.DictReader(io.StringIO(paper.ok(f"respline show --csv {as_published}")))
+    assert published["train_loss"] == summary["train_loss"]
 
 
 def test_the_commands_of_a_few_pages_run(paper, own, open_tab):
