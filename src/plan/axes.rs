@@ -1,7 +1,7 @@
 //! Axes, and conditions on them.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
@@ -20,6 +20,8 @@ pub struct Axis {
     pub narrowed: bool,
     /// Whether its values are listed in an input that has not been read.
     pub is_open: bool,
+    /// Its values by their spelling, and by that of their number. It is made when first needed.
+    pub spellings: Arc<OnceLock<HashMap<String, Cell>>>,
 }
 
 impl Axis {
@@ -30,7 +32,15 @@ impl Axis {
             values: Arc::new([(UNKNOWN.into(), span.clone())].into()),
             narrowed: false,
             is_open: true,
+            spellings: Arc::default(),
         }
+    }
+
+    /// Adds a value, and says whether it is new.
+    pub fn add(&mut self, value: &Cell, span: &Span) -> bool {
+        self.spellings = Arc::default();
+        let values = Arc::make_mut(&mut self.values);
+        values.insert(value.clone(), span.clone()).is_none()
     }
 
     /// For sorting by declared order.
@@ -45,24 +55,7 @@ impl Axis {
 
     /// The declared value that `wanted` stands for.
     pub fn find(&self, wanted: &Cell, span: Option<&Span>) -> Result<Cell, Problem> {
-        let found = self
-            .values
-            .get_key_value(wanted)
-            .map(|(value, _)| value)
-            .or_else(|| {
-                // On the command line, and in quotes, a number is text.
-                let spelling = wanted.to_string();
-                self.values
-                    .keys()
-                    .find(|value| value.to_string() == spelling)
-            })
-            .or_else(|| {
-                let number = as_number(wanted)?;
-                self.values
-                    .keys()
-                    .find(|value| as_number(value) == Some(number))
-            });
-        found.cloned().ok_or_else(|| {
+        self.value_for(wanted).ok_or_else(|| {
             let known: Vec<_> = self.values.keys().map(Cell::to_string).collect();
             Problem::unknown(
                 span,
@@ -71,6 +64,28 @@ impl Axis {
                 &known,
             )
         })
+    }
+
+    /// The same, where it may have none.
+    pub fn value_for(&self, wanted: &Cell) -> Option<Cell> {
+        if let Some((value, _)) = self.values.get_key_value(wanted) {
+            return Some(value.clone());
+        }
+        // No text is spelt with this mark first.
+        let by_number = |value: &Cell| as_number(value).map(|number| format!("\0{}", number + 0.0));
+        let spellings = self.spellings.get_or_init(|| {
+            let names = |value: &Cell| by_number(value).into_iter().chain([value.to_string()]);
+            // Of values that share a name, the first is inserted last.
+            let values = self.values.keys().rev();
+            values
+                .flat_map(|value| names(value).map(|name| (name, value.clone())))
+                .collect()
+        });
+        // On the command line, and in quotes, a number is text.
+        let found = spellings.get(&wanted.to_string());
+        found
+            .or_else(|| spellings.get(&by_number(wanted)?))
+            .cloned()
     }
 }
 

@@ -48,10 +48,9 @@ fn count(node: &Node) -> Result<usize, Problem> {
 fn listed(node: &Node, axis: &Axis, strict: bool) -> Result<HashSet<Cell>, Problem> {
     let mut found = HashSet::new();
     for item in values(node)? {
-        match axis.find(&named_by(&item)?, Some(&item.span)) {
-            Ok(value) => drop(found.insert(value)),
-            Err(problem) if strict || is_slip(&item, axis) => return Err(problem),
-            Err(_) => {}
+        let wanted = named_by(&item)?;
+        if axis.value_for(&wanted).is_some() || strict || is_slip(&item, axis) {
+            found.insert(axis.find(&wanted, Some(&item.span))?);
         }
     }
     Ok(found)
@@ -59,7 +58,7 @@ fn listed(node: &Node, axis: &Axis, strict: bool) -> Result<HashSet<Cell>, Probl
 
 /// A profile may drop a value that `exclude` or `not` names, so only a near miss counts as a mistake there.
 fn is_slip(item: &Node, axis: &Axis) -> bool {
-    let known: Vec<_> = axis.values.keys().filter_map(Cell::text).collect();
+    let known = || Vec::from_iter(axis.values.keys().filter_map(Cell::text));
     let digits = |text: &str| {
         text.chars()
             .filter(char::is_ascii_digit)
@@ -68,7 +67,7 @@ fn is_slip(item: &Node, axis: &Axis) -> bool {
     let wanted = item.cell().ok().and_then(Cell::text);
     wanted.is_some_and(|wanted| {
         wanted.len() > 3
-            && respline_stage::nearest(wanted, &known)
+            && respline_stage::nearest(wanted, &known())
                 .is_some_and(|near| digits(&near) == digits(wanted))
     })
 }

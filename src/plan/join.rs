@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use respline_stage::Cell;
 
-use super::axes::{Pattern, index_of, names};
+use super::axes::{index_of, names};
+use super::exclusions::Exclusions;
 use super::{Axis, MAX_TASKS, Port, too_many_tasks};
 use crate::label::describe_axes;
 use crate::problem::Problem;
@@ -24,7 +25,7 @@ pub struct Combination {
 pub fn join(
     ports: &[Port],
     axes: &[Axis],
-    excluded: &[Pattern],
+    excluded: &Exclusions,
 ) -> Result<Vec<Combination>, Problem> {
     let slots: Vec<Vec<usize>> = ports
         .iter()
@@ -83,7 +84,7 @@ fn check_partners(
     ports: &[Port],
     slots: &[Vec<usize>],
     width: usize,
-    excluded: &[Pattern],
+    excluded: &Exclusions,
     joined: &[Combination],
 ) -> Result<(), Problem> {
     // The values that each port has on each of its axes.
@@ -120,7 +121,7 @@ fn check_partners(
             if lacking
                 .iter()
                 .any(|&(other, own)| ports[other].axes[own].narrowed)
-                || excluded.iter().any(|pattern| pattern.matches(&labels))
+                || excluded.matches(&labels)
             {
                 continue;
             }

@@ -108,6 +108,7 @@ impl Declared {
                 values: Arc::new(values),
                 narrowed: false,
                 is_open: false,
+                spellings: Arc::default(),
             },
             key: entry.key.clone(),
             bundles,
@@ -129,8 +130,10 @@ impl Declared {
 
     /// Gives an open axis the values that its port's groups list.
     pub fn close(&mut self, groups: &[Vec<Cell>]) {
-        let with_span = |value: &Cell| (value.clone(), self.key.span.clone());
-        self.axis.values = Arc::new(groups.iter().flatten().map(with_span).collect());
+        self.axis.values = Arc::default();
+        for value in groups.iter().flatten() {
+            self.axis.add(value, &self.key.span);
+        }
         self.axis.is_open = false;
     }
 }

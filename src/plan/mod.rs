@@ -2,6 +2,7 @@
 
 mod axes;
 mod choice;
+mod exclusions;
 mod ids;
 mod join;
 mod listed;

@@ -109,14 +109,12 @@ impl Frame {
             values: Arc::default(),
             narrowed: false,
             is_open: false,
+            spellings: Arc::default(),
         }];
         let mut rows = Vec::new();
         for member in members {
             let (label, frame) = (member.key.cell()?, Self::of(plan, member, file)?);
-            if Arc::make_mut(&mut axes[0].values)
-                .insert(label.clone(), member.key.span.clone())
-                .is_some()
-            {
+            if !axes[0].add(label, &member.key.span) {
                 return Err(Problem::at(
                     &member.key.span,
                     format!("axis `{name}` has the value `{label}` twice"),
@@ -133,11 +131,9 @@ impl Frame {
                     Some(index) => {
                         axes[index].narrowed |= axis.narrowed;
                         axes[index].is_open |= axis.is_open;
-                        Arc::make_mut(&mut axes[index].values).extend(
-                            axis.values
-                                .iter()
-                                .map(|(value, span)| (value.clone(), span.clone())),
-                        );
+                        for (value, span) in axis.values.iter() {
+                            axes[index].add(value, span);
+                        }
                     }
                     None => axes.push(axis.clone()),
                 }

@@ -1,12 +1,13 @@
 //! Expands one stage into its tasks.
 
-use super::axes::{Pattern, index_of, names};
+use super::axes::{index_of, names};
+use super::exclusions::Exclusions;
 use super::join::{Combination, join};
 use super::matrix::Declared;
 use super::parameters::{Builder, Usage};
 use super::port::{Frame, gathered};
 use super::{Axis, Listed, MAX_TASKS, Plan, Port, Stage, Task, TaskRange, too_many_tasks};
-use crate::load::{FileEntry, Scope, StageSpec};
+use crate::load::{FileEntry, Node, Scope, StageSpec};
 use crate::problem::{Broken, Problem, Span};
 
 /// `index` counts the pipeline's stages, and `plan` already holds those upstream of it.
@@ -59,10 +60,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
 
     let mut builder = Builder::new(spec, with, &axes, &own, usage)?;
     check_ports(spec, &mut ports, &listed, &builder)?;
-    let mut excluded = Vec::new();
-    for node in &spec.exclude {
-        excluded.push(Pattern::parse(node.entries()?, &axes, false)?);
-    }
+    let excluded = Exclusions::parse(&spec.exclude, &axes)?;
     let mut combinations = join(&ports, &axes, &excluded)?;
     for (slot, declared) in (inherited..).zip(&own) {
         let all = Vec::from_iter(declared.axis.values.keys().cloned());
@@ -83,11 +81,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         };
         combinations = combinations.into_iter().flat_map(vary).collect();
     }
-    combinations.retain(|combination| {
-        !excluded
-            .iter()
-            .any(|pattern| pattern.matches(&combination.labels))
-    });
+    combinations.retain(|combination| !excluded.matches(&combination.labels));
     if combinations.is_empty() {
         return Err(Problem::at(
             &spec.span,
