@@ -1,7 +1,7 @@
 //! The built-in stage kinds, with their types erased. The only module that names a stage crate.
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Outputs, Port, Stage};
+use respline_stage::{Context, FORMULA_FORMAT, Inputs, Outputs, Port, Stage};
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 
@@ -114,6 +114,14 @@ impl Kind {
         let home = (self.type_name)().split("::").next();
         let found = FINGERPRINTS.iter().find(|(name, _)| Some(*name) == home);
         found.expect("every kind is defined under stages/").1
+    }
+
+    /// Whether `parameter` is a formula, or a map of them.
+    pub fn takes_formulas(&self, parameter: &str) -> bool {
+        let schema = (self.schema)();
+        let own = &schema.as_value()["properties"][parameter];
+        let parts = [own, &own["additionalProperties"]];
+        parts.iter().any(|part| part["format"] == FORMULA_FORMAT)
     }
 
     pub fn parameters(&self) -> Vec<String> {

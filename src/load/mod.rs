@@ -4,6 +4,7 @@ mod command;
 mod environment;
 mod file_list;
 mod files;
+mod formula;
 mod glob;
 mod input;
 mod job;

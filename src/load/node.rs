@@ -18,6 +18,8 @@ pub enum Value {
     Scalar(Cell),
     /// `$name`, without the `$`.
     Reference(String),
+    /// The texts and references that make up a formula.
+    Formula(Vec<Node>),
     List(Vec<Node>),
     Map(Vec<Entry>),
 }
@@ -113,6 +115,7 @@ impl Node {
             Value::Scalar(Cell::Text(text)) => format!("the text `{text}`"),
             Value::Scalar(cell) => format!("`{cell}`"),
             Value::Reference(name) => format!("`${name}`"),
+            Value::Formula(_) => format!("the formula `{self}`"),
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a map".to_owned(),
         };
@@ -124,17 +127,16 @@ impl Node {
         &self,
         replace: &mut impl FnMut(&str, &Span) -> Result<Option<Self>, E>,
     ) -> Result<Self, E> {
+        let mut each = |nodes: &[Self]| -> Result<_, E> {
+            nodes.iter().map(|node| node.substitute(replace)).collect()
+        };
         let value = match &self.value {
             Value::Scalar(_) => self.value.clone(),
             Value::Reference(name) => {
                 return Ok(replace(name, &self.span)?.unwrap_or_else(|| self.clone()));
             }
-            Value::List(items) => Value::List(
-                items
-                    .iter()
-                    .map(|item| item.substitute(replace))
-                    .collect::<Result<_, _>>()?,
-            ),
+            Value::Formula(pieces) => Value::of_pieces(each(pieces)?),
+            Value::List(items) => Value::List(each(items)?),
             Value::Map(entries) => {
                 let entry = |entry: &Entry| {
                     Ok(Entry {
@@ -158,7 +160,7 @@ impl Node {
         let mut next = 0;
         while let Some(node) = nodes.get(next) {
             match &node.value {
-                Value::List(items) => nodes.extend(items),
+                Value::List(items) | Value::Formula(items) => nodes.extend(items),
                 Value::Map(entries) => nodes.extend(entries.iter().map(|entry| &entry.value)),
                 Value::Scalar(_) | Value::Reference(_) => {}
             }
@@ -184,6 +186,7 @@ impl fmt::Display for Node {
             Value::Scalar(Cell::Null) => write!(f, "null"),
             Value::Scalar(cell) => write!(f, "{cell}"),
             Value::Reference(name) => write!(f, "${name}"),
+            Value::Formula(pieces) => pieces.iter().try_for_each(|piece| piece.fmt(f)),
             Value::List(items) => {
                 let items = Vec::from_iter(items.iter().map(Self::to_string));
                 write!(f, "[{}]", items.join(", "))

@@ -66,7 +66,7 @@ impl Node {
             }
             Value::Scalar(cell) if cell.number().is_some() => self.number_as_json(cell),
             Value::Scalar(cell) => Ok(json!(cell).to_string()),
-            Value::Reference(_) => Err(self.expected("a value")),
+            Value::Reference(_) | Value::Formula(_) => Err(self.expected("a value")),
         }
     }
 

@@ -112,6 +112,7 @@ impl<'de> Deserializer<'de> for &Node {
             Value::Scalar(Cell::Float(value)) => visitor.visit_f64(*value),
             Value::Scalar(Cell::Text(text)) => visitor.visit_str(text),
             Value::Reference(_) => Err(self.expected("a value").into()),
+            Value::Formula(_) => Err(self.expected("a number or text for each `$name`").into()),
             Value::List(items) => SeqDeserializer::new(items.iter()).deserialize_any(visitor),
             Value::Map(entries) => visitor.visit_map(Entries {
                 rest: entries.iter(),

@@ -30,6 +30,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         .chain(spec.matrix.iter().map(|entry| entry.name.as_str()))
         .collect();
     let with = scope.resolve(&spec.with, &axis_names, &port_names)?;
+    let mut given = with.entries()?.to_vec();
     let mut own: Vec<_> = spec
         .matrix
         .iter()
@@ -44,6 +45,15 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             )
         })
         .collect::<Result<_, _>>()?;
+    let bundled = own
+        .iter_mut()
+        .flat_map(|own| own.bundles.iter_mut().flatten());
+    for entry in given.iter_mut().chain(bundled) {
+        if entry.open_formulas(spec.kind) {
+            entry.value = scope.resolve(&entry.value, &axis_names, &port_names)?;
+        }
+    }
+    let with = Node::map(given, &with.span);
     let inherited = axes.len();
     let finding = plan.findings.get(&plan.stages.next_id());
     let found = finding.and_then(|finding| finding.as_deref().ok());

@@ -23,7 +23,7 @@ pub use inputs::{Input, Inputs, Part};
 pub use memory::{Allowance, NeedsMemory};
 pub use missing::Missing;
 pub use outputs::{Outputs, UNGUARDED};
-pub use params::{Amount, Count, File, Invalid, Many, Positive, Seed};
+pub use params::{Amount, Count, FORMULA_FORMAT, File, Invalid, Many, Positive, Seed};
 pub use suggest::{hint, nearest};
 pub use table::{
     Cell, Column, Decimal, Direction, Groups, Matcher, Number, Partners, Reader, Reading, Rows,

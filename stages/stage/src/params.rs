@@ -9,6 +9,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, IntoDeserializer, Visitor, value::SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+/// The `format` in the schema of a formula. In such a text, the engine fills in each `$name`.
+pub const FORMULA_FORMAT: &str = "formula";
+
 /// Why [`Stage::check`](crate::Stage::check) refuses, and the parameter to point at.
 #[derive(Debug)]
 pub struct Invalid {
