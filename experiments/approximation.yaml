@@ -32,7 +32,7 @@ stages:
     uses: approximation-theory
     matrix: {d: [30, 100]}
     with: {<<: *target, neurons: {from: 1, to: 1e6, count: 400}}
-  plateaus: {uses: table, inputs: {table: near}, with: {derive: {error: {sum: [plateau, 0]}}}}
+  plateaus: {uses: table, inputs: {table: near}, with: {derive: {error: plateau}}}
 
   staircase:
     title: Exact approximation error of random features and of the neural tangent model

@@ -7,7 +7,7 @@ stages:
     inputs: {table: author-rates}
     matrix: {function: [sine, parabola, piecewise, chebyshev, linear, constant, square], width: $widths}
     with: &lookup
-      derive: {lr: {ratio: [times_width, $width]}}
+      derive: {lr: times_width / $width}
       where: {function: $function, from_width: {max: $width}}
       best: {max: from_width}
       columns: [lr, schedule]

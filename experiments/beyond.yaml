@@ -11,12 +11,12 @@ stages:
     uses: table
     inputs: {table: {from: closed-form/long-errors, where: {activation: elu, steps: 1e11}}, join: relu-distance}
     gather: all
-  smooth-ratios: {uses: table, inputs: {table: smooth-distances}, with: {derive: {ratio: {ratio: [variational_error, of_relu]}}}}
+  smooth-ratios: {uses: table, inputs: {table: smooth-distances}, with: {derive: {ratio: variational_error / of_relu}}}
   step-ratios:
     uses: table
     inputs: {table: dynamics/runs}
     with:
-      derive: {to_all: {ratio: [steps, all_steps]}, to_slowest: {ratio: [steps, slowest_steps]}}
+      derive: {to_all: steps / all_steps, to_slowest: steps / slowest_steps}
       best: {max: width}
       per: seed
 

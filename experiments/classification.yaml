@@ -40,7 +40,7 @@ stages:
   margin-table:
     uses: table
     inputs: {table: margins}
-    with: {derive: {before: {ratio: [$last, 10]}, age: round(log10(before / step))}, pivot: {rows: [loss, width, seed], columns: age, values: margin}}
+    with: {derive: {before: $last / 10, age: round(log10(before / step))}, pivot: {rows: [loss, width, seed], columns: age, values: margin}}
   # In the last factor of ten in steps.
   gains: {uses: table, inputs: {table: margin-table}, with: {derive: {gain: '"-1" - "0"'}}}
   last-boundaries: {uses: table, inputs: {table: boundaries}, with: {best: {max: step}, per: [loss, width, seed]}}

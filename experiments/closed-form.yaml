@@ -11,7 +11,7 @@ stages:
     inputs: {data: ablations/data}
     matrix: {activation: [relu, leaky-relu, elu, gelu, tanh, sigmoid], width: $compared, seed: $seeds}
     with: {lr: 0.5/n, on_divergence: halve, stop: {max_steps: $dense_steps}, backend: leap, weights: false}
-  rates: {uses: table, inputs: {table: budgeted}, with: {derive: {c: {product: [rate, $width]}}}}
+  rates: {uses: table, inputs: {table: budgeted}, with: {derive: {c: rate * $width}}}
   limit:
     uses: infinite-width
     inputs: {data: ablations/data, run: rates}

@@ -10,7 +10,7 @@ stages:
     inputs: {table: author-rates}
     matrix: {function: $curved, width: [10, 100, 150, 500]}
     with:
-      derive: {lr: {ratio: [times_width, $width]}}
+      derive: {lr: times_width / $width}
       where: {function: $function, from_width: {max: $width}}
       best: {max: from_width}
       columns: [lr, schedule]

@@ -50,7 +50,7 @@ stages:
     uses: table
     inputs: {table: {from: limit, output: summary}}
     with:
-      derive: {all_steps: {sum: [steps, 0]}, condition: {ratio: [largest, smallest]}}
+      derive: {all_steps: steps, condition: largest / smallest}
       columns: [all_steps, slowest_steps, smallest, condition]
   runs: {uses: table, inputs: {table: convergence/network, join: predicted}, gather: [width, seed]}
   # A run at a halved rate needs twice the steps, so its steps count half.

@@ -26,7 +26,7 @@ stages:
     uses: table
     inputs: {table: count}
     matrix: {t: $moments, factor: $factors}
-    with: {derive: {per_step: {ratio: [$factor, $t]}, lambda: 8 * M * per_step}}
+    with: {derive: {per_step: $factor / $t, lambda: 8 * M * per_step}}
   smooth: {uses: spline, inputs: {data: data, penalty: penalty}, with: {smoothing: $penalty.lambda}}
 
   errors: {uses: errors, inputs: {data: data, network: network, reference: smooth}}

@@ -100,7 +100,7 @@ stages:
     inputs: {table: {union: {one layer: sweep, three layers: {union: {deep: deep-sweep}, as: model}}, as: layers}}
     gather: [function, model, width, seed, lr, layers]
     with:
-      derive: {lr_times_width: {product: [lr, width]}}
+      derive: {lr_times_width: lr * width}
       best: {min: train_loss}
       per: [function, model, width, seed]
       # The search is meant to include rates that diverge.

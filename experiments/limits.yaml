@@ -92,7 +92,7 @@ stages:
     uses: table
     inputs: {table: {from: flow, where: {width: 6400}, output: trace}}
     gather: all
-    with: {derive: {risk: {sum: [limit_risk, 0]}}, columns: [time, risk]}
+    with: {derive: {risk: limit_risk}, columns: [time, risk]}
   mean-field-risk:
     title: The risk of SGD, and of its limit
     uses: figure
@@ -109,7 +109,7 @@ stages:
     uses: table
     inputs: {table: {from: flow, where: {width: 6400}, output: density}}
     gather: all
-    with: {derive: {neurons: {sum: [limit, 0]}}, where: *times, columns: [time, w, neurons]}
+    with: {derive: {neurons: limit}, where: *times, columns: [time, w, neurons]}
   mean-field-density:
     title: The distribution of the neurons' first weight
     uses: figure

@@ -49,8 +49,8 @@ stages:
     exclude: [{A: 0, scale: 0.1}, {A: [10, 30], scale: [3, 30]}]
     with:
       derive:
-        bound: {sum: [$A, 0]}
-        weight: {sum: [$rho, 0]}
+        bound: $A
+        weight: $rho
         width: round((bound^2 / 3 + sqrt(bound^4 / 9 + 4 * weight * norm_sq)) / (2 * weight))
   way-network:
     uses: train
@@ -106,7 +106,7 @@ stages:
     uses: table
     inputs: {table: onset-theory}
     matrix: {multiple: $multiples}
-    with: {derive: {times: {sum: [$multiple, 0]}, width: round(times * 20 * norm_sq^(2 / 3))}}
+    with: {derive: {times: $multiple, width: round(times * 20 * norm_sq^(2 / 3))}}
   onset-network:
     uses: train
     inputs: {data: onset-data, chosen: onset-widths}

@@ -53,7 +53,7 @@ stages:
   steps:
     uses: table
     inputs: {table: approximation/on-plateaus}
-    with: &share {derive: {share: {ratio: [error, plateau]}}}
+    with: &share {derive: {share: error / plateau}}
   far-steps: {uses: table, inputs: {table: {from: approximation/far, where: {d: 1e6}}}, with: *share}
   largest:
     title: The largest error of sixteen aligned neurons
@@ -76,7 +76,7 @@ stages:
     uses: table
     inputs: {table: digits/errors, join: digit-least}
     with: {best: {max: ratio}, per: [model, labels, seed]}
-  digit-gains: {uses: table, inputs: {table: digit-widest}, with: {derive: {gain: {ratio: [test_error, least]}}}}
+  digit-gains: {uses: table, inputs: {table: digit-widest}, with: {derive: {gain: test_error / least}}}
 
   slide-claims:
     title: The slides' statements, with computed verdicts

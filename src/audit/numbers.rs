@@ -45,7 +45,7 @@ impl Numbers {
         let bytes = read()?;
         let parts = match extension(name) {
             "safetensors" => of_tensors(&bytes),
-            "csv" | "parquet" => Reader::default().read(&bytes).ok().map(of_table),
+            "csv" | "parquet" => Reader::as_it_stands().read(&bytes).ok().map(of_table),
             _ => str::from_utf8(&bytes).ok().map(of_text),
         };
         Ok(parts.map(Self::new))

@@ -113,16 +113,14 @@ impl Selection {
     /// The chosen tasks' tables, given their [`results`](Self::results).
     pub fn gather<'a>(&'a self, results: &'a [Done], output: Option<String>) -> Result<Input<'a>> {
         let nodes = self.nodes();
+        let is_command = self.record(nodes[0])?.is_command();
         let part = |(node, done): (&&Node, &'a Done)| Part {
+            is_command,
             labels: node.labels(),
             files: Box::new(Stored::new(&self.store, &done.outputs)),
         };
         let parts = nodes.iter().zip(results).map(part).collect();
-        Ok(Input::new(
-            parts,
-            output,
-            self.record(nodes[0])?.is_command(),
-        ))
+        Ok(Input::new(parts, output))
     }
 }
 

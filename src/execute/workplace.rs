@@ -95,7 +95,9 @@ impl Provider {
     pub fn inputs(&self) -> Inputs<'_> {
         let mut inputs = Inputs::new();
         for delivery in &self.action.inputs {
-            let parts = delivery.parts.iter().map(|(labels, outputs)| Part {
+            let parts = delivery.parts.iter().zip(&delivery.from_commands);
+            let parts = parts.map(|((labels, outputs), &is_command)| Part {
+                is_command,
                 labels: labels.clone(),
                 files: Box::new(Provided {
                     provider: self,
@@ -103,7 +105,7 @@ impl Provider {
                 }),
             });
             let output = delivery.output.clone();
-            let input = Input::new(parts.collect(), output, delivery.from_commands);
+            let input = Input::new(parts.collect(), output);
             inputs = inputs.with(&delivery.port, input);
         }
         inputs

@@ -44,10 +44,10 @@ impl Results<'_> {
         let runs = behind
             .members()
             .filter(|&task| self.plan.spec_of(task).kind.makes_runs);
-        let delivery = |port: &str, parts| Delivery {
+        let delivery = |port: &str, parts: Vec<_>| Delivery {
             port: port.to_owned(),
             output: None,
-            from_commands: false,
+            from_commands: vec![false; parts.len()],
             parts,
         };
         Ok([

@@ -19,7 +19,8 @@ pub struct Delivery {
     pub port: String,
     /// The table to take in place of the main one.
     pub output: Option<String>,
-    pub from_commands: bool,
+    /// For each part, whether it is a command.
+    pub from_commands: Vec<bool>,
     /// Each upstream task's labels and outputs.
     pub parts: Vec<(Labels, Vec<Output>)>,
 }
@@ -38,7 +39,7 @@ impl Results<'_> {
             deliveries.push(Delivery {
                 port: port.name.clone(),
                 output: port.output.clone(),
-                from_commands: rows.iter().any(|row| self.is_command(row.task)),
+                from_commands: rows.iter().map(|row| self.is_command(row.task)).collect(),
                 parts: rows.iter().map(part).collect::<Result<_>>()?,
             });
         }
@@ -98,14 +99,12 @@ impl Results<'_> {
         tasks: impl Iterator<Item = (TaskId, Labels)>,
         output: Option<String>,
     ) -> Input<'_> {
-        let mut from_commands = false;
-        let mut parts = Vec::new();
-        for (task, labels) in tasks {
-            from_commands |= self.is_command(task);
-            let files = Box::new(self.files(task));
-            parts.push(Part { labels, files });
-        }
-        Input::new(parts, output, from_commands)
+        let part = |(task, labels)| Part {
+            labels,
+            files: Box::new(self.files(task)),
+            is_command: self.is_command(task),
+        };
+        Input::new(tasks.map(part).collect(), output)
     }
 
     fn is_command(&self, task: TaskId) -> bool {

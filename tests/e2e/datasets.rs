@@ -78,7 +78,7 @@ fn columns_that_cannot_be_learned_from_are_refused_with_the_cause() {
         (
             "u,v,y\n1,red,1\n2,blue,2\n",
             "x: [u, v]",
-            "row 2: `v` is `red`",
+            "`v` holds `red`, which is not a number, in row 2",
         ),
         (
             "u,kind\n1,0\n2,0.5\n",

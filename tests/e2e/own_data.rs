@@ -83,17 +83,14 @@ fn bad_or_ambiguous_files_are_refused_with_the_row() {
     for (content, part) in [
         (
             "title\nx,y\n1,2\n3,NaN\n",
-            "row 4: `y` is `NaN`, which is not a finite number",
+            "row 4: `y` is empty, or marks a missing value",
         ),
         ("x,y\n1,2\ninf,3\n", "row 3: `x` is `inf`"),
-        ("x,y\n1,2\n#N/A,3\n4,5", "row 3: `x` is `#N/A`"),
+        ("x,y\n1,2\n#N/A,3\n4,5", "row 3: `x` is empty"),
         ("x,y\r\n1,2\r\n\r\n3,\r\n", "row 4: `y` is empty"),
         ("x,y\n1,2\n", "row 2 is the only point"),
         ("x,y\n", "there are no points"),
-        (
-            "x,y\n1,5,2,5\n",
-            "row 2 has 4 cells, and the header in row 1 has 2",
-        ),
+        ("x,y\n1,5,2,5\n", "row 2 has 4 cells, and the header has 2"),
         (
             "x;y\n1,234;1\n2,345;2",
             "row 2: `1,234` may have a decimal mark or a thousands separator",
@@ -107,8 +104,8 @@ fn bad_or_ambiguous_files_are_refused_with_the_row() {
             "time,height\n1,2\n",
             "the header in row 1 has no column `x`",
         ),
-        ("1,2\n3,4\n", "no row is a header"),
-        ("", "no row is a header"),
+        ("1,2\n3,4\n", "set `header` to a list"),
+        ("", "no header row"),
     ] {
         with_file(content, "").exits(1, "run").says(part);
     }

@@ -110,7 +110,7 @@ fn table_derives_joins_and_finds_peaks() {
     uses: table
     inputs: {{table: numbers}}
     with:
-      derive: {{half: {{ratio: [v, 2]}}}}
+      derive: {{half: v / 2}}
       group: group
       aggregate: {{peak: {{peak: v}}, most: {{max: half}}}}
       rows: [{{group: b, published: 7}}]"

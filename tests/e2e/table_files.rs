@@ -1,7 +1,7 @@
 //! Reading tables, as commands write them and people save them.
 
 use crate::project::{Project, repository};
-use crate::tables::{reshaping, reshaping_file, result};
+use crate::tables::{reshaping_file, result};
 
 /// The points of `content` through `dataset`, through `read` and through a command, or the messages.
 fn three_ways(content: &[u8]) -> [Result<String, String>; 3] {
@@ -78,10 +78,10 @@ fn every_way_in_names_the_file_the_row_and_the_cause() {
         ),
     ] {
         for message in three_ways(content).map(Result::unwrap_err) {
+            let names_file =
+                message.contains("m.csv") || message.contains("the file that `read` took");
             assert!(
-                ["m.csv", row, cause]
-                    .iter()
-                    .all(|part| message.contains(part)),
+                names_file && message.contains(row) && message.contains(cause),
                 "{message}"
             );
         }
@@ -146,18 +146,97 @@ fn parquet_from_pandas_is_read_whatever_its_types() {
 }
 
 #[test]
-fn where_a_command_has_several_tables_the_one_taken_is_named() {
-    let project = Project::new(
-        r#"stages:
-  made: {cmd: 'echo "{\"a\": 1}" > $out/config.json; printf "b\n2\n" > $out/metrics.csv'}
-  t: {uses: table, inputs: {table: made}}"#,
+fn parquet_of_rarer_kinds_is_right_or_its_column_is_refused() {
+    let fixture =
+        |name: &str| std::fs::read(repository(&format!("tests/fixtures/tables/{name}"))).unwrap();
+    let project = reshaping_file("m.parquet", fixture("rare.parquet"), "");
+    project.ok("run").says("column `broken` is left out");
+    for (column, expected) in [
+        ("run.loss", "0.5 null 0.7"),
+        ("run.took", "1.5 null 2.0"),
+        ("old_list", "[0, 1] [] [2]"),
+        ("old_time", "9999-12-31 03:00:00 1500-01-01 00:00:00 null"),
+        ("half", "-2.0 0.1 null"),
+        ("lr", "0.1 0.001 null"),
+    ] {
+        assert_eq!(project.cells("t", &[column]), expected, "{column}");
+    }
+    project.edit("with: {}", "with: {where: {lr: 0.1}}");
+    project.ok("run");
+    assert_eq!(project.cells("t", &["run.loss"]), "0.5");
+    project.edit("lr: 0.1", "broken: 1");
+    project.exits(1, "run").says("there is no column `broken`");
+}
+
+#[test]
+fn an_array_from_numpy_is_a_table_or_a_dataset() {
+    let array = |header: &str, values: &[f32]| {
+        let mut bytes = [
+            b"\x93NUMPY\x01\x00",
+            &[header.len() as u8, 0][..],
+            header.as_bytes(),
+        ]
+        .concat();
+        bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+        bytes
+    };
+    let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 2), }\n";
+    let project = reshaping_file("m.npy", array(header, &[0.1, 2.0, 3.0, 4.0]), "");
+    project.edit(
+        "  t:",
+        "  own: {uses: dataset, with: {file: m.npy, header: [x, y]}}\n  t:",
     );
-    let note = "`metrics.csv` is taken and not `config.json`";
-    project.ok("run").says(note);
-    project.ok("show made").says(note);
-    project.edit("table: made", "table: {from: made, output: config}");
-    assert!(!project.ok("run").stderr.contains("warning"));
-    assert_eq!(project.cells("t", &["a"]), "1");
+    project.ok("run");
+    assert_eq!(
+        project.read("out/table.csv"),
+        "column_1,column_2\n0.1,2.0\n3.0,4.0\n"
+    );
+    assert_eq!(project.cells("own", &["raw_x", "y"]), "0.1/2.0 3.0/4.0");
+    for (from, to, cause) in [
+        ("(2, 2)", "(3, 2)", "cut short"),
+        ("(2, 2)", "(1, 2, 2)", "reshape it"),
+        ("(2, 2)", "(99999999999, 99999999999)", "the limit"),
+        ("<f4", "|O", "`|O` is not read"),
+    ] {
+        project.write("m.npy", array(&header.replace(from, to), &[0.0; 4]));
+        project.exits(1, "run t").says(cause);
+    }
+}
+
+#[test]
+fn where_a_command_has_several_tables_the_user_chooses() {
+    let with_files = |files: &[(&str, &str)]| {
+        let project = Project::new(
+            "stages:
+  made: {files: [in], cmd: cp in/* $out}
+  t: {uses: table, inputs: {table: made}, with: {best: {min: loss}}}",
+        );
+        for (name, content) in files {
+            project.write(&format!("in/{name}"), content);
+        }
+        project
+    };
+    let train = ("train.csv", "loss\n1\n");
+    for val in [
+        ("val.csv", "loss\n2\n"),
+        ("val.jsonl", "{\"loss\": 2}"),
+        ("val.json", "{\"loss\": 2}"),
+    ] {
+        let project = with_files(&[train, val]);
+        project
+            .exits(1, "run")
+            .says(val.0)
+            .says("choose one with `output`");
+        project
+            .exits(1, "show made")
+            .says("choose one with `output`");
+        project.edit("table: made", "table: {from: made, output: val}");
+        project.ok("run");
+        assert_eq!(project.cells("t", &["loss"]), "2");
+    }
+    let plain = with_files(&[train, ("config.json", "{\"lr\": 1}"), ("weights.npy", "")]);
+    assert!(!plain.ok("run").stderr.contains("warning"));
+    assert_eq!(plain.cells("t", &["loss"]), "1");
 }
 
 #[test]
@@ -185,7 +264,7 @@ fn no_row_is_lost_and_no_cell_changed_for_looking_like_something_else() {
             "m,v\na,1\nb,2\n\nc,diverged\nd,4\n",
             "m,v\na,1\nb,2\nc,diverged\nd,4\n",
         ),
-        ("model, v\nbert,OOM\ngpt,3\n", "model,v\nbert,OOM\ngpt,3\n"),
+        ("model,v\nbert,OOM\ngpt,3\n", "model,v\nbert,OOM\ngpt,3\n"),
         ("a,b,\nA,sgd,x\nB,adam,1\n", "a,b,\"\"\nA,sgd,x\nB,adam,1\n"),
         ("# params,model\n7B,llama\n", "# params,model\n7B,llama\n"),
         ("# of layers,v\n2,5\n", "# of layers,v\n2,5\n"),
@@ -201,32 +280,4 @@ fn no_row_is_lost_and_no_cell_changed_for_looking_like_something_else() {
     ] {
         assert_eq!(result(csv, ""), expected);
     }
-}
-
-#[test]
-fn a_guess_about_a_row_or_a_number_is_a_warning() {
-    for (csv, warning) in [
-        ("v\n1\n\n3\n", "row 3 is empty"),
-        ("a,b\n1,2\n,\n3,4\n", "row 3 is empty"),
-        (
-            "rank,v\n1,2\n#2,3\n",
-            "row 3 starts with `#`, and is taken for a comment",
-        ),
-        ("Run,3\n\nx,y\n1,2\n", "row 1 for a title"),
-        ("x,y\nm,s\n1,2\n", "row 2 for data"),
-        ("k,v\na,1\nb,2\nTotal,3\n", "looks like a total"),
-        ("1,2\n3,4\n", "it holds only numbers"),
-        (
-            "layers\tv\n64,64\t1\n",
-            "taken for a number with a decimal comma",
-        ),
-    ] {
-        reshaping(csv, "").ok("run").says(warning);
-    }
-    assert!(
-        !reshaping("v\r\n1\r\n3\r\n\r\n", "")
-            .ok("run")
-            .stderr
-            .contains("warning")
-    );
 }

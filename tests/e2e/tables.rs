@@ -1,4 +1,4 @@
-//! Reshaping tables, and what becomes of missing values.
+//! Reshaping tables.
 
 use crate::project::Project;
 
@@ -22,97 +22,6 @@ pub fn result(csv: &str, with: &str) -> String {
     let project = reshaping(csv, with);
     project.ok("run");
     project.read("out/table.csv")
-}
-
-#[test]
-fn marks_of_a_missing_value_leave_a_column_numeric() {
-    for mark in ["nan", "NaN", "NA", "#N/A", "null", "\"\""] {
-        let csv = format!("v\n10.0\n{mark}\n2.0\n");
-        assert_eq!(
-            result(&csv, "sort: v, derive: {k: 1}"),
-            "v,k\n2.0,1.0\n10.0,1.0\n,1.0\n"
-        );
-        assert_eq!(result(&csv, "where: {v: 2}"), "v\n2.0\n");
-        assert_eq!(
-            result(&csv, "aggregate: {m: {mean: v}}"),
-            "m,missing_values\n6.0,1\n"
-        );
-    }
-    assert_eq!(
-        result("v\n10.0\nInf\n2.0\n", "sort: -v"),
-        "v\ninf\n10.0\n2.0\n"
-    );
-    assert_eq!(result("country\nNA\nDE\n", ""), "country\nNA\nDE\n");
-}
-
-const DIVERGING: &str = "lr,seed,loss\n0.1,0,0.5\n0.1,1,0.5\n0.1,2,0.5\n1,0,0.1\n1,1,\n1,2,\n";
-
-#[test]
-fn missing_values_are_counted_warned_of_and_refused_on_request() {
-    let project = reshaping(
-        DIVERGING,
-        "group: lr, aggregate: {m: {mean: loss}}, best: {min: m}",
-    );
-    project
-        .ok("run")
-        .says("2 of 6 values of `loss` are missing")
-        .says("may only seem best");
-    assert_eq!(
-        project.read("out/table.csv"),
-        "lr,m,missing_values\n1.0,0.1,2\n"
-    );
-    assert_eq!(
-        result(DIVERGING, "best: {min: loss}"),
-        "lr,seed,loss,missing_rivals\n1.0,0,0.1,2\n"
-    );
-    project.edit("best:", "missing: skip, best:");
-    assert!(!project.ok("run").stderr.contains("warning"));
-    project.edit("missing: skip", "missing: error");
-    project
-        .exits(1, "run")
-        .says("2 of 6 values of `loss` are missing");
-}
-
-#[test]
-fn slopes_and_claims_follow_the_same_rule() {
-    let project = reshaping(
-        "x,seed,y\n1,0,1\n1,1,1.1\n1,2,nan\n1,3,nan\n2,0,2\n2,1,2.1\n",
-        "",
-    );
-    let pipeline = project.read("pipeline.yaml");
-    let claim = "{id: c, statement: s, input: made, where: {x: 1}, value: y, inside: {min: 0}}";
-    let with = |rule: &str| {
-        project.write(
-            "pipeline.yaml",
-            format!(
-                "{pipeline}
-  s: {{uses: slope, inputs: {{table: made}}, with: {{x: x, y: y, missing: {rule}}}}}
-  c: {{uses: claims, inputs: {{made: made}}, with: {{claims: [{claim}], missing: {rule}}}}}"
-            ),
-        );
-    };
-    with("warn");
-    project
-        .ok("run")
-        .says("2 of 6 values of `y`")
-        .says("claim `c`: 2 of 4 values of `y`");
-    assert_eq!(project.cells("s", &["missing_values"]), "2");
-    assert_eq!(
-        project.cells("c", &["verdict", "missing_values"]),
-        "inconclusive/2"
-    );
-    with("skip");
-    project.ok("run");
-    assert_eq!(
-        project.cells("c", &["verdict", "missing_values"]),
-        "reproduced/2"
-    );
-    with("error");
-    for stage in ["s", "c"] {
-        project
-            .exits(1, &format!("run {stage}"))
-            .says("`missing` is `error`");
-    }
 }
 
 #[test]
@@ -151,7 +60,9 @@ fn filters_groups_and_joins_agree_on_what_is_equal() {
   joined: {uses: table, inputs: {table: once}, with: {rows: [{lr: 1e-3, w: 5}, {lr: 1/n, w: 6}]}}
   lonely: {uses: table, inputs: {table: once}, with: {rows: [{lr: 2, w: 5}]}}"#,
     );
-    project.ok("run").says("`rows` matches no row");
+    project
+        .exits(1, "run --keep-going")
+        .says("cannot join `rows`: it matches no row");
     assert_eq!(project.cells("sums", &["g", "v"]), "1.0/30.0 all/5.0");
     assert_eq!(project.cells("joined", &["w"]), "5 6");
     assert_eq!(project.rows("rates")[0]["lr"], 0.001);
@@ -273,22 +184,4 @@ fn results_are_the_same_bytes_on_any_number_of_threads() {
     });
     assert!(results[0] == results[1]);
     assert_eq!(project.rows("t").len(), 256 * 9);
-}
-
-#[test]
-fn the_count_of_missing_values_reaches_later_stages_and_spares_a_users_column() {
-    let project = reshaping(DIVERGING, "group: lr, aggregate: {m: {mean: loss}}");
-    project.write("pipeline.yaml", project.read("pipeline.yaml") + "
-  all: {uses: table, inputs: {table: t}, with: {aggregate: {m: {mean: m}}}}
-  c: {uses: claims, inputs: {t: t}, with: {claims: [{id: c, statement: s, input: t, over: lr, value: m, inside: {max: 99}}]}}");
-    project.ok("run");
-    assert_eq!(project.cells("all", &["missing_values"]), "2");
-    assert_eq!(
-        project.cells("c", &["verdict", "missing_values"]),
-        "inconclusive/2"
-    );
-    assert_eq!(
-        result("missing,v\n10,1\n20,2\n", "rows: [{missing: 10, w: 7}]"),
-        "missing,v,w\n10,1,7\n20,2,\n"
-    );
 }

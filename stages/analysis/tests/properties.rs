@@ -57,10 +57,11 @@ fn gathered(header: &str, rows: &[Row], random: &mut Rng) -> Input<'static> {
         Part {
             labels: Vec::new(),
             files: Box::new(files),
+            is_command: true,
         }
     };
     let parts = rows.chunks(random.usize(1..=rows.len())).map(part);
-    Input::new(parts.collect(), None, false)
+    Input::new(parts.collect(), None)
 }
 
 fn run(parameters: Value, inputs: Inputs) -> Vec<Row> {
@@ -183,7 +184,7 @@ fn the_best_of_each_group() {
                 .find(|row| Some(value(row)) == most)
                 .unwrap()
         };
-        let parameters = json!({"where": {"v": {"not": [null]}}, "best": {"max": "v"}, "per": "a"});
+        let parameters = json!({"where": {"v": {"not": [null]}}, "best": {"max": "v"}, "per": "a", "columns": ["id", "a", "b", "v"]});
         [
             run(parameters, inputs),
             groups(&valued, &[1]).into_iter().map(best).collect(),
@@ -224,7 +225,10 @@ fn joins() {
             [&row[..], &[partner.and_then(|other| other[0].clone())]].concat()
         };
         let inputs = inputs.with("join", gathered("partner,a,b", &others, random));
-        [run(json!({}), inputs), rows.iter().map(extend).collect()]
+        [
+            run(json!({"on": ["a", "b"]}), inputs),
+            rows.iter().map(extend).collect(),
+        ]
     });
 }
 

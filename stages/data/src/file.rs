@@ -1,7 +1,7 @@
 //! A user's own points, from a file or from another stage's table.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use respline_stage::{Cell, Column, Context, Decimal, File, Number, Reader, Table};
+use respline_stage::{Cell, Column, Context, File, Layout, Number, Reader, Table};
 
 pub const MAX_POINTS: usize = 100_000;
 
@@ -39,20 +39,12 @@ impl<'a> Columns<'a> {
         }
     }
 
-    pub fn of_file(
-        &self,
-        file: &File,
-        decimal: Option<Decimal>,
-        context: &Context,
-    ) -> Result<Vec<Point>> {
+    pub fn of_file(&self, file: &File, layout: &Layout, context: &Context) -> Result<Vec<Point>> {
         let reserve = |bytes| Ok(context.reserve(bytes)?);
         let reader = Reader {
-            decimal,
-            only_numbers: if self.label.is_none() {
-                self.numbers
-            } else {
-                &[]
-            },
+            layout,
+            only: &Vec::from_iter(self.numbers.iter().copied().chain(self.label)),
+            as_numbers: self.numbers,
             wants_lines: true,
             // One more than the limit shows that it is passed.
             most_rows: Some(self.most_points + 1),
@@ -112,7 +104,7 @@ fn finite_number(column: &Column, index: usize) -> Result<f64, String> {
         Some(number) if number.is_finite() => {
             Err(format!("`{cell}`, which is too large to square"))
         }
-        _ if cell.is_null() => Err("empty".into()),
+        _ if cell.is_null() => Err("empty, or marks a missing value".into()),
         _ => Err(format!("`{cell}`, which is not a finite number")),
     }
 }

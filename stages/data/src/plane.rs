@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use respline_formula::Formula;
 use respline_stage::{
-    Cell, Context, Count, Decimal, File, Inputs, Invalid, Outputs, Port, Seed, Stage,
+    Cell, Context, Count, Decimal, File, Inputs, Invalid, Layout, Outputs, Port, Seed, Stage,
 };
 use respline_univariate::{Field, Scatter, Source};
 use schemars::JsonSchema;
@@ -123,7 +123,7 @@ impl Stage for Dataset2d {
         let points = match &self.file {
             _ if self.is_sampled() => checked(file::numbered(self.sample()?.into_iter())),
             Some(file) => columns
-                .of_file(file, self.decimal, context)
+                .of_file(file, &Layout::with_decimal(self.decimal), context)
                 .and_then(checked)
                 .with_context(|| context.in_file(file)),
             _ if inputs.has("table") => checked(columns.of_table(&inputs.table("table")?)?),

@@ -1,7 +1,7 @@
 //! The `zeta` stage.
 
 use anyhow::{Context as _, Result, bail};
-use respline_stage::{Cell, Context, Decimal, File, Inputs, Invalid, Outputs, Port, Stage};
+use respline_stage::{Cell, Context, Decimal, File, Inputs, Invalid, Layout, Outputs, Port, Stage};
 use respline_univariate::Density;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,9 +58,11 @@ impl Stage for Zeta {
 impl Zeta {
     fn density(&self, context: &Context) -> Result<Density> {
         let mut points = match &self.file {
-            Some(file) => {
-                Columns::of_numbers(&["x", "zeta"]).of_file(file, self.decimal, context)?
-            }
+            Some(file) => Columns::of_numbers(&["x", "zeta"]).of_file(
+                file,
+                &Layout::with_decimal(self.decimal),
+                context,
+            )?,
             None => file::numbered(self.rows.iter().copied()),
         };
         file::sort(&mut points, context);

@@ -6,17 +6,20 @@
 mod functions;
 mod parse;
 
+use std::borrow::Cow;
+use std::fmt;
+
 use anyhow::Result;
-use respline_stage::{Column, Number, Table};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use respline_stage::{Cell, Column, FORMULA_FORMAT, Number, Table};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use self::functions::Function;
 
 /// A formula that is known to be well formed.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
-#[schemars(inline, description = "")]
+#[derive(Clone, Serialize)]
+#[serde(into = "String")]
 pub struct Formula {
     text: String,
     root: Term,
@@ -47,16 +50,26 @@ impl Formula {
             let value = self.root.value(&|variable| bindings[variable].at(row));
             (!value.is_nan()).then_some(value)
         };
-        Ok((0..table.len()).map(at).collect())
+        let column: Column = (0..table.len()).map(at).collect();
+        let is_label = |binding: &Binding| match binding {
+            Binding::Column(column) => column.is_label(),
+            Binding::Constant(_) => true,
+        };
+        Ok(match bindings.iter().all(is_label) {
+            true => column.into_label(),
+            false => column,
+        })
     }
 }
 
 fn bind(name: &str, table: &Table) -> Result<Binding> {
-    Ok(match (name, table.column(name)) {
-        ("pi", _) if !table.has(name) => Binding::Constant(std::f64::consts::PI),
-        ("e", _) if !table.has(name) => Binding::Constant(std::f64::consts::E),
-        (_, Ok(flags)) if flags.is_boolean() => Binding::Column(as_numbers(&flags)),
-        _ => Binding::Column(table.numeric(name)?),
+    Ok(match name {
+        "pi" if !table.has(name) => Binding::Constant(std::f64::consts::PI),
+        "e" if !table.has(name) => Binding::Constant(std::f64::consts::E),
+        _ => match table.column(name)? {
+            flags if flags.is_boolean() => Binding::Column(as_numbers(&flags)),
+            _ => Binding::Column(table.numeric(name)?),
+        },
     })
 }
 
@@ -100,5 +113,54 @@ impl TryFrom<String> for Formula {
 impl From<Formula> for String {
     fn from(formula: Formula) -> Self {
         formula.text
+    }
+}
+
+impl JsonSchema for Formula {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "Formula".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "number"], "format": FORMULA_FORMAT})
+    }
+}
+
+impl<'de> Deserialize<'de> for Formula {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FormulaVisitor)
+    }
+}
+
+struct FormulaVisitor;
+
+impl<'de> Visitor<'de> for FormulaVisitor {
+    type Value = Formula;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a formula")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Formula, E> {
+        Formula::try_from(text.to_owned()).map_err(E::custom)
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Formula, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Formula, E> {
+        self.visit_str(&Cell::from(number).to_string())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<Formula, A::Error> {
+        Err(de::Error::custom(
+            "expected a formula; for `{ratio: [a, b]}` write `a / b`, and for `sum`, `difference` \
+             and `product` write `+`, `-` and `*`",
+        ))
     }
 }

@@ -23,6 +23,10 @@ pub fn formula(text: &str) -> Result<(Term, Vec<String>)> {
             !piece.contains("//") && !piece.contains("/*"),
             "for a whole quotient write `floor(a / b)`"
         );
+        ensure!(
+            !piece.contains('$'),
+            "a `$name` stands for a value only in a formula under `with`, or under a label of an axis"
+        );
         *piece = piece.replace("**", "^").replace('−', "-");
     }
     ensure!(

@@ -7,8 +7,19 @@ use anyhow::{Context as _, Result, bail};
 
 use crate::{Reader, Reading, Source, Table, hint};
 
-/// JSON counts last, as a program's JSON is as often its settings as its results.
-const TABLE_ENDINGS: [&[&str]; 3] = [&["parquet", "csv"], &["tsv", "jsonl", "ndjson"], &["json"]];
+/// The rows that the table `a` has [left out](crate::Counted) are in a file of this ending after `a`.
+pub(crate) const LEFT_OUT: &str = ".left_out.parquet";
+
+/// How likely a file is to be a task's main table, from the likeliest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    Table,
+    /// A program's JSON is as often its settings as its results.
+    Json,
+    /// As often weights as results.
+    Array,
+    LeftOut,
+}
 
 /// One task's outputs, read on demand.
 pub trait Files: Send + Sync {
@@ -84,14 +95,17 @@ pub trait Files: Send + Sync {
     }
 }
 
-fn rank(file: &str) -> Option<usize> {
+pub(crate) fn rank(file: &str) -> Option<Rank> {
     let (_, ending) = file.rsplit_once('.')?;
-    let is_known = |known: &&str| known.eq_ignore_ascii_case(ending);
-    TABLE_ENDINGS
-        .iter()
-        .position(|known| known.iter().any(is_known))
+    match ending.to_ascii_lowercase().as_str() {
+        _ if file.ends_with(LEFT_OUT) => Some(Rank::LeftOut),
+        "parquet" | "csv" | "tsv" | "jsonl" | "ndjson" => Some(Rank::Table),
+        "json" => Some(Rank::Json),
+        "npy" => Some(Rank::Array),
+        _ => None,
+    }
 }
 
-fn stem(file: &str) -> &str {
+pub(crate) fn stem(file: &str) -> &str {
     file.rsplit_once('.').map_or(file, |(stem, _)| stem)
 }

@@ -6,7 +6,8 @@ use std::sync::{Mutex, MutexGuard};
 use anyhow::{Context as _, Result, bail};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::{Cell, Column, Files, Matcher, Table, hint};
+use crate::files::{LEFT_OUT, Rank, rank, stem};
+use crate::{Cell, Column, Counted, Files, Matcher, Missing, Reader, Reading, Table, hint};
 
 /// A gather of thousands of tasks could warn of each.
 const MAX_WARNINGS: usize = 5;
@@ -16,6 +17,8 @@ pub struct Part<'a> {
     /// Its axis values, if the port gathers.
     pub labels: Vec<(String, Cell)>,
     pub files: Box<dyn Files + 'a>,
+    /// A command does not say which of its tables is the main one.
+    pub is_command: bool,
 }
 
 /// What arrives at one port.
@@ -23,17 +26,14 @@ pub struct Input<'a> {
     pub parts: Vec<Part<'a>>,
     /// The table to use in place of the main one. `none` gives one row of labels for each part.
     output: Option<String>,
-    /// Whether the parts are commands, which do not say which of their tables is the main one.
-    from_commands: bool,
     warnings: Mutex<IndexSet<String>>,
 }
 
 impl<'a> Input<'a> {
-    pub fn new(parts: Vec<Part<'a>>, output: Option<String>, from_commands: bool) -> Self {
+    pub fn new(parts: Vec<Part<'a>>, output: Option<String>) -> Self {
         Self {
             parts,
             output,
-            from_commands,
             warnings: Mutex::default(),
         }
     }
@@ -43,8 +43,9 @@ impl<'a> Input<'a> {
         let part = Part {
             labels: Vec::new(),
             files: Box::new(files),
+            is_command: false,
         };
-        Self::new(vec![part], None, false)
+        Self::new(vec![part], None)
     }
 
     /// The names of the axes that [`table`](Self::table) adds as columns.
@@ -59,67 +60,105 @@ impl<'a> Input<'a> {
     /// A column named like an axis is dropped if it only repeats the axis, and
     /// otherwise kept as `own_<name>`.
     pub fn table(&self) -> Result<Table> {
-        self.gather(None)
+        Ok(self.counted()?.rows().clone())
     }
 
-    /// The start of [`table`](Self::table), for which little more than that is read.
+    /// The [`table`](Self::table), with the rows that were left out of it. A gathered task that has
+    /// no row is one of those.
+    pub fn counted(&self) -> Result<Counted> {
+        self.gather(None, |files, file| files.read_table(file, None))
+    }
+
+    /// At least the first `count` rows of [`table`](Self::table), for which little more is read.
     pub fn first_rows(&self, count: usize) -> Result<Table> {
-        self.gather(Some(count))
+        let start = self.gather(Some(count), |files, file| {
+            files.read_table(file, Some(count))
+        })?;
+        Ok(start.rows().clone())
     }
 
-    /// Where reading its tables had to make a choice.
+    /// The same, with each part's file read by `reader`.
+    pub fn counted_by(&self, reader: Reader) -> Result<Counted> {
+        self.gather(None, |files, file| {
+            let reading = reader.read(&files.read(file)?);
+            reading.with_context(|| format!("cannot read `{file}` as a table"))
+        })
+    }
+
+    /// What there is to know of how its tables were read.
     pub fn warnings(&self) -> Vec<String> {
         self.noted().iter().cloned().collect()
     }
 
-    fn gather(&self, mut rows_left: Option<usize>) -> Result<Table> {
-        let mut tables = Vec::new();
+    fn gather(
+        &self,
+        mut rows_left: Option<usize>,
+        read: impl Fn(&dyn Files, &str) -> Result<Reading>,
+    ) -> Result<Counted> {
+        let (mut tables, mut left_out) = (Vec::new(), Vec::new());
+        let mut unreadable = Vec::new();
         for part in &self.parts {
             if rows_left == Some(0) {
                 break;
             }
-            let own = self.own_table(part, rows_left);
+            let own = self.own_table(part, &read, &mut unreadable);
             let own = match part.labels.is_empty() {
                 true => own?,
                 false => own.with_context(|| part.describe())?,
             };
-            let table = part.label(own);
+            let table = part.label(own.as_ref().map(Counted::rows));
+            match own.as_ref().map(Counted::left_out) {
+                Some(rows) if !rows.is_empty() => left_out.push(part.label(Some(rows))),
+                _ if table.is_empty() => left_out.push(part.label(None)),
+                _ => {}
+            }
             rows_left = rows_left.map(|left| left.saturating_sub(table.len()));
             tables.push(table);
         }
         let mut all = Table::concat(tables);
+        // Half a column would pass for one with missing values.
+        unreadable.iter().for_each(|name| all.remove(name));
         for axis in self.axes() {
             let own = format!("own_{axis}");
             if all.has(&own) && only_repeats(&all.column(&own)?, &all.column(&axis)?) {
                 all.remove(&own);
             }
         }
-        Ok(all)
+        let mut left_out = Table::concat(left_out);
+        let mut shared = left_out.names();
+        shared.retain(|name| all.has(name) || *name == Missing::COLUMN);
+        left_out = left_out.select(&shared)?;
+        Ok(Counted::from(all).leaving_out(left_out))
     }
 
-    fn own_table(&self, part: &Part, rows: Option<usize>) -> Result<Option<Table>> {
+    fn own_table(
+        &self,
+        part: &Part,
+        read: impl Fn(&dyn Files, &str) -> Result<Reading>,
+        unreadable: &mut Vec<String>,
+    ) -> Result<Option<Counted>> {
         let output = self.output.as_deref();
         if output == Some("none") {
             return Ok(None);
         }
-        let file = part.files.table_file(output)?;
-        let files = part.files.table_files();
-        if self.from_commands && output.is_none() && files.len() > 1 {
-            self.warn(format!(
-                "of its {} tables, `{file}` is taken and not `{}`; choose one with `output`",
-                files.len(),
-                files[1]
-            ));
-        }
-        let reading = part.files.read_table(file, rows)?;
+        let file = part.table_file(output)?;
+        let reading = read(part.files.as_ref(), file)?;
         for warning in reading.warnings {
             self.warn(format!("in `{file}`, {warning}"));
         }
+        unreadable.extend(reading.unreadable);
         let origin = match part.labels.is_empty() {
             true => format!("`{file}`"),
             false => format!("`{file}` in {}", part.describe()),
         };
-        Ok(Some(reading.table.coming_from(&origin)))
+        let table = Counted::from(reading.table.coming_from(&origin));
+        let table = table.with_empty_rows(reading.empty_rows);
+        let left_out = format!("{}{LEFT_OUT}", stem(file));
+        if !part.files.names().contains(&left_out.as_str()) {
+            return Ok(Some(table));
+        }
+        let left_out = part.files.read_table(&left_out, None)?;
+        Ok(Some(table.leaving_out(left_out.table)))
     }
 
     fn warn(&self, warning: String) {
@@ -135,14 +174,45 @@ impl<'a> Input<'a> {
 }
 
 impl Part<'_> {
+    /// The file of the table that `output` names, or else of the main one if that is plain.
+    fn table_file(&self, output: Option<&str>) -> Result<&str> {
+        let file = self.files.table_file(output)?;
+        if !self.is_command || output.is_some() {
+            return Ok(file);
+        }
+        let start = |file: &str| {
+            self.files
+                .read_table(file, Some(1))
+                .unwrap_or_default()
+                .table
+        };
+        // Beside JSON that has other names, to ask for one of those is an error anyway.
+        let shares_a_column = |other: &str| {
+            let (ours, theirs) = (start(file), start(other));
+            theirs.names().iter().any(|name| ours.column(name).is_ok())
+        };
+        let is_rival = |other: &&str| match rank(other) {
+            _ if stem(other) == stem(file) && rank(other) == Some(Rank::Table) => false,
+            theirs if theirs == rank(file) => *other != file,
+            theirs => theirs == Some(Rank::Json) && shares_a_column(other),
+        };
+        match self.files.table_files().into_iter().find(is_rival) {
+            Some(rival) => {
+                bail!("it has the tables `{file}` and `{rival}`; choose one with `output`")
+            }
+            None => Ok(file),
+        }
+    }
+
     /// Puts the labels before the columns of `own`. Without a table they are one row.
-    fn label(&self, own: Option<Table>) -> Table {
-        let height = own.as_ref().map_or(1, Table::len);
+    fn label(&self, own: Option<&Table>) -> Table {
+        let height = own.map_or(1, Table::len);
+        let label = |value| Column::repeating(value, height).into_label();
         let labels = self.labels.iter();
         let mut columns: IndexMap<String, Column> = labels
-            .map(|(axis, value)| (axis.clone(), Column::repeating(value, height)))
+            .map(|(axis, value)| (axis.clone(), label(value)))
             .collect();
-        for (name, column) in own.iter().flat_map(Table::columns) {
+        for (name, column) in own.into_iter().flat_map(Table::columns) {
             let mut name = name.to_owned();
             while columns.contains_key(&name) {
                 name.insert_str(0, "own_");
@@ -195,7 +265,7 @@ impl<'a> Inputs<'a> {
             .with_context(|| format!("there is no input `{port}`; {}", hint(port, &self.ports())))
     }
 
-    /// Where reading their tables had to make a choice.
+    /// What there is to know of how their tables were read.
     pub fn warnings(&self) -> Vec<String> {
         let mut all = Vec::new();
         for (port, input) in &self.0 {
@@ -210,6 +280,12 @@ impl<'a> Inputs<'a> {
         self.get(port)?
             .table()
             .with_context(|| format!("input `{port}`"))
+    }
+
+    /// The same, for a stage that counts missing values.
+    pub fn counted(&self, port: &str) -> Result<Counted> {
+        let counted = self.get(port)?.counted();
+        counted.with_context(|| format!("input `{port}`"))
     }
 
     /// Reads the outputs of the one task at `port` with `read`.

@@ -5,6 +5,7 @@
 //! that shapes a stage's inputs, so that code is part of every fingerprint.
 
 mod context;
+mod counted;
 mod files;
 mod folders;
 mod inputs;
@@ -17,6 +18,7 @@ mod table;
 mod workplace;
 
 pub use context::{Context, Cores, Snapshot, Snapshots, Stopped};
+pub use counted::Counted;
 pub use files::Files;
 pub use folders::{file_name, folder_name, list_files, remove_empty_folder};
 pub use inputs::{Input, Inputs, Part};
@@ -26,8 +28,8 @@ pub use outputs::{Outputs, UNGUARDED};
 pub use params::{Amount, Count, FORMULA_FORMAT, File, Invalid, Many, Positive, Seed};
 pub use suggest::{hint, nearest};
 pub use table::{
-    Cell, Column, Decimal, Direction, Groups, Matcher, Number, Partners, Reader, Reading, Rows,
-    Source, Table, power_of_ten,
+    Cell, Column, Decimal, Direction, Groups, Layout, Matcher, Number, Partners, Reader, Reading,
+    Rows, Source, Table, power_of_ten,
 };
 pub use workplace::{Packages, Setting, Stream, Workplace};
 

@@ -24,27 +24,27 @@ impl Missing {
     /// Applies the rule to `count` missing values among `total` of `column`.
     pub fn apply(self, context: &Context, column: &str, count: usize, total: usize) -> Result<()> {
         let verb = if count == 1 { "is" } else { "are" };
-        let finding = format!("{count} of {total} values of `{column}` {verb} missing");
-        match self {
-            _ if count == 0 => {}
-            Self::Skip => {}
-            Self::Warn => context.warn(format!(
-                "{finding}, and left out; set `missing` to `skip` to accept that, or to `error` to \
-                 refuse it"
-            )),
-            Self::Error => bail!("{finding}, and `missing` is `error`"),
-        }
-        Ok(())
+        let finding =
+            format!("{count} of {total} values of `{column}` {verb} missing, and left out");
+        self.report(context, count > 0, &finding)
     }
 
-    /// Applies it to the `count` that an earlier stage left out of the rows that `what` rests on.
-    pub fn apply_to_earlier(self, context: &Context, what: &str, count: u64) -> Result<()> {
-        let finding =
-            format!("{what} rests on rows from which {count} missing values were left out");
+    /// Applies it to the `count` that earlier steps have left out, or that gathered tasks lack.
+    pub fn apply_to_earlier(self, context: &Context, count: u64) -> Result<()> {
+        let values = if count == 1 { "value" } else { "values" };
+        let finding = format!(
+            "it rests on {count} missing {values}, which an earlier step left out or a task did not write"
+        );
+        self.report(context, count > 0, &finding)
+    }
+
+    fn report(self, context: &Context, has_any: bool, finding: &str) -> Result<()> {
         match self {
-            _ if count == 0 => {}
+            _ if !has_any => {}
             Self::Skip => {}
-            Self::Warn => context.warn(finding),
+            Self::Warn => context.warn(format!(
+                "{finding}; set `missing` to `skip` to accept that, or to `error` to refuse it"
+            )),
             Self::Error => bail!("{finding}, and `missing` is `error`"),
         }
         Ok(())

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use crate::{Files, Table};
+use crate::files::LEFT_OUT;
+use crate::{Counted, Files, Table};
 
 /// An output in this folder is what later stages get in place of the output of the same name, which
 /// was changed so that it is safe to open in a spreadsheet. People never see the folder.
@@ -52,6 +53,15 @@ impl Outputs {
     /// Adds `<name>.parquet`, and `<name>.csv` for people.
     pub fn table_with_csv(self, name: &str, table: &Table) -> Result<Self> {
         self.table(name, table)?.csv(name, table)
+    }
+
+    /// Adds `<name>.parquet`, and beside it any rows that are left out.
+    pub fn counted(self, name: &str, table: &Counted) -> Result<Self> {
+        let outputs = self.table(name, table.rows())?;
+        if table.left_out().is_empty() {
+            return Ok(outputs);
+        }
+        Ok(outputs.file(format!("{name}{LEFT_OUT}"), table.left_out().to_parquet()?))
     }
 
     /// Adds `<name>.csv`, with formulas made harmless, and if it had any a twin in [`UNGUARDED`].

@@ -39,6 +39,7 @@ fn gathering_loses_no_column_to_an_axis_of_its_name() {
             ("steps".into(), steps.into()),
             ("seed".into(), 1_i64.into()),
         ],
+        is_command: false,
         files: Box::new(
             Outputs::new()
                 .table(
@@ -48,7 +49,7 @@ fn gathering_loses_no_column_to_an_axis_of_its_name() {
                 .unwrap(),
         ),
     };
-    let table = Input::new(vec![part(10, 10), part(20, 15)], None, false)
+    let table = Input::new(vec![part(10, 10), part(20, 15)], None)
         .table()
         .unwrap();
     assert_eq!(

@@ -13,6 +13,13 @@ pub enum Status {
 }
 
 impl Status {
+    pub const ALL: [Self; 4] = [
+        Self::Converged,
+        Self::Stalled,
+        Self::MaxSteps,
+        Self::Diverged,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Converged => "converged",

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use respline_stage::{
-    Cell, Context, Inputs, Invalid, Many, Missing, Outputs, Port, Rows, Stage, Table, hint,
+    Cell, Context, Counted, Inputs, Invalid, Many, Missing, Outputs, Port, Rows, Stage, Table, hint,
 };
 use respline_status::Deaths;
 use schemars::JsonSchema;
@@ -16,8 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use self::estimate::Estimate;
 use self::reason::Reason;
-use self::verdict::{Range, Verdict};
-use crate::counts::{self, Earlier, Statuses};
+use self::verdict::Range;
+pub use self::verdict::Verdict;
+use crate::counts::{self, Statuses};
 use crate::table::Filter;
 
 /// Judges published findings against result tables.
@@ -122,6 +123,13 @@ impl Stage for Claims {
                     .is_some_and(|range| !range.is_proper()),
                 "needs a range with `min`, `max`, or both in that order",
             )?;
+            let range = claim.inside.or(claim.outside);
+            refuse(
+                (claim.log || claim.versus.is_some())
+                    && !range.is_some_and(Range::divides_positives),
+                "measures a ratio or a geometric mean, which is always positive, so no result could \
+                 change its verdict; for `larger`, write `inside: {min: 1}`",
+            )?;
             refuse(
                 claim.paired && claim.versus.is_none(),
                 "needs `versus` to be `paired`",
@@ -145,7 +153,7 @@ impl Stage for Claims {
         for claim in &self.claims {
             let mut judge = || {
                 if !tables.contains_key(&claim.input) {
-                    tables.insert(&claim.input, inputs.table(&claim.input)?);
+                    tables.insert(&claim.input, inputs.counted(&claim.input)?);
                 }
                 let rule = self.missing.unwrap_or_default();
                 let own = Context::default();
@@ -166,7 +174,9 @@ impl Stage for Claims {
         if self.claims.iter().all(|claim| claim.reason.is_none()) {
             verdicts.remove("reason");
         }
-        counts::drop_unneeded(&mut verdicts, self.missing);
+        if self.missing.is_none() && counts::total(&verdicts, Missing::COLUMN) == Some(0) {
+            verdicts.remove(Missing::COLUMN);
+        }
         Outputs::new().table_with_csv("claims", &verdicts)
     }
 }
@@ -175,14 +185,14 @@ impl Claim {
     /// Adds a row to `verdicts` for each case.
     fn judge(
         &self,
-        table: &Table,
+        table: &Counted,
         rule: Missing,
         context: &Context,
         verdicts: &mut Rows,
     ) -> Result<()> {
         let chosen = self.r#where.apply(table)?;
         ensure!(
-            !chosen.is_empty(),
+            !chosen.rows().is_empty() || chosen.total() > 0,
             "no row of `{}` meets its `where`",
             self.input
         );
@@ -200,22 +210,19 @@ impl Claim {
         let following: Vec<_> = self.each.iter().filter(|name| follows(name)).collect();
         let baseline_cases = baseline
             .as_ref()
-            .map(|baseline| baseline.groups(&following))
+            .map(|baseline| baseline.split(&following))
             .transpose()?;
         let (range, inside) = self
             .inside
             .map(|range| (range, true))
             .or(self.outside.map(|range| (range, false)))
             .context("it has no range")?;
-        let mut all_missing = 0;
-        let mut all_values = 0;
-        let mut all_earlier = 0;
+        // Each case counts its own, and the rule is applied once to all of them.
+        let mut compared = Vec::new();
         let mut cases = Vec::new();
-        for (case, rows) in chosen.groups(&self.each)? {
-            let mut rows = chosen.take(&rows);
-            let mut estimate = self.estimate(&rows)?;
-            if let Some((baseline, baseline_cases)) = baseline.as_ref().zip(baseline_cases.as_ref())
-            {
+        for (case, mut counted) in chosen.split(&self.each)? {
+            let mut estimate = self.estimate(counted.rows())?;
+            if let Some(baseline_cases) = &baseline_cases {
                 let case: Vec<Cell> = self
                     .each
                     .iter()
@@ -223,20 +230,17 @@ impl Claim {
                     .filter(|(name, _)| follows(name))
                     .map(|(_, cell)| cell.clone())
                     .collect();
-                let others =
-                    baseline.take(baseline_cases.get(&case).with_context(|| {
-                        format!("no row of `{}` meets its `versus`", self.input)
-                    })?);
-                estimate = self.ratio(&rows, &others)?;
-                rows = Table::concat([rows, others]);
+                let others = baseline_cases.get(&case);
+                let others = others
+                    .with_context(|| format!("no row of `{}` meets its `versus`", self.input))?;
+                estimate = self.ratio(counted.rows(), others.rows())?;
+                counted = Counted::concat(&[counted, others.clone()]);
             }
-            let values = rows.optional_numbers(&self.value)?;
-            let missing = values.iter().filter(|value| value.is_none()).count();
-            all_missing += missing;
-            all_values += values.len();
-            let earlier = Earlier::of(&rows).within(0..rows.len());
-            all_earlier += earlier;
-            let missing = missing as u64 + earlier;
+            let missing = counted
+                .measuring(&[&self.value], Missing::Skip, context)?
+                .total();
+            let rows = counted.rows().clone();
+            compared.push(counted);
             // The values that are left may be the lucky ones.
             let trusted = estimate
                 .interval
@@ -291,8 +295,8 @@ impl Claim {
                 "its `reason` names `{case}`, which is none of its cases"
             ));
         }
-        rule.apply_to_earlier(context, "it", all_earlier)?;
-        rule.apply(context, &self.value, all_missing, all_values)
+        Counted::concat(&compared).measuring(&[&self.value], rule, context)?;
+        Ok(())
     }
 
     fn estimate(&self, rows: &Table) -> Result<Estimate> {
@@ -305,7 +309,10 @@ impl Claim {
             });
         }
         rows.ensure_distinct(&self.each, "`each` or `where`")?;
-        let number = |name: &str| rows.optional_numbers(name).map(|numbers| numbers[0]);
+        let number = |name: &str| {
+            rows.optional_numbers(name)
+                .map(|all| all.first().copied().flatten())
+        };
         let value = number(&self.value)?;
         let interval = match &self.interval {
             Some([low, high]) => number(low)?.zip(number(high)?).map(<[f64; 2]>::from),
@@ -322,7 +329,7 @@ impl Claim {
 
     fn ratio(&self, above: &Table, below: &Table) -> Result<Estimate> {
         let samples = [self.sample(above)?, self.sample(below)?];
-        if !self.paired {
+        if !self.paired || above.is_empty() || below.is_empty() {
             return Ok(Estimate::ratio(&samples[0], &samples[1]));
         }
         let partners = above.partners(below, &[&self.over])?;

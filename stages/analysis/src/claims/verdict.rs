@@ -12,6 +12,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const ALL: [Self; 3] = [Self::Reproduced, Self::NotReproduced, Self::Inconclusive];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Reproduced => "reproduced",
@@ -34,6 +36,14 @@ impl Range {
         self.min
             .zip(self.max)
             .map_or(self.min.or(self.max).is_some(), |(min, max)| min <= max)
+    }
+
+    /// Whether it holds some positive numbers and not others, so that a ratio can fall on either side.
+    pub fn divides_positives(self) -> bool {
+        match self.max {
+            Some(max) => max > 0.0,
+            None => self.min.is_some_and(|min| min > 0.0),
+        }
     }
 
     /// On a claim that the value is `inside` this range, or else out of it.

@@ -5,7 +5,8 @@ mod fit;
 
 use anyhow::{Result, bail, ensure};
 use respline_stage::{
-    Cell, Context, Inputs, Invalid, Many, Missing, Outputs, Port, Positive, Rows, Stage,
+    Cell, Column, Context, Counted, Inputs, Invalid, Many, Missing, Outputs, Port, Positive, Rows,
+    Stage, Table,
 };
 use respline_status::{Deaths, Status};
 use schemars::JsonSchema;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::bend::{local_slopes, misfit};
 use self::fit::{Flaw, PowerLaw, Sample, fit};
-use crate::counts::{self, Earlier, Statuses};
+use crate::counts::{self, Statuses};
 
 /// The table's columns, but for those of `by` and the counts of runs.
 const OWN_COLUMNS: [&str; 12] = [
@@ -115,7 +116,8 @@ impl Stage for Slope {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let table = inputs.table("table")?;
+        let counted = inputs.counted("table")?;
+        let table = counted.rows();
         ensure!(!table.is_empty(), "the table has no rows");
         let x = table.numbers(&self.x)?;
         let y = table.optional_numbers(&self.y)?;
@@ -131,8 +133,8 @@ impl Stage for Slope {
         let identity: Vec<_> = self.by.iter().chain([&self.x]).chain(over).collect();
         table.ensure_distinct(&identity, "`by`")?;
 
-        let statuses = Statuses::of(&table);
-        let deaths = Deaths::of(&table);
+        let statuses = Statuses::of(table);
+        let deaths = Deaths::of(table);
         let sample = |&row: &usize| {
             Some(Sample {
                 x: x[row],
@@ -142,8 +144,6 @@ impl Stage for Slope {
         };
         let mut result = Rows::new();
         let mut local = Rows::new();
-        let mut all_missing = 0;
-        let earlier = Earlier::of(&table);
         for (key, mut rows) in table.groups(&self.by)? {
             let mut cells: Vec<_> = self.by.iter().map(String::as_str).zip(key).collect();
             if self.max_misfit.is_some() {
@@ -157,9 +157,6 @@ impl Stage for Slope {
                 .filter(|&&row| statuses.is(row, Status::Converged));
             let converged = fit(&Vec::from_iter(converged.filter_map(sample)), self.floor.0).ok();
             let all = fit(&samples, self.floor.0);
-            let missing = rows.len() - samples.len();
-            all_missing += missing;
-            let missing = missing as u64 + earlier.within(rows.iter().copied());
             let is_unexplained =
                 |&&row: &&usize| y[row].is_none() && !statuses.is(row, Status::Diverged);
             let note = self.note(&all, rows.iter().filter(is_unexplained).count());
@@ -192,15 +189,20 @@ impl Stage for Slope {
                 let dead = deaths.as_ref().map(|deaths| deaths.count(&rows));
                 cells.extend(dead.map(|count| (counts::DEAD_RUNS, count.into())));
             }
-            cells.push((Missing::COLUMN, missing.into()));
             result.push(cells);
         }
-        let rule = self.missing.unwrap_or_default();
-        rule.apply(context, &self.y, all_missing, table.len())?;
-        rule.apply_to_earlier(context, "the slope", earlier.within(0..table.len()))?;
         let mut result = result.finish();
-        counts::drop_unneeded(&mut result, self.missing);
-        let outputs = Outputs::new().table_with_csv("slope", &result)?;
+        for name in self.by.iter() {
+            result.change(name, Column::into_label)?;
+        }
+        let mut result = self
+            .fitted(&counted, context)?
+            .summed_up(result, &self.by)?;
+        if self.missing.is_some() {
+            result = result.showing_counts();
+        }
+        let outputs = Outputs::new().counted("slope", &result)?;
+        let outputs = outputs.csv("slope", result.rows())?;
         match self.max_misfit {
             Some(_) => outputs.table_with_csv("local", &local.finish()),
             None => Ok(outputs),
@@ -218,6 +220,24 @@ fn least_and_most(values: impl Iterator<Item = f64> + Clone) -> [Cell; 2] {
 }
 
 impl Slope {
+    /// The rows in its range, with a count for each whose `y` is missing or from a diverged run.
+    fn fitted(&self, table: &Counted, context: &Context) -> Result<Counted> {
+        let covered = table.filter(|rows| {
+            let x = rows.optional_numbers(&self.x)?;
+            Ok(move |row: usize| x[row].map(|x| self.covers(x)))
+        })?;
+        let without_diverged = |rows: &Table| {
+            let statuses = Statuses::of(rows);
+            let y = rows.optional_numbers(&self.y)?.into_iter().enumerate();
+            let y = y.map(|(row, y)| y.filter(|_| !statuses.is(row, Status::Diverged)));
+            Ok(rows.clone().with(&self.y, y))
+        };
+        let rule = self.missing.unwrap_or_default();
+        covered
+            .map(without_diverged)?
+            .measuring(&[&self.y], rule, context)
+    }
+
     fn has_range(&self) -> bool {
         self.from.or(self.to).is_some()
     }

@@ -1,70 +1,150 @@
 //! The row with the least or the greatest value.
 
+use std::cmp::Reverse;
+
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Context, Missing, Table};
+use respline_stage::{Column, Context, Counted, Missing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::counts::Earlier;
 
 /// Counts the rows that could not compete. The winner does not rest on them, so later stages leave
 /// this count alone.
 const RIVALS: &str = "missing_rivals";
 
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Written", into = "Written")]
+pub struct Best {
+    column: String,
+    is_least: bool,
+    partial: Option<bool>,
+}
+
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Best {
-    Min(String),
-    Max(String),
+#[serde(deny_unknown_fields)]
+struct Written {
+    /// The column whose least value wins.
+    min: Option<String>,
+    /// The column whose greatest value wins.
+    max: Option<String>,
+    /// Whether a row that rests on [missing values](tables.md#missing-values) may win. By default it may not, and a
+    /// warning says where that decides.
+    partial: Option<bool>,
+}
+
+impl TryFrom<Written> for Best {
+    type Error = &'static str;
+
+    fn try_from(Written { min, max, partial }: Written) -> Result<Self, Self::Error> {
+        let is_least = min.is_some();
+        let column = min.xor(max).ok_or("`best` needs either `min` or `max`")?;
+        Ok(Self {
+            column,
+            is_least,
+            partial,
+        })
+    }
+}
+
+impl From<Best> for Written {
+    fn from(best: Best) -> Self {
+        let (min, max) = match best.is_least {
+            true => (Some(best.column), None),
+            false => (None, Some(best.column)),
+        };
+        Self {
+            min,
+            max,
+            partial: best.partial,
+        }
+    }
 }
 
 impl Best {
     /// One row for each value of the columns `per`.
     pub fn pick(
         &self,
-        table: &Table,
+        counted: &Counted,
         per: &[String],
         missing: Option<Missing>,
         context: &Context,
-    ) -> Result<Table> {
-        let (Self::Min(name) | Self::Max(name)) = self;
+    ) -> Result<Counted> {
+        let (table, name) = (counted.rows(), &self.column);
         let values = table.numeric(name)?;
         ensure!(!table.is_empty(), "there are no rows to pick the best of");
-        let mut winners = Vec::new();
-        let mut absent = Vec::new();
+        // A mean over the seeds that did not diverge flatters a setting that often does. A label,
+        // such as a width, is the same whatever is missing.
+        let counts = counted.counts();
+        let is_fair =
+            |&row: &usize| counts[row] == 0 || values.is_label() || self.partial == Some(true);
+
+        let (mut winners, mut absent) = (Vec::new(), Vec::new());
+        let mut passed_over = None;
         for rows in table.partition(per)?.iter() {
-            let rivals = rows
-                .iter()
-                .filter_map(|&row| Some((values.number(row as usize)?, row)));
-            let winner = match self {
-                Self::Min(_) => rivals.clone().min(),
-                // Of rows that tie, the first wins.
-                Self::Max(_) => rivals
-                    .clone()
-                    .max_by_key(|&(value, row)| (value, std::cmp::Reverse(row))),
-            };
-            let Some((_, winner)) = winner else {
-                let place = table.place(per, rows[0] as usize)?;
+            let all = rows.iter().map(|&row| row as usize);
+            let rivals = all.filter(|&row| values.number(row).is_some());
+            let place = || {
                 let with = if per.is_empty() { "" } else { " with " };
-                bail!("no row{with}{place} has a value in `{name}`, so none is best");
+                anyhow::Ok(format!("{with}{}", table.place(per, rows[0] as usize)?))
             };
-            winners.push(winner as usize);
-            absent.push(rows.len() - rivals.count());
+            let Some(leader) = self.leader(&values, rivals.clone()) else {
+                bail!(
+                    "no row{} has a value in `{name}`, so none is best",
+                    place()?
+                );
+            };
+            let only_row = (rows.len() == 1).then_some(leader);
+            let Some(winner) = self
+                .leader(&values, rivals.clone().filter(is_fair))
+                .or(only_row)
+            else {
+                bail!(
+                    "every row{} rests on missing values, so none is surely best; to compare them \
+                     as they are, add `partial: true` to `best`",
+                    place()?
+                );
+            };
+            passed_over = passed_over.or((winner != leader).then_some(leader));
+            winners.push(winner);
+            absent.push((rows.len() - rivals.count()) as u64);
         }
         let rule = missing.unwrap_or_default();
-        rule.apply(context, name, absent.iter().sum(), table.len())?;
+        rule.apply(
+            context,
+            name,
+            absent.iter().sum::<u64>() as usize,
+            table.len(),
+        )?;
+        if let Some(row) = passed_over.filter(|_| self.partial.is_none()) {
+            context.warn(format!(
+                "`best` passes over the row with {name}={}, which rests on {} missing values; add \
+                 `partial: false` to `best` to accept that, or `partial: true` to let it win",
+                values.cell(row),
+                counts[row]
+            ));
+        }
 
         let mut best = table.take(&winners);
-        // A mean over the seeds that did not diverge flatters a setting that often does.
-        let earlier = Earlier::of(&best).within(0..best.len());
-        rule.apply_to_earlier(
-            context,
-            "what `best` has picked may only seem best, as it",
-            earlier,
-        )?;
+        // Rows that were left out earlier are absent rivals too, unless no winner is of their group.
+        let left_out = Counted::default().leaving_out(counted.left_out().clone());
+        let mut uncounted = best.clone();
+        uncounted.remove(Missing::COLUMN);
+        let beaten = left_out.summed_up(uncounted, per)?;
+        let own = Counted::from(best.clone()).total();
+        rule.apply_to_earlier(context, own.saturating_add(left_out.total()))?;
+        for (absent, earlier) in absent.iter_mut().zip(beaten.counts()) {
+            *absent += earlier;
+        }
         if !best.has(RIVALS) && (missing.is_some() || absent.iter().any(|&count| count > 0)) {
             best = best.with(RIVALS, absent);
         }
-        Ok(best)
+        Ok(Counted::from(best).leaving_out(beaten.left_out().clone()))
+    }
+
+    /// Of rows that tie, the first leads.
+    fn leader(&self, values: &Column, rows: impl Iterator<Item = usize>) -> Option<usize> {
+        match self.is_least {
+            true => rows.min_by_key(|&row| values.number(row)),
+            false => rows.min_by_key(|&row| Reverse(values.number(row))),
+        }
     }
 }

@@ -4,11 +4,15 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail};
-use respline_stage::{Cell, Column, Many, Matcher, Number, Table};
+use respline_stage::{Cell, Counted, Many, Matcher, Number, Table, hint};
+use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-type RowTest = Box<dyn Fn(usize) -> bool>;
+use crate::claims::Verdict;
+
+/// It gives `None` where a missing value leaves the answer open.
+type RowTest = Box<dyn Fn(usize) -> Option<bool>>;
 type Comparison = fn(Ordering) -> bool;
 
 /// A condition for each of some columns. A row must meet them all.
@@ -18,7 +22,7 @@ pub struct Filter(BTreeMap<String, Condition>);
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
-    expecting = "expected a value, a list, or a map with `above`, `below`, `min`, `max` or `not`"
+    expecting = "expected a value, a list, or a map with `above`, `below`, `min`, `max`, `not` or `any`"
 )]
 enum Condition {
     OneOf(Many<Cell>),
@@ -34,6 +38,7 @@ struct Bounds {
     max: Option<Cell>,
     #[serde(default)]
     not: Many<Cell>,
+    any: Option<Many<Cell>>,
 }
 
 impl Filter {
@@ -46,19 +51,39 @@ impl Filter {
         Self(self.0.clone().into_iter().chain(other.0.clone()).collect())
     }
 
-    pub fn apply(&self, table: &Table) -> Result<Table> {
+    pub fn apply(&self, table: &Counted) -> Result<Counted> {
+        if self.0.is_empty() {
+            return Ok(table.clone());
+        }
+        table.filter(|rows| {
+            let tests = self.tests(rows)?;
+            // One condition that fails settles it, whatever the others leave open.
+            Ok(move |row| {
+                let mut verdict = Some(true);
+                for test in &tests {
+                    match test(row) {
+                        Some(true) => {}
+                        Some(false) => return Some(false),
+                        None => verdict = None,
+                    }
+                }
+                verdict
+            })
+        })
+    }
+
+    fn tests(&self, table: &Table) -> Result<Vec<RowTest>> {
         let mut tests = Vec::new();
         for (name, condition) in &self.0 {
-            let column = table.column(name)?;
             match condition {
-                Condition::OneOf(values) => tests.push(is_one_of(column, values)),
+                Condition::OneOf(values) => {
+                    tests.push(is_listed(table, name, values, true)?);
+                    ensure_present(table, name, values)?;
+                }
                 Condition::Bounds(bounds) => tests.extend(bounds.tests(table, name)?),
             }
         }
-        if tests.is_empty() {
-            return Ok(table.clone());
-        }
-        Ok(table.filter(|row| tests.iter().all(|test| test(row))))
+        Ok(tests)
     }
 }
 
@@ -66,8 +91,10 @@ impl Bounds {
     fn tests(&self, table: &Table, name: &str) -> Result<Vec<RowTest>> {
         let mut tests: Vec<RowTest> = Vec::new();
         if !self.not.is_empty() {
-            let is_excluded = is_one_of(table.column(name)?, &self.not);
-            tests.push(Box::new(move |row| !is_excluded(row)));
+            tests.push(is_listed(table, name, &self.not, false)?);
+        }
+        if let Some(values) = &self.any {
+            tests.push(is_listed(table, name, values, true)?);
         }
         let bounds: [(_, Comparison); 4] = [
             (&self.above, Ordering::is_gt),
@@ -84,17 +111,60 @@ impl Bounds {
     }
 }
 
-fn is_one_of(column: Column, values: &[Cell]) -> RowTest {
+/// Passes the rows whose value is among `values`, or if they are not `wanted` the others.
+fn is_listed(table: &Table, name: &str, values: &[Cell], wanted: bool) -> Result<RowTest> {
+    let column = table.column(name)?;
+    column.ensure_clear_match(name, values)?;
     let matcher = Matcher::new(&column);
     let keys: HashSet<Cell> = values.iter().map(|value| matcher.key(value)).collect();
-    Box::new(move |row| keys.contains(&column.key(row)))
+    let measures = !column.is_label() && !column.is_text();
+    Ok(Box::new(move |row| {
+        let key = column.key(row);
+        let passes = keys.contains(&key) == wanted;
+        (passes || !(measures && key.is_null())).then_some(passes)
+    }))
 }
 
-/// A bound that is text, such as a date, compares with text. A missing value meets no bound.
+/// A text that no row has is likely to be a slip. A run's status or a verdict is none, if it is one of
+/// those that there can be.
+fn ensure_present(table: &Table, name: &str, values: &[Cell]) -> Result<()> {
+    let column = table.column(name)?;
+    let is_outcome = |value: &Cell| {
+        Status::ALL.iter().any(|status| status.is_in(value))
+            || Verdict::ALL
+                .iter()
+                .any(|verdict| value.text() == Some(verdict.name()))
+    };
+    let is_word = |value: &Cell| value.text().is_some() && Number::of(value).is_none();
+    let mut values = values.to_vec();
+    values.retain(|value| {
+        !value.is_null() && (is_word(value) || column.is_text()) && !is_outcome(value)
+    });
+    if let Some(value) = column
+        .lacking(&values)
+        .first()
+        .filter(|_| !table.is_empty())
+    {
+        let known = Vec::from_iter(column.distinct_texts());
+        bail!(
+            "no row has `{value}` in `{name}`; if it may be absent, write `{name}: {{any: [...]}}`; {}",
+            hint(&value.to_string(), &known)
+        );
+    }
+    Ok(())
+}
+
+/// A bound that is text, such as a date, compares with text.
 fn compares(table: &Table, name: &str, bound: &Cell, holds: Comparison) -> Result<RowTest> {
     if let Some(bound) = Number::of(bound) {
         let column = table.numeric(name)?;
-        let test = move |row| column.number(row).is_some_and(|own| holds(own.cmp(&bound)));
+        let if_missing = column.is_label().then_some(false);
+        let test = move |row| {
+            column
+                .number(row)
+                .map(|own| holds(own.cmp(&bound)))
+                .or(if_missing)
+        };
         return Ok(Box::new(test));
     }
     let column = table.column(name)?;
@@ -102,6 +172,6 @@ fn compares(table: &Table, name: &str, bound: &Cell, holds: Comparison) -> Resul
     let Some(bound) = bound.text().filter(|_| is_text).map(str::to_owned) else {
         bail!("column `{name}` cannot be compared with `{bound}`")
     };
-    let test = move |row| column.text(row).is_some_and(|own| holds(own.cmp(&bound)));
+    let test = move |row| Some(column.text(row).is_some_and(|own| holds(own.cmp(&bound))));
     Ok(Box::new(test))
 }

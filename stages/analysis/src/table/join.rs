@@ -3,81 +3,127 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Context, Missing, Partners, Rows, Table};
+use respline_stage::{Cell, Counted, Missing, Rows, Table};
 
-use crate::counts::Earlier;
+/// With more shared columns than this, only the first are tried as keys of their own.
+const MAX_TRIED: usize = 16;
 
-/// Gives each row of `table` the other columns of the row of `other` that agrees with it on their
-/// common columns. `name` is what the user calls `other`.
-pub fn with_table(
-    table: &mut Table,
-    other: &Table,
-    name: &str,
-    context: &Context,
-) -> Result<Partners> {
-    // Counts of missing values say nothing of which rows belong together.
-    let adds_counts = Earlier::of(table).known() && Earlier::of(other).known();
-    let is_count = |column: &str| adds_counts && column == Missing::COLUMN;
-    let mut keys = other.names();
-    keys.retain(|column| table.has(column) && !is_count(column));
+/// Gives each row of `table` the other columns of the row of `other` that agrees with it in the
+/// columns `on`, or else in all that both have.
+pub fn with_table(table: &Counted, other: &Counted, on: &[String]) -> Result<Counted> {
+    let (ours, theirs) = (table.rows(), other.rows());
+    let keys = keys(ours, theirs, on);
     ensure!(
-        !keys.is_empty() || other.len() == 1,
+        !keys.is_empty() || theirs.len() == 1,
         "it shares no column with the table"
     );
-    other.ensure_distinct(&keys, "`group`")?;
+    for key in &keys {
+        ours.column(key)?
+            .ensure_clear_partners(key, &theirs.column(key)?)?;
+    }
+    theirs.ensure_distinct(&keys, if on.is_empty() { "`group`" } else { "`on`" })?;
+    let partners = ours.partners(theirs, &keys)?;
+    let is_alone = Vec::from_iter(partners.iter().map(|partner| partner.is_none()));
+    if on.is_empty() && is_alone.contains(&true) {
+        ensure_keys_are_meant(&ours.filter(|row| is_alone[row]), theirs, &keys)?;
+    }
+    if !ours.is_empty() && !is_alone.contains(&false) {
+        bail!(
+            "it matches no row; the table's first has {}",
+            ours.place(&keys, 0)?
+        );
+    }
 
-    let partners = table.partners(other, &keys)?;
-    if !table.is_empty() && partners.iter().all(|partner| partner.is_none()) {
-        context.warn(format!(
-            "{name} matches no row, so its columns are empty; the first row has {}",
-            table.place(&keys, 0)?
-        ));
+    let mut gifts = theirs.clone();
+    for name in keys.iter().chain([&Missing::COLUMN]) {
+        gifts.remove(name);
     }
-    if let Some((column, text)) = &partners.padded {
-        context.warn(format!(
-            "to join {name}, `{text}` in `{column}` is taken for a number"
-        ));
-    }
-    let found = partners.rows_of(other);
-    for (column, values) in found.columns() {
-        if is_count(column) {
-            let sides = [Earlier::of(table), Earlier::of(&found)];
-            let sums = (0..table.len()).map(|row| sides[0].within([row]) + sides[1].within([row]));
-            *table = table.clone().with(column, sums);
-        } else if !table.has(column) {
-            table.set(column, values);
+    let joined = table.map(|rows| {
+        let mut joined = rows.clone();
+        for (name, column) in rows.partners(theirs, &keys)?.rows_of(&gifts).columns() {
+            let mut name = name.to_owned();
+            while joined.has(&name) {
+                name += "_right";
+            }
+            joined.set(&name, column);
         }
-    }
-    Ok(partners)
+        Ok(joined)
+    })?;
+    joined.resting_on(other, &keys)
 }
 
 /// The same for rows that are written in the pipeline.
 pub fn with_rows(
-    table: &mut Table,
+    table: &Counted,
     entries: &[BTreeMap<String, Cell>],
-    context: &Context,
-) -> Result<()> {
+    on: &[String],
+) -> Result<Counted> {
     let mut given = Rows::new();
     for entry in entries {
         given.push(entry.clone());
     }
     let given = given.finish();
-    let mut keys = given.names();
-    keys.retain(|column| table.has(column));
-    let partners = with_table(table, &given, "`rows`", context)?;
+    let given = Table::of(given.columns().map(|(name, it)| (name, it.into_label())));
 
     // An entry that leaves a key out matches the rows in which that is empty.
-    let matched: HashSet<usize> = partners.iter().flatten().collect();
-    for (index, entry) in entries
+    let keys = keys(table.rows(), &given, on);
+    let matched: HashSet<usize> = table
+        .rows()
+        .partners(&given, &keys)?
         .iter()
-        .enumerate()
-        .filter(|(index, _)| !matched.contains(index))
-    {
-        if let Some(key) = keys.iter().find(|key| !entry.contains_key(**key)) {
-            bail!(
-                "entry {} has no `{key}`, as others have, and so matches no row",
-                index + 1
-            );
+        .flatten()
+        .collect();
+    for (index, entry) in entries.iter().enumerate() {
+        let lacking = keys
+            .iter()
+            .find(|key| given.has(key) && !entry.contains_key(**key));
+        if let Some(key) = lacking.filter(|_| !matched.contains(&index)) {
+            let number = index + 1;
+            bail!("entry {number} has no `{key}`, as others have, and so matches no row");
+        }
+    }
+    with_table(table, &given.into(), on)
+}
+
+fn keys<'a>(ours: &Table, theirs: &'a Table, on: &'a [String]) -> Vec<&'a str> {
+    if !on.is_empty() {
+        return on.iter().map(String::as_str).collect();
+    }
+    let mut shared = theirs.names();
+    // Counts of missing values say nothing of which rows belong together.
+    shared.retain(|name| ours.has(name) && *name != Missing::COLUMN);
+    shared
+}
+
+/// Fails if fewer columns than the `shared` ones would tell the rows of `theirs` apart, and would give
+/// a partner to one of the rows that are `alone`. The others may then be shared by chance.
+fn ensure_keys_are_meant(alone: &Table, theirs: &Table, shared: &[&str]) -> Result<()> {
+    let all_but = |index: usize| [&shared[..index], &shared[index + 1..]].concat();
+    let tried = || 0..shared.len().min(MAX_TRIED);
+    let leading = tried().map(|count| shared[..count].to_vec());
+    for fewer in leading.chain(tried().map(all_but)) {
+        if fewer.is_empty() || !theirs.is_distinct(&fewer)? {
+            continue;
+        }
+        let partners = alone.partners(theirs, &fewer)?;
+        let Some(row) = partners.iter().position(|partner| partner.is_some()) else {
+            continue;
+        };
+        let partner = partners.rows_of(theirs).take(&[row]);
+        for &name in shared {
+            if alone
+                .take(&[row])
+                .partners(&partner, &[name])?
+                .iter()
+                .all(|it| it.is_none())
+            {
+                bail!(
+                    "both tables have `{name}`, which parts the rows with {}; name the keys with \
+                     `on`, such as `on: [{}]`",
+                    alone.place(&fewer, row)?,
+                    fewer.join(", ")
+                );
+            }
         }
     }
     Ok(())

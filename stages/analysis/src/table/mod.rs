@@ -2,7 +2,6 @@
 
 mod aggregate;
 mod best;
-mod derive;
 mod filter;
 mod join;
 mod pivot;
@@ -13,15 +12,15 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
+use respline_formula::Formula;
 use respline_stage::{
-    Cell, Context, Direction, Inputs, Invalid, Many, Missing, Outputs, Port, Stage, Table,
+    Cell, Context, Counted, Direction, Inputs, Invalid, Many, Missing, Outputs, Port, Stage, Table,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::aggregate::Aggregate;
 use self::best::Best;
-use self::derive::Derived;
 pub use self::filter::Filter;
 use self::pivot::Pivot;
 use self::stack::Stack;
@@ -34,11 +33,10 @@ use self::summary::Summary;
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reshape {
-    /// New columns, as `name: formula`. A [formula](tables.md#formulas) may use an earlier one. `name: {operation: [a, b]}`,
-    /// with `sum`, `difference`, `product` or `ratio`, works on the input's columns and on numbers.
-    derive: IndexMap<String, Derived>,
+    /// New columns, as `name: formula`. A [formula](tables.md#formulas) may use an earlier one.
+    derive: IndexMap<String, Formula>,
     /// Keep the rows in which each named column has the given value or one of a list, or meets
-    /// `{above, below, min, max, not}`.
+    /// `{above, below, min, max, not, any}`. A text that no row has is an error, unless it is listed in `any`.
     r#where: Filter,
     /// Give one row for each value of these columns.
     group: Many<String>,
@@ -52,8 +50,10 @@ pub struct Reshape {
     /// Keep a best row for each value of these columns.
     per: Many<String>,
     /// Rows of values to set beside ours, such as published ones. Each, and each row of the input `join`, gives its other
-    /// columns to the rows that agree with it on all the columns that both have.
+    /// columns to the rows that agree with it.
     rows: Vec<BTreeMap<String, Cell>>,
+    /// The columns in which they must [agree](tables.md#joins). By default, all that both have.
+    on: Many<String>,
     /// Repeat the rows once for each of several columns, with that column's label and values in two new ones.
     stack: Option<Stack>,
     /// Spread one column's values over several columns. Those that it does not name are dropped.
@@ -70,12 +70,27 @@ impl Stage for Reshape {
     const KIND: &'static str = "table";
     const PORTS: &'static [Port] = &[Port::table("table"), Port::table("join").optional()];
 
-    fn check(&self, _: &[&str]) -> Result<(), Invalid> {
+    fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
         Invalid::when(
             !self.per.is_empty() && self.best.is_none(),
             "per",
             "`per` needs `best`",
         )?;
+        Invalid::when(
+            !self.on.is_empty() && self.rows.is_empty() && !ports.contains(&"join"),
+            "on",
+            "`on` needs `rows` or the input `join`",
+        )?;
+        for (parameter, is_overwritten) in [
+            ("derive", self.derive.contains_key(Missing::COLUMN)),
+            ("aggregate", self.aggregate.contains_key(Missing::COLUMN)),
+        ] {
+            let message = format!(
+                "`{}` is respline's own count; choose another name",
+                Missing::COLUMN
+            );
+            Invalid::when(is_overwritten, parameter, message)?;
+        }
         let clash = self
             .group
             .iter()
@@ -90,47 +105,53 @@ impl Stage for Reshape {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let mut table = derive::apply(&self.derive, &inputs.table("table")?)?;
-        let had_rows = !table.is_empty();
+        let mut table = inputs.counted("table")?.map(|rows| self.derived(rows))?;
+        let had_rows = !table.rows().is_empty();
         table = self.r#where.apply(&table)?;
-        if had_rows && table.is_empty() {
+        if had_rows && table.rows().is_empty() {
             context.warn("no row meets its `where`");
         }
         table = self.reduce(table, context)?;
         if inputs.has("join") {
-            join::with_table(
-                &mut table,
-                &inputs.table("join")?,
-                "the input `join`",
-                context,
-            )
-            .context("cannot join the input `join`")?;
+            let joined = join::with_table(&table, &inputs.counted("join")?, &self.on);
+            table = joined.context("cannot join the input `join`")?;
         }
         if !self.rows.is_empty() {
-            join::with_rows(&mut table, &self.rows, context).context("cannot join `rows`")?;
+            table = join::with_rows(&table, &self.rows, &self.on).context("cannot join `rows`")?;
         }
         if let Some(stack) = &self.stack {
-            table = stack.apply(&table)?;
+            table = table.map(|rows| stack.apply(rows))?;
         }
         if let Some(pivot) = &self.pivot {
             table = pivot.apply(&table).context("cannot `pivot`")?;
         }
-        let order: Vec<_> = self
-            .sort
-            .iter()
-            .map(|name| sort_key(name, &table))
-            .collect();
-        table = table.sorted(&order)?;
-        if !self.columns.is_empty() {
-            table = table.select(&self.columns)?;
+        if !self.sort.is_empty() {
+            let order = Vec::from_iter(self.sort.iter().map(|name| sort_key(name, table.rows())));
+            table = table.map(|rows| rows.sorted(&order))?;
         }
-        Outputs::new().table_with_csv("table", &table)
+        if !self.columns.is_empty() {
+            table = table.map(|rows| rows.select(&self.columns))?;
+        }
+        let outputs = Outputs::new().counted("table", &table)?;
+        outputs.csv("table", table.rows())
     }
 }
 
 impl Reshape {
+    fn derived(&self, table: &Table) -> Result<Table> {
+        let mut table = table.clone();
+        for (name, formula) in &self.derive {
+            let column = formula.over(&table);
+            table.set(
+                name,
+                column.with_context(|| format!("cannot derive `{name}`"))?,
+            );
+        }
+        Ok(table)
+    }
+
     /// Applies `group`, `aggregate`, `best` and `per`.
-    fn reduce(&self, mut table: Table, context: &Context) -> Result<Table> {
+    fn reduce(&self, mut table: Counted, context: &Context) -> Result<Counted> {
         let mut per = self.per.to_vec();
         if !self.aggregate.is_empty() || (!self.group.is_empty() && self.best.is_none()) {
             let summary = Summary {

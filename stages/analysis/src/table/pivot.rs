@@ -1,7 +1,7 @@
 //! One column's values spread over several, as a table in a paper has them.
 
 use anyhow::{Result, ensure};
-use respline_stage::{Cell, Column, Many, Table};
+use respline_stage::{Cell, Column, Counted, Many, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,11 @@ pub struct Pivot {
 }
 
 impl Pivot {
-    pub fn apply(&self, table: &Table) -> Result<Table> {
+    pub fn apply(&self, table: &Counted) -> Result<Counted> {
+        table.summed_up(self.spread(table.rows())?, &self.rows)
+    }
+
+    fn spread(&self, table: &Table) -> Result<Table> {
         let spot: Vec<_> = self.rows.iter().chain([&self.columns]).collect();
         table.ensure_distinct(&spot, "`pivot.rows`")?;
         let values = table.column(&self.values)?;
@@ -50,7 +54,10 @@ impl Pivot {
                 "`{}` has an empty cell, which cannot name a column",
                 self.columns
             );
-            ensure!(!labels.has(&name), "it would overwrite the column `{name}`");
+            ensure!(
+                !labels.has(&name) && name != Missing::COLUMN,
+                "it would overwrite the column `{name}`"
+            );
             let mut cells = vec![Cell::Null; height];
             rows.iter()
                 .for_each(|&row| cells[line_of[row]] = values.cell(row));

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Column, Table};
+use respline_stage::{Column, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,13 @@ pub struct Stack {
 impl Stack {
     pub fn apply(&self, table: &Table) -> Result<Table> {
         let mut rest = table.clone();
-        self.columns.values().for_each(|name| rest.remove(name));
+        for name in self
+            .columns
+            .values()
+            .filter(|name| *name != Missing::COLUMN)
+        {
+            rest.remove(name);
+        }
         ensure!(
             !self.columns.is_empty() && self.r#as != self.into,
             "`stack` needs `columns`, and two new names"

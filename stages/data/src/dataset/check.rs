@@ -1,5 +1,7 @@
 //! Parameters of `dataset` that do not go together.
 
+use std::collections::HashSet;
+
 use respline_stage::Invalid;
 
 use super::{Dataset, MAX_INPUTS, Split};
@@ -75,10 +77,14 @@ impl Dataset {
             "x",
             "`at` and `clusters` need one input",
         )?;
-        let names = Vec::from_iter(self.x.iter().chain([&self.y]));
-        let repeat = (1..names.len()).find(|&i| names[..i].contains(&names[i]));
-        if let Some(index) = repeat.filter(|_| has_several) {
-            let message = format!("`{}` is named twice among `x` and `y`", names[index]);
+        let mut seen = HashSet::new();
+        let repeat = self
+            .x
+            .iter()
+            .chain([&self.y])
+            .find(|name| !seen.insert(*name));
+        if let Some(name) = repeat.filter(|_| has_several) {
+            let message = format!("`{name}` is named twice among `x` and `y`");
             return Invalid::when(true, "x", message);
         }
         let is_split = self.split != Split::Baseline;

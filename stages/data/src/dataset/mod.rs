@@ -9,12 +9,11 @@ mod tables;
 use anyhow::{Context as _, Result, ensure};
 use respline_formula::Formula;
 use respline_stage::{
-    Cell, Context, Count, Decimal, File, Inputs, Invalid, Many, Outputs, Port, Positive, Seed,
-    Stage,
+    Cell, Context, Count, File, Inputs, Invalid, Layout, Many, Outputs, Port, Positive, Seed, Stage,
 };
 use respline_univariate::{Classes, Distribution, Source};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::file::{self, Columns, MAX_POINTS, Point};
 use crate::functions::Function;
@@ -45,10 +44,11 @@ pub struct Dataset {
     range: Option<[f64; 2]>,
     /// A factor on y, noise included. `raw_y` is without it.
     scale: f64,
-    /// A CSV, Parquet or JSON file, relative to the pipeline file.
+    /// A [table's file](tables.md#reading), relative to the pipeline file.
     file: Option<File>,
+    #[serde(flatten)]
+    layout: Layout,
     /// The column of x, in any letter case, or a list of columns.
-    #[serde(serialize_with = "as_written")]
     x: Many<String>,
     /// The column of y.
     y: String,
@@ -58,8 +58,6 @@ pub struct Dataset {
     holdout: f64,
     /// Map each input to a mean of 0 and a standard deviation of `span` over the training points, and y to 0 and `scale`.
     standardize: bool,
-    /// A CSV file's decimal mark. It is needed only if every number could be read both ways.
-    decimal: Option<Decimal>,
     /// Of ten sorted points, counted from 0, `interpolation` holds out 4 to 6 and `extrapolation` 7 to 9. Points added to
     /// a function's ten are held out wherever they would narrow that gap. Other points are split in the same shares.
     split: Split,
@@ -81,14 +79,6 @@ pub struct Dataset {
     grid: Count<2, 10_001>,
 }
 
-/// One column stands alone in a key, so that `why` finds no change from a record that has no list.
-fn as_written<S: Serializer>(names: &Many<String>, serializer: S) -> Result<S::Ok, S::Error> {
-    match &names[..] {
-        [only] => only.serialize(serializer),
-        several => several.serialize(serializer),
-    }
-}
-
 impl Default for Dataset {
     fn default() -> Self {
         Self {
@@ -102,7 +92,7 @@ impl Default for Dataset {
             classes: false,
             holdout: 0.0,
             standardize: false,
-            decimal: None,
+            layout: Layout::default(),
             split: Split::Baseline,
             points: Count(10),
             at: Vec::new(),
@@ -206,7 +196,7 @@ impl Dataset {
             },
         };
         let mut points = match &self.file {
-            Some(file) => columns.of_file(file, self.decimal, context)?,
+            Some(file) => columns.of_file(file, &self.layout, context)?,
             None => columns.of_table(&inputs.table("table")?)?,
         };
         match (self.x.len(), self.classes) {

@@ -1,7 +1,5 @@
 //! One typed column.
 
-use std::sync::Arc;
-
 use anyhow::{Result, bail};
 use polars_arrow::array::{
     Array, BooleanArray, Float64Array, Int64Array, MutablePlString, StaticArray, Utf8ViewArray,
@@ -9,6 +7,8 @@ use polars_arrow::array::{
 use polars_core::prelude::{DataType, Series};
 
 use super::Cell;
+use super::equality::composed;
+use super::note::Note;
 use super::number::{Number, stands_for_no_number};
 
 /// Values of one type, any of which may be missing. A clone shares them.
@@ -24,24 +24,6 @@ pub(super) enum Values {
     Whole(Int64Array),
     Real(Float64Array),
     Text(Utf8ViewArray),
-}
-
-/// What we know of a column beyond what polars holds. It is not saved.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Note {
-    /// Whether it is text only because it mixes types, as the axis `lr: [0.01, 1/n]` does.
-    pub is_mixed: bool,
-    pub stray: Option<Arc<Stray>>,
-}
-
-/// The cell of a file that kept its column from being numbers.
-#[derive(Clone, Debug)]
-pub(super) struct Stray {
-    pub text: String,
-    /// Where it is, such as "row 7".
-    pub place: String,
-    /// What is wrong, if there is more to say than that it is no number.
-    pub reason: Option<String>,
 }
 
 impl Column {
@@ -110,6 +92,21 @@ impl Column {
         self.note.is_mixed
     }
 
+    /// Whether its values name things, exactly as they are written, and measure nothing. An axis is
+    /// one. An empty cell then means that the column does not apply.
+    pub fn is_label(&self) -> bool {
+        self.note.is_label
+    }
+
+    pub fn into_label(mut self) -> Self {
+        self.note.is_label = true;
+        self
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.values, Values::Text(_))
+    }
+
     pub fn is_whole(&self) -> bool {
         matches!(self.values, Values::Whole(_))
     }
@@ -130,11 +127,13 @@ impl Column {
         }
     }
 
-    /// The cell as it is compared: NaN is the same as an empty cell.
+    /// The cell as it is compared: NaN is the same as an empty cell, and `é` has one form.
     pub fn key(&self, row: usize) -> Cell {
-        Some(self.cell(row))
-            .filter(|cell| !cell.is_missing())
-            .into()
+        match self.cell(row) {
+            cell if cell.is_missing() => Cell::Null,
+            Cell::Text(text) if !text.is_ascii() => Cell::Text(composed(&text).into()),
+            cell => cell,
+        }
     }
 
     pub fn cells(&self) -> Vec<Cell> {
@@ -190,32 +189,27 @@ impl Column {
         if self.is_numeric() {
             return Ok(());
         }
+        let is_there = |text: &str| (0..self.len()).any(|row| self.text(row) == Some(text));
+        let stray = self.note.stray.as_deref();
+        // A cell may then spell a number, as `1.200` does, and yet mean another.
+        if let Some((stray, reason)) = stray.and_then(|it| Some((it, it.reason.as_ref()?))) {
+            bail!(
+                "column `{name}` is not numbers: {}: {reason}",
+                stray.place()
+            );
+        }
+        let stray = stray.filter(|it| !stands_for_no_number(&it.text) && is_there(&it.text));
         let is_fine = |row: usize| {
             self.is_missing(row)
                 || self.number(row).is_some()
                 || self.text(row).is_some_and(stands_for_no_number)
         };
-        let Some(row) = (0..self.len()).find(|&row| !is_fine(row)) else {
-            return Ok(());
+        let (cell, place) = match ((0..self.len()).find(|&row| !is_fine(row)), stray) {
+            (None, _) => return Ok(()),
+            (_, Some(stray)) => (stray.text.as_str().into(), stray.place()),
+            (Some(row), None) => (self.cell(row), format!("row {} of the table", row + 1)),
         };
-        let cell = self.cell(row);
-        match self.note.stray.as_deref() {
-            Some(Stray {
-                place,
-                reason: Some(reason),
-                ..
-            }) => bail!("column `{name}` is not numbers: {place}: {reason}"),
-            Some(stray) if Some(stray.text.as_str()) == cell.text() => {
-                bail!(
-                    "column `{name}` holds `{cell}`, which is not a number, in {}",
-                    stray.place
-                )
-            }
-            _ => bail!(
-                "column `{name}` holds `{cell}`, which is not a number, in row {} of the table",
-                row + 1
-            ),
-        }
+        bail!("column `{name}` holds `{cell}`, which is not a number, in {place}")
     }
 
     /// The same with the type that its present values call for, as it is saved.
@@ -234,6 +228,10 @@ impl Column {
                     .iter()
                     .map(|real| real.copied().filter(|r| !r.is_nan()));
                 Self::new(Values::Real(present.collect())).series(name)
+            }
+            Values::Text(texts) if !texts.non_null_values_iter().all(str::is_ascii) => {
+                let texts = Vec::from_iter(texts.iter().map(|text| text.map(composed)));
+                Self::new(Values::Text(Utf8ViewArray::from_slice(texts))).series(name)
             }
             _ => self.series(name),
         }

@@ -6,14 +6,12 @@ use polars_core::prelude::{DataFrame, IdxCa, IntoColumn, Series};
 use polars_ops::frame::{DataFrameJoinOps, JoinArgs, JoinType, MaintainOrderJoin};
 
 use super::equality::{Padded, unify};
-use super::number::is_name_like;
+use super::note::Note;
 use super::{Cell, Column, Table};
 
 /// For each row of one table, the row of another that agrees with it, if any.
 pub struct Partners {
     rows: IdxCa,
-    /// A column's name, and text in it such as `007` that was taken for a number of the other side.
-    pub padded: Option<(String, String)>,
 }
 
 impl Partners {
@@ -54,16 +52,12 @@ impl Table {
     }
 
     /// Matches rows on the columns `keys`, in which the rows of `other` must be distinct.
-    pub fn partners(&self, other: &Self, keys: &[&str]) -> Result<Partners> {
-        let mut padded = None;
+    pub fn partners<S: AsRef<str>>(&self, other: &Self, keys: &[S]) -> Result<Partners> {
         let mut sides = [Vec::new(), Vec::new()];
         let mut names = Vec::new();
-        for &name in keys {
-            let given = [self.column(name)?, other.column(name)?];
-            let mut pair = given.clone();
+        for name in keys.iter().map(S::as_ref) {
+            let mut pair = [self.column(name)?, other.column(name)?];
             unify(&mut pair, Padded::Spells);
-            let mut taken = given.iter().zip(&pair).filter_map(taken_for_number);
-            padded = padded.or(taken.next().map(|text| (name.to_owned(), text)));
             let key = names.len().to_string();
             for (side, column) in sides.iter_mut().zip(&pair) {
                 side.push(column.key_series(&key).into_column());
@@ -72,7 +66,7 @@ impl Table {
         }
         if keys.is_empty() {
             let rows = IdxCa::from_vec("".into(), vec![0; self.len()]);
-            return Ok(Partners { rows, padded });
+            return Ok(Partners { rows });
         }
         let [left, mut right] = sides;
         right.push(IdxCa::from_vec("row".into(), (0..other.len() as u32).collect()).into_column());
@@ -85,15 +79,8 @@ impl Table {
         let right = DataFrame::new(other.len(), right)?;
         let joined = left.join(&right, &names, &names, arguments, None)?;
         let rows = joined.column("row")?.idx()?.clone();
-        Ok(Partners { rows, padded })
+        Ok(Partners { rows })
     }
-}
-
-/// The first text such as `007` that a number of `given` has become.
-fn taken_for_number((given, unified): (&Column, &Column)) -> Option<String> {
-    let numbers = (0..given.len()).filter(|&row| given.cell(row).number().is_some());
-    let mut texts = numbers.filter_map(|row| unified.text(row));
-    texts.find(|text| is_name_like(text)).map(str::to_owned)
 }
 
 impl Column {
@@ -102,9 +89,9 @@ impl Column {
         if pieces.len() == 1 {
             return pieces.remove(0);
         }
+        let mut note = Note::of_all(&pieces);
         unify(&mut pieces, Padded::StaysApart);
-        let mut note = pieces[0].note.clone();
-        note.stray = pieces.iter().find_map(|piece| piece.note.stray.clone());
+        note.is_mixed = pieces[0].note.is_mixed;
         let chunks: Vec<_> = pieces
             .iter()
             .map(|piece| piece.array().to_boxed())

@@ -1,14 +1,22 @@
 //! The one equality of filters, groups, joins and gathers.
 //!
-//! Numbers are equal by value, and text letter by letter. Where a number meets text, it stands
+//! Numbers are equal by value, and text letter by letter, in either of Unicode's forms. Where a number meets text, it stands
 //! for the text that spells it: its own shortest spelling if that is there, or else the only other.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::mem::discriminant;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 use super::column::{Values, fits_a_float};
 use super::number::{Number, is_name_like, marks_missing, parse_flag};
 use super::{Cell, Column};
+
+/// `text` with each letter and its accents as one character, which is how most systems type them.
+pub(super) fn composed(text: &str) -> Cow<'_, str> {
+    ComposingNormalizerBorrowed::new_nfc().normalize(text)
+}
 
 /// Whether text that may be a name, such as `007`, counts as spelling a number.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +77,7 @@ pub struct Matcher {
 impl Matcher {
     pub fn new(column: &Column) -> Self {
         Self {
-            is_text: matches!(column.values, Values::Text(_)),
+            is_text: column.is_text(),
             is_mixed: column.note.is_mixed,
             spellings: Spellings::within([column], Padded::Spells),
         }
@@ -88,6 +96,7 @@ impl Matcher {
         }
         let other = self.spellings.other(wanted);
         let text = other.map_or_else(|| wanted.to_string(), str::to_owned);
+        let text = composed(&text).into_owned();
         if self.is_mixed {
             Cell::written_as(&text)
         } else {
@@ -142,11 +151,7 @@ fn unify_cell_by_cell(columns: &mut [Column], padded: Padded) {
             *cell = text.into();
         }
     }
-    let mut all = Column::of(&cells);
-    let mut strays = columns
-        .iter()
-        .filter_map(|column| column.note.stray.clone());
-    all.note.stray = strays.next();
+    let all = Column::of(&cells);
     let series = all.series("");
     let mut start = 0;
     for column in columns {

@@ -49,8 +49,18 @@ impl Groups {
 }
 
 impl Table {
-    /// With no `names` there is one group, even of no rows.
+    /// With no `names` there is one group, even of no rows. It fails if two values may or may not be
+    /// meant as one.
     pub fn partition<S: AsRef<str>>(&self, names: &[S]) -> Result<Groups> {
+        let groups = self.equal_rows(names)?;
+        let firsts = groups.firsts();
+        for name in names.iter().map(S::as_ref) {
+            self.column(name)?.ensure_clear_keys(name, &firsts)?;
+        }
+        Ok(groups)
+    }
+
+    fn equal_rows<S: AsRef<str>>(&self, names: &[S]) -> Result<Groups> {
         let key = |(index, name): (usize, &S)| {
             Ok(self.column(name.as_ref())?.key_series(&index.to_string()))
         };
@@ -78,6 +88,11 @@ impl Table {
             *number = merged[*number as usize];
         }
         Ok(Groups::numbered(&numbers, count))
+    }
+
+    /// Whether no two rows agree in all of `names`.
+    pub fn is_distinct<S: AsRef<str>>(&self, names: &[S]) -> Result<bool> {
+        Ok(self.equal_rows(names)?.iter().all(|rows| rows.len() <= 1))
     }
 
     /// Row numbers by their values in `names`, in order of first appearance.

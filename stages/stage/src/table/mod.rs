@@ -1,10 +1,13 @@
-//! Tables: named, typed columns in a polars `DataFrame`. No other module uses polars.
+//! Tables: named, typed columns of polars' arrays. No other module uses polars.
 
 mod cell;
 mod column;
 mod combine;
 mod equality;
 mod groups;
+mod keys;
+mod names;
+mod note;
 mod number;
 mod order;
 mod read;
@@ -18,22 +21,20 @@ pub use equality::Matcher;
 pub use groups::Groups;
 pub use number::Number;
 pub use order::Direction;
-pub use read::{Decimal, Reader, Reading, Source};
+pub use read::{Decimal, Layout, Reader, Reading, Source};
 pub use rows::Rows;
 
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
-use polars_core::prelude::{BooleanChunked, DataFrame, IdxCa, IntoColumn, NewChunkedArray, Series};
+use polars_core::prelude::{BooleanChunked, IdxCa, NewChunkedArray, Series};
 
-use self::column::Note;
+use self::names::Names;
 use crate::hint;
 
 /// Named columns of equal length. A clone shares their values.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    frame: DataFrame,
-    /// One for each column of `frame`.
-    notes: Vec<Note>,
+    columns: IndexMap<String, Column>,
 }
 
 impl Table {
@@ -43,18 +44,11 @@ impl Table {
 
     /// The columns must be equally long. Of two with one name, the later takes the earlier's place.
     pub fn of<S: AsRef<str>>(columns: impl IntoIterator<Item = (S, Column)>) -> Self {
-        let named = columns.into_iter();
-        let columns: IndexMap<String, Column> = named
-            .map(|(name, column)| (name.as_ref().to_owned(), column))
-            .collect();
-        let height = columns.values().next().map_or(0, Column::len);
-        let series = columns
-            .iter()
-            .map(|(name, column)| column.series(name).into_column());
-        Self {
-            frame: DataFrame::new(height, series.collect()).expect("its columns are equally long"),
-            notes: columns.into_values().map(|column| column.note).collect(),
+        let mut table = Self::new();
+        for (name, column) in columns {
+            table.set(name.as_ref(), column);
         }
+        table
     }
 
     /// A table of one row.
@@ -71,15 +65,16 @@ impl Table {
 
     /// Adds or replaces a column, which must be as long as the others.
     pub fn set(&mut self, name: &str, column: Column) {
-        *self = Self::of(self.columns().chain([(name, column)]));
+        assert!(self.columns.is_empty() || column.len() == self.len());
+        self.columns.insert(name.to_owned(), column);
     }
 
     pub fn remove(&mut self, name: &str) {
-        *self = Self::of(self.columns().filter(|(own, _)| *own != name));
+        self.columns.shift_remove(name);
     }
 
     pub fn len(&self) -> usize {
-        self.frame.height()
+        self.columns.values().next().map_or(0, Column::len)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,33 +83,41 @@ impl Table {
 
     /// Whether a column has exactly this name.
     pub fn has(&self, name: &str) -> bool {
-        self.frame.get_column_index(name).is_some()
+        self.columns.contains_key(name)
+    }
+
+    /// The column that has exactly this name.
+    pub fn get(&self, name: &str) -> Option<&Column> {
+        self.columns.get(name)
     }
 
     pub fn names(&self) -> Vec<&str> {
-        let columns = self.frame.columns().iter();
-        columns.map(|column| column.name().as_str()).collect()
+        self.columns.keys().map(String::as_str).collect()
     }
 
     pub fn columns(&self) -> impl Iterator<Item = (&str, Column)> {
-        let names = self.names().into_iter().enumerate();
-        names.map(|(index, name)| (name, self.column_at(index)))
+        let columns = self.columns.iter();
+        columns.map(|(name, column)| (name.as_str(), column.clone()))
     }
 
     /// The column called `name`: exactly so, or else in another letter case.
     pub fn column(&self, name: &str) -> Result<Column> {
-        let index = match self.frame.get_column_index(name) {
-            Some(index) => Some(index),
-            None => find_name(&self.names(), name)?,
-        };
-        index
-            .map(|index| self.column_at(index))
-            .ok_or_else(|| anyhow!("there is no column `{name}`; {}", hint(name, &self.names())))
+        Ok(self.columns[self.position(name)?].clone())
     }
 
-    fn column_at(&self, index: usize) -> Column {
-        let series = self.frame.columns()[index].as_materialized_series();
-        Column::from_series(series, self.notes[index].clone())
+    fn position(&self, name: &str) -> Result<usize> {
+        let index = match self.columns.get_index_of(name) {
+            Some(index) => Some(index),
+            None => Names::of(&self.names()).find(name)?,
+        };
+        index.ok_or_else(|| anyhow!("there is no column `{name}`; {}", hint(name, &self.names())))
+    }
+
+    /// Puts what `change` makes of the column `name` in its place.
+    pub fn change(&mut self, name: &str, change: impl FnOnce(Column) -> Column) -> Result<()> {
+        let index = self.position(name)?;
+        self.columns[index] = change(self.columns[index].clone());
+        Ok(())
     }
 
     pub fn cells(&self, name: &str) -> Result<Vec<Cell>> {
@@ -176,11 +179,8 @@ impl Table {
 
     /// Column by column, as polars would spread a frame's over threads that are not the task's.
     fn map_series(&self, pick: impl Fn(&Series) -> Series) -> Self {
-        let columns = self.frame.columns().iter().zip(&self.notes);
-        Self::of(columns.map(|(column, note)| {
-            let picked = pick(column.as_materialized_series());
-            (column.name(), Column::from_series(&picked, note.clone()))
-        }))
+        let picked = |column: Column| column.with_series(&pick(&column.series("")));
+        Self::of(self.columns().map(|(name, column)| (name, picked(column))))
     }
 }
 
@@ -188,26 +188,5 @@ impl PartialEq for Table {
     fn eq(&self, other: &Self) -> bool {
         let mut pairs = self.columns().zip(other.columns());
         self.names() == other.names() && pairs.all(|((_, a), (_, b))| a.cells() == b.cells())
-    }
-}
-
-/// Which of `names` is `wanted`: exactly, or else but for letter case or a comment's `#`.
-fn find_name<S: AsRef<str>>(names: &[S], wanted: &str) -> Result<Option<usize>> {
-    let loose = |name: &str| name.trim_start_matches('#').trim().to_lowercase();
-    let matching = |test: &dyn Fn(&str) -> bool| {
-        let indices = 0..names.len();
-        Vec::from_iter(indices.filter(|&index| test(names[index].as_ref())))
-    };
-    let mut found = matching(&|name| name.trim() == wanted);
-    if found.is_empty() {
-        found = matching(&|name| loose(name) == loose(wanted));
-    }
-    match found[..] {
-        [first, second, ..] => Err(anyhow!(
-            "columns {} and {} are both called `{wanted}`",
-            first + 1,
-            second + 1
-        )),
-        _ => Ok(found.pop()),
     }
 }

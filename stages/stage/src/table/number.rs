@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use polars_utils::float16::pf16;
+
 use super::Cell;
 
 /// Up to this size, a float holds every integer.
@@ -99,6 +101,26 @@ impl PartialEq for Number {
 }
 
 impl Eq for Number {}
+
+/// The shortest decimal that `single` stands for, so that what was 0.1 in 32 bits is 0.1 in 64.
+pub fn from_single(single: f32) -> f64 {
+    if single.fract() == 0.0 {
+        return single.into();
+    }
+    let decimal = format!("{single:e}").parse();
+    decimal.expect("Rust reads every float that it writes")
+}
+
+/// The same for 16 bits, which five digits tell apart.
+pub fn from_half(half: pf16) -> f64 {
+    let exact = f32::from(half);
+    let rounded = |decimals: usize| format!("{exact:.decimals$e}").parse::<f32>().ok();
+    let mut candidates = (0..5).filter(|_| exact.fract() != 0.0).filter_map(rounded);
+    match candidates.find(|&single| pf16::from(single) == half) {
+        Some(shortest) => from_single(shortest),
+        None => exact.into(),
+    }
+}
 
 /// Whether `text` is padded like `007`, could be a telephone code like `+49` or a short hash like
 /// `1234e56`, or is an integer too long to hold.

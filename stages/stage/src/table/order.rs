@@ -3,7 +3,6 @@
 use anyhow::Result;
 use polars_core::prelude::{DataFrame, IdxCa, IntoColumn, Series, SortMultipleOptions};
 
-use super::column::Values;
 use super::{Column, Number, Table};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +41,7 @@ impl Table {
 fn sort_keys(column: &Column) -> Vec<Series> {
     let rows = || 0..column.len();
     let mut keys = Vec::new();
-    if matches!(column.values, Values::Text(_)) && rows().any(|row| column.number(row).is_some()) {
+    if column.is_text() && rows().any(|row| column.number(row).is_some()) {
         for part in [Number::real, Number::remainder] {
             let parts: Column = rows().map(|row| column.number(row).map(part)).collect();
             keys.push(parts.series(""));

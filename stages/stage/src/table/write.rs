@@ -2,18 +2,23 @@
 
 use anyhow::Result;
 use polars_arrow::array::Utf8ViewArray;
-use polars_core::prelude::DataFrame;
+use polars_core::prelude::{DataFrame, IntoColumn};
 use polars_io::SerWriter;
 use polars_io::csv::write::CsvWriter;
-use polars_io::parquet::write::{ParquetCompression, ParquetWriter, StatisticsOptions};
+use polars_io::parquet::write::{
+    KeyValueMetadata, ParquetCompression, ParquetWriter, StatisticsOptions,
+};
 
 use super::column::Values;
+use super::note::METADATA_KEY;
 use super::{Column, Table};
 
 impl Table {
     pub fn to_parquet(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
+        let entry = |json| KeyValueMetadata::from_static(vec![(METADATA_KEY.to_owned(), json)]);
         ParquetWriter::new(&mut bytes)
+            .with_key_value_metadata(self.saved_notes().map(entry))
             .with_compression(ParquetCompression::Snappy)
             .with_statistics(StatisticsOptions::empty())
             .set_parallel(false)
@@ -58,7 +63,8 @@ impl Table {
 
     fn settled(&self) -> DataFrame {
         let columns = self.columns();
-        Self::of(columns.map(|(name, column)| (name, column.settled()))).frame
+        let series = columns.map(|(name, column)| column.settled().series(name).into_column());
+        DataFrame::new(self.len(), series.collect()).expect("its columns are equally long")
     }
 }
 

@@ -1,18 +1,26 @@
 //! The many types of a Parquet column, as the four of ours.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use polars_arrow::array::{
     Array, BinaryViewArray, BooleanArray, FixedSizeBinaryArray, ListArray, PrimitiveArray,
     StructArray, Utf8ViewArray,
 };
+use polars_arrow::compute::utils::combine_validities_and;
 use polars_arrow::datatypes::{ArrowDataType as Type, TimeUnit};
 use polars_arrow::temporal_conversions as time;
 use polars_arrow::types::NativeType;
-use polars_utils::float16::pf16;
 
-use super::json::{Value, push_row};
+use super::json::Value;
+use super::schema::INT96;
 use crate::table::column::Values;
-use crate::table::{Cell, Column, Number, Rows, Table};
+use crate::table::number::{from_half, from_single};
+use crate::table::{Cell, Column, Number, Table};
+
+const MICROSECONDS_IN_A_DAY: i64 = 86_400 * 1_000_000;
+/// The calendar repeats itself every 400 years.
+const MICROSECONDS_IN_400_YEARS: i64 = 146_097 * MICROSECONDS_IN_A_DAY;
+/// INT96 counts days from this many before 1970.
+const JULIAN_DAYS: i64 = 2_440_588;
 
 /// One column called `name`, or for a struct one for each of its fields.
 pub fn table(name: &str, array: &dyn Array) -> Result<Table> {
@@ -21,22 +29,35 @@ pub fn table(name: &str, array: &dyn Array) -> Result<Table> {
         Type::Int64 => Values::Whole(cast::<PrimitiveArray<i64>>(array)?.clone()),
         Type::Float64 => Values::Real(cast::<PrimitiveArray<f64>>(array)?.clone()),
         Type::Utf8View => Values::Text(cast::<Utf8ViewArray>(array)?.clone()),
-        _ if array.is_empty() => return Ok(Table::of([(name, Column::of(&[]))])),
-        _ => {
-            let mut rows = Rows::default();
-            for row in 0..array.len() {
-                let field = (name.to_owned(), value(array, row)?);
-                push_row(&mut rows, Value::Object(vec![field]))?;
+        Type::Struct(fields) => {
+            let mut all = Table::new();
+            for (field, child) in fields.iter().zip(cast::<StructArray>(array)?.values()) {
+                // Under a null, a field that cannot be null itself holds whatever came to hand.
+                let child =
+                    child.with_validity(combine_validities_and(array.validity(), child.validity()));
+                let own = table(&format!("{name}.{}", field.name), child.as_ref())?;
+                for (name, column) in own.columns() {
+                    ensure!(!all.has(name), "it has two values for `{name}`");
+                    all.set(name, column);
+                }
             }
-            return Ok(rows.finish());
+            return Ok(all);
+        }
+        _ => {
+            let cell = |row| match value(array, row)? {
+                Value::Scalar(cell) => Ok(cell),
+                nested => Ok(nested.to_string().into()),
+            };
+            let cells: Vec<_> = (0..array.len()).map(cell).collect::<Result<_>>()?;
+            return Ok(Table::of([(name, Column::of(&cells))]));
         }
     };
     Ok(Table::of([(name, Column::new(values))]))
 }
 
 fn value(array: &dyn Array, row: usize) -> Result<Value> {
-    let is_null = array.dtype() == &Type::Null || array.is_null(row);
     match array.dtype() {
+        _ if array.is_null(row) => Ok(Value::Scalar(Cell::Null)),
         Type::Struct(fields) => {
             let children = cast::<StructArray>(array)?.values();
             let mut named = Vec::new();
@@ -45,7 +66,6 @@ fn value(array: &dyn Array, row: usize) -> Result<Value> {
             }
             Ok(Value::Object(named))
         }
-        _ if is_null => Ok(Value::Scalar(Cell::Null)),
         Type::LargeList(_) => {
             let items = cast::<ListArray<i64>>(array)?.value(row);
             let items = (0..items.len()).map(|index| value(items.as_ref(), index));
@@ -69,8 +89,8 @@ fn scalar(array: &dyn Array, row: usize) -> Result<Cell> {
         Type::UInt16 => whole(at::<u16>(array, row)?.into()),
         Type::UInt32 => whole(at::<u32>(array, row)?.into()),
         Type::UInt64 => whole(at::<u64>(array, row)?.into()),
-        Type::Float16 => f64::from(f32::from(at::<pf16>(array, row)?)).into(),
-        Type::Float32 => f64::from(at::<f32>(array, row)?).into(),
+        Type::Float16 => from_half(at(array, row)?).into(),
+        Type::Float32 => from_single(at(array, row)?).into(),
         Type::Float64 => at::<f64>(array, row)?.into(),
         Type::Decimal(_, 0) => whole(at(array, row)?),
         Type::Decimal(_, scale) => format!("{}e-{scale}", at::<i128>(array, row)?)
@@ -82,16 +102,12 @@ fn scalar(array: &dyn Array, row: usize) -> Result<Cell> {
             time::time64us_to_time(at(array, row)?).to_string().into()
         }
         Type::Time64(_) => time::time64ns_to_time(at(array, row)?).to_string().into(),
+        Type::Timestamp(unit, Some(zone)) if zone == INT96 => {
+            moment(with_signed_day(at(array, row)?, *unit), *unit).into()
+        }
         Type::Timestamp(unit, zone) => {
-            let count = at(array, row)?;
-            let moment = match unit {
-                TimeUnit::Second => time::timestamp_s_to_datetime(count),
-                TimeUnit::Millisecond => time::timestamp_ms_to_datetime(count),
-                TimeUnit::Microsecond => time::timestamp_us_to_datetime(count),
-                TimeUnit::Nanosecond => time::timestamp_ns_to_datetime(count),
-            };
             let zone = if zone.is_some() { " UTC" } else { "" };
-            format!("{moment}{zone}").into()
+            format!("{}{zone}", moment(at(array, row)?, *unit)).into()
         }
         Type::Duration(unit) => {
             let in_a_second = match unit {
@@ -106,6 +122,35 @@ fn scalar(array: &dyn Array, row: usize) -> Result<Cell> {
         Type::FixedSizeBinary(_) => bytes(cast::<FixedSizeBinaryArray>(array)?.value(row)),
         other => bail!("{other:?} is not read"),
     })
+}
+
+/// For the latest times Spark's count of days overflows to below zero, and polars takes it as unsigned.
+fn with_signed_day(count: i64, unit: TimeUnit) -> i64 {
+    match unit == TimeUnit::Microsecond && count < -JULIAN_DAYS * MICROSECONDS_IN_A_DAY {
+        true => count.wrapping_sub(MICROSECONDS_IN_A_DAY.wrapping_shl(32)),
+        false => count,
+    }
+}
+
+fn moment(count: i64, unit: TimeUnit) -> String {
+    match unit {
+        TimeUnit::Second => time::timestamp_s_to_datetime(count).to_string(),
+        TimeUnit::Millisecond => time::timestamp_ms_to_datetime(count).to_string(),
+        TimeUnit::Nanosecond => time::timestamp_ns_to_datetime(count).to_string(),
+        TimeUnit::Microsecond => {
+            // The library stops short of the latest times, with which some programs mean "never".
+            let cycles = count.max(0) / MICROSECONDS_IN_400_YEARS;
+            let near = time::timestamp_us_to_datetime(count - cycles * MICROSECONDS_IN_400_YEARS);
+            let near = near.to_string();
+            match near
+                .split_once('-')
+                .map(|(year, rest)| (year.parse::<i64>(), rest))
+            {
+                Some((Ok(year), rest)) => format!("{:04}-{rest}", year + 400 * cycles),
+                _ => near,
+            }
+        }
+    }
 }
 
 /// With what is not printable spelt out, so that different bytes give different text.

@@ -55,12 +55,21 @@ pub(super) struct Evidence {
     /// It is a different number under each mark, as `1,234` is.
     pub doubtful: Option<usize>,
     pub no_number: Option<usize>,
+    /// Whether a cell with a comma cannot be a list of whole numbers, as `64,64` can.
+    pub is_no_list: bool,
+    /// Lists of sizes, such as `128,256,512`, are even, and thousands seldom all are.
+    pub has_odd_item: bool,
 }
 
 impl Evidence {
     pub fn of<'a>(cells: impl Iterator<Item = (usize, &'a str)>) -> Self {
         let mut evidence = Self::default();
         for (row, cell) in cells {
+            if cell.contains(',') {
+                evidence.is_no_list |= !could_be_list(cell);
+                let is_odd = |item: &str| item.ends_with(['1', '3', '5', '7', '9']);
+                evidence.has_odd_item |= cell.split(',').any(is_odd);
+            }
             let finding = match (Decimal::Point.parse(cell), Decimal::Comma.parse(cell)) {
                 (Some(point), Some(comma)) if point == comma => continue,
                 (Some(_), Some(_)) => &mut evidence.doubtful,
@@ -84,4 +93,13 @@ impl Evidence {
             _ => None,
         }
     }
+}
+
+/// No list pads its items, and one that starts with 0, such as the devices `0,1`, has single digits.
+fn could_be_list(cell: &str) -> bool {
+    let is_item = |item: &str| {
+        let is_padded = item.len() > 1 && (item.starts_with('0') || cell.starts_with('0'));
+        !is_padded && item.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    cell.split(',').all(is_item)
 }

@@ -70,7 +70,7 @@ fn parse(text: &str, first_line: usize) -> Result<Value> {
 }
 
 /// Adds an object as a row, with nested keys joined by dots.
-pub fn push_row(rows: &mut Rows, row: Value) -> Result<()> {
+fn push_row(rows: &mut Rows, row: Value) -> Result<()> {
     let Value::Object(fields) = row else {
         bail!("it is not an object, so its values have no names")
     };

@@ -2,73 +2,74 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-
+use super::Decimal;
 use super::decimal::Evidence;
+use super::layout::WHERE;
 use super::typing::Built;
-use super::{Decimal, Reader};
-use crate::table::column::{Stray, Values};
+use crate::table::column::Values;
+use crate::table::note::Stray;
 use crate::table::number::{Number, is_name_like, marks_missing, parse_flag};
 use crate::table::{Cell, Column};
 
+/// A column with no number among this many first cells is plainly text.
+const LOOKED_AT: usize = 20;
+
 /// The file that the columns came from.
-pub trait File {
-    fn separator(&self) -> u8;
-    fn reader(&self) -> Reader<'_>;
-    fn line_of(&self, row: usize) -> usize;
+pub struct File<'a> {
+    pub separator: u8,
+    /// What the user has said.
+    pub decimal: Option<Decimal>,
+    pub line_of: &'a dyn Fn(usize) -> usize,
 }
 
-pub struct Candidate<'a> {
-    pub name: &'a str,
-    pub built: Built,
-    pub stays_text: bool,
+/// What the user has said of a column.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Meant {
+    Text,
+    Numbers,
+    Unsaid,
 }
 
 /// A row whose cell keeps its column from being numbers, and why, if there is more to say.
 struct Obstacle(usize, Option<String>);
 
 pub fn proves_comma(built: &Built) -> bool {
-    matches!(built, Built::Column(column) if evidence(column).mark() == Some(Decimal::Comma))
+    let is_proof = |it: Evidence| it.mark() == Some(Decimal::Comma) && it.is_no_list;
+    matches!(built, Built::Column(column) if is_proof(evidence(column)))
 }
 
-/// Each candidate with its final type.
-pub fn settle(
-    candidates: Vec<Candidate>,
-    file: &dyn File,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Column>> {
-    let own_evidence = |candidate: &Candidate| match &candidate.built {
-        Built::Column(column) if !candidate.stays_text => evidence(column),
+/// Each column with its final type.
+pub fn settle(columns: Vec<(Built, Meant)>, file: &File) -> Vec<Column> {
+    let own_evidence = |(built, meant): &(Built, Meant)| match built {
+        Built::Column(column) if *meant != Meant::Text => {
+            let mut own = evidence(column);
+            // Semicolons are the sign of a language with decimal commas.
+            own.is_no_list |= *meant == Meant::Numbers || file.separator == b';';
+            own
+        }
         Built::Pointed { .. } => Evidence {
             needs_point: Some(0),
             ..Evidence::default()
         },
         _ => Evidence::default(),
     };
-    let evidences: Vec<_> = candidates.iter().map(own_evidence).collect();
-    let proven = |mark| {
-        evidences
-            .iter()
-            .any(|evidence| evidence.mark() == Some(mark))
-    };
+    let evidences: Vec<_> = columns.iter().map(own_evidence).collect();
+    let proving = |mark| evidences.iter().filter(move |it| it.mark() == Some(mark));
     let judge = Judge {
         file,
-        has_points: proven(Decimal::Point),
-        has_commas: proven(Decimal::Comma),
-        must_be_numbers: !file.reader().only_numbers.is_empty(),
+        has_points: proving(Decimal::Point).next().is_some(),
+        has_commas: proving(Decimal::Comma).any(|evidence| evidence.is_no_list),
     };
-    let mut columns = Vec::new();
-    for (candidate, evidence) in candidates.into_iter().zip(&evidences) {
-        let (Built::Column(column) | Built::Pointed { column, .. }) = candidate.built else {
+    let settled = |((built, meant), &evidence): ((Built, Meant), &Evidence)| {
+        let (Built::Column(column) | Built::Pointed { column, .. }) = built else {
             unreachable!("it has been read again as text")
         };
-        if candidate.stays_text || column.is_numeric() {
-            columns.push(column);
-        } else {
-            columns.push(judge.retype(candidate.name, column, *evidence, warnings)?);
+        if meant == Meant::Text || column.is_numeric() {
+            return column;
         }
-    }
-    Ok(columns)
+        judge.retype(column, meant, evidence)
+    };
+    columns.into_iter().zip(&evidences).map(settled).collect()
 }
 
 fn evidence(column: &Column) -> Evidence {
@@ -85,88 +86,58 @@ fn present(column: &Column) -> impl Iterator<Item = (usize, &str)> {
 }
 
 struct Judge<'a> {
-    file: &'a dyn File,
+    file: &'a File<'a>,
     /// Whether some column can only have decimal points, and whether one can only have commas.
     has_points: bool,
     has_commas: bool,
-    must_be_numbers: bool,
 }
 
 impl Judge<'_> {
-    fn retype(
-        &self,
-        name: &str,
-        mut column: Column,
-        evidence: Evidence,
-        warnings: &mut Vec<String>,
-    ) -> Result<Column> {
-        if !self.must_be_numbers && present(&column).next().is_none() {
-            return Ok(column);
+    fn retype(&self, mut column: Column, meant: Meant, evidence: Evidence) -> Column {
+        if present(&column).next().is_none() {
+            return column;
         }
-        if !self.must_be_numbers && present(&column).all(|(_, cell)| parse_flag(cell).is_some()) {
+        if present(&column).all(|(_, cell)| parse_flag(cell).is_some()) {
             let flags = (0..column.len()).map(|row| parse_flag(column.text(row)?));
-            return Ok(Column::new(Values::Flags(flags.collect())));
+            return Column::new(Values::Flags(flags.collect()));
         }
-        let mark = self.mark(&column, evidence);
-        let Obstacle(row, reason) = match mark.and_then(|mark| self.numbers(&column, mark)) {
-            Ok(Some(numbers)) => {
-                if let Some(row) = evidence.needs_comma.filter(|_| self.may_hold_lists()) {
-                    let (line, cell) = (self.file.line_of(row), column.cell(row));
-                    let taken = "is taken for a number with a decimal comma";
-                    warnings.push(format!("row {line}: `{cell}` in `{name}` {taken}"));
-                }
-                return Ok(numbers);
-            }
-            Ok(None) => return Ok(column),
+        let mark = self.mark(&column, meant, evidence);
+        let Obstacle(row, reason) = match mark.and_then(|it| self.numbers(&column, meant, it)) {
+            Ok(numbers) => return numbers.unwrap_or(column),
             Err(obstacle) => obstacle,
         };
-        let line = self.file.line_of(row);
-        let text = column.text(row).unwrap_or("").to_owned();
-        match reason {
-            Some(reason) if self.must_be_numbers => bail!("row {line}: {reason}"),
-            None if self.must_be_numbers && text.is_empty() => {
-                bail!("row {line}: `{name}` is empty")
-            }
-            None if self.must_be_numbers => {
-                bail!("row {line}: `{name}` is `{text}`, which is not a finite number")
-            }
-            _ => {}
-        }
-        let place = format!("row {line}");
+        let is_number = |(_, cell): (usize, &str)| Number::parse(cell).is_some();
+        let is_among_numbers = present(&column).take(LOOKED_AT).any(is_number);
         column.note.stray = Some(Arc::new(Stray {
-            text,
-            place,
+            text: column.text(row).unwrap_or("").to_owned(),
+            line: (self.file.line_of)(row),
+            origin: None,
             reason,
+            is_among_numbers,
         }));
-        Ok(column)
+        column
     }
 
-    /// Unless semicolons separate the cells, `64,64` is as likely a list as a number.
-    fn may_hold_lists(&self) -> bool {
-        let is_told = self.must_be_numbers || self.file.reader().decimal.is_some();
-        self.file.separator() != b';' && !is_told
-    }
-
-    fn mark(&self, column: &Column, evidence: Evidence) -> Result<Decimal, Obstacle> {
-        if let Some(given) = self.file.reader().decimal {
+    fn mark(&self, column: &Column, meant: Meant, evidence: Evidence) -> Result<Decimal, Obstacle> {
+        if let Some(given) = self.file.decimal {
             return Ok(given);
         }
         if let Some(row) = evidence.no_number {
-            let is_label = |(_, cell): &(usize, &str)| Number::parse(cell).is_none();
-            let first = present(column).find(is_label).map_or(row, |(row, _)| row);
-            return Err(Obstacle(
-                if self.must_be_numbers { row } else { first },
-                None,
-            ));
+            return Err(Obstacle(row, None));
         }
-        let unsure = |row: usize| {
-            let reason = format!(
-                "`{}` may have a decimal mark or a thousands separator; set `decimal` to `point` \
-                 or `comma` in the `read` or `dataset` stage that takes this file",
-                column.cell(row)
-            );
+        let unsure = |row: usize, doubt: &str| {
+            let cell = column.cell(row);
+            let reason =
+                format!("`{cell}` may {doubt}; set `decimal` to `point` or `comma` {WHERE}");
             Err(Obstacle(row, Some(reason)))
         };
+        let (list, mark) = (
+            "be a list or a number",
+            "have a decimal mark or a thousands separator",
+        );
+        let first_comma = present(column).find(|(_, cell)| cell.contains(','));
+        let may_be_list = first_comma.is_some() && !evidence.is_no_list;
+        let is_told = meant == Meant::Numbers || self.file.separator == b';';
         match (
             evidence.needs_point,
             evidence.needs_comma,
@@ -177,48 +148,47 @@ impl Judge<'_> {
                     "`{}` has a decimal point, and `{}` in row {} a decimal comma",
                     column.cell(point),
                     column.cell(comma),
-                    self.file.line_of(comma)
+                    (self.file.line_of)(comma)
                 );
                 Err(Obstacle(point, Some(reason)))
             }
-            (None, Some(row), _) if self.may_hold_lists() && self.has_points => unsure(row),
-            (None, Some(_), _) => Ok(Decimal::Comma),
-            (None, None, Some(row)) => {
-                let has_comma = present(column).any(|(_, cell)| cell.contains(','));
-                match (self.has_points, self.has_commas) {
-                    _ if has_comma && self.may_hold_lists() => unsure(row),
-                    (true, false) => Ok(Decimal::Point),
-                    (false, true) if self.may_hold_lists() => unsure(row),
-                    (false, true) => Ok(Decimal::Comma),
-                    // Semicolons are the sign of a language that may group thousands by points.
-                    _ if has_comma || self.file.separator() == b';' => unsure(row),
-                    _ => Ok(Decimal::Point),
-                }
+            (Some(row), None, _) if may_be_list && !evidence.has_odd_item => unsure(row, list),
+            (None, Some(row), _) if !is_told && (self.has_points || !self.has_commas) => {
+                unsure(row, list)
             }
+            (None, Some(_), _) => Ok(Decimal::Comma),
+            (None, None, Some(row)) => match (self.has_points, self.has_commas) {
+                (false, true) => Ok(Decimal::Comma),
+                _ if first_comma.is_some() && !is_told => unsure(row, mark),
+                (true, false) => Ok(Decimal::Point),
+                // Semicolons are the sign of a language that may group thousands by points.
+                _ if first_comma.is_some() || self.file.separator == b';' => unsure(row, mark),
+                _ => Ok(Decimal::Point),
+            },
             _ => Ok(Decimal::Point),
         }
     }
 
     /// `None` if the cells are better kept as they are written, as `007` is.
-    fn numbers(&self, column: &Column, mark: Decimal) -> Result<Option<Column>, Obstacle> {
+    fn numbers(
+        &self,
+        column: &Column,
+        meant: Meant,
+        mark: Decimal,
+    ) -> Result<Option<Column>, Obstacle> {
+        let may_be_spaced_list =
+            mark == Decimal::Point && self.file.separator != b';' && self.file.decimal.is_none();
         let mut cells = Vec::new();
         for row in 0..column.len() {
             let text = column.text(row).unwrap_or("");
-            if marks_missing(text) && !self.must_be_numbers {
+            if marks_missing(text) {
                 cells.push(Cell::Null);
                 continue;
             }
             let plain = mark.normalise(text).ok_or(Obstacle(row, None))?;
             let number = Number::parse(&plain).ok_or(Obstacle(row, None))?;
-            if self.must_be_numbers && !number.real().is_finite() {
-                return Err(Obstacle(row, None));
-            }
-            if self.must_be_numbers {
-                cells.push(number.real().into());
-                continue;
-            }
-            let is_list = self.may_hold_lists() && mark == Decimal::Point && text.contains(' ');
-            if is_name_like(&plain) || is_list {
+            let is_name = is_name_like(&plain) || (may_be_spaced_list && text.contains(' '));
+            if is_name && meant != Meant::Numbers {
                 return Ok(None);
             }
             cells.push(number.cell());

@@ -1,23 +1,26 @@
-//! The one reader of tables: delimited text, Parquet, JSON and JSON Lines.
+//! The one reader of tables: delimited text, Parquet, JSON, JSON Lines and NumPy's arrays.
 
 mod arrays;
 mod decimal;
-mod doubts;
+mod footer;
 mod header;
 mod json;
+mod layout;
 mod locale;
+mod npy;
 mod parquet;
 mod records;
+mod sample;
+mod schema;
 mod text;
 mod typing;
 
 use std::io::{Cursor, Read, Seek};
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
 pub use self::decimal::Decimal;
-use super::column::Stray;
+pub use self::layout::Layout;
 use super::{Column, Table};
 
 /// A small compressed file can hold far more than fits in memory.
@@ -34,13 +37,14 @@ pub trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
 
 /// How to read a file. The default reads all of it, and finds out the rest.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Reader<'a> {
-    pub decimal: Option<Decimal>,
-    /// Read only these columns. In a text file they tell the header from a title, and each of
-    /// their cells must be a finite number.
-    pub only_numbers: &'a [&'a str],
-    /// Columns of a text file that stay as they are written.
+    pub layout: &'a Layout,
+    /// No other columns are needed. In a text file they tell the header from a title.
+    pub only: &'a [&'a str],
+    /// Columns that are meant as numbers, however a text file writes them.
+    pub as_numbers: &'a [&'a str],
+    /// Columns that are [labels](Column::is_label), and stay as a text file writes them.
     pub as_text: &'a [String],
     /// Whether to find [`Reading::lines`], which takes another pass.
     pub wants_lines: bool,
@@ -50,38 +54,89 @@ pub struct Reader<'a> {
     pub reserve: Option<&'a dyn Fn(u64) -> Result<()>>,
 }
 
+impl Default for Reader<'_> {
+    fn default() -> Self {
+        Self {
+            layout: &Layout::UNSAID,
+            only: &[],
+            as_numbers: &[],
+            as_text: &[],
+            wants_lines: false,
+            most_rows: None,
+            reserve: None,
+        }
+    }
+}
+
 /// A table, and what else its file held.
 #[derive(Default)]
 pub struct Reading {
     pub table: Table,
     /// With `wants_lines`, the line of a text file that each row came from.
     pub lines: Vec<usize>,
-    /// Titles and comments.
+    /// Titles, comments and footers.
     pub skipped: Vec<String>,
-    /// Where the file could have meant something else.
+    /// How many rows among numbers are empty, and so may stand for missing values.
+    pub empty_rows: usize,
+    /// The columns that the table lacks, as they could not be decoded.
+    pub unreadable: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 impl Reader<'_> {
+    /// For a file that is only shown or compared. See [`Layout::AS_IT_STANDS`].
+    pub fn as_it_stands() -> Self {
+        Self {
+            layout: &Layout::AS_IT_STANDS,
+            ..Self::default()
+        }
+    }
+
     /// The format is known by the content.
     pub fn read(self, bytes: &[u8]) -> Result<Reading> {
+        let mut reading = self.decode(bytes)?;
+        for name in self.as_text {
+            reading.table.change(name, Column::into_label)?;
+        }
+        for name in self.as_numbers {
+            reading.table.change(name, |mut column| {
+                column.note.tenths = None;
+                column
+            })?;
+        }
+        Ok(reading)
+    }
+
+    fn decode(self, bytes: &[u8]) -> Result<Reading> {
         if bytes.starts_with(PARQUET_MAGIC) {
-            return parquet::read(&mut Cursor::new(bytes), self).map(Reading::of);
+            return parquet::read(&mut Cursor::new(bytes), self);
+        }
+        if bytes.starts_with(npy::MAGIC) {
+            return npy::read(bytes, self).map(Reading::of);
         }
         ensure!(
             !bytes.starts_with(b"PK\x03\x04"),
-            "this is a workbook or an archive; save the sheet as CSV"
+            "this is a workbook or an archive; save the sheet as CSV, or the array as `.npy`"
         );
         ensure!(
             !bytes.starts_with(b"\x1f\x8b"),
             "this is compressed with gzip; unpack it in a command first"
         );
-        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
+        let (text, encoding, is_garbled) = self.layout.encoding().decode(bytes);
+        let advice = format!(
+            "is not {} text; set `encoding`, for example to `windows-1252`, {}",
+            encoding.name(),
+            layout::WHERE
+        );
+        ensure!(
+            !text.contains('\0'),
+            "the file has a NUL byte, so it {advice}"
+        );
         if json::is_json(&text) {
-            ensure!(!is_garbled, "this JSON is not UTF-8 text");
+            ensure!(!is_garbled, "the file {advice}");
             return json::read(&text, self).map(Reading::of);
         }
-        text::read(&text, is_garbled, self)
+        text::read(&text, is_garbled.then_some(&advice), self)
     }
 
     /// The first `rows` rows, from little more of `source` than holds them.
@@ -92,7 +147,7 @@ impl Reader<'_> {
             .take(PARQUET_MAGIC.len() as u64)
             .read_to_end(&mut bytes)?;
         if bytes == PARQUET_MAGIC {
-            return parquet::read(source, self).map(Reading::of);
+            return parquet::read(source, self);
         }
         // One row more shows that the last of ours was not cut short.
         let further = Self {
@@ -134,30 +189,5 @@ impl Reading {
             table,
             ..Self::default()
         }
-    }
-}
-
-impl Table {
-    /// For each column of a text file that is numbers but for a few cells, what is in the way.
-    pub fn nearly_numeric(&self) -> Vec<String> {
-        let finding = |(name, column): (&str, Column)| {
-            let stray = column.note.stray.as_ref()?;
-            let numbers = (0..column.len()).filter(|&row| column.number(row).is_some());
-            let is_near = stray.reason.is_some() || 2 * numbers.count() > column.len();
-            let error = column.ensure_numbers(name).err().filter(|_| is_near)?;
-            Some(error.to_string())
-        };
-        self.columns().filter_map(finding).collect()
-    }
-
-    /// Makes messages about its cells name `origin`, the file or task that they came from.
-    pub(crate) fn coming_from(mut self, origin: &str) -> Self {
-        for stray in self.notes.iter_mut().filter_map(|note| note.stray.as_mut()) {
-            *stray = Arc::new(Stray {
-                place: format!("{} of {origin}", stray.place),
-                ..Stray::clone(stray)
-            });
-        }
-        self
     }
 }

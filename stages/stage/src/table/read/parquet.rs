@@ -2,35 +2,39 @@
 //!
 //! It decodes to polars' arrays and not to its series, which would need a feature for each type.
 
+use std::collections::BTreeSet;
 use std::io::{Cursor, Read, SeekFrom};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use polars_arrow::array::Array;
-use polars_arrow::datatypes::{ArrowDataType, ArrowSchema, Field};
-use polars_parquet::read::schema::parquet_to_arrow_schema;
+use polars_arrow::datatypes::{Field, TimeUnit};
+use polars_parquet::parquet::schema::types::{ParquetType, PhysicalType};
 use polars_parquet::read::{
-    BasicDecompressor, FileMetadata, Filter, PageReader, RowGroupMetadata, column_iter_to_arrays,
-    infer_schema, read_metadata,
+    BasicDecompressor, Filter, PageReader, RowGroupMetadata, column_iter_to_arrays, infer_schema,
+    read_metadata,
 };
 
-use super::{Reader, Source, arrays};
-use crate::table::{Column, Table, find_name};
+use super::schema::Schema;
+use super::{Reader, Reading, Source, arrays};
+use crate::table::names::Names;
+use crate::table::note::METADATA_KEY;
+use crate::table::{Column, Table};
 
 const DAMAGED: &str = "the Parquet data is damaged, or has a type that cannot be read";
+/// What polars gives for an INT96 time that nanoseconds cannot hold.
+const OUT_OF_RANGE: &str = "2262-04-11 23:47:16.854775807";
 
 thread_local! {
     static DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
-pub fn read(mut source: &mut dyn Source, reader: Reader) -> Result<Table> {
-    let (metadata, schema) = decoding(|| {
-        let metadata = read_metadata(&mut source)?;
-        let schema = schema_of(&metadata);
-        Ok((metadata, schema))
-    })?;
-    let fields = wanted(schema.iter_values().collect(), reader.only_numbers);
+/// A column that cannot be decoded is left out, and named in the reading.
+pub fn read(mut source: &mut dyn Source, reader: Reader) -> Result<Reading> {
+    let metadata = decoding(|| Ok(read_metadata(&mut source)?))?;
+    let noted = decoding(|| Ok(infer_schema(&metadata)?)).unwrap_or_default();
+    let fields = wanted(metadata.schema().fields(), reader.only);
 
     // Each group of rows that is needed, with how many of its rows are.
     let mut left = reader.row_limit();
@@ -45,7 +49,7 @@ pub fn read(mut source: &mut dyn Source, reader: Reader) -> Result<Table> {
         groups.push((group, rows));
         let leaves = fields
             .iter()
-            .filter_map(|field| group.columns_under_root_iter(&field.name));
+            .filter_map(|field| group.columns_under_root_iter(field.name()));
         for leaf in leaves.flatten() {
             let in_a_row = (leaf.num_values() as usize).div_ceil(group.num_rows());
             cells = cells.saturating_add(rows.saturating_mul(in_a_row.max(1)));
@@ -53,72 +57,92 @@ pub fn read(mut source: &mut dyn Source, reader: Reader) -> Result<Table> {
     }
     reader.make_room(cells)?;
 
-    let mut columns = Vec::new();
+    let mut reading = Reading::default();
     for field in fields {
-        let table = decoding(|| {
-            let mut pieces = Vec::new();
-            for &(group, rows) in &groups {
-                for array in decode(source, group, field, rows)? {
-                    pieces.push(arrays::table(&field.name, array.as_ref())?);
-                }
-            }
-            if pieces.is_empty() {
-                return Ok(Table::of([(&field.name, Column::of(&[]))]));
-            }
-            Ok(Table::concat(pieces))
-        });
-        let table = table.with_context(|| format!("column `{}`", field.name))?;
-        ensure!(
-            table.len() == groups.iter().map(|(_, rows)| rows).sum::<usize>(),
-            DAMAGED
-        );
-        columns.extend(
-            table
-                .columns()
-                .map(|(name, column)| (name.to_owned(), column)),
-        );
-    }
-    let count = columns.len();
-    let table = Table::of(columns);
-    ensure!(
-        table.names().len() == count,
-        "two of its columns have one name"
-    );
-    Ok(table)
-}
-
-/// Parquet's own types, in which a category is plain text. The writer's note of its types in Arrow
-/// is taken only where it alone has the meaning.
-fn schema_of(metadata: &FileMetadata) -> ArrowSchema {
-    let mut schema = parquet_to_arrow_schema(metadata.schema().fields());
-    for noted in infer_schema(metadata)
-        .iter()
-        .flat_map(ArrowSchema::iter_values)
-    {
-        if matches!(
-            noted.dtype,
-            ArrowDataType::Float16 | ArrowDataType::Duration(_)
-        ) && let Some(field) = schema.get_mut(&noted.name)
+        let name = field.name();
+        let mut decode_with = |old_times| {
+            decoding(|| {
+                let field = Schema::of(field, noted.get(name), old_times)?;
+                decode_all(source, &groups, &field)
+            })
+        };
+        let mut decoded = decode_with(TimeUnit::Nanosecond);
+        if decoded
+            .as_ref()
+            .is_ok_and(|table| has_old_times(field) && is_out_of_range(table))
         {
-            field.dtype = noted.dtype.clone();
+            decoded = decode_with(TimeUnit::Microsecond);
+        }
+        let Ok(decoded) = decoded else {
+            let warning = format!("column `{name}` is left out, as {DAMAGED}");
+            reading.warnings.push(warning);
+            reading.unreadable.push(name.to_owned());
+            continue;
+        };
+        for (name, column) in decoded.columns() {
+            ensure!(
+                !reading.table.has(name),
+                "two of its columns are called `{name}`"
+            );
+            reading.table.set(name, column);
         }
     }
-    schema
+    if let Some(name) = reading.unreadable.first() {
+        let is_of_use = reader.only.is_empty() && !reading.table.names().is_empty();
+        ensure!(is_of_use, "column `{name}`: {DAMAGED}");
+    }
+    let entries = metadata.key_value_metadata.iter().flatten();
+    for entry in entries.filter(|entry| entry.key == METADATA_KEY) {
+        let notes = entry.value.as_deref().unwrap_or_default();
+        reading.table.restore_notes(notes);
+    }
+    Ok(reading)
+}
+
+fn has_old_times(field: &ParquetType) -> bool {
+    match field {
+        ParquetType::PrimitiveType(leaf) => leaf.physical_type == PhysicalType::Int96,
+        ParquetType::GroupType { fields, .. } => fields.iter().any(has_old_times),
+    }
+}
+
+fn is_out_of_range(table: &Table) -> bool {
+    let mut texts = table
+        .columns()
+        .flat_map(|(_, column)| column.distinct_texts());
+    texts.any(|text| text.contains(OUT_OF_RANGE))
 }
 
 /// The fields called `names`. If one is not there, all are read, for the message that says so.
-fn wanted<'a>(fields: Vec<&'a Field>, names: &[&str]) -> Vec<&'a Field> {
-    let known: Vec<_> = fields.iter().map(|field| field.name.as_str()).collect();
-    let found = names.iter().map(|name| find_name(&known, name).ok()?);
-    let Some(found) = found
-        .collect::<Option<Vec<_>>>()
-        .filter(|found| !found.is_empty())
-    else {
-        return fields;
-    };
-    let fields = fields.into_iter().enumerate();
-    let chosen = fields.filter(|(index, _)| found.contains(index));
-    chosen.map(|(_, field)| field).collect()
+fn wanted<'a>(fields: &'a [ParquetType], names: &[&str]) -> Vec<&'a ParquetType> {
+    let known = Vec::from_iter(fields.iter().map(ParquetType::name));
+    let known = Names::of(&known);
+    let found = names.iter().map(|name| known.find(name).ok()?);
+    match found.collect::<Option<BTreeSet<_>>>() {
+        Some(found) if !found.is_empty() => found.iter().map(|&index| &fields[index]).collect(),
+        _ => fields.iter().collect(),
+    }
+}
+
+/// One column, or for a struct several, from the given number of rows of each group.
+fn decode_all(
+    source: &mut dyn Source,
+    groups: &[(&RowGroupMetadata, usize)],
+    field: &Field,
+) -> Result<Table> {
+    let mut pieces = Vec::new();
+    for &(group, rows) in groups {
+        for array in decode(source, group, field, rows)? {
+            pieces.push(arrays::table(&field.name, array.as_ref())?);
+        }
+    }
+    if pieces.is_empty() {
+        return Ok(Table::of([(&field.name, Column::of(&[]))]));
+    }
+    let table = Table::concat(pieces);
+    let expected: usize = groups.iter().map(|(_, rows)| rows).sum();
+    ensure!(table.len() == expected, DAMAGED);
+    Ok(table)
 }
 
 /// The first `rows` of one field in one group of rows.

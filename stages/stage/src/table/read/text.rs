@@ -5,79 +5,103 @@ use std::collections::HashSet;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::doubts::{self, Gaps, Hashed};
 use super::header::{self, Header};
-use super::locale::{self, Candidate};
+use super::layout::WHERE;
+use super::locale::{self, Meant};
 use super::records::{Record, Records};
 use super::typing::{Builder, Built};
-use super::{Reader, Reading};
+use super::{Decimal, Reader, Reading, footer};
 use crate::hint;
-use crate::table::{Table, find_name};
+use crate::table::Table;
+use crate::table::names::Names;
 
 /// A text whose header has been found.
 struct Sheet<'a> {
     text: &'a str,
     header: Header,
-    /// Whether the file had bytes that are not UTF-8.
-    is_garbled: bool,
+    /// The lines of rows that sum up the others.
+    summaries: Vec<usize>,
+    /// If some bytes could not be decoded, what to say of a cell that has them.
+    garbled: Option<&'a str>,
     reader: Reader<'a>,
 }
 
 /// What a row of the file is.
-pub enum Role {
+#[derive(PartialEq)]
+enum Role {
     Data,
-    /// A title or a comment.
+    /// A title, a comment or a summary.
     Remark,
+    /// It starts with `#`, and yet could be data, as `#ff0000,3` could.
+    Hashed,
     /// A blank row, or the header.
     Nothing,
 }
 
-pub fn read(text: &str, is_garbled: bool, reader: Reader) -> Result<Reading> {
-    // The parser ends a row at a lone carriage return too, but counts only line feeds.
-    let first_break = text.find(['\r', '\n']).map_or("", |at| &text[at..]);
-    let text = match first_break.as_bytes() {
-        [b'\r', next, ..] if !b"\r\n".contains(next) => {
-            Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"))
+pub fn read(text: &str, garbled: Option<&str>, reader: Reader) -> Result<Reading> {
+    let text = with_line_feeds(text);
+    let layout = reader.layout;
+    let (mut text, mut notes) = footer::split_off_rows(&text, layout.footer.unwrap_or(0));
+    let mut header = header::find(text, layout, reader.only);
+    if let Ok(Header { dialect, names, .. }) = &header
+        && layout.footer.is_none()
+        && names.len() > 1
+    {
+        (text, notes) = footer::split_off_notes(text, dialect.separator.into());
+        if !notes.is_empty() {
+            header = header::find(text, layout, reader.only);
         }
-        _ if !text.contains('\n') => Cow::Owned(text.replace('\r', "\n")),
-        _ => Cow::Borrowed(text),
-    };
-    let header = match reader.only_numbers {
-        [] => header::find(&text)?,
-        names => header::find_with(&text, names)?,
-    };
-    let sheet = Sheet {
-        text: &text,
-        header,
-        is_garbled,
+    }
+    let mut sheet = Sheet {
+        text,
+        header: header?,
+        summaries: Vec::new(),
+        garbled,
         reader,
     };
-    let mut reading = match reader.only_numbers {
-        [] => sheet.read_all()?,
-        names => sheet.read_numbers(names)?,
-    };
+    let mut reading = sheet.read()?;
+    if layout.footer.is_none() && reading.table.len() < reader.row_limit() {
+        let rows = footer::summaries(&reading.table, |row| sheet.line_of(row))?;
+        if !rows.is_empty() {
+            // Its label may have made text of a column of numbers.
+            sheet.summaries = rows.into_iter().map(|row| sheet.line_of(row)).collect();
+            reading = sheet.read()?;
+        }
+    }
+    reading.skipped.extend(notes.lines().map(str::to_owned));
     if reader.wants_lines {
         reading.lines = sheet.lines().collect();
     }
     Ok(reading)
 }
 
+/// The parser ends a row at a lone carriage return too, but counts only line feeds.
+fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    let is_lone = |&at: &usize| !text[at + 1..].starts_with(['\r', '\n']);
+    let mut text_with_feeds = Cow::Borrowed(text);
+    for at in memchr::memchr_iter(b'\r', text.as_bytes()).filter(is_lone) {
+        text_with_feeds.to_mut().replace_range(at..=at, "\n");
+    }
+    text_with_feeds
+}
+
 impl Sheet<'_> {
-    fn read_all(&self) -> Result<Reading> {
-        let width = self.header.names.len();
-        let capacity = self.capacity(width)?;
-        let kept = self.positions(self.reader.as_text)?;
-        let start = |index| match kept.contains(&index) {
-            true => Some(Builder::for_text(capacity)),
-            false => Some(Builder::new(capacity)),
+    fn read(&self) -> Result<Reading> {
+        let meanings = self.meanings()?;
+        let capacity = self.capacity(meanings.iter().flatten().count())?;
+        let start = |meant| match meant {
+            Meant::Text => Builder::for_text(capacity),
+            Meant::Numbers | Meant::Unsaid => Builder::new(capacity),
         };
         let mut reading = Reading::default();
-        let mut built = self.scan((0..width).map(start).collect(), &mut reading)?;
+        let builders = meanings.iter().map(|meant| meant.map(start));
+        let mut built = self.scan(builders.collect(), &mut reading)?;
 
+        let (separator, decimal) = (self.header.dialect.separator, self.reader.layout.decimal);
         // `1.234` is a thousand in some languages, whose files show other signs of them.
-        let may_group = self.header.separator == b';'
-            || self.reader.decimal == Some(super::Decimal::Comma)
-            || (self.header.separator != b',' && built.iter().flatten().any(locale::proves_comma));
+        let may_group = separator == b';'
+            || decimal == Some(Decimal::Comma)
+            || (separator != b',' && built.iter().flatten().any(locale::proves_comma));
         let needs_text = |built: &Option<Built>| match built {
             Some(Built::NeedsText) => true,
             Some(Built::Pointed { is_certain, .. }) => may_group && !is_certain,
@@ -95,48 +119,56 @@ impl Sheet<'_> {
                 *old = text;
             }
         }
-        let names = self.distinct_names(&mut reading.warnings)?;
-        let candidates = built.into_iter().flatten().zip(&names).enumerate();
-        let candidates = candidates.map(|(index, (built, name))| Candidate {
-            name,
-            built,
-            stays_text: kept.contains(&index),
-        });
-        let columns = locale::settle(candidates.collect(), self, &mut reading.warnings)?;
-        let columns = names.iter().zip(columns).zip(&self.header.names);
-        let filled = columns.filter(|((_, column), given)| !given.is_empty() || !column.is_blank());
-        reading.table = Table::of(filled.map(|(named, _)| named));
-        reading.warnings.extend(self.header.warning.clone());
-        if doubts::ends_in_total(&reading.table) {
-            reading
-                .warnings
-                .push("the last row looks like a total, and is taken for data".to_owned());
+        let file = locale::File {
+            separator,
+            decimal,
+            line_of: &|row| self.line_of(row),
+        };
+        let candidates = built
+            .into_iter()
+            .flatten()
+            .zip(meanings.iter().flatten().copied());
+        let columns = locale::settle(candidates.collect(), &file);
+
+        let names = self.distinct_names(&mut reading.warnings);
+        let read = (0..names.len()).filter(|&index| meanings[index].is_some());
+        for (index, column) in read.zip(columns) {
+            if !self.header.names[index].is_empty() || !column.is_blank() {
+                reading.table.set(&names[index], column);
+            }
+        }
+        self.ensure_legible(&reading.table)?;
+        // Beside labels, which a run has even if it fails, an empty row only sets others apart.
+        if reading.table.columns().any(|(_, column)| column.is_text()) {
+            reading.empty_rows = 0;
         }
         Ok(reading)
     }
 
-    fn read_numbers(&self, names: &[&str]) -> Result<Reading> {
-        let capacity = self.capacity(names.len())?;
-        let positions = self.positions(names)?;
-        let start = |index| {
-            positions
-                .contains(&index)
-                .then(|| Builder::for_text(capacity))
+    /// For each column that is to be read, what it is meant to hold.
+    fn meanings(&self) -> Result<Vec<Option<Meant>>> {
+        let Reader { only, .. } = self.reader;
+        let known = Names::of(&self.header.names);
+        let position = |name: &str| {
+            let help = || hint(name, &self.header.names);
+            let found = known.find(name)?;
+            found.ok_or_else(|| anyhow!("there is no column `{name}`; {}", help()))
         };
-        let mut reading = Reading::default();
-        let width = self.header.names.len();
-        let built = self.scan((0..width).map(start).collect(), &mut reading)?;
-        let candidates = names
-            .iter()
-            .zip(positions)
-            .map(|(name, position)| Candidate {
-                name,
-                built: built[position].clone().expect("it was scanned"),
-                stays_text: false,
-            });
-        let columns = locale::settle(candidates.collect(), self, &mut reading.warnings)?;
-        reading.table = Table::of(names.iter().zip(columns));
-        Ok(reading)
+        let mut meanings = vec![only.is_empty().then_some(Meant::Unsaid); self.header.names.len()];
+        // The first column has the label of a row of totals.
+        if let Some(first) = meanings.first_mut() {
+            *first = Some(Meant::Unsaid);
+        }
+        for name in only {
+            meanings[position(name)?] = Some(Meant::Unsaid);
+        }
+        for name in self.reader.as_numbers {
+            meanings[position(name)?] = Some(Meant::Numbers);
+        }
+        for name in self.reader.as_text {
+            meanings[position(name)?] = Some(Meant::Text);
+        }
+        Ok(meanings)
     }
 
     /// The most rows that there can be, once there is room for `width` cells of each.
@@ -147,42 +179,42 @@ impl Sheet<'_> {
         Ok(rows)
     }
 
-    fn positions<S: AsRef<str>>(&self, names: &[S]) -> Result<Vec<usize>> {
-        let known = &self.header.names;
-        let position = |name: &S| {
-            let name = name.as_ref();
-            let found = find_name(known, name)?;
-            found.ok_or_else(|| anyhow!("there is no column `{name}`; {}", hint(name, known)))
-        };
-        names.iter().map(position).collect()
-    }
-
     /// Gives each column's cells to its builder, if it has one.
     fn scan(
         &self,
         mut builders: Vec<Option<Builder>>,
         reading: &mut Reading,
     ) -> Result<Vec<Option<Built>>> {
-        let mut records = Records::new(self.text, self.header.separator);
-        let mut rows = 0;
-        let mut hashed = Hashed::default();
+        let mut records = Records::new(self.text, self.header.dialect);
+        let width = builders.len();
         let mut gaps = Gaps::default();
+        let (mut rows, mut hashed) = (0, Vec::new());
         while let Some(record) = records.advance().filter(|_| rows < self.reader.row_limit()) {
             record.ensure_quotes_close()?;
-            let role = self.role(&record);
-            if self.is_doubtful_comment(&record) {
-                hashed.note(record.line, &role);
+            if self.reader.layout.quote.is_none() {
+                record.ensure_quotes_are_meant(width)?;
             }
-            gaps.note(&record, &role, builders.len());
-            match role {
-                Role::Data => self.push_row(&record, &mut builders)?,
-                Role::Remark => reading.skipped.push(record.raw.to_owned()),
-                Role::Nothing => {}
+            match self.role(&record) {
+                role @ (Role::Data | Role::Hashed) => {
+                    hashed.extend((role == Role::Hashed).then_some(record.line));
+                    self.push_row(&record, &mut builders)?;
+                    gaps.note_data(&record, width);
+                    rows += 1;
+                }
+                role => {
+                    gaps.note_other(&record, width);
+                    let remark = (role == Role::Remark).then(|| record.raw.to_owned());
+                    reading.skipped.extend(remark);
+                }
             }
-            rows += usize::from(matches!(role, Role::Data));
         }
-        reading.warnings.extend(hashed.warning(rows));
-        reading.warnings.extend(gaps.warning());
+        if let Some(line) = hashed.first().filter(|_| hashed.len() < rows) {
+            bail!(
+                "row {line} starts with `#`, and may be a comment or data; set `comment` to `true` \
+                 or `false` {WHERE}"
+            );
+        }
+        reading.empty_rows = gaps.count;
         let built = builders
             .into_iter()
             .map(|builder| builder.map(Builder::finish));
@@ -196,22 +228,20 @@ impl Sheet<'_> {
             let cell = cells.next();
             is_short = cell.is_none();
             if let Some(builder) = builder {
-                self.ensure_legible(cell.unwrap_or(""), record.line)?;
                 builder.push(cell.unwrap_or(""));
             }
         }
         // Spaces cannot show which cell of a short row is the empty one.
-        let is_unclear = is_short && self.header.separator == b' ';
+        let is_unclear = is_short && self.header.dialect.separator == b' ';
         if is_unclear || cells.any(|cell| !cell.is_empty()) {
-            let advice = match self.header.separator {
+            let advice = match self.header.dialect.separator {
                 b',' => "; quote a cell that has a comma, or separate the columns by semicolons",
                 _ => "",
             };
             bail!(
-                "row {} has {} cells, and the header in row {} has {}{advice}",
+                "row {} has {} cells, and the header has {}{advice}",
                 record.line,
                 record.cells().count(),
-                self.header.line,
                 self.header.names.len()
             );
         }
@@ -220,18 +250,20 @@ impl Sheet<'_> {
 
     fn role(&self, record: &Record) -> Role {
         let header = &self.header;
-        if record.start == header.start || record.is_blank() {
+        if record.line == header.line || record.is_blank() {
             return Role::Nothing;
         }
-        if record.start < header.start {
+        if record.line < header.data_line || self.summaries.contains(&record.line) {
             return Role::Remark;
         }
         if record.starts_as_comment() {
-            // A data set has no use for labels, so a `#` there is more likely to hide a point.
-            let is_label = self.is_doubtful_comment(record)
-                && !header.starts_with_numbers
-                && self.reader.only_numbers.is_empty();
-            return if is_label { Role::Data } else { Role::Remark };
+            return match self.reader.layout.comment {
+                _ if !self.could_be_data(record) => Role::Remark,
+                Some(true) => Role::Remark,
+                Some(false) => Role::Data,
+                None if self.is_name(record) => Role::Data,
+                None => Role::Hashed,
+            };
         }
         let repeats_header = header.has_numbers && record.cells().eq(&header.names);
         if repeats_header {
@@ -241,40 +273,57 @@ impl Sheet<'_> {
         }
     }
 
-    /// Whether it starts with `#`, and yet could be data, as `#ff0000,3` could.
-    fn is_doubtful_comment(&self, record: &Record) -> bool {
-        if !record.starts_as_comment() || record.start <= self.header.start {
-            return false;
-        }
-        let first = record
-            .cells()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches('#');
-        let count = record.cells().count();
-        if self.header.starts_with_numbers {
-            return first.parse::<f64>().is_ok();
-        }
+    /// For a row that starts with `#`. Where only numbers are read, it is more likely to hide some.
+    fn could_be_data(&self, record: &Record) -> bool {
+        let Reader { only, .. } = self.reader;
+        let has_labels = only.is_empty() || only.len() > self.reader.as_numbers.len();
         let width = self.header.names.len();
-        count == width || ((2..width).contains(&count) && !first.starts_with(' '))
+        has_labels
+            && !self.header.starts_with_numbers
+            && !record.raw.trim_start().starts_with("# ")
+            && (width.min(2)..=width).contains(&record.cells().count())
     }
 
-    fn ensure_legible(&self, cell: &str, line: usize) -> Result<()> {
-        ensure!(
-            !self.is_garbled || !cell.contains(char::REPLACEMENT_CHARACTER),
-            "row {line}: `{cell}` is not UTF-8 text; save the file as UTF-8"
-        );
+    /// Whether its `#` is part of a rank such as `#1`, or of a colour such as `#ff0000`.
+    fn is_name(&self, record: &Record) -> bool {
+        let name = record.cells().next().unwrap_or("").trim_start_matches('#');
+        let is_colour = name.len() == 6 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_colour || name.starts_with(|c: char| c.is_ascii_digit()))
+            && !self.header.starts_with_digits
+    }
+
+    /// Fails if a column that is needed has bytes that could not be decoded.
+    fn ensure_legible(&self, table: &Table) -> Result<()> {
+        let Some(advice) = self.garbled else {
+            return Ok(());
+        };
+        let is_garbled = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+        let needed = match self.reader.only {
+            [] => table.clone(),
+            names => table.select(names)?,
+        };
+        for (name, column) in needed.columns() {
+            ensure!(
+                !is_garbled(name),
+                "row {}: `{name}` {advice}",
+                self.header.line
+            );
+            if let Some(row) =
+                (0..column.len()).find(|&row| column.text(row).is_some_and(is_garbled))
+            {
+                bail!("row {}: `{}` {advice}", self.line_of(row), column.cell(row));
+            }
+        }
         Ok(())
     }
 
     /// The header's names, with those that are repeated replaced.
-    fn distinct_names(&self, warnings: &mut Vec<String>) -> Result<Vec<String>> {
+    fn distinct_names(&self, warnings: &mut Vec<String>) -> Vec<String> {
         let given = &self.header.names;
         let mut taken: HashSet<String> = given.iter().cloned().collect();
         let mut seen = HashSet::new();
         let mut names = Vec::new();
         for (number, name) in (1..).zip(given) {
-            self.ensure_legible(name, self.header.line)?;
             if seen.insert(name) {
                 names.push(name.clone());
                 continue;
@@ -292,30 +341,53 @@ impl Sheet<'_> {
             }
             names.push(fresh);
         }
-        Ok(names)
+        names
     }
 
     /// The line that each row of the table came from.
     fn lines(&self) -> impl Iterator<Item = usize> {
-        let mut records = Records::new(self.text, self.header.separator);
+        let mut records = Records::new(self.text, self.header.dialect);
         let data = std::iter::from_fn(move || {
             let record = records.advance()?;
-            Some(matches!(self.role(&record), Role::Data).then_some(record.line))
+            let is_data = matches!(self.role(&record), Role::Data | Role::Hashed);
+            Some(is_data.then_some(record.line))
         });
         data.flatten().take(self.reader.row_limit())
-    }
-}
-
-impl locale::File for Sheet<'_> {
-    fn separator(&self) -> u8 {
-        self.header.separator
-    }
-
-    fn reader(&self) -> Reader<'_> {
-        self.reader
     }
 
     fn line_of(&self, row: usize) -> usize {
         self.lines().nth(row).expect("each row came from a line")
+    }
+}
+
+/// Counts the empty rows between rows of data.
+#[derive(Default)]
+struct Gaps {
+    count: usize,
+    /// Those that no data has followed yet.
+    pending: usize,
+    /// The line after the last row, once the data has begun.
+    next_line: Option<usize>,
+}
+
+impl Gaps {
+    fn note_data(&mut self, record: &Record, width: usize) {
+        self.pass(record, width);
+        self.count += std::mem::take(&mut self.pending);
+    }
+
+    fn note_other(&mut self, record: &Record, width: usize) {
+        if self.next_line.is_some() {
+            self.pass(record, width);
+            self.pending += usize::from(record.is_blank() && record.cells().count() == width);
+        }
+    }
+
+    /// With one column, a missing value is a blank line, which the parser skips.
+    fn pass(&mut self, record: &Record, width: usize) {
+        let expected = self.next_line.replace(record.line + 1);
+        if let Some(expected) = expected.filter(|_| width == 1) {
+            self.pending += record.line.saturating_sub(expected);
+        }
     }
 }

@@ -5,6 +5,7 @@ use polars_arrow::array::{MutableArray, MutablePlString, MutablePrimitiveArray};
 use super::Decimal;
 use crate::table::Column;
 use crate::table::column::Values;
+use crate::table::note::Tenths;
 use crate::table::number::{Number, is_name_like, is_nan, marks_missing};
 
 /// It takes the cells for plain numbers until one is not.
@@ -16,6 +17,7 @@ pub struct Builder {
     has_number: bool,
     /// Whether a cell's point can only be a decimal one. In `1.234` it may group thousands.
     proves_point: bool,
+    tenths: Tenths,
 }
 
 enum State {
@@ -46,6 +48,7 @@ impl Builder {
             has_word: false,
             has_number: false,
             proves_point: false,
+            tenths: Tenths::default(),
         }
     }
 
@@ -70,6 +73,7 @@ impl Builder {
             State::Real(reals) => match plain_real(cell) {
                 Some(real) => {
                     reals.push(Some(real));
+                    self.tenths.note(cell);
                     self.has_number = true;
                     self.proves_point = self.proves_point || Decimal::Comma.parse(cell).is_none();
                 }
@@ -103,10 +107,12 @@ impl Builder {
             // With no number beside it, `NA` may be a name.
             _ if self.has_word && !self.has_number => Built::NeedsText,
             State::Whole(wholes) => Built::Column(Column::new(Values::Whole(wholes.into()))),
-            State::Real(reals) => Built::Pointed {
-                column: Column::new(Values::Real(reals.into())),
-                is_certain: self.proves_point,
-            },
+            State::Real(reals) => {
+                let mut column = Column::new(Values::Real(reals.into()));
+                column.note.tenths = self.tenths.shared();
+                let is_certain = self.proves_point;
+                Built::Pointed { column, is_certain }
+            }
         }
     }
 }
