@@ -15,6 +15,7 @@ mod crashes;
 mod damage;
 mod datasets;
 mod devices;
+mod divergence;
 mod edits;
 mod environments;
 mod failures;

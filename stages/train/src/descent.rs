@@ -20,6 +20,8 @@ pub struct Descent<'a> {
     pub batching: Option<Batching>,
     pub pace: Pace,
     pub stop: Stop,
+    /// A sound run may rise to about this loss, however low it starts.
+    pub harmless_loss: f64,
     /// How often a diverged run may start again at half the rate.
     pub max_halvings: u64,
     /// The steps to record, increasing. If there are any, the last step is recorded too.
@@ -51,6 +53,7 @@ impl<'a> Descent<'a> {
             batching: None,
             pace: Pace::constant(rate),
             stop,
+            harmless_loss: 0.0,
             max_halvings: 0,
             traced: Vec::new(),
             measure: None,

@@ -42,6 +42,13 @@ impl Objective {
         }
     }
 
+    /// The loss of outputs that are all zero, for the targets `y`.
+    pub fn of_zero(self, y: &[f64]) -> f64 {
+        let zeros = vec![0.0; y.len()];
+        let weight = self.weight(y.len() / self.outputs);
+        self.evaluate(weight, &zeros, y, &mut zeros.clone())
+    }
+
     /// Returns the sum of the terms times `weight`, and writes its gradient in `f` to `gradient`.
     #[inline(always)]
     pub fn evaluate(self, weight: f64, f: &[f64], y: &[f64], gradient: &mut [f64]) -> f64 {

@@ -55,7 +55,7 @@ impl<'a> Run<'a> {
             most_threads: descent.useful_threads(start)?,
             batches: descent.batching.map(batches),
             rates: Rates::new(pace, descent.stop.max_steps.0),
-            rules: StopRules::new(descent.stop, loss),
+            rules: StopRules::new(descent.stop, loss, descent.harmless_loss),
             stillness: Stillness::new(loss, setup.rule),
             halvings,
             steps: 0,

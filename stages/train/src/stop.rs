@@ -13,6 +13,10 @@ use crate::schedule::Patience;
 const TRILLION: u64 = 1_000_000_000_000;
 /// A look at the loss costs half an epoch, so one for divergence alone waits for so many.
 const EPOCHS_TO_LOOK: u64 = 16;
+/// By default, a loss that has grown this many times has diverged.
+const DIVERGENCE: f64 = 1e6;
+/// A start below this is a perfect fit, and rounding noise above it is no divergence.
+const LEAST_START: f64 = 1e-24;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -27,7 +31,8 @@ pub struct Stop {
     pub every: Count<1, TRILLION>,
     /// How many of them may fail in a row.
     pub patience: Count<1, TRILLION>,
-    /// Stop, with status `diverged`, once the loss is this many times its start. By default 1e6.
+    /// Stop, with status `diverged`, once the loss is this many times its start. By default 1e6, and more
+    /// [where a sound run may rise](training.md#divergence).
     pub divergence: Option<Positive>,
 }
 
@@ -69,16 +74,20 @@ pub struct StopRules {
 }
 
 impl StopRules {
-    pub fn new(stop: Stop, start_loss: f64) -> Self {
+    /// For `harmless_loss`, see [`Descent`](crate::Descent).
+    pub fn new(stop: Stop, start_loss: f64, harmless_loss: f64) -> Self {
         let patience = stop
             .min_delta
             .map(|min_delta| Patience::new(min_delta.0, stop.patience.0));
-        // A start at rounding level is a perfect fit, and noise above it is no divergence.
-        let start = start_loss.max(1e-24);
+        let start = start_loss.max(LEAST_START);
+        let limit = match stop.divergence {
+            Some(Positive(factor)) => factor * start,
+            None => DIVERGENCE * start.max(harmless_loss),
+        };
         Self {
             stop,
             start,
-            limit: stop.divergence.map_or(1e6, |factor| factor.0) * start,
+            limit,
             patience,
             next_check: 0,
         }

@@ -8,12 +8,14 @@ use crate::architecture::{Architecture, Norm};
 use crate::backend::{Job, Setup};
 use crate::batches::Batching;
 use crate::descent::Descent;
-use crate::loss::Objective;
+use crate::loss::{Loss, Objective};
 use crate::network::{Form, Model};
-use crate::optimizer::Rule;
+use crate::optimizer::{Optimizer, Rule};
 use crate::schedule::Pace;
 
 const MAX_HALVINGS: u64 = 20;
+/// The loss of outputs that miss by about 1, which is the size that `init` and the rates suit.
+const UNIT_LOSS: f64 = 1.0;
 
 impl Train {
     pub(super) fn architecture(&self, inputs: usize, outputs: usize) -> Architecture {
@@ -71,6 +73,18 @@ impl Train {
         }
     }
 
+    /// The steps of plain descent shrink with the residual, so only instability raises its loss.
+    /// Other steps may move the outputs by far more than a small residual.
+    fn harmless_loss(&self, setup: &Setup) -> f64 {
+        let ignores_residual = self.optimizer == Optimizer::Adam
+            || self.loss == Loss::Mae
+            || self.weight_decay.0 > 0.0;
+        match ignores_residual {
+            true => setup.objective.of_zero(setup.y).max(UNIT_LOSS),
+            false => 0.0,
+        }
+    }
+
     /// On the training points `x` and `y` of the `data`.
     pub(super) fn descent<'a>(
         &self,
@@ -103,6 +117,7 @@ impl Train {
             batching: size.map(|size| Batching { size, seed }),
             pace: self.pace(),
             stop: self.stop,
+            harmless_loss: self.harmless_loss(&setup),
             max_halvings: match self.on_divergence {
                 OnDivergence::Record => 0,
                 OnDivergence::Halve => MAX_HALVINGS,

@@ -8,7 +8,7 @@ use crate::stop::{Stop, StopRules};
 use crate::trace::Trace;
 
 fn end(stop: Stop, loss: impl Fn(u64) -> f64) -> (u64, Status) {
-    let mut rules = StopRules::new(stop, loss(0));
+    let mut rules = StopRules::new(stop, loss(0), 0.0);
     (0..)
         .find_map(|step| Some((step, rules.verdict(step, loss(step))?)))
         .unwrap()
@@ -95,7 +95,7 @@ fn log_spaced_traces_run_from_the_first_step_to_the_last() {
 #[test]
 fn a_costly_loss_is_read_only_where_a_rule_needs_it() {
     let looks = |stop: Stop, in_epoch| {
-        let mut rules = StopRules::new(stop, 1.0);
+        let mut rules = StopRules::new(stop, 1.0, 0.0);
         let mut steps = vec![0];
         while let Some(&step) = steps.last()
             && rules.verdict(step, 1.0 / (1.0 + step as f64)).is_none()
