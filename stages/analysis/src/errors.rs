@@ -1,7 +1,7 @@
 //! The `errors` and `errors-2d` stages.
 
 use anyhow::{Context as _, Result, ensure};
-use respline_stage::{Context, Inputs, Outputs, Port, Stage, Table};
+use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage, Table};
 use respline_univariate::{Classes, Examples, Grid, Role, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 /// Table `errors` has the network's `train_loss`, `steps`, `status` and `dead`, and:
 ///
 /// - `validation_error`: the RMS gap to the true function on the grid, or if that is unknown to the held-out points.
+///   For a network that was trained on `cross-entropy`, it is the mean cross-entropy there.
 /// - With a reference: `variational_error` (the largest gap to it), `variational_rms`, and for one input `roughness`
 ///   (the total variation of the network's slope over the reference's).
-/// - For classes: `accuracy` on the held-out points, and `train_accuracy`. `validation_error` then compares the outputs
-///   with the classes' codes, which says nothing of a network that was trained on `cross-entropy`.
+/// - For classes: `accuracy` on the held-out points, and `train_accuracy`.
 /// - For other data with held-out points: `r2`, the share of their variance that the network explains.
 ///
 /// A diverged network's scores are empty. If a network with one output has snapshots, table `trace` has the measures on
@@ -23,7 +23,51 @@ use serde::{Deserialize, Serialize};
 /// Any fitted curve can stand in for `network`. It and `reference` must have been fitted to `data`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Errors {}
+pub struct Errors {
+    /// For classes, and a model whose `summary` has no column `logits`, such as a spline or a command: whether its
+    /// outputs are logits, or aim at the classes' codes. Without it, its `validation_error` is empty.
+    logits: Option<bool>,
+}
+
+/// How a model's outputs are held against the true y.
+#[derive(Clone, Copy)]
+enum Score<'a> {
+    RmsGap,
+    CrossEntropy(&'a Classes),
+}
+
+impl Errors {
+    /// It is `None` if nothing says what the outputs mean.
+    fn score<'a>(&self, data: &'a Examples, inputs: &Inputs) -> Result<Option<Score<'a>>> {
+        let Some(classes) = &data.classes else {
+            return Ok(Some(Score::RmsGap));
+        };
+        let [stated] = of_summary([Classes::LOGITS], inputs)?;
+        Ok(match stated.flag().or(self.logits) {
+            Some(true) => Some(Score::CrossEntropy(classes)),
+            Some(false) => Some(Score::RmsGap),
+            None => None,
+        })
+    }
+}
+
+impl Score<'_> {
+    fn on_grid(self, f: &[f64], grid: &Grid) -> Option<f64> {
+        let y = or_nan(&grid.y);
+        match self {
+            Self::RmsGap => gaps(f, &y).as_deref().map(rms),
+            Self::CrossEntropy(classes) => cross_entropy(classes, f, &y),
+        }
+    }
+
+    fn at_held_out_points(self, f: &[f64], data: &Examples) -> Option<f64> {
+        let held_out = |values| data.part(Role::Test, values);
+        match self {
+            Self::RmsGap => held_out_gaps(data, f).as_deref().map(rms),
+            Self::CrossEntropy(classes) => cross_entropy(classes, &held_out(f), &held_out(&data.y)),
+        }
+    }
+}
 
 impl Stage for Errors {
     const KIND: &'static str = "errors";
@@ -46,8 +90,9 @@ impl Stage for Errors {
             let [_, on_grid] = inputs.read("reference", |files| data.read_fit(files))?;
             reference = Some(on_grid);
         }
+        let score = self.score(&data, inputs)?;
         let measure = |f: &[f64], grid: &Grid| {
-            let distances = distances(f, reference.as_deref(), grid);
+            let distances = distances(f, reference.as_deref(), grid, score);
             match &reference {
                 Some(reference) if data.x.inputs() == 1 => {
                     distances.with("roughness", [roughness(f, reference)])
@@ -58,8 +103,8 @@ impl Stage for Errors {
 
         let mut errors = grid.map_or(Table::new(), |grid| measure(&on_grid, grid));
         if grid.is_none_or(|grid| grid.y.contains(&None)) {
-            let gaps = held_out_gaps(&data, &at_points);
-            errors = errors.with("validation_error", [gaps.as_deref().map(rms)]);
+            let error = score.and_then(|score| score.at_held_out_points(&at_points, &data));
+            errors = errors.with("validation_error", [error]);
         }
         errors = with_summary(errors, inputs)?;
         if let Some(classes) = &data.classes {
@@ -112,7 +157,8 @@ impl Stage for Errors2d {
         let grid = data.grid.as_ref().context("the data has no grid")?;
         let [_, network] = inputs.read("network", |files| data.read_fit(files))?;
         let [_, reference] = inputs.read("reference", |files| data.read_fit(files))?;
-        let errors = with_summary(distances(&network, Some(&reference), grid), inputs)?;
+        let errors = distances(&network, Some(&reference), grid, Some(Score::RmsGap));
+        let errors = with_summary(errors, inputs)?;
         let gap = plane.with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
         Outputs::new()
             .table("errors", &errors)?
@@ -120,7 +166,7 @@ impl Stage for Errors2d {
     }
 }
 
-fn distances(f: &[f64], reference: Option<&[f64]>, grid: &Grid) -> Table {
+fn distances(f: &[f64], reference: Option<&[f64]>, grid: &Grid, score: Option<Score>) -> Table {
     let mut table = Table::new();
     if let Some(reference) = reference {
         let gaps = gaps(f, reference);
@@ -128,20 +174,38 @@ fn distances(f: &[f64], reference: Option<&[f64]>, grid: &Grid) -> Table {
             .with("variational_error", [gaps.as_deref().map(largest)])
             .with("variational_rms", [gaps.as_deref().map(rms)]);
     }
-    let to_truth = gaps(f, &or_nan(&grid.y));
-    table.with("validation_error", [to_truth.as_deref().map(rms)])
+    let error = score.and_then(|score| score.on_grid(f, grid));
+    table.with("validation_error", [error])
 }
 
 /// Adds how the network's training ended.
 fn with_summary(mut errors: Table, inputs: &Inputs) -> Result<Table> {
-    let summary = inputs.read("network", |files| files.find_table(Some("summary")))?;
-    for name in ["train_loss", "steps", "status", "dead"] {
-        let summary = summary.as_ref().filter(|summary| summary.has(name));
-        let cells = summary.map(|summary| summary.cells(name)).transpose()?;
-        let first = cells.into_iter().flatten().next();
-        errors = errors.with(name, [first]);
+    let names = ["train_loss", "steps", "status", "dead"];
+    for (name, cell) in names.into_iter().zip(of_summary(names, inputs)?) {
+        errors = errors.with(name, [cell]);
     }
     Ok(errors)
+}
+
+/// The network's `summary` in these columns, or null for one that it lacks.
+fn of_summary<const N: usize>(names: [&str; N], inputs: &Inputs) -> Result<[Cell; N]> {
+    let summary = inputs.read("network", |files| files.find_table(Some("summary")))?;
+    let summary = summary.filter(|summary| !summary.is_empty());
+    Ok(names.map(|name| {
+        let summary = summary.as_ref().filter(|summary| summary.has(name));
+        let column = summary.and_then(|summary| summary.column(name).ok());
+        column.map(|column| column.cell(0)).into()
+    }))
+}
+
+/// The mean over points that have the outputs `f`, and classes with these `codes`.
+fn cross_entropy(classes: &Classes, f: &[f64], codes: &[f64]) -> Option<f64> {
+    if codes.is_empty() || !is_known(f) || !is_known(codes) {
+        return None;
+    }
+    let points = f.chunks(classes.outputs()).zip(codes);
+    let losses = points.map(|(logits, &code)| classes.cross_entropy(logits, code));
+    Some(losses.sum::<f64>() / codes.len() as f64)
 }
 
 fn held_out_gaps(data: &Examples, f: &[f64]) -> Option<Vec<f64>> {

@@ -13,6 +13,8 @@ pub struct Classes(pub Vec<Cell>);
 impl Classes {
     /// The name of the dataset's table that lists them, in its column `class`.
     pub const TABLE: &str = "classes";
+    /// The column of a model's `summary` that says whether its outputs are logits, or aim at the codes.
+    pub const LOGITS: &str = "logits";
 
     pub(crate) fn read(files: &dyn Files) -> Result<Option<Self>> {
         let table = files.find_table(Some(Self::TABLE))?;
@@ -56,6 +58,18 @@ impl Classes {
         };
         let is_known = outputs.iter().all(|output| output.is_finite());
         is_known.then(|| self.code_at(index))
+    }
+
+    /// −log softmax(`logits`) at the class that has this `code`. One logit is that of the second
+    /// class against the first.
+    pub fn cross_entropy(&self, logits: &[f64], code: f64) -> f64 {
+        let logits = match logits {
+            [only] => &[0.0, *only],
+            several => several,
+        };
+        let largest = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let total: f64 = logits.iter().map(|f| libm::exp(f - largest)).sum();
+        largest - logits[self.index(code)] + libm::log(total)
     }
 
     fn code_at(&self, index: usize) -> f64 {

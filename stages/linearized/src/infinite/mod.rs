@@ -10,7 +10,7 @@ use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
 };
 use respline_status::Status;
-use respline_univariate::{Activation, Data, Examples, Init, Points, Prior, Role};
+use respline_univariate::{Activation, Classes, Data, Examples, Init, Points, Prior, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -181,7 +181,7 @@ impl InfiniteWidth {
         let slowest = self
             .loss
             .map(|goal| (libm::log(loss(0) / goal.0) / (2.0 * pull * values[0])).max(0.0));
-        let summary = Table::row([
+        let mut summary = Table::row([
             ("status", status.into()),
             ("steps", steps.into()),
             ("train_loss", (!diverged(steps)).then(|| loss(steps)).into()),
@@ -189,6 +189,9 @@ impl InfiniteWidth {
             ("largest", values[y.len() - 1].into()),
             ("slowest_steps", slowest.into()),
         ]);
+        if data.classes.is_some() {
+            summary = summary.with(Classes::LOGITS, [false]);
+        }
         let spectrum = Table::new()
             .with("eigenvalue", &values)
             .with("loss", modes.iter().map(|mode| mode * mode / count));

@@ -35,7 +35,7 @@ const START: &str = "start";
 /// whose `weights.safetensors` take the place of random ones.
 ///
 /// - `summary` has `status`, `dead`, `steps`, `train_loss`, `start_loss`, `rate`, `halvings`, `parameters`, `kernel`
-///   and `init`.
+///   and `init`. For classes, `logits` says whether the outputs were trained on `cross-entropy`.
 /// - `points`, and `grid` if the data has one, have `x`, the prediction `y` at the end, and `start` before training.
 ///   Several inputs are `x1`, `x2` and so on. More than two classes have the outputs `y1`, `y2` and so on, and no
 ///   `start`. `class` is the predicted class. At the points the data's y is `target`, and its class `target_class`.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use respline_stage::{Cell, Context, Inputs, Outputs};
-use respline_univariate::{Examples, Points, Prior, Role};
+use respline_univariate::{Classes, Examples, Points, Prior, Role};
 
 use super::results::Results;
 use super::{START, Train, cost};
@@ -43,9 +43,13 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
         outcome: &outcome,
         context,
     };
-    let summary = results.summary()?;
-    let summary = summary.with("kernel", [route.kernel().name()]);
-    let outputs = Outputs::new().table("summary", &summary.with("init", [init]))?;
+    let mut summary = results.summary()?;
+    summary = summary.with("kernel", [route.kernel().name()]);
+    summary = summary.with("init", [init]);
+    if data.classes.is_some() {
+        summary = summary.with(Classes::LOGITS, [train.loss == Loss::CrossEntropy]);
+    }
+    let outputs = Outputs::new().table("summary", &summary)?;
     let outputs = results.add_trace(results.add_fit(outputs)?)?;
     // A diverged network holds NaNs, whose bits differ between CPUs.
     if train.weights.unwrap_or(train.width.0 <= 10_000) && !results.has_diverged() {
