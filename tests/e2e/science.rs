@@ -169,14 +169,14 @@ fn divergence_is_a_result_and_halving_recovers_from_it() {
     let project = Project::new(
         "stages:
   data: {uses: dataset, with: {function: sine}}
-  adjusted: {uses: adjust, inputs: {data: data}, with: {method: kernel, init: {w: {normal: 1}}}}
+  adjusted: {uses: adjust, inputs: {data: data}, with: {method: kernel}}
   network:
     uses: train
     inputs: {data: adjusted}
     matrix: {on_divergence: [record, halve], backend: [grouped, dense]}
     with: {width: 1e5, lr: 8/n, stop: {max_steps: 100}}",
     );
-    project.ok("run").says("`init` is {w: {uniform: 1}, b: {uniform: 2}} here, but its input was made for {w: {normal: 1}, b: {uniform: 2}}");
+    project.ok("run");
     assert_eq!(
         project.cells("network", &["status", "halvings"]),
         "diverged/0 diverged/0 max_steps/3 max_steps/3"

@@ -105,3 +105,35 @@ fn a_schedule_can_be_updated_seldom_and_divergence_called_early() {
     let steps = column(&project, "wild", "steps");
     assert!(steps[0] < steps[1]);
 }
+
+#[test]
+fn another_init_than_the_inputs_stops_unless_it_is_meant() {
+    let train = ("train", "width: 10, stop: {max_steps: 1},");
+    for ((kind, with), inputs) in [
+        (train, "data: normal"),
+        (train, "data: unchanged"),
+        (train, "data: designed"),
+        (train, "data: usual, zeta: zeta"),
+        (("infinite-width", ""), "data: normal"),
+        (("variational", ""), "data: normal"),
+        (("variational", ""), "data: raw, network: network"),
+    ] {
+        let project = Project::new(&format!(
+            "stages:
+  raw: {{uses: dataset, with: {{function: sine, grid: 5}}}}
+  zeta: {{uses: zeta, with: {{rows: [[-1, 1], [1, 2]]}}}}
+  usual: {{uses: adjust, inputs: {{data: raw}}, with: {{method: kernel}}}}
+  normal: {{uses: adjust, inputs: {{data: raw}}, with: {{method: kernel, init: {{w: {{normal: 1}}}}}}}}
+  unchanged: {{uses: adjust, inputs: {{data: normal}}, with: {{method: none}}}}
+  designed: {{uses: adjust, inputs: {{data: raw, zeta: zeta}}, with: {{method: kernel}}}}
+  network: {{uses: train, inputs: {{data: raw}}, with: {{width: 10, init: {{w: {{normal: 1}}}}}}}}
+  fit: {{uses: {kind}, inputs: {{{inputs}}}, with: {{{with} other_init: false}}}}"
+        ));
+        project
+            .exits(1, "run fit")
+            .says("{w: {uniform: 1}, b: {uniform: 2}}")
+            .says("set `other_init: true`");
+        project.edit("other_init: false", "other_init: true");
+        assert!(!project.ok("run fit").stderr.contains("warning"));
+    }
+}

@@ -53,7 +53,12 @@ impl Stage for Adjust {
                 *y = y.map(|y| y - (u * x + v));
             }
         }
-        let init = (self.method == Method::Kernel).then(|| prior.label());
+        let init = match self.method {
+            // The data is as it was, and so is what it assumes.
+            Method::None => inputs.read("data", |files| Prior::assumed_by(files, "line"))?,
+            Method::LeastSquares => None,
+            Method::Kernel => Some(prior.label()),
+        };
         data.outputs()?.table(
             "line",
             &Table::row([("u", u.into()), ("v", v.into()), ("init", init.into())]),

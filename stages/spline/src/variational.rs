@@ -18,6 +18,8 @@ use serde::{Deserialize, Serialize};
 pub struct Solution {
     /// As for `train`. For the default, the solution is the natural cubic spline.
     init: Init,
+    /// Whether `init` is meant to differ from that of the data's `kernel` adjustment, or of the `network`.
+    other_init: bool,
 }
 
 impl Stage for Solution {
@@ -35,13 +37,17 @@ impl Stage for Solution {
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = inputs.read("data", Data::read)?;
         let prior = Prior::read(self.init, inputs, &data.to_interpolate()?.0)?;
-        inputs.read("data", |files| prior.compare(files, "line", context))?;
+        if !self.other_init {
+            inputs.read("data", |files| prior.ensure_same(files, "line"))?;
+        }
         let mut start = [&data.grid, &data.points].map(|samples| vec![0.0; samples.x.len()]);
         if inputs.has("network") {
             let examples = inputs.read("data", Examples::read)?;
             start = inputs.read("network", |files| {
                 examples.read_fit(files)?;
-                prior.compare(files, "summary", context)?;
+                if !self.other_init {
+                    prior.ensure_same(files, "summary")?;
+                }
                 Ok([
                     files.table(Some("grid"))?.numbers("start")?,
                     files.table(Some("points"))?.numbers("start")?,

@@ -1,7 +1,7 @@
 //! Where a shallow network's units start: by independent laws for weight and bias, or by a table of ζ.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{Cell, Context, Files, Inputs, Invalid, Port, Table};
+use respline_stage::{Cell, Files, Inputs, Invalid, Port, Table};
 
 use crate::OutputInit;
 use crate::quadrature::{integrate, legendre};
@@ -178,23 +178,26 @@ impl Prior {
         }
     }
 
-    /// Warns if `upstream` has a `table` that records another `init` than this one.
-    pub fn compare(&self, upstream: &dyn Files, table: &str, context: &Context) -> Result<()> {
-        let Some(table) = upstream
-            .find_table(Some(table))?
-            .filter(|table| table.has("init"))
-        else {
-            return Ok(());
+    /// The [label](Self::label) that `upstream` records in its `table`, if any.
+    pub fn assumed_by(upstream: &dyn Files, table: &str) -> Result<Option<String>> {
+        let table = upstream.find_table(Some(table))?;
+        let Some(table) = table.filter(|table| table.has("init")) else {
+            return Ok(None);
         };
-        if let Some(theirs) = table.cells("init")?.first().and_then(Cell::text)
-            && theirs != self.label()
-        {
-            context.warn(format!(
-                "`init` is {} here, but its input was made for {theirs}",
-                self.label()
-            ));
+        let cells = table.cells("init")?;
+        Ok(cells.first().and_then(Cell::text).map(str::to_owned))
+    }
+
+    /// Fails if `upstream` records another `init` than this one in its `table`.
+    pub fn ensure_same(&self, upstream: &dyn Files, table: &str) -> Result<()> {
+        let own = self.label();
+        match Self::assumed_by(upstream, table)? {
+            Some(theirs) if theirs != own => bail!(
+                "it was made for {theirs}, and `init` is {own} here; give both the same `init` or \
+                 `zeta`, or set `other_init: true` if they are meant to differ"
+            ),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 

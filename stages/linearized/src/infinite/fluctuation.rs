@@ -11,7 +11,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use faer::{Col, Mat, Side};
 use respline_stage::{
-    Cell, Context, Cost, Files, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
+    Context, Cost, Files, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
 };
 use respline_univariate::{Activation, Data, Distribution, Init, Prior, Source};
 use schemars::JsonSchema;
@@ -99,10 +99,7 @@ impl Stage for Fluctuation {
 }
 
 fn ensure_adjusted(data: &dyn Files, prior: &Prior) -> Result<()> {
-    let line = data.find_table(Some("line"))?;
-    let assumed = line.map(|line| line.cells("init")).transpose()?;
-    let assumed = assumed.as_ref().and_then(|cells| cells.first());
-    let Some(assumed) = assumed.and_then(Cell::text) else {
+    let Some(assumed) = Prior::assumed_by(data, "line")? else {
         bail!(
             "it lacks the `kernel` adjustment, without which a network's limit is no spline; give it \
              `adjust` with `method: kernel`"

@@ -35,6 +35,8 @@ pub struct InfiniteWidth {
     activation: Activation,
     /// As for `train`.
     init: Init,
+    /// As for `train`.
+    other_init: bool,
     /// c, the learning rate times the width.
     rate: Positive,
     /// The number of steps.
@@ -48,6 +50,7 @@ impl Default for InfiniteWidth {
         Self {
             activation: Activation::Relu,
             init: Init::default(),
+            other_init: false,
             rate: Positive(1.0),
             steps: Count(100_000),
             loss: None,
@@ -84,7 +87,9 @@ impl Stage for InfiniteWidth {
         if data.x.inputs() == 1 {
             let (x, y) = inputs.read("data", Data::read)?.to_interpolate()?;
             let prior = Prior::read(self.init, inputs, &x)?;
-            inputs.read("data", |files| prior.compare(files, "line", context))?;
+            if !self.other_init {
+                inputs.read("data", |files| prior.ensure_same(files, "line"))?;
+            }
             let reach = all_of(&data.x).iter().fold(0.0, |far, x| x.abs().max(far));
             let against = |at: &[f64]| kernel(self.activation, &prior, [at, &x], reach, context);
             return self.descend(&data, &x, &y, &against);

@@ -63,6 +63,9 @@ pub struct Train {
     /// How the weights start. An input `zeta` takes the place of `w` and `b`.
     #[serde(default)]
     init: Init,
+    /// Whether `init` is meant to differ from the one that the data's `kernel` adjustment assumed.
+    #[serde(default)]
+    other_init: bool,
     /// The number of `deep`'s hidden layers, or their shares of `width`: `[2, 3, 2]` gives 143, 214 and 143 of 500.
     #[serde(default)]
     layers: Layers,

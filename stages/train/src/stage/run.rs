@@ -22,7 +22,7 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
     reserve(train, &data, context)?;
     let x = data.x.select(data.indices(Role::Train));
     let y = data.part(Role::Train, &data.targets());
-    let (start, init) = start(train, &data, &x, inputs, context)?;
+    let (start, init) = start(train, &data, &x, inputs)?;
 
     let untraced = train.descent(&data, &x, &y, context);
     let setup = untraced.setup;
@@ -72,13 +72,7 @@ fn reserve(train: &Train, data: &Examples, context: &Context) -> Result<()> {
 }
 
 /// The starting network, and how it was drawn.
-fn start(
-    train: &Train,
-    data: &Examples,
-    x: &Points,
-    inputs: &Inputs,
-    context: &Context,
-) -> Result<(Network, Cell)> {
+fn start(train: &Train, data: &Examples, x: &Points, inputs: &Inputs) -> Result<(Network, Cell)> {
     ensure!(
         x.inputs() == 1 || !inputs.has(Prior::PORT.name),
         "the input `zeta` is for data with one input, and this has {}",
@@ -88,7 +82,9 @@ fn start(
     let architecture = train.architecture(x.inputs(), data.outputs());
     let drawn = architecture.draw(&prior, train.init, train.seed.0);
     if !inputs.has(START) {
-        inputs.read("data", |files| prior.compare(files, "line", context))?;
+        if !train.other_init {
+            inputs.read("data", |files| prior.ensure_same(files, "line"))?;
+        }
         return Ok((drawn, prior.label().into()));
     }
     let given = inputs.read(START, |files| weights::read(files, &drawn))?;
