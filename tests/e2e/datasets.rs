@@ -138,6 +138,105 @@ fn a_repeated_x_is_refused_only_by_stages_that_interpolate() {
     }
 }
 
+/// Six measurements, of which four are equal.
+const REPEATS: &str = "x,y\n1,3\n0,0\n1,3\n1,3\n2,0\n1,3\n";
+
+fn numbers(project: &Project, arguments: &str, name: &str) -> Vec<f64> {
+    let rows = project.rows(arguments);
+    rows.iter().map(|row| row[name].as_f64().unwrap()).collect()
+}
+
+fn assert_near(ours: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(ours.len(), expected.len());
+    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() < tolerance;
+    assert!(ours.iter().zip(expected).all(is_near), "{ours:?}");
+}
+
+#[test]
+fn equal_measurements_all_count() {
+    let project = Project::new(
+        "stages:
+  data: {uses: dataset, with: {file: d.csv, grid: 5}}
+  line: {uses: adjust, inputs: {data: data}}
+  stiff: {uses: spline, inputs: {data: data}, with: {smoothing: 1e9}}
+  network: {uses: train, inputs: {data: data}, with: {width: 10, stop: {max_steps: 0}}}",
+    );
+    project.write("d.csv", REPEATS);
+    assert!(!project.ok("run").stderr.contains("warning"));
+    assert_eq!(project.cells("data", &["y"]), "0.0 3.0 3.0 3.0 3.0 0.0");
+    // The mean of y is 2, and that of y² is 6.
+    assert_near(&numbers(&project, "line --output line", "v"), &[2.0], 1e-12);
+    assert_near(&numbers(&project, "stiff", "y"), &[2.0; 5], 1e-6);
+    assert_near(&numbers(&project, "network", "train_loss"), &[6.0], 1e-12);
+}
+
+#[test]
+fn stages_that_interpolate_pass_through_an_exact_repeat() {
+    let project = Project::new(
+        "stages:
+  raw: {uses: dataset, with: {file: d.csv, grid: 5}}
+  data: {uses: adjust, inputs: {data: raw}, with: {method: kernel}}
+  spline: {uses: spline, inputs: {data: data}}
+  solution: {uses: variational, inputs: {data: data}}
+  limit: {uses: infinite-width, inputs: {data: data}, with: {steps: 1e9}}
+  constants: {uses: fluctuation, inputs: {data: data}}
+  shallow: {uses: train, inputs: {data: data}, with: {width: 50, model: shallow, activation: tanh, stop: {max_steps: 0}}}
+  with-start: {uses: variational, inputs: {data: data, network: shallow}}
+  zeta: {uses: zeta, with: {rows: [[0, 1], [1, 1], [0, 1]]}}",
+    );
+    project.write("d.csv", REPEATS);
+    assert!(!project.ok("run").stderr.contains("warning"));
+    // The natural spline is 3 − 9x²/2 + 3|x|³/2, and the mean of its end tangents is 4.5.
+    let expected = [0.0, 2.0625, 3.0, 2.0625, 0.0].map(|y| y - 4.5);
+    for stage in ["spline", "solution", "limit", "constants"] {
+        let grid = numbers(&project, &format!("{stage} --output grid"), "y");
+        assert_near(&grid, &expected, 1e-7);
+    }
+    let targets = numbers(&project, "data", "y");
+    let fitted = numbers(&project, "with-start --output points", "y");
+    assert_near(&fitted, &targets, 1e-9);
+    assert_eq!(project.cells("zeta", &["x"]), "0.0 1.0");
+}
+
+#[test]
+fn infinite_width_weighs_repeats_as_a_wide_network_does() {
+    for (content, inputs) in [
+        (REPEATS, "x"),
+        (
+            "u,v,y\n1,0,3\n0,0,0\n1,0,3\n1,0,3\n2,1,0\n1,0,3\n",
+            "[u, v]",
+        ),
+    ] {
+        let project = Project::new(&format!(
+            "stages:
+  data: {{uses: dataset, with: {{file: d.csv, x: {inputs}}}}}
+  limit: {{uses: infinite-width, inputs: {{data: data}}, with: {{init: &init {{w: {{normal: 1}}, b: {{normal: 1}}}}, rate: 0.2, steps: 10}}}}
+  network: {{uses: train, inputs: {{data: data}}, with: {{init: *init, width: 2e5, lr: 0.2/n, stop: {{max_steps: 10}}}}}}"
+        ));
+        project.write("d.csv", content);
+        project.ok("run");
+        for (output, column) in [("points", "y"), ("summary", "train_loss")] {
+            let [limit, network] = ["limit", "network"]
+                .map(|stage| numbers(&project, &format!("{stage} --output {output}"), column));
+            assert_near(&limit, &network, 0.02);
+        }
+        assert!(numbers(&project, "limit --output summary", "smallest")[0] > 0.01);
+    }
+}
+
+#[test]
+fn a_split_keeps_the_points_of_one_x_together() {
+    let project = dataset(
+        "x,y\n0,0\n1,1\n2,2\n3,5\n3,5\n3,6\n",
+        "split: extrapolation",
+    );
+    project.ok("run");
+    assert_eq!(
+        project.cells("data", &["role"]),
+        "train train train test test test"
+    );
+}
+
 #[test]
 fn a_stage_for_one_input_says_that_it_got_several() {
     let project = dataset("u,v,y\n1,2,3\n2,1,0\n", "x: [u, v]");

@@ -27,7 +27,7 @@ fn files_as_people_save_them_give_the_same_points() {
         "x\ty\n-1.5\t2\n0\t0.25\n1000.5\t-3\n",
         "  x    y\n-1.5   2\n 0     0.25\n1000.5 -3\n",
         "Measured y against x, in May\n,,\n\nid, Y ,x,note\n1,2,−1.5,\"a, b\"\n\n,,,\n2,0.25,0\n3,-3e0,\"1,000.5\",,\n",
-        "# x,y\nx,y\n1000.5,-3\n# a remark\n-1.5,2\nx,y\n0,0.25\n-1.5,2\n",
+        "# x,y\nx,y\n1000.5,-3\n# a remark\n-1.5,2\nx,y\n0,0.25\n",
         "x,y\n\"-1,5\",2\n0,\"0,25\"\n\"1 000,5\",-3\n",
     ] {
         assert_eq!(points(content, ""), expected, "from {content:?}");

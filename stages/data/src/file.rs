@@ -109,25 +109,9 @@ fn finite_number(column: &Column, index: usize) -> Result<f64, String> {
     }
 }
 
-/// Sorts points of x and y by x. If they are a function's, exact repeats count once.
-pub fn sort(points: &mut Vec<Point>, context: &Context) {
+/// Sorts points by their first number. Those with the same one keep their order.
+pub fn sort(points: &mut [Point]) {
     points.sort_by(|a, b| a.values[0].total_cmp(&b.values[0]));
-    if conflict(points).is_some() {
-        return;
-    }
-    if let Some([a, b]) = points.array_windows().find(|[a, b]| a.values == b.values) {
-        context.warn(format!(
-            "row {} repeats row {}; a repeated point counts once",
-            b.row, a.row
-        ));
-    }
-    points.dedup_by(|a, b| a.values == b.values);
-}
-
-/// Two of the sorted `points` that have the same x and different y.
-pub fn conflict(points: &[Point]) -> Option<&[Point; 2]> {
-    let mut pairs = points.array_windows();
-    pairs.find(|[a, b]| a.values[0] == b.values[0] && a.values != b.values)
 }
 
 pub fn ensure_two(points: &[Point]) -> Result<()> {

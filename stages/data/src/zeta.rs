@@ -65,8 +65,11 @@ impl Zeta {
             )?,
             None => file::numbered(self.rows.iter().copied()),
         };
-        file::sort(&mut points, context);
-        if let Some([a, b]) = file::conflict(&points) {
+        file::sort(&mut points);
+        // These are a function's values, so a repeat says nothing new.
+        points.dedup_by(|a, b| a.values == b.values);
+        let mut pairs = points.array_windows();
+        if let Some([a, b]) = pairs.find(|[a, b]| a.values[0] == b.values[0]) {
             let [x, first, second] = [a.values[0], a.values[1], b.values[1]].map(Cell::from);
             bail!(
                 "row {} and row {} both have x = {x}, with different ζ: {first} and {second}",

@@ -199,10 +199,8 @@ impl Dataset {
             Some(file) => columns.of_file(file, &self.layout, context)?,
             None => columns.of_table(&inputs.table("table")?)?,
         };
-        match (self.x.len(), self.classes) {
-            (1, true) => points.sort_by(|a, b| a.values[0].total_cmp(&b.values[0])),
-            (1, false) => file::sort(&mut points, context),
-            _ => {}
+        if self.x.len() == 1 {
+            file::sort(&mut points);
         }
         Ok(points)
     }
@@ -242,7 +240,11 @@ impl Dataset {
                 x.partition_point(|&x| x < ten[7]),
                 x.partition_point(|&x| x <= ten[6]),
             ],
-            None => [4, 7, 7].map(|tenths| (x.len() * tenths + 4) / 10),
+            None => [4, 7, 7].map(|tenths| {
+                // Points with the same x stay on one side.
+                let first = x[(x.len() * tenths + 4) / 10];
+                x.partition_point(|&x| x < first)
+            }),
         };
         let range = match self.split {
             Split::Baseline => return Ok(vec![false; x.len()]),
@@ -250,7 +252,7 @@ impl Dataset {
             Split::Extrapolation => end..x.len(),
         };
         ensure!(
-            !range.is_empty() && x.len() - range.len() >= 2,
+            !range.is_empty() && range.start > 0 && x.len() - range.len() >= 2,
             "{} points are too few to hold some out",
             x.len()
         );

@@ -5,7 +5,7 @@ pub(crate) mod kernel;
 mod several;
 
 use anyhow::{Result, anyhow, ensure};
-use faer::{Col, ColRef, Mat, Side};
+use faer::{Col, Mat, Side};
 use respline_stage::{
     Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
 };
@@ -84,15 +84,16 @@ impl Stage for InfiniteWidth {
             data.y.len() <= MAX_POINTS,
             "the data has more points than the limit of {MAX_POINTS}"
         );
+        let training = Training::of(&data);
         if data.x.inputs() == 1 {
-            let (x, y) = inputs.read("data", Data::read)?.to_interpolate()?;
+            let (x, _) = inputs.read("data", Data::read)?.to_interpolate()?;
             let prior = Prior::read(self.init, inputs, &x)?;
             if !self.other_init {
                 inputs.read("data", |files| prior.ensure_same(files, "line"))?;
             }
             let reach = all_of(&data.x).iter().fold(0.0, |far, x| x.abs().max(far));
             let against = |at: &[f64]| kernel(self.activation, &prior, [at, &x], reach, context);
-            return self.descend(&data, &x, &y, &against);
+            return self.descend(&data, &training, &against);
         }
         ensure!(
             data.outputs() == 1,
@@ -105,33 +106,61 @@ impl Stage for InfiniteWidth {
             data.x.inputs()
         );
         let kernel = ArcCosine::new(self.activation, self.init, data.x.inputs())?;
-        let x = data.x.to_numbers(data.indices(Role::Train));
-        let y = data.part(Role::Train, &data.y);
         let grid = data.grid.as_ref().map_or(0, |grid| grid.y.len());
-        context.reserve((8 * grid * y.len()) as u64)?;
-        self.descend(&data, &x, &y, &|at| Ok(kernel.between(at, &x)))
+        context.reserve((8 * grid * training.y.len()) as u64)?;
+        self.descend(&data, &training, &|at| Ok(kernel.between(at, &training.x)))
     }
 }
 
 /// The kernel between some points and the training points.
 type Against<'a> = &'a dyn Fn(&[f64]) -> Result<Mat<f64>>;
 
+/// The distinct training points. A repeat would make K singular, so it adds to its point's weight
+/// in the loss instead.
+struct Training {
+    x: Vec<f64>,
+    y: Vec<f64>,
+    repeats: Vec<f64>,
+}
+
+impl Training {
+    fn of(data: &Examples) -> Self {
+        let mut points: Vec<(Vec<f64>, f64)> = Vec::new();
+        let mut repeats = Vec::new();
+        for index in data.indices(Role::Train) {
+            let point = (data.x.to_numbers(index..index + 1), data.y[index]);
+            match points.iter().position(|known| *known == point) {
+                Some(place) => repeats[place] += 1.0,
+                None => {
+                    points.push(point);
+                    repeats.push(1.0);
+                }
+            }
+        }
+        let (x, y): (Vec<_>, _) = points.into_iter().unzip();
+        Self {
+            x: x.concat(),
+            y,
+            repeats,
+        }
+    }
+}
+
 impl InfiniteWidth {
-    /// From the training points `x` and their targets `y`.
+    /// With the repeats on the diagonal of R², this is descent with the kernel RKR on the targets Ry.
     fn descend(
         &self,
         data: &Examples,
-        x: &[f64],
-        y: &[f64],
+        Training { x, y, repeats }: &Training,
         against_training: Against,
     ) -> Result<Outputs> {
-        let eigen = against_training(x)?
+        let roots = Col::from_iter(repeats.iter().map(|count| count.sqrt()));
+        let r = roots.as_diagonal();
+        let eigen = (r * against_training(x)? * r)
             .self_adjoint_eigen(Side::Lower)
             .map_err(|_| anyhow!("the eigenvalues did not converge"))?;
-        let (count, modes) = (
-            y.len() as f64,
-            eigen.U().transpose() * ColRef::from_slice(y),
-        );
+        let count: f64 = repeats.iter().sum();
+        let modes = eigen.U().transpose() * Col::from_fn(y.len(), |i| roots[i] * y[i]);
         let (values, pull): (Vec<f64>, _) = (
             eigen
                 .S()
@@ -170,7 +199,7 @@ impl InfiniteWidth {
                 pull * steps as f64
             }
         };
-        let weights = eigen.U() * Col::from_fn(y.len(), |i| gain(i) * modes[i]);
+        let weights = r * (eigen.U() * Col::from_fn(y.len(), |i| gain(i) * modes[i]));
         let predict = |at: &Points| -> Result<Vec<f64>> {
             if diverged(steps) {
                 return Ok(vec![f64::NAN; at.count()]);
