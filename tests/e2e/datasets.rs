@@ -100,12 +100,26 @@ fn columns_that_cannot_be_learned_from_are_refused_with_the_cause() {
 }
 
 #[test]
-fn labels_that_may_be_mistakes_are_warned_of() {
-    dataset("x,y\n1,Yes\n2,no\n3,yes\n4,NA\n", "classes: true")
-        .ok("run")
-        .says("row 3 is the only one whose `y` is `no`")
-        .says("`NA` counts as a class")
-        .says("`Yes` and `yes` count as two classes");
+fn a_label_that_may_be_a_mistake_stops_unless_it_is_kept() {
+    let with_label = |label: &str| {
+        let content = format!("x,y\n1,Yes\n2,never\n3,Yes\n4,never\n5,{label}\n");
+        dataset(&content, "classes: true")
+    };
+    for (label, reason) in [
+        ("yes", "may be another spelling of `Yes`"),
+        ("never.", "may be another spelling of `never`"),
+        ("NA", "may mark a missing value"),
+        ("nevre", "is only in row 6, and may be a slip for `never`"),
+    ] {
+        let project = with_label(label);
+        let setting = format!("keep_labels: [{label:?}]");
+        project.exits(1, "run").says(reason).says(&setting);
+        project.edit("classes:", &format!("{setting}, classes:"));
+        assert!(!project.ok("run").stderr.contains("warning"));
+        assert_eq!(project.rows("data --output classes").len(), 3);
+    }
+    // A rare class is no mistake.
+    assert!(!with_label("often").ok("run").stderr.contains("warning"));
 }
 
 #[test]

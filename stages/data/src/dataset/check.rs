@@ -104,6 +104,11 @@ impl Dataset {
             "give either `split` or `holdout`",
         )?;
         Invalid::when(
+            !self.classes && !self.keep_labels.is_empty(),
+            "keep_labels",
+            "this needs `classes: true`",
+        )?;
+        Invalid::when(
             self.classes && (self.noise != 0.0 || self.scale != 1.0),
             "classes",
             "labels take neither `noise` nor `scale`",

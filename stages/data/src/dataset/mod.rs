@@ -54,6 +54,8 @@ pub struct Dataset {
     y: String,
     /// Whether y holds [labels](own-work.md#classes): text, booleans or whole numbers.
     classes: bool,
+    /// Labels that are classes although they look like mistakes, such as `NA`, or `yes` beside `Yes`.
+    keep_labels: Many<String>,
     /// The share of the points to hold out at random, from each class alike.
     holdout: f64,
     /// Map each input to a mean of 0 and a standard deviation of `span` over the training points, and y to 0 and `scale`.
@@ -90,6 +92,7 @@ impl Default for Dataset {
             x: Many(vec!["x".into()]),
             y: "y".into(),
             classes: false,
+            keep_labels: Many::default(),
             holdout: 0.0,
             standardize: false,
             layout: Layout::default(),
@@ -159,7 +162,7 @@ impl Dataset {
         let x = Vec::from_iter((0..self.x.len()).map(column));
         let (mut y, classes) = match self.classes {
             true => {
-                let classes = labels::classes_of(&points, &self.y, context)?;
+                let classes = labels::classes_of(&points, &self.y, &self.keep_labels)?;
                 let codes = points.iter().filter_map(|point| classes.code(&point.label));
                 (codes.collect(), Some(classes))
             }
