@@ -23,6 +23,7 @@ pub use self::action::Action;
 pub use self::gpus::Gpus;
 pub use self::local::Local;
 pub use self::machine::{Machine, Terms};
+pub use self::workplace::memory_to_decode;
 use crate::plan::{Plan, TaskId};
 use crate::store::Done;
 

@@ -18,6 +18,14 @@ use crate::disk::make_read_only;
 use crate::results::{Stored, read_listing};
 use crate::store::{Loans, Output, Store, Traces};
 
+/// A built-in stage decodes a file into about this many times its size.
+const DECODED_SIZE: u64 = 8;
+
+/// What a built-in stage is taken to need for a file that its parameters name.
+pub fn memory_to_decode(file: &Output) -> u64 {
+    file.size.saturating_mul(DECODED_SIZE)
+}
+
 pub struct Provider {
     store: Arc<Store>,
     action: Arc<Action>,
@@ -81,8 +89,7 @@ impl Provider {
             return Ok(Snapshots::new());
         }
         let read = |file: &Output| {
-            // The stage will decode it into something several times its size.
-            self.memory.reserve(file.size.saturating_mul(8))?;
+            self.memory.reserve(memory_to_decode(file))?;
             let snapshot = Snapshot {
                 name: file.name.clone(),
                 bytes: self.store.read_blob(file.blob())?,

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use indicatif::HumanBytes;
 use rustix::process::{Resource, getrlimit};
 
-use crate::plan::{Plan, TaskId};
+use crate::execute::memory_to_decode;
+use crate::plan::TaskId;
+use crate::results::Results;
 
 /// Nine tenths of what this process could get.
 pub fn default_budget() -> u64 {
@@ -40,11 +42,24 @@ fn cgroup_limit(groups: &str, mount: &Path) -> Option<u64> {
     files.iter().filter_map(read).min()
 }
 
-/// What a task declares, or else what its stage expects before it has seen the inputs.
-pub fn expected(plan: &Plan, task: TaskId) -> u64 {
-    let declared = plan.spec_of(task).resources.memory;
-    declared.unwrap_or(plan.tasks[task].parameters.cost().bytes)
+/// What a task declares, or else what its stage and its files need before it has seen the inputs.
+pub fn expected(results: &Results, task: TaskId) -> u64 {
+    let spec = results.plan.spec_of(task);
+    if let Some(declared) = spec.resources.memory {
+        return declared;
+    }
+    let own = results.plan.tasks[task].parameters.cost().bytes;
+    if spec.kind.is_command() {
+        return own;
+    }
+    // A file that cannot be found fails its task, where that is reported.
+    let sources = results.planned_sources(task).unwrap_or_default();
+    let for_files = sources.files.iter().map(memory_to_decode);
+    for_files.fold(own, u64::saturating_add)
 }
+
+pub const REMEDY: &str =
+    "`--memory` sets what a run may use, and `resources.memory` overrides the estimate";
 
 pub fn shortage(needed: u64, budget: u64) -> String {
     let [needed, budget] = [needed, budget].map(HumanBytes);

@@ -84,7 +84,7 @@ impl<'a> Round<'a> {
         let elsewhere = plan.set_of(chosen.unwrap_or_default());
         let budget = options.limits.memory.unwrap_or_else(memory::default_budget);
         for &task in tasks.iter().filter(|&&task| !elsewhere[task]) {
-            let needed = memory::expected(plan, task);
+            let needed = memory::expected(results, task);
             if needed > budget {
                 let message = format!(
                     "{} {}",
@@ -92,7 +92,7 @@ impl<'a> Round<'a> {
                     memory::shortage(needed, budget)
                 );
                 let problem = Problem::at(&plan.spec_of(task).span, message);
-                return Err(problem.hint("`--memory` sets what a run may use"));
+                return Err(problem.hint(memory::REMEDY));
             }
         }
         Ok(Self {
@@ -160,7 +160,7 @@ impl<'a> Round<'a> {
         for &task in self.tasks {
             let needs = Room {
                 threads: plan.spec_of(task).resources.threads(),
-                bytes: memory::expected(plan, task),
+                bytes: memory::expected(self.results, task),
                 gpus: plan.gpus(task),
             };
             let is_missing = |parent: &TaskId| self.results.get(*parent).is_none();
@@ -340,9 +340,9 @@ impl<'a> Scheduler<'a> {
                     return self.release(held_key, None);
                 }
                 Some(&NeedsMemory(bytes)) => self.fail(format!(
-                    "it {}; `--memory` sets what a run may use, and `resources.memory` overrides \
-                     the estimate",
-                    memory::shortage(bytes, self.round.budget)
+                    "it {}; {}",
+                    memory::shortage(bytes, self.round.budget),
+                    memory::REMEDY
                 )),
                 None if self.is_no_fault(&error) => (Outcome::Skipped, None),
                 None => self.fail(format!("{error:#}")),

@@ -39,6 +39,7 @@ mod manual;
 mod missing_values;
 mod ml_example;
 mod networks;
+mod oversized;
 mod own_data;
 mod own_files;
 mod own_stages;
