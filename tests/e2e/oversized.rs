@@ -22,3 +22,31 @@ fn a_file_that_needs_too_much_memory_is_refused_before_it_is_copied() {
         assert_eq!(project.ran("--memory 50M"), "");
     }
 }
+
+#[test]
+fn a_template_that_runs_away_is_stopped_at_a_limit() {
+    let looped = |body: &str| {
+        let each = "{% for _ in range(100000) %}";
+        format!("{each}{each}{body}{{% endfor %}}{{% endfor %}}")
+    };
+    let steps = "it takes more steps than the limit of 20000000";
+    let size = "its page is larger than the limit of 100 MiB";
+    let in_macro = format!(
+        "{{% macro m() %}}{}{{% endmacro %}}{{{{ m() }}}}",
+        looped("x")
+    );
+    let recursive = "{% macro m(n) %}{% if n %}{{ m(n - 1) }}{{ m(n - 1) }}{% endif %}{% endmacro %}{{ m(50) }}";
+    for (template, limit) in [
+        (looped(""), steps),
+        (in_macro, steps),
+        (recursive.to_owned(), steps),
+        (looped(&"text ".repeat(100)), size),
+        (looped("{{ 'x' * 1000000 }}"), size),
+    ] {
+        let project = Project::new("stages: {report: {uses: report, with: {template: t.html}}}");
+        project.write("t.html", template);
+        project
+            .exits(1, "run")
+            .says(&format!("in the template of index.html: {limit}"));
+    }
+}

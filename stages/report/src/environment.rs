@@ -13,7 +13,7 @@ use crate::format::Format;
 use crate::numbers::Shown;
 use crate::rows::{self, Tables};
 use crate::tex::Macros;
-use crate::{graph, table};
+use crate::{graph, limits, table};
 
 /// For pages in `format`, and for whatever they include.
 pub fn new(
@@ -31,6 +31,7 @@ pub fn new(
         environment.set_syntax(syntax.expect("the delimiters are distinct"));
     }
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(limits::steps(tables.cells())));
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     let all = tables.clone();

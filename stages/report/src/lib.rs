@@ -4,6 +4,7 @@ mod audit;
 mod environment;
 mod format;
 mod graph;
+mod limits;
 mod numbers;
 mod render;
 mod rows;

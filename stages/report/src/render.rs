@@ -5,11 +5,12 @@ use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, bail};
-use minijinja::{Environment, Error, Value};
+use minijinja::{Environment, Error, ErrorKind, Value};
 
 use crate::audit::{self, Audit};
 use crate::environment;
 use crate::format::Format;
+use crate::limits::{self, PAGE_MIB, PageText};
 use crate::rows::Tables;
 use crate::tex::Macros;
 
@@ -57,7 +58,7 @@ impl Renderer {
                 let added = environment.add_template_owned(name.clone(), source.clone());
                 // A template for another language may not parse in this one, and is not needed.
                 if Format::of_page(name).is_none_or(|own| own == format) {
-                    added.map_err(|error| renderer.explain(&error))?;
+                    added.map_err(|error| renderer.explain(&error, name))?;
                 }
             }
             renderer.environments.push((format, environment));
@@ -75,23 +76,35 @@ impl Renderer {
         if let Some(audit) = &self.audit {
             audit.begin(&page.path);
         }
-        let text = environment
+        let mut text = PageText::default();
+        environment
             .get_template(&page.template)
-            .and_then(|template| template.render(&page.variables));
-        let text = text.map_err(|error| self.explain(&error))?;
+            .and_then(|template| template.render_captured_to(&page.variables, &mut text))
+            .map_err(|error| self.explain(&error, &page.template))?;
         // The template may have passed over a missing column, as `selectattr` and `default` do.
         if let Some(missing) = self.tables.missing() {
             bail!("in the template of {}: {missing}", page.path);
         }
-        Ok(text)
+        Ok(String::from_utf8(text.0)?)
     }
 
-    fn explain(&self, error: &Error) -> anyhow::Error {
+    /// An error that names no template is blamed on `template`.
+    fn explain(&self, error: &Error, template: &str) -> anyhow::Error {
         // An error in an included template comes wrapped in one about the `include`.
         let causes = std::iter::successors(Some(error), |&error| error.source()?.downcast_ref());
         let error = causes.last().unwrap_or(error);
-        let name = error.name().unwrap_or_default();
-        let message = self.tables.missing().cloned().unwrap_or(error.to_string());
+        let name = error.name().unwrap_or(template);
+        let message = match (error.kind(), self.tables.missing()) {
+            (ErrorKind::OutOfFuel, _) => format!(
+                "it takes more steps than the limit of {}; shorten its loops",
+                limits::steps(self.tables.cells())
+            ),
+            (ErrorKind::WriteFailure, _) => {
+                format!("its page is larger than the limit of {PAGE_MIB} MiB")
+            }
+            (_, Some(missing)) => missing.clone(),
+            (_, None) => error.to_string(),
+        };
         let quote = |line: usize| {
             let text = self.sources.get(name)?.lines().nth(line - 1)?;
             Some(format!("\nline {line}: {}", text.trim()))

@@ -53,6 +53,11 @@ impl Tables {
         self.by_port.get(port)
     }
 
+    pub fn cells(&self) -> usize {
+        let tables = self.by_port.values();
+        tables.map(|table| table.len() * table.names().len()).sum()
+    }
+
     /// All the rows of `port`, which exists.
     pub fn all_rows(self: &Arc<Self>, port: &str) -> Vec<Value> {
         let (port, _, table) = self.by_port.get_full(port).expect("the port exists");
