@@ -79,16 +79,15 @@ $n$ & val\_loss \\
 }
 
 #[test]
-fn a_macros_name_is_spelt_out_set_apart_or_refused() {
-    let project = page(
-        "p.md",
-        r#"{{ 1 | named("delta") }} {{ 2 | named("α rate") }}"#,
-    );
-    project.ok("run").says(r"calls yours `\DeltaValue`");
+fn a_macros_name_is_spelt_out_or_refused() {
+    let project = page("p.md", r#"{{ 2 | named("α rate") }}"#);
+    project.ok("run");
     let macros = project.read("out/values.tex");
-    assert!(
-        macros.contains(r"\newcommand{\AlphaRate}") && !macros.contains(r"\newcommand{\Delta}")
-    );
+    assert!(macros.contains(r"\newcommand{\AlphaRate}"));
+    page("p.md", r#"{{ 1 | named("delta") }}"#)
+        .exits(1, "run")
+        .says(r"LaTeX has its own `\Delta`")
+        .says(r#"such as "delta value""#);
     page("p.md", r#"{{ 1 | named("größe") }}"#)
         .exits(1, "run")
         .says("allows no `ö`");
@@ -104,7 +103,7 @@ fn awkward_text_compiles_in_pdflatex() {
 \input{values}
 \begin{document}
 {% set first = rows("t")[0] %}
-{{ first.name | named("name") }} and {{ first.val_loss | named("delta") }} {{ "α ≤ 1" | named("α rate") }}
+{{ first.name | named("name") }} and {{ first.val_loss | named("delta value") }} {{ "α ≤ 1" | named("α rate") }}
 
 Macros: \Name, \DeltaValue, \AlphaRate, $\Delta$.
 

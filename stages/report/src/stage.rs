@@ -124,12 +124,7 @@ impl Stage for Report {
         if let Some(warning) = audit.and_then(|audit| audit.warning()) {
             context.warn(warning);
         }
-        let macros = macros.lock().expect("no filter panics");
-        macros
-            .warnings()?
-            .into_iter()
-            .for_each(|warning| context.warn(warning));
-        let tex = macros.to_tex();
+        let tex = macros.lock().expect("no filter panics").to_tex();
         warn_of_characters(MACROS, &tex, context);
         Ok(outputs.file(MACROS, tex))
     }

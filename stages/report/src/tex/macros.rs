@@ -21,6 +21,10 @@ pub struct Macros {
 impl Macros {
     pub fn define(&mut self, words: &str, value: &Shown) -> Result<()> {
         let name = macro_name(words)?;
+        ensure!(
+            !TAKEN.split_whitespace().any(|taken| taken == name),
+            r#"LaTeX has its own `\{name}`, which a paper would print in place of this value; give it another name, such as "{words} value""#
+        );
         let body = match value {
             Shown::Missing => "--".to_owned(),
             Shown::Text(text) => escape(text),
@@ -37,36 +41,10 @@ impl Macros {
     pub fn to_tex(&self) -> String {
         let mut text = "% The numbers of index.html, written by respline.\n".to_owned();
         for (name, body) in &self.bodies {
-            if is_taken(name) {
-                text += &format!("\\newcommand{{\\{name}Value}}{{{body}}}\n");
-                // A document without the package that has the name can still use it.
-                text += &format!("\\providecommand{{\\{name}}}{{{body}}}\n");
-            } else {
-                text += &format!("\\newcommand{{\\{name}}}{{{body}}}\n");
-            }
+            text += &format!("\\newcommand{{\\{name}}}{{{body}}}\n");
         }
         text
     }
-
-    /// A warning for each macro that cannot have its usual name.
-    pub fn warnings(&self) -> Result<Vec<String>> {
-        let mut warnings = Vec::new();
-        for name in self.bodies.keys().filter(|name| is_taken(name)) {
-            let is_free = !self.bodies.contains_key(&format!("{name}Value"));
-            ensure!(
-                is_free,
-                r"`\{name}Value` would name two values, as LaTeX has its own `\{name}`"
-            );
-            warnings.push(format!(
-                r"LaTeX has its own `\{name}`, so values.tex calls yours `\{name}Value`"
-            ));
-        }
-        Ok(warnings)
-    }
-}
-
-fn is_taken(name: &str) -> bool {
-    TAKEN.split_whitespace().any(|taken| taken == name)
 }
 
 /// LaTeX allows only ASCII letters in a macro's name, so digits and Greek letters are spelt out.
