@@ -50,3 +50,49 @@ fn a_template_that_runs_away_is_stopped_at_a_limit() {
             .says(&format!("in the template of index.html: {limit}"));
     }
 }
+
+/// A figure of `rows`, which have an x, a y and a v.
+fn drawing(rows: impl Iterator<Item = [u32; 3]>, with: &str) -> Project {
+    let project = Project::new(&format!(
+        "stages:
+  data: {{uses: read, with: {{file: t.csv}}}}
+  figure: {{uses: figure, inputs: {{table: data}}, with: {{{with}}}, publish: out}}"
+    ));
+    let lines = String::from_iter(rows.map(|[x, y, v]| format!("{x},{y},{v}\n")));
+    project.write("t.csv", format!("x,y,v\n{lines}"));
+    project
+}
+
+#[test]
+fn a_heat_map_of_a_million_cells_is_drawn() {
+    // The top left quarter is high, and the bottom right one is absent.
+    let cells = (0..1000).flat_map(|x| (0..1000).map(move |y| [x, y]));
+    let cells = cells.filter(|&[x, y]| x < 500 || y >= 500);
+    let rows = cells.map(|[x, y]| [x, y, u32::from(x < 500 && y >= 500)]);
+    let project = drawing(rows, "plot: heatmap, value: v, size: [4in, 4in]");
+    project.ok("run");
+    let files = project.files("out");
+    assert!(files["figure.svg"].len() < 100_000);
+    assert!(String::from_utf8_lossy(&files["figure.pdf"]).contains("/Width 1000"));
+
+    let decoder = png::Decoder::new(std::io::Cursor::new(&files["figure.png"]));
+    let mut dots = vec![0; 4 * 1200 * 1200];
+    decoder.read_info().unwrap().next_frame(&mut dots).unwrap();
+    let at = |x: usize, y: usize| &dots[4 * (1200 * y + x)..][..3];
+    // The ends of viridis.
+    let [low, high] = [[68, 1, 84], [253, 231, 37]];
+    assert_eq!([at(300, 300), at(800, 300), at(300, 800)], [high, low, low]);
+    assert!(at(800, 800).iter().all(|part| *part > 230));
+}
+
+#[test]
+fn a_figure_with_too_many_cells_or_shapes_is_refused_with_the_limit() {
+    drawing((0..6000).map(|i| [i, i, i]), "plot: heatmap, value: v")
+        .exits(1, "run")
+        .says("`x` has 6000 values and `y` has 6000")
+        .says("the limit of 25000000");
+    let lattice = (0..640_000).map(|i| [i % 800, i / 800, 0]);
+    drawing(lattice, "plot: scatter, size: [12in, 12in]")
+        .exits(1, "run")
+        .says("more dots and lines than the limit of 600000");
+}

@@ -1,11 +1,12 @@
 //! Drawing in fractions of a pixel, on plotters.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
 use plotters::coord::Shift;
-use plotters::element::DashedPathElement;
+use plotters::element::{DashedPathElement, Drawable, PointCollection};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -32,6 +33,12 @@ const CROSS: [Point; 12] = [
 ];
 /// plotters rounds to whole units, so we draw this much larger and let the `viewBox` shrink it.
 const FINENESS: f64 = 20.0;
+/// The SVG parser takes a million elements, and the groups of like shapes count too.
+const MAX_SHAPES: u64 = 600_000;
+/// What a shape takes once it is parsed.
+const BYTES_FOR_A_SHAPE: u64 = 1_200;
+/// plotters' SVG has no images here, so a polygon without corners keeps the place of each.
+const IMAGE_PLACE: &str = r##"<polygon opacity="1" fill="#FFFFFF" points=""/>"##;
 
 #[derive(Clone, Copy)]
 pub enum Align {
@@ -49,6 +56,9 @@ pub struct Canvas<'a> {
     pub typeface: &'a Typeface<'a>,
     undrawable: RefCell<IndexSet<char>>,
     first_cut: OnceCell<String>,
+    shapes: Cell<u64>,
+    /// Their elements, in the order of their places.
+    images: RefCell<Vec<String>>,
 }
 
 pub struct Picture {
@@ -57,6 +67,13 @@ pub struct Picture {
     pub undrawable: IndexSet<char>,
     /// The first text that had to be shortened.
     pub first_cut: Option<String>,
+    shapes: u64,
+}
+
+impl Picture {
+    pub fn memory_to_parse(&self) -> u64 {
+        BYTES_FOR_A_SHAPE * self.shapes
+    }
 }
 
 impl Canvas<'_> {
@@ -75,13 +92,20 @@ impl Canvas<'_> {
             typeface,
             undrawable: RefCell::default(),
             first_cut: OnceCell::new(),
+            shapes: Cell::new(0),
+            images: RefCell::default(),
         };
         canvas.fill([0.0, 0.0], size, WHITE)?;
         draw(&canvas)?;
         canvas.area.present()?;
         let undrawable = canvas.undrawable.take();
         let first_cut = canvas.first_cut.get().cloned();
+        let shapes = canvas.shapes.get();
+        let images = canvas.images.take();
         drop(canvas);
+        for image in images {
+            svg = svg.replacen(IMAGE_PLACE, &image, 1);
+        }
 
         let [width, height] = shown;
         let head = format!(r#"<svg width="{width}" height="{height}" stroke-linejoin="round""#);
@@ -105,21 +129,45 @@ impl Canvas<'_> {
             svg: with_scripts(&compact(&svg)),
             undrawable,
             first_cut,
+            shapes,
         })
+    }
+
+    fn draw<E>(&self, shape: &E) -> Result<()>
+    where
+        E: for<'b> Drawable<SVGBackend<'b>>,
+        for<'e> &'e E: PointCollection<'e, (i32, i32)>,
+    {
+        self.shapes.set(self.shapes.get() + 1);
+        ensure!(
+            self.shapes.get() <= MAX_SHAPES,
+            "it has more dots and lines than the limit of {MAX_SHAPES}; draw fewer rows, or a \
+             summary such as `histogram`, `heatmap` or `band`"
+        );
+        Ok(self.area.draw(shape)?)
+    }
+
+    /// Stretches a PNG to `size` from its top left `corner`, and keeps its pixels sharp.
+    pub fn image(&self, png: &[u8], corner: Point, size: Point) -> Result<()> {
+        let [(x, y), (width, height)] = [corner, size].map(fine);
+        let place = format!(r#"x="{x}" y="{y}" width="{width}" height="{height}""#);
+        let style = r#"preserveAspectRatio="none" style="image-rendering:pixelated""#;
+        let data = BASE64_STANDARD.encode(png);
+        let element = format!(r#"<image {place} {style} href="data:image/png;base64,{data}"/>"#);
+        self.images.borrow_mut().push(element);
+        self.polygon(&[], WHITE)
     }
 
     pub fn polygon(&self, corners: &[Point], colour: Colour) -> Result<()> {
         let corners: Vec<_> = corners.iter().copied().map(fine).collect();
-        Ok(self
-            .area
-            .draw(&Polygon::new(corners, rgba(colour).filled()))?)
+        self.draw(&Polygon::new(corners, rgba(colour).filled()))
     }
 
     pub fn fill(&self, from: Point, to: Point, colour: Colour) -> Result<()> {
-        Ok(self.area.draw(&Rectangle::new(
+        self.draw(&Rectangle::new(
             [fine(from), fine(to)],
             rgba(colour).filled(),
-        ))?)
+        ))
     }
 
     pub fn line(&self, points: &[Point], stroke: Stroke) -> Result<()> {
@@ -127,12 +175,9 @@ impl Canvas<'_> {
         points.dedup();
         let style = pen(stroke.colour, stroke.width);
         match stroke.dash.map(fine) {
-            Some((dash, gap)) => self
-                .area
-                .draw(&DashedPathElement::new(points, dash, gap, style))?,
-            None => self.area.draw(&PathElement::new(points, style))?,
+            Some((dash, gap)) => self.draw(&DashedPathElement::new(points, dash, gap, style)),
+            None => self.draw(&PathElement::new(points, style)),
         }
-        Ok(())
     }
 
     pub fn marker(&self, [x, y]: Point, marker: Marker) -> Result<()> {
@@ -148,7 +193,7 @@ impl Canvas<'_> {
         for (colour, radius) in [(marker.colour, marker.radius)].into_iter().chain(core) {
             let style = rgba(colour).filled();
             if corners.is_empty() {
-                self.area.draw(&Circle::new(
+                self.draw(&Circle::new(
                     fine([x, y]),
                     (radius * FINENESS) as i32,
                     style,
@@ -158,7 +203,7 @@ impl Canvas<'_> {
                     .iter()
                     .map(|[dx, dy]| fine([x + dx * radius, y + dy * radius]))
                     .collect();
-                self.area.draw(&Polygon::new(corners, style))?;
+                self.draw(&Polygon::new(corners, style))?;
             }
         }
         Ok(())
@@ -201,7 +246,7 @@ impl Canvas<'_> {
         let characters = markup::characters(&text).map(|(c, _)| c);
         let undrawable = characters.filter(|&c| !self.typeface.can_draw(c));
         self.undrawable.borrow_mut().extend(undrawable);
-        Ok(self.area.draw(&Text::new(text, fine(at), style))?)
+        self.draw(&Text::new(text, fine(at), style))
     }
 }
 

@@ -10,12 +10,16 @@ use resvg::tiny_skia::{Color, Pixmap, Transform};
 use resvg::usvg::{Options, Tree};
 
 use crate::options::PIXELS_IN_AN_INCH;
+use crate::scene::Cells;
+use crate::style::Colour;
 use crate::typeface::Typeface;
 
 pub const DOTS_IN_AN_INCH: f64 = 300.0;
 const DOTS_IN_A_SCREEN_PIXEL: f32 = 1.5;
 /// The last place in the palette.
 const BACKGROUND: u8 = u8::MAX;
+/// A dot takes four bytes, and as much again to encode.
+pub const BYTES_FOR_A_DOT: u64 = 8;
 
 pub fn parse(svg: &str, typeface: &Typeface) -> Result<Tree> {
     let options = Options {
@@ -23,6 +27,12 @@ pub fn parse(svg: &str, typeface: &Typeface) -> Result<Tree> {
         ..Options::default()
     };
     Ok(Tree::from_str(svg, &options)?)
+}
+
+/// The memory that [`png_for_screens`] takes.
+pub fn memory_for_screens(tree: &Tree) -> u64 {
+    let pixels = tree.size().width() * tree.size().height();
+    BYTES_FOR_A_DOT * (pixels * DOTS_IN_A_SCREEN_PIXEL.powi(2)) as u64
 }
 
 /// It has a palette of 256 colours, which halves its size.
@@ -64,6 +74,22 @@ pub fn png_for_print(tree: &Tree) -> Result<Vec<u8>> {
     }));
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixmap.data())?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
+/// It has a pixel for each cell, which is transparent if the cell is empty.
+pub fn png_of_cells(cells: &Cells) -> Result<Vec<u8>> {
+    let [across, up] = cells.counts;
+    let mut pixels = vec![[0; 4]; across * up];
+    for &([x, y], Colour([red, green, blue], _)) in &cells.colours {
+        pixels[(up - 1 - y) * across + x] = [red, green, blue, u8::MAX];
+    }
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, across as u32, up as u32);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels.as_flattened())?;
     writer.finish()?;
     Ok(bytes)
 }

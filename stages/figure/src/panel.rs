@@ -6,14 +6,17 @@ use anyhow::Result;
 
 use crate::axis::Axis;
 use crate::canvas::{Align, Canvas};
+use crate::export;
 use crate::geometry::{clip, clip_polygon, inside, thin};
-use crate::scene::{Mark, Point};
+use crate::scene::{Cells, Mark, Point};
 use crate::style::{GREY, GRID, INK, Stroke};
 
 pub const TICK_TEXT: f64 = 11.0;
 pub const TICK_LEADING: f64 = 12.5;
 /// Beyond this many marks, dots that others would cover are left out.
 const MOST_MARKS: usize = 20_000;
+/// A heat map with more cells is an image, with a pixel for each.
+const MOST_TILES: usize = 5_000;
 
 /// A panel's plotting area.
 pub struct Frame<'a, 'c> {
@@ -120,15 +123,24 @@ impl Frame<'_, '_> {
                 }
                 self.draw_line(&ends, stroke)
             }
-            Mark::Tile([x, y], colour) => {
-                let (from, [right, bottom]) = (
-                    self.pixel(self.share([x - 0.5, y + 0.5])),
-                    self.pixel(self.share([x + 0.5, y - 0.5])),
-                );
-                // The overlap hides seams between tiles.
-                self.canvas.fill(from, [right + 0.3, bottom + 0.3], *colour)
-            }
+            Mark::Cells(cells) => self.draw_cells(cells),
         }
+    }
+
+    fn draw_cells(&self, cells: &Cells) -> Result<()> {
+        if cells.colours.len() > MOST_TILES {
+            let png = export::png_of_cells(cells)?;
+            return self.canvas.image(&png, self.corner, self.size);
+        }
+        for &(cell, colour) in &cells.colours {
+            let [x, y] = cell.map(|index| index as f64);
+            let from = self.pixel(self.share([x - 0.5, y + 0.5]));
+            let [right, bottom] = self.pixel(self.share([x + 0.5, y - 0.5]));
+            // The overlap hides seams between tiles.
+            self.canvas
+                .fill(from, [right + 0.3, bottom + 0.3], colour)?;
+        }
+        Ok(())
     }
 
     /// Draws the pieces of a line that are inside the frame.

@@ -49,10 +49,18 @@ pub enum Mark {
     Dot(Point, Marker),
     /// An error bar at x, from one y to another.
     Bar(f64, [f64; 2], Colour),
-    /// A heat map's cell, by its centre.
-    Tile(Point, Colour),
+    /// A heat map, which fills the frame.
+    Cells(Cells),
     /// A filled polygon.
     Area(Vec<Point>, Colour),
+}
+
+/// Cells whose centres are at 0, 1, 2, … along each axis.
+pub struct Cells {
+    /// How many there are across and upwards.
+    pub counts: [usize; 2],
+    /// The cells that have a colour, by their place.
+    pub colours: Vec<([usize; 2], Colour)>,
 }
 
 impl Mark {
@@ -140,8 +148,8 @@ impl Panel {
     pub fn extent(&self) -> Vec<Point> {
         let points = |mark: &Mark| match mark {
             Mark::Line(points, _) | Mark::Area(points, _) => points.clone(),
-            Mark::Guide(..) => Vec::new(),
-            Mark::Dot(point, _) | Mark::Tile(point, _) => vec![*point],
+            Mark::Guide(..) | Mark::Cells(_) => Vec::new(),
+            Mark::Dot(point, _) => vec![*point],
             Mark::Bar(x, ends, _) => ends.map(|y| [*x, y]).to_vec(),
         };
         self.marks.iter().flat_map(points).collect()

@@ -206,12 +206,11 @@ impl Stage for Figure {
     }
 
     fn cost(&self) -> Cost {
-        // A pixel takes four bytes, and as much again to encode.
         let side = self.size.iter().map(|side| side.inches).fold(0.0, f64::max);
         let pixels = (side * export::DOTS_IN_AN_INCH).powi(2) as u64;
         Cost {
             seconds: 0.3,
-            bytes: (200 << 20) + 8 * pixels,
+            bytes: (200 << 20) + export::BYTES_FOR_A_DOT * pixels,
         }
     }
 
@@ -233,9 +232,13 @@ impl Stage for Figure {
                 "`{text}` is cut short to fit; shorten it, or give the figure more room"
             ));
         }
+        context.reserve(picture.memory_to_parse())?;
         let tree = export::parse(&picture.svg, &typeface)?;
         let png = match self.size[..] {
-            [] => export::png_for_screens(&tree)?,
+            [] => {
+                context.reserve(export::memory_for_screens(&tree))?;
+                export::png_for_screens(&tree)?
+            }
             _ => export::png_for_print(&tree)?,
         };
         let mut outputs = Outputs::new()

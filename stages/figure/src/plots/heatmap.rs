@@ -1,8 +1,8 @@
 //! A grid of cells, one for each pair of values of x and y.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use respline_stage::{Cell, Invalid, Number};
 use respline_statistics::mean;
@@ -11,9 +11,12 @@ use respline_status::Deaths;
 use super::names::Names;
 use super::places::levels;
 use super::{Plot, Split, colour_scale};
-use crate::scene::{Mark, Point, Scene};
+use crate::scene::{Cells, Mark, Point, Scene};
 use crate::stage::Figure;
 use crate::style::{GREY, INK, Marker, PALE};
+
+/// In all panels together, with the empty ones.
+const MAX_CELLS: usize = 25_000_000;
 
 pub fn check(figure: &Figure, ports: &[&str]) -> Result<(), Invalid> {
     if figure.plot != Plot::Heatmap {
@@ -47,6 +50,15 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
     let values = table.optional_numbers(figure.value.as_deref().unwrap_or_default())?;
     let columns = [table.column(&figure.x)?, table.column(&figure.y)?];
     let levels = columns.each_ref().map(levels);
+    let counts = levels.each_ref().map(IndexSet::len);
+    let [across, up] = counts;
+    ensure!(
+        across * up * split.panels.len() <= MAX_CELLS,
+        "`{}` has {across} values and `{}` has {up}, which gives more cells than the limit of \
+         {MAX_CELLS}; round them, or use `plot: scatter` with `value`",
+        figure.x,
+        figure.y
+    );
     let cell_of = |row: usize| {
         [0, 1].map(|k| {
             levels[k]
@@ -56,29 +68,30 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
     };
 
     let mut means = Vec::new();
-    for (panel, members) in split.panels.values().enumerate() {
-        let mut cells = BTreeMap::<_, Vec<f64>>::new();
-        for &row in members.values().flatten() {
-            cells.entry(cell_of(row)).or_default().extend(values[row]);
-        }
-        means.extend(
-            cells
-                .into_iter()
-                .map(|(cell, values)| (panel, cell, mean(&values))),
-        );
+    for members in split.panels.values() {
+        let rows = members.values().flatten();
+        let mut cells = Vec::from_iter(rows.map(|&row| (cell_of(row), values[row])));
+        cells.sort_by_key(|(cell, _)| *cell);
+        let summarise = |repeats: &[([usize; 2], Option<f64>)]| {
+            let values = Vec::from_iter(repeats.iter().filter_map(|(_, value)| *value));
+            (repeats[0].0, mean(&values))
+        };
+        means.push(Vec::from_iter(
+            cells.chunk_by(|a, b| a.0 == b.0).map(summarise),
+        ));
     }
-    let bar = colour_scale::over(split, means.iter().filter_map(|(.., mean)| *mean));
-    for (panel, cell, mean) in means {
-        let panel = &mut scene.panels[panel];
-        let colour = mean.and_then(|mean| bar.colour_of(mean));
-        panel
-            .marks
-            .push(Mark::Tile(cell.map(|i| i as f64), colour.unwrap_or(PALE)));
-        if colour.is_none() && panel.notes.is_empty() {
-            panel
-                .notes
-                .push(("grey cells have no value on this scale".to_owned(), GREY));
+    let bar = colour_scale::over(split, means.iter().flatten().filter_map(|(_, mean)| *mean));
+    for (panel, means) in scene.panels.iter_mut().zip(means) {
+        let mut colours = Vec::new();
+        for (cell, mean) in means {
+            let colour = mean.and_then(|mean| bar.colour_of(mean));
+            colours.push((cell, colour.unwrap_or(PALE)));
+            if colour.is_none() && panel.notes.is_empty() {
+                let note = "grey cells have no value on this scale";
+                panel.notes.push((note.to_owned(), GREY));
+            }
         }
+        panel.marks.push(Mark::Cells(Cells { counts, colours }));
     }
     mark_the_dead(split, scene, cell_of);
     scene.categories = levels.map(|levels| Some(short_names(&levels, &split.names)));
