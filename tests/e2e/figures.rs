@@ -258,8 +258,12 @@ fn only_the_pipelines_own_labels_are_typeset() {
     let with = r"plot: bar, x: g, y: v, title: '$5 or $6 & $\alpha_{i<j}^2$', y_label: '$\nosuch$'";
     let project = drawing("g,v\n$x_1$,1\n", with);
     project
-        .ok("run")
-        .says(r"`\nosuch` in `$\nosuch$` is not known");
+        .exits(2, "run")
+        .says(r"`y_label`: `\nosuch` cannot be typeset");
+    project.edit("y_label: '$\\nosuch$'", r"labels: {a: '$\frac12$'}");
+    project.exits(2, "run").says(r"`labels`: `\frac` cannot");
+    project.edit(r"$\frac12$", "½");
+    project.ok("run");
     let texts = texts(&project, "out");
     assert!(texts.contains(&"$x_1$".to_owned()), "{texts:?}");
     let lowered = r#"<tspan font-size="72%" dy="0.306em">i&lt;j</tspan>"#;
@@ -273,7 +277,7 @@ fn only_the_pipelines_own_labels_are_typeset() {
 #[test]
 fn characters_that_the_font_lacks_are_named() {
     let project = drawing(GROUPS, "plot: box, x: g, y: v, title: 损失 α");
-    project.ok("run").says("the font has no `损失`");
+    project.exits(1, "run").says("the font has no `损失`");
     project.edit("title:", "font: t.csv, title:");
     project
         .exits(1, "run")
@@ -356,6 +360,28 @@ fn long_names_stay_distinct_and_their_cutting_is_told() {
     let texts = texts(&project, "out");
     for end in ["-base", "-lora", "-full", "cost ($) by run_id ($)"] {
         assert!(texts.iter().any(|text| text.ends_with(end)), "{texts:?}");
+    }
+}
+
+#[test]
+fn a_figure_without_a_size_grows_to_hold_long_names() {
+    let name = "meta-llama/Llama-3.1-8B-Instruct-quantized-w4a16";
+    let csv = format!("g,h,v\n{name},{name},1\n{name}-lora,b,2\n");
+    for with in ["bar, x: g, y: v", "heatmap, x: h, y: g, value: v"] {
+        let project = drawing(&csv, &format!("plot: {with}"));
+        assert!(!project.ok("run").stderr.contains("warning"));
+        assert!(texts(&project, "out").contains(&format!("{name}-lora")));
+    }
+}
+
+#[test]
+fn names_that_would_be_cut_to_the_same_text_are_refused() {
+    let long = "x".repeat(100);
+    let csv = format!("g,x,y\n{long}a{long},1,1\n{long}b{long},2,2\n");
+    for with in ["bar, x: g", "scatter, series: g", "scatter, panels: g"] {
+        drawing(&csv, &format!("plot: {with}"))
+            .exits(1, "run")
+            .says("two names are both cut to `xxx");
     }
 }
 

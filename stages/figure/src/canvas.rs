@@ -14,7 +14,7 @@ use crate::compact::compact;
 use crate::markup::{self, Level};
 use crate::scene::Point;
 use crate::style::{Colour, Marker, Stroke, WHITE};
-use crate::typeface::{CUT, SCRIPT_SIZE, Typeface};
+use crate::typeface::{self, CUT, SCRIPT_SIZE, Typeface};
 
 /// The outline of ×.
 const CROSS: [Point; 12] = [
@@ -238,9 +238,7 @@ impl Canvas<'_> {
             " ",
         );
         if text.contains(CUT) {
-            let plain = markup::characters(&text).map(|(c, _)| c);
-            self.first_cut
-                .get_or_init(|| String::from_iter(plain).replace(CUT, "…"));
+            self.first_cut.get_or_init(|| typeface::plain(&text));
         }
         let text = text.replace(CUT, "…");
         let characters = markup::characters(&text).map(|(c, _)| c);

@@ -58,6 +58,13 @@ pub fn text_of(characters: impl IntoIterator<Item = (char, Level)>) -> String {
     text
 }
 
+/// The first command in `label` that cannot be typeset.
+pub fn unknown_command(label: &str) -> Option<String> {
+    let mut unknown = Vec::new();
+    typeset(label, &mut unknown);
+    unknown.into_iter().next()
+}
+
 /// Typesets what stands between dollar signs. Commands that it does not know go to `unknown`.
 pub fn typeset(label: &str, unknown: &mut Vec<String>) -> String {
     let mut set = Vec::new();
@@ -69,12 +76,7 @@ pub fn typeset(label: &str, unknown: &mut Vec<String>) -> String {
             .filter(|(inside, _)| is_mathematics(inside))
         {
             Some((inside, after)) => {
-                let known = unknown.len();
-                let typeset = mathematics(inside, unknown);
-                match unknown.len() == known {
-                    true => set.extend(typeset),
-                    false => set.extend(characters(&format!("${inside}$"))),
-                }
+                set.extend(mathematics(inside, unknown));
                 rest = after;
             }
             None => {

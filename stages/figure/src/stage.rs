@@ -13,7 +13,7 @@ use crate::options::{Categories, Colours, Legend, Length, Overlay};
 use crate::plots::{self, Interval, Plot};
 use crate::style::Scale;
 use crate::typeface::Typeface;
-use crate::{export, layout};
+use crate::{export, layout, markup};
 
 /// Draws a table. It writes `figure.svg`, `figure.png`, `figure.pdf`, and what it drew as `data.csv`.
 /// [figures.md](figures.md) shows each plot.
@@ -160,6 +160,25 @@ impl Figure {
         [self.log_x, self.log_y].map(|log| log.unwrap_or(self.plot == Plot::Scaling))
     }
 
+    fn check_labels(&self) -> Result<(), Invalid> {
+        let single = [
+            ("title", self.title.as_ref()),
+            ("x_label", self.x_label.as_ref()),
+            ("y_label", self.y_label.as_ref()),
+            ("value_label", self.value_label.as_ref()),
+            ("reference_label", Some(&self.reference_label)),
+            ("overlay", self.overlay.label.as_ref()),
+        ];
+        let replacements = self.labels.values().map(|label| ("labels", Some(label)));
+        for (name, label) in single.into_iter().chain(replacements) {
+            if let Some(command) = label.and_then(|label| markup::unknown_command(label)) {
+                let message = format!("`{command}` cannot be typeset; write the sign itself");
+                return Invalid::when(true, name, message);
+            }
+        }
+        Ok(())
+    }
+
     fn check_ranges(&self) -> Result<(), Invalid> {
         let [log_x, log_y] = self.logs();
         for (name, range, is_log) in [
@@ -202,6 +221,7 @@ impl Stage for Figure {
         if let Some(Err(message)) = self.colours.as_ref().map(Colours::assignments) {
             Invalid::when(true, "colours", message)?;
         }
+        self.check_labels()?;
         self.check_ranges()
     }
 
@@ -220,13 +240,11 @@ impl Stage for Figure {
         let typeface = Typeface::new(self.font.as_ref().map(|font| context.file(font)))?;
         let (scene, drawn) = plots::compose(self, &table, inputs, context)?;
         let picture = layout::draw(&scene, &typeface)?;
-        if !picture.undrawable.is_empty() {
-            context.warn(format!(
-                "the font has no `{}`, so the PNG and the PDF show boxes; give one that has as \
-                 `font`",
-                String::from_iter(picture.undrawable.iter().take(40))
-            ));
-        }
+        ensure!(
+            picture.undrawable.is_empty(),
+            "the font has no `{}`; give a `font` that has, or other text in `labels`",
+            String::from_iter(picture.undrawable.iter().take(40))
+        );
         if let Some(text) = &picture.first_cut {
             context.warn(format!(
                 "`{text}` is cut short to fit; shorten it, or give the figure more room"

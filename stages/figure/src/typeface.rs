@@ -16,6 +16,11 @@ pub const CUT: char = '\u{fdd2}';
 
 const OWN_FAMILIES: &str = "DejaVu Sans, Verdana, sans-serif";
 
+/// `text` as a message can quote it.
+pub fn plain(text: &str) -> String {
+    String::from_iter(markup::characters(text).map(|(c, _)| c)).replace(CUT, "…")
+}
+
 /// The user's font, if there is one, and then ours for whatever that lacks.
 pub struct Typeface<'a> {
     faces: Vec<Face<'a>>,

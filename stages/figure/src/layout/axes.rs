@@ -8,7 +8,10 @@ use crate::panel::{TICK_LEADING, TICK_TEXT};
 use crate::scene::{Mark, Panel, Point, Scene};
 use crate::typeface::{CUT, Typeface};
 
-const LONGEST_NAME: f64 = 110.0;
+/// The room for a category's name, in a figure that has a `size`.
+const NAME_IN_PRINT: f64 = 110.0;
+/// The same in one that grows with its text.
+const NAME_ON_SCREENS: f64 = 440.0;
 
 /// A label may overhang the right of a frame by `overhang`.
 pub fn of_panels(
@@ -24,6 +27,10 @@ pub fn of_panels(
                 .into_iter()
                 .filter(|point| scene.can_show(*point)),
         )
+    };
+    let longest = match scene.inches[..] {
+        [] => NAME_ON_SCREENS,
+        _ => NAME_IN_PRINT,
     };
     let own: Vec<_> = scene.panels.iter().map(shown).collect();
     let has_dots = |panel: &Panel| panel.marks.iter().any(|mark| matches!(mark, Mark::Dot(..)));
@@ -41,7 +48,7 @@ pub fn of_panels(
             false => has_dots(panel),
         };
         let x = match (&scene.categories[0], scene.ranges[0]) {
-            (Some(names), _) => named_across(names, scene.is_grid, frame[0], typeface),
+            (Some(names), _) => named_across(names, scene.is_grid, frame[0], longest, typeface),
             (_, Some(range)) => Axis::around(range.into_iter(), scene.logs[0], 0.0),
             _ => Axis::around(
                 values(0),
@@ -50,9 +57,10 @@ pub fn of_panels(
             ),
         };
         let y = match (&scene.categories[1], scene.ranges[1]) {
-            (Some(names), _) => {
-                Axis::of_cells(&shortened(names, typeface), (frame[1] / 16.0) as usize)
-            }
+            (Some(names), _) => Axis::of_cells(
+                &shortened(names, longest, typeface),
+                (frame[1] / 16.0) as usize,
+            ),
             (_, Some(range)) => Axis::around(range.into_iter(), scene.logs[1], 0.0),
             _ => fitted_height(scene, values(1)),
         };
@@ -94,8 +102,14 @@ fn fitted_height(scene: &Scene, heights: impl Iterator<Item = f64> + Clone) -> A
 }
 
 /// A grid's names are left out where they would touch. Others are wrapped, or stood upright.
-fn named_across(names: &[String], is_grid: bool, width: f64, typeface: &Typeface) -> Axis {
-    let short = shortened(names, typeface);
+fn named_across(
+    names: &[String],
+    is_grid: bool,
+    width: f64,
+    longest: f64,
+    typeface: &Typeface,
+) -> Axis {
+    let short = shortened(names, longest, typeface);
     if is_grid {
         let widest = typeface.widest(&short, TICK_TEXT);
         return Axis::of_cells(&short, (width / (widest + 8.0)) as usize);
@@ -117,9 +131,9 @@ fn named_across(names: &[String], is_grid: bool, width: f64, typeface: &Typeface
 }
 
 /// Names that would be cut to the same start lose their middles instead.
-fn shortened(names: &[String], typeface: &Typeface) -> Vec<String> {
+fn shortened(names: &[String], longest: f64, typeface: &Typeface) -> Vec<String> {
     let cut = |name: &str, width| typeface.shorten(&name.replace('\n', " "), TICK_TEXT, width);
-    let starts: Vec<_> = names.iter().map(|name| cut(name, LONGEST_NAME)).collect();
+    let starts: Vec<_> = names.iter().map(|name| cut(name, longest)).collect();
     if HashSet::<&String>::from_iter(&starts).len() == starts.len() {
         return starts;
     }
@@ -128,11 +142,11 @@ fn shortened(names: &[String], typeface: &Typeface) -> Vec<String> {
         markup::text_of(characters.into_iter().rev())
     };
     let ends = |name: &String| {
-        if typeface.width(name, TICK_TEXT) <= LONGEST_NAME {
-            return cut(name, LONGEST_NAME);
+        if typeface.width(name, TICK_TEXT) <= longest {
+            return cut(name, longest);
         }
-        let end = reversed(&cut(&reversed(name), 0.7 * LONGEST_NAME));
-        cut(name, 0.4 * LONGEST_NAME) + end.trim_start_matches(CUT)
+        let end = reversed(&cut(&reversed(name), 0.7 * longest));
+        cut(name, 0.4 * longest) + end.trim_start_matches(CUT)
     };
     names.iter().map(ends).collect()
 }

@@ -55,6 +55,10 @@ impl<'a> Block<'a> {
         }
     }
 
+    pub fn labels(&self) -> impl Iterator<Item = &String> {
+        self.entries.iter().map(|(_, label, _)| label)
+    }
+
     pub fn draw(&self, canvas: &Canvas, corner: Point) -> Result<()> {
         for (offset, label, key) in &self.entries {
             let [x, y] = [corner[0] + offset[0], corner[1] + offset[1] + 9.0];

@@ -7,6 +7,8 @@ mod axes;
 mod colour_bar;
 mod legend;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 
 use self::legend::Block;
@@ -16,7 +18,7 @@ use crate::options::{Legend, PIXELS_IN_AN_INCH};
 use crate::panel::{Frame, TICK_TEXT};
 use crate::scene::{Panel, Point, Scene};
 use crate::style::{Colour, INK};
-use crate::typeface::Typeface;
+use crate::typeface::{self, CUT, Typeface};
 
 /// What [`LABEL_TEXT`] is in points.
 pub const USUAL_POINTS: f64 = 9.0;
@@ -206,7 +208,22 @@ impl<'a> Page<'a> {
         })
     }
 
+    /// Cut text must still tell the series, the panels and the categories apart.
+    fn ensure_names_differ(&self) -> Result<()> {
+        let title = |heading: &Vec<Line>| {
+            let lines = heading.iter().filter(|(_, size, _)| *size == HEADING_TEXT);
+            Vec::from_iter(lines.map(|(text, ..)| text.as_str())).join(" ")
+        };
+        ensure_cut_apart(self.headings.iter().map(title))?;
+        ensure_cut_apart(self.legend.labels())?;
+        for axis in self.axes.iter().flatten() {
+            ensure_cut_apart(axis.labels())?;
+        }
+        Ok(())
+    }
+
     fn draw(&self, canvas: &Canvas) -> Result<()> {
+        self.ensure_names_differ()?;
         let margin = self.spacing.margin;
         let rows: Vec<_> = self.rows().collect();
         let first_frame = [margin + self.left, rows[0][1]];
@@ -261,6 +278,18 @@ impl<'a> Page<'a> {
         }
         Ok(())
     }
+}
+
+fn ensure_cut_apart(names: impl Iterator<Item = impl AsRef<str>>) -> Result<()> {
+    let mut seen = HashSet::new();
+    for name in names.filter(|name| name.as_ref().contains(CUT)) {
+        let name = typeface::plain(name.as_ref());
+        ensure!(
+            seen.insert(name.clone()),
+            "two names are both cut to `{name}`; shorten them in `labels`"
+        );
+    }
+    Ok(())
 }
 
 fn heading(panel: &Panel, width: f64, typeface: &Typeface) -> Vec<Line> {

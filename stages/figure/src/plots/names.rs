@@ -12,17 +12,9 @@ pub struct Names<'a> {
 }
 
 impl Names<'_> {
+    /// The stage's `check` has refused unknown commands.
     pub fn typeset(&self, label: &str) -> String {
-        let mut unknown = Vec::new();
-        let text = markup::typeset(label, &mut unknown);
-        if let Some(command) = unknown.first() {
-            let warning =
-                format!("`{command}` in `{label}` is not known, so that part is printed as it is");
-            if !self.context.warnings().contains(&warning) {
-                self.context.warn(warning);
-            }
-        }
-        text
+        markup::typeset(label, &mut Vec::new())
     }
 
     pub fn of_axis(&self, label: &Option<String>, column: &str) -> String {
