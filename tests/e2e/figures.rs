@@ -254,6 +254,48 @@ fn a_series_keeps_its_colour_whatever_else_is_drawn() {
 }
 
 #[test]
+fn series_that_colours_leaves_out_never_share_a_colour() {
+    let of_series = |count: u32| {
+        let rows = String::from_iter((0..count).map(|g| format!("{g},1,1\n")));
+        drawing(
+            &format!("g,x,y\n{rows}"),
+            "plot: scatter, series: g, colours: [0]",
+        )
+    };
+    of_series(8).ok("run").says("does not name the series `1`");
+    of_series(9)
+        .exits(1, "run")
+        .says("`8`, and no colour is left");
+}
+
+#[test]
+fn an_input_whose_rows_may_be_misspelt_stops_and_one_with_more_rows_does_not() {
+    for port in ["overlay", "reference", "points"] {
+        for role in ["series", "panels"] {
+            let project = drawing(
+                "g,x,y\nadam,1,1\nsgd,1,2\n",
+                &format!("plot: scatter, {role}: g"),
+            );
+            project.edit("table: data", &format!("table: data, {port}: other"));
+            project.edit(
+                "stages:",
+                "stages:\n  other: {uses: read, with: {file: o.csv}}",
+            );
+            project.write("o.csv", "g,x,y\nadam,1,1\nSGD,1,3\n");
+            project.exits(1, "run").says(
+                "its rows with `SGD` in `g` fit no panel or series, and it has none with `sgd`",
+            );
+            for rows in ["adam,1,1\n", "adam,1,1\nsgd,1,\nlamb,1,4\n"] {
+                project.write("o.csv", format!("g,x,y\n{rows}"));
+                assert!(!project.ok("run").stderr.contains("warning"));
+            }
+            let note = "1 of the overlay without a value".to_owned();
+            assert_eq!(texts(&project, "out").contains(&note), port == "overlay");
+        }
+    }
+}
+
+#[test]
 fn only_the_pipelines_own_labels_are_typeset() {
     let with = r"plot: bar, x: g, y: v, title: '$5 or $6 & $\alpha_{i<j}^2$', y_label: '$\nosuch$'";
     let project = drawing("g,v\n$x_1$,1\n", with);

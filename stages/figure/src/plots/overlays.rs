@@ -1,14 +1,15 @@
 //! The optional inputs that are drawn with the main table: `truth`, `reference`, `points` and
 //! `overlay`.
 
-use anyhow::{Context, Result};
-use respline_stage::{Cell, Inputs, Matcher, Table};
+use anyhow::{Context, Result, bail};
+use respline_stage::{Cell, Column, Inputs, Matcher, Table};
 
 use super::notes::{note_beyond, note_hidden};
+use super::places::levels;
 use super::split::agreeing;
 use super::{Plot, Split, curves, heatmap};
 use crate::scene::{Mark, Point, Scene};
-use crate::style::{INK, Marker, PALE, Stroke};
+use crate::style::{GREY, INK, Marker, PALE, Stroke};
 
 const DASHES: [[f64; 2]; 4] = [[5.0, 3.5], [1.2, 2.2], [11.0, 3.0], [3.0, 7.0]];
 const DIAMOND: usize = 3;
@@ -57,6 +58,7 @@ impl<'a> Layer<'a> {
         let role = table.has("role").then(|| "role".to_owned());
         let columns: Vec<_> = axes.iter().chain([x, y]).chain(&role).collect();
         let table = table.select(&columns)?;
+        ensure_no_stray_value(split, &table)?;
         Ok(Self {
             split,
             x: split.places[0].required(&table, x)?,
@@ -128,7 +130,6 @@ impl<'a> Layer<'a> {
             ..Marker::round(INK, 3.8)
         };
         let has_slots = matches!(figure.plot, Plot::Bar | Plot::Box);
-        let mut is_placed = vec![false; self.table.len()];
         for panel in 0..scene.panels.len() {
             let mut hidden = 0;
             let mut beyond = 0;
@@ -140,7 +141,6 @@ impl<'a> Layer<'a> {
                     None if has_series(self.split, &self.table) => continue,
                     None => (x, INK),
                 };
-                is_placed[row] = true;
                 let mut ranges = scene.ranges.iter().zip([x, y]);
                 beyond += usize::from(
                     ranges
@@ -153,14 +153,12 @@ impl<'a> Layer<'a> {
             }
             note_hidden(&mut scene.panels[panel], hidden);
             note_beyond(&mut scene.panels[panel], beyond);
-        }
-        let unplaced = is_placed.iter().filter(|is_placed| !**is_placed).count();
-        if unplaced > 0 {
-            names.context.warn(format!(
-                "{unplaced} of {} rows of `overlay` are not drawn, as they have no value or fit \
-                 no panel and series",
-                is_placed.len()
-            ));
+            let rows = self.rows_in(panel).into_iter();
+            let empty = rows.filter(|&row| self.y[row].is_none()).count();
+            if empty > 0 {
+                let note = format!("{empty} of the overlay without a value");
+                scene.panels[panel].notes.push((note, GREY));
+            }
         }
         let label = names.typeset(figure.overlay.label.as_deref().unwrap_or("published"));
         scene.explain(&label, None, Some(marker));
@@ -212,6 +210,39 @@ impl<'a> Layer<'a> {
         }
         Ok(())
     }
+}
+
+/// Rows for panels and series that the figure lacks are plainly not wanted, unless the figure also
+/// has one that `layer` lacks. The two may then be spellings of one value.
+fn ensure_no_stray_value(split: &Split, layer: &Table) -> Result<()> {
+    let figure = split.figure;
+    let series = figure.series.iter().filter(|_| has_series(split, layer));
+    for name in figure
+        .panels
+        .iter()
+        .filter(|name| layer.has(name))
+        .chain(series)
+    {
+        let columns = [split.table.column(name)?, layer.column(name)?];
+        let [own, theirs] = &columns;
+        if let Some(stray) = first_unmatched(theirs, own)
+            && let Some(lacking) = first_unmatched(own, theirs)
+        {
+            bail!(
+                "its rows with `{stray}` in `{name}` fit no panel or series, and it has none with \
+                 `{lacking}`; give them the figure's spelling, or leave them out with `where`"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The first value of `column` that `other` does not have.
+fn first_unmatched(column: &Column, other: &Column) -> Option<Cell> {
+    let matcher = Matcher::new(other);
+    let known = levels(other);
+    let mut values = levels(column).into_iter();
+    values.find(|value| !value.is_missing() && !known.contains(&matcher.key(value)))
 }
 
 fn has_series(split: &Split, table: &Table) -> bool {

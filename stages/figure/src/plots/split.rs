@@ -1,6 +1,6 @@
 //! The main table's rows, by panel and series.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Context, Matcher, Table};
 
@@ -207,7 +207,7 @@ fn looks(figure: &Figure, series: &[Vec<Cell>], context: &Context) -> Result<Vec
     };
     let given = colours.assignments().map_err(|message| anyhow!(message))?;
     let unused = Colour::palette().filter(|colour| given.iter().all(|(_, own)| own != colour));
-    let mut spare = unused.chain(std::iter::repeat(GREY)).zip(given.len()..);
+    let mut spare = unused.chain([GREY]).zip(given.len()..);
     let mut looks = Vec::new();
     for key in series {
         let name = Vec::from_iter(key.iter().map(Cell::to_string)).join(", ");
@@ -217,8 +217,12 @@ fn looks(figure: &Figure, series: &[Vec<Cell>], context: &Context) -> Result<Vec
             // Without `series`, the one colour is the first.
             None if key.is_empty() => looks.push((given.first().map_or(GREY, |first| first.1), 0)),
             None => {
-                context.warn(format!("`colours` does not name the series `{name}`"));
-                looks.extend(spare.next());
+                let finding = format!("`colours` does not name the series `{name}`");
+                let Some(look) = spare.next() else {
+                    bail!("{finding}, and no colour is left for it");
+                };
+                context.warn(finding);
+                looks.push(look);
             }
         }
     }
