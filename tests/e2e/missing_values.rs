@@ -256,3 +256,18 @@ fn the_count_of_missing_values_reaches_later_stages_and_spares_a_users_column() 
         "missing,v,w\n10,1,7\n20,2,\n"
     );
 }
+
+#[test]
+fn a_figure_counts_what_an_earlier_step_left_out_of_each_panel() {
+    let csv = "k,x,y\na,1,1\na,2,nan\na,3,nan\na,4,2\nb,1,1\nb,2,2\n";
+    let project = reshaping(csv, "where: {y: {min: 0}}");
+    add(
+        &project,
+        "
+  f: {uses: figure, inputs: {table: t}, with: {plot: scatter, x: x, y: y, panels: k}, publish: f}",
+    );
+    project.ok("run").says("2 missing values");
+    let picture = project.read("f/figure.svg");
+    assert!(picture.contains("2 without a value"));
+    assert_eq!(picture.matches("without a value").count(), 1);
+}

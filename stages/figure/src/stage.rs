@@ -235,8 +235,8 @@ impl Stage for Figure {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let table = inputs.table("table")?;
-        ensure!(!table.is_empty(), "the table has no rows");
+        let table = inputs.counted("table")?;
+        ensure!(!table.rows().is_empty(), "the table has no rows");
         let typeface = Typeface::new(self.font.as_ref().map(|font| context.file(font)))?;
         let (scene, drawn) = plots::compose(self, &table, inputs, context)?;
         let picture = layout::draw(&scene, &typeface)?;

@@ -18,7 +18,7 @@ mod scatter;
 mod split;
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Invalid, Table};
+use respline_stage::{Context, Counted, Inputs, Invalid, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -53,10 +53,11 @@ pub fn check(figure: &Figure, ports: &[&str]) -> Result<(), Invalid> {
 /// The scene, and the tables behind it by name.
 pub fn compose(
     figure: &Figure,
-    table: &Table,
+    counted: &Counted,
     inputs: &Inputs,
     context: &Context,
 ) -> Result<(Scene, Vec<(&'static str, Table)>)> {
+    let table = counted.rows();
     let split = Split::new(figure, table, context)?;
     let mut scene = empty_scene(&split);
     let optional = |port| inputs.has(port).then(|| inputs.table(port)).transpose();
@@ -83,7 +84,7 @@ pub fn compose(
     for port in ["reference", "points", "overlay"] {
         drawn.extend(overlays::draw(&split, &mut scene, inputs, port)?);
     }
-    notes::count_missing(&split, &mut scene)?;
+    notes::count_missing(&split, counted, &mut scene)?;
     if figure.counts {
         notes::count_runs(&split, &mut scene, runs.as_ref().unwrap_or(table));
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use respline_stage::Table;
+use indexmap::IndexMap;
+use respline_stage::{Counted, Table};
 use respline_status::{Deaths, Status};
 
 use super::places::Places;
@@ -47,7 +48,7 @@ pub fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) {
 }
 
 /// Applies the rule for missing values, and gives each panel its count.
-pub fn count_missing(split: &Split, scene: &mut Scene) -> Result<()> {
+pub fn count_missing(split: &Split, counted: &Counted, scene: &mut Scene) -> Result<()> {
     let Split { figure, table, .. } = split;
     let mut measured = Vec::new();
     let has_numbers = |k: usize| matches!(split.places[k], Places::Numbers);
@@ -77,12 +78,18 @@ pub fn count_missing(split: &Split, scene: &mut Scene) -> Result<()> {
         .filter(|_| figure.counts && table.has("status"));
     let is_told =
         |row| statuses.as_ref().and_then(|all| all.text(row)) == Some(Status::Diverged.name());
-    for (members, panel) in split.panels.values().zip(&mut scene.panels) {
-        let count = members
-            .values()
-            .flatten()
-            .filter(|&&row| lacks[row] && !is_told(row))
-            .count();
+    figure
+        .missing
+        .apply_to_earlier(split.names.context, counted.total())?;
+    let earlier = match counted.total() {
+        0 => IndexMap::new(),
+        _ => counted.split(&figure.panels)?,
+    };
+    let counts = counted.counts();
+    for ((key, members), panel) in split.panels.iter().zip(&mut scene.panels) {
+        let rows = members.values().flatten();
+        let own = rows.filter(|&&row| lacks[row] && !is_told(row) && counts[row] == 0);
+        let count = own.count() as u64 + earlier.get(key).map_or(0, Counted::total);
         if count > 0 {
             panel.notes.push((format!("{count} without a value"), GREY));
         }
