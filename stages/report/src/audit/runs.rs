@@ -160,7 +160,7 @@ fn summary(part: &Part) -> Result<Table> {
         return Ok(Table::new());
     };
     // A command's JSON need not be a table.
-    let reading = Reader::default().read(&part.files.read(file)?).ok();
+    let reading = Reader::as_it_stands().read(&part.files.read(file)?).ok();
     let table = reading.map(|reading| reading.table);
     Ok(table.filter(|table| table.len() == 1).unwrap_or_default())
 }

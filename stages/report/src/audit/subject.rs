@@ -202,7 +202,7 @@ pub fn content(part: &Part, name: &str) -> Result<Vec<u8>> {
     let bytes = part.files.read(name)?;
     let table = name
         .ends_with(".csv")
-        .then(|| Reader::default().read(&bytes).ok());
+        .then(|| Reader::as_it_stands().read(&bytes).ok());
     match table.flatten() {
         Some(reading) => reading.table.to_guarded_csv(),
         None => Ok(bytes),
