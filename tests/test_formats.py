@@ -89,7 +89,7 @@ def check_column(table, name, kind, values):
 def read_all(folder, names):
     stages = {f"s{i}": {"uses": "read", "with": {"file": name}, "publish": f"out/{i}"} for i, name in enumerate(names)}
     (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
-    ran = subprocess.run([os.environ["RESPLINE"], "run"], cwd=folder, capture_output=True, text=True)
+    ran = subprocess.run([os.environ["RESPLINE"], "run"], cwd=folder, capture_output=True, text=True, check=False)
     assert ran.returncode == 0 and "warning" not in ran.stderr, ran.stderr
     return [pq.read_table(folder / f"out/{i}/table.parquet") for i in range(len(names))]
 
