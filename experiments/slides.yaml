@@ -216,7 +216,7 @@ stages:
           protocol: a sample of MNIST
           evidence: mnist
           input: digit-peaks
-          where: {place: [smaller, larger]}
+          where: {place: {any: [smaller, larger]}}
           versus: {place: threshold}
           paired: true
           each: [model, labels, place]
@@ -238,7 +238,7 @@ stages:
           protocol: a sample of MNIST
           evidence: mnist-loss
           input: digit-peaks
-          where: {place: [smaller, larger]}
+          where: {place: {any: [smaller, larger]}}
           versus: {place: threshold}
           paired: true
           each: [model, labels, place]
