@@ -88,7 +88,7 @@ fn a_setting_with_missing_values_never_beats_one_without() {
         ["later", "daring", "largest"].map(|it| project.cells(it, &["lr"])),
         ["0.1", "1.0", "1.0"]
     );
-    reshaping("lr,loss\n1,1\n1,nan\n2,2\n2,nan\n", BEST_MEAN)
+    reshaping("lr,loss\n1,1\n1,nan\n1,nan\n2,2\n2,nan\n", BEST_MEAN)
         .exits(1, "run")
         .says("`partial: true`");
 }
@@ -166,7 +166,13 @@ fn a_row_to_which_an_axis_does_not_apply_is_not_missing() {
 
 #[test]
 fn an_empty_row_among_numbers_may_be_a_missing_value() {
-    for csv in ["v\n1\n\n3\n", "v,w\n1,2\n,\n3,4\n"] {
+    for csv in [
+        "v\n1\n\n3\n",
+        "v,w\n1,2\n,\n3,4\n",
+        "v,w\n1,2\n3,4\n,\n",
+        "v\n\"\"\n1\n3\n",
+        "k,v\na b,1\nc d,3\n,\nbig net,\n",
+    ] {
         assert_eq!(
             result(csv, "aggregate: {m: {mean: v}}"),
             "m,missing_values\n2.0,1\n"
@@ -175,7 +181,7 @@ fn an_empty_row_among_numbers_may_be_a_missing_value() {
     for csv in [
         "v\r\n1\r\n3\r\n\r\n",
         "k,v\na,1\n,\nb,3\n",
-        "v,w\n1,2\n\n3,4\n,\n",
+        "v,w\n1,2\n\n3,4\n",
     ] {
         assert_eq!(result(csv, "aggregate: {m: {mean: v}}"), "m\n2.0\n");
     }
@@ -270,4 +276,58 @@ fn a_figure_counts_what_an_earlier_step_left_out_of_each_panel() {
     let picture = project.read("f/figure.svg");
     assert!(picture.contains("2 without a value"));
     assert_eq!(picture.matches("without a value").count(), 1);
+}
+
+#[test]
+fn a_task_that_wrote_no_settings_counts_against_each_group_that_it_may_be_of() {
+    let project = Project::new(
+        r#"stages:
+  runs:
+    matrix: {lr: [1, 2], seed: 0..3}
+    cmd: |
+      echo split,loss > $out/m.csv
+      if [ $lr$seed != 11 ]; then printf 'val,%s\ntest,%s\n' $lr.$seed $lr.$seed >> $out/m.csv; fi
+  chosen: {uses: table, inputs: {table: runs}, gather: all, with: {where: {split: val}, group: lr, aggregate: &m {m: {mean: loss}}, best: {min: m}}}
+  grouped: {uses: table, inputs: {table: runs}, gather: all, with: {group: [lr, split], aggregate: *m}}
+  c:
+    uses: claims
+    inputs: {runs: runs}
+    gather: all
+    with: {claims: [{id: c, statement: s, input: runs, each: [lr, split], value: loss, inside: {max: 9}}]}"#,
+    );
+    project.ok("run");
+    assert_eq!(project.cells("chosen", &["lr"]), "2");
+    for stage in ["grouped", "c"] {
+        assert_eq!(project.cells(stage, &["missing_values"]), "1 1 0 0");
+    }
+}
+
+#[test]
+fn a_filter_for_success_counts_the_failures_and_one_for_a_setting_does_not() {
+    let csv = "k,depth,status,loss,none\na,5,converged,1,1\nb,,converged,3,3\nc,7,diverged,,None\n";
+    let counted = "m,missing_values\n2.0,1\n";
+    for (condition, expected) in [
+        ("status: converged", counted),
+        ("status: {not: diverged}", counted),
+        ("none: {not: None}", counted),
+        ("depth: 5", "m\n1.0\n"),
+    ] {
+        let with = format!("where: {{{condition}}}, aggregate: {{m: {{mean: loss}}}}, columns: m");
+        assert_eq!(result(csv, &with), expected, "{condition}");
+    }
+}
+
+#[test]
+fn holes_in_another_column_or_in_every_row_alike_do_not_decide_the_best() {
+    let with =
+        "group: lr, aggregate: {m: {mean: loss}, top: {max: memory}}, best: {min: m}, columns: lr";
+    for csv in [
+        "1,0.1,5\n1,0.1,\n2,0.3,5\n",
+        "1,0.1,5\n1,,5\n2,0.3,5\n2,,5\n",
+    ] {
+        assert_eq!(
+            result(&format!("lr,loss,memory\n{csv}"), with),
+            "lr,missing_values\n1,1\n"
+        );
+    }
 }

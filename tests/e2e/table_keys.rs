@@ -146,7 +146,7 @@ fn a_column_that_both_tables_happen_to_have_is_no_key() {
         joining(ours, theirs, "")
             .exits(1, "run")
             .says("both tables have `epochs`")
-            .says("`on: [model]`");
+            .says(r#"`on: ["model"]`"#);
         let named = joining(ours, theirs, "on: model, columns: [epochs, w]");
         assert_eq!(quietly(named), "epochs,w\n10,4\n20,5\n30,6\n");
     }
@@ -154,6 +154,8 @@ fn a_column_that_both_tables_happen_to_have_is_no_key() {
         quietly(joining("k,n\na,1\n", "k,n\na,2\n", "on: k")),
         "k,n,n_right\na,1,2\n"
     );
+    let published = "rows: [{k: a, n: 2, w: 5}, {k: b, n: 2, w: 6}], columns: w";
+    assert_eq!(result("k,n\na,1\na,2\nb,2\n", published), "w\n\n5\n6\n");
     // Each key is needed to tell their rows apart, so a row without a partner has none.
     let grid = "k,n,w\na,1,1\na,2,2\nb,1,3\n";
     assert_eq!(

@@ -27,12 +27,10 @@ fn a_row_of_totals_is_not_counted_twice() {
         format!("site,n\nTotal,6\n{rows}"),
         format!("site,n\n{rows}Total,6\n\nSource: our survey\n"),
         "year,n\n2001,1\n2002,2\n2003,3\nTotal,6\n".to_owned(),
-        "site,n,m\na,1,5\nb,2,1\nc,3,1\nAll sites,6,7\n".to_owned(),
-        "site,n,m\na,1,5\nb,2,1\nc,3,1\n,6,7\n".to_owned(),
     ] {
         assert_eq!(quietly(reading(&csv, "", SUM)), "s\n6.0\n", "{csv}");
     }
-    for last in ["Sum,6", ",6", "Total,7", "mean,2"] {
+    for last in ["Sum,6", ",6", "Total,7", "mean,2", "All sites,6"] {
         let csv = format!("site,n\n{rows}{last}\n");
         asks(
             &csv,
@@ -46,7 +44,17 @@ fn a_row_of_totals_is_not_counted_twice() {
         "`footer: 1`",
     );
     asks("fold,n\n0,1\n1,2\n2,6\nmean,3\nstd,2.6\n", "`footer: 2`");
+    asks(
+        "k,n\na,.71\nb,.65\nc,.68\nd,.75\ne,.72\nmean,0.70\n",
+        "`footer: 1`",
+    );
+    asks(
+        "phase,n\nload,1.2\ntrain,3.5\neval,2.1\nsum,6.9\n",
+        "`footer: 1`",
+    );
     for data in [
+        "tuned,a,b\nhead,0.9905,0.9981\nlora,0.9912,0.9985\nbias,0.9909,0.9983\nall layers,0.9921,0.9992\n",
+        "epoch,step\n0,0\n1,391\n2,782\n3,1173\n",
         "site,n\na,1\nb,2\nc,3\nd,6\n",
         "pool,n\nfirst,1\nlast,7\nmean,2\nsum,3\n",
         "film,n\nAlien,1\nHeat,2\nTotal Recall,9\n",
@@ -68,6 +76,8 @@ fn a_first_row_that_is_like_the_others_is_no_header() {
         "1 2\n3 4\n",
         "2019,5\n2020,6\n",
         "?,1\n2,3\n",
+        "sgd,0,1\nadam,0.5,0.8\n",
+        "0,1,2\n1,5,7\n2,4,9\n",
     ] {
         asks(
             csv,

@@ -97,13 +97,13 @@ impl Counted {
     }
 
     /// The rows that pass the test which `prepare` makes for them. Those that it cannot judge are
-    /// left out.
+    /// left out. `prepare` also gets the number of the first row that was left out before.
     pub fn filter<T: Fn(usize) -> Option<bool>>(
         &self,
-        prepare: impl FnOnce(&Table) -> Result<T>,
+        prepare: impl FnOnce(&Table, usize) -> Result<T>,
     ) -> Result<Self> {
         let all = self.all();
-        let verdicts = Vec::from_iter((0..all.len()).map(prepare(&all)?));
+        let verdicts = Vec::from_iter((0..all.len()).map(prepare(&all, self.rows.len())?));
         let is_kept = |row: usize| row < self.rows.len() && verdicts[row] == Some(true);
         let left_out = all.filter(|row| !is_kept(row) && verdicts[row] != Some(false));
         Ok(Self::new(self.rows.filter(is_kept), left_out))
@@ -111,7 +111,7 @@ impl Counted {
 
     /// Its parts by their values in `keys`. A part may have only rows that are left out.
     pub fn split<S: AsRef<str>>(&self, keys: &[S]) -> Result<IndexMap<Vec<Cell>, Self>> {
-        let all = self.all();
+        let all = self.placed_among(&self.rows, keys)?.all();
         let part = |(key, rows): (Vec<Cell>, Vec<usize>)| {
             let (kept, left_out) = rows.split_at(rows.partition_point(|&it| it < self.rows.len()));
             (key, Self::new(self.rows.take(kept), all.take(left_out)))
@@ -145,7 +145,7 @@ impl Counted {
     /// Takes `summary`, in which a row stands for those of ours that agree with it in `keys`, and
     /// gives it their counts. A group that has no row there is left out.
     pub fn summed_up<S: AsRef<str>>(&self, summary: Table, keys: &[S]) -> Result<Self> {
-        let Some(holes) = self.holes(keys)? else {
+        let Some(holes) = self.placed_among(&summary, keys)?.holes(keys)? else {
             return Ok(Self::new(summary, Table::new()));
         };
         let (rows, is_taken) = add_counts(summary, &holes, keys)?;
@@ -154,10 +154,48 @@ impl Counted {
 
     /// Adds to each row the counts of those of `other` that agree with it in `keys`.
     pub fn resting_on<S: AsRef<str>>(self, other: &Self, keys: &[S]) -> Result<Self> {
-        match other.holes(keys)? {
+        match other.placed_among(&self.rows, keys)?.holes(keys)? {
             Some(holes) => self.map(|rows| Ok(add_counts(rows.clone(), &holes, keys)?.0)),
             None => Ok(self),
         }
+    }
+
+    /// A row that is left out may lack some `keys` too, as one for a task without rows does. It is
+    /// repeated for each group of `table` that agrees with it in the others.
+    fn placed_among<S: AsRef<str>>(&self, table: &Table, keys: &[S]) -> Result<Self> {
+        if self.left_out.is_empty() {
+            return Ok(self.clone());
+        }
+        let left_out = self.left_out.groups(keys)?;
+        if !left_out.keys().flatten().any(Cell::is_null) {
+            return Ok(self.clone());
+        }
+        let groups = table.groups(keys)?;
+        let mut places = Vec::new();
+        for (key, rows) in &left_out {
+            let agrees =
+                |own: &&Vec<Cell>| key.iter().zip(*own).all(|(a, b)| a.is_null() || a == b);
+            let mut homes = match key.contains(&Cell::Null) {
+                true => Vec::from_iter(groups.keys().filter(agrees)),
+                false => Vec::new(),
+            };
+            if homes.is_empty() {
+                homes.push(key);
+            }
+            places.extend(
+                homes
+                    .into_iter()
+                    .flat_map(|home| rows.iter().map(move |&row| (row, home))),
+            );
+        }
+        let mut placed = self
+            .left_out
+            .take(&Vec::from_iter(places.iter().map(|(row, _)| *row)));
+        for (index, name) in keys.iter().enumerate() {
+            let cells = Vec::from_iter(places.iter().map(|(_, home)| home[index].clone()));
+            placed.change(name.as_ref(), |_| Column::of(&cells))?;
+        }
+        Ok(Self::new(self.rows.clone(), placed))
     }
 
     /// The values of `keys` that have missing values, with their count.

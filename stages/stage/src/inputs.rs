@@ -186,15 +186,19 @@ impl Part<'_> {
                 .unwrap_or_default()
                 .table
         };
-        // Beside JSON that has other names, to ask for one of those is an error anyway.
-        let shares_a_column = |other: &str| {
+        // A name that JSON alone has is an error to ask for, and a setting in both is the same.
+        let contradicts = |other: &str| {
             let (ours, theirs) = (start(file), start(other));
-            theirs.names().iter().any(|name| ours.column(name).is_ok())
+            let differs = |(name, own): (&str, Column)| {
+                ours.column(name)
+                    .is_ok_and(|ours| ours.cells() != own.cells())
+            };
+            theirs.columns().any(differs)
         };
         let is_rival = |other: &&str| match rank(other) {
             _ if stem(other) == stem(file) && rank(other) == Some(Rank::Table) => false,
             theirs if theirs == rank(file) => *other != file,
-            theirs => theirs == Some(Rank::Json) && shares_a_column(other),
+            theirs => theirs == Some(Rank::Json) && contradicts(other),
         };
         match self.files.table_files().into_iter().find(is_rival) {
             Some(rival) => {

@@ -33,7 +33,7 @@ impl Missing {
     pub fn apply_to_earlier(self, context: &Context, count: u64) -> Result<()> {
         let values = if count == 1 { "value" } else { "values" };
         let finding = format!(
-            "it rests on {count} missing {values}, which an earlier step left out or a task did not write"
+            "it rests on {count} missing {values}, from an earlier step, an empty row or a task without rows"
         );
         self.report(context, count > 0, &finding)
     }

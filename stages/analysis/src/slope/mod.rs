@@ -222,7 +222,7 @@ fn least_and_most(values: impl Iterator<Item = f64> + Clone) -> [Cell; 2] {
 impl Slope {
     /// The rows in its range, with a count for each whose `y` is missing or from a diverged run.
     fn fitted(&self, table: &Counted, context: &Context) -> Result<Counted> {
-        let covered = table.filter(|rows| {
+        let covered = table.filter(|rows, _| {
             let x = rows.optional_numbers(&self.x)?;
             Ok(move |row: usize| x[row].map(|x| self.covers(x)))
         })?;

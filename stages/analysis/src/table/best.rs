@@ -14,7 +14,7 @@ const RIVALS: &str = "missing_rivals";
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Written", into = "Written")]
 pub struct Best {
-    column: String,
+    pub column: String,
     is_least: bool,
     partial: Option<bool>,
 }
@@ -60,10 +60,11 @@ impl From<Best> for Written {
 }
 
 impl Best {
-    /// One row for each value of the columns `per`.
+    /// One row for each value of the columns `per`. `counts` are the missing values behind each row's value.
     pub fn pick(
         &self,
         counted: &Counted,
+        counts: &[u64],
         per: &[String],
         missing: Option<Missing>,
         context: &Context,
@@ -73,10 +74,10 @@ impl Best {
         ensure!(!table.is_empty(), "there are no rows to pick the best of");
         // A mean over the seeds that did not diverge flatters a setting that often does. A label,
         // such as a width, is the same whatever is missing.
-        let counts = counted.counts();
         let is_fair =
             |&row: &usize| counts[row] == 0 || values.is_label() || self.partial == Some(true);
 
+        let rule = missing.unwrap_or_default();
         let (mut winners, mut absent) = (Vec::new(), Vec::new());
         let mut passed_over = None;
         for rows in table.partition(per)?.iter() {
@@ -92,10 +93,12 @@ impl Best {
                     place()?
                 );
             };
-            let only_row = (rows.len() == 1).then_some(leader);
+            // Where no row is whole, none is flattered if all lack as much.
+            let are_level = rivals.clone().all(|row| counts[row] == counts[leader]);
+            let as_they_are = (are_level || rule == Missing::Skip).then_some(leader);
             let Some(winner) = self
                 .leader(&values, rivals.clone().filter(is_fair))
-                .or(only_row)
+                .or(as_they_are)
             else {
                 bail!(
                     "every row{} rests on missing values, so none is surely best; to compare them \
@@ -107,7 +110,6 @@ impl Best {
             winners.push(winner);
             absent.push((rows.len() - rivals.count()) as u64);
         }
-        let rule = missing.unwrap_or_default();
         rule.apply(
             context,
             name,

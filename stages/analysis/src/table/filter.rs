@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail};
-use respline_stage::{Cell, Counted, Many, Matcher, Number, Table, hint};
+use respline_stage::{Cell, Column, Counted, Many, Matcher, Number, Table, hint};
 use respline_status::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -55,16 +55,25 @@ impl Filter {
         if self.0.is_empty() {
             return Ok(table.clone());
         }
-        table.filter(|rows| {
+        table.filter(|rows, first_left_out| {
             let tests = self.tests(rows)?;
+            let mut measures = Vec::from_iter(rows.columns().map(|(_, column)| column));
+            measures.retain(|column| column.is_numeric() && !column.is_label());
+            // A run that failed may have written neither its results nor its settings.
+            let may_have_failed = move |row: usize, column: &Column| {
+                let has_no_result =
+                    || !measures.is_empty() && measures.iter().all(|it| it.is_missing(row));
+                column.is_missing(row)
+                    && (row >= first_left_out || (!column.is_label() && has_no_result()))
+            };
             // One condition that fails settles it, whatever the others leave open.
             Ok(move |row| {
                 let mut verdict = Some(true);
-                for test in &tests {
+                for (column, test) in &tests {
                     match test(row) {
                         Some(true) => {}
-                        Some(false) => return Some(false),
-                        None => verdict = None,
+                        Some(false) if !may_have_failed(row, column) => return Some(false),
+                        _ => verdict = None,
                     }
                 }
                 verdict
@@ -72,18 +81,22 @@ impl Filter {
         })
     }
 
-    fn tests(&self, table: &Table) -> Result<Vec<RowTest>> {
-        let mut tests = Vec::new();
+    /// Each with the column that it looks at.
+    fn tests(&self, table: &Table) -> Result<Vec<(Column, RowTest)>> {
+        let mut all = Vec::new();
         for (name, condition) in &self.0 {
-            match condition {
+            let tests = match condition {
                 Condition::OneOf(values) => {
-                    tests.push(is_listed(table, name, values, true)?);
+                    let test = is_listed(table, name, values, true)?;
                     ensure_present(table, name, values)?;
+                    vec![test]
                 }
-                Condition::Bounds(bounds) => tests.extend(bounds.tests(table, name)?),
-            }
+                Condition::Bounds(bounds) => bounds.tests(table, name)?,
+            };
+            let column = table.column(name)?;
+            all.extend(tests.into_iter().map(|test| (column.clone(), test)));
         }
-        Ok(tests)
+        Ok(all)
     }
 }
 
@@ -117,11 +130,24 @@ fn is_listed(table: &Table, name: &str, values: &[Cell], wanted: bool) -> Result
     column.ensure_clear_match(name, values)?;
     let matcher = Matcher::new(&column);
     let keys: HashSet<Cell> = values.iter().map(|value| matcher.key(value)).collect();
-    let measures = !column.is_label() && !column.is_text();
+    let is_numeric = table.numeric(name).is_ok();
+    // An empty setting is a value like any other. The answer is open only where the test is one for
+    // failure: it drops the missing values themselves, or asks for a flag that they leave empty.
+    let is_flag = |row| {
+        column
+            .number(row)
+            .is_none_or(|it| [0.0, 1.0].contains(&it.real()))
+    };
+    let are_flags = column.is_boolean() || (is_numeric && (0..column.len()).all(is_flag));
+    let asks_for_success = !column.is_label() && (are_flags || (is_numeric && !wanted));
+    let keeps_converged = keys.contains(&Status::Converged.into()) == wanted;
     Ok(Box::new(move |row| {
         let key = column.key(row);
         let passes = keys.contains(&key) == wanted;
-        (passes || !(measures && key.is_null())).then_some(passes)
+        let is_hole = || key.flag().is_none() && column.number(row).is_none();
+        let has_failed =
+            (asks_for_success && is_hole()) || (keeps_converged && Status::Diverged.is_in(&key));
+        (passes || !has_failed).then_some(passes)
     }))
 }
 

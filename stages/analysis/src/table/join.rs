@@ -82,6 +82,13 @@ pub fn with_rows(
             bail!("entry {number} has no `{key}`, as others have, and so matches no row");
         }
     }
+    // Where each entry has found a row, its keys are plainly as they were meant.
+    let keys = Vec::from_iter(keys.into_iter().map(str::to_owned));
+    let on = if matched.len() == entries.len() {
+        &keys
+    } else {
+        on
+    };
     with_table(table, &given.into(), on)
 }
 
@@ -118,10 +125,9 @@ fn ensure_keys_are_meant(alone: &Table, theirs: &Table, shared: &[&str]) -> Resu
                 .all(|it| it.is_none())
             {
                 bail!(
-                    "both tables have `{name}`, which parts the rows with {}; name the keys with \
-                     `on`, such as `on: [{}]`",
+                    "both tables have `{name}`, which parts the rows with {}; if it is a key, set \
+                     `on: {shared:?}`, and if not, `on: {fewer:?}`",
                     alone.place(&fewer, row)?,
-                    fewer.join(", ")
                 );
             }
         }

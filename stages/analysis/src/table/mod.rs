@@ -153,18 +153,28 @@ impl Reshape {
     /// Applies `group`, `aggregate`, `best` and `per`.
     fn reduce(&self, mut table: Counted, context: &Context) -> Result<Counted> {
         let mut per = self.per.to_vec();
+        let mut counts = None;
         if !self.aggregate.is_empty() || (!self.group.is_empty() && self.best.is_none()) {
             let summary = Summary {
                 group: &self.group,
                 aggregate: &self.aggregate,
                 missing: self.missing,
             };
+            if let Some(best) = &self.best {
+                counts = summary.counts_behind(&best.column, &table)?;
+            }
             table = summary.of(&table, context)?;
         } else {
             per.extend_from_slice(&self.group);
         }
         match &self.best {
-            Some(best) => best.pick(&table, &per, self.missing, context),
+            Some(best) => best.pick(
+                &table,
+                &counts.unwrap_or_else(|| table.counts()),
+                &per,
+                self.missing,
+                context,
+            ),
             None => Ok(table),
         }
     }

@@ -15,6 +15,20 @@ pub struct Summary<'a> {
 }
 
 impl Summary<'_> {
+    /// The missing values behind the column `name` of each row, if it is one of the aggregates. Those
+    /// behind the others do not bear on it.
+    pub fn counts_behind(&self, name: &str, counted: &Counted) -> Result<Option<Vec<u64>>> {
+        let Some(aggregate) = self.aggregate.get(name).filter(|_| !self.group.is_empty()) else {
+            return Ok(None);
+        };
+        let table = counted.rows();
+        let firsts = table.partition(self.group)?.firsts();
+        let measured = Vec::from_iter(aggregate.measured());
+        let counted = counted.measuring(&measured, Missing::Skip, &Context::default())?;
+        let keys = table.select(self.group)?.take(&firsts);
+        Ok(Some(counted.summed_up(keys, self.group)?.counts()))
+    }
+
     pub fn of(&self, counted: &Counted, context: &Context) -> Result<Counted> {
         let table = counted.rows();
         let groups = table.partition(self.group)?;

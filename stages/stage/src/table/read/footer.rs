@@ -25,7 +25,7 @@ pub fn split_off_rows(text: &str, count: usize) -> (&str, &str) {
     text.split_at(end)
 }
 
-/// The same for notes, which stand apart under a table of several columns: a phrase on each row.
+/// The same for notes, which stand apart under a table of several columns: a sentence on each row.
 pub fn split_off_notes(text: &str, separator: char) -> (&str, &str) {
     let is_blank = |c: char| c.is_whitespace() || c == separator;
     let mut end = text.len();
@@ -36,14 +36,11 @@ pub fn split_off_notes(text: &str, separator: char) -> (&str, &str) {
             Some(quoted) => !quoted.contains('"'),
             None => !note.contains([separator, '"']),
         };
-        let is_phrase = note
-            .split(' ')
-            .filter(|word| word.contains(char::is_alphabetic))
-            .count()
-            > 1;
+        let is_sentence =
+            note.starts_with('*') || note.contains(": ") || note.split(' ').count() > 4;
         if note.is_empty() && !text[end..].trim_matches(is_blank).is_empty() {
             start_of_notes = end;
-        } else if !note.is_empty() && !(is_one_cell && is_phrase) {
+        } else if !note.is_empty() && !(is_one_cell && is_sentence) {
             break;
         }
         end -= line.len();
@@ -51,66 +48,68 @@ pub fn split_off_notes(text: &str, separator: char) -> (&str, &str) {
     text.split_at(start_of_notes)
 }
 
-/// The rows that plainly sum up the others. It fails at one that may, given each row's line.
-pub fn summaries(table: &Table, line_of: impl Fn(usize) -> usize) -> Result<Vec<usize>> {
+/// The row of totals, if one plainly sums up the others. It fails at a row that may, given each row's line.
+pub fn row_of_totals(table: &Table, line_of: impl Fn(usize) -> usize) -> Result<Option<usize>> {
     let columns = Vec::from_iter(table.columns().map(|(_, column)| column));
     let count = table.len();
-    if count < 3 {
-        return Ok(Vec::new());
-    }
     let last_rows = count.saturating_sub(MAX_SUMMARIES).max(2)..count;
-    for row in last_rows.chain([0]) {
-        let label = Label::of(&columns, row);
-        let (others, summaries) = match row {
-            0 => (1..count, 0..1),
-            _ => (0..row, row..count),
+    for row in last_rows.chain((count > 2).then_some(0)) {
+        let (others, rows_to_end) = match row {
+            0 => (1..count, 1),
+            _ => (0..row, count - row),
         };
-        // With no label that says so, only the last row is in question, and only as a sum.
-        if label.is_vague() && row + 1 != count {
-            continue;
-        }
-        let numeric = || {
-            columns
-                .iter()
-                .filter(|it| it.is_numeric() && it.number(row).is_some())
+        let stated = || {
+            let numeric = columns.iter().filter(|column| column.is_numeric());
+            numeric.filter_map(|column| Some((column.number(row)?.real(), column)))
         };
-        let is_summed = |column: &&Column| {
-            let stated = column.reals(row..row + 1)[0];
-            let values = column.reals(others.clone());
-            is_sum(stated, &values) || (label == Label::Summary && is_mean(stated, &values))
-        };
-        let proofs = match label {
-            Label::Other if row < 3 || !numeric().all(|it| is_summed(&it)) => 0,
-            _ => numeric().filter(is_summed).count(),
-        };
-        let is_alone = summaries.len() == 1;
-        match (label, proofs) {
-            (Label::Total, 1..) | (Label::Summary | Label::Empty, 2..) if is_alone => {
-                return Ok(summaries.collect());
+        let adds_up =
+            |(stated, column): (f64, &Column)| is_sum(stated, &column.reals(others.clone()));
+        let averages =
+            |(stated, column): (f64, &Column)| is_mean(stated, &column.reals(others.clone()));
+        let agrees = |cell| adds_up(cell) || averages(cell);
+        let is_last = row + 1 == count;
+        let is_doubtful = match Label::of(&columns, row) {
+            _ if stated().next().is_none() => false,
+            Label::Total if rows_to_end == 1 && stated().any(adds_up) => return Ok(Some(row)),
+            Label::Total => rows_to_end == 1 || stated().any(adds_up),
+            Label::Summary => {
+                let is_numbered = others
+                    .clone()
+                    .all(|other| columns[0].number(other).is_some());
+                is_numbered || stated().any(agrees)
             }
-            (Label::Total, 0) if numeric().next().is_none() || !is_alone => {}
-            (Label::Summary | Label::Empty, 0) | (Label::Other, 0 | 1) => {}
-            _ => {
-                let setting = match row {
-                    0 => format!("`header: [{}, {}]`", line_of(0) - 1, line_of(0)),
-                    _ => format!("`footer: {}`", summaries.len()),
-                };
-                bail!(
-                    "row {} may be data, or sum up the other rows; set {setting} to leave it out, \
-                     or `footer: 0` to keep it, {WHERE}",
-                    line_of(row)
-                );
+            Label::Phrase => stated().all(agrees),
+            Label::Empty => is_last && stated().all(adds_up),
+            Label::Other => {
+                is_last
+                    && row > 2
+                    && columns[0].is_text()
+                    && stated().count() > 1
+                    && stated().all(adds_up)
             }
+        };
+        if is_doubtful {
+            let line = line_of(row);
+            let setting = match row {
+                0 => format!("`header: [{}, {line}]`", line - 1),
+                _ => format!("`footer: {rows_to_end}`"),
+            };
+            bail!(
+                "row {line} may be data, or sum up the other rows; set {setting} to leave it out, or \
+                 `footer: 0` to keep it, {WHERE}"
+            );
         }
     }
-    Ok(Vec::new())
+    Ok(None)
 }
 
 /// What the start of a row says of it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Label {
     Total,
     Summary,
+    /// A summary's word among others, as in "all sites".
+    Phrase,
     Empty,
     Other,
 }
@@ -118,28 +117,23 @@ enum Label {
 impl Label {
     fn of(columns: &[Column], row: usize) -> Self {
         let first = columns.iter().find(|column| !column.is_missing(row));
-        let is_own = |column: &Column| {
-            let mut others = (0..column.len()).filter(|&other| other != row);
-            !others.any(|other| column.key(other) == column.key(row))
-        };
         let text = first.and_then(|column| column.text(row)).unwrap_or("");
         let text = text.trim_matches([':', '*', '.']).to_lowercase();
         let mut words = text.split(|c: char| !c.is_alphanumeric());
-        let label = match () {
-            _ if TOTALS.contains(&text.as_str()) => Self::Total,
-            _ if words.any(|word| SUMMARIES.contains(&word)) => Self::Summary,
-            _ if columns[0].is_missing(row) && is_own(&columns[0]) => return Self::Empty,
+        let (label, column) = match first {
+            Some(first) if TOTALS.contains(&text.as_str()) => (Self::Total, first),
+            Some(first) if SUMMARIES.contains(&text.as_str()) => (Self::Summary, first),
+            Some(first) if words.any(|word| SUMMARIES.contains(&word)) => (Self::Phrase, first),
+            _ if columns[0].is_missing(row) => (Self::Empty, &columns[0]),
             _ => return Self::Other,
         };
         // A label that comes again is a category.
-        match first.is_some_and(is_own) {
-            true => label,
-            false => Self::Other,
+        let mut others = (0..column.len()).filter(|&other| other != row);
+        let own = column.key(row);
+        match others.any(|other| column.key(other) == own) {
+            true => Self::Other,
+            false => label,
         }
-    }
-
-    fn is_vague(self) -> bool {
-        matches!(self, Self::Empty | Self::Other)
     }
 }
 
@@ -147,16 +141,24 @@ fn is_sum(stated: f64, values: &[f64]) -> bool {
     let gap = (stated - values.iter().sum::<f64>()).abs();
     let has_parts = values.iter().filter(|value| **value != 0.0).count() > 1;
     let is_exact = values.iter().all(|value| value.fract() == 0.0);
-    has_parts && stated != 0.0 && (gap == 0.0 || (!is_exact && is_rounding(gap, stated)))
+    // The errors of rounding add up as a random walk does.
+    let slack = || last_digit(stated, values) * (values.len() as f64).sqrt();
+    has_parts && stated != 0.0 && (gap == 0.0 || (!is_exact && gap <= slack()))
 }
 
 fn is_mean(stated: f64, values: &[f64]) -> bool {
     let gap = (stated - values.iter().sum::<f64>() / values.len() as f64).abs();
     let varies = values.iter().any(|value| *value != values[0]);
-    values.len() > 2 && varies && is_rounding(gap, stated)
+    // Small whole numbers are near their mean by chance.
+    let slack = (0.51 * last_digit(stated, values)).min(0.05 * stated.abs());
+    values.len() > 2 && varies && gap <= slack
 }
 
-/// As it is after rounding to about three digits.
-fn is_rounding(gap: f64, stated: f64) -> bool {
-    gap <= 2e-3 * stated.abs()
+/// The worth of the last digit to which `stated` was rounded. It may have had a last zero.
+fn last_digit(stated: f64, values: &[f64]) -> f64 {
+    let decimals = |number: &f64| number.to_string().split('.').nth(1).map_or(0, str::len);
+    let of_others = values.iter().take(100).map(decimals).max().unwrap_or(0);
+    let own = decimals(&stated);
+    let decimals = own + usize::from(of_others > own);
+    0.1_f64.powi(decimals as i32).max(1e-9 * stated.abs())
 }

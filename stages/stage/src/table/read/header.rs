@@ -196,7 +196,11 @@ fn ensure_no_doubt((sample, index): Choice) -> Result<()> {
     let heads_numbers =
         || sample.is_all_numeric(index + 1) || (is_odd && sample.has_numbers(index + 1));
     let below = sample.rows.get(index + 1).filter(|next| {
-        !next.is_comment && next.is_worded() && next.cells != header.cells && heads_numbers()
+        !next.is_comment
+            && next.width() > 0
+            && next.is_worded()
+            && next.cells != header.cells
+            && heads_numbers()
     });
     if let Some(other) = above.or(below) {
         let (first, second) = (line.min(other.line), line.max(other.line));
@@ -244,8 +248,11 @@ fn looks_like_data(sample: &Sample, index: usize) -> bool {
     let is_year = |cell: &String| cell.parse().is_ok_and(|year| YEARS.contains(&year));
     let is_ordered = wholes.is_sorted_by(|a, b| a < b) || wholes.is_sorted_by(|a, b| a > b);
     let are_years = wholes.iter().all(|year| YEARS.contains(year)) && !all_below().all(is_year);
-    let is_count = wholes.len() > 2 && wholes.iter().copied().eq(0..wholes.len() as i64);
+    let counts_on = cells_below(0).next().is_some_and(|cell| cell == "1");
+    let is_count =
+        wholes.len() > 2 && wholes.iter().copied().eq(0..wholes.len() as i64) && !counts_on;
     let has_fractions = |&column: &usize| cells_below(column).any(|cell| cell.contains('.'));
-    let are_sizes = wholes.len() > 1 && is_word(0) && numbers.iter().all(has_fractions);
+    let are_sizes =
+        wholes.len() > 1 && !wholes.contains(&0) && is_word(0) && numbers.iter().all(has_fractions);
     !(is_ordered && (are_years || is_count || are_sizes))
 }

@@ -1,5 +1,6 @@
 //! What a user may say of how a file is written.
 
+use anyhow::ensure;
 use encoding_rs::Encoding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,16 @@ impl Layout {
 
     pub(super) fn encoding(&self) -> &'static Encoding {
         self.encoding.map_or(encoding_rs::UTF_8, |name| name.0)
+    }
+
+    /// For a `format` that has its own names and only data.
+    pub(super) fn ensure_no_rows_are_named(&self, format: &str) -> anyhow::Result<()> {
+        let has_own_header = matches!(self.header, None | Some(Heading::Exists(true)));
+        ensure!(
+            has_own_header && self.footer.unwrap_or(0) == 0,
+            "`header` and `footer` do not apply to {format}"
+        );
+        Ok(())
     }
 
     /// The names for `count` columns that have none of their own.

@@ -109,9 +109,14 @@ impl Reader<'_> {
 
     fn decode(self, bytes: &[u8]) -> Result<Reading> {
         if bytes.starts_with(PARQUET_MAGIC) {
+            self.layout.ensure_no_rows_are_named("Parquet")?;
             return parquet::read(&mut Cursor::new(bytes), self);
         }
         if bytes.starts_with(npy::MAGIC) {
+            ensure!(
+                self.layout.footer.unwrap_or(0) == 0,
+                "`footer` does not apply to an array"
+            );
             return npy::read(bytes, self).map(Reading::of);
         }
         ensure!(
@@ -134,6 +139,7 @@ impl Reader<'_> {
         );
         if json::is_json(&text) {
             ensure!(!is_garbled, "the file {advice}");
+            self.layout.ensure_no_rows_are_named("JSON")?;
             return json::read(&text, self).map(Reading::of);
         }
         text::read(&text, is_garbled.then_some(&advice), self)

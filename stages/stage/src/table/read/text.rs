@@ -19,8 +19,8 @@ use crate::table::names::Names;
 struct Sheet<'a> {
     text: &'a str,
     header: Header,
-    /// The lines of rows that sum up the others.
-    summaries: Vec<usize>,
+    /// The line of a row that sums up the others.
+    totals: Option<usize>,
     /// If some bytes could not be decoded, what to say of a cell that has them.
     garbled: Option<&'a str>,
     reader: Reader<'a>,
@@ -55,18 +55,18 @@ pub fn read(text: &str, garbled: Option<&str>, reader: Reader) -> Result<Reading
     let mut sheet = Sheet {
         text,
         header: header?,
-        summaries: Vec::new(),
+        totals: None,
         garbled,
         reader,
     };
     let mut reading = sheet.read()?;
-    if layout.footer.is_none() && reading.table.len() < reader.row_limit() {
-        let rows = footer::summaries(&reading.table, |row| sheet.line_of(row))?;
-        if !rows.is_empty() {
-            // Its label may have made text of a column of numbers.
-            sheet.summaries = rows.into_iter().map(|row| sheet.line_of(row)).collect();
-            reading = sheet.read()?;
-        }
+    if layout.footer.is_none()
+        && reading.table.len() < reader.row_limit()
+        && let Some(row) = footer::row_of_totals(&reading.table, |row| sheet.line_of(row))?
+    {
+        // Its label may have made text of a column of numbers.
+        sheet.totals = Some(sheet.line_of(row));
+        reading = sheet.read()?;
     }
     reading.skipped.extend(notes.lines().map(str::to_owned));
     if reader.wants_lines {
@@ -187,7 +187,7 @@ impl Sheet<'_> {
     ) -> Result<Vec<Option<Built>>> {
         let mut records = Records::new(self.text, self.header.dialect);
         let width = builders.len();
-        let mut gaps = Gaps::default();
+        let mut last_line = None;
         let (mut rows, mut hashed) = (0, Vec::new());
         while let Some(record) = records.advance().filter(|_| rows < self.reader.row_limit()) {
             record.ensure_quotes_close()?;
@@ -198,15 +198,21 @@ impl Sheet<'_> {
                 role @ (Role::Data | Role::Hashed) => {
                     hashed.extend((role == Role::Hashed).then_some(record.line));
                     self.push_row(&record, &mut builders)?;
-                    gaps.note_data(&record, width);
+                    // With one column, a missing value is a blank line, which the parser skips.
+                    let last = last_line.filter(|_| width == 1 && rows > 0);
+                    reading.empty_rows +=
+                        last.map_or(0, |last: usize| record.line.saturating_sub(last + 1));
                     rows += 1;
                 }
                 role => {
-                    gaps.note_other(&record, width);
+                    let is_empty = record.is_blank() && record.cells().count() == width;
+                    reading.empty_rows +=
+                        usize::from(is_empty && record.line >= self.header.data_line);
                     let remark = (role == Role::Remark).then(|| record.raw.to_owned());
                     reading.skipped.extend(remark);
                 }
             }
+            last_line = Some(record.line);
         }
         if let Some(line) = hashed.first().filter(|_| hashed.len() < rows) {
             bail!(
@@ -214,7 +220,6 @@ impl Sheet<'_> {
                  or `false` {WHERE}"
             );
         }
-        reading.empty_rows = gaps.count;
         let built = builders
             .into_iter()
             .map(|builder| builder.map(Builder::finish));
@@ -253,7 +258,7 @@ impl Sheet<'_> {
         if record.line == header.line || record.is_blank() {
             return Role::Nothing;
         }
-        if record.line < header.data_line || self.summaries.contains(&record.line) {
+        if record.line < header.data_line || self.totals == Some(record.line) {
             return Role::Remark;
         }
         if record.starts_as_comment() {
@@ -357,37 +362,5 @@ impl Sheet<'_> {
 
     fn line_of(&self, row: usize) -> usize {
         self.lines().nth(row).expect("each row came from a line")
-    }
-}
-
-/// Counts the empty rows between rows of data.
-#[derive(Default)]
-struct Gaps {
-    count: usize,
-    /// Those that no data has followed yet.
-    pending: usize,
-    /// The line after the last row, once the data has begun.
-    next_line: Option<usize>,
-}
-
-impl Gaps {
-    fn note_data(&mut self, record: &Record, width: usize) {
-        self.pass(record, width);
-        self.count += std::mem::take(&mut self.pending);
-    }
-
-    fn note_other(&mut self, record: &Record, width: usize) {
-        if self.next_line.is_some() {
-            self.pass(record, width);
-            self.pending += usize::from(record.is_blank() && record.cells().count() == width);
-        }
-    }
-
-    /// With one column, a missing value is a blank line, which the parser skips.
-    fn pass(&mut self, record: &Record, width: usize) {
-        let expected = self.next_line.replace(record.line + 1);
-        if let Some(expected) = expected.filter(|_| width == 1) {
-            self.pending += record.line.saturating_sub(expected);
-        }
     }
 }
