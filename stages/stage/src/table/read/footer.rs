@@ -38,9 +38,10 @@ pub fn split_off_notes(text: &str, separator: char) -> (&str, &str) {
         };
         let is_sentence =
             note.starts_with('*') || note.contains(": ") || note.split(' ').count() > 4;
-        if note.is_empty() && !text[end..].trim_matches(is_blank).is_empty() {
-            start_of_notes = end;
-        } else if !note.is_empty() && !(is_one_cell && is_sentence) {
+        if note.is_empty() {
+            let has_notes_below = !text[end..].trim_matches(is_blank).is_empty();
+            start_of_notes = if has_notes_below { end } else { start_of_notes };
+        } else if !is_one_cell || !is_sentence {
             break;
         }
         end -= line.len();
