@@ -3,6 +3,7 @@
 mod accept;
 mod changes;
 mod diff;
+mod earlier;
 mod edits;
 mod garbage;
 mod history;
@@ -16,9 +17,10 @@ mod search;
 mod selection;
 mod staleness;
 
-pub use accept::accept;
+pub use accept::{Acceptance, Request, Taken, accept};
 pub use changes::FileChange;
 pub use diff::{Difference, Presence, Stages, between_runs, between_tasks};
+pub use edits::Edit;
 pub use garbage::{Garbage, Policy, garbage};
 pub use history::{History, Run, StageChange};
 pub use integrity::check_store;

@@ -5,12 +5,12 @@ use clap::Args;
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::diff::edit_lines;
 use super::{Global, Targets, print, say};
-use crate::audit::accept;
-use crate::environment::Resolving;
+use crate::audit::{Acceptance, Request, Taken, accept};
+use crate::clock::utc;
+use crate::plan::{Plan, TaskId};
 use crate::problem::Problem;
-use crate::results::Results;
-use crate::run::record_only;
 
 #[derive(Args)]
 pub struct Accept {
@@ -19,6 +19,12 @@ pub struct Accept {
     /// Why the edit cannot matter. It is kept with the results
     #[arg(short = 'm', long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Take the results of this run, such as @2 [default: each task's nearest]
+    #[arg(long, value_name = "RUN")]
+    from: Option<String>,
+    /// Show what would be accepted, with the changed lines, and accept nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Accept {
@@ -29,48 +35,79 @@ impl Accept {
                 .hint("`respline why` shows what has changed in each")
                 .into());
         }
-        let (plan, store) = (global.plan()?, global.store()?);
-        let targets = plan.set_of(self.targets.select(plan, &store)?);
-        store.prepare()?;
-        let needed = plan.with_ancestors(targets.members());
-        let results =
-            Results::look_up_except(plan, &store, &needed, &plan.set_of([]), Resolving::Allowed)?;
-        let accepted = accept(&results, &targets, self.reason.as_deref())?;
-        record_only(&results)?;
-
+        let (plan, history) = (global.plan()?, global.history()?);
+        let targets = plan.set_of(self.targets.select(plan, &history.store)?);
+        let request = Request {
+            from: self.from.as_deref(),
+            reason: self.reason.as_deref(),
+            dry_run: self.dry_run,
+        };
+        let acceptance = accept(plan, &history, &targets, &request)?;
         if global.json {
-            let items = accepted.iter().map(|(task, mark)| {
-                let name = json!({"stage": plan.stage_of(*task).name, "axes": plan.axes(*task)});
-                print::merged(name, json!({"from": mark.from, "changes": mark.changes}))
-            });
-            print::json(&json!({"accepted": Vec::from_iter(items)}))?;
+            print::json(&self.as_json(plan, &acceptance))?;
         } else {
-            let mut groups = IndexMap::<_, Vec<_>>::new();
-            for (task, mark) in &accepted {
-                groups
-                    .entry((plan.tasks[*task].stage, &mark.changes))
-                    .or_default()
-                    .push(*task);
-            }
-            for ((_, changes), tasks) in groups {
-                let heading = format!("accepted {}, despite", print::tasks(plan, &tasks));
-                let changes = changes.iter().map(|change| format!("  {change}"));
-                print::lines([heading].into_iter().chain(changes))?;
-            }
+            print::lines(self.lines(plan, &acceptance))?;
         }
-        let unmade = targets
-            .members()
-            .filter(|&task| results.get(task).is_none())
-            .count();
-        if unmade > 0 {
+        if let unmade @ 1.. = acceptance.unmade {
+            let when = (self.from).map_or("have never run".into(), |it| format!("are not in {it}"));
             say(&format!(
-                "{unmade} tasks have never run, and so have nothing to keep"
+                "{unmade} tasks {when}, and so have nothing to keep"
             ));
         }
-        match accepted.len() {
-            0 => say("there was nothing to accept"),
-            _ => results.mention_accepted(),
+        if acceptance.taken.is_empty() {
+            say("there was nothing to accept");
         }
         Ok(0)
+    }
+
+    fn as_json(&self, plan: &Plan, acceptance: &Acceptance) -> serde_json::Value {
+        let name =
+            |&task: &TaskId| json!({"stage": plan.stage_of(task).name, "axes": plan.axes(task)});
+        let item = |Taken {
+                        task, mark, edits, ..
+                    }: &Taken| {
+            let rest = json!({"from": mark.from, "changes": mark.changes, "edits": edits});
+            print::merged(name(task), rest)
+        };
+        json!({
+            "dry_run": self.dry_run,
+            "accepted": Vec::from_iter(acceptance.taken.iter().map(item)),
+            "twins": Vec::from_iter(acceptance.twins.iter().map(name)),
+        })
+    }
+
+    fn lines(&self, plan: &Plan, acceptance: &Acceptance) -> Vec<String> {
+        let verb = if self.dry_run {
+            "would accept"
+        } else {
+            "accepted"
+        };
+        let stage = |task: TaskId| plan.tasks[task].stage;
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        for taken in &acceptance.taken {
+            let group = groups.entry((stage(taken.task), &taken.mark.changes));
+            group.or_default().push(taken);
+        }
+        let mut lines = Vec::new();
+        for ((_, changes), group) in groups {
+            let tasks = Vec::from_iter(group.iter().map(|taken| taken.task));
+            lines.push(format!("{verb} {}, despite", print::tasks(plan, &tasks)));
+            let edits = group.iter().flat_map(|taken| &taken.edits);
+            let edits = edits.flat_map(|edit| edit_lines(edit, usize::MAX));
+            let made = &group[0].provenance;
+            let commit = made.git.as_ref().map(|git| format!(", commit {git}"));
+            let origin = format!(
+                "computed at {}{}",
+                utc(made.started),
+                commit.unwrap_or_default()
+            );
+            let details = changes.iter().cloned().chain(edits).chain([origin]);
+            lines.extend(details.map(|line| format!("  {line}")));
+        }
+        for twins in acceptance.twins.chunk_by(|&a, &b| stage(a) == stage(b)) {
+            let tasks = print::tasks(plan, twins);
+            lines.push(format!("{verb} {tasks} too, as the very same work"));
+        }
+        lines
     }
 }

@@ -5,7 +5,7 @@ use clap::Args;
 use indexmap::IndexSet;
 
 use super::{Global, Subject, print};
-use crate::audit::{Difference, FileChange, Presence, Stages, between_runs, between_tasks};
+use crate::audit::{Difference, Edit, FileChange, Presence, Stages, between_runs, between_tasks};
 use crate::hash::Hash;
 use crate::key::Change;
 use crate::plan::Plan;
@@ -119,11 +119,7 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
             MOST_SHOWN,
             outputs.iter().map(FileChange::to_string).collect(),
         );
-        let edits = edits.iter().flat_map(|edit| {
-            let hunks =
-                print::at_most(MOST_LINES, edit.lines.clone()).map(|line| format!("  {line}"));
-            [format!("in {}:", edit.file)].into_iter().chain(hunks)
-        });
+        let edits = edits.iter().flat_map(|edit| edit_lines(edit, MOST_LINES));
         lines.extend(
             changes
                 .chain(edits)
@@ -138,6 +134,11 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
         ));
     }
     lines
+}
+
+pub fn edit_lines(edit: &Edit, most: usize) -> impl Iterator<Item = String> {
+    let hunks = print::at_most(most, edit.lines.clone()).map(|line| format!("  {line}"));
+    [format!("in {}:", edit.file)].into_iter().chain(hunks)
 }
 
 fn one_result(global: &Global, name: &str) -> Result<ResultId> {

@@ -16,6 +16,7 @@ const EXAMPLES: &[&str] = &[
     "history network",
     "shell sweep --where lr=0.01 --where seed=0",
     "accept sweep -m typo",
+    "accept sweep --from @2 --dry-run",
     "diff @1 @0",
     "verify",
     "verify --recompute fig-5.3",

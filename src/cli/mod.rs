@@ -79,7 +79,7 @@ enum Command {
     History(history::History),
     /// Open a shell in a command's folder, with its files, inputs and variables
     Shell(shell::Shell),
-    /// Keep the last results after an edit that cannot matter
+    /// Keep earlier results after an edit that cannot matter
     Accept(accept::Accept),
     /// Compare two runs or two tasks
     Diff(diff::Diff),

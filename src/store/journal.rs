@@ -176,6 +176,12 @@ impl Store {
         history(&self.runs_of(variant))
     }
 
+    /// How many later journals its variant has.
+    pub fn age_of(&self, journal: &Journal) -> usize {
+        let all = self.history(&journal.variant);
+        all.iter().take_while(|path| **path != journal.path).count()
+    }
+
     pub fn put_journal(&self, journal: &Journal, graph: &Graph) -> Result<()> {
         let folder = self.runs_of(&journal.variant);
         let latest = history(&folder).first().and_then(|path| number(path));
