@@ -1,37 +1,182 @@
-//! What nobody who uses the cache needs.
+//! What `gc` removes. Nothing that a run made goes unless the policy asks for that.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fs_err as fs;
+use glob::Pattern;
 
 use super::live::Live;
+use super::locked::{Makers, Trail};
+use super::tags::tagged_locks;
 use crate::clock;
-use crate::disk::remove_tree;
+use crate::disk::{ScratchFolder, remove_tree};
 use crate::overrides::Overrides;
 use crate::plan::Plan;
-use crate::store::{Journal, Shelf, Store};
+use crate::store::{Journal, Lock, Shelf, Store};
 
-/// What to keep besides what is needed now.
+/// Which runs to forget.
 pub struct Policy {
     /// Whether this project's runs with `--set` go.
     pub forget_set: bool,
-    /// This many of each variant's latest runs stay whole, and so do all that are no older than
-    /// `age`.
-    pub runs: usize,
+    /// With either, a run stays only if it is among this many latest of its variant, or no older
+    /// than `age`.
+    pub runs: Option<usize>,
     pub age: Option<Duration>,
+    /// The git tags whose locks keep nothing.
+    pub forgotten_tags: Vec<Pattern>,
+}
+
+#[derive(Default)]
+pub struct Garbage {
+    pub runs: Vec<PastRun>,
+    /// Journals come before records, and those before their blobs.
+    pub files: Vec<Unneeded>,
+}
+
+/// A run that is not the latest of a variant in use.
+pub struct PastRun {
+    pub journal: Journal,
+    /// Its number in `history`.
+    pub age: usize,
+    pub fate: Fate,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Fate {
+    Kept,
+    /// It would go, but for the lock in this git tag, or with `None` the one in a project's folder.
+    Locked(Option<String>),
+    Forgotten,
 }
 
 /// A file or a folder.
-pub struct Garbage {
+pub struct Unneeded {
     pub path: PathBuf,
     pub bytes: u64,
 }
 
 impl Garbage {
+    /// It keeps everyone else out of the cache from now on.
+    pub fn find(plan: &Plan, store: &Arc<Store>, policy: &Policy) -> Result<Self> {
+        store.monopolise()?;
+        let mut garbage = Self::default();
+        if !store.exists() {
+            return Ok(garbage);
+        }
+        let mut live = Live::default();
+        live.projects.insert(plan.pipeline.identity().to_owned());
+        let planned = planned_overrides(plan);
+        for overrides in &planned {
+            live.add_planned(&Plan::new(plan.pipeline.root_file(), overrides)?, store)?;
+        }
+
+        let (mut paths, mut latest) = (Vec::new(), Vec::new());
+        for history in store.histories() {
+            let mut is_latest = true;
+            for (age, path) in history.iter().enumerate() {
+                let Some(journal) = Journal::read(path)? else {
+                    paths.extend(Journal::files(path).filter(|_| policy.limits_the_past()));
+                    continue;
+                };
+                let standing = Standing::of(&journal, store, plan, &planned, policy);
+                if std::mem::take(&mut is_latest) && standing == Standing::InUse {
+                    live.add_run(&journal, store)?;
+                    live.projects.insert(store.project_of(&journal.variant));
+                    latest.push(journal);
+                    continue;
+                }
+                let is_kept = standing != Standing::Unwanted && policy.keeps(age, journal.time);
+                if age == 0 && !is_kept {
+                    live.accounted_for.insert(journal.variant.id());
+                }
+                let fate = if is_kept { Fate::Kept } else { Fate::Forgotten };
+                garbage.runs.push(PastRun { journal, age, fate });
+            }
+        }
+        live.add_environments(store)?;
+        garbage.keep_locked(&latest, &mut live, store, policy)?;
+
+        let mut forgotten = Live::default();
+        for PastRun { journal, fate, .. } in &garbage.runs {
+            if *fate == Fate::Forgotten {
+                forgotten.add_run(journal, store)?;
+                paths.extend(Journal::files(&journal.path));
+            } else {
+                live.add_run(journal, store)?;
+            }
+        }
+        // A run that was killed has results, and no journal.
+        for shelf in Shelf::RESULTS {
+            for key in store.list(shelf) {
+                let time = clock::seconds(fs::metadata(store.path(shelf, key))?.modified()?);
+                if !forgotten.keys.contains(&key) && policy.keeps(usize::MAX, time) {
+                    live.keys.insert(key);
+                }
+            }
+        }
+        live.add_contents(store)?;
+        paths.extend(unneeded(&live, store));
+        garbage.files = Vec::from_iter(paths.into_iter().map(Unneeded::at));
+        Ok(garbage)
+    }
+
+    /// Saves what the projects' locks stand on, in their folders and in their git tags.
+    fn keep_locked(
+        &mut self,
+        latest: &[Journal],
+        live: &mut Live,
+        store: &Store,
+        policy: &Policy,
+    ) -> Result<()> {
+        let journals = latest
+            .iter()
+            .chain(self.runs.iter().map(|run| &run.journal));
+        let journals = Vec::from_iter(journals);
+        let projects = journals.iter().map(|it| store.project_of(&it.variant));
+        let projects = BTreeSet::from_iter(projects.chain(live.projects.iter().cloned()));
+        let locks = policy.locks(&projects)?;
+        live.blobs
+            .extend(locks.iter().flat_map(|(_, lock)| lock.hashes()));
+        if locks.is_empty() || !policy.forgets() {
+            return Ok(());
+        }
+        let makers = Makers::in_cache(store)?;
+        let mut saved = Vec::new();
+        for (tag, lock) in locks {
+            let trail = Trail::of(&lock, &journals, &makers, store)?;
+            live.keys.extend(trail.keys);
+            let past = trail
+                .runs
+                .iter()
+                .filter_map(|it| it.checked_sub(latest.len()));
+            saved.extend(past.map(|place| (place, tag.clone())));
+        }
+        for (place, tag) in saved {
+            if self.runs[place].fate == Fate::Forgotten {
+                self.runs[place].fate = Fate::Locked(tag);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        for Unneeded { path, .. } in &self.files {
+            if path.is_dir() {
+                remove_tree(path)?;
+            } else {
+                fs::remove_file(path)?;
+            }
+        }
+        ScratchFolder::sweep(&std::env::temp_dir());
+        Ok(())
+    }
+}
+
+impl Unneeded {
     fn at(path: PathBuf) -> Self {
         Self {
             bytes: bytes_under(&path),
@@ -39,94 +184,85 @@ impl Garbage {
         }
     }
 
-    pub fn remove(&self) -> Result<()> {
-        if self.path.is_dir() {
-            return Ok(remove_tree(&self.path)?);
-        }
-        Ok(fs::remove_file(&self.path)?)
+    pub fn is_checkpoint(&self) -> bool {
+        self.bytes > 0 && self.path.extension().is_some_and(|it| it == "checkpoint")
     }
 }
 
-/// What to remove, records before their blobs.
-///
-/// This project keeps what each of its profiles needs now, on any device. Every other variant
-/// whose project still exists keeps what its latest run used.
-pub fn garbage(plan: &Plan, store: &Arc<Store>, policy: &Policy) -> Result<Vec<Garbage>> {
-    let mut live = Live::default();
-    live.projects.insert(plan.pipeline.identity().to_owned());
-    let planned = planned_overrides(plan);
-    for overrides in &planned {
-        live.add_planned(&Plan::new(plan.pipeline.root_file(), overrides)?, store)?;
-    }
-
-    let mut paths = Vec::new();
-    for history in store.histories() {
-        let mut is_latest = true;
-        for (age, path) in history.iter().enumerate() {
-            let Some(journal) = Journal::read(path)? else {
-                paths.extend(Journal::files(path));
-                continue;
-            };
-            let project = store.project_of(&journal.variant);
-            let standing = Standing::of(&journal, &project, plan, &planned, policy);
-            let is_recent = policy.keeps(age, &journal);
-            match (standing, std::mem::take(&mut is_latest)) {
-                (Standing::Dead, _) => {
-                    live.accounted_for.insert(journal.variant.id());
-                    paths.extend(Journal::files(path));
-                }
-                (Standing::Alive, true) => {
-                    live.add_run(&journal, store)?;
-                    live.projects.insert(project);
-                }
-                _ if is_recent => live.add_run(&journal, store)?,
-                (Standing::Planned, true) => {}
-                _ => paths.extend(Journal::files(path)),
-            }
-        }
-    }
-    live.add_contents(store)?;
-    paths.extend(unneeded(&live, store));
-    Ok(paths.into_iter().map(Garbage::at).collect())
-}
-
-/// What is known of a variant's needs.
+/// Of a variant.
+#[derive(PartialEq)]
 enum Standing {
-    /// It is this project's, and its plan tells.
-    Planned,
-    /// Only its journals tell.
-    Alive,
-    Dead,
+    InUse,
+    /// Its project or its profile has gone, or has been renamed.
+    Gone,
+    /// The policy asks for it to go.
+    Unwanted,
 }
 
 impl Standing {
     fn of(
         journal: &Journal,
-        project: &Path,
+        store: &Store,
         plan: &Plan,
         planned: &[Overrides],
         policy: &Policy,
     ) -> Self {
+        let project = store.project_of(&journal.variant);
         let overrides = &journal.variant.overrides;
-        let is_ours = project == plan.pipeline.identity();
-        let is_alive = if is_ours {
-            !overrides.set.is_empty() && !policy.forget_set
-        } else {
+        if project != plan.pipeline.identity() {
             // A project that we may not look at is not gone.
-            project.try_exists().unwrap_or(true)
-        };
-        match is_alive {
-            _ if is_ours && planned.contains(overrides) => Self::Planned,
-            true => Self::Alive,
-            false => Self::Dead,
+            let exists = project.try_exists().unwrap_or(true);
+            return if exists { Self::InUse } else { Self::Gone };
+        }
+        if planned.contains(overrides) {
+            Self::InUse
+        } else if overrides.set.is_empty() {
+            Self::Gone
+        } else if policy.forget_set {
+            Self::Unwanted
+        } else {
+            Self::InUse
         }
     }
 }
 
 impl Policy {
-    fn keeps(&self, age: usize, journal: &Journal) -> bool {
-        let seconds = clock::now().saturating_sub(journal.time);
-        age < self.runs || self.age.is_some_and(|limit| seconds <= limit.as_secs())
+    pub fn forgets(&self) -> bool {
+        self.forget_set || self.limits_the_past()
+    }
+
+    fn limits_the_past(&self) -> bool {
+        self.runs.is_some() || self.age.is_some()
+    }
+
+    /// Whether a run stays that has this number in `history`, and ended at this `time`.
+    fn keeps(&self, age: usize, time: u64) -> bool {
+        let seconds = clock::now().saturating_sub(time);
+        !self.limits_the_past()
+            || self.runs.is_some_and(|count| age < count)
+            || self.age.is_some_and(|limit| seconds <= limit.as_secs())
+    }
+
+    /// The locks that count, each with its tag if it has one. Those of tags come first.
+    fn locks(&self, projects: &BTreeSet<PathBuf>) -> Result<Vec<(Option<String>, Lock)>> {
+        let is_wanted = |tag: &str| !self.forgotten_tags.iter().any(|it| it.matches(tag));
+        let wants_none = self.forgotten_tags.iter().any(|it| it.as_str() == "*");
+        let mut locks = Vec::new();
+        for project in projects.iter().filter(|_| !wants_none) {
+            let tagged = match tagged_locks(project, is_wanted) {
+                // Every result stays, whatever that lock names.
+                Err(_) if !self.forgets() => continue,
+                tagged => tagged.context(
+                    "nothing was removed, as it is not known what git's tags need; to go on without \
+                     a tag, give `--forget-tag TAG`, or for all `--forget-tag '*'`",
+                )?,
+            };
+            locks.extend(tagged.into_iter().map(|(tag, lock)| (Some(tag), lock)));
+        }
+        // A lock in the middle of a merge must not stop us. The latest run stays in any case.
+        let readable = projects.iter().filter_map(|it| Lock::read(it).ok()?);
+        locks.extend(readable.map(|lock| (None, lock)));
+        Ok(locks)
     }
 }
 

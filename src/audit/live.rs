@@ -11,7 +11,7 @@ use crate::hash::Hash;
 use crate::key::Device;
 use crate::plan::Plan;
 use crate::results::{Results, read_listing, settle};
-use crate::store::{Journal, Keys, Lock, Owner, Record, ResultId, Shelf, Store};
+use crate::store::{Journal, Keys, Owner, Record, ResultId, Shelf, Store};
 
 #[derive(Default)]
 pub struct Live {
@@ -34,24 +34,22 @@ impl Live {
     /// Adds what `plan` needs now, on any device.
     pub fn add_planned(&mut self, plan: &Plan, store: &Arc<Store>) -> Result<()> {
         let variant = store.variant(plan.pipeline.identity(), &plan.overrides);
-        let journal = store.journal(&variant, 0)?;
         let mut has_open_stage = false;
         for device in [Device::Cpu, Device::Cuda] {
             let mut plan = plan.reopened()?;
             plan.device = device;
             let plan = settle(plan, store)?;
             let results = Results::look_up(&plan, store, &plan.tasks.map(|_| true))?;
-            self.add_tasks(&results, journal.as_ref());
+            self.add_tasks(&results);
             has_open_stage |= plan.stages.iter().any(|stage| stage.is_open);
         }
         self.accounted_for
             .extend((!has_open_stage).then(|| variant.id()));
-        journal.map_or(Ok(()), |journal| self.add_lineage(&journal, store))
+        Ok(())
     }
 
-    fn add_tasks(&mut self, results: &Results, journal: Option<&Journal>) {
+    fn add_tasks(&mut self, results: &Results) {
         let plan = results.plan;
-        let earlier = || journal.into_iter().flat_map(all_keys);
         for stage in plan.stages.iter() {
             let environment = stage
                 .tasks
@@ -60,10 +58,6 @@ impl Live {
                 .and_then(|task| results.environment(task));
             self.environments
                 .extend(environment.map(|own| own.folder(results.store)));
-            if stage.is_open {
-                let tasks = earlier().filter_map(|keys| keys.0.get(&stage.name));
-                self.keys.extend(tasks.flat_map(|tasks| tasks.values()));
-            }
         }
         for task in plan.tasks.ids() {
             if let Some(done) = results.get(task) {
@@ -72,35 +66,35 @@ impl Live {
             }
             self.unfinished.insert(results.owner(task));
             self.unfinished_keys.extend(results.key(task));
-            // A task that was edited but has not run keeps its last result, which is still the
-            // published one.
-            let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
-            self.keys
-                .extend(earlier().filter_map(|keys| keys.get(stage, &place)));
         }
     }
 
-    /// Adds all of a run.
+    /// Adds all of a run, on any device, and what was behind it.
     pub fn add_run(&mut self, journal: &Journal, store: &Store) -> Result<()> {
-        let keys = all_keys(journal).flat_map(Keys::iter);
-        self.keys.extend(keys.map(|(.., key)| key));
-        self.add_lineage(journal, store)
-    }
-
-    /// Adds what was behind the live results in this run, so that they can still be traced.
-    fn add_lineage(&mut self, journal: &Journal, store: &Store) -> Result<()> {
-        let graph = journal.graph(store)?;
-        let live =
-            (0..graph.nodes.len()).filter(|&place| self.keys.contains(&graph.nodes[place].key));
-        let behind = graph.with_ancestors(live);
-        for node in behind.into_iter().map(|place| &graph.nodes[place]) {
+        let keys = journal.by_device.values().chain([&journal.keys]);
+        self.keys
+            .extend(keys.flat_map(Keys::iter).map(|(.., key)| key));
+        for node in journal.graph(store)?.nodes {
             self.keys.insert(node.key);
             self.results.insert(node.id());
         }
         Ok(())
     }
 
-    /// Call it last. It adds what the live records and the projects' locks refer to.
+    /// Adds the environments of the results so far. Past runs need none, as nothing runs them.
+    pub fn add_environments(&mut self, store: &Store) -> Result<()> {
+        if store.installed_environments().is_empty() {
+            return Ok(());
+        }
+        for &key in &self.keys {
+            let record = store.result(key)?;
+            let folder = record.and_then(|it| environment::folder_for(&it.ingredients, store));
+            self.environments.extend(folder);
+        }
+        Ok(())
+    }
+
+    /// Call it last. It adds what the live records refer to.
     pub fn add_contents(&mut self, store: &Store) -> Result<()> {
         let mut listings = HashSet::new();
         let mut keys = Vec::from_iter(self.keys.iter().copied());
@@ -123,11 +117,6 @@ impl Live {
             }
         }
         self.blobs.extend(listings);
-        for project in &self.projects {
-            // Another project's broken lock must not stop us.
-            let lock = Lock::read(project).unwrap_or(None);
-            self.blobs.extend(lock.iter().flat_map(Lock::hashes));
-        }
         Ok(())
     }
 
@@ -140,8 +129,6 @@ impl Live {
     ) -> Result<()> {
         let files = record.outputs.iter().chain(&record.log.whole);
         self.blobs.extend(files.map(|file| file.hash));
-        self.environments
-            .extend(environment::folder_for(&record.ingredients, store));
         // A result from a remote comes without its sources.
         if let Some(listing) = &record.sources
             && listings.insert(listing.hash)
@@ -166,8 +153,4 @@ impl Live {
         };
         store.has_checkpoint(key) && (self.unfinished_keys.contains(&key) || is_wanted())
     }
-}
-
-fn all_keys(journal: &Journal) -> impl Iterator<Item = &Keys> {
-    journal.by_device.values().chain([&journal.keys])
 }

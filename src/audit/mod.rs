@@ -10,18 +10,20 @@ mod history;
 mod integrity;
 mod live;
 mod lock;
+mod locked;
 mod numbers;
 mod recheck;
 mod sample;
 mod search;
 mod selection;
 mod staleness;
+mod tags;
 
 pub use accept::{Acceptance, Request, Taken, accept};
 pub use changes::FileChange;
 pub use diff::{Difference, Presence, Stages, between_runs, between_tasks};
 pub use edits::Edit;
-pub use garbage::{Garbage, Policy, garbage};
+pub use garbage::{Fate, Garbage, PastRun, Policy};
 pub use history::{History, Run, StageChange};
 pub use integrity::check_store;
 pub use lock::{

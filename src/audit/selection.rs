@@ -126,8 +126,8 @@ impl Selection {
 
 fn gone(node: &Node) -> String {
     format!(
-        "the result of {}, {}, is no longer in the cache; `gc` keeps past runs only with \
-         `--keep-runs` or `--keep-for`",
+        "the result of {}, {}, is no longer in the cache; `gc` may have been asked to \
+         forget it",
         node.describe(),
         node.key.short()
     )

@@ -87,7 +87,7 @@ enum Command {
     Verify(verify::Verify),
     /// Write the lock file, a receipt for the published results
     Lock,
-    /// Remove from the cache what no project or profile uses
+    /// Remove leftovers from the cache and, if asked, past runs
     Gc(gc::Gc),
     /// Upload the targets' results, and all behind them, to --remote
     Push(transfer::Push),

@@ -120,7 +120,7 @@ impl Lock {
             .with_context(|| format!("cannot read `{}`", path.display()))
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self> {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct AnyLock {
             format: u64,

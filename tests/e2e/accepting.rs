@@ -51,7 +51,7 @@ fn accepted_results_are_hits_and_everything_says_so() {
 
     project.write("lib.sh", "v=1");
     project.ok("accept fit paper");
-    project.ok("gc");
+    project.ok("gc --keep-runs 0");
     project.ok("export fit then --sources");
     assert_eq!(project.read("then/lib.sh"), "v=1 # teh value");
     assert!(!project.ok("run --force").stderr.contains("accepted"));

@@ -85,7 +85,7 @@ fn gc_keeps_the_results_of_both_devices() {
         );
     }
     assert_eq!(project.json("status --device cuda")["to_run"], 0);
-    project.ok("gc");
+    project.ok("gc --keep-runs 0");
     for device in ["cpu", "cuda"] {
         assert_eq!(
             project.json(&format!("status --device {device}"))["to_run"],

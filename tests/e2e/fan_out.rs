@@ -144,7 +144,7 @@ fn while_the_list_is_stale_its_tasks_results_stay_published_and_cached() {
     let published = project.files("out");
     project.write("subjects.csv", format!("{SUBJECTS}new,1\n"));
     project.ok("run other --force");
-    project.ok("gc");
+    project.ok("gc --keep-runs 0");
     project.exits(1, "lock");
     assert!(project.files("out") == published);
     assert_eq!(project.cells("mean --at @0", &["subject"]), "zoe 007");

@@ -70,7 +70,7 @@ fn a_file_is_traced_by_its_content_to_the_script_as_it_was() {
     // A partial run leaves the paper behind.
     project.write("fit.sh", script(3));
     project.ok("run fit");
-    project.ok("gc");
+    project.ok("gc --keep-runs 1");
     project.ok("export out/paper.txt now --sources --lineage");
     assert_eq!(project.read("now/fit/fit.sh"), script(2));
     assert_eq!(project.cells("fit --at @0", &["loss"]), "3 3");
@@ -220,7 +220,7 @@ fn a_forced_run_that_gives_other_bytes_leaves_the_past_as_it_was() {
     project.ok("run --force a");
     project.ok("diff").prints("a: changed\n  a: ");
     project.ok("log a --at @1").prints(&first);
-    project.ok("gc");
+    project.ok("gc --keep-runs 1");
     project.ok("export out/b then --lineage");
     assert_eq!(
         [project.read("then/a/a"), project.read("then/b/b")],
@@ -228,7 +228,7 @@ fn a_forced_run_that_gives_other_bytes_leaves_the_past_as_it_was() {
     );
     project.ok("run");
     assert_ne!(project.read("out/b"), first);
-    project.ok("gc");
+    project.ok("gc --keep-runs 1");
     assert!(project.files("cache/v1/replaced").is_empty());
 }
 

@@ -117,7 +117,7 @@ fn sources_are_kept_as_they_were_read_until_no_result_needs_them() {
         project.ok("run");
     }
     assert!(has("first") && has("second"));
-    project.ok("gc");
+    project.ok("gc --keep-runs 1");
     assert!(!has("first") && has("second"));
 }
 

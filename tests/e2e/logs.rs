@@ -71,7 +71,7 @@ fn a_task_too_short_to_be_followed_is_streamed_once() {
 fn a_long_log_is_kept_whole_and_never_held_in_memory() {
     let project = Project::new("stages: {a: {cmd: 'seq -f %0999.0f 90000'}}");
     assert!(peak_memory(&mut project.command("run")) < 60 << 20);
-    project.ok("gc");
+    project.ok("gc --keep-runs 0");
     project.ok("push --remote remote");
     for flags in ["", "--cache other --remote remote"] {
         let log = project.ok(&format!("log a {flags}")).stdout;

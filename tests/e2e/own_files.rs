@@ -26,7 +26,7 @@ fn publishing_onto_a_tasks_own_input_is_refused() {
     for _ in 0..2 {
         project.exits(2, "run").says("is computed from that file");
     }
-    project.ok("gc");
+    project.ok("gc --keep-runs 0");
     assert_eq!(project.read("data/table.csv"), "x,y\n1,2\n");
 }
 
@@ -51,7 +51,7 @@ fn a_users_file_that_happens_to_equal_a_result_stays_theirs() {
         project.ok("run");
         project.write("pipeline.yaml", next);
         project.ok("run");
-        project.ok("gc");
+        project.ok("gc --keep-runs 0");
         assert!(contents(&project, "out").contains("mine"));
     }
 }

@@ -168,7 +168,7 @@ fn a_slow_run_leaves_what_a_newer_one_has_published() {
         crate::project::finish(slow, 0);
         let published = ["figure/f", "added/f", "slow/f"].map(|name| project.read(name));
         assert_eq!(published, ["new\n", "1\n", "1\n"]);
-        project.ok("gc");
+        project.ok("gc --keep-runs 0");
         assert_eq!(project.ran(""), "");
     }
 }

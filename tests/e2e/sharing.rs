@@ -47,7 +47,7 @@ fn a_reader_downloads_only_what_one_figure_or_one_audit_needs() {
         author.rows(NETWORK)
     );
     assert_eq!(reader.files("cache/v1/blobs").len(), figure.len() + 1);
-    reader.ok("gc");
+    reader.ok("gc --keep-runs 0");
     reader.ok("verify");
 
     reader.edit("panels: function", "series: function");

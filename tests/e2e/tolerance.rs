@@ -43,7 +43,7 @@ fn a_small_cell_is_measured_against_itself() {
 #[test]
 fn swaps_that_no_summary_shows_are_found_or_the_verdict_is_weaker() {
     let project = moved("1 2 4 3 5 6", "2 1 3 4 5 6");
-    project.ok("gc");
+    project.ok("gc --keep-runs 0");
     assert_eq!(verdict(&project, ""), "differs");
     forget_cache(&project);
     assert_eq!(verdict(&project, ""), "summaries agree");
