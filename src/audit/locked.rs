@@ -56,7 +56,8 @@ impl Trail {
         let makers = makers.of(lock);
         let had_all = |run: &Journal| {
             let published: HashSet<_> = run.published.values().map(|file| file.hash).collect();
-            lock.hashes().all(|hash| published.contains(&hash))
+            let mut locked = lock.results.values().flat_map(|files| files.values());
+            locked.all(|file| published.contains(&file.hash))
         };
         let mut places = Vec::from_iter((0..runs.len()).filter(|&place| had_all(runs[place])));
         let is_whole = !places.is_empty();
