@@ -1,16 +1,12 @@
 //! A task's outputs in the store, as a stage reads them.
 
 use std::collections::HashMap;
-use std::io::Cursor;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use respline_stage::{Files, Source, UNGUARDED};
 
 use crate::store::{Output, Store};
-
-/// A file of up to this size is checked against its hash even if only a part of it is wanted.
-const MAX_READ_WHOLE: u64 = 4 << 20;
 
 pub struct Stored<'a> {
     store: &'a Store,
@@ -67,9 +63,6 @@ impl Files for Stored<'_> {
 
     fn open(&self, name: &str) -> Result<Box<dyn Source>> {
         let blob = self.unguarded(name)?.blob();
-        if blob.size <= MAX_READ_WHOLE {
-            return Ok(Box::new(Cursor::new(self.store.read_blob(blob)?)));
-        }
-        Ok(Box::new(self.store.open_unchecked(blob)?))
+        Ok(Box::new(self.store.open_blob(blob)?))
     }
 }

@@ -179,9 +179,9 @@ impl Store {
         })
     }
 
-    /// For a look at a part of a blob, which cannot be checked against its hash.
-    pub fn open_unchecked(&self, blob: Blob) -> Result<fs::File> {
-        self.fetch(blob)?;
+    /// For a look at a part of a blob. All of it is checked first.
+    pub fn open_blob(&self, blob: Blob) -> Result<fs::File> {
+        self.check_blob(blob)?;
         Ok(fs::File::open(self.path(Shelf::Blobs, blob.hash))?)
     }
 

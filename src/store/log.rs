@@ -101,8 +101,8 @@ impl Store {
         };
         if let Some(whole) = log.whole.iter().find(|whole| whole.name == stream.name()) {
             // It is checked first, so that nothing is printed twice.
-            match self.check_blob(whole.blob()) {
-                Ok(()) => return copy(&mut self.open_unchecked(whole.blob())?),
+            match self.open_blob(whole.blob()) {
+                Ok(mut file) => return copy(&mut file),
                 Err(error) if error.is::<Damaged>() => {}
                 Err(error) => return Err(error),
             }

@@ -47,3 +47,19 @@ fn a_cache_of_a_newer_format_is_refused_and_left_alone() {
     project.exits(1, "run").says("has format 2");
     assert_eq!(project.files("cache").len(), 1);
 }
+
+#[test]
+fn show_prints_no_row_of_a_damaged_large_table() {
+    let project = Project::new("stages: {a: {cmd: '(echo n; seq 1000000) > $out/t.csv'}}");
+    project.ok("run");
+    project.ok("push --remote shared");
+    let right = project.ok("show a").stdout;
+    let (name, mut bytes) = project.files("cache/v1/blobs").pop_first().unwrap();
+    assert!(bytes.len() > 4 << 20 && bytes.starts_with(b"n\n1\n"));
+    bytes[2] = b'7';
+    let damage = || project.write(&format!("cache/v1/blobs/{name}"), &bytes);
+    damage();
+    assert_eq!(project.exits(1, "show a").says("is damaged").stdout, "");
+    damage();
+    assert_eq!(project.ok("show a --remote shared").stdout, right);
+}
