@@ -140,16 +140,7 @@ impl Ingredients {
 
     /// It is empty only if the keys are equal.
     pub fn changes_to(&self, new: &Self) -> Vec<Change> {
-        let names = self
-            .0
-            .keys()
-            .chain(new.0.keys().filter(|name| !self.0.contains_key(*name)));
-        let all = names.map(|name| Change {
-            field: name.clone(),
-            old: self.0.get(name).cloned(),
-            new: new.0.get(name).cloned(),
-        });
-        let mut changes: Vec<_> = all.filter(|change| change.old != change.new).collect();
+        let mut changes = Change::between(&self.0, &new.0);
         if let Some((old, new)) = self
             .0
             .keys()
@@ -175,7 +166,7 @@ impl Ingredients {
 }
 
 /// An ingredient that differs between two tasks. A side is `None` if it lacks it.
-#[derive(PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Change {
     pub field: String,
     pub old: Option<String>,
@@ -183,6 +174,19 @@ pub struct Change {
 }
 
 impl Change {
+    /// The fields that differ between two lists of named values, whatever their order.
+    pub fn between(old: &IndexMap<String, String>, new: &IndexMap<String, String>) -> Vec<Self> {
+        let added = new.keys().filter(|name| !old.contains_key(*name));
+        let names = old.keys().chain(added);
+        let differing = names.filter(|name| old.get(*name) != new.get(*name));
+        let change = |name: &String| Self {
+            field: name.clone(),
+            old: old.get(name).cloned(),
+            new: new.get(name).cloned(),
+        };
+        differing.map(change).collect()
+    }
+
     pub fn is_input(&self) -> bool {
         self.field.starts_with("inputs.") || self.field.starts_with("output.")
     }

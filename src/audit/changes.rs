@@ -8,9 +8,13 @@ use respline_stage::Cell;
 use serde::Serialize;
 
 use super::numbers::Numbers;
+use super::values::Values;
+use crate::key::Change;
 use crate::store::Output;
 
 const MODE_ONLY: &str = "its executable bit differs";
+/// Of a file's changed keys, in its line for people.
+const MOST_KEYS: usize = 50;
 
 /// One result's outputs, and how to read them.
 pub struct Side<'a> {
@@ -26,6 +30,8 @@ pub struct FileChange {
     pub note: Option<&'static str>,
     /// The columns that moved, the furthest first.
     pub columns: Vec<Movement>,
+    /// In their place for JSON, YAML or TOML, the keys whose values differ.
+    pub keys: Vec<Change>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -58,7 +64,9 @@ pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
         .into_iter()
         .filter(|(_, [before, after])| before != after)
     {
+        let keys = changed_keys([old, new], pair)?;
         let (note, columns) = match pair {
+            _ if !keys.is_empty() => (None, Vec::new()),
             [_, None] => (Some("removed"), Vec::new()),
             [None, _] => (Some("added"), Vec::new()),
             [Some(before), Some(after)] if before.hash == after.hash => {
@@ -76,16 +84,30 @@ pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
                 None => (None, Vec::new()),
             },
         };
+        let is_unexplained = columns.is_empty() && keys.is_empty();
         changes.push(FileChange {
             file: name.to_owned(),
-            note: note.or(columns.is_empty().then_some("its bytes differ")),
+            note: note.or(is_unexplained.then_some("its bytes differ")),
             columns,
+            keys,
         });
     }
     Ok(changes)
 }
 
+fn changed_keys([old, new]: [&Side; 2], outputs: [Option<&Output>; 2]) -> Result<Vec<Change>> {
+    let [Some(before), Some(after)] = outputs else {
+        return Ok(Vec::new());
+    };
+    let values = old.values(before)?.zip(new.values(after)?);
+    Ok(values.map_or_else(Vec::new, |(before, after)| before.changes_to(&after)))
+}
+
 impl Side<'_> {
+    fn values(&self, output: &Output) -> Result<Option<Values>> {
+        Values::read(&output.name, output.size, || (self.read)(output))
+    }
+
     fn numbers(&self, output: &Output) -> Result<Option<Numbers>> {
         Numbers::read(&output.name, output.size, || (self.read)(output))
     }
@@ -143,6 +165,8 @@ impl fmt::Display for FileChange {
         );
         let more = (self.columns.len() > 3)
             .then(|| format!("and {} more columns", self.columns.len() - 3));
+        let more_keys = (self.keys.len() > MOST_KEYS)
+            .then(|| format!("and {} more keys", self.keys.len() - MOST_KEYS));
         write!(
             f,
             "{}: {}",
@@ -152,6 +176,8 @@ impl fmt::Display for FileChange {
                 .into_iter()
                 .chain(moved)
                 .chain(more)
+                .chain(self.keys.iter().take(MOST_KEYS).map(Change::to_string))
+                .chain(more_keys)
                 .collect::<Vec<_>>()
                 .join("; ")
         )

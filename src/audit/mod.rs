@@ -18,6 +18,7 @@ mod search;
 mod selection;
 mod staleness;
 mod tags;
+mod values;
 
 pub use accept::{Acceptance, Request, Taken, accept};
 pub use changes::FileChange;

@@ -252,3 +252,64 @@ fn what_is_ambiguous_or_contradictory_is_said_to_be() {
         .ok(&format!("diff {key}"))
         .prints("a (i=1): changed");
 }
+
+#[test]
+fn diff_gives_each_changed_key_with_both_values() {
+    let deep = |number| format!("{}{number}{}", "[".repeat(50_000), "]".repeat(50_000));
+    let (deep_before, deep_after) = (deep(1), deep(2));
+    for (name, before, after, expected) in [
+        (
+            "m.json",
+            r#"{"n": 20, "same": 1, "tests": [{"p": 0.10, "name": "t"}], "a.b": NaN, "gone": []}"#,
+            r#"{"same": 1, "n": 23, "tests": [{"p": 0.009, "name": "u"}], "a.b": null, "new": true}"#,
+            r#"n: 20 -> 23; tests[0].p: 0.1 -> 0.009; tests[0].name: "t" -> "u"; "a.b": NaN -> null; gone: [] -> (absent); new: (absent) -> true"#,
+        ),
+        (
+            "m.json",
+            "{\"id\": 9007199254740992}",
+            "{\"id\": 9007199254740993}",
+            "id: 9007199254740992 -> 9007199254740993",
+        ),
+        (
+            "m.json",
+            "{\"p\": 1}",
+            "{\"p\":  1}",
+            "its shape, text or empty cells differ",
+        ),
+        (
+            "m.jsonl",
+            "{\"p\": 1}\n{\"p\": 2}\n",
+            "{\"p\": 1}\n{\"p\": 1e-9}\n",
+            "[1].p: 2 -> 1e-9",
+        ),
+        (
+            "m.yaml",
+            "test: {p: 0.1}",
+            "test: {p: 0.009}",
+            "test.p: 0.1 -> 0.009",
+        ),
+        (
+            "m.toml",
+            "[test]\np = 0.1",
+            "[test]\np = 0.009",
+            "test.p: 0.1 -> 0.009",
+        ),
+        (
+            "m.json",
+            &deep_before,
+            &deep_after,
+            "`numbers` moved by up to 1 (row 1: 1 -> 2)",
+        ),
+    ] {
+        let project = Project::new(&format!(
+            "stages: {{a: {{files: [f], cmd: 'cp f $out/{name}'}}}}"
+        ));
+        for text in [before, after] {
+            project.write("f", text);
+            project.ok("run");
+        }
+        project
+            .ok("diff")
+            .prints(&format!("\n  {name}: {expected}\n"));
+    }
+}
