@@ -106,6 +106,8 @@ impl Display {
                 total,
             } => {
                 let amount = match unit {
+                    // A server need not state a size.
+                    Unit::Bytes if total == 0 => HumanBytes(done).to_string(),
                     Unit::Bytes => format!("{} of {}", HumanBytes(done), HumanBytes(total)),
                     Unit::Files => format!("{done} of {total} files"),
                 };

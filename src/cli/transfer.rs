@@ -10,12 +10,16 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::{FAILED, Global, Targets, print, say};
+use crate::clock::utc;
+use crate::label::printable;
 use crate::monitor::Meter;
 use crate::plan::TaskId;
 use crate::problem::Problem;
 use crate::results::Results;
 use crate::run::record_only;
-use crate::store::{Blob, Damaged, Output, Remote, Traffic};
+use crate::store::{Blob, Damaged, Offer, Output, Remote, Traffic};
+
+const MOST_SHOWN: usize = 10;
 
 #[derive(Args)]
 pub struct Push {
@@ -24,6 +28,9 @@ pub struct Push {
     /// Upload blobs even if the remote has them, which repairs damaged ones
     #[arg(long)]
     force: bool,
+    /// Where the remote has another result for a task, put yours in its place
+    #[arg(long)]
+    replace: bool,
 }
 
 #[derive(Args)]
@@ -47,6 +54,8 @@ struct Pushed {
     blobs: HashSet<Blob>,
     /// The tasks that were left out, as their outputs are not in the cache.
     lacking: usize,
+    /// A line for each task that the remote keeps another result of.
+    clashes: Vec<String>,
 }
 
 impl Push {
@@ -78,6 +87,7 @@ impl Push {
             records,
             blobs,
             lacking,
+            mut clashes,
         } = pushed.into_inner()?;
         let bytes = blobs.iter().map(|blob| blob.size).sum();
         let missing = needed.members().count() - results.known().count();
@@ -95,13 +105,25 @@ impl Push {
                  run them first"
             ));
         }
+        if !clashes.is_empty() {
+            clashes.sort();
+            say(
+                "error: the remote keeps the other results that it had for these tasks; `--replace` puts yours in their place",
+            );
+            print::at_most(MOST_SHOWN, clashes.clone())
+                .for_each(|line| say(&format!("  {}", printable(&line))));
+        }
         if global.json {
             let missing = missing + lacking;
             print::json(
-                &json!({"records": records, "blobs": blobs, "bytes": bytes, "missing": missing, "accepted": results.accepted().len()}),
+                &json!({"records": records, "blobs": blobs, "bytes": bytes, "missing": missing, "accepted": results.accepted().len(), "clashes": clashes.len()}),
             )?;
         }
-        Ok(if lacking > 0 { FAILED } else { 0 })
+        Ok(if lacking + clashes.len() > 0 {
+            FAILED
+        } else {
+            0
+        })
     }
 
     /// Blobs go up before their record, so whatever a broken push leaves can be used.
@@ -127,8 +149,16 @@ impl Push {
         match files.into_par_iter().try_for_each(push_blob) {
             Err(error) if error.is::<Damaged>() => pushed().lacking += 1,
             Err(error) => return Err(error),
-            Ok(()) if results.store.push_record(remote, &record)? => pushed().records += 1,
-            Ok(()) => {}
+            Ok(()) => match results.store.push_record(remote, &record, self.replace)? {
+                Offer::Taken => pushed().records += 1,
+                Offer::Known => {}
+                Offer::Clashes(theirs) => pushed().clashes.push(format!(
+                    "{}, made on {} at {}",
+                    results.plan.describe(task),
+                    theirs.host,
+                    utc(theirs.started)
+                )),
+            },
         }
         Ok(meter.advance(1)?)
     }

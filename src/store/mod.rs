@@ -49,7 +49,7 @@ pub use self::log::Log;
 pub use self::record::{Accepted, Done, Git, Output, Provenance, Record};
 pub use self::remote::Remote;
 pub use self::replaced::ResultId;
-pub use self::sharing::Traffic;
+pub use self::sharing::{Offer, Traffic};
 pub use self::survey::Shelf;
 use crate::disk::{read_if_present, unless_missing};
 use crate::hash::Hash;

@@ -1,6 +1,7 @@
 //! A cache somewhere else. It has the layout of the local one, whatever the transport.
 
 use std::io::{self, Read, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 
@@ -11,11 +12,17 @@ use crate::transport::{self, Access, Forbidden, Transport};
 /// The file that makes a place a cache.
 pub(super) const MARKER: &str = "format";
 const MAX_MARKER_BYTES: u64 = 100;
+/// No cache has a file of this name.
+const ABSENT: &str = "absent";
 
 pub struct Remote {
     /// As the user wrote it. It holds no secret.
     pub name: String,
     transport: Box<dyn Transport>,
+    /// Whom to tell if a refusal is taken for a missing file. A push expects those.
+    listener: Option<Monitor>,
+    /// Whether it refuses a file that it lacks, as a bucket does that may not be listed.
+    hides_absence: OnceLock<bool>,
 }
 
 impl Remote {
@@ -24,6 +31,8 @@ impl Remote {
         let remote = Self {
             name: name.to_owned(),
             transport: transport::open(name, access, MARKER, monitor)?,
+            listener: (!access.to_write).then(|| monitor.clone()),
+            hides_absence: OnceLock::new(),
         };
         remote.explain(remote.check(access))?;
         Ok(remote)
@@ -56,7 +65,7 @@ impl Remote {
         let mut sink = Limited::new(sink, limit);
         match self.transport.get(name, &mut sink) {
             Err(_) if sink.overflowed => Ok(true),
-            Err(error) if error.is::<Forbidden>() => Ok(false),
+            Err(error) if self.may_mean_absence(&error) => Ok(false),
             found => self.explain(found),
         }
     }
@@ -64,13 +73,34 @@ impl Remote {
     /// `None` if it is missing.
     pub(super) fn size(&self, name: &str) -> Result<Option<u64>> {
         match self.transport.size(name) {
-            Err(error) if error.is::<Forbidden>() => Ok(None),
+            Err(error) if self.may_mean_absence(&error) => Ok(None),
             size => self.explain(size),
         }
     }
 
     pub(super) fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()> {
         self.explain(self.transport.put(name, source, size))
+    }
+
+    /// Returns false if the remote has such a file already.
+    pub(super) fn create(&self, name: &str, bytes: &[u8]) -> Result<bool> {
+        self.explain(self.transport.create(name, bytes))
+    }
+
+    /// Where a missing file gets another answer, a refusal is a real one.
+    fn may_mean_absence(&self, error: &anyhow::Error) -> bool {
+        let ask = || {
+            let answer = self.transport.size(ABSENT);
+            let hides_absence = answer.is_err_and(|error| error.is::<Forbidden>());
+            if let Some(listener) = self.listener.as_ref().filter(|_| hides_absence) {
+                listener.note(
+                    "note: the remote has denied access to a result, which counts as missing, since \
+                     it answers so for any file that it lacks",
+                );
+            }
+            hides_absence
+        };
+        error.is::<Forbidden>() && *self.hides_absence.get_or_init(ask)
     }
 
     fn explain<T>(&self, result: Result<T>) -> Result<T> {

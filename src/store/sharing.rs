@@ -3,15 +3,16 @@
 //! A key needs only the records of the tasks upstream. So a record is *borrowed* without its
 //! blobs, and a blob is fetched when it is first read.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::remote::MARKER;
-use super::{Blob, Done, FORMAT, Output, Record, Remote, Shelf, Store};
+use super::{Blob, Done, FORMAT, Output, Provenance, Record, Remote, Shelf, Store};
 use crate::disk::Draft;
 use crate::hash::Hash;
 use crate::transport::ArchiveWriter;
@@ -32,6 +33,15 @@ pub(super) struct Sharing {
 pub struct Traffic {
     pub blobs: u64,
     pub bytes: u64,
+}
+
+/// What has become of a record that was pushed.
+pub enum Offer {
+    Taken,
+    /// The remote has that result, or a better one.
+    Known,
+    /// The remote keeps other outputs under its key, which were made so.
+    Clashes(Box<Provenance>),
 }
 
 impl Traffic {
@@ -186,21 +196,48 @@ impl Store {
         logs.filter(|log| self.has_blob(log.blob()))
     }
 
-    /// Uploads a record unless `remote` has it. Call it once its blobs are there.
-    pub fn push_record(&self, remote: &Remote, record: &Record) -> Result<bool> {
-        let name = Shelf::Records.name(record.key);
-        let ours = record.encode();
+    /// Uploads a record, unless `remote` has a result under its key that should stay. Call it
+    /// once its blobs are there.
+    pub fn push_record(&self, remote: &Remote, ours: &Record, replace: bool) -> Result<Offer> {
+        let (name, bytes) = (Shelf::Records.name(ours.key), ours.encode());
         let mut theirs = Vec::new();
-        remote.get(&name, MAX_RECORD_BYTES, &mut theirs)?;
-        // A result that was computed is worth more than one that was accepted.
-        let is_computed = |record: Record| record.accepted.is_none();
-        let is_better = record.accepted.is_some()
-            && Record::decode(&theirs, record.key).is_some_and(is_computed);
-        let is_needed = theirs != ours && !is_better;
-        if is_needed {
-            remote.put(&name, &mut ours.as_slice(), ours.len() as u64)?;
+        if !remote.get(&name, MAX_RECORD_BYTES, &mut theirs)? {
+            if remote.create(&name, &bytes)? {
+                return Ok(Offer::Taken);
+            }
+            // Another push has just got there first.
+            ensure!(
+                remote.get(&name, MAX_RECORD_BYTES, &mut theirs)?,
+                "the remote has the record {}, and denies access to it",
+                ours.key.short()
+            );
         }
-        Ok(is_needed)
+        if let Some(theirs) = Record::decode(&theirs, ours.key) {
+            // A result that was computed is worth more than one that was accepted.
+            let worth = |record: &Record| record.accepted.is_none();
+            let task = ours.provenance.describe();
+            match (
+                theirs.outputs == ours.outputs,
+                worth(ours).cmp(&worth(&theirs)),
+            ) {
+                (true, Ordering::Greater) => {}
+                (true, _) => return Ok(Offer::Known),
+                _ if !has_outputs(remote, &theirs)? => {}
+                (false, Ordering::Greater) => self.monitor.warn(&format!(
+                    "{task}: the remote's result was accepted and differs, so yours replaces it"
+                )),
+                (false, Ordering::Less) => {
+                    self.monitor.warn(&format!(
+                        "{task}: your accepted result differs from the remote's computed one, which stays"
+                    ));
+                    return Ok(Offer::Known);
+                }
+                (false, Ordering::Equal) if replace => {}
+                (false, Ordering::Equal) => return Ok(Offer::Clashes(Box::new(theirs.provenance))),
+            }
+        }
+        remote.put(&name, &mut bytes.as_slice(), bytes.len() as u64)?;
+        Ok(Offer::Taken)
     }
 
     /// Writes one zip file that serves as a remote. `index` becomes its `index.csv`.
@@ -235,4 +272,14 @@ impl Store {
         draft.replace()?;
         Ok(())
     }
+}
+
+/// A record whose blobs have gone serves nobody.
+fn has_outputs(remote: &Remote, record: &Record) -> Result<bool> {
+    for output in &record.outputs {
+        if remote.size(&Shelf::Blobs.name(output.hash))? != Some(output.size) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

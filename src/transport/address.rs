@@ -2,24 +2,21 @@
 
 use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
+use object_store::ClientOptions;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::http::HttpBuilder;
 use object_store::prefix::PrefixStore;
-use object_store::{ClientConfigKey, ClientOptions, RetryConfig};
 use url::Url;
 
 use super::archive::Archive;
 use super::folder::Folder;
-use super::objects::Objects;
+use super::objects::{Objects, Server};
+use super::patience::Patience;
 use super::{Forbidden, Transport};
 use crate::monitor::{Monitor, Unit};
 use crate::problem::Problem;
-
-/// The default, 30 s, would cut off a large blob on a slow line.
-const REQUEST_TIME: &str = "24h";
 
 #[derive(Clone, Copy)]
 pub struct Access {
@@ -45,16 +42,19 @@ pub fn open(
         let path = path.map_err(|()| Problem::new("a file URL starts with `file:///`"))?;
         return on_disk(&path, access, landmark);
     }
-    let download = download_archive(&url, access, monitor);
-    let download = download.with_context(|| format!("cannot use the remote `{address}`"))?;
-    let archive = download.map(|file| Archive::open(file, landmark));
-    let folder = on_server(&url, access)?;
+    let patience = Patience::from_environment(monitor)?;
+    let folder = on_server(&url, access, &patience)?;
+    let archive = match download_archive(&url, access, &patience) {
+        Ok(None) => return Ok(Box::new(folder)),
+        Ok(Some(file)) => Archive::open(file, landmark).with_context(|| no_archive(address)),
+        Err(error) if error.is::<Forbidden>() => Err(error),
+        Err(error) => return Err(error.context(format!("cannot use the remote `{address}`"))),
+    };
     match archive {
-        None => Ok(Box::new(folder)),
-        Some(Ok(archive)) => Ok(Box::new(archive)),
-        // A folder may be called `x.zip` too, and its server answer with a list of its files.
-        Some(Err(_)) if matches!(folder.size(landmark), Ok(Some(_))) => Ok(Box::new(folder)),
-        Some(Err(error)) => Err(error.context(no_archive(address))),
+        Ok(archive) => Ok(Box::new(archive)),
+        // A folder may be called `x.zip` too, and its server list its files, or refuse to.
+        Err(_) if matches!(folder.size(landmark), Ok(Some(_))) => Ok(Box::new(folder)),
+        Err(error) => Err(error),
     }
 }
 
@@ -97,42 +97,36 @@ fn no_archive(address: &str) -> String {
 }
 
 /// The zip file at `url`, if there is one, as a temporary file. Many servers cannot send parts.
-fn download_archive(url: &Url, access: Access, monitor: &Monitor) -> Result<Option<File>> {
+fn download_archive(url: &Url, access: Access, patience: &Patience) -> Result<Option<File>> {
     let path = object_store::path::Path::from_url_path(url.path())?;
     let is_zip = |name: &&str| name.to_lowercase().ends_with(".zip");
     let Some(name) = path.filename().filter(is_zip) else {
         return Ok(None);
     };
-    let server = on_server(&parse(url.join(".")?.as_str())?, access)?;
-    let size = match server.size(name) {
-        Err(error) if error.is::<Forbidden>() => None,
-        size => size?,
-    };
-    let Some(size) = size else {
+    let server = on_server(&parse(url.join(".")?.as_str())?, access, patience)?;
+    let Some(size) = server.stated_size(name)? else {
         return Ok(None);
     };
     let mut file = tempfile::tempfile()?;
-    let meter = monitor.meter(format!("downloading `{name}`"), Unit::Bytes, size);
+    let work = format!("downloading `{name}`");
+    let meter = patience.monitor.meter(work, Unit::Bytes, size);
     let found = server.get(name, &mut meter.wrap(&mut file))?;
     Ok(found.then_some(file))
 }
 
-fn on_server(url: &Url, access: Access) -> Result<Objects> {
+fn on_server(url: &Url, access: Access, patience: &Patience) -> Result<Objects> {
     if url.scheme() == "s3" {
-        return bucket(url, access);
+        return bucket(url, access, patience);
     }
-    let options = ClientOptions::new()
-        .with_allow_http(true)
-        .with_config(ClientConfigKey::Timeout, REQUEST_TIME);
     let server = HttpBuilder::new()
         .with_url(url.as_str())
-        .with_client_options(options)
-        .with_retry(retries())
+        .with_client_options(ClientOptions::new().with_allow_http(true))
+        .with_http_connector(patience.clone())
         .build()?;
-    Objects::web_server(server)
+    Objects::new(server, Server::Web, patience)
 }
 
-fn bucket(url: &Url, access: Access) -> Result<Objects> {
+fn bucket(url: &Url, access: Access, patience: &Patience) -> Result<Objects> {
     let name = url.host_str();
     let name = name.ok_or_else(|| Problem::new("an S3 URL is `s3://bucket/folder`"))?;
     let builder = AmazonS3Builder::from_env();
@@ -149,11 +143,10 @@ fn bucket(url: &Url, access: Access) -> Result<Objects> {
     let bucket = builder
         .with_bucket_name(name)
         .with_allow_http(endpoint.is_some_and(|url| url.starts_with("http://")))
-        .with_config(Key::Client(ClientConfigKey::Timeout), REQUEST_TIME)
-        .with_retry(retries())
+        .with_http_connector(patience.clone())
         .build()?;
     let folder = object_store::path::Path::from_url_path(url.path())?;
-    Objects::bucket(PrefixStore::new(bucket, folder))
+    Objects::new(PrefixStore::new(bucket, folder), Server::Bucket, patience)
 }
 
 /// Whether the environment gives credentials, or says that none are needed.
@@ -176,12 +169,4 @@ fn has_credentials(builder: &AmazonS3Builder) -> bool {
 fn setting(builder: &AmazonS3Builder, key: Key) -> Option<String> {
     let value = builder.get_config_value(&key);
     value.filter(|value| !value.is_empty())
-}
-
-fn retries() -> RetryConfig {
-    RetryConfig {
-        max_retries: 4,
-        retry_timeout: Duration::from_secs(60),
-        ..RetryConfig::default()
-    }
 }

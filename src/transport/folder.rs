@@ -1,6 +1,6 @@
 //! A folder on a mounted file system.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -30,6 +30,18 @@ impl Transport for Folder {
         pump(source, size, draft.file())?;
         draft.replace()?;
         Ok(())
+    }
+
+    fn create(&self, name: &str, bytes: &[u8]) -> Result<bool> {
+        let mut draft = Draft::new(&self.0.join(name))?;
+        draft.file().write_all(bytes)?;
+        match draft.create() {
+            Ok(_) => {}
+            Err((error, _)) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+            // Some file systems can only replace.
+            Err((_, draft)) => drop(draft.replace()?),
+        }
+        Ok(true)
     }
 
     fn is_empty(&self) -> bool {

@@ -6,6 +6,7 @@ mod address;
 mod archive;
 mod folder;
 mod objects;
+mod patience;
 
 use std::fmt;
 use std::io::{Read, Write};
@@ -29,6 +30,13 @@ pub trait Transport: Send + Sync {
     /// Stores the `size` bytes of `source`. Nothing appears unless `source` ends without an error.
     fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()>;
 
+    /// Stores a small file, unless the place can tell that it has one by that name. Returns
+    /// whether it did.
+    fn create(&self, name: &str, mut bytes: &[u8]) -> Result<bool> {
+        let size = bytes.len() as u64;
+        self.put(name, &mut bytes, size).map(|()| true)
+    }
+
     /// Whether the place is known to exist and to hold nothing.
     fn is_empty(&self) -> bool {
         false
@@ -41,7 +49,7 @@ pub struct Forbidden(String);
 
 impl fmt::Display for Forbidden {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
+        write!(f, "access was denied: {}", self.0)
     }
 }
 

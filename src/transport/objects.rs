@@ -1,15 +1,28 @@
 //! Buckets and web servers, through the object_store crate.
 
 use std::collections::VecDeque;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
+use std::pin::pin;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use futures_util::StreamExt;
-use object_store::{Error, MultipartUpload, ObjectStore, ObjectStoreExt};
+use object_store::client::HttpError;
+use object_store::{
+    Error, GetOptions, GetResult, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode,
+};
 use tokio::runtime::{Builder, Runtime};
+use tokio::time::timeout;
 
+use super::patience::{Outage, Patience};
 use super::{Forbidden, Transport};
+use crate::disk::Hashing;
+
+/// The time between two looks at whether the user has asked to stop.
+const GLANCE: Duration = Duration::from_millis(100);
+/// The time that a failed upload has to take back its parts, even after an interrupt.
+const ABORT_TIME: Duration = Duration::from_secs(10);
 
 /// S3's smallest part of an upload, and its largest number of them.
 const MIN_PART_BYTES: u64 = 5 << 20;
@@ -23,44 +36,102 @@ const SECRETS: [&str; 4] = [
     "AWS_TOKEN",
 ];
 
+#[derive(PartialEq)]
+pub enum Server {
+    Bucket,
+    /// It is only read.
+    Web,
+}
+
 pub struct Objects {
     store: Box<dyn ObjectStore>,
+    server: Server,
+    patience: Patience,
     runtime: Runtime,
-    writable: bool,
     /// Large files go up one at a time, which bounds the memory that their parts take.
     large_upload: Mutex<()>,
 }
 
 impl Objects {
-    pub fn bucket(store: impl ObjectStore) -> Result<Self> {
+    pub fn new(store: impl ObjectStore, server: Server, patience: &Patience) -> Result<Self> {
         Ok(Self {
             store: Box::new(store),
+            server,
+            patience: patience.clone(),
             runtime: Builder::new_multi_thread()
                 .worker_threads(2)
                 .enable_all()
                 .build()?,
-            writable: true,
             large_upload: Mutex::new(()),
         })
     }
 
-    pub fn web_server(store: impl ObjectStore) -> Result<Self> {
-        Ok(Self {
-            writable: false,
-            ..Self::bucket(store)?
+    /// It is 0 if the server does not say. Some web servers refuse HEAD, so they get a GET.
+    pub fn stated_size(&self, name: &str) -> Result<Option<u64>> {
+        let options = GetOptions::new().with_head(self.server == Server::Bucket);
+        let found = self.finish(self.store.get_opts(&name.into(), options))?;
+        Ok(unless_absent(found)?.map(|file| file.meta.size))
+    }
+
+    /// Fails only if the user asks to stop.
+    fn finish<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.runtime.block_on(async {
+            let mut work = pin!(work);
+            loop {
+                self.patience.monitor.proceed()?;
+                if let Ok(outcome) = timeout(GLANCE, &mut work).await {
+                    return Ok(outcome);
+                }
+            }
         })
     }
 
     fn wait<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
-        self.runtime.block_on(request).map_err(explain)
+        self.finish(request)?.map_err(explain)
     }
 
-    /// `None` if the server has no such file.
-    fn find<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<Option<T>> {
-        match self.runtime.block_on(request) {
-            Err(Error::NotFound { .. }) => Ok(None),
-            found => found.map(Some).map_err(explain),
+    /// The file from byte `start`, or all of it if the server cannot send parts.
+    fn request(&self, name: &str, start: u64) -> Result<Option<GetResult>> {
+        let path = name.into();
+        if start > 0 {
+            let rest = GetOptions::new().with_range(Some(start..));
+            match self.finish(self.store.get_opts(&path, rest))? {
+                Err(error) if !is_unanswered(&error) => {}
+                found => return unless_absent(found),
+            }
         }
+        unless_absent(self.finish(self.store.get(&path))?)
+    }
+
+    /// Writes what `file` has beyond the `received` bytes. Returns what cut it short, if anything.
+    fn receive(
+        &self,
+        file: GetResult,
+        received: &mut u64,
+        sink: &mut dyn Write,
+    ) -> Result<Option<String>> {
+        let mut repeated = received.saturating_sub(file.range.start);
+        let mut pieces = file.into_stream();
+        loop {
+            let piece = match self.finish(self.patience.listen(0, pieces.next()))? {
+                Ok(Some(Ok(piece))) => piece,
+                Ok(None) => return Ok(None),
+                Ok(Some(Err(_))) => return Ok(Some("a download was cut off".to_owned())),
+                Err(silence) => return Ok(Some(silence.to_string())),
+            };
+            let known = repeated.min(piece.len() as u64);
+            sink.write_all(&piece[known as usize..])?;
+            repeated -= known;
+            *received += piece.len() as u64 - known;
+        }
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        ensure!(
+            self.server == Server::Bucket,
+            "it is read-only; push to the folder or the bucket behind it"
+        );
+        Ok(())
     }
 
     fn send_parts(
@@ -92,26 +163,50 @@ impl Objects {
 
 impl Transport for Objects {
     fn get(&self, name: &str, sink: &mut dyn Write) -> Result<bool> {
-        let Some(found) = self.find(self.store.get(&name.into()))? else {
-            return Ok(false);
-        };
-        let mut pieces = found.into_stream();
-        while let Some(piece) = self.wait(async { pieces.next().await.transpose() })? {
-            sink.write_all(&piece)?;
+        let mut received = 0;
+        let mut outage = Outage::default();
+        loop {
+            let before = received;
+            let Some(file) = self.request(name, received)? else {
+                return Ok(false);
+            };
+            let Some(fault) = self.receive(file, &mut received, sink)? else {
+                return Ok(true);
+            };
+            if received > before {
+                outage = Outage::default();
+            }
+            self.finish(self.patience.bear(&mut outage, &fault))??;
         }
-        Ok(true)
     }
 
     fn size(&self, name: &str) -> Result<Option<u64>> {
-        let found = self.find(self.store.head(&name.into()))?;
-        Ok(found.map(|file| file.size))
+        match self.stated_size(name)? {
+            Some(0) => {
+                let mut counter = Hashing::new(io::sink());
+                Ok(self.get(name, &mut counter)?.then(|| counter.count()))
+            }
+            size => Ok(size),
+        }
+    }
+
+    fn create(&self, name: &str, mut bytes: &[u8]) -> Result<bool> {
+        self.check_writable()?;
+        let (path, payload) = (name.into(), bytes.to_vec().into());
+        match self.finish(self.store.put_opts(&path, payload, PutMode::Create.into()))? {
+            Ok(_) => Ok(true),
+            Err(Error::AlreadyExists { .. }) => Ok(false),
+            Err(error) if is_unanswered(&error) => Err(explain(error)),
+            // Not every bucket takes conditions.
+            Err(_) => {
+                let size = bytes.len() as u64;
+                self.put(name, &mut bytes, size).map(|()| true)
+            }
+        }
     }
 
     fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()> {
-        ensure!(
-            self.writable,
-            "it is read-only; push to the folder or the bucket behind it"
-        );
+        self.check_writable()?;
         let path = name.into();
         if size <= MIN_PART_BYTES {
             let mut bytes = Vec::with_capacity(size as usize);
@@ -123,10 +218,24 @@ impl Transport for Objects {
         let sent = self.send_parts(upload.as_mut(), source, size);
         if sent.is_err() {
             // The bucket would keep the parts, and charge for them.
-            self.wait(upload.abort()).ok();
+            let abort = async { timeout(ABORT_TIME, upload.abort()).await };
+            self.runtime.block_on(abort).ok();
         }
         sent
     }
+}
+
+/// `None` if the server has no such file.
+fn unless_absent<T>(answer: Result<T, Error>) -> Result<Option<T>> {
+    match answer {
+        Err(Error::NotFound { .. }) => Ok(None),
+        found => found.map(Some).map_err(explain),
+    }
+}
+
+/// Whether our patience ran out, and not that the server said no.
+fn is_unanswered(error: &Error) -> bool {
+    anyhow::Chain::new(error).any(|cause| cause.is::<HttpError>())
 }
 
 /// The error with its root cause, and without the secrets that S3 quotes from a request.

@@ -72,7 +72,9 @@ fn a_push_keeps_a_computed_result_in_place_of_an_accepted_one() {
     project.ok("run --cache other");
     project.ok("push --cache other --remote remote");
     project.ok("accept fit paper");
-    project.ok("push --remote remote");
+    project
+        .ok("push --remote remote --replace")
+        .says("fit (seed=0): your accepted result differs from the remote's computed one");
     project.ok("run --cache third --remote remote");
     assert_eq!(project.read("out/f"), "2\n3\n");
 }
@@ -278,4 +280,17 @@ fn a_change_at_the_end_of_a_long_command_is_shown() {
     project.edit("teh", "the");
     project.edit("0.91", "0.12");
     project.ok("accept a --dry-run").prints("echo 0.12");
+}
+
+#[test]
+fn a_computed_result_takes_an_accepted_ones_place_in_a_remote() {
+    let project = edited_to("v=2");
+    project.ok("accept fit paper");
+    project.ok("push --remote remote");
+    project.ok("run --cache other");
+    project
+        .ok("push --cache other --remote remote")
+        .says("fit (seed=0): the remote's result was accepted and differs");
+    project.ok("run --cache third --remote remote");
+    assert_eq!(project.read("out/f"), "2\n3\n");
 }

@@ -188,3 +188,35 @@ fn a_missing_slurm_or_a_wrong_site_file_is_named() {
         .says("slurm.yaml:1")
         .says("`partition`");
 }
+
+#[test]
+fn the_first_of_two_results_under_one_key_stays_and_the_second_is_told() {
+    let pipeline = "stages:
+  noisy: {cmd: 'echo $out > $out/f', publish: out}
+  steady: {cmd: 'echo 1 > $out/f'}";
+    let (first, second) = (Project::new(pipeline), Project::new(pipeline));
+    first.ok("run");
+    second.ok("run");
+    first.ok("push --remote shared");
+    let remote = format!("--remote {}", first.path("shared").display());
+    let read = || {
+        let reader = Project::new(pipeline);
+        assert_eq!(reader.ran(&remote), "");
+        reader.read("out/f")
+    };
+    let records = first.files("shared/v1/records");
+    for flags in ["--json", "--json --force"] {
+        let printed = second.exits(1, &format!("push {remote} {flags}"));
+        printed.says("`--replace`").says("\n  noisy, made on ");
+        assert_eq!(printed.json()["clashes"], 1);
+    }
+    assert!(first.files("shared/v1/records") == records);
+    assert_eq!(read(), first.read("out/f"));
+
+    second.ok(&format!("push {remote} --replace"));
+    assert_eq!(read(), second.read("out/f"));
+    let [_, blob] = stored(&second, "noisy");
+    std::fs::remove_file(first.path(&blob)).unwrap();
+    first.ok("push --remote shared");
+    assert_eq!(read(), first.read("out/f"));
+}

@@ -1,3 +1,5 @@
+use std::io::Read;
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -146,5 +148,59 @@ fn a_large_blob_goes_up_in_parts_and_comes_back_in_little_memory() {
         let peak = peak_memory(&mut signed(&reader, &format!("pull a --remote {remote}")));
         assert!(peak < 100 << 20, "the pull took {peak} bytes");
         assert_eq!(reader.json("verify")["store"]["blobs"], 1);
+    }
+}
+
+#[test]
+#[ignore = "needs an S3 server; see tests/servers.sh"]
+fn the_first_result_under_a_key_stays_in_a_bucket() {
+    let pipeline = "stages: {a: {cmd: 'echo $out > $out/f', publish: out}}";
+    let [first, second, reader] = [pipeline; 3].map(Project::new);
+    first.ok("run");
+    second.ok("run");
+    ok(&first, "push --remote s3://bucket/clash");
+    Printed::of(&mut signed(&second, "push --remote s3://bucket/clash"))
+        .expecting(1, "push")
+        .says("the remote keeps the other results");
+    ok(&reader, "run --remote s3://bucket/clash");
+    assert_eq!(reader.read("out/f"), first.read("out/f"));
+}
+
+/// Relays to the server at `url`, and ends each connection after `bytes` of its answers. Returns
+/// its own URL.
+fn through_a_bad_line(url: &str, bytes: u64) -> String {
+    let server = url.trim_start_matches("http://").to_owned();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for client in listener.incoming() {
+            let (client, server) = (client.unwrap(), TcpStream::connect(&server).unwrap());
+            let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+            std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            std::thread::spawn(move || {
+                std::io::copy(&mut server.take(bytes), &mut &client).ok();
+                client.shutdown(Shutdown::Both)
+            });
+        }
+    });
+    url
+}
+
+#[test]
+#[ignore = "needs an S3 and an HTTP server; see tests/servers.sh"]
+fn a_download_over_a_line_that_keeps_breaking_is_resumed() {
+    let pipeline = "stages: {a: {cmd: 'seq 1000000 > $out/f', publish: out}}";
+    let author = Project::new(pipeline);
+    author.ok("run");
+    ok(&author, "push --remote s3://bucket/resumed");
+    let [s3, http] = ["S3", "HTTP"].map(|name| through_a_bad_line(&setting(name), 1 << 20));
+    for remote in ["s3://bucket/resumed", &format!("{http}/bucket/resumed")] {
+        let reader = Project::new(pipeline);
+        let mut run = signed(&reader, &format!("run --remote {remote}"));
+        Printed::of(run.env("AWS_ENDPOINT_URL", &s3))
+            .expecting(0, remote)
+            .says("a download was cut off")
+            .says("0 ran, 1 cached");
+        assert!(reader.files("out") == author.files("out"));
     }
 }
