@@ -158,6 +158,10 @@ fn may_pass(status: u16) -> bool {
 /// Without a tag it leaves resuming to us. Its own counts its time from the start of a download,
 /// and takes a whole file for the rest of one.
 fn tidy_download(response: &mut HttpResponse) {
+    // rclone's S3 server sends a part with the status of a whole.
+    if response.status() == 200 && response.headers().contains_key("content-range") {
+        *response.status_mut() = 206.try_into().expect("it is a status");
+    }
     let headers = response.headers_mut();
     headers.entry("content-length").or_insert(0.into());
     headers.remove("last-modified");

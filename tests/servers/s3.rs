@@ -197,6 +197,7 @@ fn a_download_over_a_line_that_keeps_breaking_is_resumed() {
     for remote in ["s3://bucket/resumed", &format!("{http}/bucket/resumed")] {
         let reader = Project::new(pipeline);
         let mut run = signed(&reader, &format!("run --remote {remote}"));
+        run.env("RESPLINE_PATIENCE", "20");
         Printed::of(run.env("AWS_ENDPOINT_URL", &s3))
             .expecting(0, remote)
             .says("a download was cut off")
