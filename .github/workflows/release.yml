@@ -17,8 +17,9 @@ jobs:
         include:
           - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, options: --zig --compatibility manylinux2014}
           - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, options: --zig --compatibility manylinux2014}
-          - {runner: macos-14, target: aarch64-apple-darwin, options: ""}
-          - {runner: macos-14, target: x86_64-apple-darwin, options: ""}
+          - {runner: macos-26, target: aarch64-apple-darwin, options: ""}
+          # It is cross-compiled, and tried under Rosetta.
+          - {runner: macos-26, target: x86_64-apple-darwin, options: ""}
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
