@@ -1,5 +1,6 @@
 //! Computes each stage crate's code fingerprint for `src/load/kinds.rs`, and lists the paper's files for `init`.
 
+mod cuda;
 mod fingerprint;
 
 use std::path::{Path, PathBuf};
@@ -28,12 +29,8 @@ fn main() -> anyhow::Result<()> {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 
-    // A toolkit from conda or from a cluster's module is not where the loader looks.
     if env::var_os("CARGO_FEATURE_CUDA").is_some() {
-        println!("cargo::rerun-if-env-changed=CUDA_HOME");
-        if let Ok(toolkit) = env::var("CUDA_HOME") {
-            println!("cargo::rustc-link-arg-bins=-Wl,-rpath,{toolkit}/lib:{toolkit}/lib64");
-        }
+        cuda::link(&root, &generated)?;
     }
 
     let always = ["stages", "Cargo.toml", "Cargo.lock", "experiments"].map(PathBuf::from);

@@ -8,8 +8,8 @@ use clap::Args;
 
 use super::terminal;
 use crate::audit::History;
+use crate::execute::Gpus;
 use crate::key::Device;
-use crate::load::kinds::open_gpu;
 use crate::monitor::Monitor;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
@@ -110,7 +110,7 @@ impl Global {
         if self.device.class == Device::Cpu {
             return Ok(());
         }
-        let opened = open_gpu(self.device.number.unwrap_or(0));
+        let opened = Gpus::new(self.device.number).check();
         opened.map_err(|error| Problem::new(format!("`--device`: {error:#}")))
     }
 

@@ -126,7 +126,8 @@ impl Run {
                 )?))
             }
         };
-        if cluster.is_none() && !self.dry_run {
+        // A cluster's GPUs are tried by its jobs, but no node can use a build without CUDA.
+        if (cluster.is_none() || !cfg!(feature = "cuda")) && !self.dry_run {
             global.check_device()?;
         }
         let options = Options {

@@ -3,7 +3,12 @@
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
-use crate::load::kinds::GPUS;
+use anyhow::Result;
+
+use crate::load::kinds::{GPUS, open_gpu};
+
+/// How the name of a part of a card starts, which is used as a device of its own.
+const MIG: &str = "MIG-";
 
 /// The devices that we were given, or else all that the machine has, by the names that CUDA takes.
 static VISIBLE: LazyLock<Vec<String>> = LazyLock::new(|| match given() {
@@ -16,11 +21,30 @@ static VISIBLE: LazyLock<Vec<String>> = LazyLock::new(|| match given() {
     None => {
         let listing = Command::new("nvidia-smi").arg("--list-gpus").output();
         let listing = listing.map(|output| output.stdout).unwrap_or_default();
-        let lines = listing.split(|&byte| byte == b'\n');
-        let count = lines.filter(|line| line.starts_with(b"GPU ")).count();
-        (0..count).map(|number| number.to_string()).collect()
+        devices_in(&String::from_utf8_lossy(&listing))
     }
 });
+
+/// `listing` has a line for each card, and below it one for each of its MIG instances. Each line
+/// ends with `(UUID: name)`.
+fn devices_in(listing: &str) -> Vec<String> {
+    let is_instance = |line: &str| line.starts_with("MIG ");
+    let lines = listing.lines().map(str::trim);
+    let lines = Vec::from_iter(lines.filter(|line| line.starts_with("GPU ") || is_instance(line)));
+    if !lines.iter().any(|line| is_instance(line)) {
+        return (0..lines.len()).map(|number| number.to_string()).collect();
+    }
+    // CUDA does not number instances, and a card that has any cannot be used whole.
+    let is_split = |place: usize| {
+        !is_instance(lines[place]) && lines.get(place + 1).is_some_and(|next| is_instance(next))
+    };
+    let name = |place: usize| {
+        let (_, name) = lines[place].rsplit_once("UUID: ")?;
+        Some(name.trim_end_matches(')').to_owned())
+    };
+    let usable = (0..lines.len()).filter(|&place| !is_split(place));
+    usable.filter_map(name).collect()
+}
 
 /// This process's own list of devices, if it has one.
 pub fn given() -> Option<String> {
@@ -66,12 +90,53 @@ impl Gpus {
         Lease { gpus: self, places }
     }
 
+    /// Fails, saying why, unless a built-in stage can use each device that it might be given.
+    pub fn check(&self) -> Result<()> {
+        let mut numbers = Vec::from_iter(self.places().into_iter().map(|it| self.number(it)));
+        numbers.extend(numbers.is_empty().then_some(0));
+        numbers.dedup();
+        for number in numbers {
+            open_gpu(number)?;
+            #[cfg(feature = "cuda")]
+            try_kernels(number)?;
+        }
+        Ok(())
+    }
+
+    /// What CUDA calls a device within this process. A process can count on only one MIG instance.
+    pub fn number(&self, place: usize) -> usize {
+        let has_instances = || VISIBLE.iter().any(|name| name.starts_with(MIG));
+        if self.only.is_none() && has_instances() {
+            0
+        } else {
+            place
+        }
+    }
+
     fn places(&self) -> Vec<usize> {
         match self.only {
             Some(place) => vec![place],
             None => (0..VISIBLE.len()).collect(),
         }
     }
+}
+
+/// A device opens even if the build is for a newer card or a newer driver. Only a kernel shows that.
+#[cfg(feature = "cuda")]
+fn try_kernels(number: usize) -> Result<()> {
+    use anyhow::Context;
+    use candle_core::{Device, Tensor};
+
+    let compute = || {
+        let square = Tensor::new(&[[1.0_f64, 2.0], [3.0, 4.0]], &Device::new_cuda(number)?)?;
+        square.tanh()?.matmul(&square)?.to_vec2::<f64>()
+    };
+    compute().map(drop).with_context(|| {
+        format!(
+            "GPU {number} cannot run the kernels of this build; build respline with a \
+             `CUDA_COMPUTE_CAP` that suits the card, and a toolkit that is no newer than the driver"
+        )
+    })
 }
 
 impl Lease<'_> {

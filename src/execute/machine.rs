@@ -224,7 +224,7 @@ impl Machine {
             given == 0 || given == wanted,
             "it asks for {wanted} GPUs, and there are only {given}; lower `resources.gpu`"
         );
-        let gpu = (action.device == Device::Cuda).then(|| first_gpu.unwrap_or(0));
+        let gpu = (action.device == Device::Cuda).then(|| self.gpus.number(first_gpu.unwrap_or(0)));
         let context = Context::new(provider.snapshots()?, interrupt, deadline)
             .on(self.cores.clone(), resources.threads(), gpu)
             .at(provider.clone());

@@ -1,4 +1,6 @@
-use crate::project::{Project, seal};
+use std::process::Command;
+
+use crate::project::{Printed, Project, repository, seal};
 
 const PIPELINE: &str = "stages:
   data: {uses: dataset, with: {function: sine}}
@@ -43,6 +45,11 @@ fn a_missing_feature_or_gpu_is_named_and_nothing_falls_back() {
         "built without CUDA"
     };
     project.exits(2, "run --device cuda:999").says(missing);
+    if !cfg!(feature = "cuda") {
+        project
+            .exits(2, "run --device cuda --executor slurm")
+            .says(missing);
+    }
     project.exits(2, "run --device tpu").says("`cuda:N`");
     assert!(!project.path("cache").exists());
 }
@@ -91,5 +98,83 @@ fn gc_keeps_the_results_of_both_devices() {
             project.json(&format!("status --device {device}"))["to_run"],
             0
         );
+    }
+}
+
+/// Writes a shell script as `bin/NAME`, and returns a `PATH` that finds it.
+fn stub(project: &Project, name: &str, script: &str) -> String {
+    project.write(&format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+    project.tool(&format!("chmod +x bin/{name}"));
+    format!("{}:/usr/bin:/bin", project.path("bin").display())
+}
+
+#[test]
+fn each_mig_instance_is_a_slot() {
+    // No task ends until all three have begun.
+    let project = Project::knowing_its_path(
+        "stages:
+  a:
+    matrix: {i: 0..3}
+    cmd: echo $CUDA_VISIBLE_DEVICES >> HERE/seen; until [ $(wc -l < HERE/seen) = 3 ]; do sleep 0.01; done
+    resources: {gpu: 1, time: 50s}",
+    );
+    let listing = "echo 'GPU 0: NVIDIA A100 (UUID: GPU-split)
+  MIG 3g.40gb     Device  0: (UUID: MIG-a)
+  MIG 3g.40gb     Device  1: (UUID: MIG-b)
+GPU 1: NVIDIA A100 (UUID: GPU-whole)'";
+    let path = stub(&project, "nvidia-smi", listing);
+    let mut run = project.command("run -j 3");
+    Printed::of(run.env_clear().env("PATH", path)).expecting(0, "run");
+    let seen = project.read("seen");
+    let mut seen = Vec::from_iter(seen.lines());
+    seen.sort();
+    assert_eq!(seen, ["GPU-whole", "MIG-a", "MIG-b"]);
+}
+
+#[test]
+fn a_command_with_a_gpu_numbers_the_cards_as_respline_was_told_to() {
+    let project = Project::new(
+        "stages:
+  a: {cmd: &look 'echo ${CUDA_DEVICE_ORDER-} $CUDA_VISIBLE_DEVICES | tee $out/f', resources: {gpu: 1}, publish: gpu}
+  b: {cmd: *look, with: {other: 1}, publish: cpu}",
+    );
+    let variables = "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=1";
+    project.under(variables, "run").expecting(0, "run");
+    assert_eq!(
+        [project.read("gpu/f"), project.read("cpu/f")],
+        ["PCI_BUS_ID 1\n", "\n"]
+    );
+    assert_eq!(project.ran(""), "");
+}
+
+#[test]
+fn the_toolkit_suits_the_card_and_the_driver_unless_it_is_chosen() {
+    for (card, driver, chosen, expected) in [
+        ("8.0", "13.2", "", Ok("13.0")),
+        ("7.0", "13.0", "", Ok("12.9")),
+        ("8.6", "12.4", "", Ok("12.4")),
+        ("9.0", "12.7", "", Ok("12.6")),
+        ("8.0", "13.0", "12.2", Ok("12.2")),
+        ("7.0", "13.0", "13.0", Err("cannot build for capability 70")),
+        ("8.0", "11.4", "", Err("has only CUDA 11.4")),
+        ("8.0", "13.0", "latest", Err("must be a version")),
+    ] {
+        let project = Project::new("");
+        let smi =
+            format!("if [ $# = 0 ]; then echo '| CUDA Version: {driver} |'; else echo {card}; fi");
+        stub(&project, "nvidia-smi", &smi);
+        // It installs an nvcc that states the version that was asked for.
+        let install = r#"mkdir -p "$5/bin"; printf '#!/bin/sh\necho release %s,\n' "${8#*=}" > "$5/bin/nvcc"; chmod +x "$5/bin/nvcc""#;
+        let path = stub(&project, "micromamba", install);
+        let mut command = Command::new(repository(".ci/cuda"));
+        command.arg("nvcc").env_clear().env("PATH", path);
+        command
+            .env("CUDA_TOOLKIT", chosen)
+            .env("CUDA_PREFIX", project.path("toolkit"));
+        let printed = Printed::of(&mut command).expecting(expected.map_or(2, |_| 0), driver);
+        match expected {
+            Ok(version) => printed.prints(&format!("release {version},")),
+            Err(refusal) => printed.says(refusal),
+        };
     }
 }

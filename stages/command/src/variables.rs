@@ -59,6 +59,10 @@ impl Variables {
         if let Some(gpus) = &setting.gpus {
             variables.set(GPUS, gpus);
         }
+        if setting.gpus.as_deref() != Some("") {
+            // It decides which card a number means.
+            variables.pass_on("CUDA_DEVICE_ORDER");
+        }
         variables
     }
 
