@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Runs a command beside a throwaway one-node Slurm and an S3 and an HTTP server, all on loopback, and then stops them.
 # Usage, as root on Debian: tests/servers.sh cargo test --release --locked --test servers -- --ignored
-# It installs Slurm and munge from Debian, and rclone with micromamba from conda-forge, if they are missing.
+# It installs Slurm, munge and FUSE from Debian, and rclone with micromamba from conda-forge, if they are missing.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 
-if ! command -v slurmctld >/dev/null || ! command -v munged >/dev/null; then
+if ! command -v slurmctld >/dev/null || ! command -v munged >/dev/null || ! command -v fusermount3 >/dev/null; then
   apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends slurm-wlm munge >/dev/null
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends slurm-wlm munge fuse3 >/dev/null
 fi
 rclone=$root/target/rclone/bin/rclone
 [ -x "$rclone" ] || micromamba create -y -q -p "$root/target/rclone" -c conda-forge rclone
@@ -66,9 +66,18 @@ ReturnToService=2
 MaxArraySize=40
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
-NodeName=$host NodeAddr=127.0.0.1 CPUs=16 RealMemory=4000
+GresTypes=gpu
+NodeName=$host NodeAddr=127.0.0.1 CPUs=16 RealMemory=4000 Gres=gpu:t4:2,gpu:a100:2
 PartitionName=main Nodes=ALL Default=YES State=UP
 PartitionName=other Nodes=ALL State=UP
+PartitionName=short Nodes=ALL State=UP MaxTime=5 PriorityTier=2
+PartitionName=brief Nodes=ALL State=UP MaxTime=10 PriorityTier=0
+CONF
+# Slurm counts a GPU only if it has a device file, which nothing here opens.
+for number in 0 1 2 3; do mknod "$work/gpu$number" c 1 3; done
+cat >"$work/gres.conf" <<CONF
+Name=gpu Type=t4 File=$work/gpu[0-1]
+Name=gpu Type=a100 File=$work/gpu[2-3]
 CONF
 mungekey -c -k "$work/munge.key"
 start munged -F --key-file="$work/munge.key" --socket="$work/munge.sock" --pid-file="$work/munged.pid" \
@@ -77,6 +86,7 @@ await test -S "$work/munge.sock"
 start slurmctld -D
 start slurmd -D
 
+export RESPLINE_TEST_RCLONE=$rclone
 export RESPLINE_TEST_SERVED=$work/served RESPLINE_TEST_S3=http://127.0.0.1:$s3 RESPLINE_TEST_HTTP=http://127.0.0.1:$http
 start "$rclone" serve s3 "$work/served" --addr "127.0.0.1:$s3" --auth-key test-key-id,test-secret --config /dev/null
 # It must see at once what was written through the other.

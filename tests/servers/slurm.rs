@@ -302,3 +302,73 @@ fn the_ml_example_installs_its_environment_once_for_all_its_jobs() {
     );
     project.ok("verify --rerun");
 }
+
+#[test]
+#[ignore = "needs Slurm; see tests/servers.sh"]
+fn a_job_that_is_too_long_for_one_partition_waits_for_the_other() {
+    let project = Project::new("stages: {a: {cmd: 'echo 1 > $out/f', resources: {time: 30m}}}");
+    project
+        .exits(1, &format!("{RUN} --partition short,brief"))
+        .says("can never start (Partition");
+
+    project.write("busy.sh", "#!/bin/sh\nsleep 600\n");
+    let script = project.path("busy.sh");
+    let flags = "--parsable --exclusive --output=/dev/null";
+    let busy = slurm(&format!("sbatch {flags} {}", script.display()));
+    wait_until(|| slurm(&format!("squeue -h -o %T -j {}", busy.trim())).trim() == "RUNNING");
+    let said = std::fs::File::create(project.path("said")).unwrap();
+    let mut command = project.command(&format!("{RUN} --partition brief,main"));
+    let driver = command.stdout(Stdio::piped()).stderr(said).spawn().unwrap();
+    wait_until(|| project.read("said").contains("(Partition"));
+    slurm(&format!("scancel {}", busy.trim()));
+    assert_eq!(finish(driver, 0).json()["ran"], 1);
+    assert!(project.read("said").contains("and waits for another"));
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/servers.sh"]
+fn a_sites_type_of_gpu_goes_to_gpu_jobs_only() {
+    // The node's A100s have the numbers 2 and 3.
+    let pipeline = r#"stages:
+  a:
+    cmd: &look |
+      tr '\0' '\n' < /proc/$PPID/environ | sed -n 's/^SLURM_JOB_GPUS=//p' > $out/job
+      echo $CUDA_VISIBLE_DEVICES $threads > $out/task
+    resources: {gpu: 2}
+    publish: gpu
+  b: {cmd: *look, with: {other: 1}, resources: {threads: 2, memory: 10M}, publish: cpu}"#;
+    for (variable, flags) in [
+        ("", "--sbatch=--gres=gpu:a100:1"),
+        ("", "--sbatch=--gpus=a100:1 --sbatch=--mem-per-gpu=10M"),
+        (
+            "",
+            "--sbatch=--gpus-per-node --sbatch=a100:1 --sbatch=--cpus-per-gpu=2",
+        ),
+        ("gpu:a100:1", ""),
+    ] {
+        let project = Project::new(pipeline);
+        let line = format!("{RUN} {flags}");
+        project
+            .with_variable("SBATCH_GRES", variable, &line)
+            .expecting(0, &line);
+        let seen = ["gpu/job", "gpu/task", "cpu/job", "cpu/task"].map(|name| project.read(name));
+        assert_eq!(seen, ["2,3\n", "2,3 1\n", "", "2\n"], "{line}");
+    }
+    Project::new(pipeline)
+        .exits(2, &format!("{RUN} --sbatch=--gres=gpu:a100:1,gpu:t4:1"))
+        .says("both `a100` and `t4`");
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/servers.sh"]
+fn a_job_uses_the_cores_that_come_with_its_gpus() {
+    let project = Project::knowing_its_path(
+        "stages: {a: {cmd: 'cat HERE/cache/slurm/*/0.log > $out/log', resources: {gpu: 2}, publish: out}}",
+    );
+    project.ok(&format!("{RUN} --sbatch=--cpus-per-gpu=3"));
+    assert!(
+        project
+            .read("out/log")
+            .starts_with("this job has 6 cores\n")
+    );
+}

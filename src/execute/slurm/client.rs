@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use super::flags::VARIABLES;
+
 /// The states from which a job never runs again. Any other, known or not, counts as under way.
 const ENDED: [&str; 9] = [
     "COMPLETED",
@@ -28,6 +30,9 @@ pub type Cluster<'a> = Option<&'a str>;
 pub struct Listed {
     pub id: String,
     pub state: String,
+    /// Those that it may run in, with commas between.
+    partitions: String,
+    time_limit: String,
     reason: String,
 }
 
@@ -43,6 +48,9 @@ pub enum Obstacle<'a> {
     Hold(&'a str),
     /// It asks for what this cluster never gives.
     Limit(&'a str),
+    /// It asks for what one of its partitions never gives. Slurm keeps showing that reason while
+    /// the job waits for another.
+    LimitOfOne(&'a str),
 }
 
 impl Listed {
@@ -61,12 +69,12 @@ impl Listed {
     /// `PartitionNodeLimit` and `ReqNodeNotAvail` are no limits, since nodes that are down cause
     /// them too.
     pub fn obstacle(&self) -> Option<Obstacle<'_>> {
-        const LIMITS: [&str; 9] = [
+        const LIMITS_OF_ALL: [&str; 2] = ["InvalidAccount", "DependencyNeverSatisfied"];
+        const LIMITS: [&str; 8] = [
             "PartitionTimeLimit",
             "PartitionConfig",
             "BadConstraints",
             "Invalid",
-            "DependencyNeverSatisfied",
             "PerJob",
             "NotAllowed",
             "MaxMemPerLimit",
@@ -77,12 +85,52 @@ impl Listed {
             None
         } else if reason.to_lowercase().contains("held") {
             Some(Obstacle::Hold(reason))
-        } else if LIMITS.iter().any(|limit| reason.contains(limit)) {
+        } else if LIMITS_OF_ALL.contains(&reason) {
             Some(Obstacle::Limit(reason))
-        } else {
+        } else if !LIMITS.iter().any(|limit| reason.contains(limit)) {
             Some(Obstacle::Turn(reason))
+        } else if self.partitions.contains(',') {
+            Some(Obstacle::LimitOfOne(reason))
+        } else {
+            Some(Obstacle::Limit(reason))
         }
     }
+
+    /// Whether each of its partitions is known to allow less time than it asks for.
+    pub fn is_too_long_for_all(&self, limits: &TimeLimits) -> bool {
+        let is_too_long = |partition: &str| {
+            let times = seconds(&self.time_limit).zip(limits.get(partition));
+            times.is_some_and(|(asked, &allowed)| asked > allowed)
+        };
+        self.partitions.split(',').all(is_too_long)
+    }
+}
+
+/// The seconds that a job may ask for, in each partition that has a limit.
+pub type TimeLimits = HashMap<String, u64>;
+
+pub fn time_limits(cluster: Cluster) -> Result<TimeLimits> {
+    let printed = call(
+        "scontrol",
+        cluster,
+        ["--all", "--oneliner", "show", "partition"],
+    )?;
+    let limit = |line: &str| {
+        let field = |name| line.split(' ').find_map(|word| word.strip_prefix(name));
+        Some((
+            field("PartitionName=")?.to_owned(),
+            seconds(field("MaxTime=")?)?,
+        ))
+    };
+    Ok(printed.lines().filter_map(limit).collect())
+}
+
+/// From `[days-][hours:]minutes:seconds`. `None` for a word such as `UNLIMITED`.
+fn seconds(time: &str) -> Option<u64> {
+    let parts = time.rsplit(['-', ':']).zip([1, 60, 3600, 86_400]);
+    parts
+        .map(|(part, unit)| Some(u64::from(part.parse::<u32>().ok()?) * unit))
+        .sum()
 }
 
 /// Why `sbatch` failed.
@@ -154,7 +202,7 @@ pub fn list(cluster: Cluster, names: &[&str]) -> Result<Queue> {
     // With one user, the controller sends only that user's jobs. `--me` needs Slurm 20.02.
     let user = format!("--user={}", rustix::process::getuid().as_raw());
     let names = format!("--name={}", names.join(","));
-    let format = "--format=%j|%K|%i|%T|%r";
+    let format = "--format=%j|%K|%i|%T|%r|%P|%l";
     let flags = [
         "--noheader",
         "--all",
@@ -169,9 +217,16 @@ pub fn list(cluster: Cluster, names: &[&str]) -> Result<Queue> {
 
 fn parse_queue(printed: &str) -> Queue {
     let parse = |line: &str| {
-        let fields = Vec::from_iter(line.trim().splitn(5, '|').map(str::to_owned));
-        let [name, index, id, state, reason] = fields.try_into().ok()?;
-        Some(((name, index.parse().ok()?), Listed { id, state, reason }))
+        let mut fields = line.trim().split('|').map(str::to_owned);
+        let place = (fields.next()?, fields.next()?.parse().ok()?);
+        let job = Listed {
+            id: fields.next()?,
+            state: fields.next()?,
+            reason: fields.next()?,
+            partitions: fields.next().unwrap_or_default(),
+            time_limit: fields.next().unwrap_or_default(),
+        };
+        Some((place, job))
     };
     printed.lines().filter_map(parse).collect()
 }
@@ -201,6 +256,9 @@ fn call(
         if text.starts_with("SQUEUE_") || text.starts_with("SCANCEL_") {
             command.env_remove(&name);
         }
+    }
+    for (name, _) in VARIABLES {
+        command.env_remove(name);
     }
     let output = command.output();
     let output = output.with_context(|| format!("cannot start Slurm's `{program}`"))?;
@@ -242,6 +300,22 @@ mod tests {
             None,
         ];
         assert_eq!(obstacles, expected);
+    }
+
+    #[test]
+    fn a_job_is_too_long_only_if_it_is_so_for_every_partition() {
+        let limits = TimeLimits::from([("a".into(), 300), ("b".into(), 86_400)]);
+        for (job, expected) in [
+            ("a,b|30:00", false),
+            ("a,b|1-00:00:00", false),
+            ("a,b|1-00:01:00", true),
+            ("a,unlimited|9-00:00:00", false),
+            ("a,b|NOT_SET", false),
+        ] {
+            let queue = parse_queue(&format!("x|0|1_0|PENDING|PartitionTimeLimit|{job}"));
+            let listed = &queue[&("x".into(), 0)];
+            assert_eq!(listed.is_too_long_for_all(&limits), expected, "{job}");
+        }
     }
 
     #[test]

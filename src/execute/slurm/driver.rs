@@ -15,7 +15,7 @@ use respline_stage::Stopped;
 use super::Slurm;
 use super::array::Array;
 use super::batch::Needs;
-use super::client::{self, Queue};
+use super::client::{self, Queue, TimeLimits};
 use super::pace::Pace;
 use crate::execute::{Action, Finished, Report, Request, Supervisor};
 use crate::hash::Hash;
@@ -86,6 +86,8 @@ pub struct Driver<'a> {
     pub last_submission: Instant,
     /// The reasons for waiting that the user has been told.
     pub told: HashSet<String>,
+    /// For each cluster, once they have been needed.
+    pub time_limits: HashMap<Option<String>, TimeLimits>,
     /// For each task in an adopted array: the array's name and the job's index.
     orphans: HashMap<Hash, (String, usize)>,
     queue_pace: Pace,
@@ -124,6 +126,7 @@ impl<'a> Driver<'a> {
             submit_pace: Pace::up_to(SUBMIT_PAUSE),
             last_submission: Instant::now(),
             told: HashSet::new(),
+            time_limits: HashMap::new(),
             orphans: HashMap::new(),
             queue_pace: Pace::up_to(QUEUE_PAUSE),
             last_answer: Instant::now(),

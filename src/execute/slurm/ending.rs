@@ -156,7 +156,26 @@ impl Driver<'_> {
             return false;
         };
         let id = &listed.id;
+        let obstacle = match obstacle {
+            Obstacle::LimitOfOne(reason) => {
+                let cluster = watched.array.cluster.as_deref();
+                let limits = self.time_limits.entry(cluster.map(str::to_owned));
+                // Without them, it waits.
+                let ask = || client::time_limits(cluster).unwrap_or_default();
+                match listed.is_too_long_for_all(limits.or_insert_with(ask)) {
+                    true => Obstacle::Limit(reason),
+                    false => obstacle,
+                }
+            }
+            other => other,
+        };
         match obstacle {
+            Obstacle::LimitOfOne(reason) if self.told.insert(reason.to_owned()) => {
+                self.monitor.note(&format!(
+                    "Slurm job {id} cannot run in one of its partitions ({reason}), and waits for \
+                     another"
+                ));
+            }
             Obstacle::Turn(reason) if self.told.insert(reason.to_owned()) => {
                 self.monitor
                     .note(&format!("Slurm job {id} is waiting: {reason}"));
@@ -181,7 +200,7 @@ impl Driver<'_> {
                 }
                 return true;
             }
-            Obstacle::Turn(_) | Obstacle::Hold(_) => {}
+            Obstacle::Turn(_) | Obstacle::Hold(_) | Obstacle::LimitOfOne(_) => {}
         }
         false
     }

@@ -6,6 +6,7 @@ mod batch;
 mod client;
 mod driver;
 mod ending;
+mod flags;
 mod pace;
 mod program;
 mod site;

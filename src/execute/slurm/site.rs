@@ -8,6 +8,7 @@ use respline_stage::{Count, Many};
 use serde::Deserialize;
 
 use super::batch::Needs;
+use super::flags::{Flags, GpuRequest};
 use crate::load::read_yaml;
 
 #[derive(Args)]
@@ -48,8 +49,9 @@ struct SiteFile {
 
 #[derive(Clone)]
 pub struct Site {
-    /// For sbatch, which lets a later one override an earlier.
-    flags: Vec<String>,
+    /// Without the request for GPUs.
+    flags: Flags,
+    gpus: GpuRequest,
     pub retries: u64,
     pub max_jobs: usize,
 }
@@ -86,14 +88,13 @@ impl SiteOptions {
         let named = named
             .into_iter()
             .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+        let mut flags = Flags::from_environment();
+        flags
+            .0
+            .extend(file.flags.0.into_iter().chain(named).chain(self.flags));
         Ok(Site {
-            flags: file
-                .flags
-                .0
-                .into_iter()
-                .chain(named)
-                .chain(self.flags)
-                .collect(),
+            gpus: flags.take_gpu_request()?,
+            flags,
             retries: self
                 .retries
                 .or(file.retries.map(|count| count.0))
@@ -111,15 +112,19 @@ impl Site {
     pub fn cluster(&self) -> Option<String> {
         let chosen = ["--clusters", "--cluster", "-M"]
             .iter()
-            .find_map(|name| self.value_of(name));
+            .find_map(|name| self.flags.value_of(name));
         chosen.or_else(|| std::env::var("SBATCH_CLUSTERS").ok())
     }
 
     /// The site's flags, and then those for jobs of up to this many tasks.
     pub fn flags_for(&self, needs: Needs, tasks: usize) -> Vec<String> {
-        let mut flags = self.flags.clone();
-        flags.push(self.cores_flag(needs));
-        flags.extend(needs.bytes.map(|bytes| self.memory_flag(bytes, needs)));
+        let mut given = self.flags.clone();
+        if needs.gpus == 0 {
+            given.drop_those_about_gpus();
+        }
+        let mut flags = given.0.clone();
+        flags.push(cores_flag(&given, needs));
+        flags.extend(needs.bytes.map(|bytes| memory_flag(&given, bytes, needs)));
         if let Some(time) = needs.time {
             // The worker holds each task to its own limit, and needs a minute for itself.
             let each = time + needs.grace.unwrap_or_default();
@@ -136,50 +141,34 @@ impl Site {
             flags.push(format!("--signal=B:TERM@{seconds}"));
         }
         if needs.gpus > 0 {
-            flags.push(format!("--gpus={}", needs.gpus));
+            flags.push(self.gpus.flag(needs.gpus));
         }
         flags
     }
+}
 
-    /// sbatch refuses two ways to ask for one thing, so ours takes the form of the site's.
-    fn cores_flag(&self, needs: Needs) -> String {
-        match self
-            .value_of("--cpus-per-gpu")
-            .and_then(|count| count.parse::<usize>().ok())
-        {
-            Some(given) => {
-                let needed = needs.threads.div_ceil(needs.gpus.max(1));
-                format!("--cpus-per-gpu={}", needed.max(given))
-            }
-            None => format!("--cpus-per-task={}", needs.threads),
+/// sbatch refuses two ways to ask for one thing, so ours takes the form of the site's.
+fn cores_flag(given: &Flags, needs: Needs) -> String {
+    let per_gpu = given.value_of("--cpus-per-gpu");
+    match per_gpu.and_then(|count| count.parse::<usize>().ok()) {
+        Some(count) => {
+            let needed = needs.threads.div_ceil(needs.gpus);
+            format!("--cpus-per-gpu={}", needed.max(count))
         }
+        None => format!("--cpus-per-task={}", needs.threads),
     }
+}
 
-    fn memory_flag(&self, bytes: u64, needs: Needs) -> String {
-        let shares = [
-            ("--mem-per-cpu", needs.threads),
-            ("--mem-per-gpu", needs.gpus.max(1)),
-        ];
-        let used = shares
-            .into_iter()
-            .find(|(flag, _)| self.value_of(flag).is_some());
-        let (flag, count) = used.unwrap_or(("--mem", 1));
-        format!("{flag}={}M", bytes.div_ceil(1 << 20).div_ceil(count as u64))
-    }
-
-    /// The last value of a flag, written as `--flag=value`, `--flag value` or `-Fvalue`.
-    fn value_of(&self, name: &str) -> Option<String> {
-        let is_short = !name.starts_with("--");
-        self.flags
-            .iter()
-            .enumerate()
-            .rev()
-            .find_map(|(index, flag)| match flag.strip_prefix(name)? {
-                "" => self.flags.get(index + 1).cloned(),
-                rest if is_short => Some(rest.trim().to_owned()),
-                rest => rest.strip_prefix('=').map(str::to_owned),
-            })
-    }
+fn memory_flag(given: &Flags, bytes: u64, needs: Needs) -> String {
+    let shares = [
+        ("--mem-per-cpu", needs.threads),
+        ("--mem-per-gpu", needs.gpus),
+    ];
+    let used = shares
+        .into_iter()
+        .find(|(flag, _)| given.value_of(flag).is_some());
+    let (flag, count) = used.unwrap_or(("--mem", 1));
+    format!("{flag}={}M", bytes.div_ceil(1 << 20).div_ceil(count as u64))
 }
 
 #[cfg(test)]
@@ -197,8 +186,10 @@ mod tests {
     };
 
     fn site(flags: &str) -> Site {
+        let mut flags = Flags(flags.split_whitespace().map(str::to_owned).collect());
         Site {
-            flags: flags.split_whitespace().map(str::to_owned).collect(),
+            gpus: flags.take_gpu_request().unwrap(),
+            flags,
             retries: 0,
             max_jobs: 1,
         }
@@ -227,6 +218,48 @@ mod tests {
         assert!(!flags("--mem-per-cpu=2G").contains("--mem="));
         assert!(flags("--mem-per-gpu=9G").contains("--mem-per-gpu=3072M"));
         assert!(!flags("--cpus-per-gpu=2").contains("--cpus-per-task"));
+    }
+
+    #[test]
+    fn a_gpus_type_is_kept_and_only_gpu_jobs_ask_for_one() {
+        let two_gpus = Needs {
+            gpus: 2,
+            ..Needs::PLAIN
+        };
+        for (given, with_gpus, without) in [
+            ("--gres=gpu:a100:1", "--gres=gpu:a100:2", ""),
+            ("--gres gpu:2080ti", "--gres=gpu:2080ti:2", ""),
+            ("--gres=gpu", "--gres=gpu:2", ""),
+            ("--gres=gres/gpu:4", "--gres=gpu:2", ""),
+            (
+                "--gres=gpu:t4:1 --gres=gpu:1g.5gb:1",
+                "--gres=gpu:1g.5gb:2",
+                "",
+            ),
+            (
+                "--gres=gpu:t4:1,disk:9",
+                "--gres=disk:9,gpu:t4:2",
+                "--gres=disk:9",
+            ),
+            ("--gres=gpumem:9", "--gpus=2", "--gres=gpumem:9"),
+            ("--gpus=a100:1 --qos=x", "--gpus=a100:2", "--qos=x"),
+            ("-G a100:1", "--gpus=a100:2", ""),
+            ("-G4 --gpu-bind closest --mem-per-gpu=1G", "--gpus=2", ""),
+            ("--gpus-per-node=v100:4", "--gpus-per-node=v100:2", ""),
+            (
+                "--gpus-per-task 1 --cpus-per-gpu=8",
+                "--gpus-per-task=2",
+                "",
+            ),
+        ] {
+            let site = site(given);
+            let mut flags = site.flags_for(two_gpus, 1);
+            assert_eq!(flags.pop().unwrap(), with_gpus);
+            let asks = |flag: &String| flag.contains("gpu:") || flag.starts_with("--gpus");
+            assert!(!flags.iter().any(asks), "{flags:?}");
+            let flags = site.flags_for(Needs::PLAIN, 1).join(" ");
+            assert_eq!(flags, format!("{without} --cpus-per-task=1").trim());
+        }
     }
 
     #[test]

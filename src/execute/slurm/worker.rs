@@ -10,6 +10,7 @@ use respline_stage::Stopped;
 
 use super::array::{Build, Event, Folder, Manifest, read_json};
 use crate::execute::{Action, Finished, Machine};
+use crate::key::Device;
 use crate::load::kinds::was_killed;
 use crate::monitor::Monitor;
 use crate::store::{Damaged, Store};
@@ -28,18 +29,15 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
         "this respline has other code fingerprints than the one that submitted the job; was it \
          rebuilt since?"
     );
-    // A node may show a job more cores than it was given.
-    let cores = std::env::var("SLURM_CPUS_PER_TASK").unwrap_or_default();
+    let cores = cores_given();
     let machine = Machine {
         signal_delay: SIGNAL_DELAY,
-        ..Machine::new(
-            Arc::new(store),
-            cores.parse().unwrap_or(1),
-            manifest.scratch,
-        )?
+        ..Machine::new(Arc::new(store), cores, manifest.scratch)?
     };
     let monitor = &machine.store.monitor;
+    monitor.note(&format!("this job has {cores} cores"));
 
+    let mut has_tried_gpus = false;
     let mut events = fs_err::File::create(folder.events(index))?;
     for action in read_json::<Vec<Action>>(&folder.actions(index))? {
         let key = action.key;
@@ -50,7 +48,7 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
         report(&Event::Started)?;
         monitor.note(&format!("running {}", action.provenance.describe()));
         let ends_job_if_failed = !manifest.keep_going && action.kind()?.is_command();
-        let result = perform(&machine, action);
+        let result = perform(&machine, action, &mut has_tried_gpus);
         if result.is_err() {
             std::thread::sleep(SIGNAL_DELAY);
             // Slurm signals a command too, and its death is then no failure of the task.
@@ -75,7 +73,22 @@ pub fn work(folder: &Path, index: usize, monitor: Monitor) -> Result<()> {
     Ok(())
 }
 
-fn perform(machine: &Machine, action: Action) -> Result<Finished> {
+/// A node may show a job more cores than it was given. With `--cpus-per-gpu`, Slurm states no
+/// number for each task.
+fn cores_given() -> usize {
+    let number = |name: &str| std::env::var(name).ok()?.parse().ok();
+    let stated = match number("SLURM_CPUS_PER_GPU") {
+        Some(_) => number("SLURM_CPUS_ON_NODE"),
+        None => number("SLURM_CPUS_PER_TASK"),
+    };
+    stated.unwrap_or(1)
+}
+
+fn perform(machine: &Machine, action: Action, has_tried_gpus: &mut bool) -> Result<Finished> {
+    if action.device == Device::Cuda && !*has_tried_gpus {
+        machine.gpus.check()?;
+        *has_tried_gpus = true;
+    }
     machine.check_tools(&action)?;
     machine.perform(&Arc::new(action), None, &drop)
 }
