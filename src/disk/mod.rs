@@ -1,5 +1,6 @@
 //! Careful work with single files. Nothing here knows of a cache.
 
+mod case;
 mod draft;
 mod scratch;
 mod stamp;
@@ -11,6 +12,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+pub use self::case::check_apart;
 pub use self::draft::{Draft, write_whole};
 pub use self::scratch::ScratchFolder;
 pub use self::stamp::Stamp;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use respline_stage::{
     Allowance, Files, Input, Inputs, Part, Setting, Snapshot, Snapshots, Stream, Workplace,
@@ -292,6 +292,12 @@ impl Files for Provided<'_> {
     }
 
     fn place(&self, folder: &Path) -> Result<()> {
+        ensure!(
+            !folder.exists(),
+            "its input `{}` would share a folder with another, as this disk ignores case; rename \
+             one, or give `--scratch` a disk that tells them apart",
+            folder.file_name().unwrap_or_default().display()
+        );
         fs::create_dir_all(folder)?;
         self.provider.place(&self.stored.for_stages()?, folder)
     }

@@ -12,7 +12,7 @@ use fs_err as fs;
 use rayon::prelude::*;
 
 use super::ownership::{Ownership, aside};
-use crate::disk::{Draft, Stamp, set_executable, unless_missing};
+use crate::disk::{Draft, Stamp, check_apart, set_executable, unless_missing};
 use crate::hash::Hash;
 use crate::plan::TaskId;
 use crate::results::Results;
@@ -324,6 +324,9 @@ fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<Want
             wanted.push(Wanted { path, output });
         }
     }
+    let task_folders = ledger.values().map(|entry| &entry.folder);
+    let paths = task_folders.chain(ledger.keys()).map(PathBuf::as_path);
+    check_apart(plan.pipeline.root(), paths).context("cannot publish")?;
     Ok((ledger, wanted))
 }
 

@@ -172,3 +172,23 @@ fn a_slow_run_leaves_what_a_newer_one_has_published() {
         assert_eq!(project.ran(""), "");
     }
 }
+
+#[test]
+fn values_that_differ_only_in_case_get_two_folders_or_none() {
+    let pipeline =
+        "stages: {a: {matrix: {opt: [adam, Adam]}, cmd: 'echo $opt > $out/f', publish: out}}";
+    let project = Project::new(pipeline);
+    for _ in 0..2 {
+        project.ok("run");
+        assert_eq!(
+            ["out/opt=adam/f", "out/opt=Adam/f"].map(|name| project.read(name)),
+            ["adam\n", "Adam\n"]
+        );
+    }
+    // A link makes them one folder. tests/servers has a disk that does.
+    let project = Project::new(pipeline);
+    std::fs::create_dir_all(project.path("out/opt=adam")).unwrap();
+    std::os::unix::fs::symlink("opt=adam", project.path("out/opt=Adam")).unwrap();
+    project.exits(1, "run").says("would be one");
+    assert!(project.files("out").is_empty());
+}
