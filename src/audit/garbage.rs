@@ -120,6 +120,7 @@ impl Garbage {
         }
         live.add_contents(store)?;
         paths.extend(unneeded(&live, store));
+        paths.retain(|path| policy.limits_the_past() || !store.is_left_by_a_result(path));
         garbage.files = Vec::from_iter(paths.into_iter().map(Unneeded::at));
         Ok(garbage)
     }

@@ -138,8 +138,8 @@ impl Provider {
         let kept =
             kept.with_context(|| format!("cannot keep {files}, which it left outside `$out`"))?;
         Ok(Some(format!(
-            "it left {files} outside `$out`, in a folder that is kept as `{}` until `gc` or the \
-             task's next try; write results to `$out`, and temporary files to `$TMPDIR`",
+            "it left {files} outside `$out`, in a folder that is kept as `{}` until the task's \
+             next try, or a `gc` that forgets runs; write results to `$out`, and temporary files to `$TMPDIR`",
             kept.display()
         )))
     }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use fs_err as fs;
 
-use super::survey::folders_in;
-use super::{FORMAT, Store};
+use super::survey::{folders_in, hash_named};
+use super::{FORMAT, Shelf, Store};
 use crate::disk::{copy_tree, move_tree, remove_tree};
 use crate::hash::Hash;
 
@@ -54,6 +54,14 @@ impl Store {
     pub fn forget_folders(&self, task: TaskName) {
         // `gc` removes it if this fails.
         remove_tree(&self.all_failed().join(task.to_string())).ok();
+    }
+
+    /// Whether `path` is such a folder, of a task that succeeded.
+    pub fn is_left_by_a_result(&self, path: &Path) -> bool {
+        let has_record = |folder: &PathBuf| {
+            hash_named(folder).is_some_and(|key| self.path(Shelf::Records, key).exists())
+        };
+        path.starts_with(self.all_failed()) && folders_in(path).iter().any(has_record)
     }
 
     pub(super) fn failed_folders(&self) -> Vec<PathBuf> {

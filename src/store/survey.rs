@@ -111,6 +111,6 @@ fn named_by_hash(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn hash_named(path: &Path) -> Option<Hash> {
+pub(super) fn hash_named(path: &Path) -> Option<Hash> {
     path.file_name()?.to_str()?.parse().ok()
 }

@@ -78,3 +78,17 @@ fn a_warning_stays_with_its_result() {
     project.edit("> model.pt", "> $out/model.pt");
     assert!(!project.ok("run").stderr.contains("warning"));
 }
+
+#[test]
+fn gc_takes_what_a_result_left_behind_only_when_it_is_to_forget() {
+    let project = running("echo weights > model.pt; echo 1 > $out/f");
+    project.ok("run");
+    let has_model = || {
+        let mut kept = project.files("cache/v1/failed").into_keys();
+        kept.any(|name| name.ends_with("model.pt"))
+    };
+    project.ok("gc");
+    assert!(has_model());
+    project.ok("gc --keep-runs 1");
+    assert!(!has_model());
+}
