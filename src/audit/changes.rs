@@ -46,12 +46,6 @@ pub struct Movement {
     pub new: f64,
 }
 
-impl FileChange {
-    pub fn is_mode_only(&self) -> bool {
-        self.note == Some(MODE_ONLY)
-    }
-}
-
 pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
     let mut pairs = IndexMap::<&str, [Option<&Output>; 2]>::new();
     for (index, side) in [old, new].into_iter().enumerate() {

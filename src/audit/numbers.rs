@@ -10,7 +10,9 @@ use safetensors::{Dtype, SafeTensors};
 use crate::hash::Hash;
 
 /// A larger file is compared by its hash alone, since decoding takes many times its size.
-const MAX_BYTES: u64 = 64 << 20;
+pub const MAX_BYTES: u64 = 64 << 20;
+/// A float cannot tell a larger integer from the next.
+pub const MAX_EXACT: u64 = (1 << 53) - 1;
 
 /// By column or tensor. An empty cell is NaN.
 type Series = IndexMap<String, Vec<f64>>;
@@ -20,11 +22,11 @@ pub struct Numbers {
     pub series: Series,
     /// Covers names, lengths, text, and where the numbers are not finite.
     pub rest: Hash,
-    /// Covers what `rest`, being part of the lock's format, cannot: separators and tensors' shapes.
+    /// Covers separators, tensors' shapes, and the digits of integers that no float holds.
     pub layout: Hash,
 }
 
-pub fn is_picture(name: &str) -> bool {
+fn is_picture(name: &str) -> bool {
     matches!(extension(name), "svg" | "pdf" | "png")
 }
 
@@ -107,11 +109,18 @@ fn decode<const N: usize>(data: &[u8], number: fn([u8; N]) -> f64) -> Vec<f64> {
 fn of_table(reading: Reading) -> Parts {
     let mut series = Series::new();
     let mut text = reading.skipped;
+    let mut layout = String::new();
     for (name, column) in reading.table.columns() {
         let cells = column.cells();
         if column.is_numeric() && !column.is_blank() {
             let values = cells.iter().map(|cell| cell.number().unwrap_or(f64::NAN));
             series.insert(name.to_owned(), values.collect());
+            let integers = cells.iter().filter(|cell| matches!(cell, Cell::Int(_)));
+            layout.extend(
+                integers
+                    .map(Cell::to_string)
+                    .filter(|it| is_long_integer(it)),
+            );
         } else {
             text.push(name.to_owned());
             text.extend(cells.iter().map(Cell::to_string));
@@ -120,8 +129,16 @@ fn of_table(reading: Reading) -> Parts {
     Parts {
         series,
         text,
-        layout: String::new(),
+        layout,
     }
+}
+
+fn is_long_integer(word: &str) -> bool {
+    let digits = word.trim_start_matches(['-', '+']);
+    digits.bytes().all(|byte| byte.is_ascii_digit())
+        && digits
+            .parse()
+            .is_ok_and(|size: f64| size > MAX_EXACT as f64)
 }
 
 fn of_text(text: &str) -> Parts {
@@ -133,10 +150,11 @@ fn of_text(text: &str) -> Parts {
         numbers.extend(number);
         words.push(number.map_or(word, |_| "#").to_owned());
     }
+    let long_integers = text.split(is_separator).filter(|it| is_long_integer(it));
     let series = (!numbers.is_empty()).then(|| ("numbers".to_owned(), numbers));
     Parts {
         series: series.into_iter().collect(),
         text: words,
-        layout: text.matches(is_separator).collect(),
+        layout: text.matches(is_separator).chain(long_integers).collect(),
     }
 }

@@ -95,7 +95,7 @@ impl Selection {
                 Some(done) => Ok(done),
                 None => Ok(self
                     .store
-                    .replaced(node.id())?
+                    .past_record(node.id())?
                     .with_context(|| gone(node))?
                     .into()),
             }

@@ -22,6 +22,7 @@ const EXAMPLES: &[&str] = &[
     "verify --recompute fig-5.3",
     "verify --sample 1m",
     "lock",
+    "lock --run",
     "gc --dry-run --keep-runs 20",
     "push --remote /shared/results",
     "pull figure --remote s3://bucket/results",

@@ -7,14 +7,14 @@ use anyhow::Result;
 use clap::Args;
 
 use super::terminal;
-use crate::audit::History;
+use crate::audit::{History, Project};
 use crate::execute::Gpus;
 use crate::key::Device;
 use crate::monitor::Monitor;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::problem::Problem;
-use crate::results::settle;
+use crate::results::current_plan;
 use crate::store::{Remote, Store};
 use crate::transport::Access;
 
@@ -83,7 +83,6 @@ impl Global {
         }
     }
 
-    /// It is never dropped: the process ends sooner than a large plan could be freed.
     pub fn plan(&self) -> Result<&'static Plan> {
         if let Some(plan) = self.plan.get() {
             return Ok(plan);
@@ -94,12 +93,15 @@ impl Global {
 
     /// The store is asked for only if a stage takes its tasks from a list.
     pub fn plan_from(&self, store: impl FnOnce() -> Result<Arc<Store>>) -> Result<&'static Plan> {
-        let mut plan = Plan::new(&self.file, &self.overrides())?;
-        plan.device = self.device.class;
-        if plan.undecided().next().is_some() {
-            plan = settle(plan, &store()?)?;
-        }
-        Ok(Box::leak(Box::new(plan)))
+        current_plan(&self.file, &self.overrides(), self.device.class, store)
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        Ok(self.project_with(self.store()?))
+    }
+
+    pub fn project_with(&self, store: Arc<Store>) -> Project {
+        Project::new(&self.file, self.overrides(), self.device.class, store)
     }
 
     pub fn only_gpu(&self) -> Option<usize> {

@@ -11,6 +11,7 @@ mod history;
 mod init;
 mod lineage;
 mod list;
+mod lock;
 mod log;
 mod planned;
 mod print;
@@ -19,7 +20,6 @@ mod schema;
 mod shell;
 mod show;
 mod signals;
-mod spot_check;
 mod status;
 mod subject;
 mod targets;
@@ -83,10 +83,10 @@ enum Command {
     Accept(accept::Accept),
     /// Compare two runs or two tasks
     Diff(diff::Diff),
-    /// Re-hash the cache, and compare the published files with the lock file
+    /// Check the cache, and that the pipeline gives the published and the locked files
     Verify(verify::Verify),
-    /// Write the lock file, a receipt for the published results
-    Lock,
+    /// Write the lock file, by which a commit names its results
+    Lock(lock::Lock),
     /// Remove leftovers from the cache and, if asked, past runs
     Gc(gc::Gc),
     /// Upload the targets' results, and all behind them, to --remote
@@ -128,10 +128,10 @@ pub fn main() -> ExitCode {
 impl Command {
     /// Whether it runs tasks or writes large files, which a signal must not leave behind.
     fn cleans_up(&self) -> bool {
-        use Command::{Export, Pull, Push, Run, Shell, Verify, Worker};
+        use Command::{Export, Lock, Pull, Push, Run, Shell, Verify, Worker};
         matches!(
             self,
-            Run(_) | Shell(_) | Verify(_) | Worker(_) | Push(_) | Pull(_) | Export(_)
+            Run(_) | Shell(_) | Verify(_) | Worker(_) | Push(_) | Pull(_) | Export(_) | Lock(_)
         )
     }
 }
@@ -153,7 +153,7 @@ fn dispatch(command: Command, global: &Global) -> Result<u8> {
         Command::Accept(accept) => accept.run(global),
         Command::Diff(diff) => diff.run(global),
         Command::Verify(verify) => verify.run(global),
-        Command::Lock => verify::lock(global),
+        Command::Lock(lock) => lock.run(global),
         Command::Gc(gc) => gc.run(global),
         Command::Push(push) => push.run(global),
         Command::Pull(pull) => pull.run(global),

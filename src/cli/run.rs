@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::terminal::duration;
 use super::{FAILED, Global, Targets, print, say};
+use crate::audit::Query;
 use crate::execute::Executor;
 use crate::execute::slurm::{self, SiteOptions, Slurm};
 use crate::label::printable;
@@ -219,6 +220,16 @@ pub fn cores() -> usize {
 }
 
 impl Machine {
+    /// Runs what `query` lacks and publishes, for a command that goes on to use the results.
+    pub fn make(&self, global: &Global, query: &Query) -> Result<()> {
+        let (plan, store) = (global.plan()?, global.store()?);
+        global.check_device()?;
+        let select = |plan: &Plan| query.tasks(plan, &store);
+        let ended = run::run(plan, &store, select, &Options::local(self.limits(global)?))?;
+        global.monitor.proceed()?;
+        ended.insist()
+    }
+
     pub fn limits(&self, global: &Global) -> Result<Limits> {
         Ok(Limits {
             jobs: self.jobs.map_or_else(cores, usize::from),

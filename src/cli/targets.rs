@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 
+use crate::audit::Query;
 use crate::hash::Hash;
 use crate::plan::{Plan, Target, TaskId, TaskSet};
 use crate::problem::Problem;
@@ -68,22 +69,16 @@ impl OneTarget {
 }
 
 impl Targets {
+    pub fn query(&self) -> Query {
+        Query {
+            names: self.names.clone(),
+            conditions: self.narrow.conditions.clone(),
+            at: None,
+        }
+    }
+
     pub fn select(&self, plan: &Plan, store: &Arc<Store>) -> Result<Vec<TaskId>> {
-        let conditions = &self.narrow.conditions;
-        let mut targets = Vec::new();
-        if self.names.is_empty() {
-            targets = plan.select(&[], conditions)?;
-        }
-        for name in &self.names {
-            match plan.select(std::slice::from_ref(name), conditions) {
-                Ok(found) => targets.extend(found),
-                Err(problem) => targets.push(by_key(plan, store, name, problem)?),
-            }
-        }
-        Ok(targets
-            .into_iter()
-            .flat_map(|target| target.tasks)
-            .collect())
+        self.query().tasks(plan, store)
     }
 
     /// The selected tasks, and all those behind them.

@@ -10,7 +10,7 @@ mod tree;
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 pub use self::case::check_apart;
 pub use self::draft::{Draft, write_whole};
@@ -36,6 +36,24 @@ pub fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
     }
+}
+
+/// The way from the folder `start` to `path`, by their names alone.
+pub fn path_from(start: &Path, path: &Path) -> PathBuf {
+    let [start, path] = [start, path].map(|path| {
+        let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_default();
+        let mut plain = PathBuf::new();
+        for part in whole.components() {
+            match part {
+                Component::ParentDir => drop(plain.pop()),
+                _ => plain.push(part),
+            }
+        }
+        plain
+    });
+    let shared = start.iter().zip(&path).take_while(|(a, b)| a == b).count();
+    let up = start.iter().skip(shared).map(|_| "..".as_ref());
+    up.chain(path.iter().skip(shared)).collect()
 }
 
 pub fn is_executable(file: &Metadata) -> bool {

@@ -84,6 +84,14 @@ impl Environment {
     }
 }
 
+/// The project's files that say what is in an environment.
+pub fn files(file: &EnvironmentFile) -> Vec<PathBuf> {
+    let beside = ["pyproject.toml", "pixi.toml", ".python-version"];
+    let beside = beside.map(|name| file.location.with_file_name(name));
+    let all = [file.location.clone(), resolved_path(file)].into_iter();
+    all.chain(beside).filter(|path| path.is_file()).collect()
+}
+
 impl Hardware {
     /// All the stages that name `file` share its packages, so one that has a GPU decides.
     fn of(file: &EnvironmentFile, plan: &Plan) -> Self {

@@ -13,7 +13,7 @@ pub struct Expected<'a> {
 impl<'a> Expected<'a> {
     /// A lock that cannot be read only costs its times here. `verify` reports it.
     pub fn new(plan: &'a Plan) -> Self {
-        let lock = Lock::read(plan.pipeline.root_file()).ok().flatten();
+        let lock = Lock::versions(plan.pipeline.root_file()).pop();
         Self::from_lock(plan, &lock.unwrap_or_else(Lock::empty))
     }
 

@@ -158,8 +158,8 @@ impl<'a> Published<'a> {
     fn files(&self) -> &HashMap<PathBuf, (Origin, PathBuf)> {
         self.files.get_or_init(|| {
             let pipeline = &self.plan.pipeline;
-            let lock = Lock::read(pipeline.root_file()).ok().flatten();
-            let locked = lock
+            let locks = Lock::versions(pipeline.root_file());
+            let locked = locks
                 .iter()
                 .flat_map(Lock::paths)
                 .map(|path| (path, (Origin::Found, PathBuf::new())));

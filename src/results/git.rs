@@ -1,46 +1,183 @@
-//! Asks git where the project stands.
+//! Asks git about the project: where it stands, and what it has been.
 
-use std::ffi::OsString;
-use std::path::Path;
-use std::process::Command;
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
 
 use crate::load::VARIANTS;
 use crate::plan::Plan;
 use crate::store::Git;
 
-/// `None` without git, a repository or a commit.
-pub fn state(plan: &Plan) -> Option<Git> {
-    let root = plan.pipeline.identity().parent()?;
-    // Looking is quicker than starting git to find none.
-    root.ancestors()
-        .find(|folder| folder.join(".git").exists())?;
-    // Each run may change what it publishes, which says nothing of what it ran.
-    let declared = plan
-        .stages
-        .ids()
-        .filter_map(|stage| plan.spec(stage).publish.as_ref());
-    let published = declared.map(|(folder, _)| folder.as_path());
-    let left_out = published.chain([Path::new(VARIANTS)]).map(|folder| {
-        let mut pattern = OsString::from(":(exclude,literal)");
-        pattern.push(folder);
-        pattern
-    });
-    let mut git = Command::new("git");
-    git.args([
-        "--no-optional-locks",
-        "status",
-        "--porcelain=v2",
-        "--branch",
-    ]);
-    git.args(["--untracked-files=normal", "--", ":/"])
-        .args(left_out);
-    let output = git.current_dir(root).output().ok()?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    let commit = text
-        .lines()
-        .find_map(|line| line.strip_prefix("# branch.oid "))?;
-    (output.status.success() && commit != "(initial)").then(|| Git {
-        commit: commit.to_owned(),
-        dirty: text.lines().any(|line| !line.starts_with('#')),
-    })
+/// How the mode of an ordinary file starts. Of a link, git tracks only where it leads.
+const FILE_MODE: &[u8] = b"100";
+
+/// Every path that it takes or gives starts at the project's root. A question that git cannot
+/// answer has an empty answer.
+pub struct Repository {
+    root: PathBuf,
+}
+
+pub struct Commit {
+    pub id: String,
+    /// Seconds since 1970.
+    pub time: u64,
+}
+
+/// A content that some commit has had.
+pub struct Version {
+    id: String,
+    pub size: u64,
+    /// One of the paths that it has had, from the top of the repository.
+    pub path: PathBuf,
+}
+
+impl Repository {
+    /// The one that holds the project with this root file.
+    pub fn around(root_file: &Path) -> Option<Self> {
+        let root = Path::new(".").join(root_file.with_file_name(""));
+        let root = root.canonicalize().ok()?;
+        // Looking is quicker than starting git to find none.
+        let is_in_one = root.ancestors().any(|it| it.join(".git").exists());
+        is_in_one.then_some(Self { root })
+    }
+
+    /// `None` before the first commit.
+    pub fn state(&self, plan: &Plan) -> Option<Git> {
+        // Each run may change what it publishes, which says nothing of what it ran.
+        let declared = plan
+            .stages
+            .ids()
+            .filter_map(|stage| plan.spec(stage).publish.as_ref());
+        let published = declared.map(|(folder, _)| folder.as_path());
+        let left_out = published
+            .chain([Path::new(VARIANTS)])
+            .map(|folder| prefixed(":(exclude,literal)", folder));
+        let mut status = self.git("status --porcelain=v2 --branch --untracked-files=normal -- :/");
+        let text = text_of(status.args(left_out))?;
+        let commit = text
+            .lines()
+            .find_map(|line| line.strip_prefix("# branch.oid "))?;
+        (commit != "(initial)").then(|| Git {
+            commit: commit.to_owned(),
+            dirty: text.lines().any(|line| !line.starts_with('#')),
+        })
+    }
+
+    /// What git takes `name` for: a tag, a branch, `HEAD~2`, the start of a commit, and so on.
+    pub fn commit(&self, name: &str) -> Option<Commit> {
+        let object = text_of(self.git("rev-parse --verify --end-of-options").arg(name))?;
+        let commit = format!("{}^{{commit}}", object.trim());
+        let text = text_of(self.git("rev-list --timestamp --no-walk").arg(commit))?;
+        let (time, id) = text.trim().split_once(' ')?;
+        Some(Commit {
+            id: id.to_owned(),
+            time: time.parse().ok()?,
+        })
+    }
+
+    /// The commits that have added `text` to the file at `path` or removed it, latest first.
+    pub fn commits_changing(&self, text: &str, path: &Path) -> Vec<String> {
+        let mut log = self.git("log --all -m --no-patch --no-show-signature --format=%H -S");
+        let text = text_of(log.args([text, "--"]).arg(prefixed(":(literal)", path)));
+        let mut commits = Vec::from_iter(text.unwrap_or_default().lines().map(str::to_owned));
+        commits.dedup();
+        commits
+    }
+
+    pub fn file_at(&self, commit: &str, path: &Path) -> Option<Vec<u8>> {
+        let object = prefixed(&format!("{commit}:./"), path);
+        output_of(self.git("cat-file blob").arg(object))
+    }
+
+    /// The files whose contents git tracks, now or at a commit.
+    pub fn tracked(&self, commit: Option<&str>) -> HashSet<PathBuf> {
+        let top = text_of(&mut self.git("rev-parse --show-cdup")).unwrap_or_default();
+        let mut listing = match commit {
+            Some(commit) => self.git(&format!("ls-tree -r -z {commit} --")),
+            None => self.git("ls-files --stage --recurse-submodules -z --"),
+        };
+        files_listed_by(listing.arg(format!("./{}", top.trim())))
+    }
+
+    /// The files that a merge has left in conflict.
+    pub fn unmerged(&self) -> HashSet<PathBuf> {
+        files_listed_by(&mut self.git("ls-files --unmerged -z"))
+    }
+
+    /// Those of every branch and tag.
+    pub fn versions(&self) -> Vec<Version> {
+        let mut objects = self.git("rev-list --all --objects --missing=allow-any");
+        let Ok(mut objects) = objects.stdout(Stdio::piped()).spawn() else {
+            return Vec::new();
+        };
+        let mut sizes = self.git("cat-file");
+        sizes.arg("--batch-check=%(objecttype) %(objectname) %(objectsize) %(rest)");
+        let text = objects
+            .stdout
+            .take()
+            .and_then(|it| text_of(sizes.stdin(it)));
+        // It holds the pipe open, so `rev-list` would wait for ever if `cat-file` has failed.
+        drop(sizes);
+        objects.wait().ok();
+        let version = |line: &str| {
+            let mut fields = line.strip_prefix("blob ")?.splitn(3, ' ');
+            Some(Version {
+                id: fields.next()?.to_owned(),
+                size: fields.next()?.parse().ok()?,
+                path: fields.next()?.into(),
+            })
+        };
+        text.unwrap_or_default()
+            .lines()
+            .filter_map(version)
+            .collect()
+    }
+
+    /// Streams a content through `consume`.
+    pub fn read<T>(
+        &self,
+        version: &Version,
+        consume: impl FnOnce(&mut dyn Read) -> Result<T>,
+    ) -> Result<T> {
+        let mut command = self.git("cat-file blob");
+        let mut child = command.arg(&version.id).stdout(Stdio::piped()).spawn()?;
+        let value = consume(&mut child.stdout.take().context("git has no output")?);
+        child.wait()?;
+        value
+    }
+
+    /// `words` are split at spaces, so users' text must be added as arguments of its own.
+    fn git(&self, words: &str) -> Command {
+        let mut git = Command::new("git");
+        git.arg("--no-optional-locks").args(words.split(' '));
+        git.current_dir(&self.root).stderr(Stdio::null());
+        git
+    }
+}
+
+fn prefixed(prefix: &str, path: &Path) -> OsString {
+    OsString::from_iter([prefix.as_ref(), path.as_os_str()])
+}
+
+fn output_of(git: &mut Command) -> Option<Vec<u8>> {
+    let output = git.output().ok()?;
+    output.status.success().then_some(output.stdout)
+}
+
+fn text_of(git: &mut Command) -> Option<String> {
+    Some(String::from_utf8_lossy(&output_of(git)?).into_owned())
+}
+
+/// Each entry starts with a mode, and has its path after a tab.
+fn files_listed_by(git: &mut Command) -> HashSet<PathBuf> {
+    let listing = output_of(git).unwrap_or_default();
+    let entries = listing.split(|&byte| byte == 0);
+    let files = entries.filter(|entry| entry.starts_with(FILE_MODE));
+    let paths = files.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
+    paths.map(|path| OsStr::from_bytes(path).into()).collect()
 }

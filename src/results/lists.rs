@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +10,8 @@ use indexmap::IndexMap;
 use respline_stage::{Cell, Files, Number, Reader, Reading, Table};
 
 use super::{Results, Stored};
+use crate::key::Device;
+use crate::overrides::Overrides;
 use crate::plan::{Listed, MAX_TASKS, Plan, Row, StageId, TaskId, Values};
 use crate::store::{Damaged, Store};
 
@@ -24,6 +27,23 @@ type ListId = (StageId, usize, usize, Option<String>);
 /// So that a table is read once, and not once for each of its rows.
 #[derive(Default)]
 pub(super) struct Lists(Mutex<HashMap<ListId, Indexed>>);
+
+/// The pipeline as it stands. The store is asked for only if a stage takes its tasks from a list.
+///
+/// It is never dropped: the process ends sooner than a large plan could be freed.
+pub fn current_plan(
+    root_file: &Path,
+    overrides: &Overrides,
+    device: Device,
+    store: impl FnOnce() -> Result<Arc<Store>>,
+) -> Result<&'static Plan> {
+    let mut plan = Plan::new(root_file, overrides)?;
+    plan.device = device;
+    if plan.undecided().next().is_some() {
+        plan = settle(plan, &store()?)?;
+    }
+    Ok(Box::leak(Box::new(plan)))
+}
 
 /// `plan` with the tasks of every list that the cache has.
 pub fn settle(mut plan: Plan, store: &Arc<Store>) -> Result<Plan> {

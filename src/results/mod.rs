@@ -20,9 +20,10 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 pub use self::expected::{Expected, parameters_hash, tasks_hash};
+pub use self::git::{Repository, Version};
 pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
-pub use self::lists::settle;
+pub use self::lists::{current_plan, settle};
 pub use self::sources::{Sources, read_listing};
 pub use self::stored::Stored;
 pub use self::versions::Asker;
@@ -172,7 +173,8 @@ impl<'a> Results<'a> {
 
     /// As it was when this was first asked.
     pub fn git(&self) -> Option<Git> {
-        self.git.get_or_init(|| git::state(self.plan)).clone()
+        let state = || Repository::around(self.plan.pipeline.identity())?.state(self.plan);
+        self.git.get_or_init(state).clone()
     }
 
     /// The tasks that have a result, and each one's place in that graph.

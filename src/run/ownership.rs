@@ -11,7 +11,7 @@ use crate::disk::{Draft, pump};
 use crate::hash::Hash;
 use crate::load::Job;
 use crate::plan::{Plan, StageId, TaskId};
-use crate::results::Results;
+use crate::results::{Repository, Results};
 use crate::store::{Blob, Journal, Ledger, Lock, Origin, Published};
 
 /// Every `path` here starts at the project's root.
@@ -24,6 +24,10 @@ pub struct Ownership<'a> {
     /// The canonical paths of the files and folders that stages name as sources, each with where
     /// the searches that found it start.
     sources: OnceLock<HashMap<PathBuf, Vec<PathBuf>>>,
+    /// The lock, or both sides of its conflict.
+    locks: OnceLock<Vec<Lock>>,
+    written_before: OnceLock<HashSet<(PathBuf, Hash)>>,
+    unmerged: OnceLock<HashSet<PathBuf>>,
 }
 
 impl<'a> Ownership<'a> {
@@ -38,6 +42,9 @@ impl<'a> Ownership<'a> {
             pending_contents: contents.collect(),
             pending,
             sources: OnceLock::new(),
+            locks: OnceLock::new(),
+            written_before: OnceLock::new(),
+            unmerged: OnceLock::new(),
         })
     }
 
@@ -61,23 +68,80 @@ impl<'a> Ownership<'a> {
         starts.is_some_and(|starts| starts.iter().any(|start| start.starts_with(&folder)))
     }
 
-    /// Whether `lock` shows that a file came with the project as a published result.
-    pub fn came_published(&self, lock: &Lock, path: &Path, content: Hash) -> bool {
+    /// Whether nothing is lost with the file at `path`: we wrote it, or it came with the project
+    /// as a result and now has a copy in the cache.
+    pub fn secure(&self, path: &Path, content: Blob) -> bool {
+        if self.origin(path, content.hash) == Origin::Written {
+            return true;
+        }
         let entry = self.ledger.get(path);
         if entry.is_some_and(|entry| entry.origin == Origin::Source) {
             return false;
         }
-        // No hash in the lock can tell whether a volatile file was edited since it came.
-        let is_as_found = entry.is_none_or(|entry| entry.hash == content);
-        lock.hash_of(path) == Some(content) || (lock.is_volatile(path) && is_as_found)
+        let is_locked = self.is_locked(path, content.hash);
+        // git may have put back what an earlier run wrote.
+        let is_restored = || {
+            self.written_before()
+                .contains(&(path.to_owned(), content.hash))
+        };
+        if !is_locked && is_restored() && self.results.store.is_intact(content.hash) {
+            return true;
+        }
+        let is_known = is_locked
+            || is_restored()
+            || self.kept(path, content.hash).exists()
+            || self.is_left_by_merge(path);
+        is_known && self.back_up(path, content).is_ok()
+    }
+
+    fn is_locked(&self, path: &Path, content: Hash) -> bool {
+        // Each run may write another volatile file, so only the ledger can tell that one was edited.
+        let is_as_found = self.ledger.get(path).is_none_or(|it| it.hash == content);
+        self.locks().iter().any(|lock| match lock.file(path) {
+            Some(locked) => locked.hash == content || (is_as_found && locked.volatile),
+            None => is_as_found && lock.has_only_the_name(path),
+        })
+    }
+
+    /// Whether two branches have different results at `path`. git has then put markers in the file,
+    /// or mixed their lines.
+    fn is_left_by_merge(&self, path: &Path) -> bool {
+        let locked = self.locks().iter().filter_map(|lock| lock.file(path));
+        let contents = HashSet::<_>::from_iter(locked.map(|locked| locked.hash));
+        let is_result = !contents.is_empty() || self.ledger.contains_key(path);
+        let unmerged = self.unmerged.get_or_init(|| {
+            let repository = Repository::around(self.results.plan.pipeline.root_file());
+            repository.map(|it| it.unmerged()).unwrap_or_default()
+        });
+        contents.len() > 1 || (is_result && unmerged.contains(path))
+    }
+
+    fn locks(&self) -> &[Lock] {
+        let root_file = self.results.plan.pipeline.root_file();
+        self.locks.get_or_init(|| Lock::versions(root_file))
+    }
+
+    fn written_before(&self) -> &HashSet<(PathBuf, Hash)> {
+        self.written_before.get_or_init(|| {
+            let paths = self.results.store.history(&self.results.variant());
+            let journals = paths.iter().filter_map(|path| Journal::read(path).ok()?);
+            let entries = journals.flat_map(|journal| journal.published);
+            let written = entries.filter(|(_, entry)| entry.origin == Origin::Written);
+            written.map(|(path, entry)| (path, entry.hash)).collect()
+        })
+    }
+
+    fn kept(&self, path: &Path, content: Hash) -> PathBuf {
+        let folder = self.results.store.root.join("kept");
+        folder.join(aside(path, content))
     }
 
     /// Copies a file that we did not write to `kept/` in the cache, which `gc` leaves alone. It
     /// becomes a blob too, which `verify` compares with what takes its place.
-    pub fn back_up(&self, path: &Path, content: Blob) -> Result<()> {
+    fn back_up(&self, path: &Path, content: Blob) -> Result<()> {
         let store = self.results.store;
         let file = self.results.plan.pipeline.root().join(path);
-        let mut draft = Draft::new(&store.root.join("kept").join(aside(path, content.hash)))?;
+        let mut draft = Draft::new(&self.kept(path, content.hash))?;
         pump(fs::File::open(&file)?, content.size, draft.file())?;
         draft.replace()?;
         store.put_copy(&file, &path.to_string_lossy()).map(drop)

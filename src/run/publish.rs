@@ -16,7 +16,7 @@ use crate::disk::{Draft, Stamp, check_apart, set_executable, unless_missing};
 use crate::hash::Hash;
 use crate::plan::TaskId;
 use crate::results::Results;
-use crate::store::{Blob, Found, Journal, Ledger, Lock, Origin, Output, Published, Variant};
+use crate::store::{Found, Journal, Ledger, Origin, Output, Published, Variant};
 
 /// What it takes to publish the known results.
 pub struct Publication<'a> {
@@ -96,10 +96,10 @@ impl<'a> Publication<'a> {
         if obsolete.is_empty() {
             return Ok(false);
         }
-        let (root, lock) = (self.root()?, self.lock()?);
+        let root = self.root()?;
         for (path, entry) in obsolete {
             if is_inside(&root, path) && !ownership.is_named(path, &entry.folder) {
-                self.remove(path, entry.hash, &lock)?;
+                self.remove(path, entry.hash)?;
             }
         }
         Ok(true)
@@ -120,7 +120,7 @@ impl<'a> Publication<'a> {
     }
 
     fn write_outdated(&self) -> Result<()> {
-        let (root, lock) = (self.root()?, self.lock()?);
+        let root = self.root()?;
         let folders = self
             .outdated
             .iter()
@@ -143,7 +143,7 @@ impl<'a> Publication<'a> {
                 is_inside(&root, &wanted.path),
                 "it leads outside the project"
             );
-            self.write(wanted, &lock)
+            self.write(wanted)
         };
         let written = self.outdated.par_iter().map(|wanted| {
             write(wanted).with_context(|| format!("cannot publish `{}`", wanted.path.display()))
@@ -157,20 +157,6 @@ impl<'a> Publication<'a> {
         )?)
     }
 
-    fn lock(&self) -> Result<Lock> {
-        let lock = Lock::read(self.results.plan.pipeline.root_file())?;
-        Ok(lock.unwrap_or_else(Lock::empty))
-    }
-
-    /// Whether nothing is lost with the file at `path`: we wrote it, or it came with the project
-    /// as a result and now has a copy in the cache.
-    fn secure(&self, path: &Path, content: Blob, lock: &Lock) -> bool {
-        let ownership = &self.ownership;
-        ownership.origin(path, content.hash) == Origin::Written
-            || (ownership.came_published(lock, path, content.hash)
-                && ownership.back_up(path, content).is_ok())
-    }
-
     /// Writes down what is about to be published, so that it is known as ours after a kill. If
     /// that fails, such files are only treated with more care than they need.
     fn announce(&self) {
@@ -181,12 +167,12 @@ impl<'a> Publication<'a> {
     }
 
     /// Removes a file if it is as it was published and nothing is lost with it.
-    fn remove(&self, path: &Path, published: Hash, lock: &Lock) -> Result<()> {
+    fn remove(&self, path: &Path, published: Hash) -> Result<()> {
         let found = self.results.index.look_at(&self.file(path)).ok();
         let Some(found) = found.filter(|found| found.blob.hash == published) else {
             return Ok(());
         };
-        if !self.secure(path, found.blob, lock) {
+        if !self.ownership.secure(path, found.blob) {
             return Ok(());
         }
         unless_missing(fs::remove_file(self.file(path)))?;
@@ -203,7 +189,7 @@ impl<'a> Publication<'a> {
         Ok(())
     }
 
-    fn write(&self, wanted: &Wanted, lock: &Lock) -> Result<()> {
+    fn write(&self, wanted: &Wanted) -> Result<()> {
         let file = self.file(&wanted.path);
         let mut draft = Draft::new(&file)?;
         self.results.store.copy_out(wanted.output, draft.file())?;
@@ -211,7 +197,7 @@ impl<'a> Publication<'a> {
         let written = Stamp::of(&draft.file().metadata()?);
         // The old file is judged only now, so that an edit during a long copy is seen.
         let placed = loop {
-            if self.make_way(wanted, lock)? == Way::Replace {
+            if self.make_way(wanted)? == Way::Replace {
                 break draft.replace()?;
             }
             match draft.create() {
@@ -231,7 +217,7 @@ impl<'a> Publication<'a> {
     }
 
     /// Moves aside whatever is at the wanted path and must not be replaced.
-    fn make_way(&self, wanted: &Wanted, lock: &Lock) -> Result<Way> {
+    fn make_way(&self, wanted: &Wanted) -> Result<Way> {
         let path = &wanted.path;
         let file = self.file(path);
         if !file.exists() {
@@ -247,7 +233,7 @@ impl<'a> Publication<'a> {
         if content == wanted.output.blob() {
             return Ok(Way::Replace);
         }
-        if self.secure(path, content, lock) {
+        if self.ownership.secure(path, content) {
             return Ok(Way::Replace);
         }
         self.move_aside(path, content.hash)?;

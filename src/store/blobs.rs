@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
+use serde::{Deserialize, Serialize};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{CANNOT_WRITE, Output, Shelf, Store, TEMPORARY, install};
@@ -16,7 +17,7 @@ use crate::disk::{Hashing, Stamp, pump, set_executable, unless_missing};
 use crate::hash::Hash;
 use crate::monitor::{Meter, Unit};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Blob {
     pub hash: Hash,
     pub size: u64,
@@ -83,6 +84,12 @@ impl Store {
         let mut copy = self.temporary_file()?;
         pump(&mut source, size, CacheWriter(copy.as_file_mut()))?;
         self.install_blob(copy.into_temp_path(), Blob::seen_by(&source))
+    }
+
+    /// Stores the content of `source`, if that is `blob`.
+    pub fn put_if_same(&self, blob: Blob, source: &mut dyn Read) -> Result<bool> {
+        self.prepare()?;
+        self.receive(blob, |sink| Ok(pump(source, blob.size, sink)?))
     }
 
     /// Takes over the file at `path`, which nobody needs there any more, and copies it only if

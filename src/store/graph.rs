@@ -118,7 +118,7 @@ impl Graph {
         let mut path = keys;
         while let Some(&key) = path.last() {
             let Some(entry) = entered.get_mut(&key) else {
-                let provenance = store.result(key)?.map(|record| record.provenance);
+                let provenance = store.full_record(key)?.map(|record| record.provenance);
                 let parents = provenance
                     .iter()
                     .flat_map(|own| own.parents.iter().chain(&own.consulted));

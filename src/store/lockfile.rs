@@ -1,29 +1,50 @@
-//! `pipeline.lock`: a receipt for the published results, kept beside the pipeline.
+//! `pipeline.lock`: a receipt for a project's results, kept beside the pipeline.
+//!
+//! All that it says of a stage or of a published folder is in lines of their own, so git merges
+//! branches that change different stages.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::{Blob, Ledger, Origin, Output, Published, conflict};
 use crate::disk::{read_if_present, write_whole};
 use crate::hash::Hash;
 
-const FORMAT: u64 = 1;
+/// Format 1 has no sizes, executable bits or rosters, and its checksums are of another kind.
+const FORMAT: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Lock {
     format: u64,
-    /// By folder, then by file.
+    /// The pipeline's files and those of its environments, from the project's root.
+    #[serde(default)]
+    pub pipeline: Vec<PathBuf>,
+    /// The published files, by folder and then by name.
     pub results: BTreeMap<PathBuf, BTreeMap<String, Locked>>,
-    /// Files that respline publishes but that depend on clocks or hosts, in order.
-    pub volatile: Vec<PathBuf>,
-    /// The tasks behind them whose results were accepted after an edit, and not computed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub accepted: Vec<String>,
-    /// The stages behind them, by name. Release 2df94f6 wrote none.
+    /// Format 1 lists the volatile files here, by path alone.
+    #[serde(default, skip_serializing)]
+    volatile: Vec<PathBuf>,
+    /// The stages that have results, by name.
     #[serde(default)]
     pub stages: BTreeMap<String, LockedStage>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Locked {
+    pub hash: Hash,
+    pub size: Option<u64>,
+    /// `None` if the lock does not say.
+    #[serde(default, skip_serializing_if = "is_not_true")]
+    pub executable: Option<bool>,
+    /// Whether it depends on clocks or hosts, so that another run need not give the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub volatile: bool,
+    /// Of its numbers, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksum: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,9 +55,15 @@ pub struct LockedStage {
     pub parameters: String,
     /// The mean over its tasks.
     pub seconds_each: f64,
-    /// For a stage of runs, a word for each, as text to keep them on one line.
+    /// A [`LockedRun`] for each task, if the stage makes runs. It is text, to stay on one line.
     #[serde(default, skip_serializing_if = "String::is_empty")]
-    runs: String,
+    pub runs: String,
+    /// Its tasks whose results were accepted after an edit, and not computed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<String>,
+    /// It comes last, since its closing brace keeps a change in this stage from touching a stage
+    /// that another branch adds below.
+    pub roster: Option<Blob>,
 }
 
 /// One word of a stage's `runs`, which is `digest:checksum:seconds`.
@@ -44,66 +71,17 @@ pub struct LockedStage {
 pub struct LockedRun<'a> {
     /// The start of the hash of its outputs.
     pub digest: &'a str,
-    pub checksum: f64,
+    pub checksum: Option<f64>,
     pub seconds: f64,
-}
-
-impl LockedStage {
-    /// `runs` has `None` for a run that is behind no published result.
-    pub fn new(
-        tasks: String,
-        parameters: String,
-        seconds_each: f64,
-        runs: &[Option<LockedRun>],
-    ) -> Self {
-        let word = |run: &Option<LockedRun>| match run {
-            Some(run) => format!("{:.8}:{:.8}:{:.3}", run.digest, run.checksum, run.seconds),
-            None => "-".to_owned(),
-        };
-        Self {
-            tasks,
-            parameters,
-            seconds_each: (seconds_each * 1e4).round() / 1e4,
-            runs: Vec::from_iter(runs.iter().map(word)).join(" "),
-        }
-    }
-
-    fn is_same_work(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|stage| stage.runs().map(|run| Some(run?.digest)));
-        self.tasks == other.tasks && self.parameters == other.parameters && own.eq(others)
-    }
-
-    /// In the order of the stage's tasks. There are none unless it is a stage of runs.
-    pub fn runs(&self) -> impl Iterator<Item = Option<LockedRun<'_>>> {
-        self.runs.split_whitespace().map(|word| {
-            let mut fields = word.split(':');
-            Some(LockedRun {
-                digest: fields.next().filter(|digest| !digest.is_empty())?,
-                checksum: fields.next()?.parse().ok()?,
-                seconds: fields.next()?.parse().ok()?,
-            })
-        })
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Locked {
-    pub hash: Hash,
-    /// For a file of numbers: the hash of all the rest of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shape: Option<Hash>,
-    /// A few numbers that sum up each column, as text to keep them on one line.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub numbers: BTreeMap<String, String>,
 }
 
 impl Lock {
     pub fn empty() -> Self {
         Self {
             format: FORMAT,
+            pipeline: Vec::new(),
             results: BTreeMap::new(),
             volatile: Vec::new(),
-            accepted: Vec::new(),
             stages: BTreeMap::new(),
         }
     }
@@ -120,10 +98,23 @@ impl Lock {
             .with_context(|| format!("cannot read `{}`", path.display()))
     }
 
+    /// The lock, or both sides of it if a merge has left it in conflict. One that cannot be read
+    /// is left out, so this is for work that can do without.
+    pub fn versions(root_file: &Path) -> Vec<Self> {
+        let bytes = read_if_present(&Self::path(root_file)).ok().flatten();
+        let bytes = bytes.unwrap_or_default();
+        let texts = conflict::sides(&bytes).map_or_else(|| vec![bytes.clone()], Vec::from);
+        texts.iter().flat_map(|text| Self::parse(text)).collect()
+    }
+
+    /// Reads the lock of any release.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct AnyLock {
             format: u64,
+        }
+        if conflict::sides(bytes).is_some() {
+            bail!("a merge has left a conflict in it; `respline lock --run` mends that");
         }
         let AnyLock { format } = serde_json::from_slice(bytes)?;
         ensure!(
@@ -132,6 +123,9 @@ impl Lock {
         );
         let mut lock: Self = serde_json::from_slice(bytes)?;
         lock.volatile.sort();
+        for file in lock.results.values_mut().flat_map(BTreeMap::values_mut) {
+            file.executable = file.executable.or((format > 1).then_some(false));
+        }
         Ok(lock)
     }
 
@@ -140,42 +134,96 @@ impl Lock {
         Ok(write_whole(&Self::path(root_file), text.as_bytes())?)
     }
 
-    /// Keeps the times of each stage that is as it was, so that the same results give the same file.
-    pub fn keep_times_of(&mut self, old: Self) {
-        for (name, old) in old.stages {
-            if let Some(new) = self
-                .stages
-                .get_mut(&name)
-                .filter(|new| new.is_same_work(&old))
-            {
-                *new = old;
-            }
-        }
+    /// Whether it has the rosters by which its results are found.
+    pub fn names_results(&self) -> bool {
+        self.format > 1
     }
 
-    pub fn hash_of(&self, path: &Path) -> Option<Hash> {
+    /// What it says of the published file at `path`, from the project's root.
+    pub fn file(&self, path: &Path) -> Option<&Locked> {
         path.ancestors().find_map(|folder| {
             let name = path.strip_prefix(folder).ok()?.to_str()?;
-            Some(self.results.get(folder)?.get(name)?.hash)
+            self.results.get(folder)?.get(name)
         })
     }
 
-    pub fn is_volatile(&self, path: &Path) -> bool {
+    /// Whether it lists a file at `path`, and has no hash for it.
+    pub fn has_only_the_name(&self, path: &Path) -> bool {
         let found = self
             .volatile
             .binary_search_by(|own| own.as_path().cmp(path));
         found.is_ok()
     }
 
-    /// Every published file, from the project's root.
-    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        let folders = self.results.iter();
-        let locked = folders.flat_map(|(folder, files)| files.keys().map(|name| folder.join(name)));
-        locked.chain(self.volatile.iter().cloned())
+    /// The published files whose hashes it has.
+    pub fn ledger(&self) -> Ledger {
+        let mut ledger = Ledger::new();
+        for (folder, files) in &self.results {
+            for (name, locked) in files {
+                let entry = Published {
+                    hash: locked.hash,
+                    folder: folder.clone(),
+                    origin: Origin::Found,
+                };
+                ledger.insert(folder.join(name), entry);
+            }
+        }
+        ledger
     }
 
+    /// Every published file, from the project's root.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let unhashed = self.volatile.iter().cloned();
+        self.ledger().into_keys().chain(unhashed)
+    }
+
+    /// The blobs that it names: the published files and the rosters.
     pub fn hashes(&self) -> impl Iterator<Item = Hash> {
         let files = self.results.values().flat_map(BTreeMap::values);
-        files.map(|locked| locked.hash)
+        let rosters = self.stages.values().filter_map(|stage| stage.roster);
+        let files = files.map(|locked| locked.hash);
+        files.chain(rosters.map(|roster| roster.hash))
     }
+}
+
+impl From<&Output> for Locked {
+    fn from(output: &Output) -> Self {
+        Self {
+            hash: output.hash,
+            size: Some(output.size),
+            executable: Some(output.executable),
+            volatile: false,
+            checksum: None,
+        }
+    }
+}
+
+impl LockedStage {
+    /// In the order of the stage's tasks, with `None` for one that had no result.
+    pub fn runs(&self) -> impl Iterator<Item = Option<LockedRun<'_>>> {
+        let is_of_format_1 = self.roster.is_none();
+        self.runs.split_whitespace().map(move |word| {
+            let mut fields = word.split(':');
+            Some(LockedRun {
+                digest: fields.next().filter(|digest| !digest.is_empty())?,
+                checksum: fields.next()?.parse().ok().filter(|_| !is_of_format_1),
+                seconds: fields.next()?.parse().ok()?,
+            })
+        })
+    }
+}
+
+impl LockedRun<'_> {
+    pub fn word(run: Option<Self>) -> String {
+        let Some(run) = run else {
+            return "-".to_owned();
+        };
+        let checksum = run.checksum.map(|checksum| checksum.to_string());
+        let checksum = checksum.unwrap_or_default();
+        format!("{:.8}:{checksum}:{:.3}", run.digest, run.seconds)
+    }
+}
+
+fn is_not_true(flag: &Option<bool>) -> bool {
+    *flag != Some(true)
 }

@@ -7,6 +7,7 @@
 mod attempt;
 mod blobs;
 mod claims;
+mod conflict;
 mod failed;
 mod follow;
 mod graph;
@@ -18,6 +19,7 @@ mod log;
 mod record;
 mod remote;
 mod replaced;
+mod roster;
 mod sealed;
 mod sharing;
 mod survey;

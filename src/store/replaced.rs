@@ -60,9 +60,15 @@ impl Store {
 
     /// The record of that very result, though its blobs be gone.
     pub fn past_record(&self, id: ResultId) -> Result<Option<Record>> {
-        match self.full_record(id.key)? {
-            Some(record) if id.may_be(ResultId::of(&record)) => Ok(Some(record)),
-            _ => self.replaced(id),
+        let is_meant = |record: &Record| id.may_be(ResultId::of(record));
+        if let Some(record) = self.full_record(id.key)?.filter(is_meant) {
+            return Ok(Some(record));
         }
+        if let Some(record) = self.replaced(id)? {
+            return Ok(Some(record));
+        }
+        // The task may have given this cache other bytes than it gave the remote.
+        self.borrow(id.key)?;
+        Ok(self.record(Shelf::Borrowed, id.key)?.filter(is_meant))
     }
 }

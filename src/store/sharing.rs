@@ -80,6 +80,20 @@ impl Store {
         self.check_blob(blob)
     }
 
+    /// Whether `blob` is in the cache, once the remote has been asked. This is for a blob that is no
+    /// output, so no result is lost without it.
+    pub fn obtain(&self, blob: Blob) -> Result<bool> {
+        Ok(self.has_blob(blob) || self.obtain_from(&Shelf::Blobs.name(blob.hash), blob)?)
+    }
+
+    /// Takes the remote's file `name`, if that is `blob`.
+    pub fn obtain_from(&self, name: &str, blob: Blob) -> Result<bool> {
+        let Some(remote) = &self.sharing.remote else {
+            return Ok(false);
+        };
+        self.receive(blob, |sink| remote.get(name, blob.size, sink).map(drop))
+    }
+
     /// A result whose blobs need not be here.
     pub(super) fn borrow(&self, key: Hash) -> Result<Option<Done>> {
         let mut done = self.if_usable(self.done(Shelf::Borrowed, key)?)?;

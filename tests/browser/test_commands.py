@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 # For each table of runs: its stage, and its first and last row with the command that each button copies.
@@ -94,6 +95,8 @@ def test_a_copied_command_remakes_a_run_of_a_million_units_with_its_weights(pape
 
 def test_the_commands_of_a_few_pages_run(paper, own, open_tab):
     tab = open_tab()
+    # As in a clone, so that numbers which have moved can be compared with the locked ones.
+    shutil.copytree(paper.folder / "figures/rf-snr", paper.project / "reports/figures/rf-snr")
     pages = [(paper, paper.folder / name) for name in ["method.html", "audit/design.html", "audit/rf-snr.html"]]
     for report, page in pages + [(own, page) for page in own.pages()]:
         tab.goto(page.as_uri())

@@ -26,7 +26,7 @@ fn accepted_results_are_hits_and_everything_says_so() {
         "status",
         "lock",
         "push --remote remote",
-        "verify",
+        "verify --rerun",
         "run --cache new --remote remote",
     ] {
         project
@@ -36,7 +36,7 @@ fn accepted_results_are_hits_and_everything_says_so() {
     assert!(
         project
             .read("pipeline.lock")
-            .contains("\"accepted\": [\n    \"fit (seed=0)\"")
+            .contains("\"accepted\": [\n        \"fit (seed=0)\"")
     );
     project
         .ok("lineage paper")
@@ -45,7 +45,9 @@ fn accepted_results_are_hits_and_everything_says_so() {
         project.json("lineage paper")["tasks"][0]["accepted"]["reason"],
         "typo"
     );
-    assert_eq!(project.json("verify --rerun")["rerun"]["accepted"], 3);
+    project
+        .exits(1, "verify")
+        .prints("which was accepted and not computed");
     project.ok("history").prints("fit (2 accepted: ");
     project.ok("diff").prints("+v=1 # the value");
 
@@ -63,7 +65,7 @@ fn verify_finds_an_edit_that_did_matter() {
     project.ok("accept fit paper");
     project
         .exits(1, "verify --rerun")
-        .prints("accepted, but gives other bytes: fit (seed=1)");
+        .prints("differs: fit (seed=1): it was accepted, but gives other bytes");
 }
 
 #[test]

@@ -225,7 +225,9 @@ fn verify_finds_any_flipped_bit_and_the_next_run_repairs_it() {
 
 #[test]
 fn verify_rerun_catches_a_task_that_is_not_deterministic() {
-    assert_eq!(finished().json("verify --rerun")["rerun"]["checked"], 25);
+    finished()
+        .ok("verify --rerun")
+        .prints("rerun: identical (25 of 25 tasks)");
     let project = Project::new("");
     let outside = project.path("clock").display().to_string();
     project.write(
@@ -235,20 +237,17 @@ fn verify_rerun_catches_a_task_that_is_not_deterministic() {
     project.write("clock", "t\n1\n10\n");
     project.ok("run");
     project.write("clock", "t\n1\n10.25\n");
-    let printed = project.exits(1, "verify --rerun").stdout;
-    assert!(
-        printed.contains(
-            "not deterministic: leaky\n  t.csv: `t` moved by up to 0.250 (row 2: 10 -> 10.2500)\nrerun: 1 of 2 tasks"
-        ),
-        "{printed}"
-    );
+    project
+        .exits(1, "verify --rerun")
+        .prints("differs: leaky: it is not deterministic\n  t.csv: `t` moved by up to 0.250 (row 2: 10 -> 10.2500)\n")
+        .prints("rerun: differs (1 of 2 tasks), 1 identical");
     assert_eq!(project.cells("leaky", &["t"]), "1 10");
 }
 
 #[test]
 fn the_lock_tells_identical_from_close_from_different() {
     let project = Project::new(
-        "stages:\n  a: {cmd: 'printf \"name,v\\nx,1.0\\ny,2.0\\n\" > $out/t.csv; echo 1.0 > $out/p.svg', publish: out}",
+        "stages:\n  a: {cmd: 'printf \"name,v\\nx,1.0\\ny,2.0\\n\" > $out/t.csv; echo 7 > $out/p.svg', publish: out}",
     );
     project.exits(1, "lock").says("no result yet");
     project.ok("run");
@@ -260,8 +259,8 @@ fn the_lock_tells_identical_from_close_from_different() {
         ("1.0", "1.000000001", 0, "within tolerance"),
         ("1.000000001", "1.01", 1, "differs"),
         ("1.01", "1.0", 0, "identical"),
-        ("echo 1.0", "echo 2", 1, "differs"),
-        ("echo 2", "echo 1.0", 0, "identical"),
+        ("echo 7", "echo 2", 1, "differs"),
+        ("echo 2", "echo 7", 0, "identical"),
         ("nx,", "nz,", 1, "differs"),
     ] {
         project.edit(from, to);

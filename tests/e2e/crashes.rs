@@ -86,7 +86,7 @@ fn runs_killed_at_any_moment_lose_nothing_and_resume_to_the_same_bytes() {
             );
         }
         assert!(finish(&project) == expected);
-        project.ok("verify");
+        project.has_intact_cache();
     }
 }
 
@@ -137,7 +137,7 @@ fn writes_that_fail_lose_nothing() {
         .expecting(1, "run");
     printed.says("cannot write to the cache: File too large");
     assert!(project.files("reports") == reports && project.files("cache/tmp").is_empty());
-    project.ok("verify");
+    project.has_intact_cache();
     assert_eq!(project.ran(""), "network:8 errors:8 slopes:2 figure:1");
 }
 

@@ -5,12 +5,12 @@ use crate::project::Project;
 #[test]
 fn a_cache_and_a_lock_of_format_1_open_whole() {
     let project = upgraded("format-1");
-    let report = project.json("verify");
+    let report = project.exits(1, "verify --json").json();
     assert_eq!(
         [&report["store"]["blobs"], &report["store"]["records"]],
         [4, 4]
     );
-    assert_eq!(report["lock"]["verdict"], "identical");
+    assert_eq!(as_locked(&report), 2);
     // Its keys may be stale by now, as the code has changed. Its journals, records and blobs must still be read.
     let tasks = project.json("diff")["tasks"].clone();
     assert_eq!(
@@ -24,6 +24,16 @@ fn a_cache_and_a_lock_of_format_1_open_whole() {
     assert!(!project.ok("run").stderr.contains("warning"));
 }
 
+/// How many published files are the locked ones. Today's code has made none of them.
+pub fn as_locked(report: &serde_json::Value) -> usize {
+    assert_eq!(report["store"]["damaged"], serde_json::json!([]));
+    assert_eq!(report["lock"]["verdict"], "not made");
+    let files = report["lock"]["files"].as_array().unwrap().iter();
+    files
+        .filter(|file| file["detail"] == "the published file is the locked one")
+        .count()
+}
+
 /// Each release's fixture, with its numbers of blobs and records.
 const RELEASES: [(&str, [u64; 2]); 2] =
     [("release-2df94f6", [16, 8]), ("release-7ef6b0b", [22, 10])];
@@ -32,13 +42,12 @@ const RELEASES: [(&str, [u64; 2]); 2] =
 fn each_releases_cache_and_lock_open_whole() {
     for (release, counts) in RELEASES {
         let project = upgraded(release);
-        let report = project.json("verify");
+        let report = project.exits(1, "verify --json").json();
         assert_eq!(
             [&report["store"]["blobs"], &report["store"]["records"]],
             counts
         );
-        assert_eq!(report["lock"]["verdict"], "identical");
-        assert_eq!(report["lock"]["files"].as_array().unwrap().len(), 3);
+        assert_eq!(as_locked(&report), 3);
         assert_eq!(
             project.rows("losses --at @0").len(),
             project.read("out/losses/table.csv").lines().count() - 1
@@ -46,6 +55,22 @@ fn each_releases_cache_and_lock_open_whole() {
         project
             .ok("lineage out/losses/table.csv")
             .prints("network (seed=1)");
+    }
+}
+
+#[test]
+fn a_run_is_compared_with_each_releases_lock_and_then_locked_anew() {
+    for (release, _) in RELEASES {
+        let project = upgraded(release);
+        project.ok("run losses");
+        project.ok("verify losses").prints("lock: ");
+        project.edit_file("data/points.csv", "\n1,", "\n1.5,");
+        project
+            .exits(1, "verify --recompute losses")
+            .prints("lock: differs");
+        project.call("run --keep-going");
+        project.ok("lock");
+        project.ok("verify").prints("lock: identical");
     }
 }
 

@@ -157,7 +157,7 @@ fn a_command_that_changes_a_lent_input_fails_and_the_input_is_made_again() {
             .exits(1, "run")
             .says("the read-only input `f` was changed");
         assert!(project.read("out/f") == "y\n".repeat(MIB), "{harm}");
-        project.ok("verify");
+        project.has_intact_cache();
         assert_eq!(project.json("status")["stages"]["user"]["to_run"], 1);
     }
 }

@@ -90,8 +90,7 @@ fn write_or_find(project: &Project, lines: &[&str]) {
 /// Does what the page says, in an empty folder.
 fn follow(name: &str) -> Project {
     let page = std::fs::read_to_string(repository(name)).unwrap();
-    let project = Project::new("");
-    std::fs::remove_file(project.path("pipeline.yaml")).unwrap();
+    let project = Project::empty();
     let blocks = blocks(&page);
     assert!(blocks.iter().any(|(language, _)| *language == "console"));
     for (language, lines) in blocks {

@@ -79,10 +79,33 @@ fn the_papers_pages_print_a_result_only_as_a_link_to_its_row() {
 #[test]
 fn the_committed_results_match_the_committed_lock() {
     let (project, pipeline) = (Project::new(""), repository("pipeline.yaml"));
+    let line = format!("verify --json --cache cache -f {}", pipeline.display());
+    let report = project.exits(1, &line).json();
+    let lock: Value =
+        serde_json::from_slice(&std::fs::read(repository("pipeline.lock")).unwrap()).unwrap();
+    let folders = lock["results"].as_object().unwrap().values();
+    let files = folders.flat_map(|files| files.as_object().unwrap().values());
     assert_eq!(
-        project.json(&format!("verify --cache cache -f {}", pipeline.display()))["lock"]["verdict"],
-        "identical"
+        crate::formats::as_locked(&report),
+        files.filter(|file| file["volatile"] != true).count()
     );
+}
+
+#[test]
+fn after_one_figure_verify_says_first_that_the_others_are_not_made() {
+    let project = Project::initialised("--paper");
+    project.ok("run design");
+    let printed = project.exits(1, "verify");
+    assert!(
+        printed.stdout.starts_with("not made: "),
+        "{}",
+        printed.stdout
+    );
+    assert!(!printed.stdout.contains("differs"), "{}", printed.stdout);
+    printed.prints("lock: not made (").prints("), 6 identical");
+    project
+        .ok("verify design")
+        .prints("lock: identical (6 of 6 files)");
 }
 
 /// Between them they use each of our training kernels, which give the same bits on any machine.

@@ -49,9 +49,13 @@ pub struct Printed {
 
 impl Project {
     pub fn new(pipeline: &str) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
+        let project = Self::empty();
         project.write("pipeline.yaml", pipeline);
         project
+    }
+
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir().unwrap())
     }
 
     /// With its own path in place of each `HERE`, so that its commands can signal the test.
@@ -119,12 +123,34 @@ impl Project {
 
     /// Commits all but the cache, and gives the commit.
     pub fn commit(&self) -> String {
-        self.tool("git init -q");
+        self.git("-c init.defaultBranch=main init -q")
+            .expecting(0, "git init");
         self.tool("git add -A");
-        self.tool(
-            "git -c user.name=test -c user.email=test@example.org commit -q --no-gpg-sign -m state",
-        );
+        self.git("commit -q -m state").expecting(0, "git commit");
         self.tool("git rev-parse HEAD").trim().to_owned()
+    }
+
+    /// git, with an author and none of this machine's settings. `line` is split at spaces.
+    pub fn git(&self, line: &str) -> Printed {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.org"]);
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        Printed::of(git.args(line.split_whitespace()).current_dir(self.0.path()))
+    }
+
+    /// What `git clone` gives.
+    pub fn cloned(&self) -> Self {
+        let clone = Self::empty();
+        clone.tool(&format!("git clone -q {} .", self.0.path().display()));
+        clone
+    }
+
+    /// Whatever has yet to be made, `verify` finds no damage in the cache.
+    #[track_caller]
+    pub fn has_intact_cache(&self) {
+        let report = self.call("verify --json").json();
+        assert_eq!(report["store"]["damaged"], serde_json::json!([]));
     }
 
     pub fn with_variable(&self, name: &str, value: &str, line: &str) -> Printed {

@@ -114,13 +114,20 @@ fn the_lock_tells_a_fresh_clone_which_files_are_its_own() {
     let project = Project::new(&format!("{}{volatile}", LINES.strip_suffix('}').unwrap()));
     project.ok("run");
     project.ok("lock");
-    let lock = project.read("pipeline.lock");
     std::fs::remove_dir_all(project.path("cache")).unwrap();
     project.edit("one", "two");
     assert!(!project.ok("run").stderr.contains("warning"));
     project.edit("two", "one");
     project.ok("run");
-    project.ok("lock");
+    project.ok("verify");
+}
+
+#[test]
+fn the_same_results_give_the_same_lock_in_another_cache() {
+    let project = Project::new(STUDY);
+    project.ok("lock --run");
+    let lock = project.read("pipeline.lock");
+    project.ok("lock --run --cache other");
     assert_eq!(project.read("pipeline.lock"), lock);
 }
 

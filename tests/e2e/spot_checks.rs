@@ -79,18 +79,30 @@ fn a_sample_of_runs_is_compared_with_the_lock() {
     let project = cloned();
     project
         .ok("verify --sample 1m")
-        .prints("6 of 6 runs")
-        .prints("6 identical");
+        .prints("sample: identical (6 of 6 runs), drawn from 6 in");
     let sample = project.json("verify --sample 1m fit --where seed=1,2 --seed 3");
     assert_eq!(sample["sample"]["runs"].as_array().unwrap().len(), 2);
     project.write("value", "1.000000100");
     project
-        .ok("verify --sample 1m")
-        .prints("6 whose summaries agree");
+        .exits(1, "verify --sample 1m")
+        .prints("sample: cannot tell (6 of 6 runs)");
     project.write("value", "1.001000000");
     project
         .exits(1, "verify --sample 1m")
         .prints("differs: fit (seed=4)");
+}
+
+#[test]
+fn a_sample_is_compared_cell_by_cell_where_a_cache_or_a_remote_has_the_locked_runs() {
+    let project = cloned();
+    project.ok("lock --run");
+    project.write("value", "1.000000100");
+    project
+        .ok("verify --sample 1m")
+        .prints("sample: within tolerance (6 of 6 runs)");
+    project
+        .exits(1, "verify --sample 1m --tolerance 1e-8")
+        .prints("differs: fit (seed=4): scores.json: ");
 }
 
 #[test]
@@ -102,7 +114,9 @@ fn a_sample_leaves_out_runs_that_would_not_end_in_time() {
     );
     project.ok("run");
     project.ok("lock");
-    project.ok("verify --sample 2s").prints("1 of 2 runs");
+    project
+        .ok("verify --sample 2s")
+        .prints("(1 of 1 runs), drawn from 2");
     project
         .exits(1, "verify --sample 2s slow")
         .says("nothing was compared");
@@ -140,6 +154,9 @@ fn a_sample_notices_moved_rows_and_columns_signs_text_and_infinities() {
     project.write("t.csv", "a,b,c,d\n0.1,0.9,0.0,u\n0.2,0.8,0.0,u\n");
     project.ok("run");
     project.ok("lock");
+    for folder in ["cache", "out"] {
+        std::fs::remove_dir_all(project.path(folder)).unwrap();
+    }
     for rows in [
         "0.9,0.1,0.0,u\n0.8,0.2,0.0,u",
         "0.2,0.8,0.0,u\n0.1,0.9,0.0,u",
@@ -148,7 +165,9 @@ fn a_sample_notices_moved_rows_and_columns_signs_text_and_infinities() {
         "0.1,0.9,0.0,u\n0.2,0.8,0.0,v",
     ] {
         project.write("t.csv", format!("a,b,c,d\n{rows}\n"));
-        project.exits(1, "verify --sample 1m").prints("1 different");
+        project
+            .exits(1, "verify --sample 1m")
+            .prints("sample: differs");
     }
 }
 

@@ -7,24 +7,19 @@ use std::sync::Mutex;
 use anyhow::Result;
 use respline_stage::{Files, Outputs};
 
-use super::changes::{FileChange, Side, compare_outputs};
+use super::Verdict::{Differs, NotMade, Unknown};
+use super::{Finding, Judgement};
+use crate::audit::changes::{FileChange, Side, compare_outputs};
+use crate::disk::is_executable;
 use crate::execute::{Finished, Local, Report, Request, Supervisor, Terms};
-use crate::plan::TaskId;
+use crate::plan::{TaskId, TaskSet};
 use crate::results::Results;
 use crate::run::{Limits, Options, Outcome, Round};
 use crate::store::{Blob, Done, Output, Store};
 
-pub enum Recheck {
-    Same,
-    Differs(Vec<FileChange>),
-    /// With the reason.
-    Failed(String),
-    /// It was interrupted, or an input is damaged.
-    NotChecked,
-}
-
-/// `tasks` must have results. Nothing that they give now is stored.
-pub fn recheck(results: &Results, tasks: &[TaskId], limits: Limits) -> Result<Vec<Recheck>> {
+/// Nothing that the `needed` tasks give now is stored.
+pub fn check(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Vec<Finding>> {
+    let tasks = &Vec::from_iter(results.known().map(|(task, _)| task));
     let store = results.store;
     // A cache that cannot be written will do if it has the tasks' sources.
     store.prepare().ok();
@@ -63,14 +58,24 @@ pub fn recheck(results: &Results, tasks: &[TaskId], limits: Limits) -> Result<Ve
 
     let outcomes: HashMap<_, _> = ending.outcomes.into_iter().collect();
     let changes = changes.lock().expect("inserting cannot panic");
-    let verdict = |task: &TaskId| match (outcomes.get(task), changes.get(&results.done(*task).key))
-    {
-        (Some(Outcome::Failed(message)), _) => Recheck::Failed(message.to_string()),
-        (_, Some(changes)) if changes.is_empty() => Recheck::Same,
-        (_, Some(changes)) => Recheck::Differs(changes.clone()),
-        (_, None) => Recheck::NotChecked,
+    let finding = |task: TaskId| {
+        let Some(done) = results.get(task) else {
+            return Judgement(NotMade, None).on_task(results.plan, task);
+        };
+        let outputs = changes.get(&done.key);
+        let judgement = match (outcomes.get(&task), outputs) {
+            (Some(Outcome::Failed(error)), _) => Unknown.because(format!("it failed: {error}")),
+            (_, None) => Unknown.because("it was stopped, or an input is damaged"),
+            (_, Some(outputs)) if outputs.is_empty() => Judgement::IDENTICAL,
+            _ if done.is_accepted => Differs.because("it was accepted, but gives other bytes"),
+            _ => Differs.because("it is not deterministic"),
+        };
+        Finding {
+            outputs: outputs.cloned().unwrap_or_default(),
+            ..judgement.on_task(results.plan, task)
+        }
     };
-    Ok(tasks.iter().map(verdict).collect())
+    Ok(needed.members().map(finding).collect())
 }
 
 fn compare(store: &Store, cached: &Done, fresh: &Outputs) -> Result<Vec<FileChange>> {
@@ -78,8 +83,8 @@ fn compare(store: &Store, cached: &Done, fresh: &Outputs) -> Result<Vec<FileChan
     let mut outputs = Vec::from_iter(fresh.iter().map(in_memory));
     let (folder, names) = fresh.on_disk().unwrap_or((Path::new(""), &[]));
     for name in names {
-        let (blob, _) = store.hash_file(&folder.join(name), name)?;
-        outputs.push(Output::new(name.clone(), blob, false));
+        let (blob, found) = store.hash_file(&folder.join(name), name)?;
+        outputs.push(Output::new(name.clone(), blob, is_executable(&found)));
     }
     let read = |output: &Output| match fresh.on_disk() {
         Some(_) => Ok(fs_err::read(folder.join(&output.name))?),
@@ -89,14 +94,9 @@ fn compare(store: &Store, cached: &Done, fresh: &Outputs) -> Result<Vec<FileChan
         outputs: &cached.outputs,
         read: &|output| store.read_blob(output.blob()),
     };
-    let mut changes = compare_outputs(
-        &old,
-        &Side {
-            outputs: &outputs,
-            read: &read,
-        },
-    )?;
-    // Only bytes count, since release 2df94f6 recorded no executable bits.
-    changes.retain(|change| !change.is_mode_only());
-    Ok(changes)
+    let new = Side {
+        outputs: &outputs,
+        read: &read,
+    };
+    compare_outputs(&old, &new)
 }

@@ -41,7 +41,7 @@ struct Inspection<'a> {
 
 /// Sets aside what is damaged, and the records that rely on it, so that the next run computes
 /// those tasks again.
-pub fn check_store(store: &Store) -> Result<Integrity> {
+pub fn check(store: &Store) -> Result<Integrity> {
     let mut inspection = Inspection {
         store,
         report: Integrity::default(),

@@ -1,0 +1,124 @@
+//! Finds a file by its hash: in the cache, the working tree, the remote, or git's history.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::Result;
+
+use super::Project;
+use crate::hash::Hash;
+use crate::results::Version;
+use crate::store::Blob;
+
+/// What is known of a file. Only its hash decides, and the rest says where to look.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub hash: Hash,
+    pub size: Option<u64>,
+    /// From the project's root.
+    pub path: &'a Path,
+}
+
+pub struct Finder<'a> {
+    project: &'a Project,
+    /// The files that git tracks, with their sizes in the working tree.
+    tracked: OnceLock<Vec<(PathBuf, u64)>>,
+    versions: OnceLock<Vec<Version>>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self {
+            project,
+            tracked: OnceLock::new(),
+            versions: OnceLock::new(),
+        }
+    }
+
+    /// The file's content. Only a download adds to the cache.
+    pub fn read(&self, wanted: Wanted) -> Result<Option<Vec<u8>>> {
+        let take = |source: &mut dyn Read, _| {
+            let mut bytes = Vec::new();
+            source.read_to_end(&mut bytes)?;
+            Ok((Hash::of(&bytes) == wanted.hash).then_some(bytes))
+        };
+        self.search(wanted, |blob| self.project.store.read_blob(blob), take)
+    }
+
+    /// Makes sure that the cache has the file.
+    pub fn bring(&self, wanted: Wanted) -> Result<Option<Blob>> {
+        let take = |source: &mut dyn Read, size| {
+            let hash = wanted.hash;
+            let blob = Blob { hash, size };
+            Ok(self
+                .project
+                .store
+                .put_if_same(blob, source)?
+                .then_some(blob))
+        };
+        self.search(wanted, Ok, take)
+    }
+
+    /// `stored` is given the file as a blob of the cache. `take` is given each content that may be
+    /// the file's, with its size, until it returns something.
+    fn search<T>(
+        &self,
+        wanted: Wanted,
+        stored: impl Fn(Blob) -> Result<T>,
+        take: impl Fn(&mut dyn Read, u64) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let (store, hash) = (&self.project.store, wanted.hash);
+        if let Some(size) = store.size_of(hash).filter(|_| store.is_intact(hash)) {
+            return stored(Blob { hash, size }).map(Some);
+        }
+        let own_place = self.with_size(wanted.path);
+        let in_tree = own_place.iter().chain(self.tracked());
+        for (file, size) in in_tree.filter(|(file, size)| wanted.may_be(file, *size)) {
+            if let Ok(mut file) = fs_err::File::open(file)
+                && let Some(found) = take(&mut file, *size)?
+            {
+                return Ok(Some(found));
+            }
+        }
+        if let Some(repository) = &self.project.repository {
+            let versions = self.versions.get_or_init(|| repository.versions());
+            for version in versions
+                .iter()
+                .filter(|it| wanted.may_be(&it.path, it.size))
+            {
+                if let Some(found) = repository.read(version, |it| take(it, version.size))? {
+                    return Ok(Some(found));
+                }
+            }
+        }
+        match wanted.size.map(|size| Blob { hash, size }) {
+            Some(blob) if store.obtain(blob)? => stored(blob).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn tracked(&self) -> &[(PathBuf, u64)] {
+        self.tracked.get_or_init(|| {
+            let repository = self.project.repository.iter();
+            let paths = repository.flat_map(|repository| repository.tracked(None));
+            paths.filter_map(|path| self.with_size(&path)).collect()
+        })
+    }
+
+    fn with_size(&self, path: &Path) -> Option<(PathBuf, u64)> {
+        let file = self.project.root().join(path);
+        let found = file.metadata().ok().filter(|found| found.is_file())?;
+        Some((file, found.len()))
+    }
+}
+
+impl Wanted<'_> {
+    /// A file may have been renamed, so its name counts only if its size is not known.
+    fn may_be(&self, path: &Path, size: u64) -> bool {
+        match self.size {
+            Some(own) => own == size,
+            None => path.file_name() == self.path.file_name(),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A project as an audit sees it. Its pipeline is read only when needed, as that may be broken or gone.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+
+use super::History;
+use crate::key::Device;
+use crate::overrides::Overrides;
+use crate::plan::Plan;
+use crate::results::{Repository, current_plan};
+use crate::store::Store;
+
+pub struct Project {
+    pub root_file: PathBuf,
+    pub overrides: Overrides,
+    pub store: Arc<Store>,
+    pub repository: Option<Repository>,
+    device: Device,
+    plan: OnceLock<&'static Plan>,
+}
+
+impl Project {
+    pub fn new(root_file: &Path, overrides: Overrides, device: Device, store: Arc<Store>) -> Self {
+        Self {
+            root_file: root_file.to_owned(),
+            overrides,
+            store,
+            repository: Repository::around(root_file),
+            device,
+            plan: OnceLock::new(),
+        }
+    }
+
+    /// The folder of the root file.
+    pub fn root(&self) -> PathBuf {
+        self.root_file.with_file_name("")
+    }
+
+    pub fn plan(&self) -> Result<&'static Plan> {
+        if let Some(plan) = self.plan.get() {
+            return Ok(plan);
+        }
+        let plan = self.plan_with(&self.store)?;
+        Ok(self.plan.get_or_init(|| plan))
+    }
+
+    /// With the tasks that the lists in `store` give by now.
+    pub fn plan_with(&self, store: &Arc<Store>) -> Result<&'static Plan> {
+        let store = || Ok(store.clone());
+        current_plan(&self.root_file, &self.overrides, self.device, store)
+    }
+
+    pub fn history(&self) -> Result<History> {
+        History::new(self.store.clone(), &self.root_file, &self.overrides)
+    }
+}

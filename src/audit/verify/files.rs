@@ -1,0 +1,174 @@
+//! Checks the files that tasks publish.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::Verdict::{Close, Differs, NotMade, Unknown};
+use super::{Finding, Judge, Judgement};
+use crate::disk::is_executable;
+use crate::plan::{PerTask, TaskId, TaskSet};
+use crate::results::Results;
+use crate::store::{Lock, Locked, Output};
+
+const NO_LONGER_MADE: &str = "it is no longer made";
+
+/// What stands behind the results.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Evidence {
+    /// Records, some of which may have been accepted and never computed.
+    Cached,
+    /// Records, each of which another check computes again.
+    Rerun,
+    /// A run of their own, apart from the project. So the published files are not about them.
+    Recomputed,
+}
+
+pub struct FileCheck<'a> {
+    pub results: &'a Results<'a>,
+    /// Without it, the published files are held to the results.
+    pub lock: Option<&'a Lock>,
+    pub judge: &'a Judge<'a>,
+    pub evidence: Evidence,
+}
+
+impl FileCheck<'_> {
+    /// `is_everything` says that the `tasks` must account for the whole lock.
+    pub fn run(&self, tasks: &TaskSet, is_everything: bool) -> Result<Vec<Finding>> {
+        let folders_of = |task| self.folders(task).into_iter().map(move |it| (task, it));
+        let folders = Vec::from_iter(tasks.members().flat_map(folders_of));
+        let unproven = self.unproven();
+        let check =
+            |(task, folder): &(TaskId, PathBuf)| self.folder(*task, folder, unproven[*task]);
+        let findings: Vec<_> = folders.par_iter().map(check).collect::<Result<_>>()?;
+        let mut findings = Vec::from_iter(findings.into_iter().flatten());
+
+        let seen = HashSet::<_>::from_iter(folders.iter().map(|(_, folder)| folder));
+        let locked = self.lock.filter(|_| is_everything).map(Lock::ledger);
+        let locked = locked.unwrap_or_default().into_iter();
+        let gone = locked.filter(|(_, entry)| !seen.contains(&entry.folder));
+        findings.extend(gone.map(|(path, _)| Differs.because(NO_LONGER_MADE).on_file(path)));
+        Ok(findings)
+    }
+
+    /// Where `task` publishes. One that stands in for a list's tasks answers for all their folders.
+    fn folders(&self, task: TaskId) -> Vec<PathBuf> {
+        let plan = self.results.plan;
+        let stage = plan.stage_of(task);
+        let Some(shared) = stage.publish.as_ref().filter(|_| stage.is_open) else {
+            return Vec::from_iter(plan.published(task));
+        };
+        if stage.tasks.place_of(task) > 0 {
+            return Vec::new();
+        }
+        let locked = self.lock.iter().flat_map(|lock| lock.results.keys());
+        let own = Vec::from_iter(locked.filter(|it| it.parent() == Some(shared)).cloned());
+        if own.is_empty() {
+            vec![shared.clone()]
+        } else {
+            own
+        }
+    }
+
+    /// For each task, one at or behind it whose result nothing has computed.
+    fn unproven(&self) -> PerTask<Option<TaskId>> {
+        let plan = self.results.plan;
+        let mut unproven = plan.tasks.map(|_| None);
+        let known = self.results.known();
+        for (task, done) in known.filter(|_| self.evidence == Evidence::Cached) {
+            let behind = plan.parents(task).find_map(|parent| unproven[parent]);
+            unproven[task] = behind.or(done.is_accepted.then_some(task));
+        }
+        unproven
+    }
+
+    fn folder(
+        &self,
+        task: TaskId,
+        folder: &Path,
+        unproven: Option<TaskId>,
+    ) -> Result<Vec<Finding>> {
+        let plan = self.results.plan;
+        let is_volatile = plan.stage_of(task).volatile;
+        if is_volatile && self.evidence == Evidence::Recomputed {
+            return Ok(Vec::new());
+        }
+        let done = self.results.get(task);
+        let outputs = done.iter().flat_map(|done| done.for_people());
+        let outputs = BTreeMap::from_iter(outputs.map(|output| (&output.name, output)));
+        let expected = match self.lock.filter(|_| !is_volatile) {
+            Some(lock) => lock.results.get(folder).cloned().unwrap_or_default(),
+            None => BTreeMap::from_iter(outputs.values().map(|&it| (it.name.clone(), it.into()))),
+        };
+        if done.is_none() && expected.is_empty() {
+            return Ok(vec![Judgement(NotMade, None).on_task(plan, task)]);
+        }
+        let check = |name: &String| {
+            let path = folder.join(name);
+            let judgement = match (expected.get(name), outputs.get(name)) {
+                (None, _) => Differs.because("it is not in the lock"),
+                (Some(_), None) if done.is_some() => Differs.because(NO_LONGER_MADE),
+                (Some(locked), None) => self.unmade(&path, name, locked)?,
+                (Some(locked), Some(output)) => self.made(&path, locked, output)?,
+            };
+            let judgement = match unproven.filter(|_| judgement.0 <= Close) {
+                Some(accepted) => Unknown.because(format!(
+                    "it rests on {}, which was accepted and not computed; `--rerun` checks that",
+                    plan.describe(accepted)
+                )),
+                None => judgement,
+            };
+            Ok(judgement.on_file(path))
+        };
+        let names = BTreeSet::from_iter(expected.keys().chain(outputs.keys().copied()));
+        names.into_par_iter().map(check).collect()
+    }
+
+    fn made(&self, path: &Path, locked: &Locked, output: &Output) -> Result<Judgement> {
+        let read = || self.results.store.read_blob(output.blob());
+        let result = self.judge.file(path, locked, output, read)?;
+        if self.evidence == Evidence::Recomputed {
+            return Ok(result);
+        }
+        Ok(match self.published(path, &output.name)? {
+            None => Differs.because("it is missing; `respline run` publishes it"),
+            Some(found) if found == *output => result,
+            // A lock of format 1 has no executable bit to hold it to.
+            Some(found) if found.hash == output.hash => {
+                Differs.because("its executable bit differs")
+            }
+            Some(found) => result.max(self.judge_published(path, locked, &found)?),
+        })
+    }
+
+    /// That a file is as it was locked says nothing of what the pipeline gives now.
+    fn unmade(&self, path: &Path, name: &str, locked: &Locked) -> Result<Judgement> {
+        let Some(found) = self.published(path, name)? else {
+            return Ok(NotMade.because("there is no published file either"));
+        };
+        Ok(match self.judge_published(path, locked, &found)? {
+            Judgement::IDENTICAL => NotMade.because("the published file is the locked one"),
+            Judgement(Close, detail) => Judgement(NotMade, detail),
+            worse => worse,
+        })
+    }
+
+    fn judge_published(&self, path: &Path, locked: &Locked, found: &Output) -> Result<Judgement> {
+        let read = || Ok(fs_err::read(self.results.plan.pipeline.root().join(path))?);
+        let Judgement(verdict, detail) = self.judge.file(path, locked, found, read)?;
+        let detail = detail.map(|detail| format!("in the published file, {detail}"));
+        Ok(Judgement(verdict, detail))
+    }
+
+    fn published(&self, path: &Path, name: &str) -> Result<Option<Output>> {
+        let file = self.results.plan.pipeline.root().join(path);
+        if !file.is_file() {
+            return Ok(None);
+        }
+        let store = self.results.store;
+        let (blob, found) = store.hash_file(&file, &path.to_string_lossy())?;
+        Ok(Some(Output::new(name.into(), blob, is_executable(&found))))
+    }
+}

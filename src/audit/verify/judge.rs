@@ -1,0 +1,122 @@
+//! Compares one file with what it should be.
+
+use std::path::Path;
+
+use anyhow::Result;
+use respline_stage::Cell;
+
+use super::Judgement;
+use super::Verdict::{Close, Differs, Unknown};
+use crate::audit::Project;
+use crate::audit::checksum::Checksum;
+use crate::audit::finder::{Finder, Wanted};
+use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
+use crate::store::{Locked, Output};
+
+/// A number may move by either amount, unless it is a whole number before and after.
+#[derive(Clone, Copy)]
+pub struct Tolerance {
+    /// As a share of its own size.
+    pub relative: f64,
+    pub absolute: f64,
+}
+
+pub struct Judge<'a> {
+    finder: Finder<'a>,
+    tolerance: Tolerance,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(project: &'a Project, tolerance: Tolerance) -> Self {
+        Self {
+            finder: Finder::new(project),
+            tolerance,
+        }
+    }
+
+    /// `path` is where the `locked` file was published, and `read` gives the one that was `found`.
+    pub(super) fn file(
+        &self,
+        path: &Path,
+        locked: &Locked,
+        found: &Output,
+        read: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Judgement> {
+        if locked.executable == Some(!found.executable) {
+            return Ok(Differs.because("its executable bit differs"));
+        }
+        if locked.hash == found.hash {
+            return Ok(Judgement::IDENTICAL);
+        }
+        let other_bytes = Differs.because("its bytes differ");
+        let is_small = locked.size.is_none_or(|size| size <= MAX_BYTES);
+        let Some(new) = Numbers::read(&found.name, found.size, read)?.filter(|_| is_small) else {
+            return Ok(other_bytes);
+        };
+        let wanted = Wanted {
+            hash: locked.hash,
+            size: locked.size,
+            path,
+        };
+        let Some(bytes) = self.finder.read(wanted)? else {
+            let mut checksum = Checksum::default();
+            checksum.add(found, Some(&new));
+            return Ok(match new.series.is_empty() {
+                true => other_bytes,
+                false => self.checksums(locked.checksum, checksum.value()),
+            });
+        };
+        let old = Numbers::read(&found.name, bytes.len() as u64, || Ok(bytes))?;
+        Ok(old.map_or(other_bytes, |old| self.cells(&old, &new)))
+    }
+
+    /// For files that have other bytes than the locked ones, which are not at hand.
+    pub(super) fn checksums(&self, old: Option<f64>, new: Option<f64>) -> Judgement {
+        let Tolerance { relative, absolute } = self.tolerance;
+        match old.zip(new) {
+            Some((old, new)) if absolute == 0.0 && Checksum::prove_a_move(old, new, relative) => {
+                Differs.because("its checksum has moved by more than the tolerance allows")
+            }
+            _ => Unknown.because(
+                "its bytes differ, and the locked ones are not at hand to compare the numbers",
+            ),
+        }
+    }
+
+    fn cells(&self, old: &Numbers, new: &Numbers) -> Judgement {
+        if old.rest != new.rest || old.layout != new.layout {
+            return Differs.because("its shape, text or empty cells differ");
+        }
+        let mut furthest = (Close, 0.0, "no number moved".to_owned());
+        for ((column, olds), news) in old.series.iter().zip(new.series.values()) {
+            // Those that are not finite belong to the shape.
+            let pairs = olds.iter().zip(news).filter(|(old, _)| old.is_finite());
+            for (&old, &new) in pairs.filter(|(old, new)| old != new) {
+                let distance = (old - new).abs();
+                let share = distance / old.abs().max(new.abs());
+                let is_whole = is_whole(old) && is_whole(new);
+                let is_near =
+                    share <= self.tolerance.relative || distance <= self.tolerance.absolute;
+                let verdict = if is_near && !is_whole { Close } else { Differs };
+                if (verdict, share) > (furthest.0, furthest.1) {
+                    furthest = (verdict, share, describe_move(column, old, new, share));
+                }
+            }
+        }
+        furthest.0.because(furthest.2)
+    }
+}
+
+/// Every large float is whole, so only one that could have a fraction counts.
+fn is_whole(number: f64) -> bool {
+    number.fract() == 0.0 && number.abs() <= MAX_EXACT as f64
+}
+
+fn describe_move(column: &str, old: f64, new: f64, share: f64) -> String {
+    if is_whole(old) && is_whole(new) {
+        return format!("`{column}` has another whole number ({old} -> {new})");
+    }
+    let [share, old, new] =
+        [(share, 2), (old, 9), (new, 9)].map(|(value, digits)| Cell::from(value).rounded(digits));
+    format!("`{column}` moved by {share} of its size ({old} -> {new})")
+}
