@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::History;
+use super::Project;
 use super::earlier::{Earlier, Past};
 use super::edits::{Edit, Edits};
 use crate::clock;
@@ -46,11 +46,11 @@ pub struct Taken {
 /// If one of `targets` cannot be accepted, none is.
 pub fn accept(
     plan: &Plan,
-    history: &History,
+    project: &Project,
     targets: &TaskSet,
     request: &Request,
 ) -> Result<Acceptance> {
-    let store = &history.store;
+    let store = &project.store;
     let resolving = if request.dry_run {
         Resolving::Forbidden
     } else {
@@ -62,7 +62,7 @@ pub fn accept(
     let mut accepter = Accepter {
         results: &results,
         request,
-        past: Past::of(history, request.from)?,
+        past: Past::of(project, request.from)?,
         edits: Edits::default(),
         versions: HashMap::new(),
         records: HashMap::new(),

@@ -8,8 +8,11 @@ use serde::Serialize;
 
 use super::changes::{FileChange, Side, compare_outputs};
 use super::edits::{Edit, Edits};
+use super::finder::Finder;
+use super::{Need, Project, Query};
 use crate::key::Change;
 use crate::label::describe_task;
+use crate::problem::Problem;
 use crate::store::{Graph, Output, Record, ResultId, Store};
 
 #[derive(Serialize)]
@@ -33,14 +36,63 @@ pub enum Presence {
 }
 
 /// The stages to compare, by name and in order.
-pub enum Stages {
+enum Stages {
     /// These, and before them any others that the runs have.
     All(IndexSet<String>),
     Only(IndexSet<String>),
 }
 
+/// `sides` are two runs or two tasks. With one target, or nothing, the latest two runs are meant.
+pub fn differences(project: &Project, sides: &[String]) -> Result<Vec<Difference>> {
+    let finder = Finder::new(project);
+    let is_run = |side: &String| side.starts_with('@');
+    let [old, new] = match sides {
+        [run] if is_run(run) => [run, "@0"],
+        [] | [_] => ["@1", "@0"],
+        [old, new, ..] if is_run(old) && is_run(new) => [old.as_str(), new],
+        [old, new, ..] => {
+            let results = [one_result(project, old)?, one_result(project, new)?];
+            return between_tasks(&finder, results);
+        }
+    };
+    let stages = match sides {
+        [target] if !is_run(target) => Stages::Only(stages_behind(project, target)?),
+        // The pipeline only gives the order, so it need not load.
+        _ => {
+            let stages = project.plan().into_iter().flat_map(|it| it.stages.iter());
+            Stages::All(stages.map(|stage| stage.name.clone()).collect())
+        }
+    };
+    let [old, new] = [project.snapshot(old)?, project.snapshot(new)?];
+    between_runs(&finder, [old.graph()?, new.graph()?], &stages)
+}
+
+fn stages_behind(project: &Project, target: &str) -> Result<IndexSet<String>> {
+    let query = Query::parse(target);
+    if let Ok(plan) = project.plan()
+        && let Ok(tasks) = query.tasks(plan, &project.store)
+    {
+        let behind = plan.with_ancestors(tasks);
+        let names = behind.members().map(|it| plan.stage_of(it).name.clone());
+        return Ok(names.collect());
+    }
+    let nodes = project.select(&query, Need::Result)?.graph.nodes;
+    Ok(nodes.into_iter().map(|node| node.stage).collect())
+}
+
+fn one_result(project: &Project, name: &str) -> Result<ResultId> {
+    let selection = project.select(&Query::parse(name), Need::Result)?;
+    let [node] = selection.nodes()[..] else {
+        let message = format!("`{name}` is {} tasks, not one", selection.chosen.len());
+        let hint = "give all its axes, as in `network:width=10,seed=0`";
+        return Err(Problem::new(message).hint(hint).into());
+    };
+    Ok(node.id())
+}
+
 /// The tasks whose results differ between an old and a new run.
-pub fn between_runs(store: &Store, runs: [&Graph; 2], stages: &Stages) -> Result<Vec<Difference>> {
+fn between_runs(finder: &Finder, runs: [&Graph; 2], stages: &Stages) -> Result<Vec<Difference>> {
+    let store = &finder.project.store;
     let (Stages::All(order) | Stages::Only(order)) = stages;
     let mut tasks = BTreeMap::<_, [Option<ResultId>; 2]>::new();
     for (side, graph) in runs.into_iter().enumerate() {
@@ -61,7 +113,7 @@ pub fn between_runs(store: &Store, runs: [&Graph; 2], stages: &Stages) -> Result
             [Some(old), Some(new)] if old.may_be(new) => continue,
             [Some(old), Some(new)] => {
                 difference.compare(
-                    store,
+                    finder,
                     &record(store, old)?,
                     &record(store, new)?,
                     &mut edits,
@@ -76,7 +128,8 @@ pub fn between_runs(store: &Store, runs: [&Graph; 2], stages: &Stages) -> Result
 }
 
 /// The two tasks, then each pair of tasks behind them that gave them different inputs.
-pub fn between_tasks(store: &Store, results: [ResultId; 2]) -> Result<Vec<Difference>> {
+fn between_tasks(finder: &Finder, results: [ResultId; 2]) -> Result<Vec<Difference>> {
+    let store = &finder.project.store;
     let mut pairs = VecDeque::from([results]);
     let mut seen = HashSet::new();
     let mut edits = Edits::default();
@@ -92,7 +145,7 @@ pub fn between_tasks(store: &Store, results: [ResultId; 2]) -> Result<Vec<Differ
         let mut names = vec![old.provenance.describe(), new.provenance.describe()];
         names.dedup();
         let mut difference = Difference::new(&new.provenance.stage, names.join(" -> "));
-        difference.compare(store, &old, &new, &mut edits)?;
+        difference.compare(finder, &old, &new, &mut edits)?;
         differences.push(difference);
     }
     Ok(differences)
@@ -131,18 +184,19 @@ impl Difference {
 
     fn compare(
         &mut self,
-        store: &Store,
+        finder: &Finder,
         old: &Record,
         new: &Record,
         edits: &mut Edits,
     ) -> Result<()> {
+        let store = &finder.project.store;
         let read = &|output: &Output| store.read_blob(output.blob());
         let [before, after] = [old, new].map(|record| Side {
             outputs: &record.outputs,
             read,
         });
         self.changes = old.ingredients.changes_to(&new.ingredients);
-        self.edits = edits.between(store, old, new)?;
+        self.edits = edits.between(finder, old, new)?;
         self.outputs = compare_outputs(&before, &after)?;
         Ok(())
     }
@@ -150,5 +204,10 @@ impl Difference {
 
 fn record(store: &Store, id: ResultId) -> Result<Record> {
     let record = store.past_record(id)?;
-    record.with_context(|| format!("the result {} is no longer in the cache", id.key.short()))
+    record.with_context(|| {
+        format!(
+            "the result {} is not in the cache; `--remote` may have it",
+            id.key.short()
+        )
+    })
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 
-use super::History;
+use super::Project;
 use super::edits::Edits;
 use crate::clock::utc;
 use crate::key::Ingredients;
@@ -23,15 +23,21 @@ pub struct Earlier {
 
 impl Past {
     /// Of all runs, or `only` of the one that has this name.
-    pub fn of(history: &History, only: Option<&str>) -> Result<Self> {
+    pub fn of(project: &Project, only: Option<&str>) -> Result<Self> {
         let mut past = Self::default();
         if let Some(run) = only {
-            let graph = history.find(run)?.graph(&history.store)?;
-            for node in graph.nodes.iter().filter(|node| !node.superseded) {
+            let snapshot = project.snapshot(run)?;
+            for node in snapshot
+                .graph()?
+                .nodes
+                .iter()
+                .filter(|node| !node.superseded)
+            {
                 past.add(&node.stage, &node.place(), node.id(), run);
             }
             return Ok(past);
         }
+        let history = project.history()?;
         for journal in history.journals() {
             let journal = journal?;
             let age = history.store.age_of(&journal);

@@ -8,9 +8,10 @@ use anyhow::Result;
 use serde::Serialize;
 use similar::{DiffTag, TextDiff};
 
+use super::finder::Finder;
 use crate::hash::Hash;
 use crate::key::{Ingredients, abridged};
-use crate::results::{Sources, read_listing};
+use crate::results::{self, Sources, read_listing};
 use crate::store::{Blob, Output, Record, Store};
 
 /// A larger file is data, and its hash has to do.
@@ -39,12 +40,14 @@ pub struct Edits {
 }
 
 impl Edits {
-    pub fn between(&mut self, store: &Store, old: &Record, new: &Record) -> Result<Vec<Edit>> {
+    pub fn between(&mut self, finder: &Finder, old: &Record, new: &Record) -> Result<Vec<Edit>> {
+        let store = &finder.project.store;
         let listings = old.sources.as_ref().zip(new.sources.as_ref());
-        let files = match listings.is_some_and(|(old, new)| self.is_news([old.hash, new.hash])) {
-            true => sources_of(store, new)?,
-            false => Vec::new(),
-        };
+        let mut files = Vec::new();
+        if listings.is_some_and(|(old, new)| self.is_news([old.hash, new.hash])) {
+            bring_edited(finder, [old, new])?;
+            files = sources_of(store, new)?;
+        }
         self.since(store, old, &new.ingredients, &files)
     }
 
@@ -138,6 +141,21 @@ impl Edits {
     fn is_news(&mut self, [old, new]: [Hash; 2]) -> bool {
         old != new && self.seen.insert([old, new])
     }
+}
+
+/// Finds the small files that only one of two tasks read. The cache may have only their hashes.
+fn bring_edited(finder: &Finder, records: [&Record; 2]) -> Result<()> {
+    let listed = |record| results::sources_of(&finder.project.store, record).unwrap_or_default();
+    let [old, new] = records.map(listed);
+    for (own, other) in [(&old, &new), (&new, &old)] {
+        let others = HashSet::<_>::from_iter(other.iter().map(|file| file.hash));
+        for file in own.iter().filter(|file| !others.contains(&file.hash)) {
+            if file.size.is_some_and(|size| size <= MAX_TEXT_BYTES) {
+                finder.source(file)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A result from a remote may come without them.

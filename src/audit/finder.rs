@@ -1,15 +1,16 @@
-//! Finds a file by its hash: in the cache, the working tree, the remote, or git's history.
+//! Finds a file by its hash: in the cache, the working tree, git's history or the remote.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::Result;
 
 use super::Project;
 use crate::hash::Hash;
-use crate::results::Version;
-use crate::store::Blob;
+use crate::results::{SourceFile, Version};
+use crate::store::{Archive, Blob, Output, Shelf};
 
 /// What is known of a file. Only its hash decides, and the rest says where to look.
 #[derive(Clone, Copy)]
@@ -21,10 +22,12 @@ pub struct Wanted<'a> {
 }
 
 pub struct Finder<'a> {
-    project: &'a Project,
+    pub project: &'a Project,
     /// The files that git tracks, with their sizes in the working tree.
     tracked: OnceLock<Vec<(PathBuf, u64)>>,
     versions: OnceLock<Vec<Version>>,
+    /// What has come of each search for a source, as many tasks read the same.
+    sources: Mutex<HashMap<Hash, Option<Blob>>>,
 }
 
 impl<'a> Finder<'a> {
@@ -33,6 +36,7 @@ impl<'a> Finder<'a> {
             project,
             tracked: OnceLock::new(),
             versions: OnceLock::new(),
+            sources: Mutex::default(),
         }
     }
 
@@ -46,18 +50,22 @@ impl<'a> Finder<'a> {
         self.search(wanted, |blob| self.project.store.read_blob(blob), take)
     }
 
-    /// Makes sure that the cache has the file.
-    pub fn bring(&self, wanted: Wanted) -> Result<Option<Blob>> {
-        let take = |source: &mut dyn Read, size| {
-            let hash = wanted.hash;
+    /// Brings a source into the cache.
+    pub fn source(&self, source: &SourceFile) -> Result<Option<Output>> {
+        let SourceFile { hash, size, .. } = *source;
+        let take = |content: &mut dyn Read, size| {
             let blob = Blob { hash, size };
-            Ok(self
-                .project
-                .store
-                .put_if_same(blob, source)?
-                .then_some(blob))
+            let is_same = self.project.store.put_if_same(blob, content)?;
+            Ok(is_same.then_some(blob))
         };
-        self.search(wanted, Ok, take)
+        let known = || self.sources.lock().expect("inserting cannot panic");
+        if !known().contains_key(&hash) {
+            let path = &source.likely_path();
+            let blob = self.search(Wanted { hash, size, path }, Ok, take)?;
+            known().insert(hash, blob);
+        }
+        let named = |blob| Output::new(source.name.clone(), blob, source.executable);
+        Ok(known()[&hash].map(named))
     }
 
     /// `stored` is given the file as a blob of the cache. `take` is given each content that may be
@@ -92,10 +100,15 @@ impl<'a> Finder<'a> {
                 }
             }
         }
-        match wanted.size.map(|size| Blob { hash, size }) {
-            Some(blob) if store.obtain(blob)? => stored(blob).map(Some),
-            _ => Ok(None),
+        let Some(blob) = wanted.size.map(|size| Blob { hash, size }) else {
+            return Ok(None);
+        };
+        for name in [Shelf::Blobs.name(hash), Archive::in_project(wanted.path)] {
+            if store.obtain_from(&name, blob)? {
+                return stored(blob).map(Some);
+            }
         }
+        Ok(None)
     }
 
     fn tracked(&self) -> &[(PathBuf, u64)] {

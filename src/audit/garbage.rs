@@ -118,6 +118,13 @@ impl Garbage {
                 }
             }
         }
+        // Any commit may have a lock that names a roster.
+        for roster in store.list(Shelf::Rosters) {
+            let time =
+                clock::seconds(fs::metadata(store.path(Shelf::Rosters, roster))?.modified()?);
+            live.blobs
+                .extend(policy.keeps(usize::MAX, time).then_some(roster));
+        }
         live.add_contents(store)?;
         paths.extend(unneeded(&live, store));
         paths.retain(|path| policy.limits_the_past() || !store.is_left_by_a_result(path));
@@ -148,6 +155,7 @@ impl Garbage {
         let makers = Makers::in_cache(store)?;
         let mut saved = Vec::new();
         for (tag, lock) in locks {
+            live.add_graph(&lock.graph(store)?);
             let trail = Trail::of(&lock, &journals, &makers, store)?;
             live.keys.extend(trail.keys);
             let past = trail
@@ -291,6 +299,7 @@ fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
         (Shelf::Records, &live.keys),
         (Shelf::Borrowed, &live.keys),
         (Shelf::Failures, &nothing),
+        (Shelf::Rosters, &live.blobs),
         (Shelf::Blobs, &live.blobs),
     ];
     let mut paths = Vec::new();

@@ -3,17 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use crate::clock::utc;
 use crate::hash::Hash;
 use crate::overrides::Overrides;
-use crate::problem::Problem;
 use crate::store::{Git, Journal, Keys, Store, Variant};
-
-/// A shorter number is an age, and not the start of a commit.
-const COMMIT_DIGITS: usize = 7;
 
 pub struct History {
     pub store: Arc<Store>,
@@ -55,25 +51,13 @@ impl History {
         })
     }
 
-    pub fn latest(&self) -> Result<Option<Journal>> {
-        self.store.journal(&self.variant, 0)
+    /// The run that is `age` changes older than the latest.
+    pub fn at_age(&self, age: usize) -> Result<Option<Journal>> {
+        self.store.journal(&self.variant, age)
     }
 
-    /// The run that `name` means: an age, a profile, a commit or a day, with or without an `@`.
-    pub fn find(&self, name: &str) -> Result<Journal> {
-        let bare = name.strip_prefix('@').unwrap_or(name);
-        let found = match bare.parse() {
-            Ok(age) if bare.len() < COMMIT_DIGITS => self.store.journal(&self.variant, age)?,
-            _ => self.find_by_word(bare)?,
-        };
-        found.with_context(|| {
-            format!(
-                "the cache has no run {name} of this project; `respline history` lists its runs"
-            )
-        })
-    }
-
-    fn find_by_word(&self, word: &str) -> Result<Option<Journal>> {
+    /// The latest run with the profile `word`, or up to the end of the day `word`.
+    pub fn by_profile_or_day(&self, word: &str) -> Result<Option<Journal>> {
         let profile = Variant {
             project: self.variant.project.clone(),
             overrides: Overrides {
@@ -81,24 +65,20 @@ impl History {
                 set: Vec::new(),
             },
         };
-        if let Some(journal) = self.store.journal(&profile, 0)? {
-            return Ok(Some(journal));
+        let with_profile = self.store.journal(&profile, 0)?;
+        let day = word.parse::<chrono::NaiveDate>().map(|day| day.to_string());
+        match day {
+            Ok(day) if with_profile.is_none() => {
+                self.latest_where(|journal| utc(journal.time)[..day.len()] <= *day)
+            }
+            _ => Ok(with_profile),
         }
-        if word.is_empty() {
-            return Err(Problem::new("expected a run, such as `@1`").into());
-        }
-        let day = word
-            .parse::<chrono::NaiveDate>()
-            .ok()
-            .map(|day| day.to_string());
-        let is_meant = |journal: &Journal| match (&day, &journal.git) {
-            (Some(day), _) => utc(journal.time)[..day.len()] <= **day,
-            (None, Some(git)) => word.len() >= COMMIT_DIGITS && git.commit.starts_with(word),
-            (None, None) => false,
-        };
-        self.journals()
-            .find(|journal| journal.as_ref().map_or(true, is_meant))
-            .transpose()
+    }
+
+    pub fn latest_where(&self, is_meant: impl Fn(&Journal) -> bool) -> Result<Option<Journal>> {
+        let mut journals = self.journals();
+        let found = journals.find(|journal| journal.as_ref().map_or(true, &is_meant));
+        found.transpose()
     }
 
     /// This variant's intact journals, latest first.

@@ -11,7 +11,7 @@ use crate::hash::Hash;
 use crate::key::Device;
 use crate::plan::Plan;
 use crate::results::{Results, read_listing, settle};
-use crate::store::{Journal, Keys, Owner, Record, ResultId, Shelf, Store};
+use crate::store::{Graph, Journal, Keys, Node, Owner, Record, ResultId, Shelf, Store};
 
 #[derive(Default)]
 pub struct Live {
@@ -74,11 +74,13 @@ impl Live {
         let keys = journal.by_device.values().chain([&journal.keys]);
         self.keys
             .extend(keys.flat_map(Keys::iter).map(|(.., key)| key));
-        for node in journal.graph(store)?.nodes {
-            self.keys.insert(node.key);
-            self.results.insert(node.id());
-        }
+        self.add_graph(&journal.graph(store)?);
         Ok(())
+    }
+
+    pub fn add_graph(&mut self, graph: &Graph) {
+        self.keys.extend(graph.nodes.iter().map(|node| node.key));
+        self.results.extend(graph.nodes.iter().map(Node::id));
     }
 
     /// Adds the environments of the results so far. Past runs need none, as nothing runs them.

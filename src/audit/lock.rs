@@ -45,7 +45,7 @@ pub fn write_lock(project: &Project) -> Result<Lock> {
     for id in plan.stages.ids() {
         let name = &plan.stages[id].name;
         if let Some(roster) = rosters.get(name.as_str()) {
-            let stage = locked_stage(&results, id, store.put_bytes(roster)?, &earlier)?;
+            let stage = locked_stage(&results, id, store.put_roster(roster)?, &earlier)?;
             lock.stages.insert(name.clone(), stage);
         }
     }

@@ -6,11 +6,13 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 
 use super::History;
+use super::snapshot::Moment;
+use crate::disk::{path_from, read_if_present};
 use crate::key::Device;
 use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::results::{Repository, current_plan};
-use crate::store::Store;
+use crate::store::{Lock, Store};
 
 pub struct Project {
     pub root_file: PathBuf,
@@ -54,5 +56,24 @@ impl Project {
 
     pub fn history(&self) -> Result<History> {
         History::new(self.store.clone(), &self.root_file, &self.overrides)
+    }
+
+    /// The lock's path from the root.
+    pub(super) fn lock_name(&self) -> PathBuf {
+        path_from(&self.root(), &Lock::path(&self.root_file))
+    }
+
+    pub(super) fn lock_at(&self, moment: &Moment) -> Result<Option<Lock>> {
+        let bytes = self.file_at(moment, &self.lock_name())?;
+        bytes.map(|bytes| Lock::parse(&bytes)).transpose()
+    }
+
+    /// A small file of the project, by its path from the root.
+    pub(super) fn file_at(&self, moment: &Moment, path: &Path) -> Result<Option<Vec<u8>>> {
+        Ok(match (moment, &self.repository) {
+            (Moment::Today, _) => read_if_present(&self.root().join(path))?,
+            (Moment::Commit(commit), Some(repository)) => repository.file_at(commit, path),
+            _ => None,
+        })
     }
 }

@@ -35,14 +35,14 @@ impl Accept {
                 .hint("`respline why` shows what has changed in each")
                 .into());
         }
-        let (plan, history) = (global.plan()?, global.history()?);
-        let targets = plan.set_of(self.targets.select(plan, &history.store)?);
+        let (plan, project) = (global.plan()?, global.project()?);
+        let targets = plan.set_of(self.targets.select(plan, &project.store)?);
         let request = Request {
             from: self.from.as_deref(),
             reason: self.reason.as_deref(),
             dry_run: self.dry_run,
         };
-        let acceptance = accept(plan, &history, &targets, &request)?;
+        let acceptance = accept(plan, &project, &targets, &request)?;
         if global.json {
             print::json(&self.as_json(plan, &acceptance))?;
         } else {

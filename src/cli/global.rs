@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::terminal;
-use crate::audit::{History, Project};
+use crate::audit::Project;
+use crate::disk::ScratchFolder;
 use crate::execute::Gpus;
 use crate::key::Device;
 use crate::monitor::Monitor;
@@ -52,6 +53,8 @@ pub struct Global {
     store: OnceLock<Arc<Store>>,
     #[arg(skip)]
     plan: OnceLock<&'static Plan>,
+    #[arg(skip)]
+    scratch: OnceLock<ScratchFolder>,
 }
 
 #[derive(Clone, Copy)]
@@ -87,13 +90,10 @@ impl Global {
         if let Some(plan) = self.plan.get() {
             return Ok(plan);
         }
-        let plan = self.plan_from(|| self.store())?;
+        let plan = current_plan(&self.file, &self.overrides(), self.device.class, || {
+            self.store()
+        })?;
         Ok(self.plan.get_or_init(|| plan))
-    }
-
-    /// The store is asked for only if a stage takes its tasks from a list.
-    pub fn plan_from(&self, store: impl FnOnce() -> Result<Arc<Store>>) -> Result<&'static Plan> {
-        current_plan(&self.file, &self.overrides(), self.device.class, store)
     }
 
     pub fn project(&self) -> Result<Project> {
@@ -137,15 +137,17 @@ impl Global {
         Ok(self.store.get_or_init(|| Arc::new(store)).clone())
     }
 
-    pub fn history(&self) -> Result<History> {
-        History::new(self.store()?, &self.file, &self.overrides())
-    }
-
     pub fn local_store(&self) -> Result<Store> {
-        let beside_file = self.file.with_file_name("cache");
-        Store::open(
-            self.cache.as_ref().unwrap_or(&beside_file),
-            self.monitor.clone(),
-        )
+        let mut folder = self
+            .cache
+            .clone()
+            .unwrap_or_else(|| self.file.with_file_name("cache"));
+        // Reading an archive where there is no project must leave no cache behind.
+        if self.remote.is_some() && self.cache.is_none() && !self.file.exists() && !folder.exists()
+        {
+            let scratch = ScratchFolder::within(&std::env::temp_dir())?;
+            folder = self.scratch.get_or_init(|| scratch).path().join("cache");
+        }
+        Store::open(&folder, self.monitor.clone())
     }
 }

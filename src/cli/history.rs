@@ -22,7 +22,7 @@ pub struct History {
 
 impl History {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let history = global.history()?;
+        let history = global.project()?.history()?;
         let mut runs = Vec::new();
         for run in history.runs() {
             let mut run = run?;

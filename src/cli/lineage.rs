@@ -6,6 +6,7 @@ use respline_stage::Cell;
 use serde_json::{Map, Value, json};
 
 use super::{Global, Subject, planned, print};
+use crate::audit::Need;
 use crate::clock::utc;
 use crate::key::{Ingredients, abridged, shared_parameters};
 use crate::results::NoResult;
@@ -17,8 +18,9 @@ const MOST_SHOWN: usize = 3;
 type Parameters = IndexMap<String, String>;
 
 pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
-    let selection = match subject.select(global) {
-        Err(error) if error.is::<NoResult>() => return planned::lineage(global, subject),
+    let (project, query) = (global.project()?, subject.query());
+    let selection = match project.select_stage(&query, Need::Result) {
+        Err(error) if error.is::<NoResult>() => return planned::lineage(global, &project, &query),
         selection => selection?,
     };
     let nodes = selection.lineage().into_iter();

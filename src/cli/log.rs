@@ -7,15 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use clap::Args;
 use indexmap::IndexMap;
-use respline_stage::{Cell, Stream};
+use respline_stage::Stream;
 use serde_json::{Value, json};
 
 use super::terminal::as_shown;
 use super::{Global, Subject, print, say};
-use crate::hash::Hash;
-use crate::label::{describe_axes, describe_task};
-use crate::results::Results;
-use crate::store::{self, Follower, ResultId, Shelf, Store};
+use crate::audit::Need;
+use crate::store::{self, Follower, Node, ResultId, Shelf, Store};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 /// Following goes on for this long after the last task has ended, in case another starts.
@@ -30,13 +28,8 @@ pub struct Log {
     follow: bool,
 }
 
-struct Task {
-    stage: String,
-    axes: IndexMap<String, Cell>,
-    key: Hash,
-    /// Of its outputs, for a task of the past.
-    digest: Option<Hash>,
-}
+#[derive(Clone, Copy)]
+struct Task<'a>(&'a Node);
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -49,9 +42,12 @@ enum State {
 
 impl Log {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let tasks = self.tasks(global)?;
+        let selection = global
+            .project()?
+            .select_stage(&self.subject.query(), Need::Key)?;
+        let tasks = Vec::from_iter(selection.nodes().into_iter().map(Task));
         let store = global.store()?;
-        if self.follow && tasks.iter().any(|task| store.is_running(task.key)) {
+        if self.follow && tasks.iter().any(|task| store.is_running(task.0.key)) {
             return follow(&store, &tasks).map(|()| 0);
         }
         let mut items = Vec::new();
@@ -69,7 +65,7 @@ impl Log {
             }
         }
         if !has_run {
-            let name = self.subject.target.name();
+            let name = &self.subject.target;
             bail!(
                 "`{name}` has not run as it now stands, so it has no log; `--at @0` gives the latest run's"
             );
@@ -81,71 +77,21 @@ impl Log {
         }
         Ok(0)
     }
-
-    /// Unlike the other commands, it also takes tasks that have no result.
-    fn tasks(&self, global: &Global) -> Result<Vec<Task>> {
-        let name = self.subject.target.name();
-        let store = global.store()?;
-        let is_present = self.subject.at.is_none();
-        if is_present
-            && let Ok(plan) = global.plan()
-            && let Ok(target) = self.subject.target.select(plan, &store)
-            && (plan.has_stage(name) || Hash::could_start_with(name))
-        {
-            let needed = plan.with_ancestors(target.tasks.iter().copied());
-            let results = Results::look_up(plan, &store, &needed)?;
-            let keyed = target.tasks.iter().filter_map(|&task| {
-                Some(Task {
-                    stage: plan.stage_of(task).name.clone(),
-                    axes: plan.axes(task),
-                    key: results.key(task)?,
-                    digest: None,
-                })
-            });
-            return Ok(keyed.collect());
-        }
-        if is_present
-            && Hash::could_start_with(name)
-            && let Some(key) = global.history()?.key_on(&[Shelf::Failures], name)?
-            && let Some(record) = store.record(Shelf::Failures, key)?
-        {
-            let store::Provenance { stage, axes, .. } = record.provenance;
-            return Ok(vec![Task {
-                stage,
-                axes,
-                key,
-                digest: None,
-            }]);
-        }
-        let selection = self.subject.select(global)?;
-        let task = |node: &store::Node| Task {
-            stage: node.stage.clone(),
-            axes: node.axes.clone(),
-            key: node.key,
-            digest: node.digest,
-        };
-        Ok(selection.nodes().into_iter().map(task).collect())
-    }
 }
 
-impl Task {
-    fn describe(&self) -> String {
-        let axes = self.axes.iter().map(|(axis, value)| (axis.as_str(), value));
-        describe_task(&self.stage, &describe_axes(axes))
-    }
-
+impl Task<'_> {
     /// `None` if it has not run.
     fn look_up(&self, store: &Store) -> Result<Option<(State, Option<store::Log>)>> {
-        let Self { key, digest, .. } = *self;
+        let Node { key, digest, .. } = *self.0;
         if digest.is_none() && store.is_running(key) {
             return Ok(Some((State::Running, None)));
         }
         if let Some(record) = store.past_record(ResultId { key, digest })? {
             return Ok(Some((State::Done, Some(record.log))));
         }
-        Ok(match store.record(Shelf::Failures, self.key)? {
+        Ok(match store.record(Shelf::Failures, self.0.key)? {
             Some(record) => Some((State::Failed, Some(record.log))),
-            None => store.runner(self.key).map(|_| (State::Killed, None)),
+            None => store.runner(self.0.key).map(|_| (State::Killed, None)),
         })
     }
 
@@ -157,7 +103,8 @@ impl Task {
         log: Option<&store::Log>,
         mut on_line: impl FnMut(&str) -> io::Result<()>,
     ) -> Result<()> {
-        Follower::from_start(self.key).finish(store, stream, log, &mut |_, line| on_line(line))?;
+        Follower::from_start(self.0.key)
+            .finish(store, stream, log, &mut |_, line| on_line(line))?;
         let remarks = log
             .filter(|_| stream == Stream::Stderr)
             .map_or("", |log| &log.remarks);
@@ -177,7 +124,7 @@ impl Task {
         for stream in Stream::BOTH {
             let mut heading = Some(format!(
                 "--- {}{remark}: {}",
-                self.describe(),
+                self.0.describe(),
                 stream.name()
             ));
             self.read(store, stream, log, |line| {
@@ -195,14 +142,14 @@ impl Task {
 
     fn as_json(&self, store: &Store, state: State, log: Option<&store::Log>) -> Result<Value> {
         let mut item = json!({
-            "stage": self.stage,
-            "axes": self.axes,
+            "stage": self.0.stage,
+            "axes": self.0.axes,
             "failed": matches!(state, State::Failed | State::Killed),
             "running": state == State::Running,
         });
         for stream in Stream::BOTH {
             let mut bytes = Vec::new();
-            match (store.open_live_log(self.key, stream)?, log) {
+            match (store.open_live_log(self.0.key, stream)?, log) {
                 (Some(mut file), _) => drop(io::copy(&mut file, &mut bytes)?),
                 (None, Some(log)) => store.copy_log(log, stream, 0, &mut bytes)?,
                 (None, None) => {}
@@ -217,7 +164,7 @@ impl Task {
 }
 
 fn follow(store: &Store, tasks: &[Task]) -> Result<()> {
-    let by_key: HashMap<_, _> = tasks.iter().map(|task| (task.key, task)).collect();
+    let by_key: HashMap<_, _> = tasks.iter().map(|task| (task.0.key, task)).collect();
     let mut followers = IndexMap::new();
     let mut last_seen = Instant::now();
     while last_seen.elapsed() < LINGER {
@@ -229,7 +176,7 @@ fn follow(store: &Store, tasks: &[Task]) -> Result<()> {
         for (key, mut follower) in std::mem::take(&mut followers) {
             let task = by_key[&key];
             let start = if tasks.len() > 1 {
-                format!("[{}] ", task.describe())
+                format!("[{}] ", task.0.describe())
             } else {
                 String::new()
             };

@@ -21,7 +21,6 @@ mod shell;
 mod show;
 mod signals;
 mod status;
-mod subject;
 mod targets;
 mod terminal;
 mod transfer;
@@ -34,8 +33,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::global::Global;
-use self::subject::Subject;
-use self::targets::{OneTarget, Targets};
+use self::targets::{Subject, Targets};
 use self::terminal::say;
 use crate::label::printable;
 use crate::problem::Problem;
@@ -63,7 +61,7 @@ enum Command {
     List,
     /// Print a stage's table over all its tasks, with the axes as columns
     Show(show::Show),
-    /// Copy a stage's outputs into a folder, or with all behind them into an archive
+    /// Copy a stage's outputs into a folder, or targets with all behind them into an archive
     Export(export::Export),
     /// Count what would run, by stage
     Status(Targets),

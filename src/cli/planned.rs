@@ -4,16 +4,15 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::lineage::{listed, parameters_as_json};
-use super::{Global, Subject, print, say};
+use super::{Global, print, say};
+use crate::audit::{Project, Query};
 use crate::plan::TaskId;
 use crate::results::Results;
 
-pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
-    let plan = global.plan()?;
-    let store = global.store()?;
-    let target = subject.target.select(plan, &store)?;
-    let needed = plan.with_ancestors(target.tasks);
-    let results = Results::look_up(plan, &store, &needed)?;
+pub fn lineage(global: &Global, project: &Project, query: &Query) -> Result<u8> {
+    let (plan, store) = (project.plan()?, &project.store);
+    let needed = plan.with_ancestors(query.tasks(plan, store)?);
+    let results = Results::look_up(plan, store, &needed)?;
     let tasks = Vec::from_iter(needed.members());
     say(&format!(
         "{} of these {} tasks have not run here, so this is what the pipeline describes",

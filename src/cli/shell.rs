@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 
+use super::targets::Narrow;
 use super::terminal::as_shown;
-use super::{FAILED, Global, OneTarget, say};
+use super::{FAILED, Global, say};
 use crate::environment::Resolving;
 use crate::execute::{Action, Machine};
 use crate::plan::{Plan, TaskId};
@@ -16,8 +17,10 @@ use crate::results::Results;
 
 #[derive(Args)]
 pub struct Shell {
+    /// A stage's name, a published path, or the start of a task's key
+    target: String,
     #[command(flatten)]
-    target: OneTarget,
+    narrow: Narrow,
     /// Where it gets its folders [default: $TMPDIR]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
@@ -26,7 +29,10 @@ pub struct Shell {
 impl Shell {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let task = only_command(plan, &self.target.select(plan, &store)?.tasks)?;
+        let task = only_command(
+            plan,
+            &self.narrow.query(&[self.target]).tasks(plan, &store)?,
+        )?;
         store.prepare()?;
         let needed = plan.with_ancestors([task]);
         let results =

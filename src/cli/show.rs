@@ -4,11 +4,9 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{FAILED, Global, Subject, print, say};
-use crate::audit::{Selection, State, stale_tasks};
+use crate::audit::Need;
 use crate::label::printable;
-use crate::plan::TaskId;
 use crate::problem::Problem;
-use crate::results::Results;
 
 const MOST_ROWS: usize = 200;
 
@@ -29,20 +27,9 @@ impl Show {
         if self.csv && global.json {
             return Err(Problem::new("choose one of `--csv` and `--json`").into());
         }
-        let mut failed = Vec::new();
-        let selection = self.subject.select_with(global, |plan| {
-            let store = global.store()?;
-            let tasks = self.subject.target.select(plan, &store)?.tasks;
-            let results =
-                Results::look_up(plan, &store, &plan.with_ancestors(tasks.iter().copied()))?;
-            let (done, missing): (Vec<_>, Vec<_>) =
-                tasks.iter().partition(|&&task| results.get(task).is_some());
-            if !missing.is_empty() && (done.is_empty() || !are_failures(&results, &missing)?) {
-                results.insist_on(&tasks)?;
-            }
-            failed = missing.iter().map(|&task| plan.describe(task)).collect();
-            Ok(Selection::of(&results, &done))
-        })?;
+        let selection = global
+            .project()?
+            .select_stage(&self.subject.query(), Need::ResultOrFailure)?;
         let results = selection.results(&selection.nodes())?;
         let input = selection.gather(&results, self.output)?;
         let table = if global.json || self.csv {
@@ -68,6 +55,7 @@ impl Show {
                 ));
             }
         }
+        let failed = selection.failed.clone();
         if failed.is_empty() {
             return Ok(0);
         }
@@ -79,13 +67,4 @@ impl Show {
         // A script must not take the table for a whole one.
         Ok(FAILED)
     }
-}
-
-/// Whether a failure, here or upstream, explains why `missing` have no result.
-fn are_failures(results: &Results, missing: &[TaskId]) -> Result<bool> {
-    let needed = results.plan.with_ancestors(missing.iter().copied());
-    let stale = stale_tasks(results, &needed)?;
-    Ok(stale
-        .iter()
-        .any(|stale| stale.reason.state == State::Failed))
 }

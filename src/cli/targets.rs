@@ -6,19 +6,18 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::audit::Query;
-use crate::hash::Hash;
-use crate::plan::{Plan, Target, TaskId, TaskSet};
-use crate::problem::Problem;
-use crate::results::Results;
+use crate::plan::{Plan, TaskId, TaskSet};
 use crate::store::Store;
 
-/// One stage, or some of its tasks.
+/// One stage, or some of its tasks, of today or of the past.
 #[derive(Args)]
-pub struct OneTarget {
-    /// A stage's name, a published path, or the start of a task's key
-    target: String,
+pub struct Subject {
+    /// A stage's name, a published path, a file that respline made, or the start of a hash
+    pub target: String,
     #[command(flatten)]
     narrow: Narrow,
+    #[command(flatten)]
+    past: Past,
 }
 
 #[derive(Args)]
@@ -31,50 +30,47 @@ pub struct Targets {
 }
 
 #[derive(Args)]
-struct Narrow {
+pub struct Narrow {
     /// Only the tasks with this value on this axis
     #[arg(long = "where", value_name = "AXIS=VALUE")]
     conditions: Vec<String>,
 }
 
-impl OneTarget {
-    /// From a target alone, or from a stage with its axes, as in `network:width=10,seed=0`.
-    pub fn parse(text: &str) -> Self {
-        let (name, axes) = text.split_once(':').unwrap_or((text, ""));
-        let conditions = axes.split(',').filter(|condition| !condition.is_empty());
-        Self {
-            target: name.to_owned(),
-            narrow: Narrow {
-                conditions: conditions.map(str::to_owned).collect(),
-            },
+#[derive(Args)]
+pub struct Past {
+    /// As of the past: @0 for the latest run and @1 for the one before, or @ and a git tag, a
+    /// commit, a profile, a day, `lock` or `archive`
+    #[arg(long, value_name = "WHEN")]
+    at: Option<String>,
+}
+
+impl Narrow {
+    pub fn query(&self, names: &[String]) -> Query {
+        Query {
+            names: names.to_vec(),
+            conditions: self.conditions.clone(),
+            at: None,
         }
     }
+}
 
-    pub fn name(&self) -> &str {
-        &self.target
+impl Past {
+    pub fn of(&self, query: Query) -> Query {
+        let at = self.at.clone();
+        Query { at, ..query }
     }
+}
 
-    pub fn conditions(&self) -> &[String] {
-        &self.narrow.conditions
-    }
-
-    pub fn select(&self, plan: &Plan, store: &Arc<Store>) -> Result<Target> {
-        plan.select_one(&self.target, &self.narrow.conditions)
-            .or_else(|problem| {
-                let mut target = by_key(plan, store, &self.target, problem)?;
-                plan.narrow(&mut target, &self.narrow.conditions)?;
-                Ok(target)
-            })
+impl Subject {
+    pub fn query(&self) -> Query {
+        self.past
+            .of(self.narrow.query(std::slice::from_ref(&self.target)))
     }
 }
 
 impl Targets {
     pub fn query(&self) -> Query {
-        Query {
-            names: self.names.clone(),
-            conditions: self.narrow.conditions.clone(),
-            at: None,
-        }
+        self.narrow.query(&self.names)
     }
 
     pub fn select(&self, plan: &Plan, store: &Arc<Store>) -> Result<Vec<TaskId>> {
@@ -85,26 +81,4 @@ impl Targets {
     pub fn needed(&self, plan: &Plan, store: &Arc<Store>) -> Result<TaskSet> {
         Ok(plan.with_ancestors(self.select(plan, store)?))
     }
-}
-
-/// The task whose key starts with `name`, or else the `problem` with taking `name` for
-/// something else.
-fn by_key(plan: &Plan, store: &Arc<Store>, name: &str, problem: Problem) -> Result<Target> {
-    if !Hash::could_start_with(name) {
-        return Err(problem.into());
-    }
-    let results = Results::look_up(plan, store, &plan.tasks.map(|_| true))?;
-    let keyed = plan
-        .tasks
-        .ids()
-        .filter_map(|task| Some((task, results.key(task)?)));
-    let mut matches = keyed.filter(|(_, key)| key.hex().starts_with(name));
-    let (task, first) = matches.next().ok_or(problem)?;
-    if matches.any(|(_, other)| other != first) {
-        return Err(Problem::new(format!("several keys start with `{name}`")).into());
-    }
-    Ok(Target {
-        stage: plan.tasks[task].stage,
-        tasks: vec![task],
-    })
 }

@@ -38,6 +38,16 @@ pub fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// `path` made so that it cannot lead out of a folder. A `..` becomes `parent-folder`.
+pub fn inside(path: impl AsRef<Path>) -> PathBuf {
+    let kept = path.as_ref().components().filter_map(|part| match part {
+        Component::Normal(name) => Some(name),
+        Component::ParentDir => Some("parent-folder".as_ref()),
+        _ => None,
+    });
+    kept.collect()
+}
+
 /// The way from the folder `start` to `path`, by their names alone.
 pub fn path_from(start: &Path, path: &Path) -> PathBuf {
     let [start, path] = [start, path].map(|path| {

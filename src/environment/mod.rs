@@ -92,6 +92,11 @@ pub fn files(file: &EnvironmentFile) -> Vec<PathBuf> {
     all.chain(beside).filter(|path| path.is_file()).collect()
 }
 
+/// Whether a text has an address with a password or a token in it.
+pub fn holds_password(text: &[u8]) -> bool {
+    str::from_utf8(text).is_ok_and(|text| text.contains("://") && passwords::hide(text) != text)
+}
+
 impl Hardware {
     /// All the stages that name `file` share its packages, so one that has a GPU decides.
     fn of(file: &EnvironmentFile, plan: &Plan) -> Self {

@@ -58,17 +58,6 @@ impl Plan {
         Ok(targets)
     }
 
-    /// Like [`select`](Self::select), for a command that takes one stage.
-    pub fn select_one(&self, name: &str, conditions: &[String]) -> Result<Target, Problem> {
-        let mut targets = self.select(&[name.to_owned()], conditions)?;
-        match targets.len() {
-            1 => Ok(targets.remove(0)),
-            count => Err(Problem::new(format!(
-                "{count} stages publish under `{name}`; name one of them"
-            ))),
-        }
-    }
-
     pub fn has_stage(&self, name: &str) -> bool {
         self.find(name, 0, None).is_ok()
     }

@@ -10,7 +10,10 @@ fn plan(stages: &str) -> Result<Plan, Problem> {
 }
 
 fn tasks_of(plan: &Plan, target: &str) -> Vec<TaskId> {
-    plan.select_one(target, &[]).unwrap().tasks
+    plan.select(&[target.to_owned()], &[])
+        .unwrap()
+        .remove(0)
+        .tasks
 }
 
 fn described(plan: &Plan, tasks: impl IntoIterator<Item = TaskId>) -> Vec<String> {
@@ -129,7 +132,10 @@ fn a_cycle_is_named() {
 #[test]
 fn a_target_is_a_name_or_a_published_path_narrowed_by_conditions() {
     let plan = plan("  a: {cmd: x, matrix: {i: 0..4}, publish: out}").unwrap();
-    let narrowed = plan.select_one("a", &["i=1,3".to_owned()]).unwrap();
+    let narrowed = plan
+        .select(&["a".to_owned()], &["i=1,3".to_owned()])
+        .unwrap()
+        .remove(0);
     assert_eq!(described(&plan, narrowed.tasks), ["a (i=1)", "a (i=3)"]);
     assert_eq!(
         described(&plan, tasks_of(&plan, "out/i=2/file.txt")),

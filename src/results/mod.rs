@@ -6,6 +6,7 @@ mod for_audit;
 mod git;
 mod inputs;
 mod keys;
+mod listing;
 mod lists;
 mod sources;
 mod stored;
@@ -15,25 +16,24 @@ mod versions;
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 pub use self::expected::{Expected, parameters_hash, tasks_hash};
-pub use self::git::{Repository, Version};
+pub use self::git::{Commit, Repository, Version};
 pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
+pub use self::listing::{SourceFile, read_listing, sources_of};
 pub use self::lists::{current_plan, settle};
-pub use self::sources::{Sources, read_listing};
+pub use self::sources::Sources;
 pub use self::stored::Stored;
 pub use self::versions::Asker;
 use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::plan::{PerStage, PerTask, Plan, StageId, TaskId, TaskSet};
 use crate::problem::Broken;
-use crate::store::{
-    Blob, Damaged, Done, FileIndex, Git, Graph, Node, Owner, Record, Store, Variant,
-};
+use crate::store::{Blob, Damaged, Done, FileIndex, Git, Graph, Node, Owner, Store, Variant};
 
 pub struct Results<'a> {
     pub plan: &'a Plan,
@@ -126,13 +126,6 @@ impl<'a> Results<'a> {
         results
     }
 
-    /// The results of `tasks`, which must all be in the cache.
-    pub fn require(plan: &'a Plan, store: &'a Arc<Store>, tasks: &[TaskId]) -> Result<Self> {
-        let results = Self::look_up(plan, store, &plan.with_ancestors(tasks.iter().copied()))?;
-        results.insist_on(tasks)?;
-        Ok(results)
-    }
-
     /// Fails unless all of `tasks` have a result.
     pub fn insist_on(&self, tasks: &[TaskId]) -> Result<()> {
         let plan = self.plan;
@@ -185,19 +178,25 @@ impl<'a> Results<'a> {
         for (task, done) in self.known() {
             places[task] = Some(graph.nodes.len());
             graph.nodes.push(Node {
-                stage: plan.stage_of(task).name.clone(),
-                axes: plan.axes(task),
-                key: done.key,
                 digest: Some(done.digest),
-                parents: plan
-                    .parents(task)
-                    .filter_map(|parent| places[parent])
-                    .collect(),
-                folder: plan.published(task),
-                superseded: false,
+                parents: plan.parents(task).filter_map(|it| places[it]).collect(),
+                ..self.node(task, done.key)
             });
         }
         (graph, places)
+    }
+
+    /// Without its outputs and its parents.
+    pub fn node(&self, task: TaskId, key: Hash) -> Node {
+        Node {
+            stage: self.plan.stage_of(task).name.clone(),
+            axes: self.plan.axes(task),
+            key,
+            digest: None,
+            parents: Vec::new(),
+            folder: self.plan.published(task),
+            superseded: false,
+        }
     }
 
     /// Call it once the cache exists.
@@ -290,12 +289,6 @@ impl<'a> Results<'a> {
     /// The outputs of a task that is done.
     pub fn files(&self, task: TaskId) -> Stored<'_> {
         Stored::new(self.store, &self.done(task).outputs)
-    }
-
-    /// The whole record of a task that is done.
-    pub fn record(&self, task: TaskId) -> Result<Record> {
-        let record = self.store.record_of(self.done(task))?;
-        record.with_context(|| format!("the record of {} has gone", self.plan.describe(task)))
     }
 
     /// Brings the outputs of those `tasks` that are done into the cache. Returns the ones that

@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::Results;
 use super::feedback::{Request, Standing};
+use super::{Results, SourceFile};
+use crate::disk::path_from;
 use crate::load::{FileEntry, FileList, Node};
 use crate::plan::StageId;
 use crate::problem::{Broken, Problem};
@@ -21,6 +22,8 @@ pub struct Sources {
     pub files: Vec<Output>,
     /// Where each of `files` is.
     pub paths: Vec<PathBuf>,
+    /// The project's folder.
+    root: PathBuf,
     kept: OnceLock<Result<Output, String>>,
 }
 
@@ -39,6 +42,7 @@ impl Results<'_> {
         Ok(Sources {
             files: found.map(|(file, name)| file.named(name)).collect(),
             paths,
+            root: self.plan.pipeline.root().to_owned(),
             kept: OnceLock::new(),
         })
     }
@@ -113,6 +117,7 @@ impl Results<'_> {
         Ok(Sources {
             files: paths.iter().map(look_at).collect::<Result<_>>()?,
             paths: paths.to_vec(),
+            root: self.plan.pipeline.root().to_owned(),
             kept: OnceLock::new(),
         })
     }
@@ -131,6 +136,7 @@ impl Sources {
         Self {
             files,
             paths,
+            root: self.root.clone(),
             kept: OnceLock::new(),
         }
     }
@@ -155,18 +161,21 @@ impl Sources {
                 path.display()
             );
         }
-        let bytes = serde_json::to_vec(&self.files)?;
+        let entry = |(file, path): (&Output, &PathBuf)| SourceFile {
+            name: file.name.clone(),
+            hash: file.hash,
+            size: Some(file.size),
+            executable: file.executable,
+            path: Some(path_from(&self.root, path).to_string_lossy().into_owned()),
+        };
+        let entries = Vec::from_iter(self.files.iter().zip(&self.paths).map(entry));
+        let bytes = serde_json::to_vec(&entries)?;
         let listing = Blob::of(&bytes);
         if !store.is_usable(listing) {
             store.put_bytes(&bytes)?;
         }
         Ok(Output::new("sources.json".into(), listing, false))
     }
-}
-
-/// The files that a blob from [`Sources::keep`] lists.
-pub fn read_listing(store: &Store, listing: &Output) -> Result<Vec<Output>> {
-    Ok(serde_json::from_slice(&store.read_blob(listing.blob())?)?)
 }
 
 /// The sources that differ among a stage's tasks, by the paths that those name. Each is hashed

@@ -125,7 +125,8 @@ impl Journal {
 
     pub fn graph(&self, store: &Store) -> Result<Graph> {
         let bytes = read_if_present(&graph_path(&self.path))?.unwrap_or_default();
-        sealed::decode(&bytes).map_or_else(|| Graph::of_journal(store, self), Ok)
+        let of_keys = || Graph::of_named(store, &Vec::from_iter(self.keys.iter()));
+        sealed::decode(&bytes).map_or_else(of_keys, Ok)
     }
 
     /// `None` if it is missing or damaged.

@@ -4,6 +4,7 @@
 //! Files appear by rename, so a reader never sees half of one. Nothing is synced: what a power
 //! loss damages fails its hash or checksum, and is computed again.
 
+mod archive;
 mod attempt;
 mod blobs;
 mod claims;
@@ -37,6 +38,7 @@ use anyhow::{Context, Result, bail};
 use fs_err as fs;
 use tempfile::{NamedTempFile, TempPath};
 
+pub use self::archive::Archive;
 pub use self::attempt::{Attempt, HOST, Owner, Runner, Traces};
 pub use self::blobs::{Blob, Damaged};
 pub use self::claims::Claim;

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use respline_stage::Cell;
 use serde::{Deserialize, Serialize};
 
-use super::{Graph, Lock, Node, Store};
+use super::{Blob, Graph, Lock, Node, Remote, Shelf, Store};
 use crate::hash::Hash;
 
 const MARK_DIGITS: usize = 16;
@@ -68,13 +68,15 @@ impl Graph {
 }
 
 impl Lock {
-    /// The results that it names, in those stages whose rosters are in the cache or the remote.
+    /// The results that it names, in those stages whose rosters, and those of all behind
+    /// them, are in the cache or the remote.
     pub fn graph(&self, store: &Store) -> Result<Graph> {
         let read =
             |(name, _): (&String, _)| Ok(self.roster(name, store)?.map(|it| (name.clone(), it)));
         let rosters: Vec<_> = self.stages.par_iter().map(read).collect::<Result<_>>()?;
         let mut assembly = Assembly {
             store,
+            absent: self.stages.keys().cloned().collect(),
             rosters: rosters.into_iter().flatten().collect(),
             graph: Graph::default(),
             places: HashMap::new(),
@@ -102,6 +104,41 @@ impl Lock {
     }
 }
 
+impl Store {
+    pub fn put_roster(&self, roster: &[u8]) -> Result<Blob> {
+        let blob = self.put_bytes(roster)?;
+        self.write(&self.path(Shelf::Rosters, blob.hash), &[])?;
+        Ok(blob)
+    }
+
+    /// Sends the rosters of the stages in `graph`, both as they are there and as `lock` has them. So
+    /// it does not matter whether a push comes before the lock, or after it and for some targets.
+    pub fn push_rosters(
+        &self,
+        remote: &Remote,
+        graph: &Graph,
+        lock: Option<&Lock>,
+        force: bool,
+    ) -> Result<()> {
+        graph
+            .rosters()
+            .into_par_iter()
+            .try_for_each(|(stage, own)| {
+                let locked = lock.and_then(|lock| lock.stages.get(stage)?.roster);
+                let locked = locked.filter(|&blob| blob != Blob::of(&own) && self.has_blob(blob));
+                let locked = locked.map(|blob| self.read_blob(blob)).transpose()?;
+                for roster in locked.into_iter().chain([own]) {
+                    let Blob { hash, size } = Blob::of(&roster);
+                    let name = Shelf::Blobs.name(hash);
+                    if force || remote.size(&name)? != Some(size) {
+                        remote.put(&name, &mut roster.as_slice(), size)?;
+                    }
+                }
+                Ok(())
+            })
+    }
+}
+
 impl Entry {
     /// Without its parents.
     fn into_node(self, stage: &str) -> Node {
@@ -120,7 +157,9 @@ impl Entry {
 /// Rosters on their way into one graph.
 struct Assembly<'a> {
     store: &'a Store,
-    /// Those that are not in it yet.
+    /// The locked stages that are not in it.
+    absent: BTreeSet<String>,
+    /// Those that have not been looked at yet.
     rosters: HashMap<String, Roster>,
     graph: Graph,
     /// By mark.
@@ -135,6 +174,10 @@ impl Assembly<'_> {
         for input in &roster.inputs {
             self.add_stage(input)?;
         }
+        if !roster.inputs.is_disjoint(&self.absent) {
+            return Ok(());
+        }
+        self.absent.remove(name);
         let recorded = self.parents_of_orphans(&roster)?;
         for entry in roster.tasks {
             let listed = self.parents(&entry);

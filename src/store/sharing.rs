@@ -1,21 +1,17 @@
-//! What the store takes from a remote, and gives to a remote or an archive.
+//! What the store takes from a remote, and gives to a remote.
 //!
 //! A key needs only the records of the tasks upstream. So a record is *borrowed* without its
 //! blobs, and a blob is fetched when it is first read.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Result, ensure};
 
-use super::remote::MARKER;
-use super::{Blob, Done, FORMAT, Output, Provenance, Record, Remote, Shelf, Store};
-use crate::disk::Draft;
+use super::{Blob, Done, Output, Provenance, Record, Remote, Shelf, Store};
 use crate::hash::Hash;
-use crate::transport::ArchiveWriter;
 
 /// Room for the names of a few million outputs.
 const MAX_RECORD_BYTES: u64 = 1 << 30;
@@ -58,6 +54,10 @@ impl Store {
         Ok(self)
     }
 
+    pub fn has_remote(&self) -> bool {
+        self.sharing.remote.is_some()
+    }
+
     /// Whether some result that was looked up may lack its blobs.
     pub fn has_borrowed(&self) -> bool {
         self.sharing.has_borrowed.load(Relaxed)
@@ -92,6 +92,14 @@ impl Store {
             return Ok(false);
         };
         self.receive(blob, |sink| remote.get(name, blob.size, sink).map(drop))
+    }
+
+    /// A small file of the remote, if there is one.
+    pub(super) fn remote_file(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        let get = |remote: &Remote| remote.get(name, MAX_RECORD_BYTES, &mut bytes);
+        let exists = self.sharing.remote.as_ref().map_or(Ok(false), get)?;
+        Ok(exists.then_some(bytes))
     }
 
     /// A result whose blobs need not be here.
@@ -204,10 +212,11 @@ impl Store {
         Ok(is_needed)
     }
 
-    /// The long logs of `record` that are in the cache. It is a result without them too.
-    pub fn logs_at_hand<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a Output> {
-        let logs = record.log.whole.iter();
-        logs.filter(|log| self.has_blob(log.blob()))
+    /// The long logs of `record` and the list of its sources, if they are in the cache. It is a
+    /// result without them too.
+    pub fn extras_at_hand<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a Output> {
+        let extras = record.log.whole.iter().chain(&record.sources);
+        extras.filter(|file| self.has_blob(file.blob()))
     }
 
     /// Uploads a record, unless `remote` has a result under its key that should stay. Call it
@@ -252,39 +261,6 @@ impl Store {
         }
         remote.put(&name, &mut bytes.as_slice(), bytes.len() as u64)?;
         Ok(Offer::Taken)
-    }
-
-    /// Writes one zip file that serves as a remote. `index` becomes its `index.csv`.
-    pub fn write_archive(
-        &self,
-        path: &Path,
-        records: impl Iterator<Item = Result<Record>>,
-        index: &[u8],
-    ) -> Result<()> {
-        let mut draft = Draft::new(path)?;
-        let mut zip = ArchiveWriter::new(draft.file());
-        zip.add_bytes(MARKER, format!("{FORMAT}\n").as_bytes())?;
-        let mut written = HashSet::new();
-        for record in records {
-            let record = record?;
-            for output in record.outputs.iter().chain(self.logs_at_hand(&record)) {
-                let name = Shelf::Blobs.name(output.hash);
-                if written.insert(name.clone()) {
-                    let work = format!("archiving `{}`", output.name);
-                    self.stream_blob(output.blob(), work, |source| {
-                        zip.add(&name, source, output.size)
-                    })?;
-                }
-            }
-            let name = Shelf::Records.name(record.key);
-            if written.insert(name.clone()) {
-                zip.add_bytes(&name, &record.encode())?;
-            }
-        }
-        zip.add_bytes("index.csv", index)?;
-        zip.finish()?;
-        draft.replace()?;
-        Ok(())
     }
 }
 

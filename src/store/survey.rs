@@ -19,6 +19,8 @@ pub enum Shelf {
     Borrowed,
     /// Records whose keys have had other outputs since.
     Replaced,
+    /// An empty file for each blob that a lock was written to name.
+    Rosters,
 }
 
 impl Shelf {
@@ -38,6 +40,7 @@ impl Shelf {
             Self::Failures => "failures",
             Self::Borrowed => "borrowed",
             Self::Replaced => "replaced",
+            Self::Rosters => "rosters",
         }
     }
 }

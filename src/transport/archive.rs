@@ -77,10 +77,17 @@ impl<'a> ArchiveWriter<'a> {
     }
 
     /// If `source` fails, the entry is left out and may be added again.
-    pub fn add(&mut self, name: &str, source: &mut dyn Read, size: u64) -> Result<()> {
+    pub fn add(
+        &mut self,
+        name: &str,
+        source: &mut dyn Read,
+        size: u64,
+        executable: bool,
+    ) -> Result<()> {
         // Most outputs are compressed already.
         let options = SimpleFileOptions::DEFAULT
             .compression_method(CompressionMethod::Stored)
+            .unix_permissions(if executable { 0o755 } else { 0o644 })
             .large_file(size >= u32::MAX.into());
         self.0.start_file(name, options)?;
         if let Err(error) = pump(source, size, &mut self.0) {
@@ -88,11 +95,6 @@ impl<'a> ArchiveWriter<'a> {
             return Err(error.into());
         }
         Ok(())
-    }
-
-    pub fn add_bytes(&mut self, name: &str, mut bytes: &[u8]) -> Result<()> {
-        let size = bytes.len() as u64;
-        self.add(name, &mut bytes, size)
     }
 
     pub fn finish(self) -> Result<()> {

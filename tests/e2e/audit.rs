@@ -122,6 +122,16 @@ fn a_path_selects_the_innermost_published_folder() {
             "{path}"
         );
     }
+    project.ok("run");
+    for at in ["", "--at @0"] {
+        assert_eq!(
+            project.json(&format!("lineage reports {at}"))["tasks"][0]["stage"],
+            "page"
+        );
+        project
+            .exits(2, &format!("lineage reports/figures {at}"))
+            .says("2 stages");
+    }
     project
         .exits(2, "run reports/figures/onee")
         .says("did you mean `reports/figures/one`?");

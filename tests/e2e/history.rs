@@ -141,8 +141,8 @@ fn history_and_lineage_give_the_commit_and_whether_the_tree_was_dirty() {
     project
         .ok("lineage fit --at @1")
         .prints(&format!("commit {}\n", &commit[..10]));
-    for run in [&commit[..8], "2999-01-01"] {
-        assert_eq!(project.cells(&format!("best --at {run}"), &["loss"]), "2");
+    for (run, loss) in [(&commit[..8], "1"), ("2999-01-01", "2")] {
+        assert_eq!(project.cells(&format!("best --at {run}"), &["loss"]), loss);
     }
     project.exits(1, "show best --at 1999-01-01");
 

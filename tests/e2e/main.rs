@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary in a temporary folder, one file for each behaviour.
 
 mod accepting;
+mod archives;
 mod audit;
 mod audit_pages;
 mod axes;
@@ -9,6 +10,7 @@ mod caching;
 mod checkpoints;
 mod command_settings;
 mod commands;
+mod commits;
 mod contract;
 mod coverage;
 mod crashes;

@@ -39,6 +39,16 @@ stages:
     publish: reports/figures/study
 ";
 
+/// An author, and none of this machine's settings.
+pub const GIT_SETTINGS: [(&str, &str); 6] = [
+    ("GIT_AUTHOR_NAME", "test"),
+    ("GIT_AUTHOR_EMAIL", "test@example.org"),
+    ("GIT_COMMITTER_NAME", "test"),
+    ("GIT_COMMITTER_EMAIL", "test@example.org"),
+    ("GIT_CONFIG_GLOBAL", "/dev/null"),
+    ("GIT_CONFIG_NOSYSTEM", "1"),
+];
+
 pub struct Project(tempfile::TempDir);
 
 pub struct Printed {
@@ -130,13 +140,11 @@ impl Project {
         self.tool("git rev-parse HEAD").trim().to_owned()
     }
 
-    /// git, with an author and none of this machine's settings. `line` is split at spaces.
+    /// `line` is split at spaces.
     pub fn git(&self, line: &str) -> Printed {
         let mut git = Command::new("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.org"]);
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .env("GIT_CONFIG_NOSYSTEM", "1");
-        Printed::of(git.args(line.split_whitespace()).current_dir(self.0.path()))
+        git.envs(GIT_SETTINGS).args(line.split_whitespace());
+        Printed::of(git.current_dir(self.0.path()))
     }
 
     /// What `git clone` gives.
