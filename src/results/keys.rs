@@ -98,6 +98,20 @@ impl Shared {
             versions: OnceLock::new(),
         })
     }
+
+    /// Adds all of one task's command but its `versions`. `own` are the files that its axes name.
+    pub fn add_to(
+        &self,
+        list: &mut Ingredients,
+        variables: &BTreeMap<String, String>,
+        own: Option<&Sources>,
+    ) {
+        list.add_parameters(&json!({"cmd": self.command.cmd, "variables": variables}));
+        list.add_all(&self.parameters);
+        if let Some(own) = own {
+            list.add_parameters(&json!({"own": describe_files(&own.files)}));
+        }
+    }
 }
 
 /// A command's files as parameters. Every record repeats them, so many are given by one hash.
@@ -119,11 +133,20 @@ fn describe_files(files: &[Output]) -> Value {
 impl Results<'_> {
     /// The tasks upstream of `task` must be done.
     pub fn prepare(&self, task: TaskId) -> Result<Prepared> {
+        self.prepare_with(task, |job| self.ingredients(task, job))
+    }
+
+    /// `own` gives the ingredients that do not come from inputs.
+    pub(super) fn prepare_with(
+        &self,
+        task: TaskId,
+        own: impl FnOnce(&Job) -> Result<Ingredients>,
+    ) -> Result<Prepared> {
         let job = match &self.plan.tasks[task].parameters {
             Parameters::Known(job) => job.clone(),
             Parameters::Deferred(node, _) => Arc::new(self.complete(task, node)?),
         };
-        let mut ingredients = self.ingredients(task, &job)?;
+        let mut ingredients = own(&job)?;
         for (port, rows) in self.delivered(task) {
             if let Some(output) = &port.output {
                 ingredients.add_chosen_output(&port.name, output);
@@ -215,20 +238,20 @@ impl Results<'_> {
         job.map_err(|error| anyhow!("with a value from an input, {error}"))
     }
 
-    fn ingredients(&self, task: TaskId, job: &Job) -> Result<Ingredients> {
+    pub(super) fn first_ingredients(&self, task: TaskId, job: &Job) -> Ingredients {
         let kind = self.plan.spec_of(task).kind;
-        let mut list = Ingredients::new(kind.name, kind.code(), self.device(job));
+        Ingredients::new(kind.name, kind.code(), self.device(job))
+    }
+
+    fn ingredients(&self, task: TaskId, job: &Job) -> Result<Ingredients> {
+        let mut list = self.first_ingredients(task, job);
         match job {
             Job::BuiltIn { .. } => {
                 list.add_parameters(&serde_json::from_str(&self.parameters(task, job)?)?);
             }
             Job::Command { variables } => {
                 let (command, shared) = self.command(task)?;
-                list.add_parameters(&json!({"cmd": command.script, "variables": variables}));
-                list.add_all(&shared.parameters);
-                if let Some(own) = self.own_sources(task)? {
-                    list.add_parameters(&json!({"own": describe_files(&own.files)}));
-                }
+                shared.add_to(&mut list, variables, self.own_sources(task)?.as_deref());
                 let versions = shared.versions.get_or_init(|| {
                     let asked = self.ask_versions(command, shared);
                     asked.map_err(|error| format!("{error:#}"))

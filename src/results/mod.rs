@@ -8,6 +8,7 @@ mod inputs;
 mod keys;
 mod listing;
 mod lists;
+mod locked;
 mod sources;
 mod stored;
 mod summary;
@@ -46,6 +47,7 @@ pub struct Results<'a> {
     published: feedback::Published<'a>,
     parameter_files: sources::OwnSources,
     lists: lists::Lists,
+    locked: locked::Locked,
     summaries: summary::Summaries,
     variant: OnceLock<Hash>,
     git: OnceLock<Option<Git>>,
@@ -109,6 +111,7 @@ impl<'a> Results<'a> {
             index: FileIndex::new(store.clone(), plan.pipeline.identity()),
             parameter_files: Default::default(),
             lists: Default::default(),
+            locked: Default::default(),
             summaries: Default::default(),
             variant: OnceLock::new(),
             git: OnceLock::new(),
@@ -148,11 +151,15 @@ impl<'a> Results<'a> {
     /// Looks `task` up, if those upstream are done.
     pub fn find(&self, task: TaskId) -> Result<()> {
         self.store.monitor.proceed()?;
+        if !self.is_ready(task) {
+            return Ok(());
+        }
         // A task that cannot be prepared is left to fail when it runs, where that is reported.
-        if self.is_ready(task)
-            && let Ok(prepared) = self.prepare(task)
-            && let Some(done) = self.store.lookup(prepared.key)?
-        {
+        let done = match self.prepare(task) {
+            Ok(prepared) => self.store.lookup(prepared.key)?,
+            Err(fault) => self.locked_result(task, &fault)?,
+        };
+        if let Some(done) = done {
             self.set(task, Arc::new(done));
         }
         Ok(())

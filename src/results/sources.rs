@@ -36,6 +36,19 @@ impl Results<'_> {
         list: &FileList,
         entries: &[FileEntry],
     ) -> Result<Sources> {
+        list.fault
+            .clone()
+            .map_or(Ok(()), |fault| Err(Broken(fault)))?;
+        self.find_present_sources(reader, list, entries)
+    }
+
+    /// The same, whether or not each pattern of `list` has matched.
+    pub(super) fn find_present_sources(
+        &self,
+        reader: StageId,
+        list: &FileList,
+        entries: &[FileEntry],
+    ) -> Result<Sources> {
         let named = self.list_sources(reader, list, entries).map_err(Broken)?;
         let (names, paths): (Vec<_>, Vec<_>) = named.into_iter().unzip();
         let found = self.index.look_at_all(&paths)?.into_iter().zip(names);
@@ -53,7 +66,6 @@ impl Results<'_> {
         list: &FileList,
         entries: &[FileEntry],
     ) -> Result<BTreeMap<String, PathBuf>, Problem> {
-        list.fault.clone().map_or(Ok(()), Err)?;
         let mut named = BTreeMap::new();
         for matches in entries.chunk_by(|a, b| a.span.bytes == b.span.bytes) {
             let (mut has_source, mut first_result) = (false, None);

@@ -50,6 +50,7 @@ mod pages;
 mod paper;
 mod project;
 mod publishing;
+mod readers;
 mod reports;
 mod scheduling;
 mod science;
