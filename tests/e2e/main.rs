@@ -66,6 +66,7 @@ mod sources;
 mod spot_checks;
 mod stopping;
 mod strays;
+mod submission;
 mod table_files;
 mod table_keys;
 mod table_layouts;

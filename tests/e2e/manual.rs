@@ -1,9 +1,11 @@
 //! The examples in the README and the tutorials run, and print what they show but for the numbers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::project::{Printed, Project, repository};
+use crate::project::{GIT_SETTINGS, Printed, Project, repository};
+
+const FOLDER_NOTE: &str = ".folder";
 
 /// Each fenced block's language and lines, less those under a comment `not run`.
 fn blocks(page: &str) -> Vec<(&str, Vec<&str>)> {
@@ -34,18 +36,32 @@ fn wording(line: &str) -> Vec<&str> {
         .collect()
 }
 
+/// The folder that the last command has left the reader in.
+fn folder(project: &Project) -> PathBuf {
+    let noted = std::fs::read_to_string(project.path(FOLDER_NOTE));
+    noted.map_or_else(|_| project.path(""), |it| it.trim_end().into())
+}
+
+/// A line that ends in `# exits 1` must do so, and any other must succeed.
 fn shell(project: &Project, line: &str) -> String {
-    let folder = Path::new(env!("CARGO_BIN_EXE_respline")).parent().unwrap();
+    let programs = Path::new(env!("CARGO_BIN_EXE_respline")).parent().unwrap();
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let note = r#"trap '[ "$PWD" = "$START" ] || pwd > "$NOTE"' EXIT; START=$PWD"#;
     let mut command = Command::new("bash");
     command
-        .args(["-o", "pipefail", "-c", &format!("exec 2>&1; {line}")])
-        .env(
-            "PATH",
-            format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()),
-        )
-        .current_dir(project.path(""));
+        .args([
+            "-o",
+            "pipefail",
+            "-c",
+            &format!("exec 2>&1; {note}; {line}"),
+        ])
+        .env("PATH", path)
+        .env("NOTE", project.path(FOLDER_NOTE))
+        .envs(GIT_SETTINGS)
+        .current_dir(folder(project));
     let printed = Printed::of(&mut command);
-    assert_eq!(printed.code, 0, "{line}\n{}", printed.stdout);
+    let code = i32::from(line.ends_with("# exits 1"));
+    assert_eq!(printed.code, code, "{line}\n{}", printed.stdout);
     assert!(
         !printed.stdout.contains("warning"),
         "{line}\n{}",
@@ -76,7 +92,10 @@ fn check_session(project: &Project, lines: &[&str]) {
 /// A block that starts with `# NAME` is that file. Any other quotes the project's pipeline.
 fn write_or_find(project: &Project, lines: &[&str]) {
     if let Some(name) = lines[0].strip_prefix("# ") {
-        return project.write(name, lines.join("\n"));
+        return project.write(
+            folder(project).join(name).to_str().unwrap(),
+            lines.join("\n"),
+        );
     }
     let pipeline = project.read("pipeline.yaml");
     let whole = Vec::from_iter(pipeline.lines().map(str::trim));
@@ -132,6 +151,13 @@ fn the_tutorials_and_the_introductions_can_be_followed() {
     ] {
         follow(&format!("docs/{page}.md"));
     }
+}
+
+#[test]
+fn the_tutorial_of_a_submission_can_be_followed() {
+    let project = follow("docs/submission.md");
+    assert_eq!(project.read("sent.txt"), "We reach 0.93, against 0.6.\n");
+    assert!(project.read("clone/code/fit.sh").contains("0.9$seed"));
 }
 
 #[test]
