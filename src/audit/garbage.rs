@@ -268,8 +268,8 @@ impl Policy {
             };
             locks.extend(tagged.into_iter().map(|(tag, lock)| (Some(tag), lock)));
         }
-        // A lock in the middle of a merge must not stop us. The latest run stays in any case.
-        let readable = projects.iter().filter_map(|it| Lock::read(it).ok()?);
+        // A lock that cannot be read must not stop us. The latest run stays in any case.
+        let readable = projects.iter().flat_map(|it| Lock::versions(it));
         locks.extend(readable.map(|lock| (None, lock)));
         Ok(locks)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
+use std::io::{Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -102,6 +102,20 @@ impl Repository {
             None => self.git("ls-files --stage --recurse-submodules -z --"),
         };
         files_listed_by(listing.arg(format!("./{}", top.trim())))
+    }
+
+    /// Those of `paths` that git is told to ignore, whether or not they exist.
+    pub fn ignored(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        let mut list = tempfile::tempfile()?;
+        for path in paths {
+            list.write_all(&[b"./", path.as_os_str().as_bytes(), b"\0"].concat())?;
+        }
+        list.rewind()?;
+        let answer = output_of(self.git("check-ignore --stdin -z").stdin(list)).unwrap_or_default();
+        let names = answer
+            .split(|&byte| byte == 0)
+            .filter_map(|it| it.strip_prefix(b"./"));
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
     }
 
     /// The files that a merge has left in conflict.

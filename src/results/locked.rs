@@ -4,15 +4,15 @@
 //! the lock names for it then supplies those parts. All the rest is as the project now stands, and
 //! must give the locked key. Such a key is only looked up, and nothing runs under it.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use glob::{MatchOptions, Pattern};
 
 use super::keys::{Environments, Shared};
-use super::{Results, SourceFile, Sources, sources_of};
+use super::{Repository, Results, SourceFile, Sources, sources_of};
 use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::key::Ingredients;
@@ -24,6 +24,7 @@ use crate::store::{Blob, Done, Lock, Output, Record, Shelf};
 #[derive(Default)]
 pub(super) struct Locked {
     lock: OnceLock<Option<Lock>>,
+    has_borrowed: OnceLock<bool>,
     stages: Mutex<HashMap<StageId, Arc<LockedStage>>>,
 }
 
@@ -31,27 +32,17 @@ struct LockedStage {
     /// By the tasks' places.
     keys: HashMap<String, Hash>,
     shared: OnceLock<Shared>,
+    lacks_ignored_data: OnceLock<bool>,
     mention: Once,
 }
 
 impl Results<'_> {
-    /// The locked result of a task that has no key, for the reason `fault`.
-    pub(super) fn locked_result(
-        &self,
-        task: TaskId,
-        fault: &anyhow::Error,
-    ) -> Result<Option<Done>> {
-        let store = self.store;
-        let stage = self.locked_stage(self.plan.tasks[task].stage)?;
-        // Whoever made a result had its sources, and must hear that one has gone.
-        let is_shared =
-            |key: &&Hash| store.has_remote() || store.path(Shelf::Borrowed, **key).exists();
-        let Some(&key) = stage.keys.get(&self.plan.place(task)).filter(is_shared) else {
+    /// The locked result of a task that cannot run here, for the reason `fault`.
+    pub(super) fn locked_result(&self, task: TaskId, fault: &str) -> Result<Option<Done>> {
+        let Some((stage, record)) = self.locked_record(task)? else {
             return Ok(None);
         };
-        let Some(record) = store.full_record(key)? else {
-            return Ok(None);
-        };
+        let (store, key) = (self.store, record.key);
         let sources = sources_of(store, &record)?;
         let ingredients = |job: &Job| self.as_locked(task, job, &stage, &record, &sources);
         if !self
@@ -63,10 +54,76 @@ impl Results<'_> {
         stage.mention.call_once(|| {
             let name = &self.plan.stage_of(task).name;
             let note =
-                format!("note: `{name}` has its locked results, and cannot run here: {fault:#}");
+                format!("note: `{name}` has its locked results, and cannot run here: {fault}");
             store.monitor.note(&note);
         });
         store.lookup(key)
+    }
+
+    /// Whether the task's folders are as in a clone: of the locked sources, all that git ignores are
+    /// absent, and no others. It then has a key, but not its data. If only some are absent, they have
+    /// been removed on purpose.
+    pub(super) fn lacks_ignored_data(&self, task: TaskId) -> Result<bool> {
+        let entries = self
+            .plan
+            .spec_of(task)
+            .command
+            .iter()
+            .flat_map(|it| &it.files.entries);
+        let searches = || {
+            entries
+                .clone()
+                .any(|entry| entry.searched_folder().is_some())
+        };
+        if !(self.store.has_remote() || self.has_borrowed_records()) || !searches() {
+            return Ok(false);
+        }
+        let stage = self.locked_stage(self.plan.tasks[task].stage)?;
+        if let Some(&known) = stage.lacks_ignored_data.get() {
+            return Ok(known);
+        }
+        let repository = Repository::around(self.plan.pipeline.root_file());
+        let Some((repository, (_, record))) = repository.zip(self.locked_record(task)?) else {
+            return Ok(false);
+        };
+        let sources = sources_of(self.store, &record)?;
+        let paths = Vec::from_iter(sources.iter().map(SourceFile::likely_path));
+        let is_absent = |path: &&PathBuf| !self.plan.pipeline.root().join(path).exists();
+        let absent = HashSet::from_iter(paths.iter().filter(is_absent).cloned());
+        let is_clone = !absent.is_empty() && absent == repository.ignored(&paths)?;
+        let is_made_here = self.store.path(Shelf::Records, record.key).exists();
+        Ok(*stage
+            .lacks_ignored_data
+            .get_or_init(|| is_clone && !is_made_here))
+    }
+
+    /// Whether some task of this one's stage has been given its locked result.
+    pub(super) fn is_taken_as_locked(&self, task: TaskId) -> bool {
+        let stages = self.locked.stages.lock().expect("reading does not panic");
+        let stage = stages.get(&self.plan.tasks[task].stage);
+        stage.is_some_and(|stage| stage.mention.is_completed())
+    }
+
+    fn has_borrowed_records(&self) -> bool {
+        *self
+            .locked
+            .has_borrowed
+            .get_or_init(|| self.store.has_used(Shelf::Borrowed))
+    }
+
+    /// Only a result that comes from elsewhere counts. Whoever made one had its sources, and must hear
+    /// that they have gone.
+    fn locked_record(&self, task: TaskId) -> Result<Option<(Arc<LockedStage>, Record)>> {
+        let store = self.store;
+        let stage = self.locked_stage(self.plan.tasks[task].stage)?;
+        let is_shared =
+            |key: &&Hash| store.has_remote() || store.path(Shelf::Borrowed, **key).exists();
+        let key = stage.keys.get(&self.plan.place(task)).filter(is_shared);
+        let record = key
+            .map(|&key| store.full_record(key))
+            .transpose()?
+            .flatten();
+        Ok(record.map(|record| (stage, record)))
     }
 
     fn locked_stage(&self, id: StageId) -> Result<Arc<LockedStage>> {
@@ -80,6 +137,7 @@ impl Results<'_> {
         let stage = Arc::new(LockedStage {
             keys: keys.transpose()?.unwrap_or_default(),
             shared: OnceLock::new(),
+            lacks_ignored_data: OnceLock::new(),
             mention: Once::new(),
         });
         Ok(stages.entry(id).or_insert(stage).clone())

@@ -156,8 +156,13 @@ impl<'a> Results<'a> {
         }
         // A task that cannot be prepared is left to fail when it runs, where that is reported.
         let done = match self.prepare(task) {
-            Ok(prepared) => self.store.lookup(prepared.key)?,
-            Err(fault) => self.locked_result(task, &fault)?,
+            Ok(prepared) => match self.store.lookup(prepared.key)? {
+                None if self.lacks_ignored_data(task)? => {
+                    self.locked_result(task, "the data that git ignores is absent")?
+                }
+                done => done,
+            },
+            Err(fault) => self.locked_result(task, &format!("{fault:#}"))?,
         };
         if let Some(done) = done {
             self.set(task, Arc::new(done));

@@ -42,20 +42,16 @@ fn entry(results: &Results, tasks: &[TaskId]) -> Value {
     let parents = tasks.iter().flat_map(|&task| plan.parents(task));
     let parents = IndexSet::<_>::from_iter(parents.map(|parent| plan.tasks[parent].stage));
     let seconds: f64 = tasks.iter().map(|&task| results.done(task).seconds).sum();
-    // A task that has its locked result may lack what its ingredients are made of.
-    let recorded = |task| {
-        Some(
+    // They were keyed before, so this cannot fail, unless the lock has stood in for their sources.
+    let ingredients = |task| match results.is_taken_as_locked(task) {
+        true => Some(
             results
                 .store
                 .record_of(results.done(task))
                 .ok()??
                 .ingredients,
-        )
-    };
-    let ingredients = |task| {
-        results
-            .own_ingredients(task)
-            .unwrap_or_else(|_| recorded(task))
+        ),
+        false => results.own_ingredients(task).ok()?,
     };
     let lists = with_distinct_jobs(plan, tasks).filter_map(ingredients);
     let mut written = stage.written.clone();

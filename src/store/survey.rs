@@ -51,11 +51,20 @@ impl Store {
     }
 
     pub fn list(&self, shelf: Shelf) -> Vec<Hash> {
-        let folders = folders_in(&self.root.join(format!("v{FORMAT}/{}", shelf.folder())));
+        let folders = folders_in(&self.folder_of(shelf));
         let paths = folders.iter().flat_map(|folder| files_in(folder));
         let if_in_place =
             |path: PathBuf| hash_named(&path).filter(|&hash| self.path(shelf, hash) == path);
         paths.filter_map(if_in_place).collect()
+    }
+
+    /// Whether anything has ever been put there.
+    pub fn has_used(&self, shelf: Shelf) -> bool {
+        self.folder_of(shelf).exists()
+    }
+
+    fn folder_of(&self, shelf: Shelf) -> PathBuf {
+        self.root.join(format!("v{FORMAT}/{}", shelf.folder()))
     }
 
     /// Where commands' environments are installed, each in a folder.

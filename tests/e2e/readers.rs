@@ -92,6 +92,57 @@ fn a_task_that_is_not_the_locked_one_gets_no_result() {
 }
 
 #[test]
+fn a_folder_counts_as_absent_data_only_if_it_lacks_all_that_git_ignores() {
+    let (author, (_shared, remote)) = (
+        Project::new("stages:
+  count: {files: [data], cmd: 'echo n > $out/t.csv; find data -name \"*.csv\" | wc -l >> $out/t.csv'}
+  site: {uses: report, audit: true, inputs: {table: count}, publish: site}"),
+        remote(),
+    );
+    author.write(".gitignore", "*.csv\n");
+    for name in ["README", "a.csv", "b.csv"] {
+        author.write(&format!("data/{name}"), name);
+    }
+    author.ok("lock --run");
+    author.ok(&format!("push {remote}"));
+    author.commit();
+    let count = |project: &Project, flags: &str| {
+        project.ok(&format!("run {flags}"));
+        project.cells("count", &["n"])
+    };
+    let reader = author.cloned();
+    reader
+        .ok(&format!("run {remote}"))
+        .says("the data that git ignores is absent")
+        .says("0 ran");
+    assert_eq!(count(&reader, ""), "2");
+    reader.write("data/a.csv", "a.csv");
+    assert_eq!(count(&reader, &remote), "1");
+
+    let reader = author.cloned();
+    reader.tool("git rm -q data/README");
+    reader.write("data/NOTES", "");
+    assert_eq!(count(&reader, &remote), "0");
+    author.tool("rm data/a.csv data/b.csv");
+    assert_eq!(count(&author, &remote), "0");
+}
+
+#[test]
+fn the_lock_names_the_tasks_of_a_glob_that_matches_nothing_here() {
+    let (_shared, remote) = remote();
+    let first = "{matrix: {f: {glob: raw/*.csv}}, files: [copy.sh, $f], cmd: sh copy.sh}";
+    let author = author(first, &remote);
+    let reader = author.cloned();
+    reader
+        .exits(1, &format!("show table {remote}"))
+        .says("`--at @lock`");
+    assert_eq!(
+        reader.rows(&format!("table --at @lock {remote}")),
+        author.rows("table")
+    );
+}
+
+#[test]
 fn a_reader_without_a_tool_gets_the_locked_results_and_cannot_run_under_their_key() {
     let author = Project::new(
         "stages: {fit: {versions: [solver --version], cmd: 'solver > $out/t.csv', publish: out}}",
