@@ -133,6 +133,30 @@ fn it_holds_the_code_that_git_tracks_and_other_sources_only_if_asked() {
 }
 
 #[test]
+fn an_environments_file_goes_in_if_it_is_tracked_and_holds_no_password() {
+    let author = author();
+    let stages = ["open", "login", "untracked"]
+        .map(|name| format!("\n  {name}: {{environment: {name}.txt, cmd: 'true'}}"));
+    author.write("pipeline.yaml", STUDY.to_owned() + &stages.concat());
+    author.write("open.txt", "numpy==2.0.0");
+    author.write("login.txt", "pkg @ https://me:hunter2@example.org/pkg.whl");
+    author.commit();
+    author.write("untracked.txt", "scipy==1.14.0");
+    author
+        .ok("export note a.zip --archive")
+        .says("  open.txt\n")
+        .says("left out login.txt: it holds an address with a password")
+        .says("left out untracked.txt: git does not track it");
+    author
+        .ok("export note b.zip --archive --all-sources")
+        .says("  untracked.txt\n");
+    for name in ["a.zip", "b.zip"] {
+        let bytes = Vec::from_iter(entries(&author, name).into_values()).concat();
+        assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"));
+    }
+}
+
+#[test]
 fn an_archive_of_a_tag_has_the_pipeline_and_the_code_of_its_day() {
     let author = author();
     author.tool("git tag sent");

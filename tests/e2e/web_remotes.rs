@@ -431,8 +431,8 @@ fn without_lengths_one_lost_blob_does_not_discredit_the_others() {
     let author = Project::new(pipeline);
     author.ok("run");
     author.ok("push --remote shared");
-    let (lost, _) = author.files("shared/v1/blobs").pop_first().unwrap();
-    fs::remove_file(author.path(&format!("shared/v1/blobs/{lost}"))).unwrap();
+    let lost = blake3::hash(b"1\n").to_string();
+    fs::remove_file(author.path(&format!("shared/v1/blobs/{lost:.2}/{lost}"))).unwrap();
     let url = serve(author.path("shared"), |_| Reply::NoLength);
     assert_eq!(
         Project::new(pipeline).ran(&format!("--remote {url}")),
