@@ -1,6 +1,7 @@
 //! Finds a file by its hash: in the cache, the working tree, git's history or the remote.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
@@ -58,14 +59,15 @@ impl<'a> Finder<'a> {
             let is_same = self.project.store.put_if_same(blob, content)?;
             Ok(is_same.then_some(blob))
         };
-        let known = || self.sources.lock().expect("inserting cannot panic");
-        if !known().contains_key(&hash) {
-            let path = &source.likely_path();
-            let blob = self.search(Wanted { hash, size, path }, Ok, take)?;
-            known().insert(hash, blob);
-        }
-        let named = |blob| Output::new(source.name.clone(), blob, source.executable);
-        Ok(known()[&hash].map(named))
+        let mut known = self.sources.lock().expect("searching does not panic");
+        let path = &source.likely_path();
+        let blob = match known.entry(hash) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                *entry.insert(self.search(Wanted { hash, size, path }, Ok, take)?)
+            }
+        };
+        Ok(blob.map(|blob| Output::new(source.name.clone(), blob, source.executable)))
     }
 
     /// `stored` is given the file as a blob of the cache. `take` is given each content that may be

@@ -29,7 +29,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let differences = differences(&global.project()?, &self.sides)?;
+        let differences = differences(&global.project_to_read()?, &self.sides)?;
         if global.json {
             print::json(&serde_json::json!({"tasks": differences}))?;
         } else if differences.is_empty() {

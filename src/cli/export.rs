@@ -62,7 +62,7 @@ impl Export {
         if self.run {
             Machine::default().make(global, &query)?;
         }
-        let project = global.project()?;
+        let project = global.project_to_read()?;
         if self.archive {
             return self.archive(
                 global,

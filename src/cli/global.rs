@@ -137,17 +137,27 @@ impl Global {
         Ok(self.store.get_or_init(|| Arc::new(store)).clone())
     }
 
-    pub fn local_store(&self) -> Result<Store> {
-        let mut folder = self
-            .cache
-            .clone()
-            .unwrap_or_else(|| self.file.with_file_name("cache"));
-        // Reading an archive where there is no project must leave no cache behind.
-        if self.remote.is_some() && self.cache.is_none() && !self.file.exists() && !folder.exists()
-        {
-            let scratch = ScratchFolder::within(&std::env::temp_dir())?;
-            folder = self.scratch.get_or_init(|| scratch).path().join("cache");
+    /// For a command that only reads. Where there is no project, as beside an archive, it leaves no
+    /// cache behind.
+    pub fn project_to_read(&self) -> Result<Project> {
+        let has_place = self.cache.is_some() || self.file.exists() || self.cache_folder().exists();
+        if self.remote.is_some() && !has_place {
+            self.scratch
+                .set(ScratchFolder::within(&std::env::temp_dir())?)
+                .ok();
         }
-        Store::open(&folder, self.monitor.clone())
+        self.project()
+    }
+
+    pub fn local_store(&self) -> Result<Store> {
+        Store::open(&self.cache_folder(), self.monitor.clone())
+    }
+
+    fn cache_folder(&self) -> PathBuf {
+        match (&self.cache, self.scratch.get()) {
+            (Some(folder), _) => folder.clone(),
+            (None, Some(scratch)) => scratch.path().join("cache"),
+            (None, None) => self.file.with_file_name("cache"),
+        }
     }
 }

@@ -18,7 +18,7 @@ const MOST_SHOWN: usize = 3;
 type Parameters = IndexMap<String, String>;
 
 pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
-    let (project, query) = (global.project()?, subject.query());
+    let (project, query) = (global.project_to_read()?, subject.query());
     let selection = match project.select_stage(&query, Need::Result) {
         Err(error) if error.is::<NoResult>() => return planned::lineage(global, &project, &query),
         selection => selection?,

@@ -43,7 +43,7 @@ enum State {
 impl Log {
     pub fn run(self, global: &Global) -> Result<u8> {
         let selection = global
-            .project()?
+            .project_to_read()?
             .select_stage(&self.subject.query(), Need::Key)?;
         let tasks = Vec::from_iter(selection.nodes().into_iter().map(Task));
         let store = global.store()?;

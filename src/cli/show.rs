@@ -28,7 +28,7 @@ impl Show {
             return Err(Problem::new("choose one of `--csv` and `--json`").into());
         }
         let selection = global
-            .project()?
+            .project_to_read()?
             .select_stage(&self.subject.query(), Need::ResultOrFailure)?;
         let results = selection.results(&selection.nodes())?;
         let input = selection.gather(&results, self.output)?;

@@ -89,6 +89,8 @@ fn several_targets_can_be_shown_exported_and_traced_with_no_project() {
     let hash = blake3::hash(SCRIPT.as_bytes()).to_string();
     reader.ok(&format!("export {hash:.12} one --remote a.zip"));
     reader.tool("test -x one/fit.sh");
+    reader.ok("pull --remote a.zip --at @archive");
+    assert_eq!(reader.cells(&key.as_str().unwrap()[..12], &["loss"]), "0.5");
 }
 
 #[test]
