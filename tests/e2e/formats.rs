@@ -111,6 +111,35 @@ fn the_fields_that_the_second_release_added_are_read() {
     assert_eq!(project.ran("tool"), "");
 }
 
+#[test]
+fn a_lock_of_format_2_its_remote_and_its_archive_open_whole() {
+    let project = Project::fixture("lock-format-2");
+    // The checksums must mean what they did, or a small move would be called a difference.
+    for (value, verdict) in [("0.25000001", "cannot tell"), ("0.26", "differs")] {
+        project.write("t.csv", format!("name,v\na,{value}\nb,-3\n"));
+        for (flag, check) in [("--recompute", "lock"), ("--sample 1m", "sample")] {
+            project
+                .exits(1, &format!("verify {flag}"))
+                .prints(&format!("{check}: {verdict}"));
+        }
+    }
+    for (cache, past) in [
+        ("a", "--at @lock --remote remote"),
+        ("b", "--at @archive --remote all.zip"),
+    ] {
+        let flags = format!("{past} --cache {cache}");
+        assert_eq!(
+            project.cells(&format!("out/t.csv {flags}"), &["v"]),
+            "0.25 -3.0"
+        );
+        project
+            .ok(&format!("lineage all {flags}"))
+            .prints("  fit (seed=1)");
+    }
+    project.ok("export fit then --sources --at @archive --remote all.zip");
+    assert_eq!(project.read("then/t.csv"), "name,v\na,0.25\nb,-3\n");
+}
+
 /// The fixture, after the changelog's upgrade step.
 fn upgraded(release: &str) -> Project {
     let project = Project::fixture(release);
