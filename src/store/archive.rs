@@ -157,7 +157,7 @@ impl Store {
     fn contents_of_index(&self, index: &[u8]) -> Result<Contents> {
         let reader = Reader {
             as_text: &["task".to_owned()],
-            ..Reader::default()
+            ..Reader::as_it_stands()
         };
         let table = reader.read(index)?.table;
         let [tasks, records] = [
