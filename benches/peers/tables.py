@@ -37,7 +37,7 @@ def write_pipeline(folder: Path, keys: list[str]) -> None:
 
 
 def compare() -> None:
-    header("Rows", "File, MB", "Grouped by", "CPU, s", "pandas", "Memory, MB", "pandas", "`show`, s")
+    header("Rows", "File, MB", "Grouped by", "CPU, s", "pandas", "Memory, MB", "pandas")
     for count in [10**6, 10**7]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -47,10 +47,9 @@ def compare() -> None:
                 measure(folder, ["respline", "run", "runs"])
                 ours = min(measure(folder, ["respline", "run", "summary", "--force"]) for _ in range(3))
                 theirs = min(measure(folder, [sys.executable, "-c", PANDAS, *keys]) for _ in range(3))
-                shown = min(measure(folder, ["respline", "show", "runs"]) for _ in range(3))
                 found, expected = (pd.read_csv(folder / file) for file in ["result/table.csv", "pandas.csv"])
                 pd.testing.assert_frame_equal(found, expected, rtol=1e-10)
                 size = (folder / "runs.csv").stat().st_size / 1e6
                 figures = [ours.cpu_seconds, theirs.cpu_seconds, ours.peak_bytes / 1e6, theirs.peak_bytes / 1e6]
-                row(f"{count:,}", figure(size), label, *map(figure, [*figures, shown.seconds]))
+                row(f"{count:,}", figure(size), label, *map(figure, figures))
     print()
