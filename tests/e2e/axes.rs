@@ -187,3 +187,18 @@ fn provenance_is_an_explicit_input_that_makes_a_stage_volatile() {
         ["times", "later"]
     );
 }
+
+#[test]
+fn thousands_of_entries_exclude_just_their_tasks() {
+    let entries = (0..20_000).map(|i| format!("{{i: {i}, j: [0, {}]}}, ", 1 + i % 2));
+    let project = Project::new(&format!(
+        "stages:
+  a:
+    cmd: printf 'v\\n1\\n' > $out/t.csv
+    matrix: {{i: 0..19000, j: 0..3}}
+    exclude: [{}{{i: {{after: 3}}}}]",
+        String::from_iter(entries)
+    ));
+    project.ok("run");
+    assert_eq!(project.cells("a", &["i", "j"]), "0/2 1/1 2/2");
+}

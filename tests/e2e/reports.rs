@@ -94,6 +94,9 @@ fn a_claim_that_cannot_be_judged_is_an_error() {
         .says("they differ in `group`");
     claims(&["value: v, where: {group: c}, inside: {min: 0}"])
         .exits(1, "run")
+        .says("no row has `c` in `group`");
+    claims(&["value: v, where: {v: {above: 1e9}}, inside: {min: 0}"])
+        .exits(1, "run")
         .says("no row of `n` meets its `where`");
     claims(&["value: v"])
         .exits(2, "run")

@@ -172,3 +172,14 @@ fn a_join_adds_the_counts_of_missing_values() {
         "w,missing_values\n1,2\n1,0\n"
     );
 }
+
+#[test]
+fn thousands_of_columns_are_joined() {
+    let wide = |prefix: &str| {
+        let names = String::from_iter((0..5000).map(|index| format!(",{prefix}{index}")));
+        let values = String::from_iter((0..5000).map(|index| format!(",{index}")));
+        format!("k{names}\na{values}\n")
+    };
+    let project = joining(&wide("x"), &wide("y"), "columns: [x7, y4999]");
+    assert_eq!(quietly(project), "x7,y4999\n7,4999\n");
+}
