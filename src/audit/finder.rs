@@ -116,7 +116,7 @@ impl<'a> Finder<'a> {
     fn tracked(&self) -> &[(PathBuf, u64)] {
         self.tracked.get_or_init(|| {
             let repository = self.project.repository.iter();
-            let paths = repository.flat_map(|repository| repository.tracked(None));
+            let paths = repository.flat_map(|repository| repository.tracked());
             paths.filter_map(|path| self.with_size(&path)).collect()
         })
     }

@@ -11,7 +11,8 @@ use glob::Pattern;
 
 use super::live::Live;
 use super::locked::{Makers, Trail};
-use super::tags::tagged_locks;
+use super::snapshot::ran_on;
+use super::tags::{EverPublished, Tag, ever_published, tags};
 use crate::clock;
 use crate::disk::{ScratchFolder, remove_tree};
 use crate::overrides::Overrides;
@@ -26,7 +27,7 @@ pub struct Policy {
     /// than `age`.
     pub runs: Option<usize>,
     pub age: Option<Duration>,
-    /// The git tags whose locks keep nothing.
+    /// The git tags that keep nothing.
     pub forgotten_tags: Vec<Pattern>,
 }
 
@@ -48,7 +49,7 @@ pub struct PastRun {
 #[derive(Clone, PartialEq)]
 pub enum Fate {
     Kept,
-    /// It would go, but for the lock in this git tag, or with `None` the one in a project's folder.
+    /// It would go, but for this git tag, or with `None` the lock in a project's folder.
     Locked(Option<String>),
     Forgotten,
 }
@@ -132,7 +133,7 @@ impl Garbage {
         Ok(garbage)
     }
 
-    /// Saves what the projects' locks stand on, in their folders and in their git tags.
+    /// Saves what the projects' locks and git tags stand on.
     fn keep_locked(
         &mut self,
         latest: &[Journal],
@@ -146,14 +147,26 @@ impl Garbage {
         let journals = Vec::from_iter(journals);
         let projects = journals.iter().map(|it| store.project_of(&it.variant));
         let projects = BTreeSet::from_iter(projects.chain(live.projects.iter().cloned()));
-        let locks = policy.locks(&projects)?;
+        let searched = if policy.forgets() { &journals[..] } else { &[] };
+        let mut saved = Vec::new();
+        let mut locks = Vec::new();
+        for tag in policy.tags(&projects, &ever_published(searched))? {
+            let is_of_tag = |run: &PastRun| {
+                ran_on(&run.journal, &tag.commit) && !run.journal.variant.overrides.is_variant()
+            };
+            let place = self.runs.iter().position(is_of_tag);
+            saved.extend(place.map(|place| (place, Some(tag.name.clone()))));
+            locks.extend(tag.locks.into_iter().map(|it| (Some(tag.name.clone()), it)));
+        }
+        // A lock that cannot be read must not stop us. The latest run stays in any case.
+        let readable = projects.iter().flat_map(|it| Lock::versions(it));
+        locks.extend(readable.map(|lock| (None, lock)));
         live.blobs
             .extend(locks.iter().flat_map(|(_, lock)| lock.hashes()));
-        if locks.is_empty() || !policy.forgets() {
+        if !policy.forgets() {
             return Ok(());
         }
         let makers = Makers::in_cache(store)?;
-        let mut saved = Vec::new();
         for (tag, lock) in locks {
             live.add_graph(&lock.graph(store)?);
             let trail = Trail::of(&lock, &journals, &makers, store)?;
@@ -252,26 +265,23 @@ impl Policy {
             || self.age.is_some_and(|limit| seconds <= limit.as_secs())
     }
 
-    /// The locks that count, each with its tag if it has one. Those of tags come first.
-    fn locks(&self, projects: &BTreeSet<PathBuf>) -> Result<Vec<(Option<String>, Lock)>> {
+    /// The tags that count.
+    fn tags(&self, projects: &BTreeSet<PathBuf>, published: &EverPublished) -> Result<Vec<Tag>> {
         let is_wanted = |tag: &str| !self.forgotten_tags.iter().any(|it| it.matches(tag));
         let wants_none = self.forgotten_tags.iter().any(|it| it.as_str() == "*");
-        let mut locks = Vec::new();
+        let mut all = Vec::new();
         for project in projects.iter().filter(|_| !wants_none) {
-            let tagged = match tagged_locks(project, is_wanted) {
-                // Every result stays, whatever that lock names.
+            all.extend(match tags(project, published, is_wanted) {
+                // Every result stays, whatever that tag has.
                 Err(_) if !self.forgets() => continue,
-                tagged => tagged.context(
-                    "nothing was removed, as it is not known what git's tags need; to go on without \
-                     a tag, give `--forget-tag TAG`, or for all `--forget-tag '*'`",
-                )?,
-            };
-            locks.extend(tagged.into_iter().map(|(tag, lock)| (Some(tag), lock)));
+                tags => tags.with_context(|| format!(
+                    "nothing was removed, as it is not known what the git tags of `{}` need; to go on \
+                     without a tag, give `--forget-tag TAG`, or for all `--forget-tag '*'`",
+                    project.display()
+                ))?,
+            });
         }
-        // A lock that cannot be read must not stop us. The latest run stays in any case.
-        let readable = projects.iter().flat_map(|it| Lock::versions(it));
-        locks.extend(readable.map(|lock| (None, lock)));
-        Ok(locks)
+        Ok(all)
     }
 }
 

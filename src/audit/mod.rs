@@ -4,6 +4,7 @@ mod accept;
 mod archive;
 mod changes;
 mod checksum;
+mod commit;
 mod diff;
 mod earlier;
 mod edits;

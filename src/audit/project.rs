@@ -58,9 +58,13 @@ impl Project {
         History::new(self.store.clone(), &self.root_file, &self.overrides)
     }
 
-    /// The lock's path from the root.
+    /// The root file's path from the root.
+    pub(super) fn root_name(&self) -> PathBuf {
+        path_from(&self.root(), &self.root_file)
+    }
+
     pub(super) fn lock_name(&self) -> PathBuf {
-        path_from(&self.root(), &Lock::path(&self.root_file))
+        Lock::path(&self.root_name())
     }
 
     pub(super) fn lock_at(&self, moment: &Moment) -> Result<Option<Lock>> {
@@ -70,10 +74,10 @@ impl Project {
 
     /// A small file of the project, by its path from the root.
     pub(super) fn file_at(&self, moment: &Moment, path: &Path) -> Result<Option<Vec<u8>>> {
-        Ok(match (moment, &self.repository) {
-            (Moment::Today, _) => read_if_present(&self.root().join(path))?,
-            (Moment::Commit(commit), Some(repository)) => repository.file_at(commit, path),
-            _ => None,
-        })
+        match moment {
+            Moment::Today => Ok(read_if_present(&self.root().join(path))?),
+            Moment::Commit(tree) => tree.read(path),
+            Moment::Unknown => Ok(None),
+        }
     }
 }

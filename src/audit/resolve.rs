@@ -41,23 +41,20 @@ impl Project {
 
     /// `query` has a name, or is about the past.
     pub fn select(&self, query: &Query, need: Need) -> Result<Selection> {
-        let past = query.at.as_ref().map(|at| self.snapshot(at)).transpose()?;
+        if let Some(at) = &query.at {
+            let past = self.snapshot_for(at, Some(query))?;
+            return past.answer(query, &self.root());
+        }
         let select = |name: &String| {
             let one = Query {
                 names: vec![name.clone()],
                 ..query.clone()
             };
-            match &past {
-                Some(past) => past.select(name, &self.root())?.narrow(&query.conditions),
-                None => self.resolve(name, &one, need),
-            }
+            self.resolve(name, &one, need)
         };
         let selections: Vec<_> = query.names.iter().map(select).collect::<Result<_>>()?;
-        match (selections.into_iter().reduce(Selection::join), past) {
-            (Some(selection), _) => Ok(selection),
-            (None, Some(past)) => past.select_all()?.narrow(&query.conditions),
-            (None, None) => Err(Problem::new("a target is needed").into()),
-        }
+        let selection = selections.into_iter().reduce(Selection::join);
+        Ok(selection.ok_or_else(|| Problem::new("a target is needed"))?)
     }
 
     fn resolve(&self, name: &str, query: &Query, need: Need) -> Result<Selection> {

@@ -45,7 +45,7 @@ impl Project {
             let names = repository.commits_changing(&content.hex(), &self.lock_name());
             for commit in names.iter().filter_map(|name| repository.commit(name)) {
                 // The cache need not know an old commit, whose lock may even be broken.
-                if let Ok(snapshot) = self.at_commit(&history, &commit)
+                if let Ok(snapshot) = self.named_by(&history, &commit)
                     && let Some(selection) = select(snapshot)?
                 {
                     return Ok(Some(selection));

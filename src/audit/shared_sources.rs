@@ -88,11 +88,10 @@ impl SharedSources {
 impl Project {
     /// The files that git tracked at that moment, or else tracks now.
     pub(super) fn tracked(&self, moment: &Moment) -> HashSet<PathBuf> {
-        let commit = match moment {
-            Moment::Commit(commit) => Some(commit.as_str()),
-            Moment::Today | Moment::Unknown => None,
-        };
-        let repository = self.repository.as_ref();
-        repository.map(|it| it.tracked(commit)).unwrap_or_default()
+        match (moment, &self.repository) {
+            (Moment::Commit(tree), _) => tree.paths().collect(),
+            (_, Some(repository)) => repository.tracked(),
+            (_, None) => HashSet::new(),
+        }
     }
 }

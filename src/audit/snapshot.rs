@@ -7,12 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use indexmap::IndexSet;
 
-use super::{History, Project, Selection};
+use super::commit::Committed;
+use super::{History, Project, Query, Selection};
 use crate::disk::path_from;
 use crate::hash::Hash;
 use crate::problem::Problem;
-use crate::results::Commit;
-use crate::store::{Graph, Journal, Ledger, Lock, Node, Store};
+use crate::results::{Commit, Tree};
+use crate::store::{Git, Graph, Journal, Ledger, Lock, Node, Store};
 
 /// A shorter number is an age, and not the start of a commit.
 const COMMIT_DIGITS: usize = 7;
@@ -26,32 +27,37 @@ pub struct Snapshot {
     moment: Moment,
     /// The locked stages that the graph lacks, as their rosters are out of reach.
     unlisted: Vec<String>,
+    /// For a run, where the project stood.
+    git: Option<Git>,
 }
 
 /// Where the project's own files are as they were for some results.
 #[derive(Clone, PartialEq)]
 pub enum Moment {
     Today,
-    Commit(String),
+    Commit(Arc<Tree>),
     Unknown,
 }
 
 impl Project {
     /// What `name` means, with or without its `@`.
     pub fn snapshot(&self, name: &str) -> Result<Snapshot> {
+        self.snapshot_for(name, None)
+    }
+
+    /// With a `query`, only the tasks behind its answer need be those of a commit.
+    pub(super) fn snapshot_for(&self, name: &str, query: Option<&Query>) -> Result<Snapshot> {
         let word = name.strip_prefix('@').unwrap_or(name);
         if word.is_empty() {
             return Err(Problem::new("expected a run or a commit, such as `@1`").into());
         }
         let history = self.history()?;
         let run = |journal: Journal| Snapshot::of_run(&history, journal);
-        if let Ok(age) = word.parse()
-            && word.len() < COMMIT_DIGITS
-            && let Some(journal) = history.at_age(age)?
-        {
-            return run(journal);
-        }
-        let own = match (history.by_profile_or_day(word)?, word) {
+        let journal = match word.parse() {
+            Ok(age) if word.len() < COMMIT_DIGITS => history.at_age(age)?,
+            _ => None,
+        };
+        let own = match (journal.or(history.by_profile_or_day(word)?), word) {
             (Some(journal), _) => Some(run(journal)?),
             (None, "lock") => Some(self.as_locked()?),
             (None, "archive") => Snapshot::of_archive(&self.store)?,
@@ -62,19 +68,19 @@ impl Project {
             (Some(own), Some(_)) => {
                 let message = format!("{name} is both {} and a name in git", own.title);
                 let hint = format!(
-                    "write `@tags/{word}` or `@heads/{word}` for git's, and a number from \
-                     `respline history` for a run"
+                    "write `@tags/{word}` or `@heads/{word}` for git's, and for a run its \
+                     number in `respline history` after a 0, as in `@01`"
                 );
                 Err(Problem::new(message).hint(hint).into())
             }
             (Some(own), None) => Ok(own),
-            (None, Some(commit)) => self.at_commit(&history, &commit),
+            (None, Some(commit)) => self.at_commit(&history, &commit, query),
             // A rebase may have taken the commit from git.
             (None, None) => match history.latest_where(|it| ran_on(it, word))? {
                 Some(journal) => run(journal),
                 None => bail!(
                     "the cache has no run {name} of this project, and git no such commit; \
-                     `respline history` lists the runs"
+                     `respline history` lists the runs, and `git fetch --tags` brings a clone its tags"
                 ),
             },
         }
@@ -87,9 +93,62 @@ impl Project {
         self.of_lock(&lock, "the lock file".to_owned(), Moment::Today)
     }
 
-    pub(super) fn at_commit(&self, history: &History, commit: &Commit) -> Result<Snapshot> {
+    /// What the commit names, or if its files have changed since, the latest run that fits them.
+    fn at_commit(
+        &self,
+        history: &History,
+        commit: &Commit,
+        query: Option<&Query>,
+    ) -> Result<Snapshot> {
+        let named = self.named_by(history, commit)?;
+        let Moment::Commit(tree) = named.moment.clone() else {
+            unreachable!("a commit has named it")
+        };
+        let committed = Committed::new(self, &tree)?;
+        let answer = |snapshot: &Snapshot| match query {
+            Some(query) => Ok(snapshot.answer(query, &self.root())?.graph),
+            None => anyhow::Ok(snapshot.graph.clone()),
+        };
+        let mut change = committed.change_in_tasks(&answer(&named)?)?;
+        if change.is_none() && !named.is_clean_run_at(&commit.id) {
+            change = committed.change_in_published(&named.published)?;
+        }
+        let Some(change) = change else {
+            return Ok(named);
+        };
+        let stale = format!(
+            "commit {:.10} is newer than the results that it names: {change}",
+            commit.id
+        );
+        for journal in history.journals() {
+            let journal = journal?;
+            let made_its_files = journal.time <= commit.time
+                && committed.tracks_any(&journal.published)?
+                && committed.change_in_published(&journal.published)?.is_none();
+            if !made_its_files && !ran_on(&journal, &commit.id) {
+                continue;
+            }
+            let run = Snapshot::of_run(history, journal)?;
+            if let Ok(graph) = answer(&run)
+                && committed.change_in_tasks(&graph)?.is_none()
+            {
+                let note = format!("{stale}; this is {}, which fits it", run.title);
+                self.store.monitor.note(&note);
+                let moment = named.moment;
+                return Ok(Snapshot { moment, ..run });
+            }
+        }
+        bail!(
+            "{stale}, and the cache has no run that fits it; in a checkout of it, `respline run` \
+             makes one, and `--at @lock` gives the older results"
+        )
+    }
+
+    /// The results in a commit's lock, or with none those of a run at that commit.
+    pub(super) fn named_by(&self, history: &History, commit: &Commit) -> Result<Snapshot> {
         let title = format!("commit {:.10}", commit.id);
-        let moment = Moment::Commit(commit.id.clone());
+        let repository = self.repository.as_ref().context("there is no repository")?;
+        let moment = Moment::Commit(repository.tree(&commit.id, &self.root_name())?.into());
         let lock = self
             .lock_at(&moment)
             .with_context(|| format!("cannot read the lock of {title}"))?;
@@ -145,6 +204,7 @@ impl Project {
             published: lock.ledger(),
             title,
             moment,
+            git: None,
         })
     }
 
@@ -169,7 +229,7 @@ impl Project {
 }
 
 /// Whether the project was exactly at a commit whose name begins with `start`.
-fn ran_on(run: &Journal, start: &str) -> bool {
+pub(super) fn ran_on(run: &Journal, start: &str) -> bool {
     let clean = run.git.as_ref().filter(|git| !git.dirty);
     start.len() >= COMMIT_DIGITS && clean.is_some_and(|git| git.commit.starts_with(start))
 }
@@ -181,6 +241,7 @@ impl Snapshot {
             graph: journal.graph(&history.store)?,
             title: history.describe(&journal),
             published: journal.published,
+            git: journal.git,
             moment: Moment::Unknown,
             unlisted: Vec::new(),
         })
@@ -193,9 +254,26 @@ impl Snapshot {
             graph: contents.graph,
             published: contents.published,
             title: "the archive".to_owned(),
+            git: None,
             moment: Moment::Unknown,
             unlisted: Vec::new(),
         }))
+    }
+
+    /// Such a run may have published other files than the commit has.
+    fn is_clean_run_at(&self, commit: &str) -> bool {
+        let git = self.git.as_ref();
+        git.is_some_and(|git| git.commit == commit && !git.dirty)
+    }
+
+    /// With no name, all its tasks.
+    pub(super) fn answer(&self, query: &Query, root: &Path) -> Result<Selection> {
+        let select = |name: &String| self.select(name, root)?.narrow(&query.conditions);
+        let selections: Vec<_> = query.names.iter().map(select).collect::<Result<_>>()?;
+        match selections.into_iter().reduce(Selection::join) {
+            Some(selection) => Ok(selection),
+            None => self.select_all()?.narrow(&query.conditions),
+        }
     }
 
     /// All its tasks.

@@ -1,71 +1,93 @@
-//! The locks that a project's git tags hold.
+//! What a project's git tags hold of its results.
 
-use std::collections::HashSet;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::process::Command;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use crate::store::Lock;
+use crate::hash::Hash;
+use crate::results::{Repository, Tree};
+use crate::store::{Blob, Journal, Lock, Output};
 
-/// Each tag that `is_wanted`, with a lock that it holds. A lock that several hold is given once.
-///
-/// The project may have moved within its repository, so a lock is known by its name alone.
-pub fn tagged_locks(
+pub struct Tag {
+    pub name: String,
+    pub commit: String,
+    /// Those that it holds, and one for its published files if they are not the locked ones.
+    pub locks: Vec<Lock>,
+}
+
+/// For each path and content that runs have published, the folder of its task.
+pub type EverPublished<'a> = HashMap<&'a Path, HashMap<Hash, &'a Path>>;
+
+pub fn ever_published<'a>(runs: &[&'a Journal]) -> EverPublished<'a> {
+    let mut published = EverPublished::new();
+    for (path, entry) in runs.iter().flat_map(|run| &run.published) {
+        let versions = published.entry(path).or_default();
+        versions.insert(entry.hash, &entry.folder);
+    }
+    published
+}
+
+/// Keeping too much does no harm, so a file counts in whatever folder of the repository it is.
+pub fn tags(
     root_file: &Path,
+    published: &EverPublished,
     is_wanted: impl Fn(&str) -> bool,
-) -> Result<Vec<(String, Lock)>> {
-    let mut folders = root_file.ancestors().skip(1);
-    let Some(repository) = folders.find(|folder| folder.join(".git").exists()) else {
+) -> Result<Vec<Tag>> {
+    // The project's own folder may have gone.
+    let Some(repository) = root_file.ancestors().find_map(Repository::around) else {
         return Ok(Vec::new());
     };
-    let lock_path = Lock::path(root_file);
-    let lock_name = lock_path.file_name().unwrap_or_default().as_bytes();
-    // An annotated tag has two types: its own, and that of what it points to.
-    let format = "--format=%(objectname) %(objecttype)%(*objecttype) %(refname:strip=2)";
-    let tags = git(repository, &["for-each-ref", format, "refs/tags"])?;
-    let mut seen = HashSet::new();
-    let mut locks = Vec::new();
-    for line in String::from_utf8_lossy(&tags).lines() {
-        let [object, types, tag] = Vec::from_iter(line.splitn(3, ' '))[..] else {
-            continue;
-        };
-        if types.ends_with("blob") || !is_wanted(tag) {
+    let root_name = Path::new(root_file.file_name().unwrap_or_default());
+    let mut tags = Vec::new();
+    for (name, commit) in repository.tags()? {
+        if !is_wanted(&name) {
             continue;
         }
-        let listing = git(repository, &["ls-tree", "-r", "-z", object])?;
-        for (blob, path) in files_in(&listing) {
-            let name = path.rsplit(|&byte| byte == b'/').next();
-            if name == Some(lock_name) && seen.insert(blob.to_owned()) {
-                let lock = Lock::parse(&git(repository, &["cat-file", "blob", blob])?);
-                let path = String::from_utf8_lossy(path);
-                let lock = lock.with_context(|| format!("cannot read `{path}` of the tag `{tag}`"));
-                locks.push((tag.to_owned(), lock?));
-            }
+        let tree = repository.tree(&commit, root_name)?;
+        let paths = Vec::from_iter(tree.paths());
+        let mut locks = Vec::new();
+        for path in paths
+            .iter()
+            .filter(|it| it.ends_with(Lock::path(root_name)))
+        {
+            let lock = Lock::parse(&tree.read(path)?.unwrap_or_default());
+            let failure = || format!("cannot read `{}` of the tag `{name}`", path.display());
+            locks.push(lock.with_context(failure)?);
+        }
+        let locked = HashSet::<_>::from_iter(locks.iter().flat_map(Lock::hashes));
+        let own = lock_of_files(&tree, &paths, published)?;
+        if own.hashes().any(|hash| !locked.contains(&hash)) {
+            locks.push(own);
+        }
+        tags.push(Tag {
+            name,
+            commit,
+            locks,
+        });
+    }
+    Ok(tags)
+}
+
+/// A lock of those of `paths` that some run has published.
+fn lock_of_files(tree: &Tree, paths: &[PathBuf], published: &EverPublished) -> Result<Lock> {
+    let published_as = |path: &Path| {
+        let endings = path.ancestors().flat_map(|it| path.strip_prefix(it));
+        endings.filter_map(|it| published.get_key_value(it)).last()
+    };
+    let files = paths.iter().map(PathBuf::as_path);
+    let mut lock = Lock::empty();
+    for (path, hashes) in tree.hashes(files.filter(|path| published_as(path).is_some()))? {
+        let (own_path, versions) = published_as(path).expect("the others were left out");
+        for (&hash, &folder) in hashes.iter().filter_map(|it| versions.get_key_value(it)) {
+            let name = own_path
+                .strip_prefix(folder)?
+                .to_string_lossy()
+                .into_owned();
+            let file = Output::new(name.clone(), Blob { hash, size: 0 }, false);
+            let files = lock.results.entry(folder.to_owned()).or_default();
+            files.insert(name, (&file).into());
         }
     }
-    Ok(locks)
-}
-
-/// The id and the path of each file that `git ls-tree -z` lists, as `MODE TYPE ID\tPATH`.
-fn files_in(listing: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
-    listing.split(|&byte| byte == 0).filter_map(|entry| {
-        let tab = entry.iter().position(|&byte| byte == b'\t')?;
-        let (_, blob) = str::from_utf8(&entry[..tab]).ok()?.split_once(" blob ")?;
-        Some((blob, &entry[tab + 1..]))
-    })
-}
-
-fn git(repository: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    let mut git = Command::new("git");
-    let output = git.args(arguments).current_dir(repository).output();
-    let output = output.context("cannot start `git`")?;
-    ensure!(
-        output.status.success(),
-        "git failed in `{}`: {}",
-        repository.display(),
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(output.stdout)
+    Ok(lock)
 }

@@ -29,7 +29,7 @@ pub struct Gc {
     /// Forget this project's runs with --set
     #[arg(long, group = "forgetting")]
     forget_set: bool,
-    /// Do not keep runs for the lock in this git tag. It may be a pattern, such as 'draft-*'
+    /// Do not keep runs for this git tag. It may be a pattern, such as 'draft-*'
     #[arg(long, value_name = "TAG", requires = "forgetting")]
     forget_tag: Vec<Pattern>,
 }

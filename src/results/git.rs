@@ -1,14 +1,17 @@
 //! Asks git about the project: where it stands, and what it has been.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use super::tree::Hashes;
 use crate::load::VARIANTS;
 use crate::plan::Plan;
 use crate::store::Git;
@@ -17,9 +20,12 @@ use crate::store::Git;
 const FILE_MODE: &[u8] = b"100";
 
 /// Every path that it takes or gives starts at the project's root. A question that git cannot
-/// answer has an empty answer.
+/// answer has an empty answer, unless its method can fail.
+#[derive(Clone)]
 pub struct Repository {
-    root: PathBuf,
+    pub(super) root: PathBuf,
+    /// By the files' ids in git.
+    pub(super) hashes: Arc<Mutex<HashMap<String, Hashes>>>,
 }
 
 pub struct Commit {
@@ -43,7 +49,8 @@ impl Repository {
         let root = root.canonicalize().ok()?;
         // Looking is quicker than starting git to find none.
         let is_in_one = root.ancestors().any(|it| it.join(".git").exists());
-        is_in_one.then_some(Self { root })
+        let hashes = Arc::default();
+        is_in_one.then_some(Self { root, hashes })
     }
 
     /// `None` before the first commit.
@@ -80,27 +87,36 @@ impl Repository {
         })
     }
 
-    /// The commits that have added `text` to the file at `path` or removed it, latest first.
-    pub fn commits_changing(&self, text: &str, path: &Path) -> Vec<String> {
+    /// Each tag's name, with the commit or the tree that it points to.
+    pub fn tags(&self) -> Result<Vec<(String, String)>> {
+        // The fields with a star are of what an annotated tag points to, and else empty.
+        let format =
+            "--format=%(refname:strip=2) %(objecttype) %(objectname) %(*objecttype) %(*objectname)";
+        let lines = answer_of(self.git("for-each-ref").args([format, "refs/tags"]))?;
+        let tag = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
+            [name, .., kind, id] if kind != "blob" => Some((name.to_owned(), id.to_owned())),
+            _ => None,
+        };
+        Ok(String::from_utf8_lossy(&lines)
+            .lines()
+            .filter_map(tag)
+            .collect())
+    }
+
+    /// The commits that have added `text` to a file with this `name` or removed it, latest first.
+    pub fn commits_changing(&self, text: &str, name: &Path) -> Vec<String> {
         let mut log = self.git("log --all -m --no-patch --no-show-signature --format=%H -S");
-        let text = text_of(log.args([text, "--"]).arg(prefixed(":(literal)", path)));
+        let anywhere = prefixed(":(top,glob)**/", name);
+        let text = text_of(log.args([text, "--"]).arg(anywhere));
         let mut commits = Vec::from_iter(text.unwrap_or_default().lines().map(str::to_owned));
         commits.dedup();
         commits
     }
 
-    pub fn file_at(&self, commit: &str, path: &Path) -> Option<Vec<u8>> {
-        let object = prefixed(&format!("{commit}:./"), path);
-        output_of(self.git("cat-file blob").arg(object))
-    }
-
-    /// The files whose contents git tracks, now or at a commit.
-    pub fn tracked(&self, commit: Option<&str>) -> HashSet<PathBuf> {
+    /// The files whose contents git tracks now.
+    pub fn tracked(&self) -> HashSet<PathBuf> {
         let top = text_of(&mut self.git("rev-parse --show-cdup")).unwrap_or_default();
-        let mut listing = match commit {
-            Some(commit) => self.git(&format!("ls-tree -r -z {commit} --")),
-            None => self.git("ls-files --stage --recurse-submodules -z --"),
-        };
+        let mut listing = self.git("ls-files --stage --recurse-submodules -z --");
         files_listed_by(listing.arg(format!("./{}", top.trim())))
     }
 
@@ -166,7 +182,7 @@ impl Repository {
     }
 
     /// `words` are split at spaces, so users' text must be added as arguments of its own.
-    fn git(&self, words: &str) -> Command {
+    pub(super) fn git(&self, words: &str) -> Command {
         let mut git = Command::new("git");
         git.arg("--no-optional-locks").args(words.split(' '));
         git.current_dir(&self.root).stderr(Stdio::null());
@@ -174,24 +190,51 @@ impl Repository {
     }
 }
 
-fn prefixed(prefix: &str, path: &Path) -> OsString {
+pub(super) fn prefixed(prefix: &str, path: &Path) -> OsString {
     OsString::from_iter([prefix.as_ref(), path.as_os_str()])
 }
 
-fn output_of(git: &mut Command) -> Option<Vec<u8>> {
-    let output = git.output().ok()?;
-    output.status.success().then_some(output.stdout)
+pub(super) fn answer_of(git: &mut Command) -> Result<Vec<u8>> {
+    let output = git.stderr(Stdio::piped()).output();
+    let output = output.context("cannot start `git`")?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "git failed: {}", complaint.trim());
+    Ok(output.stdout)
 }
 
-fn text_of(git: &mut Command) -> Option<String> {
+fn output_of(git: &mut Command) -> Option<Vec<u8>> {
+    answer_of(git).ok()
+}
+
+/// A file, since a pipe could fill up while git's output does.
+pub(super) fn input_of(pieces: impl Iterator<Item = Vec<u8>>) -> Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(&Vec::from_iter(pieces.flatten()))?;
+    file.rewind()?;
+    Ok(file)
+}
+
+pub(super) fn text_of(git: &mut Command) -> Option<String> {
     Some(String::from_utf8_lossy(&output_of(git)?).into_owned())
 }
 
-/// Each entry starts with a mode, and has its path after a tab.
 fn files_listed_by(git: &mut Command) -> HashSet<PathBuf> {
     let listing = output_of(git).unwrap_or_default();
+    entries(&listing).map(|(_, path)| path).collect()
+}
+
+/// The ordinary files of a listing. Each has some fields, of which its mode is first, a tab and a path.
+pub(super) fn entries(listing: &[u8]) -> impl Iterator<Item = (&str, PathBuf)> {
     let entries = listing.split(|&byte| byte == 0);
     let files = entries.filter(|entry| entry.starts_with(FILE_MODE));
-    let paths = files.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
-    paths.map(|path| OsStr::from_bytes(path).into()).collect()
+    files.filter_map(|entry| {
+        let tab = entry.iter().position(|&byte| byte == b'\t')?;
+        let path = OsStr::from_bytes(&entry[tab + 1..]);
+        Some((str::from_utf8(&entry[..tab]).ok()?, path.into()))
+    })
+}
+
+pub(super) fn paths_in(listing: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let names = listing.split(|&byte| byte == 0);
+    names.map(|name| OsStr::from_bytes(name).into())
 }

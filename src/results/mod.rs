@@ -12,6 +12,7 @@ mod locked;
 mod sources;
 mod stored;
 mod summary;
+mod tree;
 mod versions;
 
 use std::collections::HashSet;
@@ -29,6 +30,7 @@ pub use self::listing::{SourceFile, read_listing, sources_of};
 pub use self::lists::{current_plan, settle};
 pub use self::sources::Sources;
 pub use self::stored::Stored;
+pub use self::tree::Tree;
 pub use self::versions::Asker;
 use crate::environment::Resolving;
 use crate::hash::Hash;

@@ -88,6 +88,9 @@ fn a_name_of_both_a_run_and_a_tag_is_refused() {
     project
         .exits(2, "show test --at @2999-01-01")
         .says("`@tags/2999-01-01`");
+    project.tool("git tag 1 submitted");
+    project.exits(2, "show test --at @1").says("`@01`");
+    assert_eq!(p_at(&project, "@01"), "0.009 0.009");
     project.tool("git tag 2024 submitted");
     assert_eq!(p_at(&project, "@2024"), "0.1 0.1");
 }
@@ -235,7 +238,10 @@ fn a_merge_of_a_stage_with_newer_inputs_keeps_the_inputs_that_it_had() {
     experiment(&project, "0.009");
     project.git("merge other").expecting(0, "git merge");
     project.exits(1, "verify").prints("not made: z/all");
-    project.ok("export zeta then --sources --lineage --at @HEAD");
+    project
+        .exits(1, "lineage zeta --at @HEAD")
+        .says("zeta had earlier inputs");
+    project.ok("export zeta then --sources --lineage --at @lock");
     assert_eq!(project.read("then/fit/fit.sh"), script("0.1"));
     assert_eq!(project.cells("fit --at @HEAD", &["p"]), "0.009 0.009");
 }
@@ -290,4 +296,112 @@ fn an_axis_value_with_a_comma_stays_one_value_where_no_graph_was_stored() {
         }
         assert_eq!(axes(&project), stored);
     }
+}
+
+#[test]
+fn a_commit_with_an_older_lock_means_the_run_that_fits_it_or_nothing() {
+    let (author, (_shared, remote)) = (Project::new(STUDY), remote());
+    experiment(&author, "0.1");
+    author.ok(&format!("push {remote}"));
+    author.write("fit.sh", script("0.2"));
+    author.commit();
+    author
+        .exits(1, "show test --at @HEAD")
+        .says("`fit.sh` differs");
+    author.ok("run fit");
+    author.exits(1, "show test --at @HEAD");
+    author.ok("run");
+    assert_eq!(p_at(&author, "@HEAD"), "0.2 0.2");
+
+    author.write("fit.sh", script("0.3"));
+    author.ok("run");
+    author.commit();
+    author.tool("git tag sent");
+    author
+        .cloned()
+        .exits(1, &format!("show test --at @sent {remote}"))
+        .says("`fit.sh` differs");
+    experiment(&author, "0.4");
+    experiment(&author, "0.5");
+    author.ok("gc --keep-runs 1");
+    assert_eq!(p_at(&author, "@sent"), "0.3 0.3");
+    author.ok("diff @sent @HEAD").prints("p: 0.3 -> 0.5");
+}
+
+#[test]
+fn every_kind_of_change_since_the_lock_is_seen() {
+    const PIPELINE: &str = "stages:
+  data: {uses: read, with: {file: t.csv}}
+  each: {uses: read, matrix: {f: {glob: d/*.csv}}, with: {file: $f}}
+  one: {matrix: {seed: [0, 1]}, with: {k: 1}, cmd: 'printf \"v\\n$k\\n\" > $out/t.csv'}
+  all: {uses: table, inputs: {table: one}, gather: all, with: {sort: [seed]}}
+  raw: {files: [raw], cmd: cp raw $out, publish: out}";
+    let project = Project::new(PIPELINE);
+    project.write("t.csv", "x\n1\n");
+    project.write("d/a.csv", "y\n1\n");
+    project.write("raw", "1");
+    project.write(".gitignore", "/raw");
+    project.ok("lock --run");
+    project.commit();
+    project.tool("git tag locked");
+    for (file, from, to, change) in [
+        ("d/a.csv", "1", "2", "`d/a.csv` differs"),
+        ("t.csv", "1", "2", "`t.csv` differs"),
+        ("pipeline.yaml", "k: 1", "k: 2", "`with.variables.k`"),
+        ("pipeline.yaml", "cp raw", "cp -p raw", "`with.cmd` of raw"),
+        ("pipeline.yaml", "[seed]", "[v]", "`with.sort` of all"),
+        ("pipeline.yaml", "[0, 1]", "[0]", "one (seed=1) is gone"),
+        ("pipeline.yaml", "[0, 1]", "[0, 1, 2]", "`inputs` of all"),
+        ("out/raw", "1", "2", "`out/raw` differs"),
+    ] {
+        project.edit_file(file, from, to);
+        project.commit();
+        project.exits(1, "diff @locked @HEAD").says(change);
+        project.tool("git reset -q --hard locked");
+    }
+    project.edit("stages:", "# A comment.\nstages:");
+    project.write("t.csv", "x\n2\n");
+    project.commit();
+    assert_eq!(project.cells("all --at @HEAD", &["v"]), "1 1");
+}
+
+#[test]
+fn what_git_does_to_a_file_is_no_change() {
+    let project = Project::new(
+        "stages: {a: {files: [big], cmd: 'printf \"v\\r\\n1\\r\\n\" > $out/t.csv', publish: out}}",
+    );
+    project.write(".gitattributes", "*.csv text\nbig filter=pointer\n");
+    project.commit();
+    project.tool("git config filter.pointer.clean cksum");
+    project.write("big", "data");
+    project.ok("lock --run");
+    project.commit();
+    assert_eq!(project.tool("git show HEAD:out/t.csv"), "v\n1\n");
+    assert_ne!(project.tool("git show HEAD:big"), "data");
+    assert_eq!(project.cells("a --at @HEAD", &["v"]), "1");
+}
+
+#[test]
+fn a_tag_is_found_after_the_project_has_moved_but_not_for_a_copy() {
+    let (project, _) = two_commits();
+    project.tool("mkdir moved copy");
+    project.tool("cp pipeline.yaml copy");
+    project.commit();
+    project
+        .exits(
+            1,
+            "show test --at @submitted -f copy/pipeline.yaml --cache cache",
+        )
+        .says("has no lock");
+    project.tool("git rm -rq copy");
+    project.commit();
+    project.tool("mv cache out fit.sh pipeline.yaml pipeline.lock moved");
+    project.commit();
+    assert_eq!(
+        p_at(&project, "@submitted -f moved/pipeline.yaml"),
+        "0.1 0.1"
+    );
+    let archived =
+        project.json("export paper a.zip --archive --at @submitted -f moved/pipeline.yaml");
+    assert_eq!(archived["sources"][0], "fit.sh");
 }

@@ -281,3 +281,23 @@ fn the_tagged_locks_of_earlier_releases_keep_their_results() {
         project.ok("export sent.csv then --lineage");
     }
 }
+
+#[test]
+fn the_run_behind_a_tagged_file_stays_whatever_the_lock_says() {
+    for first in ["run", "lock --run"] {
+        let project = Project::new(PAPER);
+        project.write("fit.sh", "echo 1");
+        project.ok(first);
+        run_with(&project, "echo 2");
+        project.commit();
+        project.tool("git tag sent");
+        project.write("sent.txt", project.read("out/paper.txt"));
+        run_with(&project, "echo 3");
+        run_with(&project, "echo 4");
+        project
+            .ok("gc --keep-runs 1")
+            .says("forgetting @1 of")
+            .says("keeping, for the tag sent, @2 of");
+        assert_eq!(script_behind_sent(&project), "echo 2");
+    }
+}
