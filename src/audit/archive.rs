@@ -10,7 +10,6 @@ use super::lock::defining_files;
 use super::shared_sources::{LeftOut, Omission, SharedSources};
 use super::snapshot::Moment;
 use super::{Project, Selection, ro_crate};
-use crate::disk::path_from;
 use crate::environment::holds_password;
 use crate::store::{Archive, Output, Record};
 
@@ -48,12 +47,24 @@ impl Archiving<'_> {
             .collect::<Result<_>>()?;
         let originals = selection.originals(&records)?;
 
+        let tracked = (!self.all_sources).then(|| project.tracked(&selection.moment));
+        // Where tasks read several versions of a file, the last one's gets the file's own place.
+        let is_computed = |record: &&Record| record.accepted.is_none();
+        let computed = records.iter().rev().filter(is_computed).chain(&originals);
+        let sources = SharedSources::of(project, computed, tracked.as_ref())?;
+        let to_share = |records: Vec<Record>| -> Result<Vec<_>> {
+            let shared = records
+                .into_iter()
+                .map(|it| sources.record_to_share(store, it));
+            shared.collect()
+        };
+        let (records, originals) = (to_share(records)?, to_share(originals)?);
+
         let mut archive = Archive::of(store, &selection.graph, &records, &originals)?;
         let mut archived = Archived {
             tasks: nodes.len(),
             ..Archived::default()
         };
-        let tracked = (!self.all_sources).then(|| project.tracked(&selection.moment));
         add_pipeline(
             project,
             &selection.moment,
@@ -61,10 +72,6 @@ impl Archiving<'_> {
             &mut archive,
             &mut archived,
         )?;
-        // Where tasks read several versions of a file, the last one's gets the file's own place.
-        let is_computed = |record: &&Record| record.accepted.is_none();
-        let computed = records.iter().rev().filter(is_computed).chain(&originals);
-        let sources = SharedSources::of(project, computed, tracked.as_ref())?;
         let mut places = Vec::<(String, &Output)>::new();
         for (path, file) in &sources.taken {
             places.push((archive.add_source(path, file), file));
@@ -84,7 +91,7 @@ impl Archiving<'_> {
     }
 }
 
-/// The pipeline, the lock, and the files of its environments that are `tracked`.
+/// The root file, the lock, and the `tracked` ones of the included files and the environments' files.
 fn add_pipeline(
     project: &Project,
     moment: &Moment,
@@ -92,17 +99,9 @@ fn add_pipeline(
     archive: &mut Archive,
     archived: &mut Archived,
 ) -> Result<()> {
-    let mut always = vec![
-        path_from(&project.root(), &project.root_file),
-        project.lock_name(),
-    ];
+    let always = [project.root_name(), project.lock_name()];
     let others = match moment {
-        Moment::Today => {
-            let plan = project.plan()?;
-            let files = plan.pipeline.files.iter();
-            always.extend(files.map(|file| path_from(&project.root(), &file.path)));
-            defining_files(plan)
-        }
+        Moment::Today => defining_files(project.plan()?),
         Moment::Commit(_) => project
             .lock_at(moment)?
             .map(|it| it.pipeline)

@@ -126,6 +126,7 @@ struct Sender<'a> {
 impl Sender<'_> {
     /// Blobs go up before their record, so whatever a broken push leaves can be used.
     fn send_task(&self, task: &str, record: &Record) -> Result<()> {
+        let record = &SharedSources::default().record_to_share(self.store, record.clone())?;
         let extras = self.store.extras_at_hand(record);
         let files = Vec::from_iter(record.outputs.iter().chain(extras));
         match files

@@ -1,9 +1,10 @@
-//! Which of the project's own files leave it, in an archive or a push.
+//! What of the project's own files and records leaves it, in an archive or a push.
 
 use std::collections::HashSet;
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -11,8 +12,9 @@ use super::Project;
 use super::finder::Finder;
 use super::snapshot::Moment;
 use crate::environment::holds_password;
-use crate::results::sources_of;
-use crate::store::{Output, Record};
+use crate::hash::Hash;
+use crate::results::{SourceFile, sources_of};
+use crate::store::{Log, Output, Record, Store};
 
 /// A larger file is data, and is not searched for passwords.
 const MAX_SEARCHED_BYTES: u64 = 16 << 20;
@@ -38,6 +40,8 @@ pub struct SharedSources {
     /// Each with its path from the project's root. They are in the cache.
     pub taken: Vec<(PathBuf, Output)>,
     pub left_out: Vec<LeftOut>,
+    /// The contents of those that are left out on purpose.
+    private: HashSet<Hash>,
 }
 
 impl SharedSources {
@@ -79,10 +83,45 @@ impl SharedSources {
                     continue;
                 }
             };
+            let is_private = reason != Omission::NotFound;
+            shared.private.extend(is_private.then_some(source.hash));
             shared.left_out.push(LeftOut { path, reason });
         }
         Ok(shared)
     }
+
+    /// `record` as it may leave with these sources. A task may have printed any file that it read.
+    pub fn record_to_share(&self, store: &Store, mut record: Record) -> Result<Record> {
+        let is_private = |source: &SourceFile| self.private.contains(&source.hash);
+        // An accepted result has the log of a task that may have read other files.
+        let may_show_source = !self.private.is_empty()
+            && (record.accepted.is_some() || sources_of(store, &record)?.iter().any(is_private));
+        if may_show_source {
+            record.log = record.log.withheld("it may show a source that is");
+        } else if shows_password(store, &record.log)? {
+            record.log = record.log.withheld("it holds an address with a password");
+        }
+        // The rest gives its key, and cannot be changed.
+        ensure!(
+            !holds_password(&record.encode()),
+            "the command or the parameters of a task of `{}` hold an address with a password, which \
+             its record {} would give away; put it in a variable that `pass_env` names, and run again",
+            record.provenance.stage,
+            record.key.short()
+        );
+        Ok(record)
+    }
+}
+
+fn shows_password(store: &Store, log: &Log) -> Result<bool> {
+    for file in log.whole.iter().filter(|it| store.has_blob(it.blob())) {
+        for line in BufReader::new(store.open_blob(file.blob())?).split(b'\n') {
+            if holds_password(String::from_utf8_lossy(&line?).as_bytes()) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(holds_password(&serde_json::to_vec(log)?))
 }
 
 impl Project {

@@ -94,7 +94,7 @@ pub fn files(file: &EnvironmentFile) -> Vec<PathBuf> {
 
 /// Whether a text has an address with a password or a token in it.
 pub fn holds_password(text: &[u8]) -> bool {
-    str::from_utf8(text).is_ok_and(|text| text.contains("://") && passwords::hide(text) != text)
+    str::from_utf8(text).is_ok_and(|text| text.contains("://") && passwords::are_in(text))
 }
 
 impl Hardware {

@@ -5,6 +5,36 @@ pub fn hide(text: &str) -> String {
     map_addresses(text, without_credentials)
 }
 
+/// Whether an address in `text` has credentials, other than the name of a variable that holds them.
+pub fn are_in(text: &str) -> bool {
+    // In JSON, a backslash starts the end of a line.
+    let words = words(text).flat_map(|word| word.split('\\'));
+    words.filter(|word| word.contains("://")).any(|word| {
+        // A word may hold several addresses, and only a scheme's last letters matter.
+        let starts = word.match_indices("://");
+        let starts = starts.map(|(at, _)| word.floor_char_boundary(at.saturating_sub("ssh".len())));
+        let mut addresses = starts.filter_map(|at| Address::parse(&word[at..]));
+        addresses.any(|address| {
+            let login = address.login.trim_end_matches('@');
+            let is_account = without_credentials(address).login == address.login;
+            let password = login.split_once(':').map_or(login, |(_, it)| it);
+            let token = address.token.trim_start_matches("/t/");
+            let is_secret = |part: &str| !part.is_empty() && !is_variable(part);
+            (!is_account && is_secret(password)) || is_secret(token)
+        })
+    })
+}
+
+/// As in `$TOKEN` or `${TOKEN}`.
+fn is_variable(text: &str) -> bool {
+    let is_name = |name: &str| {
+        name.chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_')
+    };
+    text.strip_prefix('$')
+        .is_some_and(|it| is_name(it.trim_matches(['{', '}'])))
+}
+
 /// Undoes [`hide`]. Each address in `text` gets the credentials of the one most like it in
 /// `original`, on the same host.
 pub fn restore(text: &str, original: &str) -> String {

@@ -39,6 +39,16 @@ impl Log {
         warnings_in(&self.remarks)
     }
 
+    /// With `reason` in place of all that the task printed.
+    pub fn withheld(&self, reason: &str) -> Self {
+        Self {
+            stdout: String::new(),
+            stderr: format!("[the log is left out, as {reason}]\n{}", self.remarks),
+            whole: Vec::new(),
+            remarks: self.remarks.clone(),
+        }
+    }
+
     pub fn remark(&mut self, lines: &str) {
         self.stderr += lines;
         self.remarks += lines;

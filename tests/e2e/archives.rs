@@ -274,3 +274,70 @@ more/note ['project/studies/a b#%.txt'] ['n of more/note']
 "
     );
 }
+
+fn all_text(files: BTreeMap<String, Vec<u8>>) -> String {
+    String::from_utf8_lossy(&Vec::from_iter(files.into_values()).concat()).into_owned()
+}
+
+#[test]
+fn an_untracked_file_gets_in_neither_as_an_include_nor_through_a_log() {
+    let author = Project::new(
+        "include: [local.yaml]
+stages:
+  get: {files: [rows.txt], cmd: 'cat rows.txt; seq 20000; cat rows.txt >&2; touch $out/a'}
+  next: {inputs: {get: get}, cmd: echo harmless}",
+    );
+    author.write("local.yaml", "stages: {mine: {cmd: echo PRIVATE}}");
+    author.write("rows.txt", "SECRET");
+    author.write(".gitignore", "local.yaml\nrows.txt\n");
+    author.ok("lock --run");
+    author.commit();
+    author
+        .ok("export next a.zip --archive")
+        .says("left out local.yaml: git does not track it");
+    let text = all_text(entries(&author, "a.zip"));
+    assert!(!text.contains("PRIVATE") && !text.contains("SECRET"));
+    let reader = alone(&author.path("a.zip"));
+    reader.ok("log next --remote a.zip").prints("harmless");
+
+    author.ok("export next all.zip --archive --all-sources");
+    let reader = alone(&author.path("all.zip"));
+    reader.ok("log get --remote a.zip").prints("SECRET");
+    assert!(entries(&author, "all.zip").contains_key("project/local.yaml"));
+}
+
+#[test]
+fn no_record_leaves_with_a_password() {
+    for (stage, code) in [
+        ("cmd: ': https://me:hunter2@example.invalid/x'", 1),
+        ("cmd: ': https://a.invalid/,https://hunter2@b.invalid'", 1),
+        (
+            "with: {u: 'https://me:hunter2@example.invalid'}, cmd: ': $u'",
+            1,
+        ),
+        (
+            "cmd: 'printf \"https:/%s@example.invalid\\n\" /me:hunter$((1+1))'",
+            0,
+        ),
+        (
+            "cmd: 'printf \"https:/%s@example.invalid\\n\" /me:hunter$((1+1)); seq 20000'",
+            0,
+        ),
+        (
+            "pass_env: [HOME], cmd: ': https://me:${HOME}@example.invalid ssh://git@example.invalid'",
+            0,
+        ),
+    ] {
+        let author = Project::new(&format!("stages: {{a: {{{stage}}}}}"));
+        author.ok("lock --run");
+        author.exits(code, "push --remote shared");
+        let printed = author.exits(code, "export a a.zip --archive");
+        let mut text = all_text(author.files("shared")) + &printed.stderr;
+        assert_eq!(author.path("a.zip").exists(), code == 0);
+        if code == 0 {
+            text += &all_text(entries(&author, "a.zip"));
+            assert!(entries(&author, "a.zip").contains_key("project/pipeline.yaml"));
+        }
+        assert!(!text.contains("hunter2"), "{stage}");
+    }
+}
