@@ -3,15 +3,18 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
+use super::commit::Committed;
 use super::lock::defining_files;
 use super::shared_sources::{LeftOut, Omission, SharedSources};
 use super::snapshot::Moment;
 use super::{Project, Selection, ro_crate};
 use crate::environment::holds_password;
-use crate::store::{Archive, Output, Record};
+use crate::plan::TaskId;
+use crate::results::Results;
+use crate::store::{Archive, Done, Lock, Node, Output, Record};
 
 pub struct Archiving<'a> {
     pub path: &'a Path,
@@ -67,7 +70,7 @@ impl Archiving<'_> {
         };
         add_pipeline(
             project,
-            &selection.moment,
+            selection,
             tracked.as_ref(),
             &mut archive,
             &mut archived,
@@ -94,18 +97,34 @@ impl Archiving<'_> {
 /// The root file, the lock, and the `tracked` ones of the included files and the environments' files.
 fn add_pipeline(
     project: &Project,
-    moment: &Moment,
+    selection: &Selection,
     tracked: Option<&HashSet<PathBuf>>,
     archive: &mut Archive,
     archived: &mut Archived,
 ) -> Result<()> {
+    let moment = &selection.moment;
+    // A lock that is in conflict names nothing.
+    let lock = project.lock_at(moment).ok().flatten();
     let always = [project.root_name(), project.lock_name()];
     let others = match moment {
-        Moment::Today => defining_files(project.plan()?),
-        Moment::Commit(_) => project
-            .lock_at(moment)?
-            .map(|it| it.pipeline)
-            .unwrap_or_default(),
+        Moment::Today => {
+            ensure!(
+                is_current(project, selection)?,
+                "the pipeline no longer gives the locked results, so nothing was archived; \
+                 `--at` with a commit takes the pipeline of its day"
+            );
+            defining_files(project.plan()?)
+        }
+        Moment::Commit(tree) => {
+            let committed = Committed::new(project, tree)?;
+            if let Some(change) = committed.change_in_tasks(&selection.graph)? {
+                bail!(
+                    "commit {:.10} is newer than these results, so nothing was archived: {change}",
+                    tree.commit
+                );
+            }
+            lock.iter().flat_map(|it| it.pipeline.clone()).collect()
+        }
         Moment::Unknown => {
             project.store.monitor.warn(
                 "the archive has no pipeline, as that of a past run is not kept; with `--at` and a \
@@ -114,12 +133,14 @@ fn add_pipeline(
             return Ok(());
         }
     };
+    let is_locked = lock.map_or(Ok(false), |lock| names_all(&lock, project, selection))?;
     for path in always.iter().chain(&others) {
         let Some(bytes) = project.file_at(moment, path)? else {
             continue;
         };
         let is_allowed = always.contains(path) || tracked.is_none_or(|it| it.contains(path));
         let reason = match (is_allowed, holds_password(&bytes)) {
+            _ if *path == project.lock_name() && !is_locked => Omission::OtherResults,
             (false, _) => Omission::Untracked,
             (true, true) => Omission::HoldsPassword,
             (true, false) => {
@@ -132,6 +153,40 @@ fn add_pipeline(
         archived.left_out.push(LeftOut { path, reason });
     }
     Ok(())
+}
+
+/// Whether the pipeline as it stands gives all of `selection`.
+fn is_current(project: &Project, selection: &Selection) -> Result<bool> {
+    let (plan, stages) = (project.plan()?, selection.stages());
+    let is_chosen = |&task: &TaskId| stages.contains(plan.stage_of(task).name.as_str());
+    let places = HashSet::<_>::from_iter(selection.nodes().into_iter().map(Node::place));
+    let tasks = plan.tasks.ids().filter(is_chosen);
+    let needed = plan.with_ancestors(tasks.filter(|&it| places.contains(&plan.place(it))));
+    let results = Results::look_up(plan, &project.store, &needed)?;
+    // A forced run may have given a key other outputs, from the same pipeline.
+    let keys = HashSet::<_>::from_iter(results.known().map(|(_, done)| done.key));
+    Ok(selection.lineage().iter().all(|it| keys.contains(&it.key)))
+}
+
+/// Whether `lock` is about the results of `selection`. One of format 1 knows only published files.
+fn names_all(lock: &Lock, project: &Project, selection: &Selection) -> Result<bool> {
+    let nodes = selection.lineage();
+    if lock.names_results() {
+        let locked = project.locked_graph(lock)?;
+        let locked = HashSet::<_>::from_iter(locked.nodes.iter().map(Node::id));
+        return Ok(nodes.iter().all(|node| locked.contains(&node.id())));
+    }
+    let is_locked = |(node, done): (&&Node, Done)| {
+        let mut files = done.for_people();
+        files.all(|file| {
+            let path = node.folder.as_ref().map(|folder| folder.join(&file.name));
+            path.is_none_or(|path| {
+                lock.has_only_the_name(&path)
+                    || lock.file(&path).is_some_and(|it| it.hash == file.hash)
+            })
+        })
+    };
+    Ok(nodes.iter().zip(selection.results(&nodes)?).all(is_locked))
 }
 
 impl Archived {

@@ -27,6 +27,8 @@ pub enum Omission {
     HoldsPassword,
     #[serde(rename = "it cannot be found")]
     NotFound,
+    #[serde(rename = "it is not the lock of these results")]
+    OtherResults,
 }
 
 #[derive(Serialize)]

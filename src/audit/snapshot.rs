@@ -182,24 +182,13 @@ impl Project {
     }
 
     fn of_lock(&self, lock: &Lock, title: String, moment: Moment) -> Result<Snapshot> {
-        let unlisted = |graph: &Graph| {
-            let listed = graph.nodes.iter().filter(|node| !node.superseded);
-            let listed = HashSet::<_>::from_iter(listed.map(|node| &node.stage));
-            Vec::from_iter(
-                lock.stages
-                    .keys()
-                    .filter(|it| !listed.contains(it))
-                    .cloned(),
-            )
-        };
-        let mut graph = lock.graph(&self.store)?;
-        if !unlisted(&graph).is_empty() {
-            self.restore_rosters(lock)?;
-            graph = lock.graph(&self.store)?;
-        }
+        let graph = self.locked_graph(lock)?;
+        let listed = graph.nodes.iter().filter(|node| !node.superseded);
+        let listed = HashSet::<_>::from_iter(listed.map(|node| &node.stage));
+        let unlisted = lock.stages.keys().filter(|it| !listed.contains(it));
         Ok(Snapshot {
             store: self.store.clone(),
-            unlisted: unlisted(&graph),
+            unlisted: unlisted.cloned().collect(),
             graph,
             published: lock.ledger(),
             title,
@@ -209,10 +198,14 @@ impl Project {
     }
 
     /// A run that had a stage's locked results gives the same roster, as does one in a fresh clone.
-    fn restore_rosters(&self, lock: &Lock) -> Result<()> {
+    pub(super) fn locked_graph(&self, lock: &Lock) -> Result<Graph> {
+        let graph = lock.graph(&self.store)?;
         let rosters = lock.stages.values().filter_map(|stage| stage.roster);
         let lacking = rosters.filter(|&roster| !self.store.has_blob(roster));
         let mut lacking = HashSet::<_>::from_iter(lacking.map(|roster| roster.hash));
+        if lacking.is_empty() {
+            return Ok(graph);
+        }
         let history = self.history()?;
         let mut journals = history.journals();
         while !lacking.is_empty()
@@ -224,7 +217,7 @@ impl Project {
                 }
             }
         }
-        Ok(())
+        lock.graph(&self.store)
     }
 }
 

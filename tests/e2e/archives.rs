@@ -341,3 +341,38 @@ fn no_record_leaves_with_a_password() {
         assert!(!text.contains("hunter2"), "{stage}");
     }
 }
+
+#[test]
+fn its_pipeline_and_its_lock_are_those_of_its_results() {
+    let author = author();
+    let lock_is_in = |flags: &str| {
+        author.ok(&format!("export table a.zip --archive --force {flags}"));
+        entries(&author, "a.zip").contains_key("project/pipeline.lock")
+    };
+    assert!(lock_is_in("--at @lock"));
+    author.edit("cmd: ./fit.sh", "cmd: ./fit.sh; echo more");
+    author
+        .exits(1, "export table b.zip --archive --at @lock")
+        .says("no longer gives the locked results");
+    assert!(!author.path("b.zip").exists());
+
+    author.edit_file("fit.sh", ".5", ".25");
+    author.ok("run");
+    assert!(!lock_is_in(""));
+    author.commit();
+    assert!(!lock_is_in("--at @HEAD"));
+    let files = entries(&author, "a.zip");
+    for name in ["fit.sh", "pipeline.yaml"] {
+        assert_eq!(
+            files[&format!("project/{name}")],
+            author.read(name).as_bytes()
+        );
+    }
+    let reader = alone(&author.path("a.zip"));
+    assert_eq!(reader.cells("table --remote a.zip", &["loss"]), "0.25 1.25");
+
+    author.write("pipeline.lock", "<<<<<<< a\n{}\n=======\n{}\n>>>>>>> b\n");
+    assert!(!lock_is_in(""));
+    author.ok("lock");
+    assert!(lock_is_in(""));
+}
