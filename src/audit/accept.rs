@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::Project;
 use super::earlier::{Earlier, Past};
-use super::edits::{Edit, Edits};
+use super::edits::{Edit, Edits, bring_edited};
+use super::finder::Finder;
 use crate::clock;
 use crate::environment::Resolving;
 use crate::hash::Hash;
@@ -63,6 +64,7 @@ pub fn accept(
         results: &results,
         request,
         past: Past::of(project, request.from)?,
+        finder: Finder::new(project),
         edits: Edits::default(),
         versions: HashMap::new(),
         records: HashMap::new(),
@@ -109,6 +111,7 @@ struct Accepter<'a> {
     results: &'a Results<'a>,
     request: &'a Request<'a>,
     past: Past,
+    finder: Finder<'a>,
     edits: Edits,
     /// For a stage's ingredient and its value now, the value that the accepted results had.
     versions: HashMap<(StageId, String, String), Option<String>>,
@@ -140,6 +143,7 @@ impl Accepter<'_> {
         self.edits.know_of(&sources);
         let old = self.choose(&candidates, &prepared.ingredients, &sources.files)?;
         if self.request.from.is_none() {
+            self.past.check_none_lacks(plan, task, &candidates, store)?;
             self.check_same_version(task, &old.ingredients, &prepared.ingredients)?;
         }
         for output in &old.outputs {
@@ -190,6 +194,10 @@ impl Accepter<'_> {
     ) -> Result<&'c Record> {
         let check = |it: &Earlier| check_only_code_differs(&it.record.ingredients, now, sources);
         let store = self.results.store;
+        // The locked result comes last, and may have come without its sources.
+        if let [latest, .., last] = candidates {
+            bring_edited(&self.finder, [&latest.record, &last.record])?;
+        }
         let (nearest, rival) = Earlier::nearest(candidates, now, &mut self.edits, store)?;
         if let Some(rival) = rival {
             // Choosing between two that would both be refused would not help.

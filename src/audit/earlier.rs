@@ -1,6 +1,6 @@
-//! The results that a task has had in past runs, and which of them is nearest to it now.
+//! The results that a task has had in past runs and in the lock, and which of them is nearest to it now.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use anyhow::{Result, ensure};
@@ -9,11 +9,18 @@ use super::Project;
 use super::edits::Edits;
 use crate::clock::utc;
 use crate::key::Ingredients;
-use crate::store::{Record, ResultId, Store};
+use crate::plan::{Plan, TaskId};
+use crate::store::{Lock, Output, Record, ResultId, Store};
 
-/// By stage and axis values: each result, with the latest run that had it. The latest comes first.
 #[derive(Default)]
-pub struct Past(HashMap<(String, String), Vec<(ResultId, String)>>);
+pub struct Past {
+    /// By stage and axis values: each result, with the latest run that had it. The latest comes first.
+    results: HashMap<(String, String), Vec<(ResultId, String)>>,
+    /// The same for the lock, or for both its sides in a merge.
+    locked: HashMap<(String, String), Vec<ResultId>>,
+    /// The locked stages whose tasks are not known, as their rosters are out of reach.
+    unlisted: HashSet<String>,
+}
 
 pub struct Earlier {
     /// As `--from` takes it.
@@ -46,11 +53,77 @@ impl Past {
                 past.add(stage, place, ResultId { key, digest: None }, &run);
             }
         }
+        if !project.overrides.is_variant() {
+            let locks = Lock::versions(&project.root_file);
+            for lock in locks.iter().filter(|lock| lock.names_results()) {
+                past.add_locked(project, lock)?;
+            }
+        }
         Ok(past)
     }
 
+    /// The history may lack this branch's run, as in a clone or after `gc`.
+    fn add_locked(&mut self, project: &Project, lock: &Lock) -> Result<()> {
+        let mut unlisted = HashSet::<_>::from_iter(lock.stages.keys());
+        let graph = project.locked_graph(lock)?;
+        for node in graph.nodes.iter().filter(|node| !node.superseded) {
+            unlisted.remove(&node.stage);
+            let task = (node.stage.clone(), node.place());
+            let known = self.results.entry(task.clone()).or_default();
+            if known.iter().all(|(id, _)| id.key != node.key) {
+                known.push((node.id(), "@lock".to_owned()));
+            }
+            self.locked.entry(task).or_default().push(node.id());
+        }
+        self.unlisted.extend(unlisted.into_iter().cloned());
+        Ok(())
+    }
+
+    /// Fails if the lock or the published files show that this branch had a result which is none of
+    /// `candidates`. The nearest of those may then be another branch's.
+    pub fn check_none_lacks(
+        &self,
+        plan: &Plan,
+        task: TaskId,
+        candidates: &[Earlier],
+        store: &Store,
+    ) -> Result<()> {
+        let stage = &plan.stage_of(task).name;
+        let is_candidate = |id: &ResultId| {
+            let mut own = candidates.iter().map(|it| ResultId::of(&it.record));
+            own.any(|own| own.key == id.key || own.digest == id.digest)
+        };
+        let locked = self.locked.get(&(stage.clone(), plan.place(task)));
+        let has_locked = locked.into_iter().flatten().all(is_candidate);
+        ensure!(
+            has_locked && !self.unlisted.contains(stage),
+            "its locked result is not in the cache, and the others may be another branch's; \
+             `--remote` may have it, or choose a run with `--from`"
+        );
+
+        let Some(folder) = plan.published(task) else {
+            return Ok(());
+        };
+        let is_not_other = |output: &Output| {
+            let path = plan.pipeline.root().join(&folder).join(&output.name);
+            let found = store.hash_file(&path, &output.name).ok();
+            found.is_none_or(|(blob, _)| blob == output.blob())
+        };
+        let fits = |it: &Earlier| it.record.outputs.iter().all(is_not_other);
+        ensure!(
+            candidates.iter().any(fits),
+            "none of its earlier results gave the files in `{}`, so they may be another branch's; \
+             choose a run with `--from`",
+            folder.display()
+        );
+        Ok(())
+    }
+
     fn add(&mut self, stage: &str, place: &str, id: ResultId, run: &str) {
-        let known = self.0.entry((stage.into(), place.into())).or_default();
+        let known = self
+            .results
+            .entry((stage.into(), place.into()))
+            .or_default();
         if known.iter().all(|(other, _)| *other != id) {
             known.push((id, run.to_owned()));
         }
@@ -58,7 +131,7 @@ impl Past {
 
     /// There are none only if the task has never run.
     pub fn results_of(&self, store: &Store, stage: &str, place: String) -> Result<Vec<Earlier>> {
-        let Some(known) = self.0.get(&(stage.to_owned(), place)) else {
+        let Some(known) = self.results.get(&(stage.to_owned(), place)) else {
             return Ok(Vec::new());
         };
         let mut found = Vec::new();

@@ -144,7 +144,7 @@ impl Edits {
 }
 
 /// Finds the small files that only one of two tasks read. The cache may have only their hashes.
-fn bring_edited(finder: &Finder, records: [&Record; 2]) -> Result<()> {
+pub fn bring_edited(finder: &Finder, records: [&Record; 2]) -> Result<()> {
     let listed = |record| results::sources_of(&finder.project.store, record).unwrap_or_default();
     let [old, new] = records.map(listed);
     for (own, other) in [(&old, &new), (&new, &old)] {

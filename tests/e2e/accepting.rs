@@ -73,7 +73,7 @@ fn a_push_keeps_a_computed_result_in_place_of_an_accepted_one() {
     let project = edited_to("v=2");
     project.ok("run --cache other");
     project.ok("push --cache other --remote remote");
-    project.ok("accept fit paper");
+    project.ok("accept fit paper --from @0");
     project
         .ok("push --remote remote --replace")
         .says("fit (seed=0): your accepted result differs from the remote's computed one");
@@ -295,4 +295,33 @@ fn a_computed_result_takes_an_accepted_ones_place_in_a_remote() {
         .says("fit (seed=0): the remote's result was accepted and differs");
     project.ok("run --cache third --remote remote");
     assert_eq!(project.read("out/f"), "2\n3\n");
+}
+
+#[test]
+fn a_branchs_result_is_not_taken_where_the_history_lacks_mains() {
+    let script = |value: &str| format!("echo {value} > $out/f\n");
+    for (publish, first) in [("", "lock --run"), (", publish: out", "run")] {
+        let author = Project::new(&format!(
+            "stages: {{fit: {{files: [fit.sh], cmd: sh fit.sh{publish}}}}}"
+        ));
+        author.write("fit.sh", script("0.91"));
+        author.ok(first);
+        author.commit();
+        let (_shared, remote) = crate::commits::remote();
+        author.ok(&format!("push {remote}"));
+        let clone = author.cloned();
+        clone.tool("git switch -qc other");
+        clone.write("fit.sh", script("0.12"));
+        clone.ok("run");
+        clone.commit();
+        clone.tool("git switch -q main");
+        clone.write("fit.sh", script("0.91") + "# a comment\n");
+        clone.exits(1, "accept fit").says("another branch's");
+        if first == "run" {
+            continue;
+        }
+        clone.ok(&format!("accept fit {remote}"));
+        clone.ok("export fit now");
+        assert_eq!(clone.read("now/f"), "0.91\n");
+    }
 }
