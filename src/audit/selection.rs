@@ -150,10 +150,13 @@ impl Selection {
 
     pub fn record(&self, node: &Node) -> Result<Record> {
         let record = self.store.past_record(node.id())?;
+        let cure = match self.store.has_remote() {
+            true => " or the remote; `respline push --at` sends it from a cache that has it",
+            false => "; `--remote` may have it, or `gc` may have been asked to forget it",
+        };
         record.with_context(|| {
             format!(
-                "the result of {}, {}, is not in the cache; `--remote` may have it, or `gc` may \
-                 have been asked to forget it",
+                "the result of {}, {}, is not in the cache{cure}",
                 node.describe(),
                 node.key.short()
             )

@@ -64,11 +64,11 @@ impl Store {
         if let Some(record) = self.full_record(id.key)?.filter(is_meant) {
             return Ok(Some(record));
         }
-        if let Some(record) = self.replaced(id)? {
-            return Ok(Some(record));
-        }
         // The task may have given this cache other bytes than it gave the remote.
         self.borrow(id.key)?;
-        Ok(self.record(Shelf::Borrowed, id.key)?.filter(is_meant))
+        match self.record(Shelf::Borrowed, id.key)?.filter(is_meant) {
+            None => self.borrow_replaced(id),
+            borrowed => Ok(borrowed),
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Result, ensure};
 
-use super::{Blob, Done, Output, Provenance, Record, Remote, Shelf, Store};
+use super::{Blob, Done, Output, Provenance, Record, Remote, ResultId, Shelf, Store};
 use crate::hash::Hash;
 
 /// Room for the names of a few million outputs.
@@ -110,6 +110,25 @@ impl Store {
         }
         self.sharing.has_borrowed.fetch_or(done.is_some(), Relaxed);
         Ok(done)
+    }
+
+    /// A result that another has replaced, here or in the remote. Its blobs need not be here.
+    pub(super) fn borrow_replaced(&self, id: ResultId) -> Result<Option<Record>> {
+        let mut record = self.replaced(id)?;
+        if record.is_none()
+            && let Some(name) = id.name()
+            && let Some(bytes) = self.remote_file(&Shelf::Replaced.name(name))?
+        {
+            let is_sound = |it: &Record| it.ingredients.key() == id.key && ResultId::of(it) == id;
+            record = Record::decode(&bytes, id.key).filter(is_sound);
+            if record.is_some() {
+                self.write(&self.path(Shelf::Replaced, name), &bytes)?;
+            }
+        }
+        self.sharing
+            .has_borrowed
+            .fetch_or(record.is_some(), Relaxed);
+        Ok(record)
     }
 
     /// Once a blob has been missed, a result counts only if all its blobs are within reach.
@@ -253,15 +272,33 @@ impl Store {
                     self.monitor.warn(&format!(
                         "{task}: your accepted result differs from the remote's computed one, which stays"
                     ));
+                    set_aside(remote, ours)?;
                     return Ok(Offer::Known);
                 }
                 (false, Ordering::Equal) if replace => {}
-                (false, Ordering::Equal) => return Ok(Offer::Clashes(Box::new(theirs.provenance))),
+                (false, Ordering::Equal) => {
+                    set_aside(remote, ours)?;
+                    return Ok(Offer::Clashes(Box::new(theirs.provenance)));
+                }
+            }
+            if theirs.outputs != ours.outputs {
+                set_aside(remote, &theirs)?;
             }
         }
         remote.put(&name, &mut bytes.as_slice(), bytes.len() as u64)?;
         Ok(Offer::Taken)
     }
+}
+
+/// Keeps a result that is not its key's, since some commit's lock may name it.
+fn set_aside(remote: &Remote, record: &Record) -> Result<()> {
+    let name = ResultId::of(record).name().expect("it has a digest");
+    let bytes = record.encode();
+    remote.put(
+        &Shelf::Replaced.name(name),
+        &mut bytes.as_slice(),
+        bytes.len() as u64,
+    )
 }
 
 /// A record whose blobs have gone serves nobody.

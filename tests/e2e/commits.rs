@@ -405,3 +405,21 @@ fn a_tag_is_found_after_the_project_has_moved_but_not_for_a_copy() {
         project.json("export paper a.zip --archive --at @submitted -f moved/pipeline.yaml");
     assert_eq!(archived["sources"][0], "fit.sh");
 }
+
+#[test]
+fn a_commit_keeps_its_result_in_a_remote_that_has_another_for_its_key() {
+    let author = Project::new("stages: {a: {cmd: 'echo t > $out/t.csv; date +%N >> $out/t.csv'}}");
+    let (_shared, remote) = remote();
+    let mut commits = Vec::new();
+    for (code, flags) in [(0, ""), (0, "--replace"), (1, "")] {
+        author.ok("run --force");
+        author.ok("lock");
+        commits.push((author.commit(), author.rows("a")));
+        author.exits(code, &format!("push {remote} {flags}"));
+    }
+    let clone = author.cloned();
+    for (commit, rows) in commits {
+        clone.ok(&format!("lineage a --at @{commit} {remote}"));
+        assert_eq!(clone.rows(&format!("a --at @{commit} {remote}")), rows);
+    }
+}
