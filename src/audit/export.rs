@@ -10,7 +10,7 @@ use respline_stage::folder_name;
 
 use super::finder::Finder;
 use super::{Project, Selection};
-use crate::disk::{Draft, inside};
+use crate::disk::{Draft, check_apart, inside};
 use crate::results::sources_of;
 use crate::store::{Node, Output, Store};
 
@@ -109,6 +109,10 @@ impl Export<'_> {
     }
 
     fn write_files(&self, store: &Store, files: Files) -> Result<Vec<PathBuf>> {
+        let own = files
+            .iter()
+            .flat_map(|(path, _)| path.strip_prefix(self.folder));
+        check_apart(self.folder, own.flat_map(Path::ancestors)).context("cannot export")?;
         for (path, output) in files.iter().filter(|_| !self.force) {
             ensure!(
                 !differs(store, path, output)?,

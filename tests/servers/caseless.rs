@@ -73,5 +73,12 @@ fn names_that_differ_only_in_case_do_not_share_a_folder() {
                 .all(|name| printed.stderr.contains(name))
         );
         assert!(!project.path("disk/out").exists());
+        project
+            .exits(
+                1,
+                "export a disk/copy --force -f disk/pipeline.yaml --cache cache",
+            )
+            .says("would be one, as this disk ignores case");
+        assert!(!project.path("disk/copy").exists());
     }
 }
