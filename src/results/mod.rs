@@ -142,11 +142,13 @@ impl<'a> Results<'a> {
             0 => String::new(),
             count => format!(", nor for {count} more"),
         };
-        let message = format!(
-            "there is no result yet for {}{others}; make it with `respline run {}`",
-            plan.describe(first),
-            plan.stage_of(first).name
-        );
+        let fault = self.planned_sources(first).err();
+        let cure = match fault.filter(|fault| fault.is::<Broken>()) {
+            Some(fault) => format!("it cannot run here: {fault}"),
+            None => format!("make it with `respline run {}`", plan.stage_of(first).name),
+        };
+        let task = plan.describe(first);
+        let message = format!("there is no result yet for {task}{others}; {cure}");
         Err(NoResult(message).into())
     }
 

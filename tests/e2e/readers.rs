@@ -207,3 +207,13 @@ fn a_clone_finds_sources_by_their_hashes_and_only_a_push_with_sources_sends_them
     clone.exits(1, &line).says("`raw/login.txt`");
     assert_eq!(clone.read("code/raw/private.txt"), "names");
 }
+
+#[test]
+fn a_reader_is_not_told_to_run_what_cannot_run() {
+    let (_shared, remote) = remote();
+    let reader = author("{files: [copy.sh, raw/a.csv], cmd: sh copy.sh}", &remote).cloned();
+    reader.write("copy.sh", "cp raw/a.csv $out # edited\n");
+    let printed = reader.exits(1, &format!("show first {remote}"));
+    printed.says("cannot read `raw/a.csv`").says("`--at @lock`");
+    assert!(!printed.stderr.contains("respline run"));
+}
