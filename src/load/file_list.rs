@@ -17,6 +17,7 @@ pub struct FileList {
     pub axes: Vec<(String, Span)>,
     /// Why the list cannot be used as the project now stands, as when a pattern matches nothing.
     pub fault: Option<Problem>,
+    patterns: Vec<Pattern>,
     left_out: Vec<Pattern>,
 }
 
@@ -49,8 +50,10 @@ impl FileList {
             if let Some(pattern) = text.strip_prefix('!').filter(|_| !exists) {
                 list.leave_out(pattern, span)?;
             } else if glob::has_wildcard(&text) && !exists {
-                glob::parse(&text, span)?;
-                patterns.push((relative_path(&text, span)?, span));
+                let path = relative_path(&text, span)?;
+                list.patterns
+                    .push(glob::parse(&path.to_string_lossy(), span)?);
+                patterns.push((path, span));
             } else {
                 list.entries.push(FileEntry::new(&text, span)?);
             }
@@ -75,6 +78,19 @@ impl FileList {
         self.fault
             .clone()
             .or_else(|| self.entries.iter().find_map(absence))
+    }
+
+    /// Whether it would take a file called `name`, were that there. `own` are a task's further entries.
+    pub fn would_take(&self, name: &str, own: &[FileEntry]) -> bool {
+        let is_named = self.entries.iter().chain(own).any(|it| it.holds(name))
+            || self.patterns.iter().any(|it| glob::takes(it, name));
+        is_named && !Path::new(name).ancestors().any(|it| self.leaves_out(it))
+    }
+
+    /// Whether each pattern would match something, if there were files with these `names`.
+    pub fn is_met_by<'a>(&self, names: impl Iterator<Item = &'a str> + Clone) -> bool {
+        let is_met = |pattern| names.clone().any(|name| glob::takes(pattern, name));
+        self.fault.is_none() || self.patterns.iter().all(is_met)
     }
 
     fn leave_out(&mut self, pattern: &str, span: &Span) -> Result<(), Problem> {
@@ -163,6 +179,11 @@ impl FileEntry {
         let own = self.is_folder().then_some(&self.path);
         let folder = self.matched_in.as_ref().or(own)?;
         Some(Path::new(".").join(&self.span.source.folder).join(folder))
+    }
+
+    /// Whether it is the file called `name`, or a folder around it.
+    pub fn holds(&self, name: &str) -> bool {
+        Path::new(name).starts_with(&self.path)
     }
 
     /// Where the file or folder is.

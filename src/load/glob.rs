@@ -21,6 +21,12 @@ pub fn parse(text: &str, span: &Span) -> Result<Pattern, Problem> {
     Pattern::new(text).map_err(|error| Problem::at(span, format!("bad pattern: {}", error.msg)))
 }
 
+/// Whether `pattern` matches the file called `name`, or a folder around it.
+pub fn takes(pattern: &Pattern, name: &str) -> bool {
+    let mut paths = Path::new(name).ancestors();
+    paths.any(|path| pattern.matches_path_with(path, AS_IN_A_SHELL))
+}
+
 /// A search for the paths that a pattern matches.
 pub struct Search<'a> {
     /// Where the pattern starts.

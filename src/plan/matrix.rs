@@ -19,6 +19,8 @@ pub struct Declared {
     pub column: Option<(usize, String)>,
     /// Why its `glob` gives no values as the project now stands.
     pub fault: Option<Problem>,
+    /// The patterns of its `glob`, if they have given it values.
+    pub glob: Option<Arc<FileList>>,
 }
 
 impl Declared {
@@ -52,6 +54,7 @@ impl Declared {
                 ..Self::open(entry, &node)
             });
         }
+        let mut glob = None;
         let (labels, bundles) = match &node.value {
             Value::Map(_) if let Some(patterns) = glob_of(&node) => {
                 let list = FileList::parse(patterns.items(), &pipeline.published_folders())?;
@@ -61,7 +64,7 @@ impl Declared {
                         ..Self::open(entry, &node)
                     });
                 }
-                (matches(&list)?, Vec::new())
+                (matches(glob.insert(Arc::new(list)))?, Vec::new())
             }
             Value::Map(entries) => {
                 let bundles = entries
@@ -114,6 +117,7 @@ impl Declared {
             bundles,
             column: None,
             fault: None,
+            glob,
         })
     }
 
@@ -125,6 +129,7 @@ impl Declared {
             bundles: Vec::new(),
             column: None,
             fault: None,
+            glob: None,
         }
     }
 

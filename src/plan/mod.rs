@@ -29,7 +29,7 @@ pub use self::port::{Port, Row};
 pub use self::target::{Target, is_meant_by, split_condition};
 use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
-use crate::load::{FileEntry, Pipeline, StageSpec};
+use crate::load::{FileEntry, FileList, Pipeline, StageSpec};
 use crate::overrides::Overrides;
 use crate::problem::{Broken, Problem, Span};
 
@@ -60,6 +60,8 @@ pub struct Stage {
     pub is_open: bool,
     /// Why an axis of its own can have no values, as when a `glob` matches nothing.
     pub fault: Option<Broken>,
+    /// The patterns whose matches are the values of its own axes.
+    pub globs: Vec<Arc<FileList>>,
     /// Relative to the root file's folder, and already moved aside if this run is a variant.
     pub publish: Option<PathBuf>,
     /// Whether its results depend on clocks or hosts.

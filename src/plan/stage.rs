@@ -144,6 +144,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             fault: own
                 .iter()
                 .find_map(|declared| declared.fault.clone().map(Broken)),
+            globs: own.iter().flat_map(|it| it.glob.clone()).collect(),
             axes,
             ports,
             tasks: range,

@@ -139,6 +139,24 @@ impl Repository {
         files_listed_by(&mut self.git("ls-files --unmerged -z"))
     }
 
+    /// The files that git tracks, or has tracked in a commit behind this one, and whether those are
+    /// all. A shallow clone knows only some.
+    pub fn ever_tracked(&self) -> (HashSet<PathBuf>, bool) {
+        let top = text_of(&mut self.git("rev-parse --show-cdup")).unwrap_or_default();
+        let top = self.root.join(top.trim());
+        let mut log = self.git(
+            "log -m --root --format= --no-show-signature --no-renames --no-relative \
+             --diff-filter=A --name-only -z",
+        );
+        let names = output_of(&mut log);
+        let shallow = text_of(&mut self.git("rev-parse --is-shallow-repository"));
+        let are_all = names.is_some() && shallow.is_some_and(|it| it.trim() == "false");
+        let names = names.unwrap_or_default();
+        let paths = names.split(|&byte| byte == 0).map(OsStr::from_bytes);
+        let paths = paths.map(|path| crate::disk::path_from(&self.root, &top.join(path)));
+        (paths.chain(self.tracked(None)).collect(), are_all)
+    }
+
     /// Those of every branch and tag.
     pub fn versions(&self) -> Vec<Version> {
         let mut objects = self.git("rev-list --all --objects --missing=allow-any");

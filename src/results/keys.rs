@@ -133,7 +133,9 @@ fn describe_files(files: &[Output]) -> Value {
 impl Results<'_> {
     /// The tasks upstream of `task` must be done.
     pub fn prepare(&self, task: TaskId) -> Result<Prepared> {
-        self.prepare_with(task, |job| self.ingredients(task, job))
+        let prepared = self.prepare_with(task, |job| self.ingredients(task, job))?;
+        self.refuse_lacking_data(task)?;
+        Ok(prepared)
     }
 
     /// `own` gives the ingredients that do not come from inputs.

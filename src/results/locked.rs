@@ -1,15 +1,17 @@
 //! Lets a reader use shared results without the raw data or the tools that made them.
 //!
-//! A task has no key if one of its sources is absent or its `versions` cannot run. The record that
-//! the lock names for it then supplies those parts. All the rest is as the project now stands, and
-//! must give the locked key. Such a key is only looked up, and nothing runs under it.
+//! *Data* is a source that git ignores or has never tracked. A task that lacks data which the locked
+//! task had is never run. If it lacks all of it, or its `versions` cannot run, the locked record
+//! supplies those parts. All the rest is as the project now stands, and must give the locked key.
+//!
+//! None of this applies to a task that has been made here. Whoever made it had its sources, and must
+//! hear that they have gone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, OnceLock};
 
 use anyhow::{Context, Result, ensure};
-use glob::{MatchOptions, Pattern};
 
 use super::keys::{Environments, Shared};
 use super::{Repository, Results, SourceFile, Sources, sources_of};
@@ -17,145 +19,253 @@ use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::load::{FileEntry, FileList, Job};
+use crate::overrides::Overrides;
 use crate::plan::{StageId, TaskId};
-use crate::problem::{Problem, Span};
-use crate::store::{Blob, Done, Lock, Output, Record, Shelf};
+use crate::problem::{Broken, Problem};
+use crate::store::{Blob, Done, Keys, Lock, Output, Record, Shelf};
 
 #[derive(Default)]
-pub(super) struct Locked {
+pub(super) struct Reader {
+    /// `None` unless results may come from elsewhere.
     lock: OnceLock<Option<Lock>>,
-    has_borrowed: OnceLock<bool>,
-    stages: Mutex<HashMap<StageId, Arc<LockedStage>>>,
+    /// Those of the latest runs, of this variant and of the plain project.
+    latest_keys: OnceLock<Vec<Keys>>,
+    /// The files that git has ever tracked, and whether its history is whole.
+    tracked: OnceLock<(HashSet<PathBuf>, bool)>,
+    stages: Mutex<HashMap<StageId, Arc<SharedStage>>>,
+    /// By the hash of a record's list of sources, which many tasks share.
+    absent: Mutex<HashMap<Hash, Arc<Absent>>>,
 }
 
-struct LockedStage {
+/// What the lock names of one stage.
+struct SharedStage {
     /// By the tasks' places.
-    keys: HashMap<String, Hash>,
+    keys: BTreeMap<String, Hash>,
+    /// Those of the tasks that the plan lacks.
+    dropped: Vec<Hash>,
+    /// A file whose absence has cost a `glob` axis one of its values.
+    unmatched: OnceLock<Option<String>>,
     shared: OnceLock<Shared>,
-    lacks_ignored_data: OnceLock<bool>,
     mention: Once,
+}
+
+/// The sources of a locked task that are not here, but for those deleted from git, which are edits.
+struct Absent {
+    files: Vec<SourceFile>,
+    /// Whether they are none, or as in a clone: all of its data, and surely no code.
+    are_its_data: bool,
 }
 
 impl Results<'_> {
     /// The locked result of a task that cannot run here, for the reason `fault`.
-    pub(super) fn locked_result(&self, task: TaskId, fault: &str) -> Result<Option<Done>> {
-        let Some((stage, record)) = self.locked_record(task)? else {
+    pub(super) fn locked_result(
+        &self,
+        task: TaskId,
+        fault: &anyhow::Error,
+    ) -> Result<Option<Done>> {
+        let stage = self.shared_stage(task)?;
+        let key = stage.keys.get(&self.plan.place(task));
+        let Some(record) = self.shared_record(task, key)? else {
             return Ok(None);
         };
-        let (store, key) = (self.store, record.key);
-        let sources = sources_of(store, &record)?;
-        let ingredients = |job: &Job| self.as_locked(task, job, &stage, &record, &sources);
-        if !self
-            .prepare_with(task, ingredients)
-            .is_ok_and(|it| it.key == key)
-        {
+        let absent = self.absent(&record)?;
+        if !absent.are_its_data {
+            return Ok(None);
+        }
+        let ingredients = |job: &Job| self.as_locked(task, job, &stage, &record, &absent.files);
+        let prepared = self.prepare_with(task, ingredients);
+        // With fewer tasks in this stage, those after it would give other results.
+        let is_whole = self.unmatched(task, &stage)?.is_none();
+        if !(is_whole && prepared.is_ok_and(|it| it.key == record.key)) {
             return Ok(None);
         }
         stage.mention.call_once(|| {
             let name = &self.plan.stage_of(task).name;
+            let fault = match fault.downcast_ref() {
+                Some(Broken(problem)) => problem.brief(),
+                None => format!("{fault:#}"),
+            };
             let note =
                 format!("note: `{name}` has its locked results, and cannot run here: {fault}");
-            store.monitor.note(&note);
+            self.store.monitor.note(&note);
         });
-        store.lookup(key)
+        self.store.lookup(record.key)
     }
 
-    /// Whether the task's folders are as in a clone: of the locked sources, all that git ignores are
-    /// absent, and no others. It then has a key, but not its data. If only some are absent, they have
-    /// been removed on purpose.
-    pub(super) fn lacks_ignored_data(&self, task: TaskId) -> Result<bool> {
-        let entries = self
-            .plan
-            .spec_of(task)
-            .command
-            .iter()
-            .flat_map(|it| &it.files.entries);
-        let searches = || {
-            entries
-                .clone()
-                .any(|entry| entry.searched_folder().is_some())
-        };
-        if !(self.store.has_remote() || self.has_borrowed_records()) || !searches() {
-            return Ok(false);
+    /// Fails if a file that `task` should read is known not to be there.
+    pub fn check_files(&self, task: TaskId) -> Result<()> {
+        self.planned_sources(task)?;
+        self.refuse_lacking_data(task)
+    }
+
+    /// A folder or a pattern may give fewer files than it gave the locked task, with no other fault.
+    pub(super) fn refuse_lacking_data(&self, task: TaskId) -> Result<()> {
+        let (plan, spec) = (self.plan, self.plan.spec_of(task));
+        if self.shared_lock().is_none() {
+            return Ok(());
         }
-        let stage = self.locked_stage(self.plan.tasks[task].stage)?;
-        if let Some(&known) = stage.lacks_ignored_data.get() {
-            return Ok(known);
-        }
-        let repository = Repository::around(self.plan.pipeline.root_file());
-        let Some((repository, (_, record))) = repository.zip(self.locked_record(task)?) else {
-            return Ok(false);
+        let own = &plan.tasks[task].files;
+        let searches = |list: &&FileList| {
+            let mut entries = list.entries.iter().chain(own);
+            entries.any(|entry| entry.searched_folder().is_some())
         };
-        let sources = sources_of(self.store, &record)?;
-        let paths = Vec::from_iter(sources.iter().map(SourceFile::likely_path));
-        let is_absent = |path: &&PathBuf| !self.plan.pipeline.root().join(path).exists();
-        let absent = HashSet::from_iter(paths.iter().filter(is_absent).cloned());
-        let is_clone = !absent.is_empty() && absent == repository.ignored(&paths)?;
-        let is_made_here = self.store.path(Shelf::Records, record.key).exists();
-        Ok(*stage
-            .lacks_ignored_data
-            .get_or_init(|| is_clone && !is_made_here))
+        let list = spec.command.as_ref().map(|it| &it.files).filter(searches);
+        if list.is_none() && plan.stage_of(task).globs.is_empty() {
+            return Ok(());
+        }
+        let stage = self.shared_stage(task)?;
+        let mut lacking = self.unmatched(task, &stage)?;
+        if let Some(list) = list {
+            // A new task reads the same folders as the others.
+            let key = stage.keys.get(&plan.place(task));
+            let key = key.or_else(|| stage.keys.values().next());
+            lacking = lacking.or(self.first_absent(task, key, |name| list.would_take(name, own))?);
+        }
+        let Some(name) = lacking else { return Ok(()) };
+        let message = format!("`{name}` is absent, and the locked results were made with it");
+        let hint = format!("to do without it, add \"!{name}\" beside its folder or pattern");
+        Err(Broken(Problem::at(&spec.span, message).hint(hint)).into())
     }
 
     /// Whether some task of this one's stage has been given its locked result.
     pub(super) fn is_taken_as_locked(&self, task: TaskId) -> bool {
-        let stages = self.locked.stages.lock().expect("reading does not panic");
+        let stages = self.reader.stages.lock().expect("reading does not panic");
         let stage = stages.get(&self.plan.tasks[task].stage);
         stage.is_some_and(|stage| stage.mention.is_completed())
     }
 
-    fn has_borrowed_records(&self) -> bool {
-        *self
-            .locked
-            .has_borrowed
-            .get_or_init(|| self.store.has_used(Shelf::Borrowed))
+    fn unmatched(&self, task: TaskId, stage: &SharedStage) -> Result<Option<String>> {
+        if let Some(known) = stage.unmatched.get() {
+            return Ok(known.clone());
+        }
+        let planned = self.plan.stage_of(task);
+        let is_wanted = |name: &str| planned.globs.iter().any(|it| it.would_take(name, &[]));
+        let first = planned.tasks.iter().next().unwrap_or(task);
+        let dropped = stage.dropped.iter().filter(|_| !planned.globs.is_empty());
+        let mut names =
+            dropped.flat_map(|key| self.first_absent(first, Some(key), is_wanted).transpose());
+        let name = names.next().transpose()?;
+        Ok(stage.unmatched.get_or_init(|| name).clone())
     }
 
-    /// Only a result that comes from elsewhere counts. Whoever made one had its sources, and must hear
-    /// that they have gone.
-    fn locked_record(&self, task: TaskId) -> Result<Option<(Arc<LockedStage>, Record)>> {
-        let store = self.store;
-        let stage = self.locked_stage(self.plan.tasks[task].stage)?;
-        let is_shared =
-            |key: &&Hash| store.has_remote() || store.path(Shelf::Borrowed, **key).exists();
-        let key = stage.keys.get(&self.plan.place(task)).filter(is_shared);
-        let record = key
-            .map(|&key| store.full_record(key))
-            .transpose()?
-            .flatten();
-        Ok(record.map(|record| (stage, record)))
+    /// A source of the locked task with this `key` that is absent, and still wanted.
+    fn first_absent(
+        &self,
+        task: TaskId,
+        key: Option<&Hash>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<String>> {
+        let Some(record) = self.shared_record(task, key)? else {
+            return Ok(None);
+        };
+        let absent = self.absent(&record)?;
+        let mut names = absent.files.iter().map(|file| &file.name);
+        Ok(names.find(|name| is_wanted(name)).cloned())
     }
 
-    fn locked_stage(&self, id: StageId) -> Result<Arc<LockedStage>> {
-        let mut stages = self.locked.stages.lock().expect("reading does not panic");
+    /// The record of a locked `key`, unless that result or the latest of `task` was made here.
+    fn shared_record(&self, task: TaskId, key: Option<&Hash>) -> Result<Option<Record>> {
+        let (plan, store) = (self.plan, self.store);
+        let Some(&key) = key else { return Ok(None) };
+        if self.reader.latest_keys.get().is_none() {
+            let latest = |it| store.journal(&store.variant(plan.pipeline.identity(), it), 0);
+            let journals = [latest(&plan.overrides)?, latest(&Overrides::default())?];
+            let keys = journals.into_iter().flatten().map(|journal| journal.keys);
+            self.reader.latest_keys.set(keys.collect()).ok();
+        }
+        let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
+        let latest = self.reader.latest_keys.wait().iter();
+        let mut keys = latest.flat_map(|it| it.get(stage, &place)).chain([key]);
+        match keys.any(|key| store.path(Shelf::Records, key).exists()) {
+            true => Ok(None),
+            false => store.full_record(key),
+        }
+    }
+
+    fn shared_lock(&self) -> Option<&Lock> {
+        let read = || match self.store.has_remote() || self.store.has_used(Shelf::Borrowed) {
+            true => Lock::read(self.plan.pipeline.root_file()).ok().flatten(),
+            false => None,
+        };
+        self.reader.lock.get_or_init(read).as_ref()
+    }
+
+    fn shared_stage(&self, task: TaskId) -> Result<Arc<SharedStage>> {
+        let plan = self.plan;
+        let id = plan.tasks[task].stage;
+        let mut stages = self.reader.stages.lock().expect("reading does not panic");
         if let Some(stage) = stages.get(&id) {
             return Ok(stage.clone());
         }
-        let read = || Lock::read(self.plan.pipeline.root_file()).ok().flatten();
-        let lock = self.locked.lock.get_or_init(read).as_ref();
-        let keys = lock.map(|lock| lock.keys_of(&self.plan.stages[id].name, self.store));
-        let stage = Arc::new(LockedStage {
-            keys: keys.transpose()?.unwrap_or_default(),
+        let keys = self
+            .shared_lock()
+            .map(|it| it.keys_of(&plan.stages[id].name, self.store));
+        let keys = BTreeMap::from_iter(keys.transpose()?.unwrap_or_default());
+        let places = HashSet::<_>::from_iter(plan.stages[id].tasks.iter().map(|it| plan.place(it)));
+        let dropped = keys.iter().filter(|(place, _)| !places.contains(*place));
+        let stage = Arc::new(SharedStage {
+            dropped: dropped.map(|(_, &key)| key).collect(),
+            keys,
+            unmatched: OnceLock::new(),
             shared: OnceLock::new(),
-            lacks_ignored_data: OnceLock::new(),
             mention: Once::new(),
         });
         Ok(stages.entry(id).or_insert(stage).clone())
     }
 
-    /// The task's own ingredients, with what is lacking here taken from `record` and its `sources`.
+    fn absent(&self, record: &Record) -> Result<Arc<Absent>> {
+        let known = || self.reader.absent.lock().expect("inserting cannot panic");
+        let listing = record.sources.as_ref().map_or(record.key, |it| it.hash);
+        if let Some(absent) = known().get(&listing) {
+            return Ok(absent.clone());
+        }
+        let sources = sources_of(self.store, record)?;
+        let root = self.plan.pipeline.root();
+        let is_absent = |file: &SourceFile| !root.join(file.likely_path()).exists();
+        let mut absent = Absent {
+            files: Vec::new(),
+            are_its_data: true,
+        };
+        if sources.iter().any(is_absent) {
+            for (file, is_data) in sources.iter().zip(self.which_are_data(&sources)?) {
+                let is_lacking = is_absent(file) && is_data != Some(false);
+                absent.files.extend(is_lacking.then(|| file.clone()));
+                absent.are_its_data &= is_lacking == (is_data == Some(true));
+            }
+        }
+        Ok(known().entry(listing).or_insert(absent.into()).clone())
+    }
+
+    /// `None` for a file of which that cannot be told.
+    fn which_are_data(&self, sources: &[SourceFile]) -> Result<Vec<Option<bool>>> {
+        let paths = Vec::from_iter(sources.iter().map(SourceFile::likely_path));
+        let Some(repository) = Repository::around(self.plan.pipeline.root_file()) else {
+            return Ok(vec![None; paths.len()]);
+        };
+        let (tracked, is_whole) = self
+            .reader
+            .tracked
+            .get_or_init(|| repository.ever_tracked());
+        let ignored = repository.ignored(&paths)?;
+        let is_data = |path| match (ignored.contains(path), tracked.contains(path)) {
+            (true, _) => Some(true),
+            (false, true) => Some(false),
+            (false, false) => is_whole.then_some(true),
+        };
+        Ok(paths.iter().map(is_data).collect())
+    }
+
+    /// The task's own ingredients, with what is lacking here taken from `record`.
     fn as_locked(
         &self,
         task: TaskId,
         job: &Job,
-        stage: &LockedStage,
+        stage: &SharedStage,
         record: &Record,
-        sources: &[SourceFile],
+        absent: &[SourceFile],
     ) -> Result<Ingredients> {
         let planned = &self.plan.tasks[task];
         let root = self.plan.pipeline.root();
-        let is_absent = |file: &&SourceFile| !root.join(file.likely_path()).exists();
-        let absent = Vec::from_iter(sources.iter().filter(is_absent));
         let mut list = self.first_ingredients(task, job);
         match job {
             Job::BuiltIn { parameters, .. } => {
@@ -176,12 +286,15 @@ impl Results<'_> {
                     .as_ref()
                     .context("it is a command")?;
                 let files = &command.files;
-                let find = |entries, fault| {
-                    self.with_absent(planned.stage, files, entries, fault, &absent)
+                let find = |entries, is_named: &dyn Fn(&str) -> bool| {
+                    let absent = absent.iter().filter(|file| is_named(&file.name));
+                    self.with_absent(planned.stage, files, entries, absent)
                 };
                 // Hashing uses other threads, which must not wait for this one.
                 if stage.shared.get().is_none() {
-                    let sources = find(&files.entries, files.fault.as_ref())?;
+                    let sources = find(&files.entries, &|name| files.would_take(name, &[]))?;
+                    let names = sources.files.iter().map(|file| file.name.as_str());
+                    ensure!(files.is_met_by(names), "a pattern matches nothing");
                     let environments =
                         &mut Environments::new(self.plan, self.store, Resolving::Forbidden);
                     stage
@@ -189,7 +302,11 @@ impl Results<'_> {
                         .set(Shared::of(command, sources, environments)?)
                         .ok();
                 }
-                let own = (!planned.files.is_empty()).then(|| find(&planned.files, None));
+                let is_own = |name: &str| {
+                    planned.files.iter().any(|it| it.holds(name))
+                        && files.would_take(name, &planned.files)
+                };
+                let own = (!planned.files.is_empty()).then(|| find(&planned.files, &is_own));
                 stage
                     .shared
                     .wait()
@@ -203,57 +320,24 @@ impl Results<'_> {
         Ok(list)
     }
 
-    /// The files that `entries` name, with those of the `absent` ones that they would name. `fault` is
-    /// that of a pattern which matches nothing.
-    fn with_absent(
+    /// The files that `entries` name, as if the `absent` ones were there.
+    fn with_absent<'a>(
         &self,
         stage: StageId,
         list: &FileList,
         entries: &[FileEntry],
-        fault: Option<&Problem>,
-        absent: &[&SourceFile],
+        absent: impl Iterator<Item = &'a SourceFile>,
     ) -> Result<Sources> {
         let is_present = |entry: &FileEntry| Path::new(".").join(entry.location()).exists();
         let (present, lacking): (Vec<_>, Vec<_>) = entries.iter().cloned().partition(is_present);
-        let vain = fault.and_then(|fault| fault.span.as_ref());
-        let holds =
-            |entry: &FileEntry, file: &SourceFile| Path::new(&file.name).starts_with(&entry.path);
-        let is_explained = lacking
-            .iter()
-            .all(|entry| absent.iter().any(|file| holds(entry, file)))
-            && vain.is_none_or(|span| absent.iter().any(|file| matches(span, file)));
-        ensure!(is_explained, "it names a file that the locked task did not");
-
-        let mut spans = Vec::from_iter(entries.iter().map(|entry| &entry.span).chain(vain));
-        spans.dedup_by_key(|span| span.bytes.clone());
-        let is_named = |file: &&&SourceFile| {
-            entries.iter().any(|entry| holds(entry, file))
-                || spans.iter().any(|span| matches(span, file))
-        };
         let mut sources = self.find_present_sources(stage, list, &present)?;
-        sources
-            .files
-            .extend(absent.iter().filter(is_named).map(|file| {
-                let (hash, size) = (file.hash, file.size.unwrap_or_default());
-                Output::new(file.name.clone(), Blob { hash, size }, file.executable)
-            }));
+        sources.files.extend(absent.map(|file| {
+            let (hash, size) = (file.hash, file.size.unwrap_or_default());
+            Output::new(file.name.clone(), Blob { hash, size }, file.executable)
+        }));
         sources.files.sort_by(|a, b| a.name.cmp(&b.name));
+        let is_met = |entry: &FileEntry| sources.files.iter().any(|it| entry.holds(&it.name));
+        ensure!(lacking.iter().all(is_met), "it names a new file");
         Ok(sources)
     }
-}
-
-/// Whether the pattern that is written at `span` takes `file`, or a folder around it.
-fn matches(span: &Span, file: &SourceFile) -> bool {
-    let text = span
-        .text()
-        .trim_matches(['"', '\''])
-        .trim_start_matches("./");
-    let options = MatchOptions {
-        require_literal_separator: true,
-        ..MatchOptions::new()
-    };
-    Pattern::new(text).is_ok_and(|pattern| {
-        let mut paths = Path::new(&file.name).ancestors();
-        paths.any(|path| pattern.matches_path_with(path, options))
-    })
 }

@@ -49,7 +49,7 @@ pub struct Results<'a> {
     published: feedback::Published<'a>,
     parameter_files: sources::OwnSources,
     lists: lists::Lists,
-    locked: locked::Locked,
+    reader: locked::Reader,
     summaries: summary::Summaries,
     variant: OnceLock<Hash>,
     git: OnceLock<Option<Git>>,
@@ -113,7 +113,7 @@ impl<'a> Results<'a> {
             index: FileIndex::new(store.clone(), plan.pipeline.identity()),
             parameter_files: Default::default(),
             lists: Default::default(),
-            locked: Default::default(),
+            reader: Default::default(),
             summaries: Default::default(),
             variant: OnceLock::new(),
             git: OnceLock::new(),
@@ -160,13 +160,8 @@ impl<'a> Results<'a> {
         }
         // A task that cannot be prepared is left to fail when it runs, where that is reported.
         let done = match self.prepare(task) {
-            Ok(prepared) => match self.store.lookup(prepared.key)? {
-                None if self.lacks_ignored_data(task)? => {
-                    self.locked_result(task, "the data that git ignores is absent")?
-                }
-                done => done,
-            },
-            Err(fault) => self.locked_result(task, &format!("{fault:#}"))?,
+            Ok(prepared) => self.store.lookup(prepared.key)?,
+            Err(fault) => self.locked_result(task, &fault)?,
         };
         if let Some(done) = done {
             self.set(task, Arc::new(done));

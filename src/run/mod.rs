@@ -23,9 +23,9 @@ pub use self::scheduler::Round;
 use crate::environment::Resolving;
 use crate::execute::{Executor, Gpus, Machine};
 use crate::plan::{PerTask, Plan, StageId, TaskId};
-use crate::problem::Problem;
+use crate::problem::{Broken, Problem};
 use crate::results::Results;
-use crate::store::{Damaged, Store};
+use crate::store::{Damaged, Lock, Store};
 
 /// How much of this machine a run may use.
 #[derive(Clone)]
@@ -113,7 +113,7 @@ pub fn compute(
         targets = select(plan)?;
     }
     if !options.keep_going {
-        refuse_faulty_axes(plan, &targets)?;
+        refuse_faulty_axes(plan, store, &targets)?;
     }
     let mut earlier = Earlier::new();
     loop {
@@ -140,7 +140,7 @@ pub fn compute(
 }
 
 /// As for any stage that lacks a file, a `glob` that matches nothing stops a run before it begins.
-fn refuse_faulty_axes(plan: &Plan, targets: &[TaskId]) -> Result<(), Problem> {
+fn refuse_faulty_axes(plan: &Plan, store: &Store, targets: &[TaskId]) -> Result<(), Problem> {
     if plan.stages.iter().all(|stage| stage.fault.is_none()) {
         return Ok(());
     }
@@ -148,7 +148,18 @@ fn refuse_faulty_axes(plan: &Plan, targets: &[TaskId]) -> Result<(), Problem> {
     let fault = needed
         .members()
         .find_map(|task| plan.stage_of(task).fault.clone());
-    fault.map_or(Ok(()), |broken| Err(broken.refusal()))
+    fault.map_or(Ok(()), |broken| Err(refusal(broken, plan, store)))
+}
+
+/// Why a run does not begin. A reader who lacks the file still has a way to the results.
+fn refusal(broken: Broken, plan: &Plan, store: &Store) -> Problem {
+    let locks = Lock::versions(plan.pipeline.root_file());
+    match store.has_remote() && locks.iter().any(Lock::names_results) {
+        true => broken
+            .refusal()
+            .hint("`show`, `export` and `pull` give the locked results with `--at @lock`"),
+        false => broken.refusal(),
+    }
 }
 
 /// The lists that `targets` wait for, and that can be made now.

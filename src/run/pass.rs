@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use respline_stage::Cell;
 
-use super::{Options, Outcome, Outcomes, Round, record_only};
+use super::{Options, Outcome, Outcomes, Round, record_only, refusal};
 use crate::execute::{Local, Report, Request, Supervisor};
 use crate::monitor::Event;
 use crate::plan::{Plan, StageId, TaskId, TaskSet};
@@ -201,9 +201,11 @@ impl<'a> Pass<'a> {
 /// A task that is known to be broken stops a run before it begins, and not hours into it.
 fn refuse_broken(results: &Results, tasks: &[TaskId]) -> Result<(), Problem> {
     let known_fault = |&task: &TaskId| {
-        let broken = Broken::from(results.planned_sources(task).err()?);
+        let broken = Broken::from(results.check_files(task).err()?);
         broken.0.span.is_some().then_some(broken)
     };
     let fault = tasks.iter().find_map(known_fault);
-    fault.map_or(Ok(()), |broken| Err(broken.refusal()))
+    fault.map_or(Ok(()), |broken| {
+        Err(refusal(broken, results.plan, results.store))
+    })
 }

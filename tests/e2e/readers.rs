@@ -28,6 +28,7 @@ fn a_reader_without_the_raw_data_gets_the_locked_results_however_it_is_named() {
         "{files: [copy.sh, raw/a.csv], cmd: sh copy.sh}",
         "{files: [copy.sh, raw], cmd: sh copy.sh}",
         "{files: [copy.sh, 'raw/*.csv'], cmd: sh copy.sh}",
+        "{files: [copy.sh, 'raw/**', '*/a.c?v'], cmd: sh copy.sh}",
         "{matrix: {f: [raw/a.csv]}, files: [copy.sh, $f], cmd: sh copy.sh}",
         "{uses: read, with: {file: raw/a.csv}}",
     ] {
@@ -91,40 +92,125 @@ fn a_task_that_is_not_the_locked_one_gets_no_result() {
     author.exits(2, "run").says("raw");
 }
 
-#[test]
-fn a_folder_counts_as_absent_data_only_if_it_lacks_all_that_git_ignores() {
-    let (author, (_shared, remote)) = (
-        Project::new("stages:
-  count: {files: [data], cmd: 'echo n > $out/t.csv; find data -name \"*.csv\" | wc -l >> $out/t.csv'}
-  site: {uses: report, audit: true, inputs: {table: count}, publish: site}"),
-        remote(),
-    );
-    author.write(".gitignore", "*.csv\n");
-    for name in ["README", "a.csv", "b.csv"] {
-        author.write(&format!("data/{name}"), name);
+/// An author who has locked, pushed and committed a sum of 111: 1 from a file that git tracks, and the
+/// rest from two that it ignores. `sum` is a stage without its command.
+fn summed(sum: &str, remote: &str) -> Project {
+    let project = Project::new(&format!(
+        "stages:
+  sum: {{{sum}, cmd: sh src/sum.sh}}
+  total: {{inputs: {{sum: sum}}, gather: all, publish: out, cmd: 'cat $(find $sum/ -name s) | awk -f src/add > $out/s', files: [src/add]}}"
+    ));
+    project.write(".gitignore", "raw*\n");
+    project.write("src/add", "{s += $1} END {print s}");
+    project.write("src/sum.sh", "cat d/*.csv | awk -f src/add > $out/s\n");
+    project.write("src/helper.sh", "");
+    for (name, value) in [("a", "1\n"), ("raw1", "10\n"), ("raw2", "100\n")] {
+        project.write(&format!("d/{name}.csv"), value);
     }
-    author.ok("lock --run");
-    author.ok(&format!("push {remote}"));
-    author.commit();
-    let count = |project: &Project, flags: &str| {
-        project.ok(&format!("run {flags}"));
-        project.cells("count", &["n"])
-    };
+    project.ok("lock --run");
+    project.ok(&format!("push {remote}"));
+    project.commit();
+    assert_eq!(project.read("out/s"), "111\n");
+    project
+}
+
+#[test]
+fn nothing_is_computed_from_a_folder_that_lacks_the_locked_data() {
+    for sum in ["files: [src, d]", "files: [src, 'd/*.csv']"] {
+        let (_shared, remote) = remote();
+        let author = summed(sum, &remote);
+        let edits: [fn(&Project); 5] = [
+            |reader| reader.edit_file("src/sum.sh", "cat", "true; cat"),
+            |reader| reader.edit("sum: {files", "sum: {matrix: {seed: [1]}, files"),
+            |reader| reader.write("d/raw1.csv", "10\n"),
+            |reader| reader.write("d/mine.csv", "5\n"),
+            |reader| drop(reader.tool("git rm -q src/helper.sh")),
+        ];
+        for edit in edits {
+            let reader = author.cloned();
+            reader.ok(&format!("run {remote}")).says("0 ran");
+            edit(&reader);
+            for line in ["run", &format!("run {remote}"), "run --force sum"] {
+                reader.exits(2, line).says(".csv` is absent");
+            }
+            assert_eq!(reader.read("out/s"), "111\n");
+        }
+        // The hint's way to do without them.
+        let reader = author.cloned();
+        reader.edit("[src, ", "[src, '!d/raw1.csv', '!d/raw2.csv', ");
+        reader.ok(&format!("run {remote}"));
+        assert_eq!(reader.read("out/s"), "1\n");
+        // An author's folder is what it is.
+        author.tool("rm d/raw1.csv d/raw2.csv");
+        author.ok(&format!("run {remote}"));
+        assert_eq!(author.read("out/s"), "1\n");
+    }
+}
+
+#[test]
+fn nothing_is_computed_from_a_glob_that_matches_less_than_it_did() {
+    let (_shared, remote) = remote();
+    let author = summed("matrix: {f: {glob: [d/*.csv]}}, files: [src, $f]", &remote);
     let reader = author.cloned();
     reader
-        .ok(&format!("run {remote}"))
-        .says("the data that git ignores is absent")
-        .says("0 ran");
-    assert_eq!(count(&reader, ""), "2");
-    reader.write("data/a.csv", "a.csv");
-    assert_eq!(count(&reader, &remote), "1");
+        .exits(2, &format!("run {remote}"))
+        .says(".csv` is absent")
+        .says("`--at @lock`");
+    reader.edit("[d/*.csv]", "[d/*.csv, '!raw*']");
+    reader.ok(&format!("run {remote}"));
+    assert_eq!(reader.read("out/s"), "1\n");
+}
 
+#[test]
+fn a_deleted_script_is_an_edit_and_only_data_may_be_absent() {
+    let (_shared, remote) = remote();
+    let author = summed("files: [src, d/raw1.csv, d/raw2.csv, d/a.csv]", &remote);
+    let shallow = |origin: &Project| {
+        let (clone, path) = (Project::empty(), origin.path(""));
+        clone.tool(&format!(
+            "git clone -q --depth 1 file://{} .",
+            path.display()
+        ));
+        clone
+    };
+    let has_result = |reader: &Project| {
+        let codes = ["run", "verify", "lock"].map(|it| reader.call(&format!("{it} {remote}")).code);
+        assert!(codes == [0, 0, 0] || codes == [2, 1, 1], "{codes:?}");
+        codes[0] == 0
+    };
+    assert!(has_result(&shallow(&author)));
     let reader = author.cloned();
-    reader.tool("git rm -q data/README");
-    reader.write("data/NOTES", "");
-    assert_eq!(count(&reader, &remote), "0");
-    author.tool("rm data/a.csv data/b.csv");
-    assert_eq!(count(&author, &remote), "0");
+    reader.tool("rm src/helper.sh");
+    assert!(!has_result(&reader));
+    reader.commit();
+    assert!(!has_result(&reader));
+    assert!(!has_result(&shallow(&reader)));
+    reader.tool("rm -rf .git");
+    assert!(!has_result(&reader));
+
+    // Data need not be ignored, if git has never had it.
+    let reader = author.cloned();
+    reader.write(".gitignore", "");
+    assert!(has_result(&reader));
+}
+
+#[test]
+fn a_result_that_was_made_here_never_gives_way_to_the_locked_one() {
+    let (_shared, remote) = remote();
+    let author = summed("files: [src, d/raw1.csv, d/raw2.csv, d/a.csv]", &remote);
+    let co_author = author.cloned();
+    co_author.ok(&format!("run {remote}"));
+    for project in [author, co_author] {
+        project.write("d/raw1.csv", "20\n");
+        project.write("d/raw2.csv", "200\n");
+        project.ok("run");
+        project.tool("rm d/raw1.csv d/raw2.csv");
+        project
+            .exits(2, &format!("run {remote}"))
+            .says("d/raw1.csv");
+        project.exits(1, &format!("verify {remote}"));
+        assert_eq!(project.read("out/s"), "221\n");
+    }
 }
 
 #[test]
@@ -133,9 +219,11 @@ fn the_lock_names_the_tasks_of_a_glob_that_matches_nothing_here() {
     let first = "{matrix: {f: {glob: raw/*.csv}}, files: [copy.sh, $f], cmd: sh copy.sh}";
     let author = author(first, &remote);
     let reader = author.cloned();
-    reader
-        .exits(1, &format!("show table {remote}"))
-        .says("`--at @lock`");
+    for (code, line) in [(2, "run"), (1, "show table")] {
+        reader
+            .exits(code, &format!("{line} {remote}"))
+            .says("`--at @lock`");
+    }
     assert_eq!(
         reader.rows(&format!("table --at @lock {remote}")),
         author.rows("table")
