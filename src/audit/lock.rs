@@ -1,6 +1,7 @@
 //! Writes the lock.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -8,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Project;
 use super::checksum::Checksum;
+use crate::disk::{is_executable, keeps_executable_bit};
 use crate::environment;
 use crate::plan::{Plan, StageId, TaskId};
 use crate::problem::Problem;
@@ -83,7 +85,11 @@ fn locked_file(
     let path = folder.join(&output.name);
     let file = results.plan.pipeline.root().join(&path);
     let found = results.store.hash_file(&file, &path.to_string_lossy());
-    if !found.is_ok_and(|(blob, _)| blob == output.blob()) {
+    let is_result = |(blob, found): (Blob, Metadata)| {
+        let has_mode = is_executable(&found) == output.executable;
+        blob == output.blob() && (has_mode || !keeps_executable_bit(&file))
+    };
+    if !found.is_ok_and(is_result) {
         bail!(
             "`{}` is not the result of {}, so nothing was locked; `respline lock --run` publishes \
              the results first",

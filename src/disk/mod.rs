@@ -70,6 +70,17 @@ pub fn is_executable(file: &Metadata) -> bool {
     file.permissions().mode() & 0o100 != 0
 }
 
+/// Whether the disk that holds `file` can tell executable files from others. FAT cannot.
+pub fn keeps_executable_bit(file: &Path) -> bool {
+    let Ok(probe) = tempfile::tempfile_in(Path::new(".").join(file.with_file_name(""))) else {
+        return true;
+    };
+    [true, false].into_iter().all(|bit| {
+        let found = set_executable(&probe, bit).and_then(|()| probe.metadata());
+        found.is_ok_and(|found| is_executable(&found) == bit)
+    })
+}
+
 /// Lets whoever may read `file` run it, or nobody.
 pub fn set_executable(file: &File, executable: bool) -> io::Result<()> {
     let plain = file.metadata()?.permissions().mode() & !0o111;

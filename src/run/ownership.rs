@@ -87,14 +87,25 @@ impl<'a> Ownership<'a> {
         if !is_locked && is_restored() && self.results.store.is_intact(content.hash) {
             return true;
         }
-        let is_known = is_locked
-            || is_restored()
-            || self.kept(path, content.hash).exists()
-            || self.is_left_by_merge(path);
-        is_known && self.back_up(path, content).is_ok()
+        if is_locked || is_restored() {
+            return self.back_up(path, content).is_ok();
+        }
+        let kept = self.kept(path, content.hash);
+        if !self.is_left_by_merge(path) {
+            return kept.exists() && self.back_up(path, content).is_ok();
+        }
+        // Somebody may have resolved it by hand, and must know where that work is.
+        let announce = |()| {
+            self.results.store.monitor.note(&format!(
+                "note: a merge left `{}`, which is not the result; it is kept as `{}`",
+                path.display(),
+                kept.display()
+            ));
+        };
+        self.back_up(path, content).map(announce).is_ok()
     }
 
-    fn is_locked(&self, path: &Path, content: Hash) -> bool {
+    pub fn is_locked(&self, path: &Path, content: Hash) -> bool {
         // Each run may write another volatile file, so only the ledger can tell that one was edited.
         let is_as_found = self.ledger.get(path).is_none_or(|it| it.hash == content);
         self.locks().iter().any(|lock| match lock.file(path) {

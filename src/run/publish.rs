@@ -82,7 +82,11 @@ impl<'a> Publication<'a> {
         if let Some(entry) = self.ledger.get_mut(&wanted.path) {
             entry.origin = origin;
         }
-        if found.executable != wanted.output.executable && origin == Origin::Written {
+        let is_ours = || match origin {
+            Origin::Found => self.ownership.is_locked(&wanted.path, found.blob.hash),
+            origin => origin == Origin::Written,
+        };
+        if found.executable != wanted.output.executable && is_ours() {
             self.wrong_mode.push(wanted);
         }
     }

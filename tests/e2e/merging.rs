@@ -120,6 +120,32 @@ fn lock_refuses_a_published_file_that_is_not_the_result() {
 }
 
 #[test]
+fn lock_refuses_another_executable_bit_and_with_run_mends_it() {
+    let author = committed(STUDY);
+    for project in [author.cloned(), author] {
+        project.ok("run");
+        project.tool("chmod +x out/left/f");
+        project
+            .exits(1, "lock")
+            .says("`out/left/f` is not the result of left");
+        project.ok("lock --run");
+        project.ok("verify");
+    }
+}
+
+#[test]
+fn a_file_that_was_resolved_by_hand_is_replaced_aloud() {
+    let project = committed(&format!("{STUDY}{PAPER}"));
+    let left = || project.write("left.txt", "10\n");
+    merge(&project, left, || project.write("right.txt", "20\n"));
+    project.write("out/paper/paper.pdf", "mine");
+    let printed = project.ok("lock --run");
+    let (_, rest) = printed.stderr.split_once("it is kept as `").unwrap();
+    assert_eq!(project.read(rest.split('`').next().unwrap()), "mine");
+    assert_eq!(project.read("out/paper/paper.pdf"), "0\t10\t0\t20\n");
+}
+
+#[test]
 fn an_earlier_result_that_git_has_restored_is_replaced() {
     for (line, is_clone) in [("run", false), ("lock --run", false), ("lock --run", true)] {
         let author = committed(STUDY);
