@@ -26,14 +26,6 @@ pub struct Numbers {
     pub layout: Hash,
 }
 
-fn is_picture(name: &str) -> bool {
-    matches!(extension(name), "svg" | "pdf" | "png")
-}
-
-fn extension(name: &str) -> &str {
-    name.rsplit('.').next().unwrap_or_default()
-}
-
 impl Numbers {
     /// `None` for a picture, a very large file, or one whose numbers cannot be read.
     pub fn read(
@@ -41,24 +33,19 @@ impl Numbers {
         size: u64,
         read: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Option<Self>> {
-        if size > MAX_BYTES || is_picture(name) {
+        let extension = name.rsplit('.').next().unwrap_or_default();
+        if size > MAX_BYTES || matches!(extension, "svg" | "pdf" | "png") {
             return Ok(None);
         }
         let bytes = read()?;
-        let parts = match extension(name) {
+        Ok(match extension {
             "safetensors" => of_tensors(&bytes),
             "csv" | "parquet" => Reader::as_it_stands().read(&bytes).ok().map(of_table),
             _ => str::from_utf8(&bytes).ok().map(of_text),
-        };
-        Ok(parts.map(Self::new))
+        })
     }
 
-    fn new(parts: Parts) -> Self {
-        let Parts {
-            series,
-            text: mut rest,
-            layout,
-        } = parts;
+    fn new(series: Series, mut rest: Vec<String>, layout: &str) -> Self {
         for (name, values) in &series {
             rest.push(format!("{name} {}", values.len()));
             let unusual = values
@@ -75,13 +62,7 @@ impl Numbers {
     }
 }
 
-struct Parts {
-    series: Series,
-    text: Vec<String>,
-    layout: String,
-}
-
-fn of_tensors(bytes: &[u8]) -> Option<Parts> {
+fn of_tensors(bytes: &[u8]) -> Option<Numbers> {
     let mut shapes = BTreeMap::new();
     let mut series = Series::new();
     for (name, tensor) in SafeTensors::deserialize(bytes).ok()?.iter() {
@@ -95,18 +76,14 @@ fn of_tensors(bytes: &[u8]) -> Option<Parts> {
         series.insert(name.to_owned(), values);
     }
     series.sort_keys();
-    Some(Parts {
-        series,
-        text: Vec::new(),
-        layout: format!("{shapes:?}"),
-    })
+    Some(Numbers::new(series, Vec::new(), &format!("{shapes:?}")))
 }
 
 fn decode<const N: usize>(data: &[u8], number: fn([u8; N]) -> f64) -> Vec<f64> {
     data.as_chunks().0.iter().copied().map(number).collect()
 }
 
-fn of_table(reading: Reading) -> Parts {
+fn of_table(reading: Reading) -> Numbers {
     let mut series = Series::new();
     let mut text = reading.skipped;
     let mut layout = String::new();
@@ -126,11 +103,7 @@ fn of_table(reading: Reading) -> Parts {
             text.extend(cells.iter().map(Cell::to_string));
         }
     }
-    Parts {
-        series,
-        text,
-        layout,
-    }
+    Numbers::new(series, text, &layout)
 }
 
 fn is_long_integer(word: &str) -> bool {
@@ -141,20 +114,25 @@ fn is_long_integer(word: &str) -> bool {
             .is_ok_and(|size: f64| size > MAX_EXACT as f64)
 }
 
-fn of_text(text: &str) -> Parts {
-    let mut numbers = Vec::new();
-    let mut words = Vec::new();
+/// What stands in double quotes is text, and so is a word such as `007`.
+fn of_text(text: &str) -> Numbers {
+    let (mut numbers, mut words, mut layout) = (Vec::new(), Vec::new(), String::new());
     let is_separator = |c: char| c.is_whitespace() || ",;:=[](){}\"".contains(c);
-    for word in text.split(is_separator) {
-        let number = word.parse::<f64>().ok();
+    let mut is_quoted = false;
+    let separators = text.matches(is_separator).chain([""]);
+    for (word, separator) in text.split(is_separator).zip(separators) {
+        let is_padded = matches!(word.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let number = word
+            .parse::<f64>()
+            .ok()
+            .filter(|_| !is_quoted && !is_padded);
         numbers.extend(number);
         words.push(number.map_or(word, |_| "#").to_owned());
+        layout += separator;
+        let escapes = word.len() - word.trim_end_matches('\\').len();
+        is_quoted ^= separator == "\"" && escapes.is_multiple_of(2);
     }
-    let long_integers = text.split(is_separator).filter(|it| is_long_integer(it));
+    layout.extend(text.split(is_separator).filter(|it| is_long_integer(it)));
     let series = (!numbers.is_empty()).then(|| ("numbers".to_owned(), numbers));
-    Parts {
-        series: series.into_iter().collect(),
-        text: words,
-        layout: text.matches(is_separator).chain(long_integers).collect(),
-    }
+    Numbers::new(series.into_iter().collect(), words, &layout)
 }

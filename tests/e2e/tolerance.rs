@@ -108,6 +108,7 @@ fn the_locked_file_is_found_in_a_clone_in_gits_history_and_in_a_remote() {
 fn integers_are_exact() {
     for (name, old, new) in [
         ("t.csv", "day\n20240101\n", "day\n20240119\n"),
+        ("t.csv", "day\n20240101\n", "day\n20240119.5\n"),
         ("t.csv", "v\n0.5\n20240101\n", "v\n0.5\n20240102\n"),
         ("t.csv", "id\n9007199254740992\n", "id\n9007199254740993\n"),
         ("m.json", "{\"steps\": 10000000}", "{\"steps\": 10000001}"),
@@ -129,6 +130,21 @@ fn integers_are_exact() {
     // These are floats, though each is whole.
     let project = moved("1e20", "1.0000001e20");
     assert_eq!(verdict(&project, ""), "within tolerance");
+}
+
+#[test]
+fn text_that_looks_like_a_number_is_exact() {
+    for (name, old, new) in [
+        ("m.json", r#"{"v": "1.10"}"#, r#"{"v": "1.1"}"#),
+        ("m.json", r#"{"v": "a \"1.10\""}"#, r#"{"v": "a \"1.1\""}"#),
+        ("m.yaml", "id: 0123", "id: 123"),
+        ("t.csv", "id\n0123\n", "id\n123\n"),
+    ] {
+        assert_eq!(verdict_of_all(&changed(name, old, new)), "differs", "{new}");
+    }
+    let json = |loss: &str| format!(r#"{{"a": "\" \\", "loss": {loss}}}"#);
+    let project = changed("m.json", &json("0.5"), &json("0.50000001"));
+    assert_eq!(verdict_of_all(&project), "within tolerance");
 }
 
 #[test]

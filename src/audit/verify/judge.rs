@@ -13,7 +13,7 @@ use crate::audit::finder::{Finder, Wanted};
 use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
 use crate::store::{Locked, Output};
 
-/// A number may move by either amount, unless it is a whole number before and after.
+/// A number may move by either amount, but a whole number must still round to itself.
 #[derive(Clone, Copy)]
 pub struct Tolerance {
     /// As a share of its own size.
@@ -94,10 +94,13 @@ impl<'a> Judge<'a> {
             for (&old, &new) in pairs.filter(|(old, new)| old != new) {
                 let distance = (old - new).abs();
                 let share = distance / old.abs().max(new.abs());
-                let is_whole = is_whole(old) && is_whole(new);
                 let is_near =
                     share <= self.tolerance.relative || distance <= self.tolerance.absolute;
-                let verdict = if is_near && !is_whole { Close } else { Differs };
+                let verdict = if is_near && !is_miscounted(old, new) {
+                    Close
+                } else {
+                    Differs
+                };
                 if (verdict, share) > (furthest.0, furthest.1) {
                     furthest = (verdict, share, describe_move(column, old, new, share));
                 }
@@ -107,13 +110,15 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Every large float is whole, so only one that could have a fraction counts.
-fn is_whole(number: f64) -> bool {
-    number.fract() == 0.0 && number.abs() <= MAX_EXACT as f64
+/// Whether a count, a date or an id has moved by more than rounding explains.
+fn is_miscounted(old: f64, new: f64) -> bool {
+    // Every large float is whole, so only one that could have a fraction counts.
+    let is_whole = |number: f64| number.fract() == 0.0 && number.abs() <= MAX_EXACT as f64;
+    (is_whole(old) || is_whole(new)) && (old - new).abs() >= 0.5
 }
 
 fn describe_move(column: &str, old: f64, new: f64, share: f64) -> String {
-    if is_whole(old) && is_whole(new) {
+    if is_miscounted(old, new) {
         return format!("`{column}` has another whole number ({old} -> {new})");
     }
     let [share, old, new] =
