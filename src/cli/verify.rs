@@ -79,6 +79,7 @@ fn words(topic: Topic) -> [&'static str; 2] {
     match topic {
         Topic::Lock => ["lock", "files"],
         Topic::Published => ["published", "files"],
+        Topic::Unpublished => ["unpublished", "tasks"],
         Topic::Rerun => ["rerun", "tasks"],
         Topic::Sample { .. } => ["sample", "runs"],
     }
@@ -161,7 +162,7 @@ fn summary(check: &Check) -> String {
             format!("{line}, drawn from {of} in {time} with seed {seed}")
         }
         Topic::Published => format!("{line}, with no lock file to compare"),
-        Topic::Lock | Topic::Rerun => line,
+        Topic::Lock | Topic::Unpublished | Topic::Rerun => line,
     }
 }
 

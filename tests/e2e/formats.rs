@@ -70,7 +70,12 @@ fn a_run_is_compared_with_each_releases_lock_and_then_locked_anew() {
             .prints("lock: differs");
         project.call("run --keep-going");
         project.ok("lock");
-        project.ok("verify").prints("lock: identical");
+        // One of the second release's stages always fails.
+        let report = project.call("verify --json").json();
+        assert_eq!(report["lock"]["verdict"], "identical");
+        let tasks = report["unpublished"]["tasks"].as_array().unwrap();
+        let mut others = tasks.iter().filter(|task| task["stage"] != "failing");
+        assert!(others.all(|task| task["verdict"] == "identical"));
     }
 }
 

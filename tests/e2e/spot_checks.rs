@@ -52,6 +52,9 @@ fn recomputing_compares_with_the_lock_and_touches_nothing() {
     project
         .ok("verify --recompute all")
         .prints("lock: identical (2 of 2 files)");
+    project
+        .ok("verify --recompute fit")
+        .prints("unpublished: identical (6 of 6 tasks)");
     project.write("value", "1.000000100");
     project
         .ok("verify --recompute all")
@@ -125,9 +128,6 @@ fn a_sample_leaves_out_runs_that_would_not_end_in_time() {
 #[test]
 fn a_check_that_could_compare_nothing_fails() {
     let project = cloned();
-    project
-        .exits(1, "verify --recompute fit")
-        .says("nothing was compared");
     project.edit("0..6", "1..7");
     project
         .exits(1, "verify --sample 1m")

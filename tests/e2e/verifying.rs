@@ -91,6 +91,68 @@ fn with_nothing_to_check_it_fails() {
     project.exits(1, "verify").prints("no result to check");
     project.ok("run");
     project.ok("verify");
+    project
+        .exits(1, "verify a")
+        .prints("cannot tell: a: no lock");
+    project.ok("verify a --rerun");
+    project.edit("true", "true; true");
+    project.exits(1, "verify").prints("not made: a");
+}
+
+#[test]
+fn a_stage_that_is_not_published_is_held_to_the_lock() {
+    let project = finished("lock --run");
+    project.edit(", publish: out/table", "");
+    project.ok("lock --run");
+    let lines = [
+        "",
+        "fit",
+        "table",
+        "--rerun",
+        "--recompute",
+        "--recompute table",
+    ];
+    let check = |code, verdict: &str, lines: &[&str]| {
+        for line in lines {
+            let printed = project.exits(code, &format!("verify {line}"));
+            printed.prints(&format!("unpublished: {verdict}"));
+        }
+    };
+    check(0, "identical", &lines);
+    project.edit_file("fit.sh", "0.91", "0.12");
+    check(1, "not made", &lines[..4]);
+    project.ok("run");
+    check(1, "differs", &lines);
+    project.edit_file("fit.sh", "0.12", "0.9100000001");
+    project.ok("run");
+    check(0, "within tolerance", &lines);
+
+    // A clone has only the lock.
+    for (from, to, code, verdicts) in [
+        ("0.9100000001", "0.91", 0, ["identical", "identical"]),
+        ("0.91", "0.9100000001", 1, ["cannot tell", "cannot tell"]),
+        ("0.9100000001", "0.12", 1, ["differs", "cannot tell"]),
+    ] {
+        fs::remove_dir_all(project.path("cache")).unwrap();
+        project.edit_file("fit.sh", from, to);
+        project.ok("run");
+        check(code, verdicts[0], &["", "fit"]);
+        check(code, verdicts[1], &["table"]);
+    }
+    project.edit("  table:", "  renamed:");
+    project
+        .exits(1, "verify renamed")
+        .prints("differs: renamed: it is not in the lock");
+}
+
+#[test]
+fn in_a_clone_the_published_files_answer_for_runs_that_may_have_moved_a_little() {
+    let project = finished("lock --run");
+    project.commit();
+    let clone = project.cloned();
+    clone.edit_file("fit.sh", "0.91", "0.9100000001");
+    clone.ok("run");
+    clone.ok("verify").prints("lock: within tolerance");
 }
 
 #[test]

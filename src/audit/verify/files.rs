@@ -6,47 +6,26 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::Verdict::{Close, Differs, NotMade, Unknown};
-use super::{Finding, Judge, Judgement};
+use super::Verdict::{Close, Differs, NotMade};
+use super::{Comparison, Finding, Judgement, Method};
 use crate::disk::is_executable;
-use crate::plan::{PerTask, TaskId, TaskSet};
-use crate::results::Results;
+use crate::plan::TaskId;
 use crate::store::{Lock, Locked, Output};
 
 const NO_LONGER_MADE: &str = "it is no longer made";
 
-/// What stands behind the results.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Evidence {
-    /// Records, some of which may have been accepted and never computed.
-    Cached,
-    /// Records, each of which another check computes again.
-    Rerun,
-    /// A run of their own, apart from the project. So the published files are not about them.
-    Recomputed,
-}
-
-pub struct FileCheck<'a> {
-    pub results: &'a Results<'a>,
-    /// Without it, the published files are held to the results.
-    pub lock: Option<&'a Lock>,
-    pub judge: &'a Judge<'a>,
-    pub evidence: Evidence,
-}
-
-impl FileCheck<'_> {
-    /// `is_everything` says that the `tasks` must account for the whole lock.
-    pub fn run(&self, tasks: &TaskSet, is_everything: bool) -> Result<Vec<Finding>> {
+impl Comparison<'_> {
+    /// Those of the `targets`, and of the tasks behind them.
+    pub(super) fn files(&self, targets: &[TaskId]) -> Result<Vec<Finding>> {
+        let tasks = self.results.plan.with_ancestors(targets.iter().copied());
         let folders_of = |task| self.folders(task).into_iter().map(move |it| (task, it));
         let folders = Vec::from_iter(tasks.members().flat_map(folders_of));
-        let unproven = self.unproven();
-        let check =
-            |(task, folder): &(TaskId, PathBuf)| self.folder(*task, folder, unproven[*task]);
+        let check = |(task, folder): &(TaskId, PathBuf)| self.folder(*task, folder);
         let findings: Vec<_> = folders.par_iter().map(check).collect::<Result<_>>()?;
         let mut findings = Vec::from_iter(findings.into_iter().flatten());
 
         let seen = HashSet::<_>::from_iter(folders.iter().map(|(_, folder)| folder));
-        let locked = self.lock.filter(|_| is_everything).map(Lock::ledger);
+        let locked = self.lock.filter(|_| self.is_everything).map(Lock::ledger);
         let locked = locked.unwrap_or_default().into_iter();
         let gone = locked.filter(|(_, entry)| !seen.contains(&entry.folder));
         findings.extend(gone.map(|(path, _)| Differs.because(NO_LONGER_MADE).on_file(path)));
@@ -72,27 +51,10 @@ impl FileCheck<'_> {
         }
     }
 
-    /// For each task, one at or behind it whose result nothing has computed.
-    fn unproven(&self) -> PerTask<Option<TaskId>> {
-        let plan = self.results.plan;
-        let mut unproven = plan.tasks.map(|_| None);
-        let known = self.results.known();
-        for (task, done) in known.filter(|_| self.evidence == Evidence::Cached) {
-            let behind = plan.parents(task).find_map(|parent| unproven[parent]);
-            unproven[task] = behind.or(done.is_accepted.then_some(task));
-        }
-        unproven
-    }
-
-    fn folder(
-        &self,
-        task: TaskId,
-        folder: &Path,
-        unproven: Option<TaskId>,
-    ) -> Result<Vec<Finding>> {
+    fn folder(&self, task: TaskId, folder: &Path) -> Result<Vec<Finding>> {
         let plan = self.results.plan;
         let is_volatile = plan.stage_of(task).volatile;
-        if is_volatile && self.evidence == Evidence::Recomputed {
+        if is_volatile && self.method == Method::Recompute {
             return Ok(Vec::new());
         }
         let done = self.results.get(task);
@@ -113,14 +75,7 @@ impl FileCheck<'_> {
                 (Some(locked), None) => self.unmade(&path, name, locked)?,
                 (Some(locked), Some(output)) => self.made(&path, locked, output)?,
             };
-            let judgement = match unproven.filter(|_| judgement.0 <= Close) {
-                Some(accepted) => Unknown.because(format!(
-                    "it rests on {}, which was accepted and not computed; `--rerun` checks that",
-                    plan.describe(accepted)
-                )),
-                None => judgement,
-            };
-            Ok(judgement.on_file(path))
+            Ok(judgement.unless(&self.unproven[task]).on_file(path))
         };
         let names = BTreeSet::from_iter(expected.keys().chain(outputs.keys().copied()));
         names.into_par_iter().map(check).collect()
@@ -129,7 +84,8 @@ impl FileCheck<'_> {
     fn made(&self, path: &Path, locked: &Locked, output: &Output) -> Result<Judgement> {
         let read = || self.results.store.read_blob(output.blob());
         let result = self.judge.file(path, locked, output, read)?;
-        if self.evidence == Evidence::Recomputed {
+        // A run apart from the project has published nothing.
+        if self.method == Method::Recompute {
             return Ok(result);
         }
         Ok(match self.published(path, &output.name)? {

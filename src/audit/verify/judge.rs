@@ -11,7 +11,7 @@ use crate::audit::Project;
 use crate::audit::checksum::Checksum;
 use crate::audit::finder::{Finder, Wanted};
 use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
-use crate::store::{Locked, Output};
+use crate::store::{Locked, Output, Store};
 
 /// A number may move by either amount, but a whole number must still round to itself.
 #[derive(Clone, Copy)]
@@ -32,6 +32,11 @@ impl<'a> Judge<'a> {
             finder: Finder::new(project),
             tolerance,
         }
+    }
+
+    /// The project's own cache, wherever the results were computed.
+    pub fn store(&self) -> &Store {
+        &self.finder.project.store
     }
 
     /// `path` is where the `locked` file was published, and `read` gives the one that was `found`.
@@ -61,10 +66,7 @@ impl<'a> Judge<'a> {
         let Some(bytes) = self.finder.read(wanted)? else {
             let mut checksum = Checksum::default();
             checksum.add(found, Some(&new));
-            return Ok(match new.series.is_empty() {
-                true => other_bytes,
-                false => self.checksums(locked.checksum, checksum.value()),
-            });
+            return Ok(self.checksums(locked.checksum, checksum.value()));
         };
         let old = Numbers::read(&found.name, bytes.len() as u64, || Ok(bytes))?;
         Ok(old.map_or(other_bytes, |old| self.cells(&old, &new)))
@@ -73,8 +75,11 @@ impl<'a> Judge<'a> {
     /// For files that have other bytes than the locked ones, which are not at hand.
     pub(super) fn checksums(&self, old: Option<f64>, new: Option<f64>) -> Judgement {
         let Tolerance { relative, absolute } = self.tolerance;
-        match old.zip(new) {
-            Some((old, new)) if absolute == 0.0 && Checksum::prove_a_move(old, new, relative) => {
+        match (old, new) {
+            (_, None) => Differs.because("its bytes differ"),
+            (Some(old), Some(new))
+                if absolute == 0.0 && Checksum::prove_a_move(old, new, relative) =>
+            {
                 Differs.because("its checksum has moved by more than the tolerance allows")
             }
             _ => Unknown.because(

@@ -5,25 +5,25 @@ mod integrity;
 mod judge;
 mod rerun;
 mod sample;
+mod tasks;
 
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::Serialize;
 
-use self::files::{Evidence, FileCheck};
 pub use self::integrity::Integrity;
 use self::judge::Judge;
 pub use self::judge::Tolerance;
 use super::lock::refuse_variant;
 use super::{FileChange, Project, Query};
 use crate::disk::ScratchFolder;
-use crate::plan::{Plan, TaskId};
+use crate::plan::{PerTask, Plan, TaskId};
 use crate::problem::Problem;
 use crate::results::Results;
 use crate::run::{self, Limits, Options};
@@ -91,6 +91,8 @@ pub enum Topic {
     Lock,
     /// With no lock, the published files against the results.
     Published,
+    /// The targets that have no published file to compare, against the lock.
+    Unpublished,
     /// The results, against another try.
     Rerun,
     /// Some of `of` runs, against the lock.
@@ -117,10 +119,38 @@ pub fn verify(
     limits: Limits,
 ) -> Result<Report> {
     let lock = Lock::read(&project.root_file)?.filter(|_| !project.overrides.is_variant());
-    let judge = Judge::new(project, tolerance);
+    let (lock, judge) = (lock.as_ref(), &Judge::new(project, tolerance));
+    let compare = |results: &Results, targets: &[TaskId]| {
+        let comparison = Comparison {
+            results,
+            lock,
+            judge,
+            method,
+            is_everything: query.is_everything(),
+            unproven: unproven(results, method),
+        };
+        let topic = lock.map_or(Topic::Published, |_| Topic::Lock);
+        let unpublished = Check::of(Topic::Unpublished, comparison.tasks(targets)?);
+        let published = Check::of(topic, comparison.files(targets)?);
+        Ok(Vec::from_iter(unpublished.into_iter().chain(published)))
+    };
     if let Method::Cache | Method::Rerun = method {
-        let limits = (method == Method::Rerun).then_some(limits);
-        return check_cache(project, query, lock.as_ref(), &judge, limits);
+        let (plan, store) = (project.plan()?, &project.store);
+        let targets = query.tasks(plan, store)?;
+        let needed = plan.with_ancestors(targets.iter().copied());
+        let integrity = Some(integrity::check(store)?);
+        // An audit trusts no stamp.
+        std::fs::remove_file(store.index_of(plan.pipeline.identity())).ok();
+        let results = Results::look_up(plan, store, &needed)?;
+        results.mention_accepted();
+        let mut checks = Vec::new();
+        if method == Method::Rerun {
+            let findings = rerun::check(&results, &needed, limits)?;
+            checks.extend(Check::of(Topic::Rerun, findings));
+        }
+        store.monitor.proceed()?;
+        checks.extend(compare(&results, &targets)?);
+        return Ok(Report { integrity, checks });
     }
     refuse_variant(project, "this check")?;
     let Some(lock) = lock else {
@@ -132,91 +162,44 @@ pub fn verify(
             .into());
     };
     let bench = Bench::new(project, limits)?;
-    let check = match method {
+    let select = |plan: &Plan| query.tasks(plan, &bench.store);
+    let checks = match method {
         Method::Sample { budget, seed } => {
-            sample::check(&bench, query, &lock, &judge, budget, seed)
+            vec![sample::check(&bench, query, lock, judge, budget, seed)?]
         }
-        _ => recompute(&bench, query, &lock, &judge),
+        _ => bench.compute(bench.plan()?, select, compare)?,
     };
-    Ok(Report {
-        integrity: None,
-        checks: vec![check?],
-    })
+    let integrity = None;
+    Ok(Report { integrity, checks })
 }
 
-/// With `rerun`, the tasks are computed again within those limits.
-fn check_cache(
-    project: &Project,
-    query: &Query,
-    lock: Option<&Lock>,
-    judge: &Judge,
-    rerun: Option<Limits>,
-) -> Result<Report> {
-    let (plan, store) = (project.plan()?, &project.store);
-    let needed = plan.with_ancestors(query.tasks(plan, store)?);
-    let integrity = integrity::check(store)?;
-    // An audit trusts no stamp.
-    std::fs::remove_file(store.index_of(plan.pipeline.identity())).ok();
-    let results = Results::look_up(plan, store, &needed)?;
-    results.mention_accepted();
-    let files = FileCheck {
-        results: &results,
-        lock,
-        judge,
-        evidence: rerun.as_ref().map_or(Evidence::Cached, |_| Evidence::Rerun),
-    };
-    let mut checks = Vec::new();
-    if let Some(limits) = rerun {
-        checks.push(Check {
-            topic: Topic::Rerun,
-            findings: rerun::check(&results, &needed, limits)?,
+/// Holds some results to the lock.
+struct Comparison<'a> {
+    results: &'a Results<'a>,
+    /// Without it, the published files are held to the results.
+    lock: Option<&'a Lock>,
+    judge: &'a Judge<'a>,
+    method: Method,
+    /// Whether the targets must account for the whole lock.
+    is_everything: bool,
+    unproven: PerTask<Option<Judgement>>,
+}
+
+/// For each task that rests on a result which nothing has computed, the best that can be said of it.
+fn unproven(results: &Results, method: Method) -> PerTask<Option<Judgement>> {
+    let plan = results.plan;
+    let mut unproven = plan.tasks.map(|_| None);
+    for (task, done) in results.known().filter(|_| method == Method::Cache) {
+        let own = done.is_accepted.then(|| {
+            Verdict::Unknown.because(format!(
+                "it rests on {}, which was accepted and not computed; `--rerun` checks that",
+                plan.describe(task)
+            ))
         });
+        let behind = plan.parents(task).find_map(|it| unproven[it].clone());
+        unproven[task] = behind.or(own);
     }
-    store.monitor.proceed()?;
-    checks.push(Check {
-        topic: lock.map_or(Topic::Published, |_| Topic::Lock),
-        findings: files.run(&needed, query.is_everything())?,
-    });
-    checks.retain(|check| !check.findings.is_empty());
-    Ok(Report {
-        integrity: Some(integrity),
-        checks,
-    })
-}
-
-fn recompute(bench: &Bench, query: &Query, lock: &Lock, judge: &Judge) -> Result<Check> {
-    // A named target must be compared itself, and not only what lies behind it.
-    let select = |plan: &Plan| {
-        let tasks = query.tasks(plan, &bench.store)?;
-        for &task in tasks.iter().filter(|_| !query.is_everything()) {
-            let stage = plan.stage_of(task);
-            ensure!(
-                stage.publish.is_some() && !stage.volatile,
-                "`{}` is not published, or is volatile, so the lock has no file of it and nothing \
-                 was compared; `--sample` checks runs",
-                stage.name
-            );
-        }
-        Ok(tasks)
-    };
-    let findings = bench.compute(bench.plan()?, select, |results, targets| {
-        let files = FileCheck {
-            results,
-            lock: Some(lock),
-            judge,
-            evidence: Evidence::Recomputed,
-        };
-        let needed = results.plan.with_ancestors(targets.iter().copied());
-        files.run(&needed, query.is_everything())
-    })?;
-    ensure!(
-        !findings.is_empty(),
-        "the targets publish no file, so nothing was compared"
-    );
-    Ok(Check {
-        topic: Topic::Lock,
-        findings,
-    })
+    unproven
 }
 
 /// An empty cache to compute in. Nothing is published from it, and it goes when this is dropped.
@@ -275,6 +258,10 @@ impl Report {
 }
 
 impl Check {
+    fn of(topic: Topic, findings: Vec<Finding>) -> Option<Self> {
+        (!findings.is_empty()).then_some(Self { topic, findings })
+    }
+
     /// The worst of its findings.
     pub fn verdict(&self) -> Verdict {
         let verdicts = self.findings.iter().map(|finding| finding.verdict);
@@ -288,6 +275,12 @@ struct Judgement(Verdict, Option<String>);
 
 impl Judgement {
     const IDENTICAL: Self = Self(Verdict::Identical, None);
+
+    /// One that would pass gives way to a `doubt`.
+    fn unless(self, doubt: &Option<Self>) -> Self {
+        let doubt = doubt.clone().filter(|_| self.0 <= Verdict::Close);
+        doubt.unwrap_or(self)
+    }
 
     fn on_file(self, path: PathBuf) -> Finding {
         self.on(Subject::File { path })

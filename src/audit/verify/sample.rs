@@ -1,20 +1,18 @@
 //! Draws runs at random, computes them again, and holds them to the lock.
 
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::Verdict::{Differs, Unknown};
-use super::{Bench, Check, Judge, Judgement, Topic};
+use super::tasks::Originals;
+use super::{Bench, Check, Judge, Topic};
 use crate::audit::Query;
-use crate::audit::checksum::Checksum;
 use crate::hash::Hash;
 use crate::plan::{Plan, TaskId, TaskSet};
 use crate::results::{Expected, Results};
 use crate::run::lists_behind;
-use crate::store::{Graph, Lock, Locked, LockedRun, Node, Store};
+use crate::store::{Lock, LockedRun};
 
 /// The lock's times are of another machine, so the clock is read after each such share of the budget.
 const BATCH_SHARE: f64 = 0.1;
@@ -34,11 +32,7 @@ pub(super) fn check(
     let among = plan.with_ancestors(query.tasks(plan, &bench.store)?);
     let mut urn = Urn::new(plan, lock, &among, seed)?;
     let of = urn.left.len();
-    let originals = Originals {
-        store: &bench.project.store,
-        lock,
-        graph: OnceCell::new(),
-    };
+    let originals = Originals::new(lock, judge);
     let jobs = bench.options.limits.jobs as f64;
     let mut findings = Vec::new();
     while let Some(left) = budget.checked_sub(clock.elapsed()) {
@@ -58,9 +52,8 @@ pub(super) fn check(
         let judge_all = |results: &Results, _: &[TaskId]| {
             let made = batch.iter().filter(|run| results.get(run.task).is_some());
             let finding = |run: &Run| {
-                Ok(run
-                    .judge(results, &originals, judge)?
-                    .on_task(plan, run.task))
+                let judgement = originals.judge(results, run.task, Some(run.locked))?;
+                Ok(judgement.on_task(plan, run.task))
             };
             made.map(finding).collect::<Result<Vec<_>>>()
         };
@@ -163,69 +156,5 @@ impl<'a> Urn<'a> {
             }
         }
         None
-    }
-}
-
-impl Run<'_> {
-    fn judge(&self, results: &Results, originals: &Originals, judge: &Judge) -> Result<Judgement> {
-        let (store, done) = (results.store, results.done(self.task));
-        if done.digest.hex().starts_with(self.locked.digest) {
-            return Ok(Judgement::IDENTICAL);
-        }
-        let by_checksum = || {
-            let checksum = Checksum::of(store, done.for_people())?;
-            anyhow::Ok(match checksum {
-                Some(_) => judge.checksums(self.locked.checksum, checksum),
-                None => Differs.because("its bytes differ"),
-            })
-        };
-        let Some(expected) = originals.files(results.plan, self.task)? else {
-            return by_checksum();
-        };
-        let outputs = BTreeMap::from_iter(done.for_people().map(|it| (&it.name, it)));
-        if !outputs.keys().copied().eq(expected.keys()) {
-            return Ok(Differs.because("it makes other files"));
-        }
-        let folder = results.plan.published(self.task).unwrap_or_default();
-        let mut worst = Judgement::IDENTICAL;
-        for ((name, locked), output) in expected.iter().zip(outputs.into_values()) {
-            let read = || store.read_blob(output.blob());
-            let Judgement(verdict, detail) =
-                judge.file(&folder.join(name), locked, output, read)?;
-            worst = worst.max(Judgement(verdict, detail.map(|it| format!("{name}: {it}"))));
-        }
-        match worst.0 {
-            Unknown => by_checksum(),
-            _ => Ok(worst),
-        }
-    }
-}
-
-/// What the project knows of the runs as they were locked.
-struct Originals<'a> {
-    store: &'a Store,
-    lock: &'a Lock,
-    graph: OnceCell<Graph>,
-}
-
-impl Originals<'_> {
-    /// A run's outputs by name, from the lock if it is published, and else from its record.
-    fn files(&self, plan: &Plan, task: TaskId) -> Result<Option<BTreeMap<String, Locked>>> {
-        if let Some(folder) = plan.published(task) {
-            return Ok(self.lock.results.get(&folder).cloned());
-        }
-        if self.graph.get().is_none() {
-            self.graph.set(self.lock.graph(self.store)?).ok();
-        }
-        let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
-        let is_it =
-            |node: &&Node| !node.superseded && node.stage == *stage && node.place() == place;
-        let Some(node) = self.graph.get().and_then(|it| it.nodes.iter().find(is_it)) else {
-            return Ok(None);
-        };
-        Ok(self.store.past_record(node.id())?.map(|record| {
-            let files = record.outputs.iter().filter(|it| it.is_for_people());
-            files.map(|file| (file.name.clone(), file.into())).collect()
-        }))
     }
 }
