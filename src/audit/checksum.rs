@@ -9,65 +9,43 @@ use anyhow::Result;
 
 use super::numbers::Numbers;
 use crate::hash::Hash;
-use crate::store::{Output, Store};
+use crate::store::Output;
 
 /// It is rounded to a multiple of one over this.
 const STEPS: f64 = 1e8;
 
-#[derive(Default)]
-pub struct Checksum {
-    exact: blake3::Hasher,
-    count: usize,
-    weights: f64,
-    logarithms: f64,
+/// `None` if the files have no numbers.
+pub fn of<'a>(
+    files: impl IntoIterator<Item = &'a Output>,
+    read: impl Fn(&Output) -> Result<Vec<u8>>,
+) -> Result<Option<f64>> {
+    let mut exact = blake3::Hasher::new();
+    let (mut count, mut weights, mut logarithms) = (0.0, 0.0, 0.0);
+    for file in files {
+        exact.update(Hash::of(file.name.as_bytes()).as_bytes());
+        exact.update(&[file.executable.into()]);
+        let Some(numbers) = Numbers::read(&file.name, file.size, || read(file))? else {
+            exact.update(file.hash.as_bytes());
+            continue;
+        };
+        exact.update(numbers.rest.as_bytes());
+        exact.update(numbers.layout.as_bytes());
+        let values = numbers.series.values().flatten();
+        let sign = |&x: &f64| u8::from(x > 0.0) + 2 * u8::from(x < 0.0);
+        exact.update(&Vec::from_iter(values.clone().map(sign)));
+        for x in values.filter(|x| x.is_finite() && **x != 0.0) {
+            let weight = 0.5 + (count * std::f64::consts::GOLDEN_RATIO).fract();
+            count += 1.0;
+            weights += weight;
+            logarithms += weight * x.abs().ln();
+        }
+    }
+    let [a, b, c, d, ..] = *exact.finalize().as_bytes();
+    let hash = f64::from(u32::from_le_bytes([a, b, c, d])) / f64::from(u32::MAX);
+    Ok((count > 0.0).then(|| ((hash + logarithms / weights) * STEPS).round() / STEPS))
 }
 
-impl Checksum {
-    /// `None` if the files have no numbers.
-    pub fn of<'a>(
-        store: &Store,
-        files: impl IntoIterator<Item = &'a Output>,
-    ) -> Result<Option<f64>> {
-        let mut checksum = Self::default();
-        for file in files {
-            let numbers = Numbers::read(&file.name, file.size, || store.read_blob(file.blob()))?;
-            checksum.add(file, numbers.as_ref());
-        }
-        Ok(checksum.value())
-    }
-
-    pub fn add(&mut self, file: &Output, numbers: Option<&Numbers>) {
-        self.exact.update(Hash::of(file.name.as_bytes()).as_bytes());
-        self.exact.update(&[file.executable.into()]);
-        let Some(numbers) = numbers else {
-            self.exact.update(file.hash.as_bytes());
-            return;
-        };
-        self.exact.update(numbers.rest.as_bytes());
-        self.exact.update(numbers.layout.as_bytes());
-        for values in numbers.series.values() {
-            let signs = values
-                .iter()
-                .map(|&x| u8::from(x > 0.0) + 2 * u8::from(x < 0.0));
-            self.exact.update(&Vec::from_iter(signs));
-            for x in values.iter().filter(|x| x.is_finite() && **x != 0.0) {
-                let weight = 0.5 + (self.count as f64 * std::f64::consts::GOLDEN_RATIO).fract();
-                self.count += 1;
-                self.weights += weight;
-                self.logarithms += weight * x.abs().ln();
-            }
-        }
-    }
-
-    pub fn value(&self) -> Option<f64> {
-        let [a, b, c, d, ..] = *self.exact.finalize().as_bytes();
-        let hash = f64::from(u32::from_le_bytes([a, b, c, d])) / f64::from(u32::MAX);
-        let value = hash + self.logarithms / self.weights;
-        (self.count > 0).then(|| (value * STEPS).round() / STEPS)
-    }
-
-    /// Whether two checksums prove that something has moved by more than the share `tolerance`.
-    pub fn prove_a_move(old: f64, new: f64, tolerance: f64) -> bool {
-        (old - new).abs() > -(-tolerance).ln_1p() + 2.0 / STEPS
-    }
+/// Whether two checksums prove that something has moved by more than the share `tolerance`.
+pub fn prove_a_move(old: f64, new: f64, tolerance: f64) -> bool {
+    (old - new).abs() > -(-tolerance).ln_1p() + 2.0 / STEPS
 }

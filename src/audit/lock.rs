@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
-use super::Project;
-use super::checksum::Checksum;
+use super::{Project, checksum};
 use crate::disk::{is_executable, keeps_executable_bit};
 use crate::environment;
 use crate::plan::{Plan, StageId, TaskId};
@@ -98,9 +97,10 @@ fn locked_file(
         );
     }
     let volatile = results.plan.stage_of(task).volatile;
+    let read = |output: &Output| results.store.read_blob(output.blob());
     let locked = Locked {
         volatile,
-        checksum: Checksum::of(results.store, (!volatile).then_some(output))?,
+        checksum: checksum::of((!volatile).then_some(output), read)?,
         ..Locked::from(output)
     };
     Ok((output.name.clone(), locked))
@@ -137,7 +137,7 @@ fn locked_stage(
         };
         let old = old_runs.get(place).copied().flatten();
         let checksum = match old.and_then(|old| old.checksum) {
-            None => Checksum::of(results.store, done.for_people())?,
+            None => checksum::of(done.for_people(), |it| results.store.read_blob(it.blob()))?,
             known => known,
         };
         Ok(LockedRun::word(Some(LockedRun {
@@ -146,22 +146,18 @@ fn locked_stage(
             seconds: old.map_or(done.seconds, |old| old.seconds),
         })))
     };
-    let words: Vec<_> = runs
-        .par_iter()
-        .enumerate()
-        .map(word)
-        .collect::<Result<_>>()?;
+    let words: Result<Vec<_>> = runs.par_iter().enumerate().map(word).collect();
 
-    let made = Vec::from_iter(tasks.iter().filter(|&&task| results.get(task).is_some()));
-    let seconds: f64 = made.iter().map(|&&task| results.done(task).seconds).sum();
+    let made = Vec::from_iter(tasks.iter().flat_map(|&it| Some((it, results.get(it)?))));
+    let seconds: f64 = made.iter().map(|(_, done)| done.seconds).sum();
     let mean = (seconds / made.len() as f64 * STEPS_A_SECOND).round() / STEPS_A_SECOND;
-    let accepted = made.iter().filter(|&&&task| results.done(task).is_accepted);
+    let accepted = made.iter().filter(|(_, done)| done.is_accepted);
     Ok(LockedStage {
         seconds_each: old.map_or(mean, |old| old.seconds_each),
         tasks: tasks_hash,
         parameters,
-        runs: words.join(" "),
-        accepted: accepted.map(|&&task| plan.describe(task)).collect(),
+        runs: words?.join(" "),
+        accepted: accepted.map(|&(task, _)| plan.describe(task)).collect(),
         roster: Some(roster),
     })
 }

@@ -126,10 +126,8 @@ fn subject(finding: &Finding) -> String {
 }
 
 fn with_verdict(check: &Check, verdict: Verdict) -> impl Iterator<Item = &Finding> {
-    check
-        .findings
-        .iter()
-        .filter(move |it| it.verdict == verdict)
+    let findings = check.findings.iter();
+    findings.filter(move |it| it.verdict == verdict)
 }
 
 fn not_made(check: &Check) -> Option<String> {

@@ -15,7 +15,7 @@ use crate::store::{Journal, Shelf, Store};
 /// Tasks, as they are described to people.
 type Tasks = BTreeSet<String>;
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Integrity {
     pub blobs: usize,
     pub records: usize,
@@ -28,130 +28,98 @@ pub struct Damage {
     pub problem: &'static str,
     /// The tasks that must run again because of it.
     pub tasks: Tasks,
-}
-
-struct Inspection<'a> {
-    store: &'a Store,
-    report: Integrity,
-    /// The files to set aside, each with its name there.
-    aside: Vec<(PathBuf, Hash)>,
-    /// By key. One may serve several tasks, and a damaged record cannot name even its own.
-    tasks: HashMap<Hash, Tasks>,
+    /// Its name once it is set aside.
+    #[serde(skip)]
+    name: Hash,
 }
 
 /// Sets aside what is damaged, and the records that rely on it, so that the next run computes
 /// those tasks again.
 pub fn check(store: &Store) -> Result<Integrity> {
-    let mut inspection = Inspection {
-        store,
-        report: Integrity::default(),
-        aside: Vec::new(),
-        tasks: HashMap::new(),
-    };
-    inspection.check_journals()?;
-    inspection.check_results()?;
-    // A hash that was cut short proves nothing.
-    store.monitor.proceed()?;
-    let mut aside = inspection.aside.iter();
-    if let Err(error) = aside.try_for_each(|(path, name)| store.set_aside(path, *name)) {
-        store.monitor.warn(&format!("{error:#}"));
+    let mut damaged = Vec::new();
+    let tasks_by_key = check_journals(store, &mut damaged)?;
+    // Records are listed first: a run beside us writes blobs before their record, so none can
+    // seem to be missing.
+    let mut records = Vec::new();
+    for shelf in [Shelf::Records, Shelf::Borrowed, Shelf::Failures] {
+        records.extend(store.list(shelf).into_iter().map(|key| (shelf, key)));
     }
-    Ok(inspection.report)
-}
+    let blobs = store.list(Shelf::Blobs);
+    let meter = store.monitor.count("checking", blobs.len());
+    let is_intact = |hash: &Hash| meter.advance(1).is_ok() && store.is_intact(*hash);
+    let (good, bad): (HashSet<Hash>, Vec<Hash>) = blobs.par_iter().copied().partition(is_intact);
+    drop(meter);
 
-impl Inspection<'_> {
-    fn check_journals(&mut self) -> Result<()> {
-        for history in self.store.histories() {
-            for (age, path) in history.into_iter().enumerate() {
-                match Journal::read(&path)? {
-                    Some(journal) if age == 0 => {
-                        for (stage, axes, key) in journal.keys.iter() {
-                            self.tasks
-                                .entry(key)
-                                .or_default()
-                                .insert(describe_task(stage, axes));
-                        }
-                    }
-                    None if path.exists() => {
-                        let name = Hash::of(path.as_os_str().as_encoded_bytes());
-                        self.note(path, name, "this journal fails its checksum", Tasks::new());
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn check_results(&mut self) -> Result<()> {
-        let store = self.store;
-        // Records are listed first: a run beside us writes blobs before their record, so none can
-        // seem to be missing.
-        let shelves = [Shelf::Records, Shelf::Borrowed, Shelf::Failures];
-        let records = shelves.map(|shelf| (shelf, store.list(shelf)));
-        let blobs = store.list(Shelf::Blobs);
-        self.report.blobs = blobs.len();
-        let meter = store.monitor.count("checking", blobs.len());
-        let is_intact = |hash: &Hash| meter.advance(1).is_ok() && store.is_intact(*hash);
-        let (good, bad): (HashSet<Hash>, Vec<Hash>) = blobs.into_par_iter().partition(is_intact);
-        drop(meter);
-
-        let mut lost: IndexMap<Hash, Tasks> =
-            bad.iter().map(|&hash| (hash, Tasks::new())).collect();
-        for (shelf, keys) in records {
-            self.report.records += keys.len();
-            for key in keys {
-                self.check_record(shelf, key, &good, &mut lost)?;
-            }
-        }
-        for (index, (hash, tasks)) in lost.into_iter().enumerate() {
-            let problem = if index < bad.len() {
-                "this blob fails its hash"
-            } else {
-                "this blob is missing"
-            };
-            self.note(store.path(Shelf::Blobs, hash), hash, problem, tasks);
-        }
-        Ok(())
-    }
-
-    /// Adds the record's tasks to those of each `lost` blob that it needs.
-    fn check_record(
-        &mut self,
-        shelf: Shelf,
-        key: Hash,
-        good: &HashSet<Hash>,
-        lost: &mut IndexMap<Hash, Tasks>,
-    ) -> Result<()> {
-        let path = self.store.path(shelf, key);
-        let tasks = self.tasks.get(&key).cloned();
-        let Some(record) = self.store.record(shelf, key)? else {
-            self.note(
-                path,
-                key,
-                "this record fails its checksum",
-                tasks.unwrap_or_default(),
-            );
-            return Ok(());
+    let of_blob = |hash, problem| Damage::new(store.path(Shelf::Blobs, hash), hash, problem);
+    let with_damage = |hash| (hash, of_blob(hash, "this blob fails its hash"));
+    let mut lost = IndexMap::<_, _>::from_iter(bad.into_iter().map(with_damage));
+    let mut aside = Vec::new();
+    for &(shelf, key) in &records {
+        let (path, tasks) = (store.path(shelf, key), tasks_by_key.get(&key).cloned());
+        let Some(record) = store.record(shelf, key)? else {
+            let damage = Damage::new(path, key, "this record fails its checksum");
+            let tasks = tasks.unwrap_or_default();
+            damaged.push(Damage { tasks, ..damage });
+            continue;
         };
         let tasks = tasks.unwrap_or_else(|| [record.provenance.describe()].into());
         for hash in record.outputs.iter().map(|output| output.hash) {
             // A borrowed record's blobs need not be here.
-            let is_expected = shelf != Shelf::Borrowed || self.store.size_of(hash).is_some();
-            if is_expected && !good.contains(&hash) && !self.store.is_intact(hash) {
-                lost.entry(hash).or_default().extend(tasks.clone());
-                self.aside.push((path.clone(), key));
+            let is_expected = shelf != Shelf::Borrowed || store.size_of(hash).is_some();
+            if is_expected && !good.contains(&hash) && !store.is_intact(hash) {
+                let missing = of_blob(hash, "this blob is missing");
+                let damage = lost.entry(hash).or_insert(missing);
+                damage.tasks.extend(tasks.clone());
+                aside.push((path.clone(), key));
             }
         }
-        Ok(())
     }
+    damaged.extend(lost.into_values());
+    aside.extend(damaged.iter().map(|it| (it.path.clone(), it.name)));
+    // A hash that was cut short proves nothing.
+    store.monitor.proceed()?;
+    let mut aside = aside.iter();
+    if let Err(error) = aside.try_for_each(|(path, name)| store.set_aside(path, *name)) {
+        store.monitor.warn(&format!("{error:#}"));
+    }
+    Ok(Integrity {
+        blobs: blobs.len(),
+        records: records.len(),
+        damaged,
+    })
+}
 
-    fn note(&mut self, path: PathBuf, name: Hash, problem: &'static str, tasks: Tasks) {
-        self.aside.push((path.clone(), name));
-        self.report.damaged.push(Damage {
+/// Returns the latest runs' tasks by key. One key may serve several, and a damaged record cannot name
+/// even its own.
+fn check_journals(store: &Store, damaged: &mut Vec<Damage>) -> Result<HashMap<Hash, Tasks>> {
+    let mut tasks = HashMap::<_, Tasks>::new();
+    for history in store.histories() {
+        for (age, path) in history.into_iter().enumerate() {
+            match Journal::read(&path)? {
+                Some(journal) if age == 0 => {
+                    for (stage, axes, key) in journal.keys.iter() {
+                        let task = describe_task(stage, axes);
+                        tasks.entry(key).or_default().insert(task);
+                    }
+                }
+                None if path.exists() => {
+                    let name = Hash::of(path.as_os_str().as_encoded_bytes());
+                    damaged.push(Damage::new(path, name, "this journal fails its checksum"));
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(tasks)
+}
+
+impl Damage {
+    fn new(path: PathBuf, name: Hash, problem: &'static str) -> Self {
+        Self {
             path,
             problem,
-            tasks,
-        });
+            tasks: Tasks::new(),
+            name,
+        }
     }
 }

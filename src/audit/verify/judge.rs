@@ -7,10 +7,9 @@ use respline_stage::Cell;
 
 use super::Judgement;
 use super::Verdict::{Close, Differs, Unknown};
-use crate::audit::Project;
-use crate::audit::checksum::Checksum;
 use crate::audit::finder::{Finder, Wanted};
 use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
+use crate::audit::{Project, checksum};
 use crate::store::{Locked, Output, Store};
 
 /// A number may move by either amount, but a whole number must still round to itself.
@@ -45,7 +44,7 @@ impl<'a> Judge<'a> {
         path: &Path,
         locked: &Locked,
         found: &Output,
-        read: impl FnOnce() -> Result<Vec<u8>>,
+        read: impl Fn() -> Result<Vec<u8>>,
     ) -> Result<Judgement> {
         if locked.executable == Some(!found.executable) {
             return Ok(Differs.because("its executable bit differs"));
@@ -55,7 +54,7 @@ impl<'a> Judge<'a> {
         }
         let other_bytes = Differs.because("its bytes differ");
         let is_small = locked.size.is_none_or(|size| size <= MAX_BYTES);
-        let Some(new) = Numbers::read(&found.name, found.size, read)?.filter(|_| is_small) else {
+        let Some(new) = Numbers::read(&found.name, found.size, &read)?.filter(|_| is_small) else {
             return Ok(other_bytes);
         };
         let wanted = Wanted {
@@ -64,9 +63,7 @@ impl<'a> Judge<'a> {
             path,
         };
         let Some(bytes) = self.finder.read(wanted)? else {
-            let mut checksum = Checksum::default();
-            checksum.add(found, Some(&new));
-            return Ok(self.checksums(locked.checksum, checksum.value()));
+            return Ok(self.checksums(locked.checksum, checksum::of([found], |_| read())?));
         };
         let old = Numbers::read(&found.name, bytes.len() as u64, || Ok(bytes))?;
         Ok(old.map_or(other_bytes, |old| self.cells(&old, &new)))
@@ -78,7 +75,7 @@ impl<'a> Judge<'a> {
         match (old, new) {
             (_, None) => Differs.because("its bytes differ"),
             (Some(old), Some(new))
-                if absolute == 0.0 && Checksum::prove_a_move(old, new, relative) =>
+                if absolute == 0.0 && checksum::prove_a_move(old, new, relative) =>
             {
                 Differs.because("its checksum has moved by more than the tolerance allows")
             }

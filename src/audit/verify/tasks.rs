@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Verdict::{Differs, NotMade, Unknown};
 use super::{Comparison, Finding, Judge, Judgement, Method};
-use crate::audit::checksum::Checksum;
+use crate::audit::checksum;
 use crate::plan::TaskId;
 use crate::results::{Expected, Results};
 use crate::store::{Blob, Lock, Locked, LockedRun, Record, ResultId};
@@ -95,7 +95,7 @@ impl<'a> Originals<'a> {
             let Some(run) = run else {
                 return Ok(Unknown.because("no locked result of it is at hand"));
             };
-            let checksum = Checksum::of(store, done.for_people())?;
+            let checksum = checksum::of(done.for_people(), |it| store.read_blob(it.blob()))?;
             Ok(self.judge.checksums(run.checksum, checksum))
         };
         let folder = plan.published(task);
