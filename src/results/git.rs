@@ -154,7 +154,7 @@ impl Repository {
         let names = names.unwrap_or_default();
         let paths = names.split(|&byte| byte == 0).map(OsStr::from_bytes);
         let paths = paths.map(|path| crate::disk::path_from(&self.root, &top.join(path)));
-        (paths.chain(self.tracked(None)).collect(), are_all)
+        (paths.chain(self.tracked()).collect(), are_all)
     }
 
     /// Those of every branch and tag.

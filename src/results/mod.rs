@@ -142,7 +142,7 @@ impl<'a> Results<'a> {
             0 => String::new(),
             count => format!(", nor for {count} more"),
         };
-        let fault = self.planned_sources(first).err();
+        let fault = self.check_files(first).err();
         let cure = match fault.filter(|fault| fault.is::<Broken>()) {
             Some(fault) => format!("it cannot run here: {fault}"),
             None => format!("make it with `respline run {}`", plan.stage_of(first).name),
