@@ -195,5 +195,5 @@ stages:
     uses: figure
     inputs: {table: pairs}
     with: {plot: scaling, x: width, y: ratio, y_label: error with the change over without, panels: change, guide: null, share_y: true,
-           digits: 8}
+           missing: skip, digits: 8}
     publish: reports/figures/ablation-pairs

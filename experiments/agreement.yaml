@@ -51,7 +51,7 @@ stages:
     title: How many logged cells lie within our prediction intervals
     uses: table
     inputs: {table: cells}
-    with: {aggregate: {share: {mean: inside}, inside: {sum: inside}, cells: {count: inside}}}
+    with: {aggregate: {share: {mean: inside}, inside: {sum: inside}, cells: {count: inside}}, missing: skip}
 
   nonzero-cells: {uses: table, inputs: {table: cells}, with: {where: {logged: {above: 1e-12}}}}
   marked-cells:
@@ -74,4 +74,5 @@ stages:
       series: place
       colours: [within our interval, outside it]
       reference_label: equal
+      missing: skip
     publish: reports/figures/logged-against-ours

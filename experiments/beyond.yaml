@@ -61,6 +61,8 @@ stages:
       shapes: ordinary-field/normality
     gather: all
     with:
+      # As in findings.yaml, a diverged run is left out, and counted beside the verdict.
+      missing: skip
       claims:
         - id: logs
           section: The author's logs
