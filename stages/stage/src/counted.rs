@@ -82,18 +82,26 @@ impl Counted {
 
     /// After a step that changes columns, or that reorders or repeats whole rows.
     pub fn map(&self, step: impl Fn(&Table) -> Result<Table>) -> Result<Self> {
-        let apply = |old: &Table| {
-            let mut new = step(old)?;
+        self.map_left_out(step(&self.rows)?, step)
+    }
+
+    /// The same, where the step has already been taken for its rows, and has given `rows`.
+    pub fn map_left_out(
+        &self,
+        rows: Table,
+        step: impl Fn(&Table) -> Result<Table>,
+    ) -> Result<Self> {
+        let with_counts = |mut new: Table, old: &Table| {
             if !new.has(COUNT) && total(old) > 0 {
                 new.set(COUNT, old.column(COUNT)?);
             }
             anyhow::Ok(new)
         };
-        let rows = apply(&self.rows)?;
-        Ok(match self.left_out.is_empty() {
-            true => Self::new(rows, Table::new()),
-            false => Self::new(rows, apply(&self.left_out)?),
-        })
+        let left_out = match self.left_out.is_empty() {
+            true => Table::new(),
+            false => with_counts(step(&self.left_out)?, &self.left_out)?,
+        };
+        Ok(Self::new(with_counts(rows, &self.rows)?, left_out))
     }
 
     /// The rows that pass the test which `prepare` makes for them. Those that it cannot judge are

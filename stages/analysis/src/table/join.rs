@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Counted, Missing, Rows, Table};
+use respline_stage::{Cell, Counted, Missing, Partners, Rows, Table};
 
 /// With more shared columns than this, only the first are tried as keys of their own.
 const MAX_TRIED: usize = 16;
@@ -34,25 +34,31 @@ pub fn with_table(table: &Counted, other: &Counted, on: &[String]) -> Result<Cou
         );
     }
 
-    let mut gifts = theirs.clone();
+    let mut added = theirs.clone();
     for name in keys.iter().chain([&Missing::COLUMN]) {
-        gifts.remove(name);
+        added.remove(name);
     }
-    let joined = table.map(|rows| {
-        let mut joined = rows.clone();
-        for (name, column) in rows.partners(theirs, &keys)?.rows_of(&gifts).columns() {
-            let mut name = name.to_owned();
-            while joined.has(&name) {
-                name += "_right";
-            }
-            joined.set(&name, column);
-        }
-        Ok(joined)
+    let join = |rows: &Table, partners: &Partners| side_by_side(rows, &partners.rows_of(&added));
+    let joined = table.map_left_out(join(ours, &partners), |rows| {
+        Ok(join(rows, &rows.partners(theirs, &keys)?))
     })?;
     joined.resting_on(other, &keys)
 }
 
-/// The same for rows that are written in the pipeline.
+/// A column of `right` whose name is taken gets another.
+fn side_by_side(left: &Table, right: &Table) -> Table {
+    let mut joined = left.clone();
+    for (name, column) in right.columns() {
+        let mut name = name.to_owned();
+        while joined.has(&name) {
+            name += "_right";
+        }
+        joined.set(&name, column);
+    }
+    joined
+}
+
+/// Like [`with_table`], for rows that are written in the pipeline.
 pub fn with_rows(
     table: &Counted,
     entries: &[BTreeMap<String, Cell>],

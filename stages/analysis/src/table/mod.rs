@@ -160,10 +160,8 @@ impl Reshape {
                 aggregate: &self.aggregate,
                 missing: self.missing,
             };
-            if let Some(best) = &self.best {
-                counts = summary.counts_behind(&best.column, &table)?;
-            }
-            table = summary.of(&table, context)?;
+            let compared = self.best.as_ref().map(|best| best.column.as_str());
+            (table, counts) = summary.of(&table, compared, context)?;
         } else {
             per.extend_from_slice(&self.group);
         }

@@ -15,24 +15,24 @@ pub struct Summary<'a> {
 }
 
 impl Summary<'_> {
-    /// The missing values behind the column `name` of each row, if it is one of the aggregates. Those
-    /// behind the others do not bear on it.
-    pub fn counts_behind(&self, name: &str, counted: &Counted) -> Result<Option<Vec<u64>>> {
-        let Some(aggregate) = self.aggregate.get(name).filter(|_| !self.group.is_empty()) else {
-            return Ok(None);
-        };
-        let table = counted.rows();
-        let firsts = table.partition(self.group)?.firsts();
-        let measured = Vec::from_iter(aggregate.measured());
-        let counted = counted.measuring(&measured, Missing::Skip, &Context::default())?;
-        let keys = table.select(self.group)?.take(&firsts);
-        Ok(Some(counted.summed_up(keys, self.group)?.counts()))
-    }
-
-    pub fn of(&self, counted: &Counted, context: &Context) -> Result<Counted> {
+    /// It also gives the missing values behind each row's `compared` column, if that is an aggregate of
+    /// groups. Those behind the other aggregates do not bear on it.
+    pub fn of(
+        &self,
+        counted: &Counted,
+        compared: Option<&str>,
+        context: &Context,
+    ) -> Result<(Counted, Option<Vec<u64>>)> {
         let table = counted.rows();
         let groups = table.partition(self.group)?;
         let keys = table.select(self.group)?.take(&groups.firsts());
+        let mut counts = None;
+        let compared = compared.and_then(|name| self.aggregate.get(name));
+        if let Some(aggregate) = compared.filter(|_| !self.group.is_empty()) {
+            let measured = Vec::from_iter(aggregate.measured());
+            let own = counted.measuring(&measured, Missing::Skip, context)?;
+            counts = Some(own.summed_up(keys.clone(), self.group)?.counts());
+        }
         let mut summary = Table::of(keys.columns().map(|(name, key)| (name, key.into_label())));
         for (name, aggregate) in self.aggregate {
             summary.set(name, aggregate.over(table, &groups)?);
@@ -46,10 +46,11 @@ impl Summary<'_> {
         let rule = self.missing.unwrap_or_default();
         let counted = counted.measuring(&Vec::from_iter(measured), rule, context)?;
         let summary = counted.summed_up(summary, self.group)?;
-        Ok(match self.missing {
+        let summary = match self.missing {
             Some(_) => summary.showing_counts(),
             None => summary,
-        })
+        };
+        Ok((summary, counts))
     }
 }
 
