@@ -77,7 +77,7 @@ impl<'a> Input<'a> {
         Ok(start.rows().clone())
     }
 
-    /// The same, with each part's file read by `reader`.
+    /// Like [`counted`](Self::counted), with each part's file read by `reader`.
     pub fn counted_by(&self, reader: Reader) -> Result<Counted> {
         self.gather(None, |files, file| {
             let reading = reader.read(&files.read(file)?);
@@ -281,9 +281,7 @@ impl<'a> Inputs<'a> {
 
     /// The (gathered) table at `port`.
     pub fn table(&self, port: &str) -> Result<Table> {
-        self.get(port)?
-            .table()
-            .with_context(|| format!("input `{port}`"))
+        Ok(self.counted(port)?.rows().clone())
     }
 
     /// The same, for a stage that counts missing values.

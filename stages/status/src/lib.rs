@@ -46,7 +46,7 @@ pub struct Deaths(Column);
 
 impl Deaths {
     pub fn of(table: &Table) -> Option<Self> {
-        let column = table.column("dead").ok().filter(|_| table.has("dead"));
+        let column = table.get("dead").cloned();
         column.filter(Column::is_boolean).map(Self)
     }
 

@@ -72,12 +72,8 @@ pub fn count_missing(split: &Split, counted: &Counted, scene: &mut Scene) -> Res
         rows.into_iter().for_each(|row| lacks[row] = true);
     }
     // The count of runs already tells of those that diverged.
-    let statuses = table
-        .column("status")
-        .ok()
-        .filter(|_| figure.counts && table.has("status"));
-    let is_told =
-        |row| statuses.as_ref().and_then(|all| all.text(row)) == Some(Status::Diverged.name());
+    let statuses = table.get("status").filter(|_| figure.counts);
+    let is_told = |row| statuses.and_then(|all| all.text(row)) == Some(Status::Diverged.name());
     figure
         .missing
         .apply_to_earlier(split.names.context, counted.total())?;
