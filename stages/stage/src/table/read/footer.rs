@@ -1,5 +1,7 @@
 //! Notes under a table, and rows that sum it up.
 
+use std::ops::Range;
+
 use anyhow::{Result, bail};
 
 use super::layout::WHERE;
@@ -64,9 +66,9 @@ pub fn row_of_totals(table: &Table, line_of: impl Fn(usize) -> usize) -> Result<
             numeric.filter_map(|column| Some((column.number(row)?.real(), column)))
         };
         let adds_up =
-            |(stated, column): (f64, &Column)| is_sum(stated, &column.reals(others.clone()));
+            |(stated, column): (f64, &Column)| is_sum(stated, numbers(column, others.clone()));
         let averages =
-            |(stated, column): (f64, &Column)| is_mean(stated, &column.reals(others.clone()));
+            |(stated, column): (f64, &Column)| is_mean(stated, numbers(column, others.clone()));
         let agrees = |cell| adds_up(cell) || averages(cell);
         let is_last = row + 1 == count;
         let is_doubtful = match Label::of(&columns, row) {
@@ -138,28 +140,35 @@ impl Label {
     }
 }
 
-fn is_sum(stated: f64, values: &[f64]) -> bool {
-    let gap = (stated - values.iter().sum::<f64>()).abs();
-    let has_parts = values.iter().filter(|value| **value != 0.0).count() > 1;
-    let is_exact = values.iter().all(|value| value.fract() == 0.0);
+/// They are not collected, as that would be a copy of a whole column while its file is in memory.
+fn numbers(column: &Column, rows: Range<usize>) -> impl Iterator<Item = f64> + Clone {
+    rows.filter_map(|row| Some(column.number(row)?.real()))
+}
+
+fn is_sum(stated: f64, values: impl Iterator<Item = f64> + Clone) -> bool {
+    let gap = (stated - values.clone().sum::<f64>()).abs();
+    let has_parts = values.clone().filter(|value| *value != 0.0).count() > 1;
+    let is_exact = values.clone().all(|value| value.fract() == 0.0);
     // The errors of rounding add up as a random walk does.
-    let slack = || last_digit(stated, values) * (values.len() as f64).sqrt();
+    let slack = || last_digit(stated, values.clone()) * (values.clone().count() as f64).sqrt();
     has_parts && stated != 0.0 && (gap == 0.0 || (!is_exact && gap <= slack()))
 }
 
-fn is_mean(stated: f64, values: &[f64]) -> bool {
-    let gap = (stated - values.iter().sum::<f64>() / values.len() as f64).abs();
-    let varies = values.iter().any(|value| *value != values[0]);
+fn is_mean(stated: f64, values: impl Iterator<Item = f64> + Clone) -> bool {
+    let gap = (stated - values.clone().sum::<f64>() / values.clone().count() as f64).abs();
+    let varies = values
+        .clone()
+        .any(|value| Some(value) != values.clone().next());
     // Small whole numbers are near their mean by chance.
-    let slack = (0.51 * last_digit(stated, values)).min(0.05 * stated.abs());
-    values.len() > 2 && varies && gap <= slack
+    let slack = (0.51 * last_digit(stated, values.clone())).min(0.05 * stated.abs());
+    values.clone().count() > 2 && varies && gap <= slack
 }
 
 /// The worth of the last digit to which `stated` was rounded. It may have had a last zero.
-fn last_digit(stated: f64, values: &[f64]) -> f64 {
-    let decimals = |number: &f64| number.to_string().split('.').nth(1).map_or(0, str::len);
-    let of_others = values.iter().take(100).map(decimals).max().unwrap_or(0);
-    let own = decimals(&stated);
+fn last_digit(stated: f64, values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let decimals = |number: f64| number.to_string().split('.').nth(1).map_or(0, str::len);
+    let of_others = values.clone().take(100).map(decimals).max().unwrap_or(0);
+    let own = decimals(stated);
     let decimals = own + usize::from(of_others > own);
     0.1_f64.powi(decimals as i32).max(1e-9 * stated.abs())
 }
