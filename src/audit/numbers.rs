@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use respline_stage::{Cell, Reader, Reading};
+use respline_stage::Cell;
+use respline_table::{Reader, Reading};
 use safetensors::{Dtype, SafeTensors};
 
 use crate::hash::Hash;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use respline_stage::Table;
+use respline_table::Table;
 use serde_json::json;
 
 use super::{Global, print, say};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
-use respline_stage::Table;
+use respline_table::Table;
 use serde_json::json;
 
 use super::run::cores;

@@ -3,7 +3,8 @@
 use std::io::{BufWriter, Write, stdout};
 
 use anyhow::Result;
-use respline_stage::{Cell, Column, Table};
+use respline_stage::Cell;
+use respline_table::{Column, Table};
 use serde::Serialize;
 use serde_json::Value;
 

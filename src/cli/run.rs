@@ -8,7 +8,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use indexmap::IndexMap;
 use indicatif::HumanBytes;
-use respline_stage::{Cell, Table};
+use respline_stage::Cell;
+use respline_table::Table;
 use serde::Serialize;
 
 use super::terminal::duration;

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
+use respline_table::prelude::*;
 
 use super::{FAILED, Global, Subject, print, say};
 use crate::audit::Need;

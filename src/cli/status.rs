@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use respline_stage::Table;
+use respline_table::Table;
 use serde::Serialize;
 use serde_json::json;
 

@@ -4,7 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use indexmap::{IndexMap, IndexSet};
-use respline_stage::{Cell, Files};
+use respline_stage::Cell;
+use respline_table::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Delivery, Results};

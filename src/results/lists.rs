@@ -7,9 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Cell, Files, Number, Reader, Reading, Table};
+use respline_stage::Cell;
+use respline_table::prelude::*;
+use respline_table::{Number, Reader, Table};
 
-use super::{Results, Stored};
+use super::Results;
 use crate::key::Device;
 use crate::overrides::Overrides;
 use crate::plan::{Listed, MAX_TASKS, Plan, Row, StageId, TaskId, Values};
@@ -121,20 +123,19 @@ impl Results<'_> {
     ) -> Result<Table> {
         let stage = &self.plan.stages[id];
         let port = &stage.ports[place];
-        let mut input = self.input_of(port, rows);
-        if self.plan.spec(id).command.is_some() {
-            let columns = stage.listed.iter().filter(|listed| listed.port == place);
-            let mut columns = Vec::from_iter(columns.map(|listed| listed.column.clone()));
-            columns.extend(spelt.map(str::to_owned));
-            columns.retain(|column| port.axes.iter().all(|axis| axis.name != *column));
-            for (part, row) in input.parts.iter_mut().zip(rows) {
-                part.files = Box::new(Spelt {
-                    files: self.files(row.task),
-                    columns: columns.clone(),
-                });
-            }
+        let input = self.input_of(port, rows);
+        if self.plan.spec(id).command.is_none() {
+            return input.table();
         }
-        input.table()
+        let columns = stage.listed.iter().filter(|listed| listed.port == place);
+        let mut columns = Vec::from_iter(columns.map(|listed| listed.column.clone()));
+        columns.extend(spelt.map(str::to_owned));
+        columns.retain(|column| port.axes.iter().all(|axis| axis.name != *column));
+        let reader = Reader {
+            as_text: &columns,
+            ..Reader::default()
+        };
+        Ok(input.counted_by(reader)?.rows().clone())
     }
 
     /// The cells of `column` in the task's own rows of the list at `port`, if that is a list.
@@ -169,31 +170,6 @@ impl Results<'_> {
         let column = list.table.column(column)?;
         let rows = list.rows.get(&values).into_iter().flatten();
         Ok(Some(rows.map(|&row| column.cell(row)).collect()))
-    }
-}
-
-/// Outputs in whose tables some columns are read as text.
-struct Spelt<'a> {
-    files: Stored<'a>,
-    columns: Vec<String>,
-}
-
-impl Files for Spelt<'_> {
-    fn names(&self) -> Vec<&str> {
-        self.files.names()
-    }
-
-    fn read(&self, name: &str) -> Result<Vec<u8>> {
-        self.files.read(name)
-    }
-
-    fn read_table(&self, file: &str, _: Option<usize>) -> Result<Reading> {
-        let reader = Reader {
-            as_text: &self.columns,
-            ..Reader::default()
-        };
-        let reading = reader.read(&self.read(file)?);
-        reading.with_context(|| format!("cannot read `{file}` as a table"))
     }
 }
 

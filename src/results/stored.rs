@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use respline_stage::{Files, Source, UNGUARDED};
+use respline_stage::{Files, Seekable, UNGUARDED};
 
 use crate::store::{Output, Store};
 
@@ -61,7 +61,7 @@ impl Files for Stored<'_> {
         self.store.read_blob(self.unguarded(name)?.blob())
     }
 
-    fn open(&self, name: &str) -> Result<Box<dyn Source>> {
+    fn open(&self, name: &str) -> Result<Box<dyn Seekable>> {
         let blob = self.unguarded(name)?.blob();
         Ok(Box::new(self.store.open_blob(blob)?))
     }

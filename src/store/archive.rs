@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
-use respline_stage::{Reader, Rows};
+use respline_table::{Reader, Rows};
 use serde::{Deserialize, Serialize};
 
 use super::remote::MARKER;

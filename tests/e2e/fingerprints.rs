@@ -60,7 +60,7 @@ fn code_changes_its_own_crate_and_those_that_use_it() {
     let users = changed_by("stages/univariate/src/init.rs", "2.0", "3.0");
     assert!(users.contains(&"train".into()) && users.contains(&"data".into()));
     assert!(!users.contains(&"figure".into()));
-    let users = changed_by("stages/stage/src/inputs.rs", "\"own_", "\"my_");
+    let users = changed_by("stages/table/src/gather.rs", "\"own_", "\"my_");
     assert!(users.contains(&"figure".into()) && users.contains(&"command".into()));
 }
 

@@ -1,7 +1,8 @@
 //! How many runs stand behind a result.
 
-use respline_stage::{Cell, Column, Table};
-use respline_status::Status;
+use respline_stage::Cell;
+use respline_table::Status;
+use respline_table::{Column, Table};
 
 pub const RUN_COUNTS: [&str; 3] = ["runs", "diverged", "unconverged"];
 

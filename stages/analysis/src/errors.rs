@@ -1,7 +1,9 @@
 //! The `errors` and `errors-2d` stages.
 
 use anyhow::{Context as _, Result, ensure};
-use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage, Table};
+use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::{Classes, Examples, Grid, Role, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

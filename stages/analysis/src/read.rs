@@ -1,9 +1,9 @@
 //! The `read` stage.
 
 use anyhow::{Context as _, Result};
-use respline_stage::{
-    Column, Context, Counted, File, Inputs, Invalid, Layout, Many, Outputs, Port, Reader, Stage,
-};
+use respline_stage::{Context, File, Inputs, Invalid, Many, Outputs, Port, Stage};
+use respline_table::prelude::*;
+use respline_table::{Column, Counted, Layout, Reader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,9 @@
 
 use fastrand::Rng;
 use respline_analysis::{Claims, Reshape};
-use respline_stage::{Cell, Context, Files, Input, Inputs, Outputs, Rows, Stage, Table};
+use respline_stage::{Cell, Context, Input, Inputs, Outputs, Stage};
+use respline_table::prelude::*;
+use respline_table::{Rows, Table};
 use serde_json::{Value, json};
 
 const TRIALS: u64 = 200;
@@ -79,9 +81,10 @@ fn each_models_missing_values_reach_its_verdict() {
             "id": "c", "statement": "s", "input": "runs", "each": "model", "value": "loss",
             "exact": true, "inside": {"max": 9},
         }]});
-        let verdicts = Files::table(&run::<Claims>(&claim, &at("runs", outputs)), None).unwrap();
+        let verdicts =
+            ReadFiles::table(&run::<Claims>(&claim, &at("runs", outputs)), None).unwrap();
         let verdicts = verdicts
-            .sorted(&[("case", respline_stage::Direction::Up)])
+            .sorted(&[("case", respline_table::Direction::Up)])
             .unwrap();
         let verdict = |count| {
             if count == 0 {

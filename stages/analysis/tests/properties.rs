@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 
 use fastrand::Rng;
 use respline_analysis::Reshape;
-use respline_stage::{Cell, Context, Files, Input, Inputs, Outputs, Part, Stage, Table};
+use respline_stage::{Cell, Context, Input, Inputs, Outputs, Part, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use serde_json::{Value, json};
 
 const TRIALS: u64 = 150;
@@ -67,7 +69,7 @@ fn gathered(header: &str, rows: &[Row], random: &mut Rng) -> Input<'static> {
 fn run(parameters: Value, inputs: Inputs) -> Vec<Row> {
     let stage: Reshape = serde_json::from_value(parameters).unwrap();
     let table: Table =
-        Files::table(&stage.run(&inputs, &Context::default()).unwrap(), None).unwrap();
+        ReadFiles::table(&stage.run(&inputs, &Context::default()).unwrap(), None).unwrap();
     let spelt = |cell: Cell| (!cell.is_null()).then(|| cell.to_string());
     let row = |row| {
         table

@@ -1,10 +1,12 @@
 use respline_analysis::{Reshape, Slope};
-use respline_stage::{Cell, Context, Files, Input, Inputs, Outputs, Rows, Stage, Table};
+use respline_stage::{Cell, Context, Input, Inputs, Outputs, Stage};
+use respline_table::prelude::*;
+use respline_table::{Rows, Table};
 use serde_json::{Value, json};
 
 fn run<S: Stage>(parameters: Value, table: &Table) -> anyhow::Result<Table> {
     let inputs = Inputs::new().with("table", Input::one(Outputs::new().table("input", table)?));
-    Files::table(
+    ReadFiles::table(
         &serde_json::from_value::<S>(parameters)?.run(&inputs, &Context::default())?,
         None,
     )
@@ -275,7 +277,7 @@ fn the_jackknife_matches_refitting_without_each_seed() {
             (0..table.len()).any(|row| all[row] == seed.into() && !errors[row].is_null())
         };
         let slopes: Vec<_> = (0..seeds).filter(has_value).map(without).collect();
-        let half = respline_statistics::margin(&slopes).unwrap() * (slopes.len() - 1) as f64;
+        let half = respline_table::statistics::margin(&slopes).unwrap() * (slopes.len() - 1) as f64;
         let fit = slope(&table);
         assert!(((number(&fit, "ci_high") - number(&fit, "slope")) / half - 1.0).abs() < 1e-9);
     }

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use fs_err as fs;
-use respline_stage::{Cell, Input, Part, Rows, Workplace, folder_name, remove_empty_folder};
+use respline_stage::{Cell, Input, Part, Workplace, folder_name, remove_empty_folder};
+use respline_table::Rows;
 use tempfile::TempDir;
 
 /// Folders that their commands left untouched. Making and removing them anew would take longer

@@ -1,7 +1,9 @@
 //! The `adjust` stage.
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_stage::{Context, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::{Data, Init, Prior, Variational};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

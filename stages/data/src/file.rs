@@ -1,7 +1,8 @@
 //! A user's own points, from a file or from another stage's table.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use respline_stage::{Cell, Column, Context, File, Layout, Number, Reader, Table};
+use respline_stage::{Cell, Context, File};
+use respline_table::{Column, Layout, Number, Reader, Table};
 
 pub const MAX_POINTS: usize = 100_000;
 

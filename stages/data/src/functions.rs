@@ -3,8 +3,8 @@
 use std::f64::consts::PI;
 
 use anyhow::Result;
-use respline_formula::Formula;
-use respline_stage::Table;
+use respline_table::Formula;
+use respline_table::Table;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,10 +1,10 @@
 //! The `dataset-2d` stage.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_formula::Formula;
-use respline_stage::{
-    Cell, Context, Count, Decimal, File, Inputs, Invalid, Layout, Outputs, Port, Seed, Stage,
-};
+use respline_stage::{Cell, Context, Count, File, Inputs, Invalid, Outputs, Port, Seed, Stage};
+use respline_table::Formula;
+use respline_table::prelude::*;
+use respline_table::{Decimal, Layout};
 use respline_univariate::{Field, Scatter, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,9 @@
 //! The `zeta` stage.
 
 use anyhow::{Context as _, Result, bail};
-use respline_stage::{Cell, Context, Decimal, File, Inputs, Invalid, Layout, Outputs, Port, Stage};
+use respline_stage::{Cell, Context, File, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::prelude::*;
+use respline_table::{Decimal, Layout};
 use respline_univariate::Density;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

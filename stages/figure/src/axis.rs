@@ -1,6 +1,6 @@
 //! An axis: its range, and ticks that read well.
 
-use respline_stage::power_of_ten;
+use respline_table::notation::power_of_ten;
 
 pub struct Axis {
     log: bool,

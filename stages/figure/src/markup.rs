@@ -143,7 +143,7 @@ fn command(input: &mut Peekable<Chars>, unknown: &mut Vec<String>) -> String {
             other => other.into_iter().collect(),
         };
     }
-    if let Some(symbol) = respline_symbols::named(&name) {
+    if let Some(symbol) = respline_table::notation::named(&name) {
         return symbol.into();
     }
     if STYLES.contains(&name.as_str()) {

@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use respline_stage::{
-    Cell, Context, Cost, Count, File, Inputs, Invalid, Many, Missing, Outputs, Port, Positive,
-    Stage, Table,
+    Cell, Context, Cost, Count, File, Inputs, Invalid, Many, Outputs, Port, Positive, Stage,
 };
+use respline_table::prelude::*;
+use respline_table::{Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

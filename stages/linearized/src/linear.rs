@@ -2,7 +2,9 @@
 
 use anyhow::{Result, anyhow};
 use faer::Col;
-use respline_stage::{Amount, Cell, Context, Cost, Inputs, Outputs, Port, Rows, Seed, Stage};
+use respline_stage::{Amount, Cell, Context, Cost, Inputs, Outputs, Port, Seed, Stage};
+use respline_table::Rows;
+use respline_table::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

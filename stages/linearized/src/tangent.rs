@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use faer::{Col, ColRef, Mat, MatRef};
-use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Rows, Seed, Stage};
-use respline_status::Status;
+use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Seed, Stage};
+use respline_table::Rows;
+use respline_table::Status;
+use respline_table::prelude::*;
 use respline_train::{Descent, Form, Model, Network, Outcome, Precision, Setup, Stop, predict};
 use respline_univariate::Activation;
 use schemars::JsonSchema;

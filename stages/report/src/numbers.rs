@@ -1,6 +1,7 @@
 //! A value as it appears in print.
 
-use respline_stage::{Cell, power_of_ten};
+use respline_stage::Cell;
+use respline_table::notation::power_of_ten;
 
 pub enum Shown {
     Missing,

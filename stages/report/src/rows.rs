@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
-use respline_stage::{Cell, Inputs, Matcher, Table, hint};
+use respline_stage::{Cell, Inputs, hint};
+use respline_table::prelude::*;
+use respline_table::{Matcher, Table};
 
 use crate::audit;
 

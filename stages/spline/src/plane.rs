@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
-use respline_stage::{Context, Cost, Inputs, Outputs, Port, Stage, Table};
+use respline_stage::{Context, Cost, Inputs, Outputs, Port, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::Scatter;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{Context, Count, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::prelude::*;
 use respline_univariate::{Data, Fit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

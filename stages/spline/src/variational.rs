@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{Context, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::prelude::*;
 use respline_univariate::{Data, Examples, Fit, Init, Prior, Variational};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

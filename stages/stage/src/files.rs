@@ -1,25 +1,14 @@
-//! One task's outputs, and which of them are tables.
+//! One task's outputs, as a later task sees them.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek};
 use std::path::Path;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 
-use crate::{Reader, Reading, Source, Table, hint};
+/// An open file, of which any part can be read.
+pub trait Seekable: Read + Seek {}
 
-/// The rows that the table `a` has [left out](crate::Counted) are in a file of this ending after `a`.
-pub(crate) const LEFT_OUT: &str = ".left_out.parquet";
-
-/// How likely a file is to be a task's main table, from the likeliest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Rank {
-    Table,
-    /// A program's JSON is as often its settings as its results.
-    Json,
-    /// As often weights as results.
-    Array,
-    LeftOut,
-}
+impl<T: Read + Seek> Seekable for T {}
 
 /// One task's outputs, read on demand.
 pub trait Files: Send + Sync {
@@ -28,7 +17,7 @@ pub trait Files: Send + Sync {
     fn read(&self, name: &str) -> Result<Vec<u8>>;
 
     /// For reading a part of a file that may be large.
-    fn open(&self, name: &str) -> Result<Box<dyn Source>> {
+    fn open(&self, name: &str) -> Result<Box<dyn Seekable>> {
         Ok(Box::new(Cursor::new(self.read(name)?)))
     }
 
@@ -41,71 +30,4 @@ pub trait Files: Send + Sync {
     fn reserve(&self, _bytes: u64) -> Result<()> {
         Ok(())
     }
-
-    /// The files that are tables, with the main one first.
-    fn table_files(&self) -> Vec<&str> {
-        let mut files = self.names();
-        files.retain(|file| rank(file).is_some());
-        files.sort_by_key(|file| rank(file));
-        files
-    }
-
-    /// The file of the table called `name`, or with `None` of the main table.
-    fn table_file(&self, name: Option<&str>) -> Result<&str> {
-        let files = self.table_files();
-        let Some(name) = name else {
-            return files
-                .first()
-                .copied()
-                .context("none of its outputs is a table");
-        };
-        let found = files
-            .iter()
-            .find(|file| **file == name || stem(file) == name);
-        found.copied().with_context(|| {
-            let mut tables: Vec<_> = files.iter().map(|file| stem(file)).collect();
-            tables.dedup();
-            format!("it has no table `{name}`; {}", hint(name, &tables))
-        })
-    }
-
-    /// All of the table in `file`, or its first `rows`.
-    fn read_table(&self, file: &str, rows: Option<usize>) -> Result<Reading> {
-        let reserve = |bytes| self.reserve(bytes);
-        let reader = Reader {
-            reserve: Some(&reserve),
-            ..Reader::default()
-        };
-        let reading = match rows {
-            Some(rows) => reader.read_first(&mut self.open(file)?, rows),
-            None => reader.read(&self.read(file)?),
-        };
-        reading.with_context(|| format!("cannot read `{file}` as a table"))
-    }
-
-    /// The table called `name`, or with `None` the main table.
-    fn table(&self, name: Option<&str>) -> Result<Table> {
-        Ok(self.read_table(self.table_file(name)?, None)?.table)
-    }
-
-    /// Like [`table`](Self::table), for a table that may not exist.
-    fn find_table(&self, name: Option<&str>) -> Result<Option<Table>> {
-        let exists = self.table_file(name).is_ok();
-        exists.then(|| self.table(name)).transpose()
-    }
-}
-
-pub(crate) fn rank(file: &str) -> Option<Rank> {
-    let (_, ending) = file.rsplit_once('.')?;
-    match ending.to_ascii_lowercase().as_str() {
-        _ if file.ends_with(LEFT_OUT) => Some(Rank::LeftOut),
-        "parquet" | "csv" | "tsv" | "jsonl" | "ndjson" => Some(Rank::Table),
-        "json" => Some(Rank::Json),
-        "npy" => Some(Rank::Array),
-        _ => None,
-    }
-}
-
-pub(crate) fn stem(file: &str) -> &str {
-    file.rsplit_once('.').map_or(file, |(stem, _)| stem)
 }

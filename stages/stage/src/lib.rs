@@ -1,36 +1,29 @@
 //! The interface between respline's engine and its stages.
 //!
 //! A stage is a function from typed parameters and inputs to named outputs. It
-//! knows nothing about caches, YAML or paths. This crate also holds the code
-//! that shapes a stage's inputs, so that code is part of every fingerprint.
+//! knows nothing about caches, YAML or paths. Here an output is a file of bytes;
+//! the crate `table` reads and writes those that are tables.
 
+mod cell;
 mod context;
-mod counted;
 mod files;
 mod folders;
 mod inputs;
 mod memory;
-mod missing;
 mod outputs;
 mod params;
 mod suggest;
-mod table;
 mod workplace;
 
+pub use cell::Cell;
 pub use context::{Context, Cores, Snapshot, Snapshots, Stopped};
-pub use counted::Counted;
-pub use files::Files;
+pub use files::{Files, Seekable};
 pub use folders::{file_name, folder_name, list_files, remove_empty_folder};
 pub use inputs::{Input, Inputs, Part};
 pub use memory::{Allowance, NeedsMemory};
-pub use missing::Missing;
 pub use outputs::{Outputs, UNGUARDED};
 pub use params::{Amount, Count, FORMULA_FORMAT, File, Invalid, Many, Positive, Seed};
 pub use suggest::{hint, nearest};
-pub use table::{
-    Cell, Column, Decimal, Direction, Groups, Layout, Matcher, Number, Partners, Reader, Reading,
-    Rows, Source, Table, power_of_ten,
-};
 pub use workplace::{Packages, Setting, Stream, Workplace};
 
 use schemars::JsonSchema;

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use crate::files::LEFT_OUT;
-use crate::{Counted, Files, Table};
+use crate::Files;
 
 /// An output in this folder is what later stages get in place of the output of the same name, which
 /// was changed so that it is safe to open in a spreadsheet. People never see the folder.
@@ -43,37 +42,6 @@ impl Outputs {
     pub fn file(mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         self.in_memory.insert(name.into(), bytes.into());
         self
-    }
-
-    /// Adds `<name>.parquet`.
-    pub fn table(self, name: &str, table: &Table) -> Result<Self> {
-        Ok(self.file(format!("{name}.parquet"), table.to_parquet()?))
-    }
-
-    /// Adds `<name>.parquet`, and `<name>.csv` for people.
-    pub fn table_with_csv(self, name: &str, table: &Table) -> Result<Self> {
-        self.table(name, table)?.csv(name, table)
-    }
-
-    /// Adds `<name>.parquet`, and beside it any rows that are left out.
-    pub fn counted(self, name: &str, table: &Counted) -> Result<Self> {
-        let outputs = self.table(name, table.rows())?;
-        if table.left_out().is_empty() {
-            return Ok(outputs);
-        }
-        Ok(outputs.file(format!("{name}{LEFT_OUT}"), table.left_out().to_parquet()?))
-    }
-
-    /// Adds `<name>.csv`, with formulas made harmless, and if it had any a twin in [`UNGUARDED`].
-    pub fn csv(self, name: &str, table: &Table) -> Result<Self> {
-        let name = format!("{name}.csv");
-        let Some(guarded) = table.guarded() else {
-            return Ok(self.file(name, table.to_csv()?));
-        };
-        let twin = format!("{UNGUARDED}{name}");
-        Ok(self
-            .file(name, guarded.to_csv()?)
-            .file(twin, table.to_csv()?))
     }
 
     /// The files that are held in memory.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rayon::ThreadPoolBuilder;
 use respline_stage::Context;
-use respline_status::Status;
+use respline_table::Status;
 
 use crate::backend::{Route, Setup};
 use crate::batches::Batching;

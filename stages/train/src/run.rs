@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use respline_stage::Context;
-use respline_status::Status;
+use respline_table::Status;
 
 use crate::backend::{Backend, Kernel, Route};
 use crate::batches::Batches;

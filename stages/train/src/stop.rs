@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{Count, Invalid, Positive};
-use respline_status::Status;
+use respline_table::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

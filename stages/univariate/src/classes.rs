@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{Cell, Files};
+use respline_table::prelude::*;
 
 /// The labels of a dataset, in order.
 ///

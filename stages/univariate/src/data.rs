@@ -1,7 +1,9 @@
 //! A dataset with one input and one output, as the tables `points` and `grid`.
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Files, Outputs, Table};
+use respline_stage::{Cell, Files, Outputs};
+use respline_table::Table;
+use respline_table::prelude::*;
 
 use crate::Examples;
 

@@ -4,7 +4,9 @@
 //! A prediction that is unknown, as after a divergence, is NaN.
 
 use anyhow::{Context, Result, bail, ensure};
-use respline_stage::{Cell, Files, Table};
+use respline_stage::{Cell, Files};
+use respline_table::Table;
+use respline_table::prelude::*;
 
 use crate::{Classes, Images, Points, roles};
 

@@ -1,7 +1,7 @@
 //! A fitted curve as the tables `grid` and `points`.
 
 use anyhow::Result;
-use respline_stage::Table;
+use respline_table::Table;
 
 use crate::{Data, Samples};
 

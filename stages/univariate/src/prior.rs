@@ -1,7 +1,9 @@
 //! Where a shallow network's units start: by independent laws for weight and bias, or by a table of ζ.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{Cell, Files, Inputs, Invalid, Port, Table};
+use respline_stage::{Cell, Files, Inputs, Invalid, Port};
+use respline_table::Table;
+use respline_table::prelude::*;
 
 use crate::OutputInit;
 use crate::quadrature::{integrate, legendre};

@@ -1,7 +1,9 @@
 //! Points in the plane, as the tables `points` and `grid` of the stages for two dimensions.
 
 use anyhow::{Context, Result, ensure};
-use respline_stage::{Files, Outputs, Table};
+use respline_stage::{Files, Outputs};
+use respline_table::Table;
+use respline_table::prelude::*;
 
 /// A function's values, as a table of `x1`, `x2` and `y`.
 #[derive(Clone, PartialEq)]

@@ -1,6 +1,6 @@
 //! A value with its 95% interval.
 
-use respline_statistics::{deviation, half_width, margin, mean};
+use respline_table::statistics::{deviation, half_width, margin, mean};
 
 #[derive(Default)]
 pub struct Estimate {

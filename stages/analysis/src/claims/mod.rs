@@ -7,10 +7,10 @@ mod verdict;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use respline_stage::{
-    Cell, Context, Counted, Inputs, Invalid, Many, Missing, Outputs, Port, Rows, Stage, Table, hint,
-};
-use respline_status::Deaths;
+use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, hint};
+use respline_table::Deaths;
+use respline_table::prelude::*;
+use respline_table::{Counted, Missing, Rows, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! Whether a curve is a power law at all, and its slopes where it is not.
 
-use respline_statistics::{margin, mean};
+use respline_table::statistics::{margin, mean};
 
 use super::fit::{Level, Line, PowerLaw, Sample, fit, levels};
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use respline_stage::{Cell, Number};
-use respline_statistics::{deviation, half_width, mean};
+use respline_stage::Cell;
+use respline_table::Number;
+use respline_table::statistics::{deviation, half_width, mean};
 
 #[derive(Clone)]
 pub struct Sample {

@@ -4,11 +4,10 @@ mod bend;
 mod fit;
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{
-    Cell, Column, Context, Counted, Inputs, Invalid, Many, Missing, Outputs, Port, Positive, Rows,
-    Stage, Table,
-};
-use respline_status::{Deaths, Status};
+use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Positive, Stage};
+use respline_table::prelude::*;
+use respline_table::{Column, Counted, Missing, Rows, Table};
+use respline_table::{Deaths, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,9 @@
 //! One number from a group of rows.
 
 use anyhow::Result;
-use respline_stage::{Cell, Column, Groups, Number, Table};
-use respline_statistics::{deviation, margin, mean, quantile};
+use respline_stage::Cell;
+use respline_table::statistics::{deviation, margin, mean, quantile};
+use respline_table::{Column, Groups, Number, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Column, Context, Counted, Missing};
+use respline_stage::Context;
+use respline_table::{Column, Counted, Missing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail};
-use respline_stage::{Cell, Column, Counted, Many, Matcher, Number, Table, hint};
-use respline_status::Status;
+use respline_stage::{Cell, Many, hint};
+use respline_table::Status;
+use respline_table::{Column, Counted, Matcher, Number, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

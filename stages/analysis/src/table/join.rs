@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Counted, Missing, Partners, Rows, Table};
+use respline_stage::Cell;
+use respline_table::{Counted, Missing, Partners, Rows, Table};
 
 /// With more shared columns than this, only the first are tried as keys of their own.
 const MAX_TRIED: usize = 16;

@@ -12,10 +12,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
-use respline_formula::Formula;
-use respline_stage::{
-    Cell, Context, Counted, Direction, Inputs, Invalid, Many, Missing, Outputs, Port, Stage, Table,
-};
+use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage};
+use respline_table::Formula;
+use respline_table::prelude::*;
+use respline_table::{Counted, Direction, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,8 @@
 //! One column's values spread over several, as a table in a paper has them.
 
 use anyhow::{Result, ensure};
-use respline_stage::{Cell, Column, Counted, Many, Missing, Table};
+use respline_stage::{Cell, Many};
+use respline_table::{Column, Counted, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Column, Missing, Table};
+use respline_table::{Column, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use respline_stage::{Context, Counted, Groups, Missing, Rows, Table};
+use respline_stage::Context;
+use respline_table::{Counted, Groups, Missing, Rows, Table};
 
 use super::aggregate::Aggregate;
 use crate::counts::Statuses;

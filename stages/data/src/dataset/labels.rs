@@ -90,7 +90,7 @@ fn doubts<'a>(labels: &Rows<'a>) -> Vec<(&'a str, String)> {
         let letters = text.to_lowercase().replace(IGNORED, "");
         if let Some(twin) = spellings.insert(letters, text) {
             doubts.push((text, format!("may be another spelling of `{twin}`")));
-        } else if label.looks_missing() {
+        } else if respline_table::marks_missing(text) {
             doubts.push((text, "may mark a missing value".to_owned()));
         } else if let [row] = rows[..]
             && let Some(near) = nearest(text, &common)

@@ -7,10 +7,12 @@ mod sample;
 mod tables;
 
 use anyhow::{Context as _, Result, ensure};
-use respline_formula::Formula;
 use respline_stage::{
-    Cell, Context, Count, File, Inputs, Invalid, Layout, Many, Outputs, Port, Positive, Seed, Stage,
+    Cell, Context, Count, File, Inputs, Invalid, Many, Outputs, Port, Positive, Seed, Stage,
 };
+use respline_table::Formula;
+use respline_table::Layout;
+use respline_table::prelude::*;
 use respline_univariate::{Classes, Distribution, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

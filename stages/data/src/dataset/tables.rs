@@ -1,7 +1,9 @@
 //! The tables that `dataset` writes.
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Outputs, Rows, Table};
+use respline_stage::{Cell, Outputs};
+use respline_table::prelude::*;
+use respline_table::{Rows, Table};
 use respline_univariate::{Classes, numbered, roles};
 
 use super::mapping::Mapping;

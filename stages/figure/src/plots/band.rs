@@ -1,7 +1,7 @@
 //! The mean over repeats as a line, within a band.
 
 use anyhow::Result;
-use respline_stage::Table;
+use respline_table::Table;
 
 use super::means::{self, Mean};
 use super::notes::note_hidden;

@@ -1,7 +1,7 @@
 //! The mean over repeats as a bar, for each category.
 
 use anyhow::Result;
-use respline_stage::Table;
+use respline_table::Table;
 
 use super::notes::note_hidden;
 use super::{Split, means};

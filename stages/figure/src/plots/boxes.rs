@@ -1,8 +1,8 @@
 //! Tukey's box plot: the quartiles, whiskers to the last values within 1.5 boxes, and the rest.
 
 use anyhow::Result;
-use respline_stage::{Rows, Table};
-use respline_statistics::quantile;
+use respline_table::statistics::quantile;
+use respline_table::{Rows, Table};
 
 use super::Split;
 use super::means::by_place;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;
-use respline_stage::{Cell, Invalid, Number};
-use respline_statistics::mean;
-use respline_status::Deaths;
+use respline_stage::{Cell, Invalid};
+use respline_table::Deaths;
+use respline_table::Number;
+use respline_table::statistics::mean;
 
 use super::names::Names;
 use super::places::levels;

@@ -1,7 +1,8 @@
 //! How many values fall in each of some equal bins. All panels and series share the bins.
 
 use anyhow::Result;
-use respline_stage::{Invalid, Rows, Table};
+use respline_stage::Invalid;
+use respline_table::{Rows, Table};
 
 use super::notes::{note_beyond, note_hidden};
 use super::{Plot, Split};

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use respline_stage::{Invalid, Number, Rows, Table};
-use respline_statistics::{deviation, margin, mean, standard_error};
+use respline_stage::Invalid;
+use respline_table::statistics::{deviation, margin, mean, standard_error};
+use respline_table::{Number, Rows, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -18,7 +18,9 @@ mod scatter;
 mod split;
 
 use anyhow::Result;
-use respline_stage::{Context, Counted, Inputs, Invalid, Table};
+use respline_stage::{Context, Inputs, Invalid};
+use respline_table::prelude::*;
+use respline_table::{Counted, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,8 @@
 //! The words for columns and their values.
 
 use indexmap::IndexMap;
-use respline_stage::{Cell, Context, Number};
+use respline_stage::{Cell, Context};
+use respline_table::Number;
 
 use crate::{axis, markup};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use respline_stage::{Counted, Table};
-use respline_status::{Deaths, Status};
+use respline_table::{Counted, Table};
+use respline_table::{Deaths, Status};
 
 use super::places::Places;
 use super::split::agreeing;

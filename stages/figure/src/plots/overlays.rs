@@ -2,7 +2,9 @@
 //! `overlay`.
 
 use anyhow::{Context, Result, bail};
-use respline_stage::{Cell, Column, Inputs, Matcher, Table};
+use respline_stage::{Cell, Inputs};
+use respline_table::prelude::*;
+use respline_table::{Column, Matcher, Table};
 
 use super::notes::{note_beyond, note_hidden};
 use super::places::levels;

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use indexmap::IndexSet;
-use respline_stage::{Cell, Column, Matcher, Table};
+use respline_stage::Cell;
+use respline_table::{Column, Matcher, Table};
 
 use super::names::Names;
 use crate::options::Categories;

@@ -1,7 +1,8 @@
 //! One series' row of the input `fit`.
 
 use anyhow::{Result, bail, ensure};
-use respline_stage::{Cell, Table};
+use respline_stage::Cell;
+use respline_table::Table;
 
 use super::Split;
 use super::split::agreeing;

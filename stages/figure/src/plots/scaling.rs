@@ -1,9 +1,10 @@
 //! Runs, their means and a power law, usually on log axes.
 
 use anyhow::Result;
-use respline_stage::{Invalid, Table};
-use respline_statistics::{mean, standard_error};
-use respline_status::{Deaths, Status};
+use respline_stage::Invalid;
+use respline_table::Table;
+use respline_table::statistics::{mean, standard_error};
+use respline_table::{Deaths, Status};
 
 use super::means::by_place;
 use super::notes::note_hidden;

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Cell, Context, Matcher, Table};
+use respline_stage::{Cell, Context};
+use respline_table::{Matcher, Table};
 
 use super::names::{Names, is_same};
 use super::places::Places;

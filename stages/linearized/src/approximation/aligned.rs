@@ -2,7 +2,9 @@
 
 use anyhow::{Result, anyhow};
 use faer::{Col, Mat};
-use respline_stage::{Amount, Context, Cost, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_stage::{Amount, Context, Cost, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,9 +1,9 @@
 //! The `approximation` stage.
 
 use anyhow::Result;
-use respline_stage::{
-    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage, Table,
-};
+use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage};
+use respline_table::prelude::*;
+use respline_table::{Rows, Table};
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

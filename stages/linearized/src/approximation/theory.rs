@@ -1,7 +1,9 @@
 //! The `approximation-theory` stage.
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Outputs, Port, Positive, Rows, Stage};
+use respline_stage::{Context, Inputs, Outputs, Port, Positive, Stage};
+use respline_table::Rows;
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use faer::{ColRef, Mat, MatRef};
-use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Seed, Stage, Table};
-use respline_status::Status;
+use respline_stage::{Context, Cost, Count, Inputs, Outputs, Port, Positive, Seed, Stage};
+use respline_table::Status;
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

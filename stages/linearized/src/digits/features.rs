@@ -3,8 +3,10 @@
 use anyhow::{Context as _, Result};
 use faer::{Mat, MatRef};
 use respline_stage::{
-    Amount, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed, Stage,
+    Amount, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage,
 };
+use respline_table::Rows;
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

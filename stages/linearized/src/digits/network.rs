@@ -3,9 +3,11 @@
 use anyhow::Result;
 use faer::{Mat, MatRef};
 use respline_stage::{
-    Amount, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage, Table,
+    Amount, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage,
 };
-use respline_status::Status;
+use respline_table::Status;
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_train::Network;
 use respline_univariate::Activation;
 use schemars::JsonSchema;

@@ -4,7 +4,9 @@ use std::io::read_to_string;
 
 use anyhow::{Context as _, Result, ensure};
 use flate2::read::GzDecoder;
-use respline_stage::{Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, Table};
+use respline_stage::{Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::Images;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;

@@ -2,7 +2,9 @@
 
 use anyhow::{Result, anyhow};
 use faer::{Col, ColRef, Mat, MatRef, Side};
-use respline_stage::{Amount, Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Seed, Stage};
+use respline_stage::{Amount, Context, Cost, Inputs, Invalid, Outputs, Port, Seed, Stage};
+use respline_table::Rows;
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,9 @@
 //! The `rf-theory` stage.
 
 use anyhow::Result;
-use respline_stage::{Amount, Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Rows, Stage};
+use respline_stage::{Amount, Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Stage};
+use respline_table::Rows;
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -10,9 +10,9 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use faer::{Col, Mat, Side};
-use respline_stage::{
-    Context, Cost, Files, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
-};
+use respline_stage::{Context, Cost, Files, Inputs, Invalid, Outputs, Port, Positive, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::{Activation, Data, Distribution, Init, Prior, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

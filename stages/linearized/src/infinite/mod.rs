@@ -6,10 +6,10 @@ mod several;
 
 use anyhow::{Result, anyhow, ensure};
 use faer::{Col, Mat, Side};
-use respline_stage::{
-    Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage, Table,
-};
-use respline_status::Status;
+use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage};
+use respline_table::Status;
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::{Activation, Classes, Data, Examples, Init, Points, Prior, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! The law of one weight over the neurons.
 
-use respline_stage::Table;
+use respline_table::Table;
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 const BINS: usize = 32;

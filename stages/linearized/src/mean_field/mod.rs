@@ -6,10 +6,11 @@ pub(crate) mod quadratic;
 
 use anyhow::Result;
 use respline_stage::{
-    Amount, Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Rows, Seed,
-    Stage, Table,
+    Amount, Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage,
 };
-use respline_status::Status;
+use respline_table::Status;
+use respline_table::prelude::*;
+use respline_table::{Rows, Table};
 use respline_univariate::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

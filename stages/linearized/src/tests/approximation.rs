@@ -1,5 +1,6 @@
 use faer::Mat;
-use respline_stage::{Count, Files, Inputs};
+use respline_stage::{Count, Inputs};
+use respline_table::prelude::*;
 use respline_univariate::Activation;
 use serde_json::json;
 
@@ -176,7 +177,7 @@ fn two_aligned_relus_give_a_line_and_a_known_share_of_a_parabola() {
     assert_near(error(2), 1.0 - (2.0 * 0.273_245_952_692_f64).powi(2), 1e-10);
 }
 
-fn trained(steps: u64) -> respline_stage::Table {
+fn trained(steps: u64) -> respline_table::Table {
     run::<TrainedNetwork>(json!({
         "activation": "shifted-relu", "d": 12, "degrees": 2, "neurons": 8, "samples": 1000, "steps": steps, "seed": 3,
     }))

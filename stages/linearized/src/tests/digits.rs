@@ -3,6 +3,7 @@ use std::io::Write;
 use faer::Mat;
 use flate2::write::GzEncoder;
 use respline_stage::{Amount, Context, Count, Input, Inputs};
+use respline_table::prelude::*;
 use serde_json::json;
 
 use super::{assert_near, outputs, parse};
@@ -96,7 +97,7 @@ fn one_factorisation_gives_each_size_its_own_pseudoinverse() {
     let (data, sizes) = (digits(), [5, 30, 50, 80, 200]);
     let ours =
         outputs::<DigitFeatures>(json!({"features": sizes, "samples": 60, "pool": 4}), &data);
-    let ours = respline_stage::Files::table(&ours, None).unwrap();
+    let ours = respline_table::prelude::ReadFiles::table(&ours, None).unwrap();
     let sample = recipe(0.0).draw(&data).unwrap();
     for (row, features) in sizes.into_iter().enumerate() {
         let w = Draw::new(Count(0), Stream::Weights).sphere(49, features, 1.0);

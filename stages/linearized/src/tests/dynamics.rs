@@ -1,6 +1,7 @@
 use candle_core::{Device, Tensor, Var};
 use faer::{Col, Mat, Side};
-use respline_stage::{Count, Files, Inputs};
+use respline_stage::{Count, Inputs};
+use respline_table::prelude::*;
 use serde_json::json;
 use statrs::distribution::{ContinuousCDF, Normal};
 

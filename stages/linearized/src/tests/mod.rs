@@ -4,7 +4,9 @@ mod dynamics;
 mod ordinary_field;
 mod regression;
 
-use respline_stage::{Context, Files, Inputs, Outputs, Stage, Table};
+use respline_stage::{Context, Inputs, Outputs, Stage};
+use respline_table::Table;
+use respline_table::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -33,7 +35,7 @@ fn reference(name: &str) -> Vec<Value> {
         env!("CARGO_MANIFEST_DIR")
     );
     let bytes = std::fs::read(path).unwrap();
-    let table = respline_stage::Reader::default()
+    let table = respline_table::Reader::default()
         .read(&bytes)
         .unwrap()
         .table;

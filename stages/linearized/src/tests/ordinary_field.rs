@@ -1,6 +1,7 @@
 //! The limit of ordinary neurons, against its PDE solved another way: by finite volumes on a grid of weights.
 
-use respline_stage::{Files, Inputs};
+use respline_stage::Inputs;
+use respline_table::prelude::*;
 use serde_json::json;
 use statrs::distribution::{Continuous, Normal};
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 use minijinja::{Value, context};
-use respline_stage::Table;
+use respline_table::Table;
 
 use super::subject::{Subject, distinct};
 use crate::rows::{self, Tables};

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use anyhow::{Result, bail};
 use minijinja::{Value, context};
 use respline_stage::{Inputs, Outputs, hint};
+use respline_table::prelude::*;
 
 use self::claims::Claims;
 use self::outline::Outline;
@@ -155,7 +156,7 @@ impl Audit {
         self.outline.lock().expect("no function panics")
     }
 
-    fn table_of(&self, subject: &Subject) -> Option<&respline_stage::Table> {
+    fn table_of(&self, subject: &Subject) -> Option<&respline_table::Table> {
         self.tables.get(subject.about.port.as_ref()?)
     }
 

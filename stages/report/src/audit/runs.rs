@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 use minijinja::{Value, context};
-use respline_stage::{Cell, Input, Part, Reader, Table};
+use respline_stage::{Cell, Input, Part};
+use respline_table::{Reader, Table};
 
 use super::subject::{Subject, arguments};
 use crate::format::Format;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use respline_stage::{Input, Part, Reader};
+use respline_stage::{Input, Part};
+use respline_table::Reader;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Ancestor;

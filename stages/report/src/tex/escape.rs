@@ -40,7 +40,7 @@ pub fn escape(text: &str) -> String {
 }
 
 fn character(c: char) -> String {
-    if let Some(name) = respline_symbols::name_of(c) {
+    if let Some(name) = respline_table::notation::name_of(c) {
         return format!(r"\ensuremath{{\{name}}}");
     }
     match c {
@@ -75,5 +75,5 @@ pub fn is_beyond_pdflatex(c: char) -> bool {
     let is_listed = [RAISED, LOWERED, OTHER_TEXT, "−"]
         .iter()
         .any(|list| list.contains(c));
-    !(is_latin || is_listed || c.is_whitespace() || respline_symbols::name_of(c).is_some())
+    !(is_latin || is_listed || c.is_whitespace() || respline_table::notation::name_of(c).is_some())
 }

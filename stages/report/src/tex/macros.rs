@@ -54,7 +54,7 @@ fn macro_name(words: &str) -> Result<String> {
     for c in words.chars() {
         if let Some(digit) = c.to_digit(10) {
             name += DIGITS[digit as usize];
-        } else if let Some(letter) = respline_symbols::letter_name(c) {
+        } else if let Some(letter) = respline_table::notation::letter_name(c) {
             name += &letter[..1].to_uppercase();
             name += &letter[1..];
         } else if c.is_ascii_alphabetic() {

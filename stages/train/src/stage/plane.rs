@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use anyhow::Result;
 use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Seed, Stage};
+use respline_table::prelude::*;
 use respline_univariate::{Activation, Examples, Role, Scatter, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,10 @@
 use std::iter::repeat_n;
 
 use anyhow::Result;
-use respline_stage::{Context, Outputs, Table};
-use respline_status::Status;
+use respline_stage::{Context, Outputs};
+use respline_table::Status;
+use respline_table::Table;
+use respline_table::prelude::*;
 use respline_univariate::{Examples, Points};
 
 use crate::descent::{Descent, Outcome};

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use respline_stage::{Cell, Context, Inputs, Outputs};
+use respline_table::prelude::*;
 use respline_univariate::{Classes, Examples, Points, Prior, Role};
 
 use super::results::Results;

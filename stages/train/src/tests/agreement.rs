@@ -1,6 +1,6 @@
 //! Seeded random problems, on which the backends must agree with each other and with the obvious loop.
 
-use respline_status::Status;
+use respline_table::Status;
 use respline_univariate::Activation::{LeakyRelu, Relu, Sigmoid};
 use respline_univariate::{Init, Points, Source};
 

@@ -1,7 +1,7 @@
 //! Leaps of (leaky) ReLU networks against the grouped backend, from the same weights.
 
 use respline_stage::Positive;
-use respline_status::Status;
+use respline_table::Status;
 use respline_univariate::Activation::{LeakyRelu, Relu};
 
 use super::leaps::Case;

@@ -2,7 +2,7 @@
 
 use pulp::Arch;
 use respline_stage::{Count, Positive};
-use respline_status::Status;
+use respline_table::Status;
 use respline_univariate::{Activation, Init, Points, Source};
 
 use super::problem::{architecture, draw};

@@ -2,7 +2,7 @@
 //! network were stepped.
 
 use respline_stage::{Context, Positive};
-use respline_status::Status;
+use respline_table::Status;
 use respline_univariate::Activation::{LeakyRelu, Relu};
 use respline_univariate::Init;
 

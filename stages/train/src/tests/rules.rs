@@ -1,5 +1,5 @@
 use respline_stage::{Count, Positive};
-use respline_status::Status;
+use respline_table::Status;
 
 use crate::batches::{Batches, Batching};
 use crate::layers::Layers;
