@@ -54,7 +54,7 @@ fn code_changes_its_own_crate_and_those_that_use_it() {
         ["figure"]
     );
     assert_eq!(
-        changed_by("stages/train/src/backend/dense.rs", "= 4", "= 2"),
+        changed_by("stages/train/src/kernels/deep.rs", "= 10", "= 12"),
         ["linearized", "train"]
     );
     let users = changed_by("stages/univariate/src/init.rs", "2.0", "3.0");

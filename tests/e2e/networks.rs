@@ -94,7 +94,9 @@ fn what_cannot_work_is_refused_with_its_cause() {
     project.exits(1, "run").says("no `weights.safetensors`");
     project.edit(", start: first", "");
     project.edit(second, "width: 12, backend: grouped");
-    project.exits(1, "run").says("the data has 2 and 1");
+    project
+        .exits(1, "run")
+        .says("`grouped` needs data with one input");
 }
 
 #[test]

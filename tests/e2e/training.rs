@@ -66,7 +66,12 @@ fn what_cannot_work_is_refused_with_its_cause() {
         ("uniform: 0", "uniform: -1", 2, "negative"),
         ("tanh,", "tanh, optimizer: adam,", 2, "`leap` needs"),
         ("tanh,", "tanh, tolerance: 1e-3,", 2, "`backend: leap` only"),
-        ("points: 11", "points: 201", 1, "up to 200 training points"),
+        (
+            "points: 11",
+            "points: 201",
+            1,
+            "at most 200 training points",
+        ),
         ("20000}", "20000, divergence: 0.5}", 2, "at least 1"),
     ] {
         let project = Project::new(PIPELINE);

@@ -1,9 +1,10 @@
 //! Saving a run under way, so that it goes on to the same bytes.
 //!
-//! The file is a hash, and then the run's state as its `keep` methods list it.
+//! The file is a hash, and then the run's state as its `keep` methods list it. It is named after
+//! the kernel, so that no other kernel reads it.
 
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -11,9 +12,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use fs_err as fs;
 use respline_stage::Context;
 
-const FILE: &str = "training.state";
 /// The hash depends on this. Change it with the state's layout, and older files are set aside.
-const LAYOUT: &str = "respline training state 1";
+const LAYOUT: &str = "respline training state 2";
 
 /// State on its way to or from a file. One list of fields serves both ways, so they cannot differ.
 pub enum Tape<'a> {
@@ -49,7 +49,7 @@ impl Default for Saving {
 }
 
 pub struct Checkpoint {
-    folder: PathBuf,
+    file: PathBuf,
     saving: Saving,
     last: Instant,
     /// How long saving took then.
@@ -57,9 +57,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    pub fn new(folder: PathBuf, saving: Saving) -> Self {
+    pub fn new(folder: &Path, kernel: &str, saving: Saving) -> Self {
         Self {
-            folder,
+            file: folder.join(format!("{kernel}.state")),
             saving,
             last: Instant::now(),
             took: Duration::ZERO,
@@ -88,12 +88,12 @@ impl Checkpoint {
     fn write(&self, keep: impl FnOnce(&mut Tape) -> Result<()>) -> Result<()> {
         let mut state = Vec::new();
         keep(&mut Tape::Writing(&mut state))?;
-        let draft = self.folder.join("draft");
+        let draft = self.file.with_file_name("draft");
         let mut file = fs::File::create(&draft)?;
         file.write_all(&blake3::derive_key(LAYOUT, &state))?;
         file.write_all(&state)?;
         file.sync_all()?;
-        Ok(fs::rename(draft, self.folder.join(FILE))?)
+        Ok(fs::rename(draft, &self.file)?)
     }
 
     /// Reads the saved state into `keep`, if there is one that is whole.
@@ -102,7 +102,7 @@ impl Checkpoint {
         keep: impl FnOnce(&mut Tape) -> Result<()>,
         context: &Context,
     ) -> Result<()> {
-        let bytes = match fs::read(self.folder.join(FILE)) {
+        let bytes = match fs::read(&self.file) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             bytes => bytes?,
         };

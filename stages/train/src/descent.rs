@@ -1,16 +1,13 @@
 //! A training run: what it is to do, and what comes of it.
 
 use anyhow::Result;
-use rayon::ThreadPoolBuilder;
-use respline_stage::Context;
 use respline_table::Status;
 
-use crate::backend::{Route, Setup};
 use crate::batches::Batching;
-use crate::checkpoint::{Checkpoint, Saving};
+use crate::kernels::{Job, Kernel};
 use crate::network::Network;
-use crate::run::Run;
 use crate::schedule::Pace;
+use crate::setup::{Backend, Setup};
 use crate::stop::Stop;
 use crate::trace::Moment;
 
@@ -60,51 +57,23 @@ impl<'a> Descent<'a> {
         }
     }
 
-    /// It goes on from the task's checkpoint, if there is one.
-    pub fn run(&self, start: &Network, context: &Context) -> Result<Outcome> {
-        let folder = context.checkpoint()?;
-        let checkpoint = folder.map(|folder| Checkpoint::new(folder, Saving::default()));
-        self.run_with(start, checkpoint, context)
+    pub(crate) fn job(&self, network: &Network) -> Job {
+        Job {
+            batch_size: self.batching.map(|batching| batching.size),
+            has_steady_rate: self.pace.is_steady(),
+            ..Job::new(network, &self.setup)
+        }
     }
 
-    pub(crate) fn run_with(
-        &self,
-        start: &Network,
-        checkpoint: Option<Checkpoint>,
-        context: &Context,
-    ) -> Result<Outcome> {
-        let tries = || self.try_until_stable(start, checkpoint, context);
-        match self.useful_threads(start)?.min(context.cores()) {
-            1 => tries(),
-            // The whole loop runs inside the pool, whose threads then stay awake from step to step.
-            threads => ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()?
-                .install(tries),
-        }
+    pub(crate) fn kernel(&self, network: &Network) -> Result<&'static Kernel> {
+        let backend = self
+            .setup
+            .gpu
+            .map_or(self.setup.backend, |_| Backend::Candle);
+        Kernel::choose(backend, &self.job(network))
     }
 
     pub(crate) fn useful_threads(&self, network: &Network) -> Result<usize> {
-        let points = self.batching.map_or(self.setup.x.count(), |it| it.size);
-        Ok(Route::of(self, network)?.useful_threads(network, points))
-    }
-
-    fn try_until_stable(
-        &self,
-        start: &Network,
-        mut checkpoint: Option<Checkpoint>,
-        context: &Context,
-    ) -> Result<Outcome> {
-        let mut run = Run::new(self, start, self.pace.rate, 0)?;
-        if let Some(checkpoint) = &checkpoint {
-            checkpoint.restore(|tape| run.keep(tape), context)?;
-        }
-        loop {
-            let outcome = run.finish(checkpoint.as_mut(), context)?;
-            if outcome.status != Status::Diverged || outcome.halvings == self.max_halvings {
-                return Ok(outcome);
-            }
-            run = Run::new(self, start, outcome.rate / 2.0, outcome.halvings + 1)?;
-        }
+        Ok(self.kernel(network)?.useful_threads(&self.job(network)))
     }
 }

@@ -4,16 +4,13 @@ use anyhow::Result;
 use respline_stage::Context;
 use respline_univariate::Points;
 
-use crate::backend::patterns::{add_lines, pattern};
-use crate::backend::{Precision, Route, Setup};
-use crate::descent::Descent;
-use crate::network::Network;
+use crate::kernels::patterns::{add_lines, pattern};
+use crate::kernels::{Job, Kernel, MOST_INPUTS, POINTS_IN_PREDICTION};
+use crate::network::{Model, Network};
+use crate::setup::{Backend, Precision, Setup};
 use crate::simd::with_fma;
-use crate::stop::Stop;
 
-/// Points for each pass of a pointwise kernel. This bounds its memory.
-const FEW_POINTS: usize = 100;
-/// The others bound their own, and only need to look at the context now and then.
+/// The kernels for many inputs bound their own memory, and are slow to start.
 const MANY_POINTS: usize = 10_000;
 
 /// f at the points `x`, one point after another, computed on the CPU.
@@ -26,21 +23,24 @@ pub fn predict(
     if matches!(&network.stacks[..], [stack, twin] if stack == twin) {
         return Ok(vec![0.0; x.count() * network.outputs()]);
     }
-    // The way that plain descent on these points would take.
-    let plain = Descent::new(setup(x, &[], precision), 0.0, Stop::after(0));
-    let route = Route::of(&plain, network)?;
-    if let (Route::Grouped | Route::Units | Route::Sorted, Some(leak), Some(x)) =
-        (route, network.form.activation.leak(), x.on_line())
+    let whole = setup(x, &[], precision);
+    let job = Job::new(network, &whole);
+    let has_units = job.form.model != Model::Deep && job.has_biases && job.outputs == 1;
+    if has_units
+        && let Some(leak) = job.form.activation.leak()
+        && let Some(x) = x.on_line()
     {
         return Ok(with_fma(
-            plain.setup.arch,
+            whole.arch,
             #[inline(always)]
             || piecewise_linear(network, leak, x),
         ));
     }
-    let in_pass = match route {
-        Route::Matrix | Route::Candle => MANY_POINTS,
-        _ => FEW_POINTS,
+    let kernel = Kernel::choose(Backend::Auto, &job)?;
+    let in_pass = if job.inputs <= MOST_INPUTS {
+        POINTS_IN_PREDICTION
+    } else {
+        MANY_POINTS
     };
     let mut f = Vec::new();
     for first in (0..x.count()).step_by(in_pass) {
@@ -48,7 +48,7 @@ pub fn predict(
         let part = x.select(first..x.count().min(first + in_pass));
         let no_targets = vec![0.0; part.count() * network.outputs()];
         let setup = setup(&part, &no_targets, precision);
-        f.extend(route.start(network, setup)?.outputs()?);
+        f.extend(kernel.start(network, setup)?.outputs()?);
     }
     Ok(f)
 }

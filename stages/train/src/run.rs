@@ -1,28 +1,78 @@
-//! The training loop, which is the same for every stage and backend.
+//! The training loop, which is the same for every stage and kernel.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rayon::ThreadPoolBuilder;
 use respline_stage::Context;
 use respline_table::Status;
 
-use crate::backend::{Backend, Kernel, Route};
 use crate::batches::Batches;
-use crate::checkpoint::{Checkpoint, Tape};
+use crate::checkpoint::{Checkpoint, Saving, Tape};
 use crate::descent::{Descent, Outcome};
+use crate::kernels::Stepper;
 use crate::network::Network;
 use crate::rest::{self, Stillness};
 use crate::schedule::{Pace, Rates};
+use crate::setup::Backend;
 use crate::stop::StopRules;
 use crate::trace::Moment;
 
 /// About how often the loop reports its progress, and asks whether to go on.
 const POLL: Duration = Duration::from_millis(5);
 
+impl Descent<'_> {
+    /// It goes on from the task's checkpoint, if there is one.
+    pub fn run(&self, start: &Network, context: &Context) -> Result<Outcome> {
+        self.run_in(start, context.checkpoint()?, Saving::default(), context)
+    }
+
+    /// With its checkpoint in this `folder`.
+    pub(crate) fn run_in(
+        &self,
+        start: &Network,
+        folder: Option<PathBuf>,
+        saving: Saving,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let kernel = self.kernel(start)?.name;
+        let checkpoint = folder.map(|folder| Checkpoint::new(&folder, kernel, saving));
+        let tries = || self.try_until_stable(start, checkpoint, context);
+        match self.useful_threads(start)?.min(context.cores()) {
+            1 => tries(),
+            // The whole loop runs inside the pool, whose threads then stay awake from step to step.
+            threads => ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()?
+                .install(tries),
+        }
+    }
+
+    fn try_until_stable(
+        &self,
+        start: &Network,
+        mut checkpoint: Option<Checkpoint>,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let mut run = Run::new(self, start, self.pace.rate, 0)?;
+        if let Some(checkpoint) = &checkpoint {
+            checkpoint.restore(|tape| run.keep(tape), context)?;
+        }
+        loop {
+            let outcome = run.finish(checkpoint.as_mut(), context)?;
+            if outcome.status != Status::Diverged || outcome.halvings == self.max_halvings {
+                return Ok(outcome);
+            }
+            run = Run::new(self, start, outcome.rate / 2.0, outcome.halvings + 1)?;
+        }
+    }
+}
+
 /// One try at a descent, under way.
-pub struct Run<'a> {
+struct Run<'a> {
     descent: &'a Descent<'a>,
-    backend: Box<dyn Backend + 'a>,
+    stepper: Box<dyn Stepper + 'a>,
     most_threads: usize,
     batches: Option<Batches>,
     rates: Rates,
@@ -40,10 +90,10 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(descent: &'a Descent, start: &Network, rate: f64, halvings: u64) -> Result<Self> {
+    fn new(descent: &'a Descent, start: &Network, rate: f64, halvings: u64) -> Result<Self> {
         let setup = descent.setup;
-        let mut backend = Route::of(descent, start)?.start(start, setup)?;
-        let loss = backend.loss()?;
+        let mut stepper = descent.kernel(start)?.start(start, setup)?;
+        let loss = stepper.loss()?;
         let pace = Pace {
             rate,
             ..descent.pace
@@ -51,7 +101,7 @@ impl<'a> Run<'a> {
         let batches = |batching| Batches::new(batching, setup.x.count());
         Ok(Self {
             descent,
-            backend,
+            stepper,
             most_threads: descent.useful_threads(start)?,
             batches: descent.batching.map(batches),
             rates: Rates::new(pace, descent.stop.max_steps.0),
@@ -68,8 +118,8 @@ impl<'a> Run<'a> {
     }
 
     /// All that steps change.
-    pub fn keep(&mut self, tape: &mut Tape) -> Result<()> {
-        self.backend.keep(tape)?;
+    fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        self.stepper.keep(tape)?;
         self.rules.keep(tape)?;
         tape.keep(&mut self.rates)?;
         tape.keep(&mut self.stillness)?;
@@ -81,7 +131,7 @@ impl<'a> Run<'a> {
         tape.keep(&mut self.is_at_rest)
     }
 
-    pub fn finish(
+    fn finish(
         mut self,
         mut checkpoint: Option<&mut Checkpoint>,
         context: &Context,
@@ -110,7 +160,7 @@ impl<'a> Run<'a> {
             };
         };
         Ok(Outcome {
-            network: self.backend.network()?,
+            network: self.stepper.network()?,
             status,
             steps: self.steps,
             start_loss: self.start_loss,
@@ -127,7 +177,7 @@ impl<'a> Run<'a> {
             checkpoint.save(|tape| self.keep(tape), context);
         }
         context.set_progress(self.rules.progress(self.steps, self.loss));
-        self.backend
+        self.stepper
             .spread(context.threads().min(self.most_threads));
         Ok(answer?)
     }
@@ -137,7 +187,7 @@ impl<'a> Run<'a> {
     fn look(&mut self, is_judged: bool) -> Result<Option<Status>> {
         let is_traced = self.next_traced() == Some(self.steps);
         if self.steps > 0 && (is_judged || is_traced || self.rates.needs_loss(self.steps)) {
-            self.loss = self.backend.loss()?;
+            self.loss = self.stepper.loss()?;
         }
         let mut verdict = None;
         if is_judged {
@@ -147,7 +197,7 @@ impl<'a> Run<'a> {
                 let in_epoch = self.batches.as_ref().map_or(1, Batches::in_epoch);
                 self.next_verdict = self.rules.next_need(self.steps, in_epoch);
                 // A loss that blows up and kills every unit may be small again by now.
-                if self.rules.has_diverged(self.backend.worst_loss()?) {
+                if self.rules.has_diverged(self.stepper.worst_loss()?) {
                     return Ok(Some(Status::Diverged));
                 }
             }
@@ -169,7 +219,7 @@ impl<'a> Run<'a> {
 
     fn record(&mut self) -> Result<()> {
         let values = match self.descent.measure {
-            Some(measure) => measure(&self.backend.network()?)?,
+            Some(measure) => measure(&self.stepper.network()?)?,
             None => Vec::new(),
         };
         self.moments.push(Moment {
@@ -191,25 +241,25 @@ impl<'a> Run<'a> {
             self.rates.after(self.steps - 1, self.loss);
             return Ok(());
         }
-        if self.descent.setup.kernel == Kernel::Leap {
+        if self.descent.setup.backend == Backend::Leap {
             let mut reach = reach();
             reach.steps = reach.steps.min(self.rates.next_update() - self.steps);
-            if let Some(length) = self.backend.leap(rate, reach) {
+            if let Some(length) = self.stepper.leap(rate, reach) {
                 self.steps += length;
                 return Ok(());
             }
         }
         let batch = self.batches.as_mut().map(|it| it.after(self.steps));
-        self.backend.step(batch, rate)?;
+        self.stepper.step(batch, rate)?;
         self.steps += 1;
         Ok(())
     }
 
     #[cold]
     fn advance_or_rest(&mut self, context: &Context) -> Result<()> {
-        let before = self.backend.network()?;
+        let before = self.stepper.network()?;
         self.advance()?;
-        if !self.is_at_rest && self.backend.network()? == before {
+        if !self.is_at_rest && self.stepper.network()? == before {
             self.is_at_rest = rest::stays(&before, self.descent, context)?;
         }
         Ok(())

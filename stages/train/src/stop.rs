@@ -6,11 +6,10 @@ use respline_table::Status;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::backend::Reach;
 use crate::checkpoint::Tape;
 use crate::schedule::Patience;
 
-const TRILLION: u64 = 1_000_000_000_000;
+pub const MOST_STEPS: u64 = 1_000_000_000_000;
 /// A look at the loss costs half an epoch, so one for divergence alone waits for so many.
 const EPOCHS_TO_LOOK: u64 = 16;
 /// By default, a loss that has grown this many times has diverged.
@@ -22,15 +21,15 @@ const LEAST_START: f64 = 1e-24;
 #[serde(default, deny_unknown_fields)]
 pub struct Stop {
     /// Stop after this many steps, with status `max_steps`.
-    pub max_steps: Count<0, TRILLION>,
+    pub max_steps: Count<0, MOST_STEPS>,
     /// Stop once the loss is below this, with status `converged`.
     pub loss: Option<Positive>,
     /// Stop, with status `stalled`, after `patience` checks in a row that gain less than this.
     pub min_delta: Option<Positive>,
     /// Steps between those checks, and with `batch_size` between those for `loss`.
-    pub every: Count<1, TRILLION>,
+    pub every: Count<1, MOST_STEPS>,
     /// How many of them may fail in a row.
-    pub patience: Count<1, TRILLION>,
+    pub patience: Count<1, MOST_STEPS>,
     /// Stop, with status `diverged`, once the loss is this many times its start. By default 1e6, and more
     /// [where a sound run may rise](training.md#divergence).
     pub divergence: Option<Positive>,
@@ -61,6 +60,14 @@ impl Stop {
         let is_below_start = self.divergence.is_some_and(|factor| factor.0 < 1.0);
         Invalid::when(is_below_start, "stop", "`divergence` must be at least 1")
     }
+}
+
+/// How far a leap may go, so that the caller misses nothing that it must see.
+#[derive(Clone, Copy)]
+pub struct Reach {
+    pub steps: u64,
+    /// The loss must not end below this.
+    pub loss: f64,
 }
 
 /// The stop rules under way.

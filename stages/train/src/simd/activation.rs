@@ -4,7 +4,17 @@ use pulp::Simd;
 use pulp::bytemuck::cast_slice_mut;
 use respline_univariate::{Activation, LEAK};
 
-use super::Vector;
+use super::real::Real;
+use super::vector::Vector;
+
+impl<S: Simd, const N: usize, T: Real> Vector<S, N, T> {
+    /// φ and φ′, where φ′ is `leak` up to zero and 1 above.
+    #[inline(always)]
+    pub fn leaky_relu(self, leak: f64) -> (Self, Self) {
+        let slope = self.above(self.of(0.0), self.of(1.0), self.of(leak));
+        (self * slope, slope)
+    }
+}
 
 impl<S: Simd, const N: usize> Vector<S, N> {
     /// φ and φ′, as [`Activation::at`] gives them.
@@ -13,10 +23,7 @@ impl<S: Simd, const N: usize> Vector<S, N> {
         let (z, zero, one) = (self, self.of(0.0), self.of(1.0));
         let value = match activation {
             Activation::Relu => return (zero.max(z), z.above(zero, one, zero)),
-            Activation::LeakyRelu => {
-                let slope = z.above(zero, one, z.of(LEAK));
-                return (z * slope, slope);
-            }
+            Activation::LeakyRelu => return z.leaky_relu(LEAK),
             Activation::Gelu => {
                 let (cumulative, density) = z.normal();
                 return (z * cumulative, z.mul_add(density, cumulative));

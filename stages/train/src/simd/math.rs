@@ -4,7 +4,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use pulp::Simd;
 
-use super::Vector;
+use super::vector::Vector;
 
 /// ln 2 − `LN_2`.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;

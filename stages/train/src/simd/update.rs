@@ -4,17 +4,19 @@ use std::convert::Infallible;
 
 use pulp::Simd;
 
-use super::{Lanes, Vector};
+use super::lanes::Lanes;
+use super::real::Real;
+use super::vector::Vector;
 use crate::optimizer::{Update, Values};
 
-impl<S: Simd, const N: usize> Vector<S, N> {
+impl<S: Simd, const N: usize, T: Real> Vector<S, N, T> {
     /// These parameters after the `update`. `memory` has an entry for each of the rule's slots.
     #[inline(always)]
     pub fn updated(
         self,
         update: &Update,
         gradient: Self,
-        memory: &mut [[Lanes; N]],
+        memory: &mut [[Lanes<T>; N]],
         part: usize,
     ) -> Self {
         let Ok(value) = update.apply(
@@ -32,7 +34,7 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     }
 }
 
-impl<S: Simd, const N: usize> Values for Vector<S, N> {
+impl<S: Simd, const N: usize, T: Real> Values for Vector<S, N, T> {
     type Error = Infallible;
 
     #[inline(always)]

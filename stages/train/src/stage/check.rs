@@ -5,10 +5,11 @@ use respline_univariate::Prior;
 
 use super::{START, Train};
 use crate::architecture::{Norm, OuterInit};
-use crate::backend::Kernel;
+use crate::kernels::Kernel;
 use crate::layers::{Layers, MAX_LAYERS};
 use crate::network::Model;
 use crate::optimizer::Optimizer;
+use crate::setup::Backend;
 
 pub fn all(train: &Train, ports: &[&str]) -> Result<(), Invalid> {
     Prior::check(train.init, ports)?;
@@ -94,10 +95,11 @@ fn optimizer(train: &Train) -> Result<(), Invalid> {
 }
 
 fn backend(train: &Train) -> Result<(), Invalid> {
-    let refusal = train.backend.refusal(&train.planned_job());
+    let refusal = Kernel::choose(train.backend, &train.planned_job()).err();
+    let refusal = refusal.map(|error| error.to_string());
     Invalid::when(refusal.is_some(), "backend", refusal.unwrap_or_default())?;
     Invalid::when(
-        train.tolerance.is_some() && train.backend != Kernel::Leap,
+        train.tolerance.is_some() && train.backend != Backend::Leap,
         "tolerance",
         "this applies to `backend: leap` only",
     )

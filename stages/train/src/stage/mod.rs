@@ -19,12 +19,13 @@ use serde::{Deserialize, Serialize};
 pub use self::plane::Train2d;
 use self::rate::Rate;
 use crate::architecture::{InnerScale, Norm, OuterInit};
-use crate::backend::{Kernel, Precision};
+use crate::kernels::Kernel;
 use crate::layers::Layers;
 use crate::loss::Loss;
 use crate::network::Model;
 use crate::optimizer::Optimizer;
 use crate::schedule::{Plateau, Schedule};
+use crate::setup::{Backend, Precision};
 use crate::stop::Stop;
 use crate::trace::Trace;
 
@@ -128,7 +129,7 @@ pub struct Train {
     /// `auto` picks the fastest [backend](training.md#backends) that applies, but never `leap`, which is an
     /// approximation.
     #[serde(default)]
-    backend: Kernel,
+    backend: Backend,
     /// For `leap`: the [error](training.md#leaps) that one leap may have. By default 1e-6.
     tolerance: Option<Positive>,
     /// Whether to write the final weights. By default they are written up to width 10,000.
@@ -162,8 +163,8 @@ impl Stage for Train {
     fn can_use_gpu(&self) -> bool {
         match self.backend {
             _ if self.tied => false,
-            Kernel::Auto => !Kernel::Grouped.supports(&self.planned_job()),
-            chosen => chosen == Kernel::Candle,
+            Backend::Auto => Kernel::choose(Backend::Grouped, &self.planned_job()).is_err(),
+            chosen => chosen == Backend::Candle,
         }
     }
 

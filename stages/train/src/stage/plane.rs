@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::rate::Rate;
 use super::results::Results;
-use crate::backend::Setup;
 use crate::descent::Descent;
 use crate::network::{Form, Layer, Model, Network};
+use crate::setup::Setup;
 use crate::stop::Stop;
 
 /// Trains a shallow ReLU network with ASI on a `dataset-2d`, by gradient descent on the squared error. At the start w is

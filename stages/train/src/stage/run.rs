@@ -7,8 +7,8 @@ use respline_univariate::{Classes, Examples, Points, Prior, Role};
 
 use super::results::Results;
 use super::{START, Train, cost};
-use crate::backend::Route;
 use crate::descent::Descent;
+use crate::kernels::Kernel;
 use crate::loss::Loss;
 use crate::network::Network;
 use crate::predict::predict;
@@ -33,8 +33,8 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
         measure: has_snapshots.then_some(&on_grid),
         ..untraced
     };
-    let route = Route::of(&descent, &start)?;
-    context.reserve(route.memory_for_points(&start, &setup))?;
+    let kernel = descent.kernel(&start)?;
+    context.reserve(kernel.bytes_for_points(&descent.job(&start)))?;
     let outcome = descent.run(&start, context)?;
 
     let results = Results {
@@ -45,7 +45,7 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
         context,
     };
     let mut summary = results.summary()?;
-    summary = summary.with("kernel", [route.kernel().name()]);
+    summary = summary.with("kernel", [kernel.backend.name()]);
     summary = summary.with("init", [init]);
     if data.classes.is_some() {
         summary = summary.with(Classes::LOGITS, [train.loss == Loss::CrossEntropy]);
@@ -62,8 +62,10 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
 /// The memory that planning could not foresee: further inputs and outputs, many points, a fine grid.
 fn reserve(train: &Train, data: &Examples, context: &Context) -> Result<()> {
     let architecture = train.architecture(data.x.inputs(), data.outputs());
-    let further = architecture.parameters() - train.planned_job().parameters;
-    let for_weights = further * cost::bytes_for_parameter(train);
+    let planned = train.planned_job();
+    let further = architecture.parameters() - planned.parameters;
+    let for_weights =
+        further * Kernel::choose(train.backend, &planned)?.bytes_for_parameter(&planned);
     // A number in a table is there about four times over before the table is written.
     let for_row = 32 * (data.x.numbers().map_or(0, |_| data.x.inputs()) + data.outputs() + 2);
     let grid = data.grid.as_ref().map_or(0, |grid| grid.x.count());

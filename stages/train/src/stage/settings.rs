@@ -5,15 +5,17 @@ use respline_univariate::{Examples, Points};
 
 use super::{OnDivergence, Train};
 use crate::architecture::{Architecture, Norm};
-use crate::backend::{Job, Setup};
 use crate::batches::Batching;
 use crate::descent::Descent;
+use crate::kernels::Job;
 use crate::loss::{Loss, Objective};
 use crate::network::{Form, Model};
 use crate::optimizer::{Optimizer, Rule};
 use crate::schedule::Pace;
+use crate::setup::Setup;
 
 const MAX_HALVINGS: u64 = 20;
+const PLANNED_POINTS: usize = 10;
 /// The loss of outputs that miss by about 1, which is the size that `init` and the rates suit.
 const UNIT_LOSS: f64 = 1.0;
 
@@ -58,18 +60,25 @@ impl Train {
         }
     }
 
-    /// Planning does not know the data, and takes it to have one input and one output.
+    /// Planning does not know the data, and takes it to be ten points on a line.
     pub(super) fn planned_job(&self) -> Job {
         let architecture = self.architecture(1, 1);
         Job {
             form: architecture.form,
-            has_norm: self.norm != Norm::None,
+            hidden_layers: architecture.hidden.len(),
+            units: self.width.get() * architecture.form.stacks(),
             parameters: architecture.parameters(),
+            has_biases: true,
+            has_norm: self.norm != Norm::None,
+            inputs: 1,
+            outputs: 1,
+            points: PLANNED_POINTS,
+            is_on_line: true,
             loss: self.loss,
             rule: self.rule(),
-            has_steady_rate: self.pace().is_steady(),
-            has_batches: self.batch_size.is_some(),
             precision: self.precision,
+            batch_size: self.batch_size.map(|size| size.get()),
+            has_steady_rate: self.pace().is_steady(),
         }
     }
 
@@ -102,7 +111,7 @@ impl Train {
             },
             rule: self.rule(),
             precision: self.precision,
-            kernel: self.backend,
+            backend: self.backend,
             tolerance: self.tolerance.map_or(usual.tolerance, |own| own.0),
             grid: data.grid.as_ref().map_or(x, |grid| &grid.x),
             gpu: context.gpu(),

@@ -6,19 +6,20 @@ use respline_univariate::{Init, Points, Source};
 
 use super::problem::{Problem, architecture, draw, every_setting, pick};
 use super::{descent, gap};
-use crate::backend::patterns::pattern;
-use crate::backend::{Kernel, Precision, Route};
 use crate::batches::{Batches, Batching};
 use crate::descent::Descent;
+use crate::kernels::KERNELS;
+use crate::kernels::patterns::pattern;
 use crate::loss::Loss;
 use crate::network::{Form, Model, Network};
 use crate::optimizer::Optimizer::{Gd, Momentum};
 use crate::schedule::Schedule;
+use crate::setup::{Backend, Precision};
 
-const EXACT: [Kernel; 3] = [Kernel::Grouped, Kernel::Dense, Kernel::Candle];
+const EXACT: [Backend; 3] = [Backend::Grouped, Backend::Dense, Backend::Candle];
 
-fn end(run: &mut Descent, kernel: Kernel, start: &Network) -> Network {
-    run.setup.kernel = kernel;
+fn end(run: &mut Descent, backend: Backend, start: &Network) -> Network {
+    run.setup.backend = backend;
     run.from(start).network
 }
 
@@ -75,11 +76,11 @@ fn all_backends_take_the_steps_of_the_obvious_loop() {
             run.batching = size.map(|size| Batching { size, seed });
             let expected = obvious_descent(&run, &problem.start);
             crossed += crossings(&problem.start, &expected, problem.line());
-            for kernel in EXACT {
-                let error = end(&mut run, kernel, &problem.start).distance(&expected);
+            for backend in EXACT {
+                let error = end(&mut run, backend, &problem.start).distance(&expected);
                 assert!(
                     error < 1e-9,
-                    "{kernel:?} is off by {error:e} with seed {seed}"
+                    "{backend:?} is off by {error:e} with seed {seed}"
                 );
             }
         }
@@ -89,7 +90,7 @@ fn all_backends_take_the_steps_of_the_obvious_loop() {
 
 #[test]
 fn all_backends_that_apply_agree_on_any_data_and_options() {
-    let mut routes = Vec::new();
+    let mut tried = Vec::new();
     let mut moved = 0;
     for seed in 0..400 {
         let problem = Problem::of_any_shape(seed);
@@ -100,23 +101,26 @@ fn all_backends_that_apply_agree_on_any_data_and_options() {
         if is_single {
             run.setup.rule.optimizer = Momentum;
         }
-        let expected = end(&mut run, Kernel::Candle, start);
+        let expected = end(&mut run, Backend::Candle, start);
         moved += usize::from(expected.distance(start) > 1e-4);
-        for kernel in run.kernels(start) {
-            let error = end(&mut run, kernel, start).distance(&expected);
-            let route = Route::of(&run, start).unwrap();
+        for backend in run.backends(start) {
+            let error = end(&mut run, backend, start).distance(&expected);
+            let kernel = run.kernel(start).unwrap().name;
             let tolerance = if is_single { 1e-5 } else { 1e-9 };
             assert!(
                 error < tolerance,
-                "{route:?} is off by {error:e} with seed {seed}"
+                "{kernel:?} is off by {error:e} with seed {seed}"
             );
-            routes.push(route);
+            tried.push(kernel);
         }
     }
     assert!(moved > 380, "only {moved} networks moved");
-    use Route::{Deep, Grouped, Matrix, Planar, Sorted, TwoLayers, Units};
-    for route in [Deep, Grouped, Matrix, Planar, Sorted, TwoLayers, Units] {
-        assert!(routes.contains(&route), "nothing tried {route:?}");
+    for kernel in KERNELS.iter().filter(|it| it.backend != Backend::Leap) {
+        assert!(
+            tried.contains(&kernel.name),
+            "nothing tried {}",
+            kernel.name
+        );
     }
 }
 
@@ -130,11 +134,11 @@ fn pixels_and_points_in_several_parts_give_the_same_steps() {
     let pixels = Points::of_pixels(120, pixels.collect());
     let numbers = Points::new(120, pixels.to_numbers(0..2000));
     let y = Vec::from_iter((0..2000).map(|_| random.unit()));
-    let expected = end(&mut descent(&numbers, &y, 1e-3, 3), Kernel::Dense, &start);
+    let expected = end(&mut descent(&numbers, &y, 1e-3, 3), Backend::Dense, &start);
     assert!(expected.distance(&start) > 1e-4);
-    for kernel in [Kernel::Dense, Kernel::Candle] {
-        let found = end(&mut descent(&pixels, &y, 1e-3, 3), kernel, &start);
-        assert!(found.distance(&expected) < 1e-12, "{kernel:?}");
+    for backend in [Backend::Dense, Backend::Candle] {
+        let found = end(&mut descent(&pixels, &y, 1e-3, 3), backend, &start);
+        assert!(found.distance(&expected) < 1e-12, "{backend:?}");
     }
 }
 
@@ -160,14 +164,14 @@ fn grouping_is_exact_through_many_regroupings() {
             &[Schedule::Constant, Schedule::Plateau, Schedule::Cosine],
         );
         let dense = run.from(start);
-        run.setup.kernel = Kernel::Grouped;
+        run.setup.backend = Backend::Grouped;
         let grouped = run.from(start);
         assert_eq!([dense.status, grouped.status], [Status::MaxSteps; 2]);
         let error = grouped.network.distance(&dense.network);
         let error = error.max((grouped.loss - dense.loss).abs());
         // With `mae` a run can be chaotic, and then the dense backend does not even agree with itself.
         run.pace.rate *= 1.0 + 1e-15;
-        let nudged = end(&mut run, Kernel::Dense, start).distance(&dense.network);
+        let nudged = end(&mut run, Backend::Dense, start).distance(&dense.network);
         chaotic += usize::from(nudged > 1e-9);
         assert!(
             error < 1e-9 || nudged > 1e-9,
@@ -184,8 +188,8 @@ fn grouping_survives_more_crossings_than_it_watches_for() {
     let mut problem = Problem::new(1, 20, 6000, Model::Asi);
     problem.y.iter_mut().for_each(|y| *y *= 130.0);
     let mut run = problem.descent(2e-6, 400);
-    let dense = end(&mut run, Kernel::Dense, &problem.start);
-    assert!(end(&mut run, Kernel::Grouped, &problem.start).distance(&dense) < 1e-9);
+    let dense = end(&mut run, Backend::Dense, &problem.start);
+    assert!(end(&mut run, Backend::Grouped, &problem.start).distance(&dense) < 1e-9);
     assert!(crossings(&problem.start, &dense, problem.line()) > 12_000 / 8);
 }
 
@@ -201,8 +205,8 @@ fn a_kink_that_starts_on_a_point_has_pytorchs_gradient() {
     let start = Network::of_units(Form::new(Model::Shallow, Relu), 4, units.into_iter());
     let mut run = descent(&x, &[1.0, -1.0, 2.0, 0.0], 0.05, 50);
     let expected = obvious_descent(&run, &start);
-    for kernel in EXACT {
-        assert!(end(&mut run, kernel, &start).distance(&expected) < 1e-12);
+    for backend in EXACT {
+        assert!(end(&mut run, backend, &start).distance(&expected) < 1e-12);
     }
 }
 
@@ -211,8 +215,8 @@ fn dense_agrees_with_autograd_in_every_setting() {
     for (problem, optimizer) in every_setting() {
         let mut run = problem.descent(0.002, 40);
         run.setup.rule.optimizer = optimizer;
-        let dense = end(&mut run, Kernel::Dense, &problem.start);
-        let error = end(&mut run, Kernel::Candle, &problem.start).distance(&dense);
+        let dense = end(&mut run, Backend::Dense, &problem.start);
+        let error = end(&mut run, Backend::Candle, &problem.start).distance(&dense);
         let form = problem.start.form;
         assert!(
             error < 1e-9,
@@ -231,7 +235,7 @@ fn deep_networks_agree_with_autograd_while_kinks_cross_points() {
         let start = problem.start.clone().with(activation);
         let mut run = problem.descent(0.002, 200);
         let dense = run.from(&start);
-        let error = end(&mut run, Kernel::Candle, &start).distance(&dense.network);
+        let error = end(&mut run, Backend::Candle, &start).distance(&dense.network);
         assert!(
             error < 1e-9 && dense.loss < dense.start_loss,
             "off by {error:e} with seed {seed}"
@@ -247,9 +251,9 @@ fn points_may_share_an_x() {
         let rounded = problem.line().iter().map(|x| (x * 3.0).round() / 3.0);
         problem.x = Points::new(1, rounded.collect());
         let mut run = problem.descent(0.001, 200);
-        let expected = end(&mut run, Kernel::Candle, &problem.start);
-        for kernel in run.kernels(&problem.start) {
-            let error = end(&mut run, kernel, &problem.start).distance(&expected);
+        let expected = end(&mut run, Backend::Candle, &problem.start);
+        for backend in run.backends(&problem.start) {
+            let error = end(&mut run, backend, &problem.start).distance(&expected);
             assert!(error < 1e-9, "seed {seed}");
         }
     }

@@ -11,18 +11,18 @@ use respline_univariate::Activation;
 use tempfile::tempdir;
 
 use super::problem::Problem;
-use crate::backend::{Kernel, Precision};
-use crate::checkpoint::{Checkpoint, Saving};
+use crate::checkpoint::Saving;
 use crate::descent::{Descent, Outcome};
 use crate::network::{Model, Network};
 use crate::optimizer::Optimizer;
+use crate::setup::{Backend, Precision};
 
 fn run_in(folder: &Path, run: &Descent, start: &Network, context: &Context) -> Result<Outcome> {
     let saving = Saving {
         when_stopped_after: Duration::ZERO,
         ..Saving::default()
     };
-    run.run_with(start, Some(Checkpoint::new(folder.into(), saving)), context)
+    run.run_in(start, Some(folder.into()), saving, context)
 }
 
 /// Interrupts the run at each tenth of its steps, and starts it again.
@@ -54,7 +54,7 @@ fn assert_goes_on(run: Descent, start: &Network) -> Outcome {
                 assert!(
                     outcome == expected,
                     "{:?}, {:?}",
-                    run.setup.kernel,
+                    run.setup.backend,
                     start.form
                 );
                 break;
@@ -73,9 +73,9 @@ fn assert_goes_on(run: Descent, start: &Network) -> Outcome {
 fn every_backend_goes_on_to_the_same_bits() {
     for seed in 0..200 {
         let problem = Problem::of_any_shape(seed);
-        for kernel in problem.any_descent(1).kernels(&problem.start) {
+        for backend in problem.any_descent(1).backends(&problem.start) {
             let mut run = problem.any_descent(40);
-            run.setup.kernel = kernel;
+            run.setup.backend = backend;
             assert_goes_on(run, &problem.start);
         }
     }
@@ -86,7 +86,7 @@ fn so_do_groups_that_change_and_leaps_and_a_run_that_was_halved() {
     let problem = Problem::new(1, 10, 5000, Model::Asi);
     for optimizer in [Optimizer::Gd, Optimizer::Momentum] {
         let mut run = problem.descent(2e-5, 5000);
-        run.setup.kernel = Kernel::Grouped;
+        run.setup.backend = Backend::Grouped;
         run.setup.rule.optimizer = optimizer;
         run.stop.min_delta = Some(Positive(1e-3));
         assert_goes_on(run, &problem.start);
@@ -96,13 +96,13 @@ fn so_do_groups_that_change_and_leaps_and_a_run_that_was_halved() {
     problem.y.iter_mut().for_each(|y| *y /= 20.0);
     for optimizer in [Optimizer::Gd, Optimizer::Momentum] {
         let mut run = problem.descent(1e-3, 50_000);
-        run.setup.kernel = Kernel::Leap;
+        run.setup.backend = Backend::Leap;
         run.setup.rule.optimizer = optimizer;
         assert_goes_on(run, &problem.start.clone().with(Activation::Tanh));
     }
 
     let mut run = problem.descent(1e-3, 50_000);
-    run.setup.kernel = Kernel::Leap;
+    run.setup.backend = Backend::Leap;
     assert_goes_on(run, &problem.start);
 
     let mut run = problem.descent(1e-3, 50_000);
@@ -132,4 +132,17 @@ fn a_damaged_checkpoint_is_set_aside() {
         assert!(outcome == run.from(&problem.start));
         assert!(context.warnings()[0].contains("damaged"));
     }
+}
+
+#[test]
+fn a_kernel_does_not_go_on_from_the_checkpoint_of_another() {
+    let problem = Problem::new(1, 10, 30, Model::Asi);
+    let mut run = problem.descent(1e-3, 100);
+    let folder = tempdir().unwrap();
+    let stopped = Context::new(Default::default(), AtomicBool::new(true).into(), None);
+    assert!(run_in(folder.path(), &run, &problem.start, &stopped).is_err());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    run.setup.backend = Backend::Grouped;
+    let outcome = run_in(folder.path(), &run, &problem.start, &Context::default());
+    assert!(outcome.unwrap() == run.from(&problem.start));
 }

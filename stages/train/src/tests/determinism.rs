@@ -7,10 +7,10 @@ use respline_univariate::{Init, Points, Source};
 
 use super::descent;
 use super::problem::{Problem, architecture, draw, every_setting};
-use crate::backend::{Kernel, Precision};
 use crate::descent::Descent;
 use crate::network::{Model, Network};
 use crate::optimizer::Optimizer::{Adam, Gd};
+use crate::setup::{Backend, Precision};
 
 #[test]
 fn every_instruction_set_gives_the_same_bits() {
@@ -25,10 +25,10 @@ fn every_instruction_set_gives_the_same_bits() {
             run.setup.precision = Precision::F32;
         }
         run.setup.rule.optimizer = optimizer;
-        let mut kernels = run.kernels(&problem.start);
-        kernels.retain(|kernel| *kernel != Kernel::Candle);
-        for kernel in kernels {
-            run.setup.kernel = kernel;
+        let mut backends = run.backends(&problem.start);
+        backends.retain(|backend| *backend != Backend::Candle);
+        for backend in backends {
+            run.setup.backend = backend;
             run.setup.arch = Arch::new();
             let native = run.from(&problem.start);
             for &arch in &others {
@@ -36,7 +36,7 @@ fn every_instruction_set_gives_the_same_bits() {
                 let form = problem.start.form;
                 assert!(
                     run.from(&problem.start) == native,
-                    "{arch:?}, {kernel:?}, {form:?}, {optimizer:?}"
+                    "{arch:?}, {backend:?}, {form:?}, {optimizer:?}"
                 );
             }
         }
@@ -68,7 +68,7 @@ fn threads_do_not_change_a_bit() {
     let mut problem = Problem::new(5, 10, 2700, Model::Asi);
     problem.y.iter_mut().for_each(|y| *y /= 100.0);
     let mut run = problem.descent(1e-4, 5000);
-    run.setup.kernel = Kernel::Leap;
+    run.setup.backend = Backend::Leap;
     assert_threads_change_nothing(&run, &problem.start.clone().with(Gelu));
 
     let mut random = Source::new(0, 0);
@@ -88,8 +88,8 @@ fn a_trace_does_not_change_the_result() {
         let problem = Problem::of_any_shape(seed);
         let measure = |network: &Network| Ok(network.at(&problem.x));
         let mut run = problem.any_descent(25);
-        for kernel in run.kernels(&problem.start) {
-            run.setup.kernel = kernel;
+        for backend in run.backends(&problem.start) {
+            run.setup.backend = backend;
             run.traced.clear();
             let plain = run.from(&problem.start);
             run.traced = vec![0, 10, 20];

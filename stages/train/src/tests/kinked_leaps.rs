@@ -5,9 +5,10 @@ use respline_table::Status;
 use respline_univariate::Activation::{LeakyRelu, Relu};
 
 use super::leaps::Case;
-use crate::backend::{Kernel, Reach, Route};
 use crate::descent::{Descent, Outcome};
 use crate::schedule::Schedule;
+use crate::setup::Backend;
+use crate::stop::Reach;
 
 fn case(seed: u64, width: usize) -> Case {
     let mut case = Case::new(seed, width);
@@ -17,8 +18,8 @@ fn case(seed: u64, width: usize) -> Case {
 
 fn both(case: &Case, steps: u64, share: f64, adjust: impl Fn(&mut Descent)) -> [Outcome; 2] {
     let rate = share * case.critical_rate();
-    [Kernel::Grouped, Kernel::Leap].map(|kernel| {
-        let mut descent = case.descent(kernel, steps, rate);
+    [Backend::Grouped, Backend::Leap].map(|backend| {
+        let mut descent = case.descent(backend, steps, rate);
         adjust(&mut descent);
         descent.from(&case.start)
     })
@@ -67,16 +68,18 @@ fn an_unstable_run_diverges_at_the_same_step() {
 fn a_billion_steps_of_a_wide_network_take_few_leaps() {
     let case = case(0, 100_000);
     let rate = 0.5 * case.critical_rate();
-    let setup = case.descent(Kernel::Leap, 0, rate).setup;
-    let mut backend = Route::KinkedLeap.start(&case.start, setup).unwrap();
+    let setup = case.descent(Backend::Leap, 0, rate).setup;
+    let mut stepper = super::kernel("kinked-leap")
+        .start(&case.start, setup)
+        .unwrap();
     let mut left = 1_000_000_000;
     for _ in 0..5000 {
         let reach = Reach {
             steps: left,
             loss: 0.0,
         };
-        left -= backend.leap(rate, reach).unwrap_or_else(|| {
-            backend.step(None, rate).unwrap();
+        left -= stepper.leap(rate, reach).unwrap_or_else(|| {
+            stepper.step(None, rate).unwrap();
             1
         });
         if left == 0 {
@@ -84,7 +87,7 @@ fn a_billion_steps_of_a_wide_network_take_few_leaps() {
         }
     }
     assert!(
-        left == 0 && backend.loss().unwrap() < 1e-20,
+        left == 0 && stepper.loss().unwrap() < 1e-20,
         "{left} steps are left"
     );
 }

@@ -7,10 +7,11 @@ use respline_univariate::{Activation, Init, Points, Source};
 
 use super::problem::{architecture, draw};
 use super::{descent, gap};
-use crate::backend::{Kernel, Reach, Route};
 use crate::descent::{Descent, Outcome};
 use crate::network::{Model, Network};
 use crate::optimizer::Optimizer;
+use crate::setup::Backend;
+use crate::stop::Reach;
 use crate::trace::Trace;
 
 const SMOOTH: [Activation; 4] = [
@@ -49,9 +50,9 @@ impl Case {
         }
     }
 
-    pub fn descent(&self, kernel: Kernel, steps: u64, rate: f64) -> Descent<'_> {
+    pub fn descent(&self, backend: Backend, steps: u64, rate: f64) -> Descent<'_> {
         let mut descent = descent(&self.x, &self.y, rate, steps);
-        descent.setup.kernel = kernel;
+        descent.setup.backend = backend;
         descent.setup.grid = &self.grid;
         descent
     }
@@ -59,8 +60,8 @@ impl Case {
     /// The plain run, and the one by leaps.
     fn both(&self, steps: u64, rate: f64, adjust: impl Fn(&mut Descent)) -> [Outcome; 2] {
         let on_grid = |network: &Network| Ok(network.at(&self.grid));
-        [Kernel::Dense, Kernel::Leap].map(|kernel| {
-            let mut descent = self.descent(kernel, steps, rate);
+        [Backend::Dense, Backend::Leap].map(|backend| {
+            let mut descent = self.descent(backend, steps, rate);
             descent.measure = Some(&on_grid);
             adjust(&mut descent);
             descent.from(&self.start)
@@ -84,14 +85,14 @@ impl Case {
         };
         let rows = Vec::from_iter(x.iter().map(row));
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let kernel = Vec::from_iter(
+        let backend = Vec::from_iter(
             rows.iter()
                 .map(|a| Vec::from_iter(rows.iter().map(|b| dot(a, b)))),
         );
         let mut vector = Vec::from_iter(x.iter().map(|x| 2.0 + x));
         let mut largest = 0.0;
         for _ in 0..200 {
-            vector = kernel.iter().map(|row| dot(row, &vector)).collect();
+            vector = backend.iter().map(|row| dot(row, &vector)).collect();
             largest = dot(&vector, &vector).sqrt();
             vector.iter_mut().for_each(|entry| *entry /= largest);
         }
@@ -150,7 +151,7 @@ fn stop_rules_and_traces_see_the_steps_that_they_ask_for() {
     let case = Case::new(0, 500);
     let rate = 0.5 * case.critical_rate();
     let target = case
-        .descent(Kernel::Dense, 30_000, rate)
+        .descent(Backend::Dense, 30_000, rate)
         .from(&case.start)
         .loss;
     let [plain, leaps] = case.both(100_000, rate, |descent| {
@@ -178,19 +179,21 @@ fn stop_rules_and_traces_see_the_steps_that_they_ask_for() {
 fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set() {
     let case = Case::new(0, 2000);
     let rate = 0.5 * case.critical_rate();
-    let setup = case.descent(Kernel::Leap, 0, rate).setup;
-    let mut backend = Route::Leap.start(&case.start, setup).unwrap();
+    let setup = case.descent(Backend::Leap, 0, rate).setup;
+    let mut stepper = super::kernel("smooth-leap")
+        .start(&case.start, setup)
+        .unwrap();
     let (mut left, mut leaps, mut plain_steps) = (1_000_000_000, 0, 0);
     while left > 0 {
         let reach = Reach {
             steps: left,
             loss: 0.0,
         };
-        if let Some(length) = backend.leap(rate, reach) {
+        if let Some(length) = stepper.leap(rate, reach) {
             left -= length;
             leaps += 1;
         } else {
-            backend.step(None, rate).unwrap();
+            stepper.step(None, rate).unwrap();
             left -= 1;
             plain_steps += 1;
         }
@@ -202,7 +205,7 @@ fn a_billion_steps_take_few_leaps_and_give_the_same_bits_on_any_instruction_set(
 
     let case = Case::new(1, 100);
     let [widest, scalar] = [Arch::new(), Arch::Scalar].map(|arch| {
-        let mut descent = case.descent(Kernel::Leap, 3000, 0.001);
+        let mut descent = case.descent(Backend::Leap, 3000, 0.001);
         descent.setup.tolerance = 1e-4;
         descent.setup.arch = arch;
         descent.from(&case.start).network

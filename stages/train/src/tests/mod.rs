@@ -10,23 +10,29 @@ mod rest;
 mod rules;
 mod single;
 mod start;
+mod table;
 mod tied;
 
 use respline_stage::Context;
 use respline_univariate::{Activation, Points};
 
-use crate::backend::{Kernel, Precision, Route, Setup};
 use crate::descent::{Descent, Outcome};
+use crate::kernels::{KERNELS, Kernel};
 use crate::network::Network;
 use crate::predict::predict;
+use crate::setup::{Backend, Precision, Setup};
 use crate::stop::Stop;
 
 /// Dense gradient descent on the squared error. Tests change what they need.
 fn descent<'a>(x: &'a Points, y: &'a [f64], rate: f64, steps: u64) -> Descent<'a> {
     let mut setup = Setup::new(x, y);
-    setup.kernel = Kernel::Dense;
+    setup.backend = Backend::Dense;
     setup.objective.delta = 0.25;
     Descent::new(setup, rate, Stop::after(steps))
+}
+
+fn kernel(name: &str) -> &'static Kernel {
+    KERNELS.iter().find(|kernel| kernel.name == name).unwrap()
 }
 
 impl Descent<'_> {
@@ -35,13 +41,13 @@ impl Descent<'_> {
     }
 
     /// The exact backends that take this run.
-    fn kernels(&mut self, start: &Network) -> Vec<Kernel> {
-        let mut kernels = vec![Kernel::Grouped, Kernel::Dense, Kernel::Candle];
-        kernels.retain(|kernel| {
-            self.setup.kernel = *kernel;
-            Route::of(self, start).is_ok()
+    fn backends(&mut self, start: &Network) -> Vec<Backend> {
+        let mut backends = vec![Backend::Grouped, Backend::Dense, Backend::Candle];
+        backends.retain(|backend| {
+            self.setup.backend = *backend;
+            self.kernel(start).is_ok()
         });
-        kernels
+        backends
     }
 }
 

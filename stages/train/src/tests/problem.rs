@@ -8,7 +8,6 @@ use respline_univariate::{Activation, Distribution, Init, OutputInit, Points, Pr
 
 use super::descent;
 use crate::architecture::{Architecture, InnerScale, Norm, OuterInit};
-use crate::backend::Precision;
 use crate::batches::Batching;
 use crate::descent::Descent;
 use crate::layers::Layers;
@@ -16,6 +15,7 @@ use crate::loss::Loss;
 use crate::network::{Form, Model, Network};
 use crate::optimizer::Optimizer::{self, Adam, Gd, Momentum};
 use crate::schedule::Schedule;
+use crate::setup::Precision;
 
 const MODELS: [Model; 3] = [Model::Asi, Model::Shallow, Model::Deep];
 const ACTIVATIONS: [Activation; 8] = [

@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::problem::{architecture, draw};
 use super::{descent, gap};
 use crate::architecture::Norm;
-use crate::backend::{Kernel, Precision, Route};
 use crate::descent::Descent;
 use crate::network::{Model, Network};
 use crate::optimizer::Rule;
+use crate::setup::{Backend, Precision};
 
 fn get<T: DeserializeOwned>(object: &Value, name: &str) -> T {
     serde_json::from_value(object[name].clone()).unwrap()
@@ -30,7 +30,7 @@ fn assert_ends_as(case: &Value, network: &Network, loss: f64, run: &Descent) {
     assert!(
         error < if is_single { 1e-5 } else { 1e-9 },
         "{:?} is off by {error:e} on {case}",
-        run.setup.kernel
+        run.setup.backend
     );
     let is_rounded = |value: f64| f64::from(value as f32) == value;
     assert_eq!(network.parameters().all(is_rounded), is_single);
@@ -60,8 +60,8 @@ fn every_backend_follows_every_pytorch_trajectory() {
         run.setup.rule.optimizer = get(case, "optimizer");
         run.setup.objective.loss = get(case, "loss");
         run.pace.schedule = get(case, "schedule");
-        for kernel in run.kernels(&start) {
-            run.setup.kernel = kernel;
+        for backend in run.backends(&start) {
+            run.setup.backend = backend;
             let outcome = run.from(&start);
             assert_ends_as(case, &outcome.network, outcome.loss, &run);
             checked += 1;
@@ -89,7 +89,7 @@ fn start_of(case: &Value) -> Network {
 #[test]
 fn every_option_does_what_it_does_in_pytorch() {
     let cases = include_str!("../../../../tests/reference/options.json");
-    let mut kernels = Vec::new();
+    let mut backends = Vec::new();
     for case in &serde_json::from_str::<Vec<Value>>(cases).unwrap() {
         let start = start_of(case);
         let x = Points::new(get(case, "inputs"), numbers(&case["x"]));
@@ -104,27 +104,27 @@ fn every_option_does_what_it_does_in_pytorch() {
         run.setup.objective.loss = get(case, "loss");
         run.setup.precision = get(case, "precision");
         run.pace.schedule = get(case, "schedule");
-        for kernel in run.kernels(&start) {
-            run.setup.kernel = kernel;
-            kernels.push(kernel);
+        for backend in run.backends(&start) {
+            run.setup.backend = backend;
+            backends.push(backend);
             let Some(batches) = get::<Option<Vec<Vec<usize>>>>(case, "batches") else {
                 let outcome = run.from(&start);
                 assert_ends_as(case, &outcome.network, outcome.loss, &run);
                 continue;
             };
             // PyTorch shuffled these, so they are handed to the backend one by one.
-            let route = Route::of(&run, &start).unwrap();
-            let mut backend = route.start(&start, run.setup).unwrap();
+            let kernel = run.kernel(&start).unwrap();
+            let mut stepper = kernel.start(&start, run.setup).unwrap();
             for batch in &batches {
-                backend.step(Some(batch), run.pace.rate).unwrap();
+                stepper.step(Some(batch), run.pace.rate).unwrap();
             }
-            let loss = backend.loss().unwrap();
-            assert_ends_as(case, &backend.network().unwrap(), loss, &run);
+            let loss = stepper.loss().unwrap();
+            assert_ends_as(case, &stepper.network().unwrap(), loss, &run);
         }
     }
-    let count = |kernel| kernels.iter().filter(|it| **it == kernel).count();
+    let count = |backend| backends.iter().filter(|it| **it == backend).count();
     assert_eq!(
-        [Kernel::Candle, Kernel::Dense, Kernel::Grouped].map(count),
+        [Backend::Candle, Backend::Dense, Backend::Grouped].map(count),
         [31, 27, 4]
     );
 }

@@ -7,13 +7,13 @@ use respline_univariate::Activation::{LeakyRelu, Relu};
 use respline_univariate::Init;
 
 use super::problem::{Problem, architecture, draw};
-use crate::backend::{Kernel, Precision, Route};
 use crate::batches::Batching;
 use crate::descent::Descent;
 use crate::life::is_dead;
 use crate::network::{Model, Network};
 use crate::optimizer::Optimizer::{Adam, Gd, Momentum};
 use crate::schedule::{Rates, Schedule};
+use crate::setup::{Backend, Precision};
 
 const TRILLION: u64 = 1_000_000_000_000;
 
@@ -27,14 +27,14 @@ fn killed(mut network: Network, layer: usize) -> Network {
 
 /// The network after every step has been taken, and the last rate.
 fn stepped(run: &Descent, start: &Network) -> (Network, f64) {
-    let route = Route::of(run, start).unwrap();
-    let mut backend = route.start(start, run.setup).unwrap();
+    let kernel = run.kernel(start).unwrap();
+    let mut stepper = kernel.start(start, run.setup).unwrap();
     let mut rates = Rates::new(run.pace, run.stop.max_steps.0);
     for steps in 0..run.stop.max_steps.0 {
-        let rate = rates.after(steps, backend.loss().unwrap());
-        backend.step(None, rate).unwrap();
+        let rate = rates.after(steps, stepper.loss().unwrap());
+        stepper.step(None, rate).unwrap();
     }
-    (backend.network().unwrap(), rates.current())
+    (stepper.network().unwrap(), rates.current())
 }
 
 #[test]
@@ -69,8 +69,8 @@ fn a_dead_network_ends_at_once_as_it_would_have() {
         run.traced = vec![0, TRILLION / 2];
         for batching in [None, Some(Batching { size: 3, seed: 0 })] {
             run.batching = batching;
-            for kernel in run.kernels(&start) {
-                run.setup.kernel = kernel;
+            for backend in run.backends(&start) {
+                run.setup.backend = backend;
                 let outcome = run.from(&start);
                 assert_eq!(
                     (outcome.status, outcome.steps),
@@ -89,9 +89,9 @@ fn a_dead_network_ends_at_once_as_it_would_have() {
 #[test]
 fn a_live_network_whose_rate_has_vanished_ends_at_once_too() {
     let problem = Problem::new(1, 10, 100, Model::Asi);
-    for kernel in [Kernel::Grouped, Kernel::Dense] {
+    for backend in [Backend::Grouped, Backend::Dense] {
         let mut run = problem.descent(0.001, 200_000);
-        run.setup.kernel = kernel;
+        run.setup.backend = backend;
         run.pace.schedule = Schedule::Plateau;
         run.pace.plateau.min_delta = Positive(1.0);
         run.pace.plateau.patience.0 = 500;
@@ -148,8 +148,8 @@ fn a_loss_that_blows_up_between_two_looks_has_diverged() {
     let mut run = problem.descent(3.0, 3000);
     for size in [1, 5] {
         run.batching = Some(Batching { size, seed: 0 });
-        for kernel in run.kernels(&problem.start) {
-            run.setup.kernel = kernel;
+        for backend in run.backends(&problem.start) {
+            run.setup.backend = backend;
             let outcome = run.from(&problem.start);
             assert_eq!((outcome.status, outcome.steps), (Status::Diverged, 1000));
             assert!(outcome.loss < 1e6 * outcome.start_loss);

@@ -5,10 +5,11 @@ use respline_univariate::Activation::{LeakyRelu, Relu};
 
 use super::gap;
 use super::problem::Problem;
-use crate::backend::{Precision, Route};
 use crate::descent::Descent;
+use crate::kernels::Kernel;
 use crate::network::{Model, Network};
 use crate::optimizer::Optimizer::{Adam, Gd, Momentum};
+use crate::setup::Precision;
 
 fn in_single(problem: &Problem, rate: f64, steps: u64) -> Descent<'_> {
     let mut run = problem.descent(rate, steps);
@@ -27,20 +28,20 @@ fn has_tie(network: &Network, run: &Descent) -> bool {
 
 /// Each step starts from the kernel's own weights, so a kink that crosses a point a step later cannot
 /// excuse a difference.
-fn assert_each_step_agrees(route: Route, run: &Descent, start: &Network) {
-    assert_eq!(Route::of(run, start).unwrap(), route);
-    let mut backend = route.start(start, run.setup).unwrap();
+fn assert_each_step_agrees(kernel: &Kernel, run: &Descent, start: &Network) {
+    assert_eq!(run.kernel(start).unwrap().name, kernel.name);
+    let mut stepper = kernel.start(start, run.setup).unwrap();
     for step in 0..run.stop.max_steps.0 {
-        let before = backend.network().unwrap();
-        let mut matrix = Route::Matrix.start(&before, run.setup).unwrap();
+        let before = stepper.network().unwrap();
+        let mut matrix = super::kernel("matrix").start(&before, run.setup).unwrap();
         let expected = matrix.outputs().unwrap();
         let size = expected.iter().fold(1.0, |size, f| f.abs().max(size));
-        let error = gap(&backend.outputs().unwrap(), &expected);
+        let error = gap(&stepper.outputs().unwrap(), &expected);
         assert!(error < 2e-5 * size, "outputs, step {step}: {error:e}");
-        for backend in [&mut backend, &mut matrix] {
-            backend.step(None, run.pace.rate).unwrap();
+        for stepper in [&mut stepper, &mut matrix] {
+            stepper.step(None, run.pace.rate).unwrap();
         }
-        let error = backend.network().unwrap();
+        let error = stepper.network().unwrap();
         let error = error.distance(&matrix.network().unwrap());
         assert!(
             error < 1e-5 || has_tie(&before, run),
@@ -58,7 +59,7 @@ fn sorted_blocks_follow_kinks_across_points_at_stable_and_wild_rates() {
         let problem = Problem::new(seed, points, width, model);
         let rate = [0.2, 0.9][seed as usize / 24] / (width as f64 + 10.0);
         assert_each_step_agrees(
-            Route::Sorted,
+            super::kernel("sorted"),
             &in_single(&problem, rate, 600),
             &problem.start,
         );
@@ -74,7 +75,11 @@ fn deep_networks_take_the_same_steps() {
             .start
             .clone()
             .with([Relu, LeakyRelu][seed as usize / 3 % 2]);
-        assert_each_step_agrees(Route::Deep, &in_single(&problem, 0.002, 100), &start);
+        assert_each_step_agrees(
+            super::kernel("deep"),
+            &in_single(&problem, 0.002, 100),
+            &start,
+        );
     }
 }
 
@@ -101,6 +106,8 @@ fn an_optimisers_memory_follows_its_unit_through_sorting_on_any_instruction_set(
 fn twins_cancel_exactly() {
     let problem = Problem::new(1, 10, 777, Model::Asi);
     let setup = in_single(&problem, 0.0, 0).setup;
-    let mut backend = Route::Sorted.start(&problem.start, setup).unwrap();
-    assert_eq!(backend.outputs().unwrap(), [0.0; 10]);
+    let mut stepper = super::kernel("sorted")
+        .start(&problem.start, setup)
+        .unwrap();
+    assert_eq!(stepper.outputs().unwrap(), [0.0; 10]);
 }

@@ -4,7 +4,6 @@ use respline_univariate::{Activation, Distribution, Init, OutputInit, Points};
 use super::descent;
 use super::problem::{self, Problem, architecture};
 use crate::architecture::OuterInit;
-use crate::backend::Route;
 use crate::network::{Model, Network};
 use crate::weights::{from_safetensors, to_safetensors};
 
@@ -105,10 +104,10 @@ fn asi_starts_at_exactly_zero() {
     let mut run = descent(&x, &[0.0; 3], 0.0, 0);
     for activation in [Activation::LeakyRelu, Activation::Gelu] {
         let network = network.clone().with(activation);
-        for kernel in run.kernels(&network) {
-            run.setup.kernel = kernel;
-            let route = Route::of(&run, &network).unwrap();
-            let outputs = route.start(&network, run.setup).unwrap().outputs();
+        for backend in run.backends(&network) {
+            run.setup.backend = backend;
+            let kernel = run.kernel(&network).unwrap();
+            let outputs = kernel.start(&network, run.setup).unwrap().outputs();
             assert_eq!(outputs.unwrap(), [0.0; 3]);
         }
     }

@@ -4,9 +4,9 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::gap;
 use super::problem::Problem;
-use crate::backend::Kernel;
 use crate::network::{Form, Model, Network};
 use crate::optimizer::Optimizer::{Adam, Gd, Momentum};
+use crate::setup::Backend;
 
 const STEPS: u64 = 40;
 const RATE: f64 = 0.004;
@@ -30,7 +30,7 @@ fn under_a_linear_rule_they_are_one_layer_whose_output_weights_start_at_zero() {
             .map(|start| run.from(start).network.at(&problem.x));
         assert!(twins.iter().any(|f| f.abs() > 0.1));
         assert!(gap(&twins, &single) < 1e-11, "seed {seed}");
-        assert_eq!(run.kernels(&problem.start), [Kernel::Dense]);
+        assert_eq!(run.backends(&problem.start), [Backend::Dense]);
     }
 }
 
