@@ -1,5 +1,6 @@
 //! One input of a stage, as written.
 
+use super::union::Candidates;
 use super::{Entry, Node, Value, check_identifier};
 use crate::problem::{Problem, Span};
 
@@ -25,12 +26,17 @@ pub enum Origin {
 }
 
 impl InputSpec {
-    pub(super) fn parse(entry: &Entry, is_port: bool) -> Result<Self, Problem> {
+    pub(super) fn parse(
+        entry: &Entry,
+        is_port: bool,
+        candidates: Candidates,
+    ) -> Result<Self, Problem> {
         let node = &entry.value;
         let [
             from,
             filter,
             union,
+            uses,
             axis,
             gather,
             output,
@@ -41,13 +47,14 @@ impl InputSpec {
                 "from",
                 "where",
                 "union",
+                "uses",
                 "as",
                 "gather",
                 "output",
                 "provenance",
                 "lineage",
             ])?,
-            _ => [Some(node), None, None, None, None, None, None, None],
+            _ => [Some(node), None, None, None, None, None, None, None, None],
         };
         if let Some(node) = gather
             .or(output)
@@ -61,17 +68,26 @@ impl InputSpec {
             ));
         }
         let flag = |node: Option<&Node>| node.map_or(Ok(false), Node::parse);
+        let members = match (union, uses) {
+            (Some(union), _) if union.entries().is_err() => candidates.members(union, uses)?,
+            (_, Some(uses)) => {
+                return Err(Problem::at(
+                    &uses.span,
+                    "`uses` narrows a `union` of patterns",
+                ));
+            }
+            (_, None) => union.map_or(Ok(&[][..]), Node::entries)?.to_vec(),
+        };
         let origin = match (from, union, axis) {
             (Some(from), None, None) => Origin::Stage(
                 from.text().map_err(|_| from.expected("a stage's name"))?,
                 from.span.clone(),
             ),
-            (None, Some(union), Some(axis)) if !union.entries()?.is_empty() => {
+            (None, _, Some(axis)) if !members.is_empty() => {
                 check_identifier(&axis.text()?, &axis.span, "an axis")?;
-                let members = union
-                    .entries()?
+                let members = members
                     .iter()
-                    .map(|member| Self::parse(member, false))
+                    .map(|member| Self::parse(member, false, candidates))
                     .collect::<Result<_, _>>()?;
                 Origin::Union {
                     members,

@@ -17,6 +17,7 @@ mod stage;
 #[cfg(test)]
 mod tests;
 mod typed;
+mod union;
 mod yaml;
 
 use std::collections::BTreeSet;
@@ -28,6 +29,7 @@ pub use self::command::CommandSpec;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
 pub use self::files::check_ordinary;
+pub use self::glob::has_wildcard;
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};
 pub use self::node::{Entry, Node, Value, check_identifier};
@@ -73,10 +75,7 @@ impl Pipeline {
                 } else {
                     format!("{}/{}", file.stem, entry.name)
                 };
-                stages.insert(
-                    name,
-                    StageSpec::parse(entry, index, &Scope::of(&files, index))?,
-                );
+                stages.insert(name, StageSpec::parse(entry, index, &files)?);
             }
         }
         let mut pipeline = Self { files, stages };

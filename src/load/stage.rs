@@ -4,7 +4,10 @@ use std::path::{Component, PathBuf};
 
 use super::command::{CommandSpec, Declared};
 use super::kinds::{COMMAND, KINDS, Kind, SUBJECTS_PORT};
-use super::{Entry, InputSpec, Job, Node, ParseError, Resources, Scope, Value, check_identifier};
+use super::union::Candidates;
+use super::{
+    Entry, File, InputSpec, Job, Node, ParseError, Resources, Scope, Value, check_identifier,
+};
 use crate::problem::{Problem, Span};
 
 pub struct StageSpec {
@@ -31,7 +34,8 @@ pub struct StageSpec {
 }
 
 impl StageSpec {
-    pub(super) fn parse(entry: &Entry, file: usize, scope: &Scope) -> Result<Self, Problem> {
+    pub(super) fn parse(entry: &Entry, file: usize, all: &[File]) -> Result<Self, Problem> {
+        let scope = Scope::of(all, file);
         let span = entry.key.span.clone();
         if !is_name(&entry.name) {
             return Err(
@@ -71,10 +75,14 @@ impl StageSpec {
             title,
             audit,
         ] = rest.map(|node| node.map(|node| scope.resolve(node, &[], &[])).transpose());
+        let candidates = Candidates {
+            files: all,
+            except: entry,
+        };
         let mut ports = Vec::new();
         for port in inputs?.as_ref().map_or(Ok(&[][..]), Node::entries)? {
             check_identifier(&port.name, &port.key.span, "a port")?;
-            ports.push(InputSpec::parse(port, true)?);
+            ports.push(InputSpec::parse(port, true, candidates)?);
         }
         ports.sort_by(|a, b| a.name.cmp(&b.name));
 
@@ -156,7 +164,7 @@ pub(super) fn is_name(name: &str) -> bool {
             .all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
-fn kind(uses: &Node) -> Result<&'static Kind, Problem> {
+pub(super) fn kind(uses: &Node) -> Result<&'static Kind, Problem> {
     let name = uses.text()?;
     let kind = KINDS
         .iter()

@@ -29,7 +29,7 @@ pub use self::port::{Port, Row};
 pub use self::target::{Target, is_meant_by, split_condition};
 use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
-use crate::load::{FileEntry, FileList, Pipeline, StageSpec};
+use crate::load::{FileEntry, FileList, Pipeline, StageSpec, has_wildcard};
 use crate::overrides::Overrides;
 use crate::problem::{Broken, Problem, Span};
 
@@ -253,18 +253,10 @@ fn order(pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
         while let Some(&stage) = path.last() {
             entered[stage] = true;
             match inputs[stage].iter().find(|(input, _)| !placed[*input]) {
-                Some(&(input, span)) if entered[input] => {
-                    let cycle = path
-                        .iter()
-                        .skip_while(|&&link| link != input)
-                        .chain([&input]);
-                    let names: Vec<_> = cycle
-                        .filter_map(|&link| Some(pipeline.stages.get_index(link)?.0.as_str()))
-                        .collect();
-                    return Err(Problem::at(
-                        span,
-                        format!("these stages form a cycle: {}", names.join(" -> ")),
-                    ));
+                Some(&(input, _)) if entered[input] => {
+                    let links = path.iter().skip_while(|&&link| link != input);
+                    let links = Vec::from_iter(links.copied().chain([input]));
+                    return Err(cycle(pipeline, &links, &inputs));
                 }
                 Some(&(input, _)) => path.push(input),
                 None => {
@@ -275,6 +267,21 @@ fn order(pipeline: &Pipeline) -> Result<Vec<usize>, Problem> {
         }
     }
     Ok(order)
+}
+
+/// `links` starts and ends with one stage. `inputs` has each stage's inputs, and where it names them.
+fn cycle(pipeline: &Pipeline, links: &[usize], inputs: &[Vec<(usize, &Span)>]) -> Problem {
+    let all = Vec::from_iter(pipeline.stages.keys().map(String::as_str));
+    let names = Vec::from_iter(links.iter().map(|&link| all[link]));
+    let mut problem = Problem::new(format!("these stages form a cycle: {}", names.join(" -> ")));
+    for &[from, to] in links.array_windows() {
+        let named = inputs[from].iter().find(|(input, _)| *input == to);
+        problem.span = named.map(|&(_, span)| span.clone());
+        if named.is_some_and(|(_, span)| has_wildcard(span.text())) {
+            return problem.hint(format!("add \"!{}\" beside this pattern", all[to]));
+        }
+    }
+    problem
 }
 
 fn too_many_tasks(span: &Span) -> Problem {

@@ -74,5 +74,6 @@ mod tables;
 mod tolerance;
 mod training;
 mod typed_values;
+mod unions;
 mod verifying;
 mod web_remotes;
