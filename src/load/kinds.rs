@@ -38,6 +38,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<respline_analysis::Read>(),
     Kind::of::<respline_analysis::Reshape>(),
     Kind::of::<respline_analysis::Slope>(),
+    Kind::of::<respline_analysis::Compare>(),
     Kind::of::<respline_analysis::Claims>(),
     Kind::of::<respline_figure::Figure>(),
     Kind::of::<respline_report::Report>(),

@@ -11,6 +11,7 @@ mod checkpoints;
 mod command_settings;
 mod commands;
 mod commits;
+mod comparisons;
 mod contract;
 mod coverage;
 mod crashes;

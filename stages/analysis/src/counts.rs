@@ -1,46 +1,41 @@
 //! How many runs stand behind a result.
 
 use respline_stage::Cell;
-use respline_table::Status;
-use respline_table::{Column, Table};
+use respline_table::{Runs, Status, Table};
 
 pub const RUN_COUNTS: [&str; 3] = ["runs", "diverged", "unconverged"];
 
 pub const DEAD_RUNS: &str = "dead_runs";
 
-/// The `status` of each row, if the table is one of training runs.
-pub struct Statuses(Option<Column>);
+/// The [`RUN_COUNTS`] of these rows.
+pub fn of_rows(
+    runs: &Runs,
+    rows: impl ExactSizeIterator<Item = usize> + Clone,
+) -> [(&'static str, Cell); 3] {
+    let diverged = rows.clone().filter(|&row| runs.is(row, Status::Diverged));
+    let unconverged = rows.clone().filter(|&row| runs.is_unconverged(row));
+    let if_known = |count: usize| runs.have_statuses().then_some(count).into();
+    [
+        (RUN_COUNTS[0], rows.len().into()),
+        (RUN_COUNTS[1], if_known(diverged.count())),
+        (RUN_COUNTS[2], if_known(unconverged.count())),
+    ]
+}
 
-impl Statuses {
-    pub fn of(table: &Table) -> Self {
-        Self(table.get("status").filter(|it| !it.is_blank()).cloned())
+/// The runs behind `table`: its rows themselves, or those that its rows summarise.
+pub fn behind(table: &Table) -> [(&'static str, Cell); 3] {
+    let runs = Runs::of(table);
+    match runs.have_statuses() {
+        true => of_rows(&runs, 0..table.len()),
+        false => RUN_COUNTS.map(|name| (name, total(table, name).into())),
     }
+}
 
-    pub fn known(&self) -> bool {
-        self.0.is_some()
-    }
-
-    pub fn is(&self, row: usize, status: Status) -> bool {
-        self.0.as_ref().and_then(|column| column.text(row)) == Some(status.name())
-    }
-
-    /// The [`RUN_COUNTS`]. `unconverged` runs ended for any reason but their `loss` target.
-    pub fn counts(
-        &self,
-        rows: impl ExactSizeIterator<Item = usize> + Clone,
-    ) -> [(&'static str, Cell); 3] {
-        let count = |statuses: &[Status]| {
-            let has_one = |&row: &usize| statuses.iter().any(|&status| self.is(row, status));
-            self.known()
-                .then(|| rows.clone().filter(has_one).count())
-                .into()
-        };
-        let [runs, diverged, unconverged] = RUN_COUNTS;
-        [
-            (runs, rows.len().into()),
-            (diverged, count(&[Status::Diverged])),
-            (unconverged, count(&[Status::Stalled, Status::MaxSteps])),
-        ]
+/// The same for dead runs.
+pub fn dead_behind(table: &Table) -> Cell {
+    match Runs::of(table).count_dead(0..table.len()) {
+        Some(count) => count.into(),
+        None => total(table, DEAD_RUNS).into(),
     }
 }
 

@@ -1,13 +1,18 @@
 //! The stages that turn results into numbers.
 
 mod claims;
+mod columns;
+mod compare;
 mod counts;
 mod errors;
+mod filter;
 mod read;
 mod slope;
 mod table;
+mod verdict;
 
 pub use claims::Claims;
+pub use compare::Compare;
 pub use errors::{Errors, Errors2d};
 pub use read::Read;
 pub use slope::Slope;

@@ -21,7 +21,7 @@ pub use formula::Formula;
 pub use missing::Missing;
 pub use number::{Number, marks_missing};
 pub use read::{Decimal, Layout, Reader, Reading};
-pub use status::{Deaths, Status};
+pub use status::{Runs, Status};
 
 /// The methods that this crate gives to the types of the stage interface.
 pub mod prelude {

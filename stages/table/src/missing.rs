@@ -37,7 +37,8 @@ impl Missing {
         self.report(context, count > 0, &finding)
     }
 
-    fn report(self, context: &Context, has_any: bool, finding: &str) -> Result<()> {
+    /// Applies it to a `finding`, if that `has_any` missing values.
+    pub fn report(self, context: &Context, has_any: bool, finding: &str) -> Result<()> {
         match self {
             _ if !has_any => {}
             Self::Skip => {}

@@ -1,4 +1,4 @@
-//! Means, intervals and quantiles. Sums run in the order given, so their bits never vary.
+//! Means, intervals, tests and quantiles. Sums run in the order given, so their bits never vary.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -35,6 +35,44 @@ pub fn standard_error(values: &[f64]) -> Option<f64> {
 /// The half-width of the 95% interval of the mean.
 pub fn margin(values: &[f64]) -> Option<f64> {
     half_width(standard_error(values)?, values.len() as f64 - 1.0)
+}
+
+/// The standard error of the difference of two means, and its degrees of freedom, by Welch.
+///
+/// With each mean's standard error eᵢ, they are e = √(e₁² + e₂²) and 1/Σ (eᵢ/e)⁴/(nᵢ − 1).
+pub fn welch(first: &[f64], second: &[f64]) -> Option<(f64, f64)> {
+    let errors = [standard_error(first)?, standard_error(second)?];
+    let error = libm::hypot(errors[0], errors[1]);
+    if error == 0.0 {
+        return Some((0.0, (first.len() + second.len() - 2) as f64));
+    }
+    let term = |own: f64, sample: &[f64]| libm::pow(own / error, 4.0) / (sample.len() - 1) as f64;
+    Some((
+        error,
+        1.0 / (term(errors[0], first) + term(errors[1], second)),
+    ))
+}
+
+/// The chance that Student's t lies at least as far from 0 as `t` does.
+pub fn two_sided_p(t: f64, degrees_of_freedom: f64) -> Option<f64> {
+    let student = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?;
+    // Eight digits keep the last bits of the platform's maths library out of our tables.
+    format!("{:.7e}", 2.0 * student.sf(t.abs())).parse().ok()
+}
+
+/// Holm's correction for testing several hypotheses. Of m p-values, the k-th smallest is multiplied by
+/// m − k + 1, and raised to the result before it. One that is `None` is no test, and does not count.
+pub fn holm(p_values: &[Option<f64>]) -> Vec<Option<f64>> {
+    let places = p_values.iter().enumerate();
+    let mut tests = Vec::from_iter(places.filter_map(|(place, p)| Some((place, (*p)?))));
+    tests.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    let mut adjusted = vec![None; p_values.len()];
+    let mut largest: f64 = 0.0;
+    for (rank, &(place, p)) in tests.iter().enumerate() {
+        largest = largest.max(p * (tests.len() - rank) as f64);
+        adjusted[place] = Some(largest.min(1.0));
+    }
+    adjusted
 }
 
 /// The half-width of a 95% interval by Student's t.

@@ -43,20 +43,47 @@ impl From<Status> for Cell {
     }
 }
 
-/// The column `dead` of a table of runs: whether a network has no active unit left.
-pub struct Deaths(Column);
+/// What a table of runs says of each in its columns `status` and `dead`. Either may be absent.
+pub struct Runs {
+    statuses: Option<Column>,
+    deaths: Option<Column>,
+}
 
-impl Deaths {
-    pub fn of(table: &Table) -> Option<Self> {
-        let column = table.get("dead").cloned();
-        column.filter(Column::is_boolean).map(Self)
+impl Runs {
+    pub fn of(table: &Table) -> Self {
+        Self {
+            statuses: table.get("status").filter(|it| !it.is_blank()).cloned(),
+            deaths: table.get("dead").filter(|it| it.is_boolean()).cloned(),
+        }
     }
 
+    pub fn have_statuses(&self) -> bool {
+        self.statuses.is_some()
+    }
+
+    /// A user's table may have other words than those of [`Status`].
+    pub fn status(&self, row: usize) -> Option<&str> {
+        self.statuses.as_ref()?.text(row)
+    }
+
+    pub fn is(&self, row: usize, status: Status) -> bool {
+        self.status(row) == Some(status.name())
+    }
+
+    /// Whether it ended above its target without diverging.
+    pub fn is_unconverged(&self, row: usize) -> bool {
+        self.is(row, Status::Stalled) || self.is(row, Status::MaxSteps)
+    }
+
+    /// Whether its network has no active unit left.
     pub fn is_dead(&self, row: usize) -> bool {
-        self.0.cell(row).flag() == Some(true)
+        let flag = self.deaths.as_ref().and_then(|it| it.cell(row).flag());
+        flag == Some(true)
     }
 
-    pub fn count(&self, rows: &[usize]) -> usize {
-        rows.iter().filter(|&&row| self.is_dead(row)).count()
+    /// `None` if the table does not say.
+    pub fn count_dead(&self, rows: impl Iterator<Item = usize>) -> Option<usize> {
+        self.deaths.as_ref()?;
+        Some(rows.filter(|&row| self.is_dead(row)).count())
     }
 }

@@ -1,6 +1,6 @@
 //! A value with its 95% interval.
 
-use respline_table::statistics::{deviation, half_width, margin, mean};
+use respline_table::statistics::{half_width, margin, mean, welch};
 
 #[derive(Default)]
 pub struct Estimate {
@@ -17,28 +17,14 @@ impl Estimate {
         logarithms(sample).map_or(Self::default(), |logarithms| Self::mean(&logarithms).exp())
     }
 
-    /// The ratio of two geometric means. With v = s²/n for each side's logarithms, Welch's interval has the
-    /// standard error √(v₁ + v₂) and (v₁ + v₂)²/Σ vᵢ²/(nᵢ − 1) degrees of freedom.
+    /// The ratio of two geometric means, with Welch's interval for their logarithms.
     pub fn ratio(above: &[f64], below: &[f64]) -> Self {
         let Some((above, below)) = logarithms(above).zip(logarithms(below)) else {
             return Self::default();
         };
-        let spread = |sample: &[f64]| {
-            deviation(sample).map(|s| (s * s / sample.len() as f64, sample.len() as f64 - 1.0))
-        };
-        let half = spread(&above)
-            .zip(spread(&below))
-            .and_then(|((v1, f1), (v2, f2))| match v1 + v2 {
-                0.0 => Some(0.0),
-                v => half_width(v.sqrt(), v * v / (v1 * v1 / f1 + v2 * v2 / f2)),
-            });
-        Self::around(
-            mean(&above)
-                .zip(mean(&below))
-                .map(|(above, below)| above - below),
-            half,
-        )
-        .exp()
+        let half = welch(&above, &below).and_then(|(error, freedom)| half_width(error, freedom));
+        let difference = mean(&above).zip(mean(&below)).map(|(a, b)| a - b);
+        Self::around(difference, half).exp()
     }
 
     /// The geometric mean of the ratios within pairs.

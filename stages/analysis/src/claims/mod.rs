@@ -2,13 +2,11 @@
 
 mod estimate;
 mod reason;
-mod verdict;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage, hint};
-use respline_table::Deaths;
 use respline_table::prelude::*;
 use respline_table::{Counted, Missing, Rows, Table};
 use schemars::JsonSchema;
@@ -16,10 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use self::estimate::Estimate;
 use self::reason::Reason;
-use self::verdict::Range;
-pub use self::verdict::Verdict;
-use crate::counts::{self, Statuses};
-use crate::table::Filter;
+use crate::counts;
+use crate::filter::Filter;
+use crate::verdict::{Range, Verdict};
 
 /// Judges published findings against result tables.
 ///
@@ -69,7 +66,7 @@ struct Claim {
     /// What that column is, in words. By default its name.
     measure: Option<String>,
     /// The column that tells repeats apart.
-    #[serde(default = "crate::slope::seed")]
+    #[serde(default = "crate::columns::seed")]
     over: String,
     /// For a single row: the two columns that hold its interval.
     interval: Option<[String; 2]>,
@@ -262,7 +259,7 @@ impl Claim {
                 .as_ref()
                 .filter(|_| verdict != Verdict::Reproduced);
             let grounds = [
-                (counts::DEAD_RUNS, dead_runs(&rows)),
+                (counts::DEAD_RUNS, counts::dead_behind(&rows)),
                 ("protocol", self.protocol.as_deref().into()),
                 ("evidence", self.evidence.as_deref().into()),
                 ("reason", reason.and_then(|reason| reason.of(&case)).into()),
@@ -288,7 +285,12 @@ impl Claim {
                 ("ci_high", estimate.interval.map(|[_, high]| high).into()),
                 ("verdict", verdict.name().into()),
             ];
-            verdicts.push(cells.into_iter().chain(run_counts(&rows)).chain(grounds));
+            verdicts.push(
+                cells
+                    .into_iter()
+                    .chain(counts::behind(&rows))
+                    .chain(grounds),
+            );
         }
         if let Some(case) = self.reason.as_ref().and_then(|it| it.stray_case(&cases)) {
             context.warn(format!(
@@ -357,22 +359,5 @@ impl Claim {
             .into_iter()
             .flatten()
             .collect())
-    }
-}
-
-/// The runs behind a verdict: the rows themselves, or those that the rows summarise.
-fn run_counts(rows: &Table) -> [(&'static str, Cell); 3] {
-    let statuses = Statuses::of(rows);
-    if statuses.known() {
-        statuses.counts(0..rows.len())
-    } else {
-        counts::RUN_COUNTS.map(|name| (name, counts::total(rows, name).into()))
-    }
-}
-
-fn dead_runs(rows: &Table) -> Cell {
-    match Deaths::of(rows) {
-        Some(deaths) => deaths.count(&Vec::from_iter(0..rows.len())).into(),
-        None => counts::total(rows, counts::DEAD_RUNS).into(),
     }
 }

@@ -6,14 +6,14 @@ mod fit;
 use anyhow::{Result, bail, ensure};
 use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Positive, Stage};
 use respline_table::prelude::*;
-use respline_table::{Column, Counted, Missing, Rows, Table};
-use respline_table::{Deaths, Status};
+use respline_table::{Column, Counted, Missing, Rows, Runs, Status, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::bend::{local_slopes, misfit};
 use self::fit::{Flaw, PowerLaw, Sample, fit};
-use crate::counts::{self, Statuses};
+use crate::columns::{ensure_own_names, seed};
+use crate::counts;
 
 /// The table's columns, but for those of `by` and the counts of runs.
 const OWN_COLUMNS: [&str; 12] = [
@@ -74,10 +74,6 @@ pub struct Slope {
     missing: Option<Missing>,
 }
 
-pub(crate) fn seed() -> String {
-    "seed".into()
-}
-
 fn rounding_level() -> Positive {
     Positive(1e-12)
 }
@@ -105,13 +101,7 @@ impl Stage for Slope {
         if self.max_misfit.is_some() {
             taken.extend(BEND_COLUMNS.iter().chain(&LOCAL_COLUMNS));
         }
-        for name in self.by.iter() {
-            let message = format!(
-                "the result has a column `{name}` of its own; give yours another name first"
-            );
-            Invalid::when(taken.contains(&name.as_str()), "by", message)?;
-        }
-        Ok(())
+        ensure_own_names("by", &self.by, &taken)
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
@@ -132,12 +122,11 @@ impl Stage for Slope {
         let identity: Vec<_> = self.by.iter().chain([&self.x]).chain(over).collect();
         table.ensure_distinct(&identity, "`by`")?;
 
-        let statuses = Statuses::of(table);
-        let deaths = Deaths::of(table);
+        let runs = Runs::of(table);
         let sample = |&row: &usize| {
             Some(Sample {
                 x: x[row],
-                y: y[row].filter(|_| !statuses.is(row, Status::Diverged))?,
+                y: y[row].filter(|_| !runs.is(row, Status::Diverged))?,
                 seed: seeds.as_ref().map_or(Cell::Null, |seeds| seeds.key(row)),
             })
         };
@@ -151,13 +140,11 @@ impl Stage for Slope {
             }
             rows.retain(|&row| self.covers(x[row]));
             let samples: Vec<_> = rows.iter().filter_map(sample).collect();
-            let converged = rows
-                .iter()
-                .filter(|&&row| statuses.is(row, Status::Converged));
+            let converged = rows.iter().filter(|&&row| runs.is(row, Status::Converged));
             let converged = fit(&Vec::from_iter(converged.filter_map(sample)), self.floor.0).ok();
             let all = fit(&samples, self.floor.0);
             let is_unexplained =
-                |&&row: &&usize| y[row].is_none() && !statuses.is(row, Status::Diverged);
+                |&&row: &&usize| y[row].is_none() && !runs.is(row, Status::Diverged);
             let note = self.note(&all, rows.iter().filter(is_unexplained).count());
             let all = all.ok();
             let [low, high] = ends(all);
@@ -170,7 +157,7 @@ impl Stage for Slope {
                 ("ci_high", high.into()),
                 ("r2", all.and_then(|law| law.line.r2).into()),
             ]);
-            cells.extend(statuses.counts(rows.iter().copied()));
+            cells.extend(counts::of_rows(&runs, rows.iter().copied()));
             cells.extend([
                 (
                     "converged_slope",
@@ -185,7 +172,7 @@ impl Stage for Slope {
             cells.extend(self.range_cells(&samples));
             cells.extend(self.bend_cells(&samples, all));
             if !self.by.iter().any(|name| name == counts::DEAD_RUNS) {
-                let dead = deaths.as_ref().map(|deaths| deaths.count(&rows));
+                let dead = runs.count_dead(rows.iter().copied());
                 cells.extend(dead.map(|count| (counts::DEAD_RUNS, count.into())));
             }
             result.push(cells);
@@ -226,9 +213,9 @@ impl Slope {
             Ok(move |row: usize| x[row].map(|x| self.covers(x)))
         })?;
         let without_diverged = |rows: &Table| {
-            let statuses = Statuses::of(rows);
+            let runs = Runs::of(rows);
             let y = rows.optional_numbers(&self.y)?.into_iter().enumerate();
-            let y = y.map(|(row, y)| y.filter(|_| !statuses.is(row, Status::Diverged)));
+            let y = y.map(|(row, y)| y.filter(|_| !runs.is(row, Status::Diverged)));
             Ok(rows.clone().with(&self.y, y))
         };
         let rule = self.missing.unwrap_or_default();

@@ -2,7 +2,6 @@
 
 mod aggregate;
 mod best;
-mod filter;
 mod join;
 mod pivot;
 mod stack;
@@ -13,18 +12,17 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Stage};
-use respline_table::Formula;
 use respline_table::prelude::*;
-use respline_table::{Counted, Direction, Missing, Table};
+use respline_table::{Counted, Direction, Formula, Missing, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::aggregate::Aggregate;
 use self::best::Best;
-pub use self::filter::Filter;
 use self::pivot::Pivot;
 use self::stack::Stack;
 use self::summary::Summary;
+use crate::filter::Filter;
 
 /// Reshapes a table. The parameters apply in the order listed, and each is optional.
 ///
@@ -91,17 +89,11 @@ impl Stage for Reshape {
             );
             Invalid::when(is_overwritten, parameter, message)?;
         }
-        let clash = self
-            .group
-            .iter()
-            .find(|name| self.aggregate.contains_key(*name));
-        clash.map_or(Ok(()), |name| {
-            Invalid::when(
-                true,
-                "aggregate",
-                format!("`{name}` is already a column of `group`"),
-            )
-        })
+        for name in self.group.iter() {
+            let message = format!("`{name}` is already a column of `group`");
+            Invalid::when(self.aggregate.contains_key(name), "aggregate", message)?;
+        }
+        Ok(())
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use respline_stage::Context;
-use respline_table::{Counted, Groups, Missing, Rows, Table};
+use respline_table::{Counted, Groups, Missing, Rows, Runs, Table};
 
 use super::aggregate::Aggregate;
-use crate::counts::Statuses;
+use crate::counts;
 
 pub struct Summary<'a> {
     pub group: &'a [String],
@@ -57,10 +57,10 @@ impl Summary<'_> {
 
 /// It has no columns unless `table` is one of training runs.
 fn run_counts(table: &Table, groups: &Groups) -> Table {
-    let statuses = Statuses::of(table);
-    let mut counts = Rows::new();
-    for rows in groups.iter().filter(|_| statuses.known()) {
-        counts.push(statuses.counts(rows.iter().map(|&row| row as usize)));
+    let runs = Runs::of(table);
+    let mut result = Rows::new();
+    for rows in groups.iter().filter(|_| runs.have_statuses()) {
+        result.push(counts::of_rows(&runs, rows.iter().map(|&row| row as usize)));
     }
-    counts.finish()
+    result.finish()
 }

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use respline_stage::{Cell, Invalid};
-use respline_table::Deaths;
-use respline_table::Number;
 use respline_table::statistics::mean;
+use respline_table::{Number, Runs};
 
 use super::names::Names;
 use super::places::levels;
@@ -104,15 +103,10 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
 
 /// Crosses the cells that have a dead network, whose value is no ordinary one.
 fn mark_the_dead(split: &Split, scene: &mut Scene, cell_of: impl Fn(usize) -> [usize; 2]) {
-    let Some(deaths) = Deaths::of(split.table) else {
-        return;
-    };
+    let runs = Runs::of(split.table);
     let cross = Marker::cross(INK, 3.5);
     for (panel, members) in split.panels.values().enumerate() {
-        let dead = members
-            .values()
-            .flatten()
-            .filter(|&&row| deaths.is_dead(row));
+        let dead = members.values().flatten().filter(|&&row| runs.is_dead(row));
         for cell in BTreeSet::from_iter(dead.map(|&row| cell_of(row))) {
             let mark = Mark::Dot(cell.map(|i| i as f64), cross);
             scene.panels[panel].marks.push(mark);

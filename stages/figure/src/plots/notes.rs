@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use indexmap::IndexMap;
-use respline_table::{Counted, Table};
-use respline_table::{Deaths, Status};
+use respline_table::{Counted, Runs, Status, Table};
 
 use super::places::Places;
 use super::split::agreeing;
@@ -14,14 +13,14 @@ use crate::scene::{Panel, Scene};
 use crate::style::GREY;
 
 pub fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) {
-    let Some(statuses) = runs.column("status").ok().filter(|_| runs.has("status")) else {
+    let endings = Runs::of(runs);
+    if !runs.has("status") {
         return;
-    };
-    let deaths = Deaths::of(runs);
+    }
     for (key, panel) in split.panels.keys().zip(&mut scene.panels) {
         let mut counts = BTreeMap::<_, usize>::new();
         let rows = agreeing(runs, &split.figure.panels, key);
-        for status in rows.iter().filter_map(|&row| statuses.text(row)) {
+        for status in rows.iter().filter_map(|&row| endings.status(row)) {
             let is_out_of_steps = status == Status::MaxSteps.name();
             *counts
                 .entry(if is_out_of_steps {
@@ -40,7 +39,7 @@ pub fn count_runs(split: &Split, scene: &mut Scene, runs: &Table) {
                 .notes
                 .push((format!("runs: {}", parts.join(", ")), GREY));
         }
-        let dead = deaths.as_ref().map_or(0, |deaths| deaths.count(&rows));
+        let dead = endings.count_dead(rows.into_iter()).unwrap_or(0);
         if dead > 0 {
             panel.notes.push((format!("{dead} of them dead"), GREY));
         }
@@ -72,8 +71,8 @@ pub fn count_missing(split: &Split, counted: &Counted, scene: &mut Scene) -> Res
         rows.into_iter().for_each(|row| lacks[row] = true);
     }
     // The count of runs already tells of those that diverged.
-    let statuses = table.get("status").filter(|_| figure.counts);
-    let is_told = |row| statuses.and_then(|all| all.text(row)) == Some(Status::Diverged.name());
+    let runs = Runs::of(table);
+    let is_told = |row| figure.counts && runs.is(row, Status::Diverged);
     figure
         .missing
         .apply_to_earlier(split.names.context, counted.total())?;

@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 use respline_stage::Invalid;
-use respline_table::Table;
 use respline_table::statistics::{mean, standard_error};
-use respline_table::{Deaths, Status};
+use respline_table::{Runs, Status, Table};
 
 use super::means::by_place;
 use super::notes::note_hidden;
@@ -31,15 +30,10 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
     let figure = split.figure;
     let x = split.x()?;
     let y = split.table.optional_numbers(&figure.y)?;
-    let statuses = split.table.column("status").ok();
-    let has_status = |row: usize, status: Status| {
-        statuses.as_ref().and_then(|statuses| statuses.text(row)) == Some(status.name())
-    };
-    let deaths = Deaths::of(split.table);
-    let is_dead = |row: usize| deaths.as_ref().is_some_and(|deaths| deaths.is_dead(row));
+    let endings = Runs::of(split.table);
     let mut any_dead = false;
     // Hollow markers mean something only where convergence was the goal.
-    let goal = (0..x.len()).any(|row| has_status(row, Status::Converged));
+    let goal = (0..x.len()).any(|row| endings.is(row, Status::Converged));
     let marker = |series| split.marker(series, 3.6);
     let (mut any_bar, mut any_hollow, mut any_fit) = (false, false, false);
     for series in 0..split.series.len() {
@@ -68,7 +62,7 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                     if !scene.can_show([x, y]) {
                         continue;
                     }
-                    if is_dead(row) {
+                    if endings.is_dead(row) {
                         crosses.push(Mark::Dot([x, y], Marker::cross(INK, DEAD_RADIUS)));
                     } else if values.len() > 1 {
                         behind.push(Mark::Dot([x, y], Marker::round(colour.faded(0.3), 1.8)));
@@ -85,10 +79,7 @@ pub fn draw(split: &Split, scene: &mut Scene, fit: Option<&Table>) -> Result<()>
                     front.push(Mark::Bar(x, [foot, mean + error], colour));
                     any_bar = true;
                 }
-                let hollow = goal
-                    && runs.iter().any(|&row| {
-                        has_status(row, Status::Stalled) || has_status(row, Status::MaxSteps)
-                    });
+                let hollow = goal && runs.iter().any(|&row| endings.is_unconverged(row));
                 any_hollow |= hollow;
                 front.push(Mark::Dot(
                     [x, mean],

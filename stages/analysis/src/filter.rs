@@ -5,15 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail};
 use respline_stage::{Cell, Many, hint};
-use respline_table::Status;
-use respline_table::{Column, Counted, Matcher, Number, Table};
+use respline_table::{Column, Counted, Matcher, Number, Status, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::claims::Verdict;
+use crate::verdict::Verdict;
 
-/// It gives `None` where a missing value leaves the answer open.
-type RowTest = Box<dyn Fn(usize) -> Option<bool>>;
 type Comparison = fn(Ordering) -> bool;
 
 /// A condition for each of some columns. A row must meet them all.
@@ -42,6 +39,49 @@ struct Bounds {
     any: Option<Many<Cell>>,
 }
 
+/// One condition on one column.
+struct Test {
+    column: Column,
+    passes: Box<dyn Fn(usize) -> bool>,
+    /// Whether it asks for a number or a flag, which a run that failed would not have.
+    asks_for_result: bool,
+    /// Whether it keeps converged runs.
+    keeps_converged: bool,
+}
+
+impl Test {
+    /// Whether a row that does not pass is dropped for its run's failure, and not for its settings. It
+    /// is then left out and counted. `outcome` is what the whole row says.
+    fn drops_a_failure(&self, row: usize, outcome: impl FnOnce() -> Outcome) -> bool {
+        let column = &self.column;
+        let key = column.key(row);
+        if self.keeps_converged && Status::Diverged.is_in(&key) {
+            return true;
+        }
+        // An empty label is a value like any other.
+        let is_measured = !column.is_label();
+        let has_result = key.flag().is_some() || column.number(row).is_some();
+        if self.asks_for_result && is_measured && !has_result {
+            return true;
+        }
+        // A run that failed may have written neither its results nor its settings.
+        column.is_missing(row)
+            && match outcome() {
+                Outcome::LeftOut => true,
+                Outcome::NoResult => is_measured,
+                Outcome::Ordinary => false,
+            }
+    }
+}
+
+enum Outcome {
+    /// By an earlier step.
+    LeftOut,
+    /// The table has measurements, and the row has none of them.
+    NoResult,
+    Ordinary,
+}
+
 impl Filter {
     pub fn names(&self, column: &str) -> bool {
         self.0.contains_key(column)
@@ -60,50 +100,47 @@ impl Filter {
             let tests = self.tests(rows)?;
             let mut measures = Vec::from_iter(rows.columns().map(|(_, column)| column));
             measures.retain(|column| column.is_numeric() && !column.is_label());
-            // A run that failed may have written neither its results nor its settings.
-            let may_have_failed = move |row: usize, column: &Column| {
-                let has_no_result =
-                    || !measures.is_empty() && measures.iter().all(|it| it.is_missing(row));
-                column.is_missing(row)
-                    && (row >= first_left_out || (!column.is_label() && has_no_result()))
+            let outcome = move |row: usize| {
+                if row >= first_left_out {
+                    Outcome::LeftOut
+                } else if !measures.is_empty() && measures.iter().all(|it| it.is_missing(row)) {
+                    Outcome::NoResult
+                } else {
+                    Outcome::Ordinary
+                }
             };
-            // One condition that fails settles it, whatever the others leave open.
+            // One condition on the settings settles it, whatever the others leave open.
             Ok(move |row| {
                 let mut verdict = Some(true);
-                for (column, test) in &tests {
-                    match test(row) {
-                        Some(true) => {}
-                        Some(false) if !may_have_failed(row, column) => return Some(false),
-                        _ => verdict = None,
+                for test in tests.iter().filter(|test| !(test.passes)(row)) {
+                    if !test.drops_a_failure(row, || outcome(row)) {
+                        return Some(false);
                     }
+                    verdict = None;
                 }
                 verdict
             })
         })
     }
 
-    /// Each with the column that it looks at.
-    fn tests(&self, table: &Table) -> Result<Vec<(Column, RowTest)>> {
-        let mut all = Vec::new();
+    fn tests(&self, table: &Table) -> Result<Vec<Test>> {
+        let mut tests = Vec::new();
         for (name, condition) in &self.0 {
-            let tests = match condition {
+            match condition {
                 Condition::OneOf(values) => {
-                    let test = is_listed(table, name, values, true)?;
+                    tests.push(is_listed(table, name, values, true)?);
                     ensure_present(table, name, values)?;
-                    vec![test]
                 }
-                Condition::Bounds(bounds) => bounds.tests(table, name)?,
-            };
-            let column = table.column(name)?;
-            all.extend(tests.into_iter().map(|test| (column.clone(), test)));
+                Condition::Bounds(bounds) => tests.extend(bounds.tests(table, name)?),
+            }
         }
-        Ok(all)
+        Ok(tests)
     }
 }
 
 impl Bounds {
-    fn tests(&self, table: &Table, name: &str) -> Result<Vec<RowTest>> {
-        let mut tests: Vec<RowTest> = Vec::new();
+    fn tests(&self, table: &Table, name: &str) -> Result<Vec<Test>> {
+        let mut tests = Vec::new();
         if !self.not.is_empty() {
             tests.push(is_listed(table, name, &self.not, false)?);
         }
@@ -126,30 +163,20 @@ impl Bounds {
 }
 
 /// Passes the rows whose value is among `values`, or if they are not `wanted` the others.
-fn is_listed(table: &Table, name: &str, values: &[Cell], wanted: bool) -> Result<RowTest> {
+fn is_listed(table: &Table, name: &str, values: &[Cell], wanted: bool) -> Result<Test> {
     let column = table.column(name)?;
     column.ensure_clear_match(name, values)?;
     let matcher = Matcher::new(&column);
     let keys: HashSet<Cell> = values.iter().map(|value| matcher.key(value)).collect();
     let is_numeric = table.numeric(name).is_ok();
-    // An empty setting is a value like any other. The answer is open only where the test is one for
-    // failure: it drops the missing values themselves, or asks for a flag that they leave empty.
-    let is_flag = |row| {
-        column
-            .number(row)
-            .is_none_or(|it| [0.0, 1.0].contains(&it.real()))
-    };
-    let are_flags = column.is_boolean() || (is_numeric && (0..column.len()).all(is_flag));
-    let asks_for_success = !column.is_label() && (are_flags || (is_numeric && !wanted));
-    let keeps_converged = keys.contains(&Status::Converged.into()) == wanted;
-    Ok(Box::new(move |row| {
-        let key = column.key(row);
-        let passes = keys.contains(&key) == wanted;
-        let is_hole = || key.flag().is_none() && column.number(row).is_none();
-        let has_failed =
-            (asks_for_success && is_hole()) || (keeps_converged && Status::Diverged.is_in(&key));
-        (passes || !has_failed).then_some(passes)
-    }))
+    let mut numbers = (0..column.len()).filter_map(|row| column.number(row));
+    let are_bits = is_numeric && numbers.all(|number| [0.0, 1.0].contains(&number.real()));
+    Ok(Test {
+        column: column.clone(),
+        asks_for_result: column.is_boolean() || are_bits || (is_numeric && !wanted),
+        keeps_converged: keys.contains(&Status::Converged.into()) == wanted,
+        passes: Box::new(move |row| keys.contains(&column.key(row)) == wanted),
+    })
 }
 
 /// A text that no row has is likely to be a slip. A run's status or a verdict is none, if it is one of
@@ -182,23 +209,24 @@ fn ensure_present(table: &Table, name: &str, values: &[Cell]) -> Result<()> {
 }
 
 /// A bound that is text, such as a date, compares with text.
-fn compares(table: &Table, name: &str, bound: &Cell, holds: Comparison) -> Result<RowTest> {
-    if let Some(bound) = Number::of(bound) {
-        let column = table.numeric(name)?;
-        let if_missing = column.is_label().then_some(false);
-        let test = move |row| {
-            column
-                .number(row)
-                .map(|own| holds(own.cmp(&bound)))
-                .or(if_missing)
-        };
-        return Ok(Box::new(test));
-    }
+fn compares(table: &Table, name: &str, bound: &Cell, holds: Comparison) -> Result<Test> {
     let column = table.column(name)?;
-    let is_text = column.is_blank() || !(column.is_numeric() || column.is_boolean());
-    let Some(bound) = bound.text().filter(|_| is_text).map(str::to_owned) else {
-        bail!("column `{name}` cannot be compared with `{bound}`")
+    let number = Number::of(bound);
+    let passes: Box<dyn Fn(usize) -> bool> = if let Some(bound) = number {
+        let column = table.numeric(name)?;
+        Box::new(move |row| column.number(row).is_some_and(|own| holds(own.cmp(&bound))))
+    } else {
+        let is_text = column.is_blank() || column.is_text();
+        let Some(bound) = bound.text().filter(|_| is_text).map(str::to_owned) else {
+            bail!("column `{name}` cannot be compared with `{bound}`")
+        };
+        let column = column.clone();
+        Box::new(move |row| column.text(row).is_some_and(|own| holds(own.cmp(&bound))))
     };
-    let test = move |row| Some(column.text(row).is_some_and(|own| holds(own.cmp(&bound))));
-    Ok(Box::new(test))
+    Ok(Test {
+        column,
+        passes,
+        asks_for_result: number.is_some(),
+        keeps_converged: false,
+    })
 }
