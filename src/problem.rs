@@ -109,7 +109,7 @@ impl fmt::Display for Problem {
                 .map_or(0, str::len);
             let caret = AnnotationKind::Primary.span(bytes.start..bytes.start + length);
             group = group.element(
-                Snippet::source(&source.text)
+                Snippet::source(without_logins(&source.text))
                     .path(&source.name)
                     .annotation(caret),
             );
@@ -123,6 +123,18 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+/// `text` with a star for each byte of the users and passwords in its URLs.
+fn without_logins(text: &str) -> String {
+    let hide = |rest: &str| {
+        let authority = rest.split(['/', ' ', '\n']).next().unwrap_or_default();
+        let length = authority.rfind('@').unwrap_or(0);
+        "*".repeat(length) + &rest[length..]
+    };
+    let mut pieces = text.split("://");
+    let start = pieces.next().map(str::to_owned);
+    Vec::from_iter(start.into_iter().chain(pieces.map(hide))).join("://")
+}
 
 /// A problem that breaks only the tasks that meet it, such as a file that is absent.
 #[derive(Clone, Debug)]

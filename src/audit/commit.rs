@@ -168,7 +168,7 @@ fn changed_field(
         }
         Some(Job::BuiltIn { parameters, .. }) => {
             let filled = parameters.fill(std::iter::repeat(some_file));
-            now.add_parameters(&serde_json::from_str(&filled)?);
+            now.add_parameters(&spec.kind.keyed(&filled)?);
         }
         None => {}
     }

@@ -168,7 +168,8 @@ impl Machine {
         let kind = action.kind()?;
         let run = {
             let (action, provider, context) = (action.clone(), provider.clone(), context.clone());
-            move || run_kind(kind, &action.parameters, &provider.inputs(), &context)
+            let store = self.store.clone();
+            move || run_kind(kind, &action, &provider.inputs(), &context, &store)
         };
         let outputs = if kind.is_command() {
             run().and_then(|outputs| self.unless_signalled(outputs, start))
@@ -240,8 +241,14 @@ impl Machine {
 }
 
 /// Runs a stage, and passes on the choices that were made in reading its inputs.
-fn run_kind(kind: &Kind, parameters: &str, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-    let outcome = (kind.run)(parameters, inputs, context);
+fn run_kind(
+    kind: &Kind,
+    action: &Action,
+    inputs: &Inputs,
+    context: &Context,
+    store: &Store,
+) -> Result<Outputs> {
+    let outcome = (kind.run)(&action.parameters, inputs, context, store);
     let warnings = inputs.warnings();
     match outcome {
         // Such a choice is a likely cause of a failure.

@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use respline_stage::{Context, FORMULA_FORMAT, Inputs, Outputs, Port, Stage};
-use schemars::Schema;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+use serde_json::Value;
 
-use super::{Job, Node, ParseError, Template};
+use super::{Job, Node, ParseError, Template, download};
 use crate::problem::Problem;
+use crate::store::Store;
 
 pub const KINDS: &[Kind] = &[
     Kind::of::<respline_data::Dataset>(),
@@ -35,6 +37,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of_runs::<respline_linearized::DigitFeatures>(),
     Kind::of_runs::<respline_linearized::DigitNetwork>(),
     Kind::of::<respline_analysis::Errors>(),
+    DOWNLOAD,
     Kind::of::<respline_analysis::Read>(),
     Kind::of::<respline_analysis::Reshape>(),
     Kind::of::<respline_analysis::Slope>(),
@@ -43,6 +46,17 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<respline_figure::Figure>(),
     Kind::of::<respline_report::Report>(),
 ];
+
+const DOWNLOAD: Kind = Kind {
+    name: "download",
+    ports: &[],
+    any_port: false,
+    makes_runs: false,
+    schema: schema::<download::Download>,
+    configure: download::configure,
+    run: download::run,
+    type_name: std::any::type_name::<download::Download>,
+};
 
 /// The kind of every stage that has `cmd`.
 pub const COMMAND: &Kind = &Kind::of_runs::<Command>();
@@ -65,7 +79,7 @@ pub struct Kind {
     /// From parameters, and the names of the connected ports.
     pub configure: fn(&Node, &[&str]) -> Result<Job, ParseError>,
     /// Runs a task whose parameters are given as JSON.
-    pub run: fn(&str, &Inputs, &Context) -> Result<Outputs>,
+    pub run: fn(&str, &Inputs, &Context, &Store) -> Result<Outputs>,
     type_name: fn() -> &'static str,
 }
 
@@ -78,7 +92,7 @@ impl Kind {
             makes_runs: false,
             schema: schema::<S>,
             configure: configure::<S>,
-            run: |json, inputs, context| serde_json::from_str::<S>(json)?.run(inputs, context),
+            run: |json, inputs, context, _| serde_json::from_str::<S>(json)?.run(inputs, context),
             type_name: std::any::type_name::<S>,
         }
     }
@@ -106,9 +120,26 @@ impl Kind {
         self.name == COMMAND.name
     }
 
-    /// What stands for this kind's code in a key: for a command the contract's number, and else the
-    /// fingerprint of the kind's crate. The crate is read off the type, so it cannot be misstated.
+    pub fn is_download(&self) -> bool {
+        self.name == DOWNLOAD.name
+    }
+
+    /// Those of a task's parameters, given as JSON, that are in its key.
+    pub fn keyed(&self, parameters: &str) -> Result<Value> {
+        let all = serde_json::from_str(parameters)?;
+        Ok(match self.is_download() {
+            true => download::keyed(&all),
+            false => all,
+        })
+    }
+
+    /// What stands for this kind's code in a key: nothing for a download, the contract's number for a
+    /// command, and else the fingerprint of the kind's crate. The crate is read off the type, so it
+    /// cannot be misstated.
     pub fn code(&self) -> &'static str {
+        if self.is_download() {
+            return "none";
+        }
         if self.is_command() {
             return respline_command::CONTRACT;
         }
@@ -132,7 +163,7 @@ impl Kind {
     }
 }
 
-fn schema<S: Stage>() -> Schema {
+fn schema<S: JsonSchema>() -> Schema {
     let mut settings = SchemaSettings::default();
     settings.inline_subschemas = true;
     settings.meta_schema = None;

@@ -1,6 +1,7 @@
 //! Reads a pipeline's files, and applies the profile and `--set`.
 
 mod command;
+mod download;
 mod environment;
 mod file_list;
 mod files;
@@ -26,6 +27,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 pub use self::command::CommandSpec;
+pub use self::download::without_queries;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
 pub use self::files::check_ordinary;

@@ -10,7 +10,7 @@ use super::Axis;
 use super::axes::{as_number, index_of};
 use super::matrix::Declared;
 use crate::load::kinds::Kind;
-use crate::load::{Entry, Job, Node, StageSpec, Value};
+use crate::load::{Entry, Job, Node, StageSpec, Value, without_queries};
 use crate::problem::{Problem, Span};
 
 #[derive(Clone)]
@@ -170,6 +170,11 @@ impl<'a> Builder<'a> {
                     let bundle = Node::map(bundle.clone(), &self.spec.span);
                     written.insert(format!("{} = {label}", axis.name), bundle.to_string());
                 }
+            }
+        }
+        if self.spec.kind.is_download() {
+            for text in written.values_mut() {
+                *text = without_queries(text);
             }
         }
         written

@@ -249,7 +249,8 @@ impl Results<'_> {
         let mut list = self.first_ingredients(task, job);
         match job {
             Job::BuiltIn { .. } => {
-                list.add_parameters(&serde_json::from_str(&self.parameters(task, job)?)?);
+                let kind = self.plan.spec_of(task).kind;
+                list.add_parameters(&kind.keyed(&self.parameters(task, job)?)?);
             }
             Job::Command { variables } => {
                 let (command, shared) = self.command(task)?;

@@ -200,6 +200,12 @@ impl Store {
         self.suspicious.load(Relaxed)
     }
 
+    /// Where a download that had no hash, or another, waits for the pipeline to be given `sha256`.
+    /// `gc` removes it.
+    pub fn unconfirmed_download(&self, sha256: &str) -> PathBuf {
+        self.temporary_folder().join(format!("{TEMPORARY}{sha256}"))
+    }
+
     fn temporary_folder(&self) -> PathBuf {
         self.root.join("tmp")
     }

@@ -7,6 +7,8 @@ mod archive;
 mod folder;
 mod objects;
 mod patience;
+mod session;
+mod web_file;
 
 use std::fmt;
 use std::io::{Read, Write};
@@ -15,6 +17,7 @@ use anyhow::Result;
 
 pub use self::address::{Access, open};
 pub use self::archive::ArchiveWriter;
+pub use self::web_file::WebFile;
 
 /// Requests at once.
 pub const CONNECTIONS: usize = 16;

@@ -2,25 +2,21 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
-use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use futures_util::StreamExt;
 use object_store::client::HttpError;
 use object_store::{
     Error, GetOptions, GetResult, MultipartUpload, ObjectStore, ObjectStoreExt, PutMode,
 };
-use tokio::runtime::{Builder, Runtime};
 use tokio::time::timeout;
 
-use super::patience::{Outage, Patience};
+use super::patience::Patience;
+use super::session::{Body, Session};
 use super::{Forbidden, Transport};
 use crate::disk::Hashing;
 
-/// The time between two looks at whether the user has asked to stop.
-const GLANCE: Duration = Duration::from_millis(100);
 /// The time that a failed upload has to take back its parts, even after an interrupt.
 const ABORT_TIME: Duration = Duration::from_secs(10);
 
@@ -46,8 +42,7 @@ pub enum Server {
 pub struct Objects {
     store: Box<dyn ObjectStore>,
     server: Server,
-    patience: Patience,
-    runtime: Runtime,
+    session: Session,
     /// Large files go up one at a time, which bounds the memory that their parts take.
     large_upload: Mutex<()>,
 }
@@ -57,11 +52,7 @@ impl Objects {
         Ok(Self {
             store: Box::new(store),
             server,
-            patience: patience.clone(),
-            runtime: Builder::new_multi_thread()
-                .worker_threads(2)
-                .enable_all()
-                .build()?,
+            session: Session::new(patience)?,
             large_upload: Mutex::new(()),
         })
     }
@@ -69,25 +60,14 @@ impl Objects {
     /// It is 0 if the server does not say. Some web servers refuse HEAD, so they get a GET.
     pub fn stated_size(&self, name: &str) -> Result<Option<u64>> {
         let options = GetOptions::new().with_head(self.server == Server::Bucket);
-        let found = self.finish(self.store.get_opts(&name.into(), options))?;
+        let found = self
+            .session
+            .finish(self.store.get_opts(&name.into(), options))?;
         Ok(unless_absent(found)?.map(|file| file.meta.size))
     }
 
-    /// Fails only if the user asks to stop.
-    fn finish<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        self.runtime.block_on(async {
-            let mut work = pin!(work);
-            loop {
-                self.patience.monitor.proceed()?;
-                if let Ok(outcome) = timeout(GLANCE, &mut work).await {
-                    return Ok(outcome);
-                }
-            }
-        })
-    }
-
     fn wait<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
-        self.finish(request)?.map_err(explain)
+        self.session.finish(request)?.map_err(explain)
     }
 
     /// The file from byte `start`, or all of it if the server cannot send parts.
@@ -95,35 +75,12 @@ impl Objects {
         let path = name.into();
         if start > 0 {
             let rest = GetOptions::new().with_range(Some(start..));
-            match self.finish(self.store.get_opts(&path, rest))? {
+            match self.session.finish(self.store.get_opts(&path, rest))? {
                 Err(error) if !is_unanswered(&error) => {}
                 found => return unless_absent(found),
             }
         }
-        unless_absent(self.finish(self.store.get(&path))?)
-    }
-
-    /// Writes what `file` has beyond the `received` bytes. Returns what cut it short, if anything.
-    fn receive(
-        &self,
-        file: GetResult,
-        received: &mut u64,
-        sink: &mut dyn Write,
-    ) -> Result<Option<String>> {
-        let mut repeated = received.saturating_sub(file.range.start);
-        let mut pieces = file.into_stream();
-        loop {
-            let piece = match self.finish(self.patience.listen(0, pieces.next()))? {
-                Ok(Some(Ok(piece))) => piece,
-                Ok(None) => return Ok(None),
-                Ok(Some(Err(_))) => return Ok(Some("a download was cut off".to_owned())),
-                Err(silence) => return Ok(Some(silence.to_string())),
-            };
-            let known = repeated.min(piece.len() as u64);
-            sink.write_all(&piece[known as usize..])?;
-            repeated -= known;
-            *received += piece.len() as u64 - known;
-        }
+        unless_absent(self.session.finish(self.store.get(&path))?)
     }
 
     fn check_writable(&self) -> Result<()> {
@@ -147,7 +104,7 @@ impl Objects {
             if source.take(part_bytes).read_to_end(&mut part)? == 0 {
                 break;
             }
-            sending.push_back(self.runtime.spawn(upload.put_part(part.into())));
+            sending.push_back(self.session.runtime.spawn(upload.put_part(part.into())));
             if sending.len() == PARTS_AT_ONCE
                 && let Some(oldest) = sending.pop_front()
             {
@@ -163,21 +120,13 @@ impl Objects {
 
 impl Transport for Objects {
     fn get(&self, name: &str, sink: &mut dyn Write) -> Result<bool> {
-        let mut received = 0;
-        let mut outage = Outage::default();
-        loop {
-            let before = received;
-            let Some(file) = self.request(name, received)? else {
-                return Ok(false);
-            };
-            let Some(fault) = self.receive(file, &mut received, sink)? else {
-                return Ok(true);
-            };
-            if received > before {
-                outage = Outage::default();
-            }
-            self.finish(self.patience.bear(&mut outage, &fault))??;
-        }
+        let body = |file: GetResult| Body {
+            start: file.range.start,
+            pieces: file.into_stream(),
+        };
+        let request = |start| Ok(self.request(name, start)?.map(body));
+        let write = |bytes: &[u8]| Ok(sink.write_all(bytes)?);
+        self.session.receive(0, request, write)
     }
 
     fn size(&self, name: &str) -> Result<Option<u64>> {
@@ -193,7 +142,10 @@ impl Transport for Objects {
     fn create(&self, name: &str, mut bytes: &[u8]) -> Result<bool> {
         self.check_writable()?;
         let (path, payload) = (name.into(), bytes.to_vec().into());
-        match self.finish(self.store.put_opts(&path, payload, PutMode::Create.into()))? {
+        match self
+            .session
+            .finish(self.store.put_opts(&path, payload, PutMode::Create.into()))?
+        {
             Ok(_) => Ok(true),
             Err(Error::AlreadyExists { .. }) => Ok(false),
             Err(error) if is_unanswered(&error) => Err(explain(error)),
@@ -219,7 +171,7 @@ impl Transport for Objects {
         if sent.is_err() {
             // The bucket would keep the parts, and charge for them.
             let abort = async { timeout(ABORT_TIME, upload.abort()).await };
-            self.runtime.block_on(abort).ok();
+            self.session.runtime.block_on(abort).ok();
         }
         sent
     }

@@ -84,7 +84,7 @@ impl Patience {
         if last.is_none_or(|time| time.elapsed() > self.limit) {
             *last = Some(Instant::now());
             self.monitor
-                .note(&format!("waiting for the remote: {fault}"));
+                .note(&format!("waiting for the server: {fault}"));
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Remotes behind a small server of our own, on loopback. tests/servers has real ones.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -12,115 +11,9 @@ use std::time::{Duration, Instant};
 use zip::write::SimpleFileOptions;
 
 use crate::project::{Printed, Project, finish, signal, wait_until};
+use crate::web_server::{Reply, Request, serve};
 
 const PIPELINE: &str = "stages: {a: {cmd: 'seq 1000 > $out/f', publish: out}}";
-
-struct Request {
-    method: String,
-    target: String,
-    /// The first byte of its `Range`.
-    start: Option<usize>,
-    /// Whether it asks that no file be replaced.
-    is_conditional: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Reply {
-    Whole,
-    /// For a missing file it has this status, in place of 404.
-    Lacking(&'static str),
-    Status(&'static str),
-    /// It ends the connection after this many bytes of the body.
-    Cut(usize),
-    /// The same, and it sends no parts.
-    CutFromStart(usize),
-    /// It says no more after this many bytes of the body, or with `None` nothing at all.
-    Silent(Option<usize>),
-    Hangup,
-    NoLength,
-}
-
-/// Serves `root` as `choose` says. Returns its URL.
-fn serve(root: PathBuf, choose: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let shared = Arc::new((root, choose));
-    std::thread::spawn(move || {
-        for stream in listener.incoming() {
-            let shared = shared.clone();
-            std::thread::spawn(move || answer(&stream?, &shared.0, &shared.1));
-        }
-    });
-    url
-}
-
-fn answer(
-    mut stream: &TcpStream,
-    root: &Path,
-    choose: &dyn Fn(&Request) -> Reply,
-) -> std::io::Result<()> {
-    let mut reader = BufReader::new(stream);
-    let lines = (&mut reader).lines().map_while(Result::ok);
-    let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
-    let header = |start: &str| head.iter().find_map(|line| line.strip_prefix(start));
-    let Some((method, rest)) = head.first().and_then(|line| line.split_once(' ')) else {
-        return Ok(());
-    };
-    let request = Request {
-        method: method.to_owned(),
-        target: rest.split(' ').next().unwrap().to_owned(),
-        start: header("range: bytes=").map(|range| range.trim_end_matches('-').parse().unwrap()),
-        is_conditional: header("if-none-match: ").is_some(),
-    };
-    let mut sent = vec![0; header("content-length: ").map_or(0, |it| it.parse().unwrap())];
-    reader.read_exact(&mut sent)?;
-    let path = root.join(&request.target[1..]);
-    let reply = choose(&request);
-    // Like a bucket, it takes `a//b` for another name than `a/b`.
-    let found = fs::read(&path)
-        .ok()
-        .filter(|_| !request.target.contains("//"));
-    let mut range = String::new();
-    let (status, body) = match (reply, found) {
-        (Reply::Hangup, _) => return Ok(()),
-        (Reply::Silent(None), _) => return reader.read(&mut [0]).map(drop),
-        (Reply::Status(status), _) => (status, Vec::new()),
-        (_, Some(_)) if request.is_conditional => ("412 Precondition Failed", Vec::new()),
-        _ if method == "PUT" => {
-            fs::create_dir_all(path.parent().unwrap())?;
-            fs::write(&path, sent)?;
-            ("200 OK", Vec::new())
-        }
-        (Reply::Lacking(status), None) => (status, Vec::new()),
-        (_, None) => ("404 Not Found", Vec::new()),
-        (Reply::CutFromStart(_), Some(file)) => ("200 OK", file),
-        (_, Some(file)) => match request.start {
-            Some(start) => {
-                let size = file.len();
-                range = format!("Content-Range: bytes {start}-{}/{size}\r\n", size - 1);
-                ("206 Partial Content", file[start..].to_vec())
-            }
-            None => ("200 OK", file),
-        },
-    };
-    let length = match reply {
-        Reply::NoLength => String::new(),
-        _ => format!("Content-Length: {}\r\n", body.len()),
-    };
-    let head =
-        format!("HTTP/1.1 {status}\r\n{length}{range}ETag: \"1\"\r\nConnection: close\r\n\r\n");
-    stream.write_all(head.as_bytes())?;
-    let count = match reply {
-        _ if method != "GET" => 0,
-        Reply::Cut(count) | Reply::CutFromStart(count) | Reply::Silent(Some(count)) => count,
-        _ => usize::MAX,
-    };
-    stream.write_all(&body[..count.min(body.len())])?;
-    if matches!(reply, Reply::Silent(_)) {
-        reader.read_exact(&mut [0])?;
-    }
-    Ok(())
-}
 
 /// `line` with a bucket at `endpoint` as its remote.
 fn with_bucket(project: &Project, line: &str, endpoint: &str) -> Command {
@@ -264,7 +157,7 @@ fn six_seconds_of_errors_are_outlasted_by_default() {
     });
     Project::new(PIPELINE)
         .ok(&format!("run --remote {url}/shared"))
-        .says("waiting for the remote: the server answers 503")
+        .says("waiting for the server: the server answers 503")
         .says("0 ran, 1 cached");
 }
 

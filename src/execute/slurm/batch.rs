@@ -17,12 +17,16 @@ const SHARED_TIME: Duration = Duration::from_secs(1800);
 /// Smaller estimates of memory are left to the site's default, as some clusters refuse `--mem`.
 const MODEST_BYTES: u64 = 1 << 30;
 
-/// Those of `tasks` that are worth a job. What a command costs is unknown, so it always is.
+/// Those of `tasks` that are worth a job. What a command costs is unknown, so it always is. A
+/// download never is, as a node may have no network.
 pub fn worth_a_job(plan: &Plan, tasks: &[TaskId]) -> Vec<TaskId> {
     let cost = |task: TaskId| plan.tasks[task].parameters.cost();
     let mut chosen = Vec::new();
     for stage in tasks.chunk_by(|&a, &b| plan.tasks[a].stage == plan.tasks[b].stage) {
         let spec = plan.spec_of(stage[0]);
+        if spec.kind.is_download() {
+            continue;
+        }
         let is_busy = stage.iter().map(|&task| cost(task).seconds).sum::<f64>() > 1.0;
         chosen.extend(stage.iter().filter(|&&task| {
             let needs = Needs::of(spec.resources, cost(task));
