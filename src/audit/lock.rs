@@ -1,6 +1,6 @@
 //! Writes the lock.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{Project, checksum};
 use crate::disk::{is_executable, keeps_executable_bit};
 use crate::environment;
-use crate::plan::{Plan, StageId, TaskId};
+use crate::plan::{Plan, Stage, StageId, TaskId};
 use crate::problem::Problem;
 use crate::results::{Results, parameters_hash, tasks_hash};
 use crate::store::{Blob, Lock, Locked, LockedRun, LockedStage, Output};
@@ -35,8 +35,8 @@ pub fn write_lock(project: &Project) -> Result<Lock> {
         let outputs = Vec::from_iter(done.for_people());
         if let Some(folder) = plan.published(task).filter(|_| !outputs.is_empty()) {
             let entry = |output| locked_file(&results, task, &folder, output);
-            let entries = outputs.into_par_iter().map(entry).collect::<Result<_>>()?;
-            lock.results.insert(folder, entries);
+            let entries: Vec<_> = outputs.into_par_iter().map(entry).collect::<Result<_>>()?;
+            lock.results.entry(folder).or_default().extend(entries);
         }
     }
     let earlier = Lock::versions(&project.root_file);
@@ -52,6 +52,21 @@ pub fn write_lock(project: &Project) -> Result<Lock> {
     }
     lock.write(&project.root_file)?;
     Ok(lock)
+}
+
+/// What `lock` has of the files that `stage` publishes in `folder`.
+pub(super) fn files_of_stage(
+    lock: &Lock,
+    plan: &Plan,
+    stage: StageId,
+    folder: &Path,
+) -> BTreeMap<String, Locked> {
+    let name = &plan.stages[stage].name;
+    // A stage that is new in a folder has none of the files that were locked before it came.
+    let is_newcomer = !lock.stages.contains_key(name) && plan.shares_folder(stage);
+    let mut files = lock.results.get(folder).cloned().unwrap_or_default();
+    files.retain(|_, file| file.stage.as_ref().map_or(!is_newcomer, |it| it == name));
+    files
 }
 
 /// `what` needs the lock, which is not about variants.
@@ -96,9 +111,12 @@ fn locked_file(
             results.plan.describe(task)
         );
     }
-    let volatile = results.plan.stage_of(task).volatile;
+    let plan = results.plan;
+    let Stage { name, volatile, .. } = plan.stage_of(task);
+    let (volatile, is_shared) = (*volatile, plan.shares_folder(plan.tasks[task].stage));
     let read = |output: &Output| results.store.read_blob(output.blob());
     let locked = Locked {
+        stage: is_shared.then(|| name.clone()),
         volatile,
         checksum: checksum::of((!volatile).then_some(output), read)?,
         ..Locked::from(output)

@@ -32,11 +32,16 @@ impl Makers {
         Ok(Self(makers))
     }
 
-    /// The tasks that made all the files of one of the lock's folders.
+    /// The tasks that made all of one stage's files in one of the lock's folders.
     fn of(&self, lock: &Lock) -> HashSet<Hash> {
+        let mut by_task = HashMap::<_, Vec<_>>::new();
+        for file in lock.ledger().into_values() {
+            let task = (file.folder, file.stage);
+            by_task.entry(task).or_default().push(file.hash);
+        }
         let mut keys = HashSet::new();
-        for files in lock.results.values() {
-            let of_files = files.values().map(|file| self.0.get(&file.hash));
+        for contents in by_task.values() {
+            let of_files = contents.iter().map(|content| self.0.get(content));
             let of_files: Vec<_> = of_files.collect::<Option<_>>().unwrap_or_default();
             let made_all = |key: &&Hash| of_files.iter().all(|makers| makers.contains(*key));
             keys.extend(of_files.iter().take(1).copied().flatten().filter(made_all));
@@ -67,7 +72,7 @@ impl Trail {
             trail.keys.extend(graph.nodes.iter().map(|node| node.key));
         }
         // A volatile file has no hash, and a forced task's key may have other files by now.
-        let folders: HashSet<_> = lock.paths().collect();
+        let folders: HashSet<_> = lock.all_files().into_keys().collect();
         let folders: HashSet<_> = folders.iter().flat_map(|it| it.ancestors()).collect();
         let is_locked = |node: &Node| {
             let is_in_place = node

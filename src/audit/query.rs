@@ -1,13 +1,15 @@
 //! What a user asks for by name, and the tasks of a plan that this means.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::disk::path_from;
 use crate::hash::Hash;
-use crate::plan::{Plan, Target, TaskId};
+use crate::plan::{Plan, StageId, Target, TaskId};
 use crate::problem::Problem;
-use crate::results::Results;
+use crate::results::{Results, known_files};
 use crate::store::Store;
 
 #[derive(Clone, Default)]
@@ -43,6 +45,11 @@ impl Query {
             targets = plan.select(&[], &self.conditions)?;
         }
         for name in &self.names {
+            if let Some(mut target) = by_shared_file(plan, store, name) {
+                plan.narrow(&mut target, &self.conditions)?;
+                targets.push(target);
+                continue;
+            }
             match plan.select(std::slice::from_ref(name), &self.conditions) {
                 Ok(found) => targets.extend(found),
                 Err(problem) => {
@@ -54,6 +61,23 @@ impl Query {
         }
         Ok(targets.into_iter().flat_map(|it| it.tasks).collect())
     }
+}
+
+/// The task that has published the file `name` in a shared folder. The plan alone cannot tell.
+fn by_shared_file(plan: &Plan, store: &Store, name: &str) -> Option<Target> {
+    if plan.has_stage(name) {
+        return None;
+    }
+    let known = known_files(plan, store);
+    let from_here = path_from(plan.pipeline.root(), Path::new(name));
+    let entry = known.get(&from_here).or(known.get(Path::new(name)))?;
+    let is_its_stage = |&id: &StageId| entry.stage.as_ref() == Some(&plan.stages[id].name);
+    let stage = plan.stages.ids().find(is_its_stage)?;
+    let (declared, _) = plan.spec(stage).publish.as_ref()?;
+    let mut tasks = plan.stages[stage].tasks.iter();
+    let task = tasks.find(|&task| plan.subfolder(declared, task) == entry.folder)?;
+    let tasks = vec![task];
+    plan.shares_folder(stage).then_some(Target { stage, tasks })
 }
 
 /// The task whose key starts with `name`.

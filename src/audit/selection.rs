@@ -70,7 +70,7 @@ impl Selection {
             let holds = |other| {
                 folder(other)
                     .zip(folder(place))
-                    .is_some_and(|(a, b)| a.starts_with(b))
+                    .is_some_and(|(a, b)| a.starts_with(b) && (a != b || other == *place))
             };
             self.chosen.len() > 1 && self.chosen.iter().all(holds)
         };

@@ -13,7 +13,7 @@ use crate::disk::path_from;
 use crate::hash::Hash;
 use crate::problem::Problem;
 use crate::results::{Commit, Tree};
-use crate::store::{Git, Graph, Journal, Ledger, Lock, Node, Store};
+use crate::store::{Git, Graph, Journal, Ledger, Lock, Node, Published, Store};
 
 /// A shorter number is an age, and not the start of a commit.
 const COMMIT_DIGITS: usize = 7;
@@ -327,7 +327,7 @@ impl Snapshot {
         if entry.is_none() && !self.published.is_empty() {
             return Ok(None);
         }
-        let place = self.maker(entry.map(|(_, it)| it.folder.as_path()), content)?;
+        let place = self.maker(entry.map(|(_, it)| it), content)?;
         let published = entry.map(|(published, _)| published.as_path());
         Ok(place.map(|place| (self.selection(vec![place]), published)))
     }
@@ -361,7 +361,7 @@ impl Snapshot {
     /// The task that published the file `path`, or those that published in the folder `path`.
     fn published_at(&self, path: &Path) -> Result<Vec<usize>> {
         if let Some(entry) = self.published.get(path) {
-            return Ok(Vec::from_iter(self.maker(Some(&entry.folder), entry.hash)?));
+            return Ok(Vec::from_iter(self.maker(Some(entry), entry.hash)?));
         }
         let is_under = |folder: &Path| folder.starts_with(path);
         let chosen = self.matching(|node| node.folder.as_deref().is_some_and(is_under));
@@ -377,13 +377,16 @@ impl Snapshot {
         Ok(chosen)
     }
 
-    /// The task that made `content`, and published it in `folder` if that is known.
-    fn maker(&self, folder: Option<&Path>, content: Hash) -> Result<Option<usize>> {
+    /// The task that made `content`, and published it as `entry` says if there is one.
+    fn maker(&self, entry: Option<&Published>, content: Hash) -> Result<Option<usize>> {
         // The graphs of release 2df94f6 have no folders.
         let nodes = &self.graph.nodes;
-        let folder = folder.filter(|_| nodes.iter().any(|node| node.folder.is_some()));
+        let entry = entry.filter(|_| nodes.iter().any(|node| node.folder.is_some()));
         for (place, node) in nodes.iter().enumerate() {
-            if (folder.is_none() || node.folder.as_deref() == folder)
+            let is_of_node = |entry: &Published| {
+                node.folder.as_ref() == Some(&entry.folder) && entry.may_be_of(&node.stage)
+            };
+            if entry.is_none_or(is_of_node)
                 && let Some(record) = self.store.past_record(node.id())?
                 && record.outputs.iter().any(|output| output.hash == content)
             {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::hash::Hash;
 use crate::results::{Repository, Tree};
-use crate::store::{Blob, Journal, Lock, Output};
+use crate::store::{Blob, Journal, Lock, Locked, Output, Published};
 
 pub struct Tag {
     pub name: String,
@@ -16,14 +16,14 @@ pub struct Tag {
     pub locks: Vec<Lock>,
 }
 
-/// For each path and content that runs have published, the folder of its task.
-pub type EverPublished<'a> = HashMap<&'a Path, HashMap<Hash, &'a Path>>;
+/// For each path and content that runs have published, their entry.
+pub type EverPublished<'a> = HashMap<&'a Path, HashMap<Hash, &'a Published>>;
 
 pub fn ever_published<'a>(runs: &[&'a Journal]) -> EverPublished<'a> {
     let mut published = EverPublished::new();
     for (path, entry) in runs.iter().flat_map(|run| &run.published) {
         let versions = published.entry(path).or_default();
-        versions.insert(entry.hash, &entry.folder);
+        versions.insert(entry.hash, entry);
     }
     published
 }
@@ -79,14 +79,18 @@ fn lock_of_files(tree: &Tree, paths: &[PathBuf], published: &EverPublished) -> R
     let mut lock = Lock::empty();
     for (path, hashes) in tree.hashes(files.filter(|path| published_as(path).is_some()))? {
         let (own_path, versions) = published_as(path).expect("the others were left out");
-        for (&hash, &folder) in hashes.iter().filter_map(|it| versions.get_key_value(it)) {
+        for (&hash, &entry) in hashes.iter().filter_map(|it| versions.get_key_value(it)) {
             let name = own_path
-                .strip_prefix(folder)?
+                .strip_prefix(&entry.folder)?
                 .to_string_lossy()
                 .into_owned();
             let file = Output::new(name.clone(), Blob { hash, size: 0 }, false);
-            let files = lock.results.entry(folder.to_owned()).or_default();
-            files.insert(name, (&file).into());
+            let locked = Locked {
+                stage: entry.stage.clone(),
+                ..Locked::from(&file)
+            };
+            let files = lock.results.entry(entry.folder.clone()).or_default();
+            files.insert(name, locked);
         }
     }
     Ok(lock)

@@ -24,6 +24,7 @@ pub struct StageSpec {
     pub inputs: Vec<InputSpec>,
     pub exclude: Vec<Node>,
     pub gather: Option<Node>,
+    /// It is empty for the project's own folder.
     pub publish: Option<(PathBuf, Span)>,
     pub resources: Resources,
     pub title: Option<String>,
@@ -180,11 +181,12 @@ pub(super) fn kind(uses: &Node) -> Result<&'static Kind, Problem> {
 }
 
 fn publish_path(node: &Node) -> Result<PathBuf, Problem> {
-    let path: PathBuf = PathBuf::from(node.text()?)
+    let text = node.text()?;
+    let path: PathBuf = PathBuf::from(&text)
         .components()
         .filter(|part| *part != Component::CurDir)
         .collect();
-    if path.as_os_str().is_empty()
+    if text.is_empty()
         || !path
             .components()
             .all(|part| matches!(part, Component::Normal(name) if name != ".git"))

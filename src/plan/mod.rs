@@ -26,7 +26,7 @@ use self::listed::Findings;
 pub use self::listed::{Listed, Values};
 pub use self::parameters::Parameters;
 pub use self::port::{Port, Row};
-pub use self::target::{Target, is_meant_by, split_condition};
+pub use self::target::{Target, is_meant_by, is_root, split_condition};
 use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
 use crate::load::{FileEntry, FileList, Pipeline, StageSpec, has_wildcard};
@@ -115,7 +115,7 @@ impl Plan {
             tasks.into_iter().for_each(|task| plan.tasks.push(task));
         }
         usage.check()?;
-        target::place_published(&mut plan, overrides)?;
+        target::place_published(&mut plan);
         Ok(plan)
     }
 

@@ -1,6 +1,6 @@
 //! Published paths, and what a target on the command line selects.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use respline_stage::{Cell, file_name, folder_name};
@@ -69,6 +69,17 @@ impl Plan {
         Some(self.subfolder(folder, task))
     }
 
+    /// Whether its folder does not tell its files: another stage publishes there, or it is the
+    /// project's own.
+    pub fn shares_folder(&self, stage: StageId) -> bool {
+        let folder_of = |stage| Some(&self.spec(stage).publish.as_ref()?.0);
+        let Some(folder) = folder_of(stage) else {
+            return false;
+        };
+        let mut others = self.stages.ids().filter(|&other| other != stage);
+        is_root(folder) || others.any(|other| folder_of(other) == Some(folder))
+    }
+
     /// `folder`, or the task's own folder in it if its stage has axes.
     pub fn subfolder(&self, folder: &Path, task: TaskId) -> PathBuf {
         let stage = self.stage_of(task);
@@ -103,6 +114,8 @@ impl Plan {
                 .published(task)
                 .into_iter()
                 .chain(declared.map(|(folder, _)| self.subfolder(folder, task)));
+            // Every path is in the project's own folder, and so is every typo.
+            let own = own.filter(|folder| !is_root(folder) || absolute(path) == root);
             folders.extend(own.map(|folder| (task, root.join(folder))));
         }
         let found = [root.join(path), absolute(path)].map(|path| closest(&folders, &path));
@@ -165,6 +178,11 @@ impl Plan {
     }
 }
 
+/// Whether a published folder is the project's own.
+pub fn is_root(folder: &Path) -> bool {
+    folder.as_os_str().is_empty()
+}
+
 /// `axis=text`.
 pub fn split_condition(condition: &str) -> Result<(&str, &str), Problem> {
     let parts = condition
@@ -224,31 +242,18 @@ fn closest(folders: &[(TaskId, PathBuf)], path: &Path) -> (usize, Vec<TaskId>) {
 
 /// Fills in each stage's `publish`. A run with overrides goes under `reports/variants/`, away from
 /// the paper.
-pub(super) fn place_published(plan: &mut Plan, overrides: &Overrides) -> Result<(), Problem> {
-    let mut taken = BTreeMap::new();
+pub(super) fn place_published(plan: &mut Plan) {
+    let variant = variant_name(&plan.overrides);
     for stage in plan.stages.ids() {
-        let Some((declared, span)) = plan.spec(stage).publish.clone() else {
-            continue;
+        let place = |(declared, _): &(PathBuf, _)| match &variant {
+            Some(name) => {
+                let own = declared.strip_prefix("reports").unwrap_or(declared);
+                Path::new(VARIANTS).join(name).join(own)
+            }
+            None => declared.clone(),
         };
-        let folder = match variant_name(overrides) {
-            Some(name) => Path::new(VARIANTS)
-                .join(name)
-                .join(declared.strip_prefix("reports").unwrap_or(&declared)),
-            None => declared,
-        };
-        if let Some(other) = taken.insert(folder.clone(), stage) {
-            return Err(Problem::at(
-                &span,
-                format!(
-                    "stage `{}` publishes to `{}` too",
-                    plan.stages[other].name,
-                    folder.display()
-                ),
-            ));
-        }
-        plan.stages[stage].publish = Some(folder);
+        plan.stages[stage].publish = plan.spec(stage).publish.as_ref().map(place);
     }
-    Ok(())
 }
 
 /// The profile's name, then the names that `--set` changes, and a hash that tells its values apart.

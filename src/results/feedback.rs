@@ -11,21 +11,20 @@ use super::Results;
 use crate::environment::resolved_path;
 use crate::load::{VARIANTS, check_ordinary};
 use crate::overrides::Overrides;
-use crate::plan::{Plan, StageId};
+use crate::plan::{Plan, StageId, is_root};
 use crate::problem::{Problem, Span};
-use crate::store::{Lock, Origin, Store};
+use crate::store::{Ledger, Lock, Origin, Published as Entry, Store};
 
 /// All its paths are real: absolute, and through no link.
 pub(super) struct Published<'a> {
     plan: &'a Plan,
     store: &'a Store,
     root: PathBuf,
-    /// With the stage that publishes there. The variants' folder has none.
-    folders: HashMap<PathBuf, Option<StageId>>,
+    /// With the stages that publish there. The variants' folder has none.
+    folders: HashMap<PathBuf, Vec<StageId>>,
     /// The lock, and the files in which environments' versions are chosen.
     locks: HashSet<PathBuf>,
-    /// With how each came to be there, and the folder of its task.
-    files: OnceLock<HashMap<PathBuf, (Origin, PathBuf)>>,
+    files: OnceLock<HashMap<PathBuf, Entry>>,
     doubts: Mutex<Vec<Doubt>>,
 }
 
@@ -57,9 +56,13 @@ struct Doubt {
 impl<'a> Published<'a> {
     pub fn new(plan: &'a Plan, store: &'a Store) -> Self {
         let root = real(&Path::new(".").join(plan.pipeline.root()));
-        let declared = |stage| Some((plan.spec(stage).publish.as_ref()?.0.as_path(), Some(stage)));
-        let folders = plan.stages.ids().filter_map(declared);
-        let folders = folders.chain([(Path::new(VARIANTS), None)]);
+        let mut folders = HashMap::from([(real(&root.join(VARIANTS)), Vec::new())]);
+        for stage in plan.stages.ids() {
+            if let Some((folder, _)) = &plan.spec(stage).publish {
+                let stages = folders.entry(real(&root.join(folder))).or_default();
+                stages.push(stage);
+            }
+        }
         let commands = plan.pipeline.stages.values().flat_map(|spec| &spec.command);
         let resolved = commands
             .flat_map(|command| &command.environment)
@@ -69,9 +72,7 @@ impl<'a> Published<'a> {
             locks: locks.map(|path| real(&path)).collect(),
             plan,
             store,
-            folders: folders
-                .map(|(folder, stage)| (real(&root.join(folder)), stage))
-                .collect(),
+            folders,
             root,
             files: OnceLock::new(),
             doubts: Mutex::default(),
@@ -93,16 +94,26 @@ impl<'a> Published<'a> {
     pub fn judge(&self, path: &Path, request: Request) -> Standing {
         let file = real(path);
         let is_named = request.folder.is_none();
-        let Some((folder, publisher)) = self.folder_around(&file) else {
+        let Some((folder, publishers)) = self.folder_around(&file) else {
             return self.judge_elsewhere(&file, request);
         };
-        let is_result = match (publisher, self.files().get(&file)) {
-            (None, _) => true,
-            // A stage may publish a copy of its own source in that source's place.
-            (Some(publisher), Some((Origin::Source, _))) => {
-                !self.is_behind(request.reader, publisher)
+        let is_in_root = folder == self.root;
+        if is_in_root && !self.is_published_in_root(&file) {
+            match self.judge_elsewhere(&file, request) {
+                // It may yet turn out to be a result.
+                Standing::Source => {}
+                standing => return standing,
             }
-            (_, origin) => origin.is_some(),
+        }
+        let is_result = match self.files().get(&file) {
+            _ if publishers.is_empty() => true,
+            Some(_) if is_in_root && !self.is_published_in_root(&file) => false,
+            // A stage may publish a copy of its own source in that source's place.
+            Some(entry) if entry.origin == Origin::Source => {
+                let publisher = self.publisher(&file, publishers);
+                !publisher.is_some_and(|publisher| self.is_behind(request.reader, publisher))
+            }
+            entry => entry.is_some(),
         };
         if is_result {
             return Standing::Result(self.fed_back(&file, request.span));
@@ -110,7 +121,7 @@ impl<'a> Published<'a> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_taken = request
             .folder
-            .is_none_or(|start| real(start).starts_with(folder));
+            .is_none_or(|start| is_in_root || real(start).starts_with(folder));
         let is_moved_aside = name.contains(".edited-") && !is_named;
         if is_moved_aside || (name.starts_with('.') && !is_taken) {
             return Standing::PassedOver;
@@ -138,9 +149,11 @@ impl<'a> Published<'a> {
             return Standing::Source;
         };
         match self.files().get(file) {
-            Some((Origin::Written, folder))
-                if !real(start).starts_with(real(&self.root.join(folder))) =>
-            {
+            Some(Entry {
+                origin: Origin::Written,
+                folder,
+                ..
+            }) if is_root(folder) || !real(start).starts_with(real(&self.root.join(folder))) => {
                 Standing::Result(self.fed_back(file, request.span))
             }
             _ if self.locks.contains(file) => Standing::PassedOver,
@@ -148,33 +161,51 @@ impl<'a> Published<'a> {
         }
     }
 
-    /// The innermost published folder, and its stage.
-    fn folder_around<'b>(&self, file: &'b Path) -> Option<(&'b Path, Option<StageId>)> {
+    /// The innermost published folder, and its stages.
+    fn folder_around<'b>(&self, file: &'b Path) -> Option<(&'b Path, &[StageId])> {
         file.ancestors()
-            .find_map(|folder| Some((folder, *self.folders.get(folder)?)))
+            .find_map(|folder| Some((folder, self.folders.get(folder)?.as_slice())))
     }
 
-    /// What earlier runs have published. A journal or a lock that cannot be read tells nothing.
-    fn files(&self) -> &HashMap<PathBuf, (Origin, PathBuf)> {
+    /// Which of its folder's `stages` publishes `file`, if that can be told.
+    fn publisher(&self, file: &Path, stages: &[StageId]) -> Option<StageId> {
+        let entry = self.files().get(file);
+        let fits = |stage: &StageId| match entry {
+            _ if !self.plan.shares_folder(*stage) => true,
+            Some(entry) => entry.may_be_of(&self.plan.stages[*stage].name),
+            None => false,
+        };
+        stages.iter().copied().find(fits)
+    }
+
+    /// Whether a stage that publishes to the project's own folder has put `file` there.
+    fn is_published_in_root(&self, file: &Path) -> bool {
+        let stages = self.folders.get(&self.root).into_iter().flatten();
+        let mut names = stages.map(|&stage| &self.plan.stages[stage].name);
+        let entry = self.files().get(file);
+        entry.is_some_and(|entry| is_root(&entry.folder) || names.any(|it| entry.may_be_of(it)))
+    }
+
+    /// From the project's root: the published folders, and in place of the root itself its results.
+    pub fn places(&self) -> Vec<PathBuf> {
+        let specs = self.plan.pipeline.stages.values();
+        let declared = specs.filter_map(|spec| Some(spec.publish.as_ref()?.0.clone()));
+        let (roots, mut places): (Vec<_>, Vec<_>) = declared.partition(|it| is_root(it));
+        places.push(VARIANTS.into());
+        if !roots.is_empty() {
+            let mut known = known_files(self.plan, self.store);
+            known.retain(|path, entry| {
+                entry.origin != Origin::Source && !places.iter().any(|it| path.starts_with(it))
+            });
+            places.extend(known.into_keys());
+        }
+        places
+    }
+
+    fn files(&self) -> &HashMap<PathBuf, Entry> {
         self.files.get_or_init(|| {
-            let pipeline = &self.plan.pipeline;
-            let locks = Lock::versions(pipeline.root_file());
-            let locked = locks
-                .iter()
-                .flat_map(Lock::paths)
-                .map(|path| (path, (Origin::Found, PathBuf::new())));
-            let variant = self
-                .store
-                .variant(pipeline.identity(), &Overrides::default());
-            let journal = self.store.journal(&variant, 0).ok().flatten();
-            let ledger = journal.into_iter().flat_map(|journal| journal.published);
-            let pending = self.store.pending(&variant).unwrap_or_default();
-            let noted = ledger
-                .chain(pending)
-                .map(|(path, entry)| (path, (entry.origin, entry.folder)));
-            let all = locked.chain(noted);
-            all.map(|(path, note)| (real(&self.root.join(path)), note))
-                .collect()
+            let known = known_files(self.plan, self.store).into_iter();
+            HashMap::from_iter(known.map(|(path, entry)| (real(&self.root.join(path)), entry)))
         })
     }
 
@@ -198,7 +229,10 @@ impl<'a> Published<'a> {
     }
 
     fn with_inputs_to_write(&self, problem: Problem, file: &Path) -> Problem {
-        let Some((folder, Some(stage))) = self.folder_around(file) else {
+        let Some((folder, stages)) = self.folder_around(file) else {
+            return problem;
+        };
+        let Some(stage) = self.publisher(file, stages) else {
             return problem;
         };
         let stage = &self.plan.stages[stage];
@@ -285,6 +319,17 @@ impl Results<'_> {
         }
         Ok(())
     }
+}
+
+/// What earlier runs have published. A journal or a lock that cannot be read tells nothing.
+pub fn known_files(plan: &Plan, store: &Store) -> Ledger {
+    let locks = Lock::versions(plan.pipeline.root_file());
+    let mut files = Ledger::from_iter(locks.iter().flat_map(Lock::all_files));
+    let variant = store.variant(plan.pipeline.identity(), &Overrides::default());
+    let journal = store.journal(&variant, 0).ok().flatten();
+    files.extend(journal.into_iter().flat_map(|journal| journal.published));
+    files.extend(store.pending(&variant).unwrap_or_default());
+    files
 }
 
 /// As far as the path exists, without links and `..`.

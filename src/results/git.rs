@@ -12,8 +12,6 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, ensure};
 
 use super::tree::Hashes;
-use crate::load::VARIANTS;
-use crate::plan::Plan;
 use crate::store::Git;
 
 /// How the mode of an ordinary file starts. Of a link, git tracks only where it leads.
@@ -53,17 +51,11 @@ impl Repository {
         is_in_one.then_some(Self { root, hashes })
     }
 
-    /// `None` before the first commit.
-    pub fn state(&self, plan: &Plan) -> Option<Git> {
-        // Each run may change what it publishes, which says nothing of what it ran.
-        let declared = plan
-            .stages
-            .ids()
-            .filter_map(|stage| plan.spec(stage).publish.as_ref());
-        let published = declared.map(|(folder, _)| folder.as_path());
-        let left_out = published
-            .chain([Path::new(VARIANTS)])
-            .map(|folder| prefixed(":(exclude,literal)", folder));
+    /// `None` before the first commit. Each run may change the `published` folders and files, which
+    /// says nothing of what it ran.
+    pub fn state(&self, published: &[PathBuf]) -> Option<Git> {
+        let left_out = published.iter();
+        let left_out = left_out.map(|path| prefixed(":(exclude,literal)", path));
         let mut status = self.git("status --porcelain=v2 --branch --untracked-files=normal -- :/");
         let text = text_of(status.args(left_out))?;
         let commit = text

@@ -23,6 +23,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 pub use self::expected::{Expected, parameters_hash, tasks_hash};
+pub use self::feedback::known_files;
 pub use self::git::{Commit, Repository, Version};
 pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
@@ -177,7 +178,8 @@ impl<'a> Results<'a> {
 
     /// As it was when this was first asked.
     pub fn git(&self) -> Option<Git> {
-        let state = || Repository::around(self.plan.pipeline.identity())?.state(self.plan);
+        let repository = || Repository::around(self.plan.pipeline.identity());
+        let state = || repository()?.state(&self.published.places());
         self.git.get_or_init(state).clone()
     }
 

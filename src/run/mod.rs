@@ -10,6 +10,7 @@ mod publish;
 mod queue;
 mod scheduler;
 mod stream;
+mod wanted;
 
 use std::cell::RefCell;
 use std::path::PathBuf;

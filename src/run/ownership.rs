@@ -10,7 +10,7 @@ use fs_err as fs;
 use crate::disk::{Draft, pump};
 use crate::hash::Hash;
 use crate::load::Job;
-use crate::plan::{Plan, StageId, TaskId};
+use crate::plan::{Plan, Stage, StageId, TaskId, is_root};
 use crate::results::{Repository, Results};
 use crate::store::{Blob, Journal, Ledger, Lock, Origin, Published};
 
@@ -60,12 +60,23 @@ impl<'a> Ownership<'a> {
         }
     }
 
-    /// Whether a stage takes this very file, which was published in `folder`. A pattern that only passes
-    /// through that folder does not.
+    /// Whether a stage takes this very file, which was published in `folder`. A pattern does only if
+    /// it starts in that folder, and the folder has become the user's.
     pub fn is_named(&self, path: &Path, folder: &Path) -> bool {
-        let starts = self.real(path).and_then(|file| self.sources().get(&file));
+        let plan = self.results.plan;
+        let is_in_use = |stage: &Stage| stage.publish.as_deref() == Some(folder);
+        let is_users = !is_root(folder) && !plan.stages.iter().any(is_in_use);
         let folder = self.real(folder).unwrap_or_default();
-        starts.is_some_and(|starts| starts.iter().any(|start| start.starts_with(&folder)))
+        self.is_found_from(path, |start, file| {
+            start == file || (is_users && start.starts_with(&folder))
+        })
+    }
+
+    /// Whether an entry takes the file at `path`, and the start of its search passes `test`.
+    fn is_found_from(&self, path: &Path, test: impl Fn(&Path, &Path) -> bool) -> bool {
+        let file = self.real(path).unwrap_or_default();
+        let mut starts = self.sources().get(&file).into_iter().flatten();
+        starts.any(|start| test(start, &file))
     }
 
     /// Whether nothing is lost with the file at `path`: we wrote it, or it came with the project
@@ -158,21 +169,20 @@ impl<'a> Ownership<'a> {
         store.put_copy(&file, &path.to_string_lossy()).map(drop)
     }
 
-    /// Whether a stage names this file, or a folder around it.
+    /// Whether a stage names this file, or a folder around it. Folders and patterns leave out what
+    /// the lock lists.
     fn is_source(&self, path: &Path) -> bool {
+        if self.locks().iter().any(|lock| lock.file(path).is_some()) {
+            return self.is_found_from(path, |start, file| start == file);
+        }
         let file = self.real(path).unwrap_or_default();
         file.ancestors()
             .any(|place| self.sources().contains_key(place))
     }
 
     fn real(&self, path: &Path) -> Option<PathBuf> {
-        self.results
-            .plan
-            .pipeline
-            .root()
-            .join(path)
-            .canonicalize()
-            .ok()
+        let root = Path::new(".").join(self.results.plan.pipeline.root());
+        root.join(path).canonicalize().ok()
     }
 
     fn sources(&self) -> &HashMap<PathBuf, Vec<PathBuf>> {

@@ -2,21 +2,21 @@
 //!
 //! Every path here starts at the project's root, unless it is called a `file`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use rayon::prelude::*;
 
 use super::ownership::{Ownership, aside};
-use crate::disk::{Draft, Stamp, check_apart, set_executable, unless_missing};
+use super::wanted::{Wanted, wanted};
+use crate::disk::{Draft, Stamp, set_executable, unless_missing};
 use crate::hash::Hash;
-use crate::plan::TaskId;
 use crate::results::Results;
-use crate::store::{Found, Journal, Ledger, Origin, Output, Published, Variant};
+use crate::store::{Found, Journal, Ledger, Origin, Variant};
 
 /// What it takes to publish the known results.
 pub struct Publication<'a> {
@@ -29,11 +29,6 @@ pub struct Publication<'a> {
     outdated: Vec<Wanted<'a>>,
     /// Those that are right but for their executable bit.
     wrong_mode: Vec<Wanted<'a>>,
-}
-
-struct Wanted<'a> {
-    path: PathBuf,
-    output: &'a Output,
 }
 
 /// The state of a path that is about to be written.
@@ -267,57 +262,6 @@ impl<'a> Publication<'a> {
     fn file(&self, path: &Path) -> PathBuf {
         self.results.plan.pipeline.root().join(path)
     }
-}
-
-/// The files of the known results, and the ledger once all are written. A task without a result
-/// keeps its entries of `before`.
-fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<Wanted<'a>>)> {
-    let plan = results.plan;
-    let published = || {
-        plan.tasks
-            .ids()
-            .filter_map(|task| Some((plan.published(task)?, task)))
-    };
-    let folders: HashMap<PathBuf, TaskId> = published().collect();
-    let open = plan
-        .stages
-        .iter()
-        .filter(|stage| stage.is_open && stage.publish.is_some());
-    let open = Vec::from_iter(open.map(|stage| stage.publish.as_deref()));
-    let is_unknown = |entry: &Published| match folders.get(&entry.folder) {
-        Some(&task) => results.get(task).is_none(),
-        None => open.contains(&entry.folder.parent()),
-    };
-    let kept = before.iter().filter(|(_, entry)| is_unknown(entry));
-    let mut ledger: Ledger = kept
-        .map(|(path, entry)| (path.clone(), entry.clone()))
-        .collect();
-    let mut wanted = Vec::new();
-    for (folder, task) in published() {
-        for output in results
-            .get(task)
-            .into_iter()
-            .flat_map(|done| done.for_people())
-        {
-            let path = folder.join(&output.name);
-            let entry = Published {
-                hash: output.hash,
-                folder: folder.clone(),
-                origin: Origin::Written,
-            };
-            if let Some(other) = ledger.insert(path.clone(), entry)
-                && let Some(&other) = folders.get(&other.folder)
-            {
-                let [one, other] = [task, other].map(|task| plan.describe(task));
-                bail!("{one} and {other} both publish `{}`", path.display());
-            }
-            wanted.push(Wanted { path, output });
-        }
-    }
-    let task_folders = ledger.values().map(|entry| &entry.folder);
-    let paths = task_folders.chain(ledger.keys()).map(PathBuf::as_path);
-    check_apart(plan.pipeline.root(), paths).context("cannot publish")?;
-    Ok((ledger, wanted))
 }
 
 /// A link on the way to `path` could lead out of the canonical `root`.

@@ -48,16 +48,13 @@ impl Archive {
                     ("record", Shelf::Records.name(record.key).into()),
                 ]);
                 if let Some(folder) = node.folder.clone().filter(|_| !node.superseded) {
-                    let (path, hash, origin) =
-                        (folder.join(&output.name), output.hash, Origin::Found);
-                    published.insert(
-                        path,
-                        Published {
-                            hash,
-                            folder,
-                            origin,
-                        },
-                    );
+                    let entry = Published {
+                        hash: output.hash,
+                        folder,
+                        stage: Some(node.stage.clone()),
+                        origin: Origin::Found,
+                    };
+                    published.insert(entry.folder.join(&output.name), entry);
                 }
             }
         }

@@ -65,6 +65,9 @@ pub struct Published {
     pub hash: Hash,
     /// The folder of the task that it belongs to.
     pub folder: PathBuf,
+    /// That task's stage, if it is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
     #[serde(default)]
     pub origin: Origin,
 }
@@ -81,6 +84,12 @@ pub enum Origin {
     /// Release 2df94f6 did not say.
     #[default]
     Unknown,
+}
+
+impl Published {
+    pub fn may_be_of(&self, stage: &str) -> bool {
+        self.stage.as_ref().is_none_or(|own| own == stage)
+    }
 }
 
 impl Keys {
@@ -112,9 +121,12 @@ impl Journal {
     }
 
     pub fn has_same_results(&self, other: &Self) -> bool {
-        self.keys == other.keys
-            && self.by_device == other.by_device
-            && self.published == other.published
+        // Earlier releases did not note a file's stage, and learning it is no change.
+        fn files(journal: &Journal) -> impl Iterator<Item = (&PathBuf, Hash, &PathBuf, Origin)> {
+            let entries = journal.published.iter();
+            entries.map(|(path, it)| (path, it.hash, &it.folder, it.origin))
+        }
+        self.keys == other.keys && self.by_device == other.by_device && files(self).eq(files(other))
     }
 
     /// The files of the journal at `path`.

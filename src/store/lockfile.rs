@@ -36,6 +36,9 @@ pub struct Lock {
 pub struct Locked {
     pub hash: Hash,
     pub size: Option<u64>,
+    /// The stage that published it, where its folder does not tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
     /// `None` if the lock does not say.
     #[serde(default, skip_serializing_if = "is_not_true")]
     pub executable: Option<bool>,
@@ -163,6 +166,7 @@ impl Lock {
                 let entry = Published {
                     hash: locked.hash,
                     folder: folder.clone(),
+                    stage: locked.stage.clone(),
                     origin: Origin::Found,
                 };
                 ledger.insert(folder.join(name), entry);
@@ -171,10 +175,17 @@ impl Lock {
         ledger
     }
 
-    /// Every published file, from the project's root.
-    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        let unhashed = self.volatile.iter().cloned();
-        self.ledger().into_keys().chain(unhashed)
+    /// The same, and those of format 1 that have no hash, which get that of no bytes.
+    pub fn all_files(&self) -> Ledger {
+        let unhashed = |path: &PathBuf| Published {
+            hash: Hash::of(&[]),
+            folder: path.with_file_name(""),
+            stage: None,
+            origin: Origin::Found,
+        };
+        let mut files = self.ledger();
+        files.extend(self.volatile.iter().map(|it| (it.clone(), unhashed(it))));
+        files
     }
 
     /// The blobs that it names: the published files and the rosters.
@@ -191,6 +202,7 @@ impl From<&Output> for Locked {
         Self {
             hash: output.hash,
             size: Some(output.size),
+            stage: None,
             executable: Some(output.executable),
             volatile: false,
             checksum: None,

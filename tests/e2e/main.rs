@@ -61,6 +61,7 @@ mod scratch;
 mod scripts;
 mod secrets;
 mod several_inputs;
+mod shared_folders;
 mod sharing;
 mod shells;
 mod slurm;

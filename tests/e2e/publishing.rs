@@ -66,16 +66,6 @@ fn a_link_cannot_lead_publishing_out_of_the_project() {
     assert_eq!(outside.files("").len(), 1);
 }
 
-#[test]
-fn two_stages_cannot_share_a_folder() {
-    let project = Project::new(&format!(
-        "{STUDY}  other: {{uses: table, inputs: {{table: errors}}, publish: ./reports/figures/study/}}"
-    ));
-    project
-        .exits(2, "run")
-        .says("stage `figure` publishes to `reports/figures/study` too");
-}
-
 const LINES: &str = "stages: {a: {matrix: {i: [1, 2]}, cmd: echo one > $out/f.txt, publish: out}}";
 
 #[test]

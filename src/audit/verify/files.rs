@@ -7,7 +7,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Verdict::{Close, Differs, NotMade};
-use super::{Comparison, Finding, Judgement, Method};
+use super::{Comparison, Finding, Judgement, Method, Subject};
+use crate::audit::lock::files_of_stage;
 use crate::disk::is_executable;
 use crate::plan::TaskId;
 use crate::store::{Lock, Locked, Output};
@@ -24,11 +25,25 @@ impl Comparison<'_> {
         let findings: Vec<_> = folders.par_iter().map(check).collect::<Result<_>>()?;
         let mut findings = Vec::from_iter(findings.into_iter().flatten());
 
-        let seen = HashSet::<_>::from_iter(folders.iter().map(|(_, folder)| folder));
+        let path_of = |finding: &Finding| match &finding.subject {
+            Subject::File { path } => Some(path.clone()),
+            Subject::Task { .. } => None,
+        };
+        let seen = HashSet::<_>::from_iter(findings.iter().filter_map(path_of));
         let locked = self.lock.filter(|_| self.is_everything).map(Lock::ledger);
-        let locked = locked.unwrap_or_default().into_iter();
-        let gone = locked.filter(|(_, entry)| !seen.contains(&entry.folder));
-        findings.extend(gone.map(|(path, _)| Differs.because(NO_LONGER_MADE).on_file(path)));
+        let mut gone = locked.unwrap_or_default();
+        gone.retain(|path, _| !seen.contains(path));
+        // The files of a stage that depends on clocks are not held to the lock.
+        for (task, folder) in &folders {
+            let stage = self.results.plan.stage_of(*task);
+            if stage.volatile {
+                gone.retain(|_, it| it.folder != *folder || !it.may_be_of(&stage.name));
+            }
+        }
+        findings.extend(
+            gone.into_keys()
+                .map(|path| Differs.because(NO_LONGER_MADE).on_file(path)),
+        );
         Ok(findings)
     }
 
@@ -42,8 +57,13 @@ impl Comparison<'_> {
         if stage.tasks.place_of(task) > 0 {
             return Vec::new();
         }
-        let locked = self.lock.iter().flat_map(|lock| lock.results.keys());
-        let own = Vec::from_iter(locked.filter(|it| it.parent() == Some(shared)).cloned());
+        let of_lock = |lock: &Lock| {
+            let has_own =
+                |it: &Path| !files_of_stage(lock, plan, plan.tasks[task].stage, it).is_empty();
+            let folders = lock.results.keys().filter(|it| it.parent() == Some(shared));
+            Vec::from_iter(folders.filter(|it| has_own(it)).cloned())
+        };
+        let own = self.lock.map(of_lock).unwrap_or_default();
         if own.is_empty() {
             vec![shared.clone()]
         } else {
@@ -61,7 +81,7 @@ impl Comparison<'_> {
         let outputs = done.iter().flat_map(|done| done.for_people());
         let outputs = BTreeMap::from_iter(outputs.map(|output| (&output.name, output)));
         let expected = match self.lock.filter(|_| !is_volatile) {
-            Some(lock) => lock.results.get(folder).cloned().unwrap_or_default(),
+            Some(lock) => files_of_stage(lock, plan, plan.tasks[task].stage, folder),
             None => BTreeMap::from_iter(outputs.values().map(|&it| (it.name.clone(), it.into()))),
         };
         if done.is_none() && expected.is_empty() {

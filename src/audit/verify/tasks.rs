@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::Verdict::{Differs, NotMade, Unknown};
 use super::{Comparison, Finding, Judge, Judgement, Method};
 use crate::audit::checksum;
+use crate::audit::lock::files_of_stage;
 use crate::plan::TaskId;
 use crate::results::{Expected, Results};
 use crate::store::{Blob, Lock, Locked, LockedRun, Record, ResultId};
@@ -100,7 +101,10 @@ impl<'a> Originals<'a> {
         };
         let folder = plan.published(task);
         let expected = match (&folder, id) {
-            (Some(folder), _) => self.lock.results.get(folder).cloned(),
+            (Some(folder), _) => {
+                let files = files_of_stage(self.lock, plan, plan.tasks[task].stage, folder);
+                Some(files).filter(|files| !files.is_empty())
+            }
             (None, Some(&id)) => self.judge.store().past_record(id)?.map(files_of),
             (None, None) => None,
         };
