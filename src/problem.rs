@@ -51,6 +51,8 @@ pub struct Problem {
     pub span: Option<Span>,
     pub message: String,
     hints: Vec<String>,
+    /// If its cause is a file or a tool that is absent, a line that says which.
+    pub absent: Option<String>,
 }
 
 impl Problem {
@@ -59,6 +61,7 @@ impl Problem {
             span: None,
             message: message.into(),
             hints: Vec::new(),
+            absent: None,
         }
     }
 
@@ -86,6 +89,16 @@ impl Problem {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
         self
+    }
+
+    pub fn for_want_of(self, absent: Option<String>) -> Self {
+        Self { absent, ..self }
+    }
+
+    /// For one whose message says what is absent.
+    pub fn of_absence(self) -> Self {
+        let message = self.message.clone();
+        self.for_want_of(Some(message))
     }
 
     /// Its place and message on one line, for use within another error.

@@ -248,7 +248,7 @@ impl Counts {
             Outcome::Ran => self.ran += 1,
             Outcome::Cached => self.cached += 1,
             Outcome::Failed(_) => self.failed += 1,
-            Outcome::Skipped => self.skipped += 1,
+            Outcome::Skipped | Outcome::Absent(_) => self.skipped += 1,
         }
     }
 }

@@ -56,6 +56,7 @@ fn pipeline_schema() -> Value {
             "gather": {"type": ["string", "array"]},
             "publish": {"type": "string"}, "resources": map, "title": {},
             "audit": {"type": ["boolean", "string"]},
+            "optional": {"type": ["boolean", "string"]},
         },
         "allOf": by_kind.collect::<Vec<_>>(),
     });

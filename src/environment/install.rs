@@ -5,7 +5,7 @@ use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 use std::sync::MutexGuard;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use respline_stage::Packages;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,8 @@ use super::{Environment, Resolving, conda, contents, passwords, pixi, requiremen
 use crate::disk::{read_if_present, set_executable, unless_missing, write_whole};
 use crate::hash::Hash;
 use crate::key::Ingredients;
-use crate::load::EnvironmentFormat;
+use crate::load::{EnvironmentFormat, restate};
+use crate::problem::Broken;
 use crate::store::Store;
 
 /// It is written last, so a folder without it is half made, or has been changed.
@@ -39,7 +40,7 @@ pub enum State {
     /// Its files were seen to have this stamp.
     Checked(Hash),
     /// It is kept so that the failure is not repeated for each task.
-    Failed(String),
+    Failed(Broken),
 }
 
 /// An installation, as a task found it when it began.
@@ -86,16 +87,16 @@ impl Environment {
     /// Call it before a task starts, and [`InUse::end`] afterwards.
     pub fn begin_use(&self, store: &Store) -> Result<InUse<'_>> {
         let mut state = self.state();
-        if let State::Failed(message) = &*state {
+        if let State::Failed(broken) = &*state {
             store.monitor.proceed()?;
-            bail!("{message}");
+            bail!(broken.clone());
         }
         let receipt = self.find_or_install(&mut state, store).map_err(|error| {
             let name = self.file.name.display();
             let message = format!("cannot install its environment, `{name}`: {error:#}");
-            let message = passwords::hide(&message);
-            *state = State::Failed(message.clone());
-            anyhow!(message)
+            let broken = restate(&error, passwords::hide(&message));
+            *state = State::Failed(broken.clone());
+            broken
         });
         store.monitor.proceed()?;
         Ok(InUse {

@@ -19,7 +19,7 @@ mod uv;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use self::install::State;
@@ -28,8 +28,9 @@ use self::pins::Pins;
 pub use self::resolved::path as resolved_path;
 use crate::hash::Hash;
 use crate::key::Ingredients;
-use crate::load::{EnvironmentFile, EnvironmentFormat};
+use crate::load::{EnvironmentFile, EnvironmentFormat, restate};
 use crate::plan::Plan;
+use crate::problem::Broken;
 use crate::store::Store;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -66,11 +67,11 @@ impl Environment {
         plan: &Plan,
         resolving: Resolving,
         store: &Store,
-    ) -> Result<(Self, Ingredients)> {
+    ) -> Result<(Self, Ingredients), Broken> {
         let hardware = Hardware::of(file, plan);
         let pins = Pins::read(file, hardware, resolving, store).map_err(|error| {
             let message = format!("its environment, `{}`: {error:#}", file.name.display());
-            anyhow!(passwords::hide(&message))
+            restate(&error, passwords::hide(&message))
         })?;
         let ingredients = pins.ingredients();
         let environment = Self {

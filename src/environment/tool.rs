@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use crate::monitor::Monitor;
+use crate::problem::{Broken, Problem};
 
 /// Tells conda's tools which version of CUDA the driver supports. Empty says that there is none.
 pub const CUDA_OVERRIDE: &str = "CONDA_OVERRIDE_CUDA";
@@ -116,10 +117,9 @@ impl Call<'_> {
             .stderr(stderr.try_clone()?);
         let mut child = match self.command.spawn() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                bail!(
-                    "it needs `{name}`, which is not on PATH; {}",
-                    self.tool.how_to_get()
-                )
+                let advice = self.tool.how_to_get();
+                let message = format!("it needs `{name}`, which is not on PATH; {advice}");
+                bail!(Broken(Problem::new(message).of_absence()))
             }
             child => child?,
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::kinds::{GPUS, RESERVED_VARIABLES};
-use super::{Entry, EnvironmentFile, FileList, InputSpec, Node, Value, check_ordinary};
+use super::{Entry, EnvironmentFile, FileList, InputSpec, Node, Value, check_source};
 use crate::problem::{Problem, Span};
 
 pub struct CommandSpec {
@@ -71,9 +71,9 @@ impl CommandSpec {
                 .into(),
         };
         if let Some((file, node)) = spec.environment.as_ref().zip(declared.environment.as_ref())
-            && let Err(why) = check_ordinary(&node.span.source.folder.join(&file.name))
+            && let Err(fault) = check_source(&node.span.source.folder.join(&file.name), &node.span)
         {
-            spec.files.fault = Some(Problem::at(&node.span, why));
+            spec.files.fault = Some(fault);
         }
         spec.versions.sort();
         spec.names_gpus = spec.env.remove(GPUS).is_some() || spec.pass_env.contains(&GPUS.into());

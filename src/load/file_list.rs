@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use ::glob::{MatchOptions, Pattern};
 use respline_stage::list_files;
 
-use super::{Node, Value, check_ordinary, glob};
+use super::{Node, Value, check_source, glob};
 use crate::problem::{Problem, Span};
 
 #[derive(Default)]
@@ -70,10 +70,8 @@ impl FileList {
     /// Its fault, or else that an entry leads to nothing.
     pub fn fault_or_absence(&self) -> Option<Problem> {
         let absence = |entry: &FileEntry| {
-            let why = check_ordinary(&entry.location())
-                .err()
-                .filter(|_| !entry.is_folder())?;
-            Some(Problem::at(&entry.span, why))
+            let fault = check_source(&entry.location(), &entry.span).err();
+            fault.filter(|_| !entry.is_folder())
         };
         self.fault
             .clone()
@@ -119,7 +117,7 @@ impl FileList {
         found.retain(|path| !path.ancestors().any(|path| self.leaves_out(path)));
         if found.is_empty() {
             let problem = Problem::at(span, format!("no file matches `{}`", pattern.display()));
-            return Err(problem.hint(
+            return Err(problem.of_absence().hint(
                 "a pattern starts from the folder of its pipeline file; for a stage's results, use `inputs`",
             ));
         }

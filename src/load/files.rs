@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::problem::{Problem, Span};
+
 /// A built-in stage holds such a file in memory.
 const MAX_PARAMETER_FILE_BYTES: u64 = 4 << 30;
 
@@ -15,8 +17,18 @@ pub fn check_parameter_file(path: &Path) -> Result<(), String> {
     Ok(())
 }
 
+/// Fails unless the file that is named at `span` can be read.
+pub fn check_source(path: &Path, span: &Span) -> Result<(), Problem> {
+    let is_absent = path.try_exists().is_ok_and(|exists| !exists);
+    match check_ordinary(path) {
+        Ok(_) => Ok(()),
+        Err(why) if is_absent => Err(Problem::at(span, why).of_absence()),
+        Err(why) => Err(Problem::at(span, why)),
+    }
+}
+
 /// The size of the file at `path`, which must be no pipe, device or folder.
-pub fn check_ordinary(path: &Path) -> Result<u64, String> {
+fn check_ordinary(path: &Path) -> Result<u64, String> {
     let file = path.metadata().map_err(|error| unreadable(path, &error))?;
     if !file.is_file() {
         return Err(format!("`{}` is not an ordinary file", path.display()));

@@ -61,7 +61,8 @@ const DOWNLOAD: Kind = Kind {
 /// The kind of every stage that has `cmd`.
 pub const COMMAND: &Kind = &Kind::of_runs::<Command>();
 pub use respline_command::{
-    Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, WORKING_FOLDER, disguise, was_killed,
+    Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, WORKING_FOLDER, disguise,
+    missing_program, was_killed,
 };
 pub use respline_report::{RUNS_PORT, SUBJECTS_PORT};
 pub use respline_train::open_gpu;

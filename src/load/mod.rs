@@ -1,5 +1,6 @@
 //! Reads a pipeline's files, and applies the profile and `--set`.
 
+mod absence;
 mod command;
 mod download;
 mod environment;
@@ -26,11 +27,12 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+pub use self::absence::{restate, what_is_absent};
 pub use self::command::CommandSpec;
 pub use self::download::without_queries;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
-pub use self::files::check_ordinary;
+pub use self::files::check_source;
 pub use self::glob::has_wildcard;
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};

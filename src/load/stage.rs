@@ -30,6 +30,8 @@ pub struct StageSpec {
     pub title: Option<String>,
     /// Whether it is a report that is told what lies behind each of its inputs.
     pub audit: bool,
+    /// Whether it is skipped if a file or a tool that it needs is absent.
+    pub optional: bool,
     /// Parameters from `--set stage:name=value`, which have the last word.
     pub overridden: Vec<Entry>,
 }
@@ -61,6 +63,7 @@ impl StageSpec {
             "resources",
             "title",
             "audit",
+            "optional",
         ];
         let [uses, cmd, with, matrix, files, rest @ ..] = entry.value.fields(keys)?;
         let [
@@ -75,6 +78,7 @@ impl StageSpec {
             resources,
             title,
             audit,
+            optional,
         ] = rest.map(|node| node.map(|node| scope.resolve(node, &[], &[])).transpose());
         let candidates = Candidates {
             files: all,
@@ -142,6 +146,7 @@ impl StageSpec {
             resources: Resources::parse(resources?.as_ref())?,
             title: title?.map(|node| node.text()).transpose()?,
             audit,
+            optional: optional?.map_or(Ok(false), |node| node.parse())?,
             overridden: Vec::new(),
         })
     }

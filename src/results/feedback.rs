@@ -9,7 +9,7 @@ use std::sync::{Mutex, OnceLock};
 
 use super::Results;
 use crate::environment::resolved_path;
-use crate::load::{VARIANTS, check_ordinary};
+use crate::load::{VARIANTS, check_source};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, StageId, is_root};
 use crate::problem::{Problem, Span};
@@ -81,8 +81,7 @@ impl<'a> Published<'a> {
 
     /// Fails unless the file that a stage names is there, and is the user's.
     pub fn check_named(&self, path: &Path, request: Request) -> Result<(), Problem> {
-        if let Err(why) = check_ordinary(path) {
-            let problem = Problem::at(request.span, why);
+        if let Err(problem) = check_source(path, request.span) {
             return Err(self.with_inputs_to_write(problem, &real(path)));
         }
         match self.judge(path, request) {

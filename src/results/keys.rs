@@ -12,8 +12,9 @@ use crate::environment::{Environment, Resolving};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::{Command, disguise};
-use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node};
+use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node, restate};
 use crate::plan::{Parameters, Plan, Task, TaskId};
+use crate::problem::Broken;
 use crate::store::{Output, Store};
 
 /// A task whose inputs are all known.
@@ -34,7 +35,7 @@ pub(super) struct Shared {
     /// The parameters that follow `cmd` and `variables` in a key.
     parameters: Ingredients,
     /// What its `versions` printed. They run when first needed.
-    versions: OnceLock<Result<Ingredients, String>>,
+    versions: OnceLock<Result<Ingredients, Broken>>,
 }
 
 /// Reads each environment's file once, however many stages name it.
@@ -42,7 +43,7 @@ pub(super) struct Environments<'a> {
     plan: &'a Plan,
     store: &'a Store,
     resolving: Resolving,
-    known: HashMap<EnvironmentFile, Result<(Environment, Ingredients), String>>,
+    known: HashMap<EnvironmentFile, Result<(Environment, Ingredients), Broken>>,
 }
 
 impl<'a> Environments<'a> {
@@ -56,12 +57,9 @@ impl<'a> Environments<'a> {
     }
 
     fn get(&mut self, file: &EnvironmentFile) -> Result<(Environment, Ingredients)> {
-        let read = || {
-            Environment::read(file, self.plan, self.resolving, self.store)
-                .map_err(|error| format!("{error:#}"))
-        };
+        let read = || Environment::read(file, self.plan, self.resolving, self.store);
         let known = self.known.entry(file.clone()).or_insert_with(read);
-        known.clone().map_err(|message| anyhow!(message))
+        Ok(known.clone()?)
     }
 }
 
@@ -257,9 +255,9 @@ impl Results<'_> {
                 shared.add_to(&mut list, variables, self.own_sources(task)?.as_deref());
                 let versions = shared.versions.get_or_init(|| {
                     let asked = self.ask_versions(command, shared);
-                    asked.map_err(|error| format!("{error:#}"))
+                    asked.map_err(|error| restate(&error, format!("{error:#}")))
                 });
-                list.add_all(versions.as_ref().map_err(|message| anyhow!("{message}"))?);
+                list.add_all(versions.as_ref().map_err(Clone::clone)?);
             }
         }
         Ok(list)

@@ -124,7 +124,7 @@ impl Results<'_> {
         let Some(name) = lacking else { return Ok(()) };
         let message = format!("`{name}` is absent, and the locked results were made with it");
         let hint = format!("to do without it, add \"!{name}\" beside its folder or pattern");
-        Err(Broken(Problem::at(&spec.span, message).hint(hint)).into())
+        Err(Broken(Problem::at(&spec.span, message).of_absence().hint(hint)).into())
     }
 
     /// Whether some task of this one's stage has been given its locked result.

@@ -2,6 +2,7 @@
 
 mod conclude;
 mod memory;
+mod optional;
 mod ownership;
 mod pace;
 mod pass;
@@ -61,6 +62,8 @@ pub enum Outcome {
     Failed(Arc<str>),
     /// Not tried: the run was dry or stopped, or an input failed.
     Skipped,
+    /// Its stage is optional, and lacks the file or the tool that this line names.
+    Absent(Arc<str>),
 }
 
 /// Each task's outcome, with `None` for those that the targets do not need.
@@ -133,6 +136,7 @@ pub fn compute(
 
     let mut pass = Pass::new(plan, store, options, &targets, &targets).after(&earlier);
     pass.run(|results| finish(results, &targets))?;
+    optional::mention(plan, &pass.outcomes, &store.monitor);
     Ok(Ended {
         plan,
         outcomes: pass.outcomes,
@@ -146,8 +150,10 @@ fn refuse_faulty_axes(plan: &Plan, store: &Store, targets: &[TaskId]) -> Result<
         return Ok(());
     }
     let needed = plan.with_ancestors(targets.iter().copied());
+    let skipped = optional::without_values(plan);
     let fault = needed
         .members()
+        .filter(|&task| !skipped[task])
         .find_map(|task| plan.stage_of(task).fault.clone());
     fault.map_or(Ok(()), |broken| Err(refusal(broken, plan, store)))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use respline_stage::Cell;
 
-use super::{Options, Outcome, Outcomes, Round, record_only, refusal};
+use super::{Options, Outcome, Outcomes, Round, optional, record_only, refusal};
 use crate::execute::{Local, Report, Request, Supervisor};
 use crate::monitor::Event;
 use crate::plan::{Plan, StageId, TaskId, TaskSet};
@@ -53,6 +53,7 @@ impl<'a> Pass<'a> {
     /// Takes over what is known, and fails the stages whose lists can give no tasks.
     pub fn after(mut self, earlier: &Earlier) -> Self {
         let plan = self.plan;
+        let skipped = optional::without_values(plan);
         // A list may have been needed for the plan, and be behind no target.
         for task in plan.tasks.ids() {
             let planned = &plan.tasks[task];
@@ -60,7 +61,9 @@ impl<'a> Pass<'a> {
                 .then(|| earlier.get(&(planned.stage, planned.labels.clone())));
             if let Some(outcome) = known.flatten() {
                 self.outcomes[task] = Some(outcome.clone());
-            } else if let Some(message) = plan.obstacle(planned.stage).filter(|_| self.needed[task])
+            } else if let Some(message) = plan
+                .obstacle(planned.stage)
+                .filter(|_| self.needed[task] && !skipped[task])
             {
                 self.outcomes[task] = Some(Outcome::Failed(message.as_str().into()));
                 if plan.stages[planned.stage]
@@ -83,7 +86,9 @@ impl<'a> Pass<'a> {
     /// Adds what has become of its tasks.
     pub fn note_in(self, earlier: &mut Earlier) {
         for (task, outcome) in self.plan.tasks.iter().zip(self.outcomes.iter()) {
-            if let Some(outcome @ (Outcome::Ran | Outcome::Failed(_))) = outcome {
+            if let Some(outcome @ (Outcome::Ran | Outcome::Failed(_) | Outcome::Absent(_))) =
+                outcome
+            {
                 earlier.insert((task.stage, task.labels.clone()), outcome.clone());
             }
         }
@@ -136,7 +141,7 @@ impl<'a> Pass<'a> {
         for (task, _) in results.known() {
             self.note(task, Outcome::Cached);
         }
-        let missing = self.to_run(results);
+        let missing = self.choose_tasks(results);
         if missing.is_empty() {
             return Ok(false);
         }
@@ -167,7 +172,7 @@ impl<'a> Pass<'a> {
 
     /// The needed tasks that have no result, and can get one. No task is tried again after failing,
     /// and once a failure has stopped the run, only what was lost is made again.
-    fn to_run(&self, results: &Results) -> Vec<TaskId> {
+    fn choose_tasks(&mut self, results: &Results) -> Vec<TaskId> {
         let plan = self.plan;
         let has_failed = |outcome: &Option<Outcome>| matches!(outcome, Some(Outcome::Failed(_)));
         let has_stopped = !self.options.keep_going && self.outcomes.iter().any(has_failed);
@@ -178,11 +183,16 @@ impl<'a> Pass<'a> {
             .members()
             .filter(|&task| results.get(task).is_none())
         {
-            let outcome = &self.outcomes[task];
-            is_hopeless[task] = has_failed(outcome)
-                || (has_stopped && *outcome == Some(Outcome::Skipped))
-                || plan.stage_of(task).is_open
-                || plan.parents(task).any(|parent| is_hopeless[parent]);
+            let follows_hopeless = plan.parents(task).any(|parent| is_hopeless[parent]);
+            if !follows_hopeless && let Some(absent) = optional::known_excuse(results, task) {
+                self.outcomes[task] = Some(absent);
+            }
+            let is_over = match self.outcomes[task] {
+                Some(Outcome::Failed(_) | Outcome::Absent(_)) => true,
+                Some(Outcome::Skipped) => has_stopped,
+                _ => false,
+            };
+            is_hopeless[task] = is_over || follows_hopeless || plan.stage_of(task).is_open;
             if !is_hopeless[task] {
                 missing.push(task);
             }

@@ -15,7 +15,7 @@ use respline_stage::{Cores, NeedsMemory, Stopped};
 use super::progress::Progress;
 use super::queue::{Entry, Queue, Room};
 use super::stream::Streaming;
-use super::{Options, Outcome, memory};
+use super::{Options, Outcome, memory, optional};
 use crate::execute::{Action, CRASHED, Executor, Finished, Report, Request, Supervisor};
 use crate::hash::Hash;
 use crate::plan::{TaskId, TaskSet};
@@ -345,7 +345,14 @@ impl<'a> Scheduler<'a> {
                     memory::REMEDY
                 )),
                 None if self.is_no_fault(&error) => (Outcome::Skipped, None),
-                None => self.fail(format!("{error:#}")),
+                None => match optional::excuse(self.round.results.plan, task, &error) {
+                    Some(absent) => {
+                        // A task with the same key need not be optional.
+                        self.release(held_key, None);
+                        (absent, None)
+                    }
+                    None => self.fail(format!("{error:#}")),
+                },
             },
         };
         // A skipped task keeps its key, so that its followers wait for the next round with it.

@@ -44,6 +44,7 @@ mod merging;
 mod missing_values;
 mod ml_example;
 mod networks;
+mod optional;
 mod oversized;
 mod own_data;
 mod own_files;

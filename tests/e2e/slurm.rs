@@ -272,3 +272,17 @@ fn a_list_decides_the_tasks_of_later_jobs() {
     cluster.run(0, "");
     assert_eq!(cluster.0.cells("all", &["score"]), "30.5 40.5");
 }
+
+#[test]
+fn an_optional_stage_whose_tool_a_node_lacks_is_skipped() {
+    let pipeline = "stages:
+  a: {optional: true, cmd: no-such-tool}
+  b: {cmd: 'echo done > $out/f', publish: out}";
+    let cluster = Cluster::new(pipeline, &[]);
+    cluster
+        .run(0, "")
+        .says("`a`, and all after it: it needs `no-such-tool`");
+    assert_eq!(cluster.0.read("out/f"), "done\n");
+    cluster.0.edit("optional: true, ", "");
+    cluster.run(1, "").says("no-such-tool: command not found");
+}

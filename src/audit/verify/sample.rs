@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::tasks::Originals;
-use super::{Bench, Check, Judge, Topic};
+use super::{Bench, Check, Judge, Judgement, Topic, Verdict};
 use crate::audit::Query;
 use crate::hash::Hash;
 use crate::plan::{Plan, TaskId, TaskSet};
@@ -50,12 +50,14 @@ pub(super) fn check(
         }
         let select = |_: &Plan| Ok(batch.iter().map(|run| run.task).collect());
         let judge_all = |results: &Results, _: &[TaskId]| {
-            let made = batch.iter().filter(|run| results.get(run.task).is_some());
             let finding = |run: &Run| {
-                let judgement = originals.judge(results, run.task, Some(run.locked))?;
+                let judgement = match results.get(run.task) {
+                    Some(_) => originals.judge(results, run.task, Some(run.locked))?,
+                    None => Judgement(Verdict::NotMade, None),
+                };
                 Ok(judgement.on_task(plan, run.task))
             };
-            made.map(finding).collect::<Result<Vec<_>>>()
+            batch.iter().map(finding).collect::<Result<Vec<_>>>()
         };
         findings.extend(bench.compute(plan, select, judge_all)?);
     }

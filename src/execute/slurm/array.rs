@@ -71,6 +71,11 @@ pub enum Event {
     Paused,
     /// Its command failed and the job ends there. The job's state tells whether it lacked memory.
     Died(String),
+    /// It failed for want of a tool. The job goes on, as the task may be optional.
+    Lacking {
+        message: String,
+        absent: String,
+    },
     /// An input's blob is missing or damaged.
     Damaged(Hash),
 }

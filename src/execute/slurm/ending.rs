@@ -12,6 +12,7 @@ use super::client::{self, Listed, Obstacle, Queue};
 use super::driver::{Driver, Job, Standing, Task, Watched};
 use crate::execute::Finished;
 use crate::hash::Hash;
+use crate::problem::{Broken, Problem};
 use crate::store::{Log, Shelf};
 
 /// How long a finished job's files may take to show on a network file system.
@@ -76,6 +77,10 @@ impl Driver<'_> {
                 Some(Event::Failed(message)) if !is_adopted => {
                     has_stopped = !self.slurm.keep_going;
                     Some(Err(anyhow!(message.clone())))
+                }
+                Some(Event::Lacking { message, absent }) if !is_adopted => {
+                    let problem = Problem::new(message).for_want_of(Some(absent.clone()));
+                    Some(Err(Broken(problem).into()))
                 }
                 Some(Event::Paused) => {
                     if self.goes_on(&mut task, "it reached its time limit") || is_adopted {
@@ -220,7 +225,12 @@ impl Driver<'_> {
         if job.tasks.is_empty() {
             return Ok(true);
         }
-        let gave_up = |event: &Event| matches!(event, Event::Failed(_) | Event::Died(_));
+        let gave_up = |event: &Event| {
+            matches!(
+                event,
+                Event::Failed(_) | Event::Died(_) | Event::Lacking { .. }
+            )
+        };
         if listed.is_some_and(Listed::is_complete)
             && !events.values().any(gave_up)
             && job.completed.get_or_insert_with(Instant::now).elapsed() < LATENCY

@@ -12,6 +12,7 @@ use super::array::{Build, Event, Folder, Manifest, read_json};
 use crate::execute::{Action, Finished, Machine};
 use crate::key::Device;
 use crate::load::kinds::was_killed;
+use crate::load::what_is_absent;
 use crate::monitor::Monitor;
 use crate::store::{Damaged, Store};
 
@@ -98,6 +99,10 @@ fn describe(result: Result<Finished>, ends_job_if_failed: bool) -> Event {
         Ok(Finished { ran, .. }) => Event::Done { ran },
         Err(error) => match error.downcast_ref() {
             Some(Damaged(hash)) => Event::Damaged(*hash),
+            None if let Some(absent) = what_is_absent(&error) => Event::Lacking {
+                message: format!("{error:#}"),
+                absent,
+            },
             None if ends_job_if_failed || was_killed(&error) => Event::Died(format!("{error:#}")),
             None => Event::Failed(format!("{error:#}")),
         },

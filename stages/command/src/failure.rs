@@ -142,3 +142,20 @@ pub fn was_killed(error: &anyhow::Error) -> bool {
     // A shell reports a child's signal as 128 more.
     status.signal() == Some(SIGKILL) || status.code() == Some(128 + SIGKILL)
 }
+
+/// The program that a command has failed for want of, as bash, sh or `env` has named it.
+pub fn missing_program(error: &anyhow::Error) -> Option<&str> {
+    const NOT_FOUND: i32 = 127;
+    let failure: &Failure = error.downcast_ref()?;
+    if !matches!(failure.cause, Cause::Status(status, _) if status.code() == Some(NOT_FOUND)) {
+        return None;
+    }
+    failure.stderr.lines().rev().find_map(|line| {
+        let (start, complaint) = line.rsplit_once(": ")?;
+        let (speaker, name) = start.rsplit_once(": ")?;
+        let is_about_a_program = ["command not found", "not found"].contains(&complaint)
+            || (speaker.ends_with("env") && complaint == "No such file or directory");
+        // A path is not looked for on `PATH`, and has more likely been left out of `files`.
+        (is_about_a_program && !name.contains('/')).then(|| name.trim_matches(['\'', '‘', '’']))
+    })
+}

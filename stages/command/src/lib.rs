@@ -13,7 +13,7 @@ mod strays;
 mod streams;
 mod variables;
 
-pub use failure::{Failure, was_killed};
+pub use failure::{Failure, missing_program, was_killed};
 pub use stage::Command;
 pub use variables::{GPUS, RESERVED, WORKING_FOLDER, disguise};
 

@@ -1,0 +1,133 @@
+//! Stages that are skipped where a file or a tool is absent.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use crate::project::{Printed, Project};
+
+fn with_extra(stage: &str) -> Project {
+    Project::new(&format!(
+        "stages:
+  first: {{cmd: 'echo 1 > $out/f'}}
+  extra: {{optional: true, {stage}, publish: extra}}
+  after: {{inputs: {{extra: extra}}, gather: all, files: [late.txt], cmd: 'echo 2 > $out/f'}}
+  last: {{inputs: {{first: first}}, cmd: 'echo 3 > $out/f', publish: out}}"
+    ))
+}
+
+/// A run with bash as the only program on `PATH`.
+fn run_without_tools(project: &Project, code: i32) -> Printed {
+    let tools = Project::empty();
+    let path = std::env::var("PATH").unwrap();
+    let mut places = path.split(':').map(|it| Path::new(it).join("bash"));
+    symlink(places.find(|it| it.exists()).unwrap(), tools.path("bash")).unwrap();
+    let printed = project.with_variable("PATH", tools.path("").to_str().unwrap(), "run");
+    printed.expecting(code, "run")
+}
+
+#[test]
+fn what_is_absent_skips_the_stage_and_those_after_it_with_one_line() {
+    let cases = [
+        ("cmd: 'true', files: [raw.csv]", "cannot read `raw.csv`"),
+        ("cmd: 'true', files: ['*.csv']", "no file matches `*.csv`"),
+        ("cmd: 'true', matrix: {f: {glob: '*.csv'}}", "`*.csv`"),
+        ("uses: read, with: {file: raw.csv}", "`raw.csv`"),
+        ("cmd: 'true', environment: pixi.lock", "`pixi.lock`"),
+        (
+            "cmd: 'true', environment: requirements.txt",
+            "pip install uv",
+        ),
+        (
+            "cmd: 'true', environment: environment.yml",
+            "-c conda-forge",
+        ),
+        ("cmd: 'true', versions: typst -V", "it needs `typst`"),
+        ("cmd: 'typst c | true'", "it needs `typst`"),
+        ("cmd: '/usr/bin/env typst'", "it needs `typst`"),
+        ("cmd: '/bin/sh -c typst'", "it needs `typst`"),
+    ];
+    for (stage, absent) in cases {
+        let project = with_extra(stage);
+        project.write("late.txt", "");
+        project.write("requirements.txt", "six\n");
+        project.write("environment.yml", "dependencies: [typst]\n");
+        for _ in 0..2 {
+            let printed = run_without_tools(&project, 0);
+            let lines = printed.stderr.lines().filter(|it| it.contains("extra`"));
+            let [line] = Vec::from_iter(lines)[..] else {
+                panic!("{stage}: {}", printed.stderr)
+            };
+            assert!(line.starts_with("skipped the optional stage `extra`, and all after it: "));
+            assert!(line.contains(absent), "{line}");
+            printed.says("0 failed, 2 skipped");
+        }
+        assert_eq!(project.read("out/f"), "3\n");
+
+        project.edit("optional: true", "optional: false");
+        let code = if stage.contains(".csv") || stage.contains("pixi") {
+            2
+        } else {
+            1
+        };
+        run_without_tools(&project, code);
+    }
+}
+
+#[test]
+fn a_skipped_stage_is_not_made_and_keeps_what_it_published() {
+    let project = with_extra("files: [raw.csv], cmd: 'cp raw.csv $out'");
+    // What is skipped anyway need not have its files either.
+    project.ok("run");
+    project.write("raw.csv", "1");
+    project.exits(2, "run").says("late.txt");
+    project.write("late.txt", "");
+    assert_eq!(project.ran(""), "extra:1 after:1");
+    project.ok("lock");
+
+    std::fs::remove_file(project.path("raw.csv")).unwrap();
+    project.ok("run").says("skipped the optional stage");
+    assert_eq!(project.read("extra/raw.csv"), "1");
+    project.ok("status").prints("cannot read `raw.csv`");
+    for line in ["verify", "verify --recompute", "verify --sample 1m"] {
+        project.exits(1, line).prints("not made: ");
+    }
+}
+
+#[test]
+fn a_real_failure_is_still_a_failure() {
+    for cmd in [
+        "exit 3",
+        "exit 127",
+        "typst || true; exit 1",
+        "./forgotten.sh",
+    ] {
+        let project = with_extra(&format!("cmd: '{cmd}'"));
+        project.write("late.txt", "");
+        run_without_tools(&project, 1).says("1 failed");
+    }
+    let twins = "stages: {a: {optional: true, cmd: typst}, b: {cmd: typst}}";
+    run_without_tools(&Project::new(twins), 1).says("1 failed");
+}
+
+#[test]
+fn only_the_tasks_that_lack_a_file_are_skipped() {
+    let project = with_extra("matrix: {f: [a, b]}, files: [$f], cmd: 'cp $f $out'");
+    project.write("b", "here");
+    project
+        .ok("run")
+        .says("skipped 1 of 2 tasks of the optional stage `extra`");
+    assert_eq!(project.read("extra/f=b/b"), "here");
+}
+
+#[test]
+fn a_stage_whose_list_is_skipped_is_skipped_too() {
+    let project = Project::new(
+        "stages:
+  list: {optional: true, cmd: no-such-tool}
+  each: {inputs: {list: list}, matrix: {id: $list.id}, cmd: 'echo $id > $out/f'}
+  other: {cmd: 'echo > $out/f', publish: out}",
+    );
+    let printed = project.ok("run");
+    assert_eq!(printed.stderr.matches("no-such-tool").count(), 1);
+    assert_eq!(project.read("out/f"), "\n");
+}
