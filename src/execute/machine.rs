@@ -76,7 +76,7 @@ impl Machine {
     ) -> Result<Finished> {
         let store = &self.store;
         // Another process may be running the same action. Its result is there once this is ours.
-        let attempt = Attempt::begin(store, action.key, action.owner, action.call)?;
+        let mut attempt = Attempt::begin(store, action.key, action.owner, action.call)?;
         if !action.forced
             && let Some(done) = store.lookup(action.key)?
         {
@@ -96,6 +96,13 @@ impl Machine {
             on_start,
         };
         let trial = self.compute(action, terms, |outputs| outputs::keep(store, outputs))?;
+
+        if let Err(error) = &trial.outcome
+            && action.resources.retries > 0
+            && !store.monitor.is_interrupted()
+        {
+            attempt.fail_for_now(error.to_string().lines().next().unwrap_or_default());
+        }
 
         let remarks = trial.warnings.iter();
         let remarks = remarks.map(|warning| format!("warning: {warning}\n"));

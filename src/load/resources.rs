@@ -17,12 +17,14 @@ pub struct Resources {
     pub time: Option<Duration>,
     pub gpus: usize,
     pub grace: Option<Duration>,
+    /// How many more tries a failed command gets. In an action, how many are left.
+    pub retries: usize,
 }
 
 impl Resources {
     pub(super) fn parse(node: Option<&Node>) -> Result<Self, Problem> {
-        let [threads, memory, time, gpu, grace] = node.map_or(Ok([None; 5]), |node| {
-            node.fields(["threads", "memory", "time", "gpu", "grace"])
+        let [threads, memory, time, gpu, grace, retries] = node.map_or(Ok([None; 6]), |node| {
+            node.fields(["threads", "memory", "time", "gpu", "grace", "retries"])
         })?;
         let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| {
             parse(&node.text()?).map_err(|message| Problem::at(&node.span, message))
@@ -38,6 +40,10 @@ impl Resources {
             grace: grace.map(duration).transpose()?,
             gpus: gpu
                 .map(Node::parse::<Count<0, 64>>)
+                .transpose()?
+                .map_or(0, Count::get),
+            retries: retries
+                .map(Node::parse::<Count<0, 100>>)
                 .transpose()?
                 .map_or(0, Count::get),
         })

@@ -118,6 +118,13 @@ impl StageSpec {
             Some(node) => node.parse()?,
             None => false,
         };
+        let resources = resources?;
+        if let Some(node) = resources.as_ref().and_then(|it| it.get("retries"))
+            && command.is_none()
+        {
+            let message = "only a stage with `cmd` takes `retries`";
+            return Err(Problem::at(&node.span, message));
+        }
         let matrix = match matrix {
             Some(
                 node @ Node {
@@ -143,7 +150,7 @@ impl StageSpec {
             publish: publish?
                 .map(|node| publish_path(&node).map(|path| (path, node.span)))
                 .transpose()?,
-            resources: Resources::parse(resources?.as_ref())?,
+            resources: Resources::parse(resources.as_ref())?,
             title: title?.map(|node| node.text()).transpose()?,
             audit,
             optional: optional?.map_or(Ok(false), |node| node.parse())?,

@@ -66,6 +66,8 @@ struct Scheduler<'a> {
     services: Vec<Service<'a>>,
     queue: Queue,
     fates: HashMap<Hash, Fate>,
+    /// For each key, the failures after which it was tried again.
+    retried: HashMap<Hash, usize>,
     progress: Progress<'a>,
     streaming: Streaming<'a>,
     ending: Ending,
@@ -135,6 +137,7 @@ impl<'a> Round<'a> {
                 services: services.collect(),
                 queue: self.queue(&expected),
                 fates: HashMap::new(),
+                retried: HashMap::new(),
                 progress: Progress::new(self.results, self.tasks, threads, expected),
                 streaming: Streaming::new(self.results),
                 ending: Ending::default(),
@@ -259,12 +262,9 @@ impl<'a> Scheduler<'a> {
     fn send(&mut self, task: TaskId, prepared: Prepared) -> Result<()> {
         let round = self.round;
         let key = prepared.key;
-        let action = Arc::new(Action::new(
-            round.results,
-            task,
-            prepared,
-            round.forced[task],
-        )?);
+        let mut action = Action::new(round.results, task, prepared, round.forced[task])?;
+        let used = self.retried.get(&key).copied().unwrap_or(0);
+        action.resources.retries = action.resources.retries.saturating_sub(used);
         // A task that declares its memory is taken at its word.
         let is_limited = !round.elsewhere[task] && action.resources.memory.is_none();
         let memory = is_limited.then(|| self.allowance(task));
@@ -274,7 +274,7 @@ impl<'a> Scheduler<'a> {
         let service = self.service_of(task);
         let request = Request {
             task,
-            action,
+            action: Arc::new(action),
             memory,
         };
         service
@@ -351,6 +351,7 @@ impl<'a> Scheduler<'a> {
                         self.release(held_key, None);
                         (absent, None)
                     }
+                    None if self.retry(task, held_key, &error) => return,
                     None => self.fail(format!("{error:#}")),
                 },
             },
@@ -361,6 +362,30 @@ impl<'a> Scheduler<'a> {
         }
         self.progress.end(task, &outcome);
         self.ending.outcomes.push((task, outcome));
+    }
+
+    /// Queues a task that has run and failed again, if it has a try left. On a cluster that is a new
+    /// job.
+    fn retry(&mut self, task: TaskId, held_key: Option<Hash>, error: &anyhow::Error) -> bool {
+        let Results { plan, store, .. } = self.round.results;
+        let Some(key) = held_key.filter(|_| !self.is_stopping()) else {
+            return false;
+        };
+        let retries = plan.spec_of(task).resources.retries;
+        let used = self.retried.entry(key).or_default();
+        if *used >= retries {
+            return false;
+        }
+        *used += 1;
+        let message = format!("{error:#}");
+        let cause = message.lines().next().unwrap_or_default();
+        let (name, tries) = (plan.describe(task), retries + 1);
+        store.monitor.note(&format!(
+            "{name}: try {used} of {tries} failed, and it runs again: {cause}"
+        ));
+        self.queue.offer(task);
+        self.release(held_key, None);
+        true
     }
 
     fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<Fate>) {

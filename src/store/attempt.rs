@@ -35,6 +35,7 @@ pub struct Attempt {
     /// What a try before this one said of itself, if it was killed or left a checkpoint.
     pub earlier: Option<Runner>,
     has_succeeded: bool,
+    is_retried: bool,
     claim: Claim,
 }
 
@@ -90,6 +91,7 @@ impl Attempt {
             traces: Arc::new(traces),
             earlier: claim.has_content.then(|| store.runner(key)).flatten(),
             has_succeeded: false,
+            is_retried: false,
             claim,
         })
     }
@@ -122,6 +124,12 @@ impl Attempt {
         Ok(log)
     }
 
+    /// Leaves its log, with `cause` at the end, for the next try to add to.
+    pub fn fail_for_now(&mut self, cause: &str) {
+        let line = format!("[respline: this try failed: {cause}]\n");
+        self.is_retried = self.traces.print(Stream::Stderr, line.as_bytes()).is_ok();
+    }
+
     /// Call it once the task has its record.
     pub fn succeed(mut self) {
         self.has_succeeded = true;
@@ -136,7 +144,7 @@ impl Drop for Attempt {
         let has_content = traces.has_checkpoint.load(Relaxed)
             && remove_empty_folder(&checkpoint).is_err()
             && checkpoint.exists();
-        self.claim.stays = has_content && !self.has_succeeded;
+        self.claim.stays = self.is_retried || (has_content && !self.has_succeeded);
         if self.claim.stays {
             return;
         }

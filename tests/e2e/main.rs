@@ -55,6 +55,7 @@ mod project;
 mod publishing;
 mod readers;
 mod reports;
+mod retries;
 mod scheduling;
 mod science;
 mod scores;

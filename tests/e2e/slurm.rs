@@ -286,3 +286,22 @@ fn an_optional_stage_whose_tool_a_node_lacks_is_skipped() {
     cluster.0.edit("optional: true, ", "");
     cluster.run(1, "").says("no-such-tool: command not found");
 }
+
+#[test]
+fn a_failed_command_is_retried_in_another_job() {
+    let pipeline = "stages:
+  a:
+    env: [STUB]
+    cmd: 'echo >> $STUB/tally; n=$(wc -l < $STUB/tally); echo try$n; [ $n = 3 ]'
+    resources: {retries: 2}";
+    for flags in ["", "--keep-going"] {
+        let cluster = Cluster::new(pipeline, &[]);
+        cluster.run(0, flags).says("a: try 2 of 3 failed");
+        assert_eq!(cluster.calls("sbatch").len(), 3);
+        let stub = cluster.0.path("stub");
+        let log = cluster
+            .0
+            .with_variable("STUB", stub.to_str().unwrap(), "log a");
+        log.prints("try1").prints("try2").prints("try3");
+    }
+}
