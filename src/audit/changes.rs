@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::numbers::Numbers;
 use super::values::Values;
 use crate::key::Change;
+use crate::load::Volatile;
 use crate::store::Output;
 
 const MODE_ONLY: &str = "its executable bit differs";
@@ -103,7 +104,9 @@ impl Side<'_> {
     }
 
     fn numbers(&self, output: &Output) -> Result<Option<Numbers>> {
-        Numbers::read(&output.name, output.size, || (self.read)(output))
+        Numbers::read(&output.name, output.size, &Volatile::default(), || {
+            (self.read)(output)
+        })
     }
 }
 

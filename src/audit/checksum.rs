@@ -9,22 +9,27 @@ use anyhow::Result;
 
 use super::numbers::Numbers;
 use crate::hash::Hash;
+use crate::load::Volatile;
 use crate::store::Output;
 
 /// It is rounded to a multiple of one over this.
 const STEPS: f64 = 1e8;
 
-/// `None` if the files have no numbers.
+/// It leaves out what is `volatile`, and is `None` if the files have no numbers.
 pub fn of<'a>(
     files: impl IntoIterator<Item = &'a Output>,
+    volatile: &Volatile,
     read: impl Fn(&Output) -> Result<Vec<u8>>,
 ) -> Result<Option<f64>> {
     let mut exact = blake3::Hasher::new();
     let (mut count, mut weights, mut logarithms) = (0.0, 0.0, 0.0);
-    for file in files {
+    for file in files
+        .into_iter()
+        .filter(|it| !volatile.takes_file(&it.name))
+    {
         exact.update(Hash::of(file.name.as_bytes()).as_bytes());
         exact.update(&[file.executable.into()]);
-        let Some(numbers) = Numbers::read(&file.name, file.size, || read(file))? else {
+        let Some(numbers) = Numbers::read(&file.name, file.size, volatile, || read(file))? else {
             exact.update(file.hash.as_bytes());
             continue;
         };

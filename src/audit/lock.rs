@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
+use super::steady::{self, Steady};
+use super::verify::Omissions;
 use super::{Project, checksum};
 use crate::disk::{is_executable, keeps_executable_bit};
 use crate::environment;
+use crate::load::StageSpec;
 use crate::plan::{Plan, Stage, StageId, TaskId};
 use crate::problem::Problem;
 use crate::results::{Results, parameters_hash, tasks_hash};
@@ -28,6 +31,7 @@ pub fn write_lock(project: &Project) -> Result<Lock> {
     let is_published = |&task: &TaskId| plan.stage_of(task).publish.is_some();
     results.insist_on(&Vec::from_iter(plan.tasks.ids().filter(is_published)))?;
     results.mention_accepted();
+    Omissions::default().add(&results)?;
 
     let mut lock = Lock::empty();
     lock.pipeline = defining_files(plan);
@@ -115,10 +119,13 @@ fn locked_file(
     let Stage { name, volatile, .. } = plan.stage_of(task);
     let (volatile, is_shared) = (*volatile, plan.shares_folder(plan.tasks[task].stage));
     let read = |output: &Output| results.store.read_blob(output.blob());
+    let names = &plan.spec_of(task).volatile;
+    let steady = Steady::of(output, names, || read(output))?.hash;
     let locked = Locked {
         stage: is_shared.then(|| name.clone()),
         volatile,
-        checksum: checksum::of((!volatile).then_some(output), read)?,
+        steady: steady.filter(|&hash| hash != output.hash),
+        checksum: checksum::of((!volatile).then_some(output), names, read)?,
         ..Locked::from(output)
     };
     Ok((output.name.clone(), locked))
@@ -135,10 +142,20 @@ fn locked_stage(
     let stage = &plan.stages[id];
     let tasks = Vec::from_iter(stage.tasks.iter());
     let (tasks_hash, parameters) = (tasks_hash(plan, id), parameters_hash(plan, id));
-    let has_runs = plan.spec(id).kind.makes_runs && !stage.volatile;
+    let StageSpec { kind, volatile, .. } = plan.spec(id);
+    // A roster has only the hashes of whole outputs, which a volatile part changes.
+    let has_runs = (kind.makes_runs || !volatile.is_empty()) && !stage.volatile;
     let runs = if has_runs { &tasks[..] } else { &[] };
-    let digest = |&task: &TaskId| Some(format!("{:.8}", results.get(task)?.digest.short()));
-    let digests = Vec::from_iter(runs.iter().map(digest));
+    let read = |output: &Output| results.store.read_blob(output.blob());
+    let digest = |&task: &TaskId| {
+        let digest = match results.get(task) {
+            None => return Ok(None),
+            Some(done) if volatile.is_empty() => done.digest,
+            Some(done) => steady::digest(done.for_people(), volatile, read)?,
+        };
+        Ok(Some(format!("{:.8}", digest.short())))
+    };
+    let digests: Vec<_> = runs.par_iter().map(digest).collect::<Result<_>>()?;
 
     let is_same_work = |old: &&LockedStage| {
         let old_digests = old.runs().map(|run| Some(run?.digest));
@@ -155,7 +172,7 @@ fn locked_stage(
         };
         let old = old_runs.get(place).copied().flatten();
         let checksum = match old.and_then(|old| old.checksum) {
-            None => checksum::of(done.for_people(), |it| results.store.read_blob(it.blob()))?,
+            None => checksum::of(done.for_people(), volatile, read)?,
             known => known,
         };
         Ok(LockedRun::word(Some(LockedRun {
@@ -176,6 +193,7 @@ fn locked_stage(
         parameters,
         runs: words?.join(" "),
         accepted: accepted.map(|&(task, _)| plan.describe(task)).collect(),
+        volatile: volatile.names(),
         roster: Some(roster),
     })
 }

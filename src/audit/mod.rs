@@ -27,6 +27,7 @@ mod selection;
 mod shared_sources;
 mod snapshot;
 mod staleness;
+mod steady;
 mod tags;
 mod values;
 pub mod verify;

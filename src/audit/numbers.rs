@@ -1,6 +1,6 @@
 //! The numbers in an output.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -8,7 +8,9 @@ use respline_stage::Cell;
 use respline_table::{Reader, Reading};
 use safetensors::{Dtype, SafeTensors};
 
+use super::steady::without_keys;
 use crate::hash::Hash;
+use crate::load::Volatile;
 
 /// A larger file is compared by its hash alone, since decoding takes many times its size.
 pub const MAX_BYTES: u64 = 64 << 20;
@@ -25,6 +27,8 @@ pub struct Numbers {
     pub rest: Hash,
     /// Covers separators, tensors' shapes, and the digits of integers that no float holds.
     pub layout: Hash,
+    /// The names in `volatile` whose columns or keys it is without.
+    pub left_out: BTreeSet<String>,
 }
 
 impl Numbers {
@@ -32,6 +36,7 @@ impl Numbers {
     pub fn read(
         name: &str,
         size: u64,
+        volatile: &Volatile,
         read: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Option<Self>> {
         let extension = name.rsplit('.').next().unwrap_or_default();
@@ -39,11 +44,37 @@ impl Numbers {
             return Ok(None);
         }
         let bytes = read()?;
+        let table = || {
+            Some(of_table(
+                Reader::as_it_stands().read(&bytes).ok()?,
+                volatile,
+            ))
+        };
+        let text = || str::from_utf8(&bytes).ok();
         Ok(match extension {
             "safetensors" => of_tensors(&bytes),
-            "csv" | "parquet" => Reader::as_it_stands().read(&bytes).ok().map(of_table),
-            _ => str::from_utf8(&bytes).ok().map(of_text),
+            "csv" | "parquet" => table(),
+            "tsv" if !volatile.is_empty() => table(),
+            "json" | "jsonl" | "ndjson" if !volatile.is_empty() => {
+                text().map(|text| of_json(text, volatile))
+            }
+            _ => text().map(of_text),
         })
+    }
+
+    /// A hash of all of it, if something is left out.
+    pub fn steady_hash(&self) -> Option<Hash> {
+        if self.left_out.is_empty() {
+            return None;
+        }
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.rest.as_bytes());
+        hasher.update(self.layout.as_bytes());
+        // `rest` has those that are not finite.
+        for value in self.series.values().flatten().filter(|it| it.is_finite()) {
+            hasher.update(&value.to_le_bytes());
+        }
+        Some(hasher.finalize().into())
     }
 
     fn new(series: Series, mut rest: Vec<String>, layout: &str) -> Self {
@@ -59,6 +90,7 @@ impl Numbers {
             series,
             rest: Hash::of_pieces(rest.iter().map(String::as_bytes)),
             layout: Hash::of(layout.as_bytes()),
+            left_out: BTreeSet::new(),
         }
     }
 }
@@ -84,13 +116,19 @@ fn decode<const N: usize>(data: &[u8], number: fn([u8; N]) -> f64) -> Vec<f64> {
     data.as_chunks().0.iter().copied().map(number).collect()
 }
 
-fn of_table(reading: Reading) -> Numbers {
+fn of_table(reading: Reading, volatile: &Volatile) -> Numbers {
     let mut series = Series::new();
     let mut text = reading.skipped;
     let mut layout = String::new();
+    let mut left_out = BTreeSet::new();
     for (name, column) in reading.table.columns() {
         let cells = column.cells();
-        if column.is_numeric() && !column.is_blank() {
+        let names = volatile.of_column(name);
+        if !names.is_empty() {
+            // It must still be there, and be as long.
+            text.push(format!("{name}: {} volatile cells", cells.len()));
+            left_out.extend(names);
+        } else if column.is_numeric() && !column.is_blank() {
             let values = cells.iter().map(|cell| cell.number().unwrap_or(f64::NAN));
             series.insert(name.to_owned(), values.collect());
             let integers = cells.iter().filter(|cell| matches!(cell, Cell::Int(_)));
@@ -104,7 +142,20 @@ fn of_table(reading: Reading) -> Numbers {
             text.extend(cells.iter().map(Cell::to_string));
         }
     }
-    Numbers::new(series, text, &layout)
+    Numbers {
+        left_out,
+        ..Numbers::new(series, text, &layout)
+    }
+}
+
+fn of_json(text: &str, volatile: &Volatile) -> Numbers {
+    match without_keys(text, volatile) {
+        Some((steady, left_out)) => Numbers {
+            left_out,
+            ..of_text(&steady)
+        },
+        None => of_text(text),
+    }
 }
 
 fn is_long_integer(word: &str) -> bool {

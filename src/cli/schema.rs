@@ -56,7 +56,7 @@ fn pipeline_schema() -> Value {
             "gather": {"type": ["string", "array"]},
             "publish": {"type": "string"}, "resources": map, "title": {},
             "audit": {"type": ["boolean", "string"]},
-            "optional": {"type": ["boolean", "string"]},
+            "optional": {"type": ["boolean", "string"]}, "volatile": {},
         },
         "allOf": by_kind.collect::<Vec<_>>(),
     });

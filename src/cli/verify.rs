@@ -1,5 +1,6 @@
 //! `respline verify`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,7 +11,8 @@ use super::run::Machine;
 use super::terminal::duration;
 use super::{FAILED, Global, Targets, print};
 use crate::audit::verify::{
-    Check, Finding, Integrity, Method, Report, Subject, Tolerance, Topic, Verdict, verify,
+    Check, Finding, Integrity, Method, Omissions, Report, Subject, Tolerance, Topic, Verdict,
+    verify,
 };
 use crate::label::{describe_axes, describe_task};
 use crate::load::parse_time;
@@ -87,6 +89,9 @@ fn words(topic: Topic) -> [&'static str; 2] {
 
 fn as_json(report: &Report) -> Value {
     let mut all = json!({"ok": report.has_passed(), "store": report.integrity});
+    if !report.omissions.0.is_empty() {
+        all["volatile"] = json!(report.omissions);
+    }
     for check in &report.checks {
         let [name, items] = words(check.topic);
         all[name] = json!({"verdict": check.verdict(), items: check.findings});
@@ -102,14 +107,15 @@ fn lines(report: &Report) -> Vec<String> {
     let checks = &report.checks;
     let mut lines = Vec::from_iter(checks.iter().filter_map(not_made));
     let findings = checks.iter().flat_map(|check| &check.findings);
-    for finding in
-        findings.filter(|it| ![Verdict::Identical, Verdict::NotMade].contains(&it.verdict))
-    {
+    let needs_a_line =
+        |it: &&Finding| it.verdict >= Verdict::Close && it.verdict != Verdict::NotMade;
+    for finding in findings.filter(needs_a_line) {
         let (verdict, detail) = (print::word(finding.verdict), finding.detail.as_deref());
         let detail = detail.unwrap_or_default();
         lines.push(format!("{verdict}: {}: {detail}", subject(finding)));
         lines.extend(finding.outputs.iter().map(|change| format!("  {change}")));
     }
+    lines.extend(omission_lines(&report.omissions));
     lines.extend(report.integrity.iter().flat_map(integrity_lines));
     lines.extend(checks.iter().map(summary));
     lines
@@ -144,12 +150,12 @@ fn not_made(check: &Check) -> Option<String> {
 
 /// As in `lock: differs (1 of 6 files), 5 identical`.
 fn summary(check: &Check) -> String {
-    use Verdict::{Close, Differs, Identical, NotMade, Unknown};
+    use Verdict::{Close, Differs, Identical, LeftOut, NotMade, Steady, Unknown};
     let ([name, items], worst) = (words(check.topic), check.verdict());
     let count = |verdict| with_verdict(check, verdict).count();
     let (verdict, total) = (print::word(worst), check.findings.len());
     let mut line = format!("{name}: {verdict} ({} of {total} {items})", count(worst));
-    for other in [Differs, Unknown, NotMade, Close, Identical] {
+    for other in [Differs, Unknown, NotMade, Close, Steady, Identical, LeftOut] {
         if other != worst && count(other) > 0 {
             line += &format!(", {} {}", count(other), print::word(other));
         }
@@ -159,9 +165,30 @@ fn summary(check: &Check) -> String {
             let time = duration(seconds);
             format!("{line}, drawn from {of} in {time} with seed {seed}")
         }
+        _ if worst == LeftOut => format!("{line}, so nothing was compared"),
         Topic::Published => format!("{line}, with no lock file to compare"),
         Topic::Lock | Topic::Unpublished | Topic::Rerun => line,
     }
+}
+
+/// As in "left out of train: `seconds` in metrics.json".
+fn omission_lines(omissions: &Omissions) -> impl Iterator<Item = String> {
+    const MOST_FILES: usize = 3;
+    let describe = |(name, files): (&String, &BTreeSet<String>)| {
+        let files = Vec::from_iter(files.iter().cloned());
+        match &files[..] {
+            [] => format!("`{name}`, which matches nothing in the tasks that were checked"),
+            [only] if only == name => format!("`{name}`"),
+            _ => format!(
+                "`{name}` in {}",
+                Vec::from_iter(print::at_most(MOST_FILES, files)).join(", ")
+            ),
+        }
+    };
+    omissions.0.iter().map(move |(stage, names)| {
+        let names = Vec::from_iter(names.iter().map(describe));
+        format!("left out of {stage}: {}", names.join("; "))
+    })
 }
 
 fn integrity_lines(report: &Integrity) -> Vec<String> {

@@ -20,6 +20,7 @@ mod stage;
 mod tests;
 mod typed;
 mod union;
+mod volatile;
 mod yaml;
 
 use std::collections::BTreeSet;
@@ -41,6 +42,7 @@ pub use self::params::Scope;
 pub use self::resources::{Resources, parse_size, parse_time};
 pub use self::stage::StageSpec;
 pub use self::typed::ParseError;
+pub use self::volatile::Volatile;
 pub use self::yaml::parse_option;
 use crate::overrides::Overrides;
 use crate::problem::{Problem, Source, Span};

@@ -6,7 +6,8 @@ use super::command::{CommandSpec, Declared};
 use super::kinds::{COMMAND, KINDS, Kind, SUBJECTS_PORT};
 use super::union::Candidates;
 use super::{
-    Entry, File, InputSpec, Job, Node, ParseError, Resources, Scope, Value, check_identifier,
+    Entry, File, InputSpec, Job, Node, ParseError, Resources, Scope, Value, Volatile,
+    check_identifier,
 };
 use crate::problem::{Problem, Span};
 
@@ -32,6 +33,7 @@ pub struct StageSpec {
     pub audit: bool,
     /// Whether it is skipped if a file or a tool that it needs is absent.
     pub optional: bool,
+    pub volatile: Volatile,
     /// Parameters from `--set stage:name=value`, which have the last word.
     pub overridden: Vec<Entry>,
 }
@@ -64,6 +66,7 @@ impl StageSpec {
             "title",
             "audit",
             "optional",
+            "volatile",
         ];
         let [uses, cmd, with, matrix, files, rest @ ..] = entry.value.fields(keys)?;
         let [
@@ -79,6 +82,7 @@ impl StageSpec {
             title,
             audit,
             optional,
+            volatile,
         ] = rest.map(|node| node.map(|node| scope.resolve(node, &[], &[])).transpose());
         let candidates = Candidates {
             files: all,
@@ -154,6 +158,7 @@ impl StageSpec {
             title: title?.map(|node| node.text()).transpose()?,
             audit,
             optional: optional?.map_or(Ok(false), |node| node.parse())?,
+            volatile: Volatile::parse(volatile?.as_ref())?,
             overridden: Vec::new(),
         })
     }

@@ -45,6 +45,9 @@ pub struct Locked {
     /// Whether it depends on clocks or hosts, so that another run need not give the same.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub volatile: bool,
+    /// The hash of the rest, if it has columns or keys that its stage's `volatile` names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steady: Option<Hash>,
     /// Of its numbers, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checksum: Option<f64>,
@@ -64,6 +67,9 @@ pub struct LockedStage {
     /// Its tasks whose results were accepted after an edit, and not computed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub accepted: Vec<String>,
+    /// Its `volatile`. The digests in `runs` and all checksums are without what that names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub volatile: Vec<String>,
     /// It comes last, since its closing brace keeps a change in this stage from touching a stage
     /// that another branch adds below.
     pub roster: Option<Blob>,
@@ -205,6 +211,7 @@ impl From<&Output> for Locked {
             stage: None,
             executable: Some(output.executable),
             volatile: false,
+            steady: None,
             checksum: None,
         }
     }

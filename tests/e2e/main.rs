@@ -81,5 +81,6 @@ mod training;
 mod typed_values;
 mod unions;
 mod verifying;
+mod volatile;
 mod web_remotes;
 mod web_server;

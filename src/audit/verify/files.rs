@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::Verdict::{Close, Differs, NotMade};
+use super::Verdict::{Close, Differs, LeftOut, NotMade, Steady};
+use super::judge::Exemption;
 use super::{Comparison, Finding, Judgement, Method, Subject};
 use crate::audit::lock::files_of_stage;
 use crate::disk::is_executable;
@@ -87,13 +88,18 @@ impl Comparison<'_> {
         if done.is_none() && expected.is_empty() {
             return Ok(vec![Judgement(NotMade, None).on_task(plan, task)]);
         }
+        let exemption = self.judge.exemption(plan, task);
         let check = |name: &String| {
             let path = folder.join(name);
             let judgement = match (expected.get(name), outputs.get(name)) {
+                // Even its name may change from run to run.
+                _ if done.is_some() && exemption.volatile.takes_file(name) => {
+                    Judgement(LeftOut, None)
+                }
                 (None, _) => Differs.because("it is not in the lock"),
                 (Some(_), None) if done.is_some() => Differs.because(NO_LONGER_MADE),
-                (Some(locked), None) => self.unmade(&path, name, locked)?,
-                (Some(locked), Some(output)) => self.made(&path, locked, output)?,
+                (Some(locked), None) => self.unmade(&path, name, locked, exemption)?,
+                (Some(locked), Some(output)) => self.made(&path, locked, output, exemption)?,
             };
             Ok(judgement.unless(&self.unproven[task]).on_file(path))
         };
@@ -101,9 +107,15 @@ impl Comparison<'_> {
         names.into_par_iter().map(check).collect()
     }
 
-    fn made(&self, path: &Path, locked: &Locked, output: &Output) -> Result<Judgement> {
+    fn made(
+        &self,
+        path: &Path,
+        locked: &Locked,
+        output: &Output,
+        exemption: Exemption,
+    ) -> Result<Judgement> {
         let read = || self.results.store.read_blob(output.blob());
-        let result = self.judge.file(path, locked, output, read)?;
+        let result = self.judge.file(path, locked, output, exemption, read)?;
         // A run apart from the project has published nothing.
         if self.method == Method::Recompute {
             return Ok(result);
@@ -115,25 +127,40 @@ impl Comparison<'_> {
             Some(found) if found.hash == output.hash => {
                 Differs.because("its executable bit differs")
             }
-            Some(found) => result.max(self.judge_published(path, locked, &found)?),
+            Some(found) => result.max(self.judge_published(path, locked, &found, exemption)?),
         })
     }
 
     /// That a file is as it was locked says nothing of what the pipeline gives now.
-    fn unmade(&self, path: &Path, name: &str, locked: &Locked) -> Result<Judgement> {
+    fn unmade(
+        &self,
+        path: &Path,
+        name: &str,
+        locked: &Locked,
+        exemption: Exemption,
+    ) -> Result<Judgement> {
         let Some(found) = self.published(path, name)? else {
             return Ok(NotMade.because("there is no published file either"));
         };
-        Ok(match self.judge_published(path, locked, &found)? {
-            Judgement::IDENTICAL => NotMade.because("the published file is the locked one"),
-            Judgement(Close, detail) => Judgement(NotMade, detail),
-            worse => worse,
-        })
+        Ok(
+            match self.judge_published(path, locked, &found, exemption)? {
+                Judgement::IDENTICAL => NotMade.because("the published file is the locked one"),
+                _ if exemption.volatile.takes_file(name) => Judgement(NotMade, None),
+                Judgement(Steady | Close, detail) => Judgement(NotMade, detail),
+                worse => worse,
+            },
+        )
     }
 
-    fn judge_published(&self, path: &Path, locked: &Locked, found: &Output) -> Result<Judgement> {
+    fn judge_published(
+        &self,
+        path: &Path,
+        locked: &Locked,
+        found: &Output,
+        exemption: Exemption,
+    ) -> Result<Judgement> {
         let read = || Ok(fs_err::read(self.results.plan.pipeline.root().join(path))?);
-        let Judgement(verdict, detail) = self.judge.file(path, locked, found, read)?;
+        let Judgement(verdict, detail) = self.judge.file(path, locked, found, exemption, read)?;
         let detail = detail.map(|detail| format!("in the published file, {detail}"));
         Ok(Judgement(verdict, detail))
     }

@@ -6,11 +6,13 @@ use anyhow::Result;
 use respline_stage::Cell;
 
 use super::Judgement;
-use super::Verdict::{Close, Differs, Unknown};
+use super::Verdict::{Close, Differs, LeftOut, Steady, Unknown};
 use crate::audit::finder::{Finder, Wanted};
 use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
 use crate::audit::{Project, checksum};
-use crate::store::{Locked, Output, Store};
+use crate::load::Volatile;
+use crate::plan::{Plan, TaskId};
+use crate::store::{Done, Lock, Locked, Output, Store};
 
 /// A number may move by either amount, but a whole number must still round to itself.
 #[derive(Clone, Copy)]
@@ -23,13 +25,46 @@ pub struct Tolerance {
 pub struct Judge<'a> {
     finder: Finder<'a>,
     tolerance: Tolerance,
+    lock: Option<&'a Lock>,
+}
+
+/// What the comparison of one stage's files leaves out.
+#[derive(Clone, Copy)]
+pub struct Exemption<'a> {
+    pub volatile: &'a Volatile,
+    /// Whether the lock's checksums leave out the same.
+    is_as_locked: bool,
+}
+
+impl Exemption<'_> {
+    /// For outputs that differ in nothing else.
+    pub(super) fn pass(self, done: &Done) -> Judgement {
+        let mut names = done.for_people().map(|output| &output.name);
+        match names.all(|name| self.volatile.takes_file(name)) {
+            true => Judgement(LeftOut, None),
+            false => Judgement(Steady, None),
+        }
+    }
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(project: &'a Project, tolerance: Tolerance) -> Self {
+    pub fn new(project: &'a Project, tolerance: Tolerance, lock: Option<&'a Lock>) -> Self {
         Self {
             finder: Finder::new(project),
             tolerance,
+            lock,
+        }
+    }
+
+    pub fn exemption<'b>(&self, plan: &'b Plan, task: TaskId) -> Exemption<'b> {
+        let volatile = &plan.spec_of(task).volatile;
+        let locked = self
+            .lock
+            .and_then(|it| it.stages.get(&plan.stage_of(task).name));
+        let locked = locked.map_or(&[][..], |stage| &stage.volatile);
+        Exemption {
+            volatile,
+            is_as_locked: locked == volatile.names(),
         }
     }
 
@@ -44,6 +79,7 @@ impl<'a> Judge<'a> {
         path: &Path,
         locked: &Locked,
         found: &Output,
+        exemption: Exemption,
         read: impl Fn() -> Result<Vec<u8>>,
     ) -> Result<Judgement> {
         if locked.executable == Some(!found.executable) {
@@ -54,25 +90,44 @@ impl<'a> Judge<'a> {
         }
         let other_bytes = Differs.because("its bytes differ");
         let is_small = locked.size.is_none_or(|size| size <= MAX_BYTES);
-        let Some(new) = Numbers::read(&found.name, found.size, &read)?.filter(|_| is_small) else {
+        let volatile = exemption.volatile;
+        let new = Numbers::read(&found.name, found.size, volatile, &read)?;
+        let Some(new) = new.filter(|_| is_small) else {
             return Ok(other_bytes);
         };
+        let steady = new.steady_hash();
+        if steady.is_some() && steady == locked.steady {
+            return Ok(Judgement(Steady, None));
+        }
         let wanted = Wanted {
             hash: locked.hash,
             size: locked.size,
             path,
         };
         let Some(bytes) = self.finder.read(wanted)? else {
-            return Ok(self.checksums(locked.checksum, checksum::of([found], |_| read())?));
+            let checksum = checksum::of([found], volatile, |_| read())?;
+            return Ok(self.checksums(locked.checksum, checksum, exemption));
         };
-        let old = Numbers::read(&found.name, bytes.len() as u64, || Ok(bytes))?;
-        Ok(old.map_or(other_bytes, |old| self.cells(&old, &new)))
+        let old = Numbers::read(&found.name, bytes.len() as u64, volatile, || Ok(bytes))?;
+        Ok(match old {
+            None => other_bytes,
+            Some(old) if steady.is_some() && steady == old.steady_hash() => Judgement(Steady, None),
+            Some(old) => self.cells(&old, &new),
+        })
     }
 
     /// For files that have other bytes than the locked ones, which are not at hand.
-    pub(super) fn checksums(&self, old: Option<f64>, new: Option<f64>) -> Judgement {
+    pub(super) fn checksums(
+        &self,
+        old: Option<f64>,
+        new: Option<f64>,
+        exemption: Exemption,
+    ) -> Judgement {
         let Tolerance { relative, absolute } = self.tolerance;
         match (old, new) {
+            _ if !exemption.is_as_locked => Unknown.because(
+                "its bytes differ, the locked ones are not at hand, and `volatile` has changed since",
+            ),
             (_, None) => Differs.because("its bytes differ"),
             (Some(old), Some(new))
                 if absolute == 0.0 && checksum::prove_a_move(old, new, relative) =>

@@ -3,6 +3,7 @@
 mod files;
 mod integrity;
 mod judge;
+mod omissions;
 mod rerun;
 mod sample;
 mod tasks;
@@ -20,6 +21,7 @@ use serde::Serialize;
 pub use self::integrity::Integrity;
 use self::judge::Judge;
 pub use self::judge::Tolerance;
+pub use self::omissions::Omissions;
 use super::lock::refuse_variant;
 use super::{FileChange, Project, Query};
 use crate::disk::ScratchFolder;
@@ -47,8 +49,14 @@ pub enum Method {
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Verdict {
+    /// All of it is `volatile`. It is no fault, and checks nothing.
+    #[serde(rename = "left out")]
+    LeftOut,
     #[serde(rename = "identical")]
     Identical,
+    /// Only what `volatile` names may differ.
+    #[serde(rename = "same but for volatile")]
+    Steady,
     /// Every number is, and all the rest is identical.
     #[serde(rename = "within tolerance")]
     Close,
@@ -109,6 +117,7 @@ pub struct Report {
     /// `None` if the cache was not used.
     pub integrity: Option<Integrity>,
     pub checks: Vec<Check>,
+    pub omissions: Omissions,
 }
 
 pub fn verify(
@@ -119,8 +128,16 @@ pub fn verify(
     limits: Limits,
 ) -> Result<Report> {
     let lock = Lock::read(&project.root_file)?.filter(|_| !project.overrides.is_variant());
-    let (lock, judge) = (lock.as_ref(), &Judge::new(project, tolerance));
+    let lock = lock.as_ref();
+    let judge = &Judge::new(project, tolerance, lock);
+    let omissions = RefCell::<Omissions>::default();
+    let report = |integrity, checks| Report {
+        integrity,
+        checks,
+        omissions: omissions.take(),
+    };
     let compare = |results: &Results, targets: &[TaskId]| {
+        omissions.borrow_mut().add(results)?;
         let comparison = Comparison {
             results,
             lock,
@@ -145,12 +162,12 @@ pub fn verify(
         results.mention_accepted();
         let mut checks = Vec::new();
         if method == Method::Rerun {
-            let findings = rerun::check(&results, &needed, limits)?;
+            let findings = rerun::check(&results, &needed, judge, limits)?;
             checks.extend(Check::of(Topic::Rerun, findings));
         }
         store.monitor.proceed()?;
         checks.extend(compare(&results, &targets)?);
-        return Ok(Report { integrity, checks });
+        return Ok(report(integrity, checks));
     }
     refuse_variant(project, "this check")?;
     let Some(lock) = lock else {
@@ -165,12 +182,13 @@ pub fn verify(
     let select = |plan: &Plan| query.tasks(plan, &bench.store);
     let checks = match method {
         Method::Sample { budget, seed } => {
-            vec![sample::check(&bench, query, lock, judge, budget, seed)?]
+            vec![sample::check(
+                &bench, query, lock, judge, &omissions, budget, seed,
+            )?]
         }
         _ => bench.compute(bench.plan()?, select, compare)?,
     };
-    let integrity = None;
-    Ok(Report { integrity, checks })
+    Ok(report(None, checks))
 }
 
 /// Holds some results to the lock.
@@ -250,7 +268,10 @@ impl<'a> Bench<'a> {
 impl Report {
     pub fn has_passed(&self) -> bool {
         let integrity = self.integrity.as_ref();
-        let has_checked = !self.checks.is_empty() || integrity.is_some_and(|it| it.records > 0);
+        let has_checked = match self.checks.iter().map(Check::verdict).max() {
+            Some(worst) => worst != Verdict::LeftOut,
+            None => integrity.is_some_and(|it| it.records > 0),
+        };
         has_checked
             && integrity.is_none_or(|it| it.damaged.is_empty())
             && self.checks.iter().all(|it| it.verdict() <= Verdict::Close)

@@ -5,30 +5,59 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use respline_stage::{Files, Outputs};
+use respline_stage::{Files, Outputs, UNGUARDED};
 
 use super::Verdict::{Differs, NotMade, Unknown};
-use super::{Finding, Judgement};
+use super::{Finding, Judge, Judgement};
 use crate::audit::changes::{FileChange, Side, compare_outputs};
+use crate::audit::steady;
 use crate::disk::is_executable;
 use crate::execute::{Finished, Local, Report, Request, Supervisor, Terms};
+use crate::hash::Hash;
+use crate::load::Volatile;
 use crate::plan::{TaskId, TaskSet};
 use crate::results::Results;
 use crate::run::{Limits, Options, Outcome, Round};
 use crate::store::{Blob, Done, Output, Store};
 
+/// How a task's fresh outputs differ from its cached ones.
+#[derive(Default)]
+struct Changes {
+    in_volatile: bool,
+    others: Vec<FileChange>,
+}
+
 /// Nothing that the `needed` tasks give now is stored.
-pub fn check(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Vec<Finding>> {
+pub fn check(
+    results: &Results,
+    needed: &TaskSet,
+    judge: &Judge,
+    limits: Limits,
+) -> Result<Vec<Finding>> {
     let tasks = &Vec::from_iter(results.known().map(|(task, _)| task));
     let store = results.store;
     // A cache that cannot be written will do if it has the tasks' sources.
     store.prepare().ok();
     let machine = limits.machine(store)?;
+    // Tasks with one key run once, and their stages may leave out different things.
+    let mut by_key = HashMap::<_, Vec<_>>::new();
+    for (task, done) in results.known() {
+        by_key.entry(done.key).or_default().push(task);
+    }
     let changes = Mutex::new(HashMap::new());
     let work = |request: &Request, supervisor: &Supervisor| {
         let done = results.done(request.task);
         let on_start = |context| supervisor.report(Report::Started(request.task, context));
-        let compare = |outputs: &Outputs| compare(store, done, outputs);
+        let compare = |outputs: &Outputs| {
+            let of_task = |&task: &TaskId| {
+                let volatile = &results.plan.spec_of(task).volatile;
+                Ok((task, compare(store, done, outputs, volatile)?))
+            };
+            by_key[&done.key]
+                .iter()
+                .map(of_task)
+                .collect::<Result<Vec<_>>>()
+        };
         let terms = Terms {
             memory: request.memory,
             traces: None,
@@ -38,7 +67,7 @@ pub fn check(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Vec<
         changes
             .lock()
             .expect("inserting cannot panic")
-            .insert(done.key, found);
+            .extend(found);
         Ok(Finished {
             ran: true,
             ..Finished::cached(done.clone())
@@ -62,23 +91,32 @@ pub fn check(results: &Results, needed: &TaskSet, limits: Limits) -> Result<Vec<
         let Some(done) = results.get(task) else {
             return Judgement(NotMade, None).on_task(results.plan, task);
         };
-        let outputs = changes.get(&done.key);
+        let outputs = changes.get(&task);
         let judgement = match (outcomes.get(&task), outputs) {
             (Some(Outcome::Failed(error)), _) => Unknown.because(format!("it failed: {error}")),
             (_, None) => Unknown.because("it was stopped, or an input is damaged"),
-            (_, Some(outputs)) if outputs.is_empty() => Judgement::IDENTICAL,
+            (
+                _,
+                Some(Changes {
+                    in_volatile: false,
+                    others,
+                }),
+            ) if others.is_empty() => Judgement::IDENTICAL,
+            (_, Some(Changes { others, .. })) if others.is_empty() => {
+                judge.exemption(results.plan, task).pass(done)
+            }
             _ if done.is_accepted => Differs.because("it was accepted, but gives other bytes"),
             _ => Differs.because("it is not deterministic"),
         };
         Finding {
-            outputs: outputs.cloned().unwrap_or_default(),
+            outputs: outputs.map(|it| it.others.clone()).unwrap_or_default(),
             ..judgement.on_task(results.plan, task)
         }
     };
     Ok(needed.members().map(finding).collect())
 }
 
-fn compare(store: &Store, cached: &Done, fresh: &Outputs) -> Result<Vec<FileChange>> {
+fn compare(store: &Store, cached: &Done, fresh: &Outputs, volatile: &Volatile) -> Result<Changes> {
     let in_memory = |(name, bytes): (&str, &[u8])| Output::new(name.into(), Blob::of(bytes), false);
     let mut outputs = Vec::from_iter(fresh.iter().map(in_memory));
     let (folder, names) = fresh.on_disk().unwrap_or((Path::new(""), &[]));
@@ -98,5 +136,23 @@ fn compare(store: &Store, cached: &Done, fresh: &Outputs) -> Result<Vec<FileChan
         outputs: &outputs,
         read: &read,
     };
-    compare_outputs(&old, &new)
+    let mut changes = Changes::default();
+    for change in compare_outputs(&old, &new)? {
+        // The twin that later stages get of a CSV file has the same columns.
+        let name = change.file.trim_start_matches(UNGUARDED);
+        let is_volatile = volatile.takes_file(name)
+            || (!volatile.is_empty()
+                && steady(&old, &change.file, volatile)? == steady(&new, &change.file, volatile)?);
+        match is_volatile {
+            true => changes.in_volatile = true,
+            false => changes.others.push(change),
+        }
+    }
+    Ok(changes)
+}
+
+/// The hash of the steady part of the output `name`, if there is one.
+fn steady(side: &Side, name: &str, volatile: &Volatile) -> Result<Hash> {
+    let file = side.outputs.iter().find(|output| output.name == name);
+    steady::digest(file, volatile, side.read)
 }

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::Verdict::{Differs, NotMade, Unknown};
 use super::{Comparison, Finding, Judge, Judgement, Method};
-use crate::audit::checksum;
 use crate::audit::lock::files_of_stage;
+use crate::audit::{checksum, steady};
 use crate::plan::TaskId;
 use crate::results::{Expected, Results};
-use crate::store::{Blob, Lock, Locked, LockedRun, Record, ResultId};
+use crate::store::{Blob, Lock, Locked, LockedRun, Output, Record, ResultId};
 
 impl Comparison<'_> {
     /// Those of the `targets` that have no published file to answer for them.
@@ -92,12 +92,22 @@ impl<'a> Originals<'a> {
         if id.is_some_and(|id| id.digest == Some(done.digest)) {
             return Ok(Judgement::IDENTICAL);
         }
+        let exemption = self.judge.exemption(plan, task);
+        let volatile = exemption.volatile;
+        let read = |output: &Output| store.read_blob(output.blob());
+        if let Some(run) = run.filter(|_| !volatile.is_empty())
+            && steady::digest(done.for_people(), volatile, read)?
+                .hex()
+                .starts_with(run.digest)
+        {
+            return Ok(exemption.pass(done));
+        }
         let without_files = || {
             let Some(run) = run else {
                 return Ok(Unknown.because("no locked result of it is at hand"));
             };
-            let checksum = checksum::of(done.for_people(), |it| store.read_blob(it.blob()))?;
-            Ok(self.judge.checksums(run.checksum, checksum))
+            let checksum = checksum::of(done.for_people(), volatile, read)?;
+            Ok(self.judge.checksums(run.checksum, checksum, exemption))
         };
         let folder = plan.published(task);
         let expected = match (&folder, id) {
@@ -108,18 +118,26 @@ impl<'a> Originals<'a> {
             (None, Some(&id)) => self.judge.store().past_record(id)?.map(files_of),
             (None, None) => None,
         };
-        let Some(expected) = expected else {
+        let Some(mut expected) = expected else {
             return without_files();
         };
-        let outputs = BTreeMap::from_iter(done.for_people().map(|it| (&it.name, it)));
+        let mut outputs = BTreeMap::from_iter(done.for_people().map(|it| (&it.name, it)));
+        let count = outputs.len() + expected.len();
+        outputs.retain(|name, _| !volatile.takes_file(name));
+        expected.retain(|name, _| !volatile.takes_file(name));
         if !outputs.keys().copied().eq(expected.keys()) {
             return Ok(Differs.because("it makes other files"));
         }
-        let mut worst = Judgement::IDENTICAL;
+        let mut worst = match outputs.len() + expected.len() < count {
+            true => exemption.pass(done),
+            false => Judgement::IDENTICAL,
+        };
         for ((name, locked), output) in expected.iter().zip(outputs.into_values()) {
             let path = folder.clone().unwrap_or_default().join(name);
-            let read = || store.read_blob(output.blob());
-            let Judgement(verdict, detail) = self.judge.file(&path, locked, output, read)?;
+            let judgement = self
+                .judge
+                .file(&path, locked, output, exemption, || read(output));
+            let Judgement(verdict, detail) = judgement?;
             worst = worst.max(Judgement(verdict, detail.map(|it| format!("{name}: {it}"))));
         }
         match worst.0 {
