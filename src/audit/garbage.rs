@@ -1,7 +1,7 @@
 //! What `gc` removes. Nothing that a run made goes unless the policy asks for that.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use super::locked::{Makers, Trail};
 use super::snapshot::ran_on;
 use super::tags::{EverPublished, Tag, ever_published, tags};
 use crate::clock;
-use crate::disk::{ScratchFolder, remove_tree};
+use crate::disk::{ScratchFolder, files_under, remove_tree};
 use crate::overrides::Overrides;
 use crate::plan::Plan;
 use crate::store::{Journal, Lock, Shelf, Store};
@@ -201,7 +201,7 @@ impl Garbage {
 impl Unneeded {
     fn at(path: PathBuf) -> Self {
         Self {
-            bytes: bytes_under(&path),
+            bytes: files_under(&path).map(|file| file.len()).sum(),
             path,
         }
     }
@@ -341,15 +341,4 @@ fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
     );
     paths.extend(store.litter());
     paths
-}
-
-/// What cannot be read counts as nothing.
-fn bytes_under(path: &Path) -> u64 {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => {
-            let entries = path.read_dir().into_iter().flatten().flatten();
-            entries.map(|entry| bytes_under(&entry.path())).sum()
-        }
-        found => found.map_or(0, |file| file.len()),
-    }
 }

@@ -17,7 +17,7 @@ pub use self::draft::{Draft, write_whole};
 pub use self::scratch::ScratchFolder;
 pub use self::stamp::Stamp;
 pub use self::streams::{Hashing, pump};
-pub use self::tree::{copy_tree, move_tree, remove_tree, tree_stamp};
+pub use self::tree::{copy_tree, files_under, move_tree, remove_tree, tree_stamp};
 
 /// For small files only.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {

@@ -1,11 +1,12 @@
 //! Whole folders. No link in them is followed.
 
-use std::fs::Permissions;
+use std::fs::{Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use fs_err as fs;
+use walkdir::WalkDir;
 
 use super::unless_missing;
 use crate::hash::Hash;
@@ -25,7 +26,8 @@ pub fn remove_tree(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Lets the owner list and change every folder in the tree.
+/// Lets the owner list and change every folder in the tree. Each is opened up before it is listed,
+/// which a walker would do the other way round.
 fn open_up(folder: &Path) -> io::Result<()> {
     if fs::symlink_metadata(folder)?.is_dir() {
         // Another user's folder may be open to us already.
@@ -39,21 +41,20 @@ fn open_up(folder: &Path) -> io::Result<()> {
 
 /// Copies what is in `from` over what is in `to`.
 pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
+    for entry in WalkDir::new(from) {
         let entry = entry?;
-        let kind = entry.file_type()?;
-        let target = to.join(entry.file_name());
-        if kind.is_dir() {
-            copy_tree(&entry.path(), &target)?;
+        let (path, kind) = (entry.path(), entry.file_type());
+        let target = to.join(path.strip_prefix(from).map_err(io::Error::other)?);
+        if kind.is_dir() || entry.depth() == 0 {
+            fs::create_dir_all(target)?;
             continue;
         }
         // What is there may be a link to a blob.
         unless_missing(fs::remove_file(&target))?;
         if kind.is_symlink() {
-            fs::os::unix::fs::symlink(fs::read_link(entry.path())?, target)?;
+            fs::os::unix::fs::symlink(fs::read_link(path)?, target)?;
         } else if kind.is_file() {
-            fs::copy(entry.path(), target)?;
+            fs::copy(path, target)?;
         }
     }
     Ok(())
@@ -61,13 +62,15 @@ pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
 
 /// It changes when a file under `folder` does.
 pub fn tree_stamp(folder: &Path) -> Hash {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let describe = |entry: std::fs::DirEntry| match entry.metadata() {
-        Ok(found) if found.is_dir() => tree_stamp(&entry.path()).to_string(),
-        Ok(found) => format!("{} {} {}", found.len(), found.mtime(), found.mtime_nsec()),
-        Err(_) => String::new(),
-    };
-    let mut stamps = Vec::from_iter(entries.map(describe));
-    stamps.sort();
+    let stamp = |file: Metadata| format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec());
+    let stamps = Vec::from_iter(files_under(folder).map(stamp));
     Hash::of_pieces(stamps.iter().map(String::as_bytes))
+}
+
+/// The file at `path`, or those in that folder, in order. What cannot be read is left out.
+pub fn files_under(path: &Path) -> impl Iterator<Item = Metadata> + use<> {
+    let walk = WalkDir::new(path).follow_root_links(false);
+    let entries = walk.sort_by_file_name().into_iter().flatten();
+    let found = entries.flat_map(|entry| entry.metadata());
+    found.filter(|found| !found.is_dir())
 }

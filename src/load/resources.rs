@@ -9,6 +9,9 @@ use super::Node;
 use crate::problem::Problem;
 
 const DEFAULT_GRACE: Duration = Duration::from_millis(500);
+/// With more, a deadline or a doubled size could overflow.
+const MAX_BYTES: u64 = 1 << 53;
+const MAX_TIME: Duration = Duration::from_secs(1 << 43);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Resources {
@@ -26,18 +29,14 @@ impl Resources {
         let [threads, memory, time, gpu, grace, retries] = node.map_or(Ok([None; 6]), |node| {
             node.fields(["threads", "memory", "time", "gpu", "grace", "retries"])
         })?;
-        let with_unit = |node: &Node, parse: fn(&str) -> Result<u64, String>| {
-            parse(&node.text()?).map_err(|message| Problem::at(&node.span, message))
-        };
-        let duration = |node| with_unit(node, parse_milliseconds).map(Duration::from_millis);
         Ok(Self {
             threads: threads
                 .map(Node::parse::<Count<1, 4096>>)
                 .transpose()?
                 .map(Count::get),
-            memory: memory.map(|node| with_unit(node, parse_size)).transpose()?,
-            time: time.map(duration).transpose()?,
-            grace: grace.map(duration).transpose()?,
+            memory: with_unit(memory, parse_size)?,
+            time: with_unit(time, parse_time)?,
+            grace: with_unit(grace, parse_time)?,
             gpus: gpu
                 .map(Node::parse::<Count<0, 64>>)
                 .transpose()?
@@ -59,44 +58,32 @@ impl Resources {
     }
 }
 
+fn with_unit<T>(
+    node: Option<&Node>,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, Problem> {
+    let read = |node: &Node| parse(&node.text()?).map_err(|why| Problem::at(&node.span, why));
+    node.map(read).transpose()
+}
+
 /// `512M`, `2 GB` or `1.5GiB` in bytes. All units are powers of 1,024, and a bare number would be
 /// ambiguous.
 pub fn parse_size(text: &str) -> Result<u64, String> {
-    let lower = text.to_lowercase();
-    let units = [
-        ("k", 1 << 10),
-        ("m", 1 << 20),
-        ("g", 1 << 30),
-        ("t", 1 << 40),
-    ];
-    quantity(lower.trim_end_matches(['i', 'b']), &units)
-        .ok_or_else(|| format!("expected a size such as `500M` or `2G`, found `{text}`"))
+    let has_unit = text.ends_with(char::is_alphabetic);
+    match parse_size::Config::new().with_binary().parse_size(text) {
+        Ok(bytes @ 1..=MAX_BYTES) if has_unit => Ok(bytes),
+        _ => Err(format!(
+            "expected a size such as `500M` or `2G`, found `{text}`"
+        )),
+    }
 }
 
+/// A bare number is seconds, and `M` is minutes as `m` is.
 pub fn parse_time(text: &str) -> Result<Duration, String> {
-    parse_milliseconds(text).map(Duration::from_millis)
-}
-
-fn parse_milliseconds(text: &str) -> Result<u64, String> {
-    let units = [
-        ("", 1000),
-        ("ms", 1),
-        ("s", 1000),
-        ("m", 60_000),
-        ("min", 60_000),
-        ("h", 3_600_000),
-        ("d", 86_400_000),
-        ("w", 604_800_000),
-    ];
-    quantity(&text.to_lowercase(), &units)
+    let time = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
+    };
+    time.filter(|time| !time.is_zero() && *time <= MAX_TIME)
         .ok_or_else(|| format!("expected a time such as `30s`, `10m` or `2h`, found `{text}`"))
-}
-
-fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
-    let number = text.trim_end_matches(char::is_alphabetic);
-    let (_, unit) = units
-        .iter()
-        .find(|(name, _)| *name == &text[number.len()..])?;
-    let amount = number.trim().parse::<f64>().ok()? * *unit as f64;
-    (1.0..1e16).contains(&amount).then_some(amount as u64)
 }

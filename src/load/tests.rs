@@ -61,7 +61,7 @@ fn sizes_and_times_are_read_as_people_write_them() {
     for text in ["1.5G", "1.5 GB", "1.5gib", "1536M"] {
         assert_eq!(parse_size(text), Ok(3 << 29));
     }
-    for text in ["90", "90s", "1.5 min", "1.5M"] {
+    for text in ["90", "90s", "1.5 min", "1.5M", "1m 30s", "90 seconds"] {
         let pipeline = load_one(&format!(
             "stages: {{a: {{cmd: x, resources: {{time: {text}}}}}}}"
         ));
