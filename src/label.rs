@@ -39,3 +39,13 @@ pub fn describe_task(stage: &str, axes: &str) -> String {
         format!("{stage} ({axes})")
     }
 }
+
+/// The first `most` of `items`, and a count of the others.
+pub fn at_most(most: usize, items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    let mut items = items.into_iter();
+    let mut shown = Vec::from_iter(items.by_ref().take(most).map(|item| item.to_string()));
+    if let rest @ 1.. = items.count() {
+        shown.push(format!("and {rest} more"));
+    }
+    shown
+}

@@ -10,11 +10,13 @@ use serde::Serialize;
 use super::numbers::Numbers;
 use super::values::Values;
 use crate::key::Change;
+use crate::label::at_most;
 use crate::load::Volatile;
 use crate::store::Output;
 
 const MODE_ONLY: &str = "its executable bit differs";
-/// Of a file's changed keys, in its line for people.
+/// Of a file's changed columns and keys, in its line for people.
+const MOST_COLUMNS: usize = 3;
 const MOST_KEYS: usize = 50;
 
 /// One result's outputs, and how to read them.
@@ -142,41 +144,21 @@ fn movements(old: &Numbers, new: &Numbers) -> Vec<Movement> {
 
 impl fmt::Display for FileChange {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let short = |value: f64, digits| Cell::from(value).rounded(digits);
-        let moved = self.columns.iter().take(3).map(
-            |Movement {
-                 column,
-                 largest_difference,
-                 row,
-                 old,
-                 new,
-                 ..
-             }| {
-                format!(
-                    "`{column}` moved by up to {} (row {row}: {} -> {})",
-                    short(*largest_difference, 3),
-                    short(*old, 6),
-                    short(*new, 6)
-                )
-            },
-        );
-        let more = (self.columns.len() > 3)
-            .then(|| format!("and {} more columns", self.columns.len() - 3));
-        let more_keys = (self.keys.len() > MOST_KEYS)
-            .then(|| format!("and {} more keys", self.keys.len() - MOST_KEYS));
+        let mut parts = Vec::from_iter(self.note.map(str::to_owned));
+        parts.extend(at_most(MOST_COLUMNS, &self.columns));
+        parts.extend(at_most(MOST_KEYS, &self.keys));
+        write!(f, "{}: {}", self.file, parts.join("; "))
+    }
+}
+
+impl fmt::Display for Movement {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { column, row, .. } = self;
+        let difference = Cell::from(self.largest_difference).rounded(3);
+        let [old, new] = [self.old, self.new].map(|value| Cell::from(value).rounded(6));
         write!(
             f,
-            "{}: {}",
-            self.file,
-            self.note
-                .map(str::to_owned)
-                .into_iter()
-                .chain(moved)
-                .chain(more)
-                .chain(self.keys.iter().take(MOST_KEYS).map(Change::to_string))
-                .chain(more_keys)
-                .collect::<Vec<_>>()
-                .join("; ")
+            "`{column}` moved by up to {difference} (row {row}: {old} -> {new})"
         )
     }
 }

@@ -7,10 +7,9 @@ use anyhow::{Result, ensure};
 
 use super::Project;
 use super::edits::Edits;
-use crate::clock::utc;
 use crate::key::Ingredients;
 use crate::plan::{Plan, TaskId};
-use crate::store::{Lock, Output, Record, ResultId, Store};
+use crate::store::{Lock, Output, Record, ResultId, Store, moment};
 
 #[derive(Default)]
 pub struct Past {
@@ -221,10 +220,7 @@ impl Earlier {
 impl fmt::Display for Earlier {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let provenance = &self.record.provenance;
-        write!(f, "{} ({}", self.run, utc(provenance.started))?;
-        match &provenance.git {
-            Some(git) => write!(f, ", commit {git})"),
-            None => write!(f, ")"),
-        }
+        let moment = moment(provenance.started, &provenance.git);
+        write!(f, "{} ({moment})", self.run)
     }
 }

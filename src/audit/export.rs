@@ -1,6 +1,6 @@
 //! Copies results, or the files that their tasks read, into a folder.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ use respline_stage::folder_name;
 use super::finder::Finder;
 use super::{Project, Selection};
 use crate::disk::{Draft, check_apart, inside};
+use crate::label::at_most;
 use crate::results::sources_of;
 use crate::store::{Node, Output, Store};
 
@@ -58,19 +59,19 @@ impl Export<'_> {
     fn sources(&self, project: &Project, selection: &Selection, nodes: &[&Node]) -> Result<Files> {
         let finder = Finder::new(project);
         let mut read = Vec::new();
-        let mut lacking = Vec::new();
+        let mut lacking = BTreeSet::new();
         for &node in nodes {
             let sources = sources_of(&project.store, &selection.computed_record(node)?)?;
             let is_wanted = |hash| selection.source.is_none_or(|wanted| hash == wanted);
             for source in sources.iter().filter(|source| is_wanted(source.hash)) {
                 match finder.source(source)? {
                     Some(file) => read.push((node, file)),
-                    None => lacking.push(format!("`{}` ({})", source.name, source.hash.short())),
+                    None => {
+                        lacking.extend([format!("`{}` ({})", source.name, source.hash.short())])
+                    }
                 }
             }
         }
-        lacking.sort();
-        lacking.dedup();
         let place = |folder_of: fn(&Self, &Node) -> PathBuf| {
             let placed = |(node, file): &(&Node, Output)| {
                 (folder_of(self, node).join(inside(&file.name)), file.clone())
@@ -83,12 +84,10 @@ impl Export<'_> {
         }
         // A reader often lacks the raw data, and wants the code all the same.
         let written = self.write_files(&project.store, files)?.len();
-        let others = lacking.split_off(lacking.len().min(MOST_NAMED)).len();
-        lacking.extend((others > 0).then(|| format!("and {others} more")));
         bail!(
             "{written} files were exported, but these are not in the cache, the project, git's \
              history or the remote: {}; `respline push --sources` shares them",
-            lacking.join(", ")
+            at_most(MOST_NAMED, lacking).join(", ")
         )
     }
 

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::diff::edit_lines;
 use super::{Global, Targets, print, say};
 use crate::audit::{Acceptance, Request, Taken, accept};
-use crate::clock::utc;
 use crate::plan::{Plan, TaskId};
 use crate::problem::Problem;
+use crate::store::moment;
 
 #[derive(Args)]
 pub struct Accept {
@@ -95,14 +95,9 @@ impl Accept {
             let edits = group.iter().flat_map(|taken| &taken.edits);
             let edits = edits.flat_map(|edit| edit_lines(edit, usize::MAX));
             let made = &group[0].provenance;
-            let commit = made.git.as_ref().map(|git| format!(", commit {git}"));
-            let origin = format!(
-                "computed at {}{}",
-                utc(made.started),
-                commit.unwrap_or_default()
-            );
+            let origin = format!("computed at {}", moment(made.started, &made.git));
             let details = changes.iter().cloned().chain(edits).chain([origin]);
-            lines.extend(details.map(|line| format!("  {line}")));
+            lines.extend(print::indented(details.collect()));
         }
         for twins in acceptance.twins.chunk_by(|&a, &b| stage(a) == stage(b)) {
             let tasks = print::tasks(plan, twins);

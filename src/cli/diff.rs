@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Global, print};
-use crate::audit::{Difference, Edit, FileChange, Presence, differences};
-use crate::key::Change;
+use crate::audit::{Difference, Edit, Presence, differences};
+use crate::label::at_most;
 
 /// Tasks of one stage, and lines about one task.
 const MOST_SHOWN: usize = 6;
@@ -63,18 +63,10 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
             ""
         };
         lines.push(format!("{task}: {}{remark}", print::word(state)));
-        let changes = print::at_most(MOST_SHOWN, changes.iter().map(Change::to_string).collect());
-        let outputs = print::at_most(
-            MOST_SHOWN,
-            outputs.iter().map(FileChange::to_string).collect(),
-        );
-        let edits = edits.iter().flat_map(|edit| edit_lines(edit, MOST_LINES));
-        lines.extend(
-            changes
-                .chain(edits)
-                .chain(outputs)
-                .map(|line| format!("  {line}")),
-        );
+        let mut details = at_most(MOST_SHOWN, changes);
+        details.extend(edits.iter().flat_map(|edit| edit_lines(edit, MOST_LINES)));
+        details.extend(at_most(MOST_SHOWN, outputs));
+        lines.extend(print::indented(details));
     }
     if differences.len() > MOST_SHOWN {
         let (rest, stage) = (differences.len() - MOST_SHOWN, &differences[0].stage);
@@ -85,7 +77,7 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
     lines
 }
 
-pub fn edit_lines(edit: &Edit, most: usize) -> impl Iterator<Item = String> {
-    let hunks = print::at_most(most, edit.lines.clone()).map(|line| format!("  {line}"));
+pub fn edit_lines(edit: &Edit, most: usize) -> impl Iterator<Item = String> + use<> {
+    let hunks = print::indented(at_most(most, &edit.lines));
     [format!("in {}:", edit.file)].into_iter().chain(hunks)
 }

@@ -10,7 +10,7 @@ use super::run::Machine;
 use super::targets::{Narrow, Past};
 use super::{Global, print, say};
 use crate::audit::{self, Archiving, LeftOut, Need, Project, Selection};
-use crate::label::printable;
+use crate::label::{at_most, printable};
 use crate::problem::Problem;
 
 #[derive(Args)]
@@ -115,6 +115,7 @@ impl Export {
 pub fn say_left_out(files: &[LeftOut]) {
     const MOST_SHOWN: usize = 20;
     let line = |it: &LeftOut| format!("left out {}: {}", it.path.display(), print::word(it.reason));
-    print::at_most(MOST_SHOWN, files.iter().map(line).collect())
-        .for_each(|it| say(&printable(&it)));
+    for line in at_most(MOST_SHOWN, files.iter().map(line)) {
+        say(&printable(&line));
+    }
 }

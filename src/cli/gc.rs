@@ -13,6 +13,7 @@ use crate::audit::{Fate, Garbage, PastRun, Policy};
 use crate::clock::utc;
 use crate::label::printable;
 use crate::load::parse_time;
+use crate::store::moment;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("forgetting").multiple(true)))]
@@ -102,9 +103,8 @@ fn describe(PastRun { journal, age, .. }: &PastRun) -> String {
     let project = journal.variant.project.to_string_lossy();
     let mut variant = vec![&*project];
     variant.extend(journal.variant.overrides.arguments());
-    let commit = journal.git.as_ref().map(|git| format!(", commit {git}"));
-    let (time, commit) = (utc(journal.time), commit.unwrap_or_default());
-    format!("@{age} of {} ({time}{commit})", variant.join(" "))
+    let moment = moment(journal.time, &journal.git);
+    format!("@{age} of {} ({moment})", variant.join(" "))
 }
 
 fn as_json(PastRun { journal, age, .. }: &PastRun) -> Value {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::{Global, print, say};
 use crate::audit::{Run, StageChange};
+use crate::label::at_most;
 
 /// Of a run's stages, and of a stage's causes.
 const MOST_SHOWN: usize = 3;
@@ -61,7 +62,7 @@ fn table(runs: &[Run]) -> Table {
     let commit = |run: &Run| run.git.as_ref().map(ToString::to_string);
     let changed = |run: &Run| match run.changed.is_empty() {
         true => "no key; only published files, or what a forced task gave".to_owned(),
-        false => abridged(run.changed.iter().map(describe).collect()),
+        false => at_most(MOST_SHOWN, run.changed.iter().map(describe)).join(", "),
     };
     Table::new()
         .with("run", runs.iter().map(|run| run.run.as_str()))
@@ -87,12 +88,11 @@ fn describe(change: &StageChange) -> String {
     let counts = counts.iter().filter(|(count, _)| *count > 0);
     let mut text = Vec::from_iter(counts.map(|(count, what)| format!("{count} {what}"))).join(", ");
     if !change.causes.is_empty() {
-        let short = |cause: &String| cause.trim_start_matches("with.").to_owned();
-        text += &format!(": {}", abridged(change.causes.iter().map(short).collect()));
+        let causes = change
+            .causes
+            .iter()
+            .map(|it| it.trim_start_matches("with."));
+        text += &format!(": {}", at_most(MOST_SHOWN, causes).join(", "));
     }
     format!("{} ({text})", change.stage)
-}
-
-fn abridged(items: Vec<String>) -> String {
-    Vec::from_iter(print::at_most(MOST_SHOWN, items)).join(", ")
 }

@@ -9,8 +9,9 @@ use super::{Global, Subject, planned, print};
 use crate::audit::Need;
 use crate::clock::utc;
 use crate::key::{Ingredients, abridged, shared_parameters};
+use crate::label::at_most;
 use crate::results::NoResult;
-use crate::store::{Node, Record};
+use crate::store::{Node, Record, moment};
 
 /// Of a task's inputs.
 const MOST_SHOWN: usize = 3;
@@ -59,14 +60,12 @@ pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
 fn task_lines(node: &Node, record: &Record, shared: &Parameters) -> Vec<String> {
     let provenance = &record.provenance;
     let seconds = Cell::from(provenance.seconds).rounded(2);
-    let commit = provenance.git.as_ref().map(|git| format!(", commit {git}"));
     let mut lines = vec![format!(
-        "  {}  {}  {seconds} s on {} at {}{}",
+        "  {}  {}  {seconds} s on {} at {}",
         record.key.short(),
         node.describe(),
         provenance.host,
-        utc(provenance.started),
-        commit.unwrap_or_default()
+        moment(provenance.started, &provenance.git)
     )];
     if let Some(mark) = &record.accepted {
         let reason = mark.reason.as_ref().map(|reason| format!(" ({reason})"));
@@ -88,7 +87,7 @@ fn task_lines(node: &Node, record: &Record, shared: &Parameters) -> Vec<String> 
     lines.extend(listed("      with", &own));
     let inputs = inputs(record).into_iter();
     let inputs = inputs.map(|(name, digest)| format!("{name} = {digest:.12}"));
-    let inputs = Vec::from_iter(print::at_most(MOST_SHOWN, inputs.collect()));
+    let inputs = at_most(MOST_SHOWN, inputs);
     lines.extend((!inputs.is_empty()).then(|| format!("      from {}", inputs.join(", "))));
     lines
 }

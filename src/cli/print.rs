@@ -8,7 +8,7 @@ use respline_table::{Column, Table};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::label::printable;
+use crate::label::{at_most, printable};
 use crate::plan::{Plan, TaskId};
 
 pub fn bytes(bytes: &[u8]) -> Result<()> {
@@ -33,18 +33,13 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
     bytes(lines.into_iter().map(line).collect::<String>().as_bytes())
 }
 
-/// The first `most` of `lines`, and a count of the others.
-pub fn at_most(most: usize, lines: Vec<String>) -> impl Iterator<Item = String> {
-    let rest = (lines.len() > most).then(|| format!("and {} more", lines.len() - most));
-    lines.into_iter().take(most).chain(rest)
+pub fn indented(lines: Vec<String>) -> impl Iterator<Item = String> {
+    lines.into_iter().map(|line| format!("  {line}"))
 }
 
 /// The first of some tasks, and a count of the others.
 pub fn tasks(plan: &Plan, tasks: &[TaskId]) -> String {
-    match tasks.len() - 1 {
-        0 => plan.describe(tasks[0]),
-        others => format!("{} and {others} more", plan.describe(tasks[0])),
-    }
+    at_most(1, tasks.iter().map(|&task| plan.describe(task))).join(" ")
 }
 
 /// The word that stands for a state or a verdict in JSON.

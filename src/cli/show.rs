@@ -6,7 +6,7 @@ use respline_table::prelude::*;
 
 use super::{FAILED, Global, Subject, print, say};
 use crate::audit::Need;
-use crate::label::printable;
+use crate::label::{at_most, printable};
 use crate::problem::Problem;
 
 const MOST_ROWS: usize = 200;
@@ -56,12 +56,12 @@ impl Show {
                 ));
             }
         }
-        let failed = selection.failed.clone();
+        let failed = &selection.failed;
         if failed.is_empty() {
             return Ok(0);
         }
         let count = failed.len();
-        let tasks = Vec::from_iter(print::at_most(3, failed)).join(", ");
+        let tasks = at_most(3, failed).join(", ");
         say(&format!(
             "note: after a failure, {count} tasks have no rows here: {tasks}"
         ));

@@ -10,6 +10,7 @@ use super::terminal::duration;
 use super::{Global, Targets, print};
 use crate::audit::{Reason, Stale, State, stale_tasks};
 use crate::clock;
+use crate::label::at_most;
 use crate::plan::{Plan, TaskId, TaskSet};
 use crate::results::Results;
 use crate::store::Runner;
@@ -148,8 +149,7 @@ pub fn why(global: &Global, targets: &Targets) -> Result<u8> {
             .for_each(|stale| groups.entry(&stale.reason).or_default().push(stale.task));
         for (reason, tasks) in groups.iter().take(MOST_SHOWN) {
             lines.push(print::tasks(plan, tasks));
-            lines
-                .extend(print::at_most(MOST_SHOWN, reason.lines()).map(|line| format!("  {line}")));
+            lines.extend(print::indented(at_most(MOST_SHOWN, reason.lines())));
         }
         let rest: usize = groups.values().skip(MOST_SHOWN).map(Vec::len).sum();
         lines.extend((rest > 0).then(|| {

@@ -11,7 +11,7 @@ use super::export::say_left_out;
 use super::targets::Past;
 use super::{FAILED, Global, Targets, print, say};
 use crate::audit::{Pulled, Pushed, Pushing, pull};
-use crate::label::printable;
+use crate::label::{at_most, printable};
 use crate::problem::Problem;
 use crate::store::Traffic;
 
@@ -88,8 +88,7 @@ impl Push {
             say(
                 "error: the remote keeps the other results that it had for these tasks; `--replace` puts yours in their place",
             );
-            print::at_most(MOST_SHOWN, clashes.clone())
-                .for_each(|line| say(&format!("  {}", printable(&line))));
+            print::indented(at_most(MOST_SHOWN, &clashes)).for_each(|line| say(&printable(&line)));
         }
         let (missing, clashes) = (unmade + lacking, clashes.len());
         if global.json {

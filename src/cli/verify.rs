@@ -14,7 +14,7 @@ use crate::audit::verify::{
     Check, Finding, Integrity, Method, Omissions, Report, Subject, Tolerance, Topic, Verdict,
     verify,
 };
-use crate::label::{describe_axes, describe_task};
+use crate::label::{at_most, describe_axes, describe_task};
 use crate::load::parse_time;
 
 #[derive(Args)]
@@ -137,15 +137,9 @@ fn with_verdict(check: &Check, verdict: Verdict) -> impl Iterator<Item = &Findin
 }
 
 fn not_made(check: &Check) -> Option<String> {
-    let first = with_verdict(check, Verdict::NotMade).next()?;
-    let others = match with_verdict(check, Verdict::NotMade).count() - 1 {
-        0 => String::new(),
-        count => format!(" and {count} more"),
-    };
-    Some(format!(
-        "not made: {}{others}; the pipeline as it stands has no result here until `respline run`",
-        subject(first)
-    ))
+    let subjects = at_most(1, with_verdict(check, Verdict::NotMade).map(subject)).join(" ");
+    let advice = "the pipeline as it stands has no result here until `respline run`";
+    (!subjects.is_empty()).then(|| format!("not made: {subjects}; {advice}"))
 }
 
 /// As in `lock: differs (1 of 6 files), 5 identical`.
@@ -174,16 +168,11 @@ fn summary(check: &Check) -> String {
 /// As in "left out of train: `seconds` in metrics.json".
 fn omission_lines(omissions: &Omissions) -> impl Iterator<Item = String> {
     const MOST_FILES: usize = 3;
-    let describe = |(name, files): (&String, &BTreeSet<String>)| {
-        let files = Vec::from_iter(files.iter().cloned());
-        match &files[..] {
-            [] => format!("`{name}`, which matches nothing in the tasks that were checked"),
-            [only] if only == name => format!("`{name}`"),
-            _ => format!(
-                "`{name}` in {}",
-                Vec::from_iter(print::at_most(MOST_FILES, files)).join(", ")
-            ),
-        }
+    let describe = |(name, files): (&String, &BTreeSet<String>)| match &at_most(MOST_FILES, files)[..]
+    {
+        [] => format!("`{name}`, which matches nothing in the tasks that were checked"),
+        [only] if only == name => format!("`{name}`"),
+        files => format!("`{name}` in {}", files.join(", ")),
     };
     omissions.0.iter().map(move |(stage, names)| {
         let names = Vec::from_iter(names.iter().map(describe));

@@ -86,6 +86,14 @@ pub enum Origin {
     Unknown,
 }
 
+/// A time for people, with the commit that the project was at.
+pub fn moment(time: u64, git: &Option<Git>) -> String {
+    match git {
+        Some(git) => format!("{}, commit {git}", clock::utc(time)),
+        None => clock::utc(time),
+    }
+}
+
 impl Published {
     pub fn may_be_of(&self, stage: &str) -> bool {
         self.stage.as_ref().is_none_or(|own| own == stage)
