@@ -68,7 +68,7 @@ impl<'a> Committed<'a> {
     /// In the commands, parameters, inputs or sources of the tasks whose records are within reach.
     pub fn change_in_tasks(&self, graph: &Graph) -> Result<Option<String>> {
         let store = &self.project.store;
-        let nodes = Vec::from_iter(graph.nodes.iter().filter(|node| !node.superseded));
+        let nodes = Vec::from_iter(graph.current());
         let records = nodes.par_iter().map(|node| store.past_record(node.id()));
         let records: Vec<_> = records.collect::<Result<_>>()?;
         let tasks = self.tasks();

@@ -96,7 +96,7 @@ fn between_runs(finder: &Finder, runs: [&Graph; 2], stages: &Stages) -> Result<V
     let (Stages::All(order) | Stages::Only(order)) = stages;
     let mut tasks = BTreeMap::<_, [Option<ResultId>; 2]>::new();
     for (side, graph) in runs.into_iter().enumerate() {
-        for node in graph.nodes.iter().filter(|node| !node.superseded) {
+        for node in graph.current() {
             let position = order.get_index_of(&node.stage);
             if matches!(stages, Stages::All(_)) || position.is_some() {
                 tasks

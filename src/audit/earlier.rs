@@ -32,13 +32,7 @@ impl Past {
     pub fn of(project: &Project, only: Option<&str>) -> Result<Self> {
         let mut past = Self::default();
         if let Some(run) = only {
-            let snapshot = project.snapshot(run)?;
-            for node in snapshot
-                .graph()?
-                .nodes
-                .iter()
-                .filter(|node| !node.superseded)
-            {
+            for node in project.snapshot(run)?.graph()?.current() {
                 past.add(&node.stage, &node.place(), node.id(), run);
             }
             return Ok(past);
@@ -63,10 +57,8 @@ impl Past {
 
     /// The history may lack this branch's run, as in a clone or after `gc`.
     fn add_locked(&mut self, project: &Project, lock: &Lock) -> Result<()> {
-        let mut unlisted = HashSet::<_>::from_iter(lock.stages.keys());
         let graph = project.locked_graph(lock)?;
-        for node in graph.nodes.iter().filter(|node| !node.superseded) {
-            unlisted.remove(&node.stage);
+        for node in graph.current() {
             let task = (node.stage.clone(), node.place());
             let known = self.results.entry(task.clone()).or_default();
             if known.iter().all(|(id, _)| id.key != node.key) {
@@ -74,7 +66,7 @@ impl Past {
             }
             self.locked.entry(task).or_default().push(node.id());
         }
-        self.unlisted.extend(unlisted.into_iter().cloned());
+        self.unlisted.extend(lock.stages_not_in(&graph));
         Ok(())
     }
 

@@ -5,13 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
-use super::History;
 use super::snapshot::Moment;
+use super::{History, Query};
 use crate::disk::{path_from, read_if_present};
 use crate::key::Device;
 use crate::overrides::Overrides;
-use crate::plan::Plan;
-use crate::results::{Repository, current_plan};
+use crate::plan::{Plan, TaskId, TaskSet};
+use crate::results::{Repository, Results, current_plan};
 use crate::store::{Lock, Store};
 
 pub struct Project {
@@ -21,6 +21,14 @@ pub struct Project {
     pub repository: Option<Repository>,
     device: Device,
     plan: OnceLock<&'static Plan>,
+}
+
+/// What the cache has of some tasks of the pipeline as it stands.
+pub struct Survey<'a> {
+    pub targets: Vec<TaskId>,
+    /// Those, and all behind them.
+    pub needed: TaskSet,
+    pub results: Results<'a>,
 }
 
 impl Project {
@@ -52,6 +60,17 @@ impl Project {
     pub fn plan_with(&self, store: &Arc<Store>) -> Result<&'static Plan> {
         let store = || Ok(store.clone());
         current_plan(&self.root_file, &self.overrides, self.device, store)
+    }
+
+    pub fn survey(&self, query: &Query) -> Result<Survey<'_>> {
+        let plan = self.plan()?;
+        let targets = query.tasks(plan, &self.store)?;
+        let needed = plan.with_ancestors(targets.iter().copied());
+        Ok(Survey {
+            results: Results::look_up(plan, &self.store, &needed)?,
+            targets,
+            needed,
+        })
     }
 
     pub fn history(&self) -> Result<History> {

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{Need, Project, Query};
-use crate::results::Results;
+use super::{Need, Project, Query, Survey};
 use crate::run::record_only;
 
 pub struct Pulled {
@@ -20,13 +19,16 @@ pub fn pull(project: &Project, query: &Query, lineage: bool) -> Result<Pulled> {
     if query.at.is_some() {
         return pull_past(project, query, lineage);
     }
-    let (plan, store) = (project.plan()?, &project.store);
-    let mut tasks = query.tasks(plan, store)?;
-    let needed = plan.with_ancestors(tasks.iter().copied());
-    if lineage {
-        tasks = needed.members().collect();
-    }
-    let results = Results::look_up(plan, store, &needed)?;
+    let Survey {
+        targets,
+        needed,
+        results,
+    } = project.survey(query)?;
+    let tasks = if lineage {
+        needed.members().collect()
+    } else {
+        targets
+    };
     let lacking = results.fetch(&tasks)?.len();
     let unmade = tasks
         .iter()

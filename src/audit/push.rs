@@ -7,10 +7,9 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::shared_sources::{LeftOut, SharedSources};
-use super::{Need, Project, Query, Selection};
+use super::{Need, Project, Query, Selection, Survey};
 use crate::clock::utc;
 use crate::monitor::Meter;
-use crate::results::Results;
 use crate::store::{Blob, Damaged, Offer, Output, Record, Remote, Store};
 
 #[derive(Clone, Copy)]
@@ -106,9 +105,9 @@ impl Pushing {
 
 /// The results that `query` needs, as far as there are any, and how many tasks have none.
 fn current_results(project: &Project, query: &Query) -> Result<(Selection, usize)> {
-    let plan = project.plan()?;
-    let needed = plan.with_ancestors(query.tasks(plan, &project.store)?);
-    let results = Results::look_up(plan, &project.store, &needed)?;
+    let Survey {
+        needed, results, ..
+    } = project.survey(query)?;
     results.mention_accepted();
     let made = Vec::from_iter(results.known().map(|(task, _)| task));
     let unmade = needed.members().count() - made.len();

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::snapshot::{Moment, Snapshot};
-use super::{Project, Query, Selection, State, stale_tasks};
+use super::{Project, Query, Selection, State, Survey, stale_tasks};
 use crate::hash::Hash;
 use crate::plan::TaskId;
 use crate::problem::Problem;
@@ -106,10 +106,11 @@ impl Project {
 
     /// From the pipeline as it stands.
     fn current(&self, query: &Query, need: Need) -> Result<Selection> {
-        let plan = self.plan()?;
-        let tasks = query.tasks(plan, &self.store)?;
-        let needed = plan.with_ancestors(tasks.iter().copied());
-        let results = Results::look_up(plan, &self.store, &needed)?;
+        let Survey {
+            targets: tasks,
+            results,
+            ..
+        } = self.survey(query)?;
         if need == Need::Key {
             return keyed(&results, &tasks, &query.names[0]);
         }
@@ -120,7 +121,10 @@ impl Project {
             results.insist_on(&tasks)?;
         }
         Ok(Selection {
-            failed: unmade.iter().map(|&task| plan.describe(task)).collect(),
+            failed: unmade
+                .iter()
+                .map(|&task| results.plan.describe(task))
+                .collect(),
             ..Selection::of(&results, &made)
         })
     }

@@ -183,12 +183,9 @@ impl Project {
 
     fn of_lock(&self, lock: &Lock, title: String, moment: Moment) -> Result<Snapshot> {
         let graph = self.locked_graph(lock)?;
-        let listed = graph.nodes.iter().filter(|node| !node.superseded);
-        let listed = HashSet::<_>::from_iter(listed.map(|node| &node.stage));
-        let unlisted = lock.stages.keys().filter(|it| !listed.contains(it));
         Ok(Snapshot {
             store: self.store.clone(),
-            unlisted: unlisted.cloned().collect(),
+            unlisted: lock.stages_not_in(&graph),
             graph,
             published: lock.ledger(),
             title,

@@ -1,7 +1,7 @@
 //! Why a task has no result.
 
 use anyhow::Result;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use respline_stage::Stopped;
 use serde::Serialize;
 
@@ -49,6 +49,21 @@ pub struct Reason {
     /// Who runs it, if it is running.
     #[serde(skip)]
     pub runner: Option<Runner>,
+}
+
+/// How many of a stage's tasks are in each state.
+#[derive(Default, Serialize)]
+pub struct Tally {
+    pub cached: usize,
+    pub to_run: usize,
+    pub waiting: usize,
+    /// These two are among those to run.
+    pub running: usize,
+    pub failed: usize,
+    /// That of the first of the most urgent tasks.
+    pub reason: Option<String>,
+    #[serde(skip)]
+    urgency: Option<u8>,
 }
 
 /// The `wanted` tasks that have no result.
@@ -151,6 +166,44 @@ fn reason_to_be_open(plan: &Plan, task: TaskId, waiting_for: IndexSet<&String>) 
         waiting_for: waiting_for.into_iter().cloned().collect(),
         error: obstacle,
         runner: None,
+    }
+}
+
+impl Tally {
+    /// `stale` are those of the `needed` tasks that have no result.
+    pub fn by_stage<'a>(
+        plan: &'a Plan,
+        needed: &TaskSet,
+        stale: &[Stale],
+    ) -> IndexMap<&'a str, Self> {
+        let mut stages = IndexMap::<&str, Self>::new();
+        for task in needed.members() {
+            stages.entry(&plan.stage_of(task).name).or_default().cached += 1;
+        }
+        for Stale { task, reason } in stale {
+            stages[plan.stage_of(*task).name.as_str()].count_as_stale(reason);
+        }
+        stages
+    }
+
+    fn count_as_stale(&mut self, reason: &Reason) {
+        let urgency = match reason.state {
+            State::Waiting | State::Open => 0,
+            State::New | State::Changed | State::Lost | State::Running | State::Broken => 1,
+            State::Paused => 2,
+            State::Failed => 3,
+        };
+        if Some(urgency) > self.urgency {
+            self.urgency = Some(urgency);
+            self.reason = reason.lines().into_iter().next();
+        }
+        self.cached -= 1;
+        match reason.state {
+            State::Waiting | State::Open => self.waiting += 1,
+            _ => self.to_run += 1,
+        }
+        self.running += usize::from(reason.state == State::Running);
+        self.failed += usize::from(reason.state == State::Failed);
     }
 }
 

@@ -36,7 +36,7 @@ impl Accept {
                 .into());
         }
         let (plan, project) = (global.plan()?, global.project()?);
-        let targets = plan.set_of(self.targets.select(plan, &project.store)?);
+        let targets = plan.set_of(self.targets.query().tasks(plan, &project.store)?);
         let request = Request {
             from: self.from.as_deref(),
             reason: self.reason.as_deref(),

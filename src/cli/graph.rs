@@ -35,7 +35,7 @@ struct Node<'a> {
 impl Graph {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let needed = self.targets.needed(plan, &store)?;
+        let needed = plan.with_ancestors(self.targets.query().tasks(plan, &store)?);
         let mut nodes = indexmap::IndexMap::new();
         for id in plan.stages.ids() {
             let stage = &plan.stages[id];

@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 
 use super::lineage::{listed, parameters_as_json};
 use super::{Global, print, say};
-use crate::audit::{Project, Query};
+use crate::audit::{Project, Query, Survey};
 use crate::plan::TaskId;
 use crate::results::Results;
 
 pub fn lineage(global: &Global, project: &Project, query: &Query) -> Result<u8> {
-    let (plan, store) = (project.plan()?, &project.store);
-    let needed = plan.with_ancestors(query.tasks(plan, store)?);
-    let results = Results::look_up(plan, store, &needed)?;
-    let tasks = Vec::from_iter(needed.members());
+    let Survey {
+        needed, results, ..
+    } = project.survey(query)?;
+    let (plan, tasks) = (results.plan, Vec::from_iter(needed.members()));
     say(&format!(
         "{} of these {} tasks have not run here, so this is what the pipeline describes",
         tasks.len() - results.known().count(),

@@ -1,7 +1,7 @@
 //! `respline run`.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -19,7 +19,7 @@ use crate::execute::Executor;
 use crate::execute::slurm::{self, SiteOptions, Slurm};
 use crate::label::printable;
 use crate::load::parse_size;
-use crate::plan::{Plan, TaskId};
+use crate::plan::Plan;
 use crate::problem::Problem;
 use crate::run::{self, Ended, Limits, Options, Outcome, Outcomes};
 use crate::store::Traffic;
@@ -140,7 +140,7 @@ impl Run {
             keep_going: self.keep_going,
             stream: self.stream,
         };
-        let select = |plan: &Plan| self.targets.select(plan, &store);
+        let select = |plan: &Plan| self.targets.query().tasks(plan, &store);
         let Ended {
             plan,
             targets,
@@ -178,7 +178,7 @@ impl Run {
         if failed > 0 {
             return Ok(FAILED);
         }
-        if let Some(folder) = published_folder(plan, &targets).filter(|_| !self.dry_run) {
+        if let Some(folder) = plan.published_around(&targets).filter(|_| !self.dry_run) {
             say(&format!(
                 "published in {}",
                 printable(&folder.to_string_lossy())
@@ -186,27 +186,6 @@ impl Run {
         }
         Ok(0)
     }
-}
-
-/// The innermost folder that holds all that `tasks` publish.
-fn published_folder(plan: &Plan, tasks: &[TaskId]) -> Option<PathBuf> {
-    let mut stages = Vec::from_iter(tasks.iter().map(|&task| plan.tasks[task].stage));
-    stages.dedup();
-    let folders = Vec::from_iter(
-        stages
-            .iter()
-            .filter_map(|&id| plan.stages[id].publish.as_ref()),
-    );
-    let holds_all = |folder: &&Path| folders.iter().all(|other| other.starts_with(folder));
-    let common = plan
-        .pipeline
-        .root()
-        .join(folders.first()?.ancestors().find(holds_all)?);
-    Some(if common.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        common
-    })
 }
 
 impl Worker {

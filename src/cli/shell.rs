@@ -1,7 +1,6 @@
 //! `respline shell`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
@@ -9,11 +8,8 @@ use clap::Args;
 use super::targets::Narrow;
 use super::terminal::as_shown;
 use super::{FAILED, Global, say};
-use crate::environment::Resolving;
-use crate::execute::{Action, Machine};
-use crate::plan::{Plan, TaskId};
-use crate::problem::Problem;
-use crate::results::Results;
+use crate::execute::Machine;
+use crate::run::action_to_enter;
 
 #[derive(Args)]
 pub struct Shell {
@@ -29,19 +25,8 @@ pub struct Shell {
 impl Shell {
     pub fn run(self, global: &Global) -> Result<u8> {
         let (plan, store) = (global.plan()?, global.store()?);
-        let task = only_command(
-            plan,
-            &self.narrow.query(&[self.target]).tasks(plan, &store)?,
-        )?;
-        store.prepare()?;
-        let needed = plan.with_ancestors([task]);
-        let results =
-            Results::look_up_except(plan, &store, &needed, &plan.set_of([]), Resolving::Allowed)?;
-        results.insist_on(&Vec::from_iter(plan.parents(task)))?;
-        if let Some(obstacle) = plan.obstacle(plan.tasks[task].stage) {
-            anyhow::bail!("{obstacle}");
-        }
-        let action = Arc::new(Action::new(&results, task, results.prepare(task)?, false)?);
+        let tasks = self.narrow.query(&[self.target]).tasks(plan, &store)?;
+        let (task, action) = action_to_enter(plan, &store, &tasks)?;
         let greet = |is_restored: bool| {
             let state = if is_restored {
                 "as its last try left it"
@@ -60,24 +45,5 @@ impl Shell {
         };
         let status = Machine::new(store.clone(), 1, self.scratch)?.enter(&action, greet)?;
         Ok(status.code().map_or(FAILED, |code| code as u8))
-    }
-}
-
-fn only_command(plan: &Plan, tasks: &[TaskId]) -> Result<TaskId, Problem> {
-    let stage = &plan.stage_of(tasks[0]).name;
-    if plan.spec_of(tasks[0]).command.is_none() {
-        return Err(Problem::new(format!(
-            "`{stage}` is a built-in stage, and has no folder"
-        )));
-    }
-    match tasks {
-        [task] => Ok(*task),
-        _ => {
-            let problem = Problem::new(format!(
-                "that is {} tasks of `{stage}`, not one",
-                tasks.len()
-            ));
-            Err(problem.hint("give its key, or `--where axis=value` for each of its axes"))
-        }
     }
 }

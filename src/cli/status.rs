@@ -3,75 +3,34 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 use respline_table::Table;
-use serde::Serialize;
 use serde_json::json;
 
 use super::terminal::duration;
 use super::{Global, Targets, print};
-use crate::audit::{Reason, Stale, State, stale_tasks};
+use crate::audit::{Reason, Stale, Survey, Tally, stale_tasks};
 use crate::clock;
 use crate::label::at_most;
 use crate::plan::{Plan, TaskId, TaskSet};
-use crate::results::Results;
 use crate::store::Runner;
 
 /// Of a stage's reasons, and of the lines of one reason.
 const MOST_SHOWN: usize = 8;
 
-/// Which tasks the targets need, and those of them that have no result.
-fn survey(global: &Global, plan: &Plan, targets: &Targets) -> Result<(TaskSet, Vec<Stale>)> {
-    let store = global.store()?;
-    let needed = targets.needed(plan, &store)?;
-    let results = Results::look_up(plan, &store, &needed)?;
+/// The plan, which of its tasks the targets need, and those of them that have no result.
+fn survey(global: &Global, targets: &Targets) -> Result<(&'static Plan, TaskSet, Vec<Stale>)> {
+    let project = global.project()?;
+    let Survey {
+        needed, results, ..
+    } = project.survey(&targets.query())?;
     results.repeat_warnings();
     results.mention_accepted();
     let stale = stale_tasks(&results, &needed)?;
-    Ok((needed, stale))
-}
-
-#[derive(Default, Serialize)]
-struct Tally {
-    cached: usize,
-    to_run: usize,
-    waiting: usize,
-    /// These two are among those to run.
-    running: usize,
-    failed: usize,
-    /// The first of the most urgent.
-    reason: Option<String>,
-    #[serde(skip)]
-    urgency: Option<u8>,
-}
-
-fn urgency(state: State) -> u8 {
-    match state {
-        State::Waiting | State::Open => 0,
-        State::New | State::Changed | State::Lost | State::Running | State::Broken => 1,
-        State::Paused => 2,
-        State::Failed => 3,
-    }
+    Ok((project.plan()?, needed, stale))
 }
 
 pub fn status(global: &Global, targets: &Targets) -> Result<u8> {
-    let plan = global.plan()?;
-    let (needed, stale) = survey(global, plan, targets)?;
-    let mut stages = IndexMap::<&str, Tally>::new();
-    for task in needed.members() {
-        stages.entry(&plan.stage_of(task).name).or_default().cached += 1;
-    }
-    for Stale { task, reason } in &stale {
-        let tally = &mut stages[plan.stage_of(*task).name.as_str()];
-        let is_waiting = matches!(reason.state, State::Waiting | State::Open);
-        if Some(urgency(reason.state)) > tally.urgency {
-            tally.urgency = Some(urgency(reason.state));
-            tally.reason = reason.lines().into_iter().next();
-        }
-        tally.cached -= 1;
-        tally.waiting += usize::from(is_waiting);
-        tally.to_run += usize::from(!is_waiting);
-        tally.running += usize::from(reason.state == State::Running);
-        tally.failed += usize::from(reason.state == State::Failed);
-    }
+    let (plan, needed, stale) = survey(global, targets)?;
+    let mut stages = Tally::by_stage(plan, &needed, &stale);
     let total = |count: fn(&Tally) -> usize| stages.values().map(count).sum::<usize>();
     let cached = total(|tally| tally.cached);
     if global.json {
@@ -125,8 +84,7 @@ fn running(plan: &Plan, stale: &Stale) -> Option<String> {
 }
 
 pub fn why(global: &Global, targets: &Targets) -> Result<u8> {
-    let plan = global.plan()?;
-    let (_, stale) = survey(global, plan, targets)?;
+    let (plan, _, stale) = survey(global, targets)?;
     if global.json {
         let item = |Stale { task, reason }: &Stale| {
             print::merged(

@@ -1,13 +1,8 @@
 //! The arguments that choose tasks.
 
-use std::sync::Arc;
-
-use anyhow::Result;
 use clap::Args;
 
 use crate::audit::Query;
-use crate::plan::{Plan, TaskId, TaskSet};
-use crate::store::Store;
 
 /// One stage, or some of its tasks, of today or of the past.
 #[derive(Args)]
@@ -71,14 +66,5 @@ impl Subject {
 impl Targets {
     pub fn query(&self) -> Query {
         self.narrow.query(&self.names)
-    }
-
-    pub fn select(&self, plan: &Plan, store: &Arc<Store>) -> Result<Vec<TaskId>> {
-        self.query().tasks(plan, store)
-    }
-
-    /// The selected tasks, and all those behind them.
-    pub fn needed(&self, plan: &Plan, store: &Arc<Store>) -> Result<TaskSet> {
-        Ok(plan.with_ancestors(self.select(plan, store)?))
     }
 }

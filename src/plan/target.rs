@@ -69,6 +69,16 @@ impl Plan {
         Some(self.subfolder(folder, task))
     }
 
+    /// The innermost folder that holds all that `tasks` publish, from the current one.
+    pub fn published_around(&self, tasks: &[TaskId]) -> Option<PathBuf> {
+        let folders = tasks.iter().flat_map(|&task| &self.stage_of(task).publish);
+        let folders = HashSet::<_>::from_iter(folders);
+        let holds_all = |folder: &&Path| folders.iter().all(|other| other.starts_with(folder));
+        let common = folders.iter().next()?.ancestors().find(holds_all)?;
+        let common = self.pipeline.root().join(common);
+        Some(if is_root(&common) { ".".into() } else { common })
+    }
+
     /// Whether its folder does not tell its files: another stage publishes there, or it is the
     /// project's own.
     pub fn shares_folder(&self, stage: StageId) -> bool {

@@ -1,6 +1,7 @@
 //! Runs what the cache lacks, and publishes.
 
 mod conclude;
+mod entering;
 mod memory;
 mod optional;
 mod ownership;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 pub use self::conclude::{conclude, record_only};
+pub use self::entering::action_to_enter;
 use self::pass::{Earlier, Pass};
 pub use self::scheduler::Round;
 use crate::environment::Resolving;

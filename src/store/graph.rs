@@ -76,6 +76,11 @@ impl Node {
 }
 
 impl Graph {
+    /// Its nodes but the superseded ones.
+    pub fn current(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(|node| !node.superseded)
+    }
+
     /// The places of `nodes` and of all behind them, in order.
     pub fn with_ancestors(&self, nodes: impl IntoIterator<Item = usize>) -> Vec<usize> {
         let mut is_behind = vec![false; self.nodes.len()];

@@ -49,7 +49,7 @@ impl Graph {
     pub fn rosters(&self) -> BTreeMap<&str, Vec<u8>> {
         let marks: Vec<_> = self.nodes.par_iter().map(mark).collect();
         let mut rosters = BTreeMap::<&str, Roster>::new();
-        for node in self.nodes.iter().filter(|node| !node.superseded) {
+        for node in self.current() {
             let roster = rosters.entry(&node.stage).or_default();
             let stages = node.parents.iter().map(|&it| self.nodes[it].stage.clone());
             roster.inputs.extend(stages);
@@ -85,6 +85,13 @@ impl Lock {
             assembly.add_stage(name)?;
         }
         Ok(assembly.graph)
+    }
+
+    /// The locked stages that its `graph` lacks, as their rosters are out of reach.
+    pub fn stages_not_in(&self, graph: &Graph) -> Vec<String> {
+        let listed = BTreeSet::from_iter(graph.current().map(|node| &node.stage));
+        let unlisted = self.stages.keys().filter(|stage| !listed.contains(stage));
+        unlisted.cloned().collect()
     }
 
     /// The keys of one stage's results, by their [places](Node::place).

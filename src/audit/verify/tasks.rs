@@ -150,8 +150,8 @@ impl<'a> Originals<'a> {
         if let Some(ids) = self.ids.get() {
             return Ok(ids);
         }
-        let nodes = self.lock.graph(self.judge.store())?.nodes;
-        let nodes = nodes.iter().filter(|node| !node.superseded);
+        let graph = self.lock.graph(self.judge.store())?;
+        let nodes = graph.current();
         let ids = nodes.map(|node| ((node.stage.clone(), node.place()), node.id()));
         Ok(self.ids.get_or_init(|| ids.collect()))
     }
