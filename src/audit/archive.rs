@@ -7,11 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::commit::Committed;
-use super::lock::defining_files;
 use super::shared_sources::{LeftOut, Omission, SharedSources};
 use super::snapshot::Moment;
 use super::{Project, Selection, ro_crate};
-use crate::environment::holds_password;
+use crate::environment::{defining_files, holds_password};
 use crate::plan::TaskId;
 use crate::results::Results;
 use crate::store::{Archive, Done, Lock, Node, Output, Record};

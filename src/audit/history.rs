@@ -1,6 +1,6 @@
 //! A project's past runs. Nothing here reads its pipeline, which may have changed or broken since.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -83,8 +83,7 @@ impl History {
 
     /// This variant's intact journals, latest first.
     pub fn journals(&self) -> impl Iterator<Item = Result<Journal>> {
-        let paths = self.store.history(&self.variant).into_iter();
-        paths.filter_map(|path| Journal::read(&path).transpose())
+        intact(self.store.history(&self.variant))
     }
 
     /// Those, and then the ones of the project's other profiles and params.
@@ -94,10 +93,7 @@ impl History {
         };
         let histories = self.store.histories().into_iter();
         let others = histories.flat_map(move |paths| {
-            let journals = paths
-                .into_iter()
-                .filter_map(|path| Journal::read(&path).transpose());
-            journals.take_while(move |journal| journal.as_ref().map_or(true, is_sibling))
+            intact(paths).take_while(move |journal| journal.as_ref().map_or(true, is_sibling))
         });
         self.journals().chain(others)
     }
@@ -171,4 +167,9 @@ impl History {
         let own = changes.into_iter().filter(|change| !change.is_input());
         Ok(own.map(|change| change.field).collect())
     }
+}
+
+fn intact(paths: Vec<PathBuf>) -> impl Iterator<Item = Result<Journal>> {
+    let paths = paths.into_iter();
+    paths.filter_map(|path| Journal::read(&path).transpose())
 }

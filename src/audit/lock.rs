@@ -1,8 +1,8 @@
 //! Writes the lock.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::Metadata;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use super::steady::{self, Steady};
 use super::verify::Omissions;
 use super::{Project, checksum};
 use crate::disk::{is_executable, keeps_executable_bit};
-use crate::environment;
+use crate::environment::defining_files;
 use crate::load::StageSpec;
 use crate::plan::{Plan, Stage, StageId, TaskId};
 use crate::problem::Problem;
@@ -81,17 +81,6 @@ pub fn refuse_variant(project: &Project, what: &str) -> Result<(), Problem> {
         ))),
         false => Ok(()),
     }
-}
-
-/// The pipeline's files and those of its environments, from the project's root.
-pub(super) fn defining_files(plan: &Plan) -> Vec<PathBuf> {
-    let pipeline = &plan.pipeline;
-    let commands = pipeline.stages.values().flat_map(|spec| &spec.command);
-    let environments = commands.flat_map(|command| &command.environment);
-    let own = pipeline.files.iter().map(|file| file.path.clone());
-    let files = own.chain(environments.flat_map(environment::files));
-    let paths = files.map(|file| crate::disk::path_from(pipeline.root(), &file));
-    Vec::from_iter(BTreeSet::from_iter(paths))
 }
 
 fn locked_file(

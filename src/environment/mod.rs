@@ -16,6 +16,7 @@ mod text;
 mod tool;
 mod uv;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -26,6 +27,7 @@ use self::install::State;
 pub use self::install::folder_for;
 use self::pins::Pins;
 pub use self::resolved::path as resolved_path;
+use crate::disk::path_from;
 use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::load::{EnvironmentFile, EnvironmentFormat, restate};
@@ -85,8 +87,19 @@ impl Environment {
     }
 }
 
+/// The pipeline's files and those of its environments, from the project's root.
+pub fn defining_files(plan: &Plan) -> Vec<PathBuf> {
+    let pipeline = &plan.pipeline;
+    let commands = pipeline.stages.values().flat_map(|spec| &spec.command);
+    let environments = commands.flat_map(|command| &command.environment);
+    let own = pipeline.files.iter().map(|file| file.path.clone());
+    let all = own.chain(environments.flat_map(files));
+    let paths = all.map(|file| path_from(pipeline.root(), &file));
+    Vec::from_iter(BTreeSet::from_iter(paths))
+}
+
 /// The project's files that say what is in an environment.
-pub fn files(file: &EnvironmentFile) -> Vec<PathBuf> {
+fn files(file: &EnvironmentFile) -> Vec<PathBuf> {
     let beside = ["pyproject.toml", "pixi.toml", ".python-version"];
     let beside = beside.map(|name| file.location.with_file_name(name));
     let all = [file.location.clone(), resolved_path(file)].into_iter();

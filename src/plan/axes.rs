@@ -21,18 +21,25 @@ pub struct Axis {
     /// Whether its values are listed in an input that has not been read.
     pub is_open: bool,
     /// Its values by their spelling, and by that of their number. It is made when first needed.
-    pub spellings: Arc<OnceLock<HashMap<String, Cell>>>,
+    spellings: Arc<OnceLock<HashMap<String, Cell>>>,
 }
 
 impl Axis {
+    pub fn new(name: &str, values: IndexMap<Cell, Span>) -> Self {
+        Self {
+            name: name.to_owned(),
+            values: Arc::new(values),
+            narrowed: false,
+            is_open: false,
+            spellings: Arc::default(),
+        }
+    }
+
     /// `span` is where it is declared.
     pub fn open(name: &str, span: &Span) -> Self {
         Self {
-            name: name.to_owned(),
-            values: Arc::new([(UNKNOWN.into(), span.clone())].into()),
-            narrowed: false,
             is_open: true,
-            spellings: Arc::default(),
+            ..Self::new(name, [(UNKNOWN.into(), span.clone())].into())
         }
     }
 

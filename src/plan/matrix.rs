@@ -106,18 +106,10 @@ impl Declared {
             ));
         }
         Ok(Self {
-            axis: Axis {
-                name: entry.name.clone(),
-                values: Arc::new(values),
-                narrowed: false,
-                is_open: false,
-                spellings: Arc::default(),
-            },
-            key: entry.key.clone(),
+            axis: Axis::new(&entry.name, values),
             bundles,
-            column: None,
-            fault: None,
             glob,
+            ..Self::open(entry, &node)
         })
     }
 

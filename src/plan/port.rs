@@ -1,7 +1,5 @@
 //! One input of a stage: its upstream tasks, narrowed by `where` and grouped by `gather`.
 
-use std::sync::Arc;
-
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
@@ -104,13 +102,7 @@ impl Frame {
         span: &Span,
         file: usize,
     ) -> Result<Self, Problem> {
-        let mut axes = vec![Axis {
-            name: name.to_owned(),
-            values: Arc::default(),
-            narrowed: false,
-            is_open: false,
-            spellings: Arc::default(),
-        }];
+        let mut axes = vec![Axis::new(name, IndexMap::new())];
         let mut rows = Vec::new();
         for member in members {
             let (label, frame) = (member.key.cell()?, Self::of(plan, member, file)?);

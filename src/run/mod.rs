@@ -88,7 +88,7 @@ pub fn run(
 ) -> Result<Ended> {
     let variant = || store.variant(plan.pipeline.identity(), &plan.overrides);
     let since = RefCell::new(store.last_run(&variant()));
-    compute(plan, store, select, options, |results, targets| {
+    let finish = |results: &Results, targets: &[TaskId]| {
         // A run leaves its targets' outputs in the cache, even those that it found in a remote.
         let lacking = results.fetch(targets)?;
         results.repeat_warnings();
@@ -101,18 +101,20 @@ pub fn run(
             Some(&task) => Err(Damaged(results.done(task).digest).into()),
             None => Ok(()),
         }
-    })
+    };
+    Ok(compute(plan, store, select, options, finish)?.0)
 }
 
 /// Makes the targets, and hands them with the results to `finish`. Where a list decides a stage's
-/// tasks, a pass first makes the list, and the next has a new plan.
-pub fn compute(
+/// tasks, a pass first makes the list, and the next has a new plan. A dry or interrupted run has no
+/// value of `finish`.
+pub fn compute<T>(
     mut plan: &'static Plan,
     store: &Arc<Store>,
     select: impl Fn(&Plan) -> Result<Vec<TaskId>>,
     options: &Options,
-    finish: impl Fn(&Results, &[TaskId]) -> Result<()>,
-) -> Result<Ended> {
+    finish: impl Fn(&Results, &[TaskId]) -> Result<T>,
+) -> Result<(Ended, Option<T>)> {
     let mut targets = select(plan)?;
     if options.force && plan.decides_tasks(&targets) {
         plan = Box::leak(Box::new(plan.reopened()?));
@@ -137,13 +139,14 @@ pub fn compute(
     store.monitor.proceed()?;
 
     let mut pass = Pass::new(plan, store, options, &targets, &targets).after(&earlier);
-    pass.run(|results| finish(results, &targets))?;
+    let value = pass.run(|results| finish(results, &targets))?;
     optional::mention(plan, &pass.outcomes, &store.monitor);
-    Ok(Ended {
+    let ended = Ended {
         plan,
         outcomes: pass.outcomes,
         targets,
-    })
+    };
+    Ok((ended, value))
 }
 
 /// As for any stage that lacks a file, a `glob` that matches nothing stops a run before it begins.

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::disk::{check_apart, path_from};
-use crate::plan::{Plan, Stage, TaskId};
+use crate::environment::defining_files;
+use crate::plan::{Plan, Stage, TaskId, is_root};
 use crate::results::Results;
 use crate::store::{Ledger, Lock, Origin, Output, Published};
 
@@ -72,15 +73,13 @@ pub fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<
 /// The files and folders that no result may replace.
 fn reserved(results: &Results) -> Vec<PathBuf> {
     let pipeline = &results.plan.pipeline;
-    let own = pipeline.files.iter().map(|file| file.path.clone());
-    let own = own.chain([Lock::path(pipeline.root_file()), results.store.root.clone()]);
-    let commands = pipeline.stages.values().flat_map(|spec| &spec.command);
-    let environments = commands.flat_map(|command| &command.environment);
-    let all = own.chain(environments.flat_map(crate::environment::files));
-    let paths = all.map(|path| path_from(pipeline.root(), &path));
+    let own = [Lock::path(pipeline.root_file()), results.store.root.clone()];
+    let mut paths = defining_files(results.plan);
+    paths.extend(own.map(|path| path_from(pipeline.root(), &path)));
+    paths.push(".git".into());
     // The cache may be the project's folder.
-    let paths = paths.filter(|path| path.file_name().is_some());
-    paths.chain([".git".into()]).collect()
+    paths.retain(|path| !is_root(path));
+    paths
 }
 
 impl<'a> Publishers<'a> {

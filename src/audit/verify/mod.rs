@@ -253,15 +253,10 @@ impl<'a> Bench<'a> {
         select: impl Fn(&Plan) -> Result<Vec<TaskId>>,
         finish: impl Fn(&Results, &[TaskId]) -> Result<T>,
     ) -> Result<T> {
-        let value = RefCell::default();
-        let keep = |results: &Results, tasks: &[TaskId]| {
-            value.replace(finish(results, tasks)?);
-            Ok(())
-        };
-        let ended = run::compute(plan, &self.store, select, &self.options, keep)?;
+        let (ended, value) = run::compute(plan, &self.store, select, &self.options, finish)?;
         self.store.monitor.proceed()?;
         ended.insist()?;
-        Ok(value.into_inner())
+        Ok(value.unwrap_or_default())
     }
 }
 
