@@ -11,14 +11,14 @@ use crate::label::printable;
 
 /// A pipeline file, or the value of an option.
 #[derive(Debug)]
-pub struct Source {
+pub struct Document {
     pub name: String,
     pub text: String,
     /// Where the paths in it start.
     pub folder: PathBuf,
 }
 
-impl Source {
+impl Document {
     pub fn new(name: String, text: &str, folder: PathBuf) -> Self {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).to_owned();
         Self { name, text, folder }
@@ -27,14 +27,14 @@ impl Source {
 
 #[derive(Clone, Debug)]
 pub struct Span {
-    pub source: Arc<Source>,
+    pub source: Arc<Document>,
     pub bytes: Range<usize>,
 }
 
 impl Span {
     /// All of a `text` that is in no pipeline file.
     pub fn of_text(name: &str, text: &str) -> Self {
-        let source = Arc::new(Source::new(name.to_owned(), text, PathBuf::new()));
+        let source = Arc::new(Document::new(name.to_owned(), text, PathBuf::new()));
         Self {
             bytes: 0..source.text.len(),
             source,

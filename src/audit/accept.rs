@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Project;
-use super::earlier::{Earlier, Past};
+use super::earlier::{Earlier, PastResults};
 use super::edits::{Edit, Edits, bring_edited};
 use super::finder::Finder;
 use crate::clock;
@@ -19,7 +19,7 @@ use crate::results::{Prepared, Results};
 use crate::run::record_only;
 use crate::store::{Accepted, Output, Provenance, Record, Shelf};
 
-pub struct Request<'a> {
+pub struct AcceptOptions<'a> {
     /// The run whose results are meant. Without it, each task takes its nearest.
     pub from: Option<&'a str>,
     pub reason: Option<&'a str>,
@@ -49,10 +49,10 @@ pub fn accept(
     plan: &Plan,
     project: &Project,
     targets: &TaskSet,
-    request: &Request,
+    options: &AcceptOptions,
 ) -> Result<Acceptance> {
     let store = &project.store;
-    let resolving = if request.dry_run {
+    let resolving = if options.dry_run {
         Resolving::Forbidden
     } else {
         store.prepare()?;
@@ -62,8 +62,8 @@ pub fn accept(
     let results = Results::look_up_except(plan, store, &wanted, &plan.set_of([]), resolving)?;
     let mut accepter = Accepter {
         results: &results,
-        request,
-        past: Past::of(project, request.from)?,
+        options,
+        past: PastResults::of(project, options.from)?,
         finder: Finder::new(project),
         edits: Edits::default(),
         versions: HashMap::new(),
@@ -85,7 +85,7 @@ pub fn accept(
     }
     let unmade = targets.members().filter(|&it| results.get(it).is_none());
     accepter.acceptance.unmade = unmade.count();
-    if !request.dry_run {
+    if !options.dry_run {
         for record in accepter.records.values() {
             store.put_record(Shelf::Records, record)?;
         }
@@ -109,8 +109,8 @@ fn possible_twins(plan: &Plan, targets: &TaskSet) -> Vec<TaskId> {
 
 struct Accepter<'a> {
     results: &'a Results<'a>,
-    request: &'a Request<'a>,
-    past: Past,
+    options: &'a AcceptOptions<'a>,
+    past: PastResults,
     finder: Finder<'a>,
     edits: Edits,
     /// For a stage's ingredient and its value now, the value that the accepted results had.
@@ -142,7 +142,7 @@ impl Accepter<'_> {
         let sources = results.sources(task, &prepared.job)?;
         self.edits.know_of(&sources);
         let old = self.choose(&candidates, &prepared.ingredients, &sources.files)?;
-        if self.request.from.is_none() {
+        if self.options.from.is_none() {
             self.past.check_none_lacks(plan, task, &candidates, store)?;
             self.check_same_version(task, &old.ingredients, &prepared.ingredients)?;
         }
@@ -162,7 +162,7 @@ impl Accepter<'_> {
         let record = Record {
             key: prepared.key,
             ingredients: prepared.ingredients,
-            sources: match self.request.dry_run {
+            sources: match self.options.dry_run {
                 true => None,
                 false => sources.keep(store)?,
             },
@@ -239,7 +239,7 @@ impl Accepter<'_> {
             from: old.accepted.as_ref().map_or(old.key, |mark| mark.from),
             time: clock::now(),
             changes: Vec::from_iter(earlier.chain(changes.iter().map(Change::to_string))),
-            reason: self.request.reason.map(str::to_owned),
+            reason: self.options.reason.map(str::to_owned),
         }
     }
 

@@ -8,7 +8,7 @@ use respline_stage::Cell;
 use serde::Serialize;
 
 use super::numbers::Numbers;
-use super::values::Values;
+use super::values::KeyedValues;
 use crate::key::Change;
 use crate::label::at_most;
 use crate::load::Volatile;
@@ -101,8 +101,8 @@ fn changed_keys([old, new]: [&Side; 2], outputs: [Option<&Output>; 2]) -> Result
 }
 
 impl Side<'_> {
-    fn values(&self, output: &Output) -> Result<Option<Values>> {
-        Values::read(&output.name, output.size, || (self.read)(output))
+    fn values(&self, output: &Output) -> Result<Option<KeyedValues>> {
+        KeyedValues::read(&output.name, output.size, || (self.read)(output))
     }
 
     fn numbers(&self, output: &Output) -> Result<Option<Numbers>> {

@@ -29,7 +29,7 @@ pub struct Committed<'a> {
 }
 
 /// A file's path, and the contents that it may have.
-type Expected = (PathBuf, Vec<Hash>);
+type ExpectedFile = (PathBuf, Vec<Hash>);
 
 impl<'a> Committed<'a> {
     pub fn new(project: &'a Project, tree: &'a Arc<Tree>) -> Result<Self> {
@@ -115,7 +115,7 @@ impl<'a> Committed<'a> {
     }
 
     /// A record has the paths of the first task with its key, which may have read copies elsewhere.
-    fn recorded_files(&self, node: &Node, record: &Record) -> Result<Vec<Expected>> {
+    fn recorded_files(&self, node: &Node, record: &Record) -> Result<Vec<ExpectedFile>> {
         let (first, is_command) = (&record.provenance, record.is_command());
         let has_its_paths = first.stage == node.stage && (is_command || first.axes == node.axes);
         let mut files = Vec::new();
@@ -129,9 +129,9 @@ impl<'a> Committed<'a> {
         Ok(files)
     }
 
-    fn change_in_files(&self, files: Vec<Expected>) -> Result<Option<String>> {
+    fn change_in_files(&self, files: Vec<ExpectedFile>) -> Result<Option<String>> {
         let found = (self.tree).hashes(files.iter().map(|(path, _)| path.as_path()))?;
-        let differs = |(path, hashes): &&Expected| {
+        let differs = |(path, hashes): &&ExpectedFile| {
             let own = found.get(path.as_path());
             own.is_some_and(|own| !own.iter().any(|it| hashes.contains(it)))
                 && !self.tree.is_filtered(path)
@@ -193,7 +193,7 @@ fn has_own_parents(node: &Node) -> bool {
 }
 
 /// A built-in stage's key has its files' hashes, and not their paths. `None` if the plan has none either.
-fn parameter_files(plan: &Plan, task: TaskId, record: &Record) -> Option<Vec<Expected>> {
+fn parameter_files(plan: &Plan, task: TaskId, record: &Record) -> Option<Vec<ExpectedFile>> {
     let job = plan.tasks[task].parameters.job();
     let Some(Job::BuiltIn { parameters, .. }) = job.filter(|_| !plan.stage_of(task).is_open) else {
         return None;

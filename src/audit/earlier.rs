@@ -12,7 +12,7 @@ use crate::plan::{Plan, TaskId};
 use crate::store::{Lock, Output, Record, ResultId, Store, moment};
 
 #[derive(Default)]
-pub struct Past {
+pub struct PastResults {
     /// By stage and axis values: each result, with the latest run that had it. The latest comes first.
     results: HashMap<(String, String), Vec<(ResultId, String)>>,
     /// The same for the lock, or for both its sides in a merge.
@@ -27,7 +27,7 @@ pub struct Earlier {
     pub record: Record,
 }
 
-impl Past {
+impl PastResults {
     /// Of all runs, or `only` of the one that has this name.
     pub fn of(project: &Project, only: Option<&str>) -> Result<Self> {
         let mut past = Self::default();

@@ -11,7 +11,7 @@ use similar::{DiffTag, TextDiff};
 use super::finder::Finder;
 use crate::hash::Hash;
 use crate::key::{Ingredients, abridged};
-use crate::results::{self, Sources, read_listing};
+use crate::results::{Sources, read_listing, sources_of};
 use crate::store::{Blob, Output, Record, Store};
 
 /// A larger file is data, and its hash has to do.
@@ -46,7 +46,7 @@ impl Edits {
         let mut files = Vec::new();
         if listings.is_some_and(|(old, new)| self.is_news([old.hash, new.hash])) {
             bring_edited(finder, [old, new])?;
-            files = sources_of(store, new)?;
+            files = listed_sources(store, new)?;
         }
         self.since(store, old, &new.ingredients, &files)
     }
@@ -64,7 +64,7 @@ impl Edits {
         if files.is_empty() || !old.sources.as_ref().is_some_and(is_news) {
             return Ok(edits);
         }
-        let before = sources_of(store, old)?;
+        let before = listed_sources(store, old)?;
         let before: HashMap<_, _> = before.iter().map(|it| (&it.name, it.hash)).collect();
         for new in files {
             if let Some(&old) = before.get(&new.name)
@@ -145,7 +145,7 @@ impl Edits {
 
 /// Finds the small files that only one of two tasks read. The cache may have only their hashes.
 pub fn bring_edited(finder: &Finder, records: [&Record; 2]) -> Result<()> {
-    let listed = |record| results::sources_of(&finder.project.store, record).unwrap_or_default();
+    let listed = |record| sources_of(&finder.project.store, record).unwrap_or_default();
     let [old, new] = records.map(listed);
     for (own, other) in [(&old, &new), (&new, &old)] {
         let others = HashSet::<_>::from_iter(other.iter().map(|file| file.hash));
@@ -159,7 +159,7 @@ pub fn bring_edited(finder: &Finder, records: [&Record; 2]) -> Result<()> {
 }
 
 /// A result from a remote may come without them.
-fn sources_of(store: &Store, record: &Record) -> Result<Vec<Output>> {
+fn listed_sources(store: &Store, record: &Record) -> Result<Vec<Output>> {
     match &record.sources {
         Some(listing) if store.has_blob(listing.blob()) => read_listing(store, listing),
         _ => Ok(Vec::new()),

@@ -15,7 +15,7 @@ use crate::store::{Archive, Blob, Output, Shelf};
 
 /// What is known of a file. Only its hash decides, and the rest says where to look.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct Sought<'a> {
     pub hash: Hash,
     pub size: Option<u64>,
     /// From the project's root.
@@ -42,13 +42,13 @@ impl<'a> Finder<'a> {
     }
 
     /// The file's content. Only a download adds to the cache.
-    pub fn read(&self, wanted: Wanted) -> Result<Option<Vec<u8>>> {
-        let take = |source: &mut dyn Read, _| {
+    pub fn read(&self, sought: Sought) -> Result<Option<Vec<u8>>> {
+        let take = |content: &mut dyn Read, _| {
             let mut bytes = Vec::new();
-            source.read_to_end(&mut bytes)?;
-            Ok((Hash::of(&bytes) == wanted.hash).then_some(bytes))
+            content.read_to_end(&mut bytes)?;
+            Ok((Hash::of(&bytes) == sought.hash).then_some(bytes))
         };
-        self.search(wanted, |blob| self.project.store.read_blob(blob), take)
+        self.search(sought, |blob| self.project.store.read_blob(blob), take)
     }
 
     /// Brings a source into the cache.
@@ -64,7 +64,7 @@ impl<'a> Finder<'a> {
         let blob = match known.entry(hash) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
-                *entry.insert(self.search(Wanted { hash, size, path }, Ok, take)?)
+                *entry.insert(self.search(Sought { hash, size, path }, Ok, take)?)
             }
         };
         Ok(blob.map(|blob| Output::new(source.name.clone(), blob, source.executable)))
@@ -74,17 +74,17 @@ impl<'a> Finder<'a> {
     /// the file's, with its size, until it returns something.
     fn search<T>(
         &self,
-        wanted: Wanted,
+        sought: Sought,
         stored: impl Fn(Blob) -> Result<T>,
         take: impl Fn(&mut dyn Read, u64) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let (store, hash) = (&self.project.store, wanted.hash);
+        let (store, hash) = (&self.project.store, sought.hash);
         if let Some(size) = store.size_of(hash).filter(|_| store.is_intact(hash)) {
             return stored(Blob { hash, size }).map(Some);
         }
-        let own_place = self.with_size(wanted.path);
+        let own_place = self.with_size(sought.path);
         let in_tree = own_place.iter().chain(self.tracked());
-        for (file, size) in in_tree.filter(|(file, size)| wanted.may_be(file, *size)) {
+        for (file, size) in in_tree.filter(|(file, size)| sought.may_be(file, *size)) {
             if let Ok(mut file) = fs_err::File::open(file)
                 && let Some(found) = take(&mut file, *size)?
             {
@@ -95,17 +95,17 @@ impl<'a> Finder<'a> {
             let versions = self.versions.get_or_init(|| repository.versions());
             for version in versions
                 .iter()
-                .filter(|it| wanted.may_be(&it.path, it.size))
+                .filter(|it| sought.may_be(&it.path, it.size))
             {
                 if let Some(found) = repository.read(version, |it| take(it, version.size))? {
                     return Ok(Some(found));
                 }
             }
         }
-        let Some(blob) = wanted.size.map(|size| Blob { hash, size }) else {
+        let Some(blob) = sought.size.map(|size| Blob { hash, size }) else {
             return Ok(None);
         };
-        for name in [Shelf::Blobs.name(hash), Archive::in_project(wanted.path)] {
+        for name in [Shelf::Blobs.name(hash), Archive::in_project(sought.path)] {
             if store.obtain_from(&name, blob)? {
                 return stored(blob).map(Some);
             }
@@ -128,7 +128,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-impl Wanted<'_> {
+impl Sought<'_> {
     /// A file may have been renamed, so its name counts only if its size is not known.
     fn may_be(&self, path: &Path, size: u64) -> bool {
         match self.size {

@@ -83,14 +83,14 @@ impl Garbage {
                     paths.extend(Journal::files(path).filter(|_| policy.limits_the_past()));
                     continue;
                 };
-                let standing = Standing::of(&journal, store, plan, &planned, policy);
-                if std::mem::take(&mut is_latest) && standing == Standing::InUse {
+                let usage = Usage::of(&journal, store, plan, &planned, policy);
+                if std::mem::take(&mut is_latest) && usage == Usage::InUse {
                     live.add_run(&journal, store)?;
                     live.projects.insert(store.project_of(&journal.variant));
                     latest.push(journal);
                     continue;
                 }
-                let is_kept = standing != Standing::Unwanted && policy.keeps(age, journal.time);
+                let is_kept = usage != Usage::Unwanted && policy.keeps(age, journal.time);
                 if age == 0 && !is_kept {
                     live.accounted_for.insert(journal.variant.id());
                 }
@@ -213,7 +213,7 @@ impl Unneeded {
 
 /// Of a variant.
 #[derive(PartialEq)]
-enum Standing {
+enum Usage {
     InUse,
     /// Its project or its profile has gone, or has been renamed.
     Gone,
@@ -221,7 +221,7 @@ enum Standing {
     Unwanted,
 }
 
-impl Standing {
+impl Usage {
     fn of(
         journal: &Journal,
         store: &Store,

@@ -17,7 +17,7 @@ pub struct History {
 }
 
 #[derive(Serialize)]
-pub struct Run {
+pub struct RunSummary {
     /// As `--at` takes it.
     pub run: String,
     pub time: String,
@@ -107,13 +107,13 @@ impl History {
     }
 
     /// Latest first. Each is read only when it is asked for.
-    pub fn runs(&self) -> impl Iterator<Item = Result<Run>> {
+    pub fn runs(&self) -> impl Iterator<Item = Result<RunSummary>> {
         let paths = self.store.history(&self.variant);
         (0..paths.len()).filter_map(move |age| {
             let read = |age: usize| paths.get(age).map_or(Ok(None), |path| Journal::read(path));
             let summarise = |journal: Journal| {
                 let before = read(age + 1)?.map(|before| before.keys).unwrap_or_default();
-                Ok(Run {
+                Ok(RunSummary {
                     run: format!("@{age}"),
                     time: utc(journal.time),
                     changed: self.changes(&before, &journal.keys)?,

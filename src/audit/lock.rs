@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::steady::{self, Steady};
-use super::verify::Omissions;
+use super::verify::VolatileMatches;
 use super::{Project, checksum};
 use crate::disk::{is_executable, keeps_executable_bit};
 use crate::environment::defining_files;
@@ -31,7 +31,7 @@ pub fn write_lock(project: &Project) -> Result<Lock> {
     let is_published = |&task: &TaskId| plan.stage_of(task).publish.is_some();
     results.insist_on(&Vec::from_iter(plan.tasks.ids().filter(is_published)))?;
     results.mention_accepted();
-    Omissions::default().add(&results)?;
+    VolatileMatches::default().add(&results)?;
 
     let mut lock = Lock::empty();
     lock.pipeline = defining_files(plan);

@@ -33,14 +33,14 @@ mod tags;
 mod values;
 pub mod verify;
 
-pub use accept::{Acceptance, Request, Taken, accept};
+pub use accept::{AcceptOptions, Acceptance, Taken, accept};
 pub use archive::Archiving;
 pub use changes::FileChange;
 pub use diff::{Difference, Presence, differences};
 pub use edits::Edit;
 pub use export::Export;
 pub use garbage::{Fate, Garbage, PastRun, Policy};
-pub use history::{History, Run, StageChange};
+pub use history::{History, RunSummary, StageChange};
 pub use lock::{refuse_variant, write_lock};
 pub use logs::{Progress, TaskLog};
 pub use project::{Project, Survey};

@@ -13,7 +13,7 @@ use crate::disk::path_from;
 use crate::hash::Hash;
 use crate::problem::Problem;
 use crate::results::{Commit, Tree};
-use crate::store::{Git, Graph, Journal, Ledger, Lock, Node, Published, Store};
+use crate::store::{Git, Graph, Journal, Ledger, Lock, Node, PublishedFile, Store};
 
 /// A shorter number is an age, and not the start of a commit.
 const COMMIT_DIGITS: usize = 7;
@@ -375,12 +375,12 @@ impl Snapshot {
     }
 
     /// The task that made `content`, and published it as `entry` says if there is one.
-    fn maker(&self, entry: Option<&Published>, content: Hash) -> Result<Option<usize>> {
+    fn maker(&self, entry: Option<&PublishedFile>, content: Hash) -> Result<Option<usize>> {
         // The graphs of release 2df94f6 have no folders.
         let nodes = &self.graph.nodes;
         let entry = entry.filter(|_| nodes.iter().any(|node| node.folder.is_some()));
         for (place, node) in nodes.iter().enumerate() {
-            let is_of_node = |entry: &Published| {
+            let is_of_node = |entry: &PublishedFile| {
                 node.folder.as_ref() == Some(&entry.folder) && entry.may_be_of(&node.stage)
             };
             if entry.is_none_or(is_of_node)

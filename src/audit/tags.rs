@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::hash::Hash;
 use crate::results::{Repository, Tree};
-use crate::store::{Blob, Journal, Lock, Locked, Output, Published};
+use crate::store::{Blob, Journal, Lock, Locked, Output, PublishedFile};
 
 pub struct Tag {
     pub name: String,
@@ -17,7 +17,7 @@ pub struct Tag {
 }
 
 /// For each path and content that runs have published, their entry.
-pub type EverPublished<'a> = HashMap<&'a Path, HashMap<Hash, &'a Published>>;
+pub type EverPublished<'a> = HashMap<&'a Path, HashMap<Hash, &'a PublishedFile>>;
 
 pub fn ever_published<'a>(runs: &[&'a Journal]) -> EverPublished<'a> {
     let mut published = EverPublished::new();

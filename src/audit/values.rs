@@ -11,12 +11,12 @@ const MAX_BYTES: u64 = 16 << 20;
 const MAX_DEPTH: usize = 128;
 
 /// Each value as text, by a name such as `runs[0].loss`.
-pub struct Values(IndexMap<String, String>);
+pub struct KeyedValues(IndexMap<String, String>);
 
 /// Unlike serde_json's own value, it can hold the `NaN` and `Infinity` that Python writes.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Tree {
+enum Value {
     Null(()),
     Flag(bool),
     Whole(i64),
@@ -27,41 +27,41 @@ enum Tree {
     Fields(IndexMap<String, Self>),
 }
 
-impl Values {
+impl KeyedValues {
     /// `None` for any other kind of file, a very large one, or one that cannot be decoded.
     pub fn read<E>(
         name: &str,
         size: u64,
         read: impl FnOnce() -> Result<Vec<u8>, E>,
     ) -> Result<Option<Self>, E> {
-        let decode: fn(&str) -> Option<Tree> = match name.rsplit('.').next() {
+        let decode: fn(&str) -> Option<Value> = match name.rsplit('.').next() {
             _ if size > MAX_BYTES => return Ok(None),
             Some("json") => of_json,
             Some("jsonl" | "ndjson") => |text| {
                 let lines = text.lines().filter(|line| !line.trim().is_empty());
-                lines.map(of_json).collect::<Option<_>>().map(Tree::List)
+                lines.map(of_json).collect::<Option<_>>().map(Value::List)
             },
             Some("yaml" | "yml") => |text| serde_saphyr::from_str(text).ok(),
             Some("toml") => |text| toml::from_str(text).ok(),
             _ => return Ok(None),
         };
-        let Some(tree) = str::from_utf8(&read()?).ok().and_then(decode) else {
+        let Some(value) = str::from_utf8(&read()?).ok().and_then(decode) else {
             return Ok(None);
         };
         let mut values = Self(IndexMap::new());
-        values.add(String::new(), &tree);
+        values.add(String::new(), &value);
         Ok(Some(values))
     }
 
-    fn add(&mut self, name: String, tree: &Tree) {
-        let text = match tree {
-            Tree::List(items) if !items.is_empty() => {
+    fn add(&mut self, name: String, value: &Value) {
+        let text = match value {
+            Value::List(items) if !items.is_empty() => {
                 for (index, item) in items.iter().enumerate() {
                     self.add(format!("{name}[{index}]"), item);
                 }
                 return;
             }
-            Tree::Fields(fields) if !fields.is_empty() => {
+            Value::Fields(fields) if !fields.is_empty() => {
                 let dot = if name.is_empty() { "" } else { "." };
                 for (key, value) in fields {
                     // Quoting keeps the key `a.b` apart from the key `b` of `a`.
@@ -72,14 +72,14 @@ impl Values {
                 }
                 return;
             }
-            Tree::List(_) => "[]".to_owned(),
-            Tree::Fields(_) => "{}".to_owned(),
-            Tree::Null(()) => "null".to_owned(),
-            Tree::Flag(flag) => flag.to_string(),
-            Tree::Whole(number) => number.to_string(),
-            Tree::LargeWhole(number) => number.to_string(),
-            Tree::Real(number) => format!("{number:?}"),
-            Tree::Text(text) => format!("{text:?}"),
+            Value::List(_) => "[]".to_owned(),
+            Value::Fields(_) => "{}".to_owned(),
+            Value::Null(()) => "null".to_owned(),
+            Value::Flag(flag) => flag.to_string(),
+            Value::Whole(number) => number.to_string(),
+            Value::LargeWhole(number) => number.to_string(),
+            Value::Real(number) => format!("{number:?}"),
+            Value::Text(text) => format!("{text:?}"),
         };
         self.0.insert(name, text);
     }
@@ -89,7 +89,7 @@ impl Values {
     }
 }
 
-fn of_json(text: &str) -> Option<Tree> {
+fn of_json(text: &str) -> Option<Value> {
     let mut depth = 0_usize;
     for byte in text.bytes() {
         match byte {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::diff::edit_lines;
 use super::{Global, Targets, print, say};
-use crate::audit::{Acceptance, Request, Taken, accept};
+use crate::audit::{AcceptOptions, Acceptance, Taken, accept};
 use crate::plan::{Plan, TaskId};
 use crate::problem::Problem;
 use crate::store::moment;
@@ -37,12 +37,12 @@ impl Accept {
         }
         let (plan, project) = (global.plan()?, global.project()?);
         let targets = plan.set_of(self.targets.query().tasks(plan, &project.store)?);
-        let request = Request {
+        let options = AcceptOptions {
             from: self.from.as_deref(),
             reason: self.reason.as_deref(),
             dry_run: self.dry_run,
         };
-        let acceptance = accept(plan, &project, &targets, &request)?;
+        let acceptance = accept(plan, &project, &targets, &options)?;
         if global.json {
             print::json(&self.as_json(plan, &acceptance))?;
         } else {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::run::Machine;
+use super::run::MachineShare;
 use super::targets::{Narrow, Past};
 use super::{Global, print, say};
 use crate::audit::{self, Archiving, LeftOut, Need, Project, Selection};
@@ -60,7 +60,7 @@ impl Export {
         let names = Vec::from_iter(targets.iter().map(|it| it.to_string_lossy().into_owned()));
         let query = self.past.of(self.narrow.query(&names));
         if self.run {
-            Machine::default().make(global, &query)?;
+            MachineShare::default().make(global, &query)?;
         }
         let project = global.project_to_read()?;
         if self.archive {

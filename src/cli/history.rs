@@ -6,7 +6,7 @@ use respline_table::Table;
 use serde_json::json;
 
 use super::{Global, print, say};
-use crate::audit::{Run, StageChange};
+use crate::audit::{RunSummary, StageChange};
 use crate::label::at_most;
 
 /// Of a run's stages, and of a stage's causes.
@@ -58,9 +58,9 @@ impl History {
     }
 }
 
-fn table(runs: &[Run]) -> Table {
-    let commit = |run: &Run| run.git.as_ref().map(ToString::to_string);
-    let changed = |run: &Run| match run.changed.is_empty() {
+fn table(runs: &[RunSummary]) -> Table {
+    let commit = |run: &RunSummary| run.git.as_ref().map(ToString::to_string);
+    let changed = |run: &RunSummary| match run.changed.is_empty() {
         true => "no key; only published files, or what a forced task gave".to_owned(),
         false => at_most(MOST_SHOWN, run.changed.iter().map(describe)).join(", "),
     };

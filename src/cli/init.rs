@@ -56,12 +56,12 @@ enum Example {
 
 impl Init {
     pub fn run(self, global: &Global) -> Result<u8> {
-        let sources = match self.example {
+        let example = match self.example {
             Some(Example::Ml) => ML,
             None if self.paper => PAPER,
             None => STARTER,
         };
-        let mut files: Vec<_> = sources
+        let mut files: Vec<_> = example
             .iter()
             .map(|&(name, bytes)| (global.file.with_file_name(name), bytes))
             .collect();

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::run::Machine;
+use super::run::MachineShare;
 use super::{Global, print, say};
 use crate::audit::{Query, refuse_variant, write_lock};
 
@@ -14,7 +14,7 @@ pub struct Lock {
     #[arg(long)]
     run: bool,
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineShare,
 }
 
 impl Lock {

@@ -29,7 +29,7 @@ pub struct Run {
     #[command(flatten)]
     targets: Targets,
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineShare,
     /// Count what is not cached, and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -66,7 +66,7 @@ pub struct Worker {
 
 /// How much of the machine to use.
 #[derive(Args, Default)]
-pub struct Machine {
+pub struct MachineShare {
     /// Tasks to run at once [default: the number of cores]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
@@ -199,7 +199,7 @@ pub fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-impl Machine {
+impl MachineShare {
     /// Runs what `query` lacks and publishes, for a command that goes on to use the results.
     pub fn make(&self, global: &Global, query: &Query) -> Result<()> {
         let (plan, store) = (global.plan()?, global.store()?);

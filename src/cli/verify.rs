@@ -7,12 +7,12 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::run::Machine;
+use super::run::MachineShare;
 use super::terminal::duration;
 use super::{FAILED, Global, Targets, print};
 use crate::audit::verify::{
-    Check, Finding, Integrity, Method, Omissions, Report, Subject, Tolerance, Topic, Verdict,
-    verify,
+    Check, Finding, Integrity, Method, Subject, Tolerance, Topic, Verdict, Verification,
+    VolatileMatches, verify,
 };
 use crate::label::{at_most, describe_axes, describe_task};
 use crate::load::parse_time;
@@ -41,7 +41,7 @@ pub struct Verify {
     #[arg(long, default_value_t = 0.0, value_parser = parse_tolerance)]
     absolute_tolerance: f64,
     #[command(flatten)]
-    machine: Machine,
+    machine: MachineShare,
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
@@ -87,10 +87,10 @@ fn words(topic: Topic) -> [&'static str; 2] {
     }
 }
 
-fn as_json(report: &Report) -> Value {
+fn as_json(report: &Verification) -> Value {
     let mut all = json!({"ok": report.has_passed(), "store": report.integrity});
-    if !report.omissions.0.is_empty() {
-        all["volatile"] = json!(report.omissions);
+    if !report.left_out.0.is_empty() {
+        all["volatile"] = json!(report.left_out);
     }
     for check in &report.checks {
         let [name, items] = words(check.topic);
@@ -103,7 +103,7 @@ fn as_json(report: &Report) -> Value {
 }
 
 /// What is not made comes first, as it explains the rest, and the verdicts last.
-fn lines(report: &Report) -> Vec<String> {
+fn lines(report: &Verification) -> Vec<String> {
     let checks = &report.checks;
     let mut lines = Vec::from_iter(checks.iter().filter_map(not_made));
     let findings = checks.iter().flat_map(|check| &check.findings);
@@ -115,7 +115,7 @@ fn lines(report: &Report) -> Vec<String> {
         lines.push(format!("{verdict}: {}: {detail}", subject(finding)));
         lines.extend(finding.outputs.iter().map(|change| format!("  {change}")));
     }
-    lines.extend(omission_lines(&report.omissions));
+    lines.extend(left_out_lines(&report.left_out));
     lines.extend(report.integrity.iter().flat_map(integrity_lines));
     lines.extend(checks.iter().map(summary));
     lines
@@ -166,7 +166,7 @@ fn summary(check: &Check) -> String {
 }
 
 /// As in "left out of train: `seconds` in metrics.json".
-fn omission_lines(omissions: &Omissions) -> impl Iterator<Item = String> {
+fn left_out_lines(left_out: &VolatileMatches) -> impl Iterator<Item = String> {
     const MOST_FILES: usize = 3;
     let describe = |(name, files): (&String, &BTreeSet<String>)| match &at_most(MOST_FILES, files)[..]
     {
@@ -174,7 +174,7 @@ fn omission_lines(omissions: &Omissions) -> impl Iterator<Item = String> {
         [only] if only == name => format!("`{name}`"),
         files => format!("`{name}` in {}", files.join(", ")),
     };
-    omissions.0.iter().map(move |(stage, names)| {
+    left_out.0.iter().map(move |(stage, names)| {
         let names = Vec::from_iter(names.iter().map(describe));
         format!("left out of {stage}: {}", names.join("; "))
     })

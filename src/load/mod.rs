@@ -45,7 +45,7 @@ pub use self::typed::ParseError;
 pub use self::volatile::Volatile;
 pub use self::yaml::parse_option;
 use crate::overrides::Overrides;
-use crate::problem::{Problem, Source, Span};
+use crate::problem::{Document, Problem, Span};
 
 /// Where runs with `--profile` or `--set` publish.
 pub const VARIANTS: &str = "reports/variants";
@@ -196,7 +196,7 @@ pub fn read_yaml(path: &Path) -> Result<Node, Problem> {
     let text = String::from_utf8(bytes).map_err(|_| {
         Problem::new(format!("`{}` is not UTF-8 text", path.display())).hint("save it as UTF-8")
     })?;
-    yaml::parse(Source::new(
+    yaml::parse(Document::new(
         path.display().to_string(),
         &text,
         path.with_file_name(""),

@@ -11,14 +11,14 @@ use serde_saphyr::{
 };
 
 use super::node::{Entry, Node, Value, is_identifier};
-use crate::problem::{Problem, Source, Span};
+use crate::problem::{Document, Problem, Span};
 
 /// Parses the value of a command-line option, in which paths start from the current folder.
 pub fn parse_option(name: &str, text: &str) -> Result<Node, Problem> {
-    parse(Source::new(name.to_owned(), text, PathBuf::new()))
+    parse(Document::new(name.to_owned(), text, PathBuf::new()))
 }
 
-pub fn parse(source: Source) -> Result<Node, Problem> {
+pub fn parse(source: Document) -> Result<Node, Problem> {
     let source = Arc::new(source);
     let mut options = Options::default();
     // Otherwise the keys `y` and `n` are booleans.
@@ -43,7 +43,7 @@ pub fn parse(source: Source) -> Result<Node, Problem> {
     }
 }
 
-fn span(location: Location, source: &Arc<Source>) -> Span {
+fn span(location: Location, source: &Arc<Document>) -> Span {
     let (text, span) = (&source.text, location.span());
     let bytes = match span.byte_offset().zip(span.byte_len()) {
         Some((start, length)) => start as usize..(start + length) as usize,
@@ -63,7 +63,7 @@ fn span(location: Location, source: &Arc<Source>) -> Span {
     }
 }
 
-fn convert(raw: Spanned<Raw>, source: &Arc<Source>) -> Result<Node, Problem> {
+fn convert(raw: Spanned<Raw>, source: &Arc<Document>) -> Result<Node, Problem> {
     let span = span(raw.defined, source);
     let value = match raw.value {
         Raw::Scalar(Cell::Float(number)) if !number.is_finite() => {

@@ -118,12 +118,12 @@ pub fn names(axes: &[Axis]) -> Vec<&str> {
 }
 
 /// Allowed values for some axes, as in `where` and `exclude`.
-pub struct Pattern(pub Vec<(usize, HashSet<Cell>)>);
+pub struct Conditions(pub Vec<(usize, HashSet<Cell>)>);
 
-impl Pattern {
+impl Conditions {
     /// If `strict`, naming a value that the axis lacks is an error.
     pub fn parse(entries: &[Entry], axes: &[Axis], strict: bool) -> Result<Self, Problem> {
-        let mut pattern = Vec::new();
+        let mut conditions = Vec::new();
         for entry in entries {
             let index = index_of(axes, &entry.name).ok_or_else(|| {
                 Problem::unknown(Some(&entry.key.span), "axis", &entry.name, &names(axes))
@@ -134,9 +134,9 @@ impl Pattern {
             } else {
                 chosen(&entry.value, &axes[index], strict)?
             };
-            pattern.push((index, values));
+            conditions.push((index, values));
         }
-        Ok(Self(pattern))
+        Ok(Self(conditions))
     }
 
     pub fn matches(&self, labels: &[Cell]) -> bool {

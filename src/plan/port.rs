@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use respline_stage::Cell;
 
-use super::axes::{Pattern, index_of, names};
+use super::axes::{Conditions, index_of, names};
 use super::listed::UNKNOWN;
 use super::{Axis, MAX_TASKS, Plan, TaskId, too_many_tasks};
 use crate::load::{InputSpec, Node, Origin};
@@ -62,9 +62,9 @@ impl Frame {
         };
         let open = Vec::from_iter(frame.open_axes());
         frame.open_like(&open);
-        let pattern = Pattern::parse(&input.filter, &frame.axes, true)?;
-        frame.rows.retain(|row| pattern.matches(&row.labels));
-        for (index, _) in pattern.0 {
+        let conditions = Conditions::parse(&input.filter, &frame.axes, true)?;
+        frame.rows.retain(|row| conditions.matches(&row.labels));
+        for (index, _) in conditions.0 {
             frame.axes[index].narrowed = true;
         }
         if frame.rows.is_empty() {
@@ -130,14 +130,14 @@ impl Frame {
                     None => axes.push(axis.clone()),
                 }
             }
-            let sources: Vec<_> = axes[1..]
+            let places: Vec<_> = axes[1..]
                 .iter()
                 .map(|axis| index_of(&frame.axes, &axis.name))
                 .collect();
             for row in frame.rows {
-                let labels = sources
+                let labels = places
                     .iter()
-                    .map(|source| source.map_or(Cell::Null, |index| row.labels[index].clone()));
+                    .map(|place| place.map_or(Cell::Null, |index| row.labels[index].clone()));
                 rows.push(Row {
                     task: row.task,
                     labels: [label.clone()].into_iter().chain(labels).collect(),

@@ -13,7 +13,7 @@ use crate::load::{VARIANTS, check_source};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, StageId, is_root};
 use crate::problem::{Problem, Span};
-use crate::store::{Ledger, Lock, Origin, Published as Entry, Store};
+use crate::store::{Ledger, Lock, Origin, PublishedFile as Entry, Store};
 
 /// All its paths are real: absolute, and through no link.
 pub(super) struct Published<'a> {

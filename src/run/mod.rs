@@ -22,7 +22,7 @@ use anyhow::{Result, bail};
 
 pub use self::conclude::{conclude, record_only};
 pub use self::entering::action_to_enter;
-use self::pass::{Earlier, Pass};
+use self::pass::{KnownOutcomes, Pass};
 pub use self::scheduler::Round;
 use crate::environment::Resolving;
 use crate::execute::{Executor, Gpus, Machine};
@@ -123,7 +123,7 @@ pub fn compute<T>(
     if !options.keep_going {
         refuse_faulty_axes(plan, store, &targets)?;
     }
-    let mut earlier = Earlier::new();
+    let mut earlier = KnownOutcomes::new();
     loop {
         let lists = lists_behind(plan, &targets);
         if lists.is_empty() || options.dry_run {

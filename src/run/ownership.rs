@@ -12,14 +12,14 @@ use crate::hash::Hash;
 use crate::load::Job;
 use crate::plan::{Plan, Stage, StageId, TaskId, is_root};
 use crate::results::{Repository, Results};
-use crate::store::{Blob, Journal, Ledger, Lock, Origin, Published};
+use crate::store::{Blob, Journal, Ledger, Lock, Origin, PublishedFile};
 
 /// Every `path` here starts at the project's root.
 pub struct Ownership<'a> {
     results: &'a Results<'a>,
     pub ledger: &'a Ledger,
     /// What runs that were killed had set out to write.
-    pub pending: Vec<(PathBuf, Published)>,
+    pub pending: Vec<(PathBuf, PublishedFile)>,
     pending_contents: HashSet<(PathBuf, Hash)>,
     /// The canonical paths of the files and folders that stages name as sources, each with where
     /// the searches that found it start.

@@ -19,7 +19,7 @@ const MAX_DAMAGED_ROUNDS: usize = 3;
 
 /// What became of tasks in earlier passes. Their plans number the tasks differently, so these go
 /// by stage and axis values.
-pub type Earlier = HashMap<(StageId, Vec<Cell>), Outcome>;
+pub type KnownOutcomes = HashMap<(StageId, Vec<Cell>), Outcome>;
 
 pub struct Pass<'a> {
     plan: &'a Plan,
@@ -51,7 +51,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Takes over what is known, and fails the stages whose lists can give no tasks.
-    pub fn after(mut self, earlier: &Earlier) -> Self {
+    pub fn after(mut self, earlier: &KnownOutcomes) -> Self {
         let plan = self.plan;
         let skipped = optional::without_values(plan);
         // A list may have been needed for the plan, and be behind no target.
@@ -84,7 +84,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Adds what has become of its tasks.
-    pub fn note_in(self, earlier: &mut Earlier) {
+    pub fn note_in(self, earlier: &mut KnownOutcomes) {
         for (task, outcome) in self.plan.tasks.iter().zip(self.outcomes.iter()) {
             if let Some(outcome @ (Outcome::Ran | Outcome::Failed(_) | Outcome::Absent(_))) =
                 outcome

@@ -44,7 +44,7 @@ pub struct Ending {
 }
 
 /// Tasks with one key run once. The first takes the key, and the others share its fate.
-enum Fate {
+enum KeyState {
     Working { followers: Vec<TaskId> },
     Done { done: Arc<Done>, ran: bool },
     Failed(Arc<str>),
@@ -65,7 +65,7 @@ struct Scheduler<'a> {
     /// The local one, and then the cluster's if any task goes there.
     services: Vec<Service<'a>>,
     queue: Queue,
-    fates: HashMap<Hash, Fate>,
+    key_states: HashMap<Hash, KeyState>,
     /// For each key, the failures after which it was tried again.
     retried: HashMap<Hash, usize>,
     progress: Progress<'a>,
@@ -136,7 +136,7 @@ impl<'a> Round<'a> {
                 cores,
                 services: services.collect(),
                 queue: self.queue(&expected),
-                fates: HashMap::new(),
+                key_states: HashMap::new(),
                 retried: HashMap::new(),
                 progress: Progress::new(self.results, self.tasks, threads, expected),
                 streaming: Streaming::new(self.results),
@@ -244,16 +244,16 @@ impl<'a> Scheduler<'a> {
     fn prepare_and_send(&mut self, task: TaskId) -> Result<()> {
         let prepared = self.round.results.prepare(task)?;
         let forced = self.round.forced[task];
-        match self.fates.get_mut(&prepared.key) {
-            Some(Fate::Working { followers }) => {
+        match self.key_states.get_mut(&prepared.key) {
+            Some(KeyState::Working { followers }) => {
                 followers.push(task);
                 self.queue.stop(task);
             }
-            Some(Fate::Done { done, ran }) if *ran || !forced => {
+            Some(KeyState::Done { done, ran }) if *ran || !forced => {
                 let finished = Finished::cached(done.clone());
                 self.end(task, None, Ok(finished));
             }
-            Some(Fate::Failed(message)) => return Err(anyhow!(message.clone())),
+            Some(KeyState::Failed(message)) => return Err(anyhow!(message.clone())),
             _ => self.send(task, prepared)?,
         }
         Ok(())
@@ -282,9 +282,9 @@ impl<'a> Scheduler<'a> {
             .send(request)
             .map_err(|_| Stopped::Interrupted)?;
         service.busy.insert(task, key);
-        self.fates.insert(
+        self.key_states.insert(
             key,
-            Fate::Working {
+            KeyState::Working {
                 followers: Vec::new(),
             },
         );
@@ -330,7 +330,7 @@ impl<'a> Scheduler<'a> {
             Shelf::Failures
         };
         self.streaming.end(task, shelf).ok();
-        let (outcome, fate) = match result {
+        let (outcome, state) = match result {
             Ok(finished) => self.succeed(task, finished),
             Err(error) => match error.downcast_ref() {
                 Some(&NeedsMemory(bytes)) if bytes <= self.round.budget => {
@@ -357,8 +357,8 @@ impl<'a> Scheduler<'a> {
             },
         };
         // A skipped task keeps its key, so that its followers wait for the next round with it.
-        if fate.is_some() {
-            self.release(held_key, fate);
+        if state.is_some() {
+            self.release(held_key, state);
         }
         self.progress.end(task, &outcome);
         self.ending.outcomes.push((task, outcome));
@@ -388,22 +388,22 @@ impl<'a> Scheduler<'a> {
         true
     }
 
-    fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<Fate>) {
+    fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<KeyState>) {
         let Finished { done, ran } = finished;
         self.round.results.set(task, done.clone());
         self.queue.succeed(task);
         let outcome = if ran { Outcome::Ran } else { Outcome::Cached };
-        (outcome, Some(Fate::Done { done, ran }))
+        (outcome, Some(KeyState::Done { done, ran }))
     }
 
-    fn fail(&mut self, message: String) -> (Outcome, Option<Fate>) {
+    fn fail(&mut self, message: String) -> (Outcome, Option<KeyState>) {
         if !self.round.options.keep_going {
             self.supervisor.halt();
         }
         let message = Arc::<str>::from(message);
         (
             Outcome::Failed(message.clone()),
-            Some(Fate::Failed(message)),
+            Some(KeyState::Failed(message)),
         )
     }
 
@@ -415,14 +415,14 @@ impl<'a> Scheduler<'a> {
             || self.round.results.store.monitor.is_interrupted()
     }
 
-    /// Replaces the fate of a key, and lets those that followed it start again.
-    fn release(&mut self, key: Option<Hash>, fate: Option<Fate>) {
+    /// Replaces the state of a key, and lets those that followed it start again.
+    fn release(&mut self, key: Option<Hash>, state: Option<KeyState>) {
         let Some(key) = key else { return };
-        if let Some(Fate::Working { followers }) = self.fates.remove(&key) {
+        if let Some(KeyState::Working { followers }) = self.key_states.remove(&key) {
             followers
                 .into_iter()
                 .for_each(|task| self.queue.offer(task));
         }
-        self.fates.extend(fate.map(|fate| (key, fate)));
+        self.key_states.extend(state.map(|state| (key, state)));
     }
 }

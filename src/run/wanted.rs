@@ -11,7 +11,7 @@ use crate::disk::{check_apart, path_from};
 use crate::environment::defining_files;
 use crate::plan::{Plan, Stage, TaskId, is_root};
 use crate::results::Results;
-use crate::store::{Ledger, Lock, Origin, Output, Published};
+use crate::store::{Ledger, Lock, Origin, Output, PublishedFile};
 
 pub struct Wanted<'a> {
     pub path: PathBuf,
@@ -44,7 +44,7 @@ pub fn wanted<'a>(results: &'a Results, before: &Ledger) -> Result<(Ledger, Vec<
                 let (task, place) = (plan.describe(task), place.display());
                 bail!("{task} would publish over `{place}`, which the project itself needs");
             }
-            let entry = Published {
+            let entry = PublishedFile {
                 hash: output.hash,
                 folder: folder.clone(),
                 stage: Some(plan.stage_of(task).name.clone()),
@@ -93,12 +93,12 @@ impl<'a> Publishers<'a> {
         Self { plan, by_folder }
     }
 
-    fn in_folder_of(&self, entry: &Published) -> &[TaskId] {
+    fn in_folder_of(&self, entry: &PublishedFile) -> &[TaskId] {
         self.by_folder.get(&entry.folder).map_or(&[], Vec::as_slice)
     }
 
     /// `None` if that cannot be told, as when a stage of a shared folder has been renamed.
-    fn owner(&self, entry: &Published) -> Option<TaskId> {
+    fn owner(&self, entry: &PublishedFile) -> Option<TaskId> {
         let is_named =
             |&task: &TaskId| entry.stage.as_ref() == Some(&self.plan.stage_of(task).name);
         match self.in_folder_of(entry) {
@@ -108,7 +108,7 @@ impl<'a> Publishers<'a> {
     }
 
     /// Whether the file may belong to a task whose outputs are not known.
-    fn may_still_want(&self, entry: &Published, results: &Results) -> bool {
+    fn may_still_want(&self, entry: &PublishedFile, results: &Results) -> bool {
         let is_unknown = |&task: &TaskId| results.get(task).is_none();
         let may_list_it = |stage: &Stage| {
             stage.is_open
@@ -124,7 +124,7 @@ impl<'a> Publishers<'a> {
         }
     }
 
-    fn refuse_clash(&self, path: &Path, entries: [&Published; 2]) -> Result<()> {
+    fn refuse_clash(&self, path: &Path, entries: [&PublishedFile; 2]) -> Result<()> {
         if let [Some(one), Some(other)] = entries.map(|entry| self.owner(entry)) {
             let [one, other] = [one, other].map(|task| self.plan.describe(task));
             bail!("{one} and {other} both publish `{}`", path.display());

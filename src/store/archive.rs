@@ -8,7 +8,9 @@ use respline_table::{Reader, Rows};
 use serde::{Deserialize, Serialize};
 
 use super::remote::MARKER;
-use super::{Blob, FORMAT, Graph, Ledger, Origin, Output, Published, Record, Shelf, Store, sealed};
+use super::{
+    Blob, FORMAT, Graph, Ledger, Origin, Output, PublishedFile, Record, Shelf, Store, sealed,
+};
 use crate::disk::{Draft, inside};
 use crate::transport::ArchiveWriter;
 
@@ -48,7 +50,7 @@ impl Archive {
                     ("record", Shelf::Records.name(record.key).into()),
                 ]);
                 if let Some(folder) = node.folder.clone().filter(|_| !node.superseded) {
-                    let entry = Published {
+                    let entry = PublishedFile {
                         hash: output.hash,
                         folder,
                         stage: Some(node.stage.clone()),
@@ -113,8 +115,8 @@ impl Archive {
                 Entry::Bytes(bytes) => zip.add(name, &mut &bytes[..], bytes.len() as u64, false)?,
                 Entry::Blob(file) => {
                     let work = format!("archiving `{}`", file.name);
-                    store.stream_blob(file.blob(), work, |source| {
-                        zip.add(name, source, file.size, file.executable)
+                    store.stream_blob(file.blob(), work, |content| {
+                        zip.add(name, content, file.size, file.executable)
                     })?;
                 }
             }

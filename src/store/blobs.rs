@@ -77,19 +77,19 @@ impl Store {
 
     /// Stores a copy of the file at `path`. Messages call it `name`.
     pub fn put_copy(&self, path: &Path, name: &str) -> Result<Blob> {
-        let source = fs::File::open(path)?;
-        let size = source.metadata()?.len();
+        let content = fs::File::open(path)?;
+        let size = content.metadata()?.len();
         let meter = self.meter("storing", name, size);
-        let mut source = Hashing::new(meter.wrap(source));
+        let mut content = Hashing::new(meter.wrap(content));
         let mut copy = self.temporary_file()?;
-        pump(&mut source, size, CacheWriter(copy.as_file_mut()))?;
-        self.install_blob(copy.into_temp_path(), Blob::seen_by(&source))
+        pump(&mut content, size, CacheWriter(copy.as_file_mut()))?;
+        self.install_blob(copy.into_temp_path(), Blob::seen_by(&content))
     }
 
-    /// Stores the content of `source`, if that is `blob`.
-    pub fn put_if_same(&self, blob: Blob, source: &mut dyn Read) -> Result<bool> {
+    /// Stores `content`, if that is `blob`.
+    pub fn put_if_same(&self, blob: Blob, content: &mut dyn Read) -> Result<bool> {
         self.prepare()?;
-        self.receive(blob, |sink| Ok(pump(source, blob.size, sink)?))
+        self.receive(blob, |sink| Ok(pump(content, blob.size, sink)?))
     }
 
     /// Takes over the file at `path`, which nobody needs there any more, and copies it only if
@@ -120,13 +120,13 @@ impl Store {
         let before = file.metadata()?;
         let meter = self.meter("hashing", name, before.len());
         // A file that grows faster than we read would never end.
-        let mut source = Hashing::new(meter.wrap((&file).take(before.len())));
-        pump(&mut source, before.len(), io::sink())?;
+        let mut content = Hashing::new(meter.wrap((&file).take(before.len())));
+        pump(&mut content, before.len(), io::sink())?;
         ensure!(
             Stamp::of(&file.metadata()?) == Stamp::of(&before),
             "`{name}` changed while it was being hashed; run again when nothing writes to it"
         );
-        Ok((Blob::seen_by(&source), before))
+        Ok((Blob::seen_by(&content), before))
     }
 
     /// Gives `consume` a reader that fails at its end if the blob is damaged. If the remote has
@@ -162,7 +162,7 @@ impl Store {
             return Ok(None);
         };
         let mut reader = Verifying {
-            source: Hashing::new(meter.wrap(file)),
+            content: Hashing::new(meter.wrap(file)),
             expected: hash,
             is_damaged: false,
         };
@@ -178,10 +178,10 @@ impl Store {
     /// The whole blob, for a stage or a command that must decode it.
     pub fn read_blob(&self, blob: Blob) -> Result<Vec<u8>> {
         let work = format!("reading blob {}", blob.hash.short());
-        self.stream_blob(blob, work, |source| {
+        self.stream_blob(blob, work, |content| {
             let mut bytes = Vec::new();
             bytes.try_reserve_exact(blob.size as usize)?;
-            source.read_to_end(&mut bytes)?;
+            content.read_to_end(&mut bytes)?;
             Ok(bytes)
         })
     }
@@ -196,12 +196,12 @@ impl Store {
     pub fn copy_out(&self, output: &Output, file: &mut File) -> Result<()> {
         let work = format!("copying `{}`", output.name);
         let mut is_empty = true;
-        self.stream_blob(output.blob(), work, |source| {
+        self.stream_blob(output.blob(), work, |content| {
             if !std::mem::take(&mut is_empty) {
                 file.set_len(0)?;
                 file.rewind()?;
             }
-            Ok(pump(source, output.size, &mut *file)?)
+            Ok(pump(content, output.size, &mut *file)?)
         })?;
         if output.executable {
             set_executable(file, true)?;
@@ -212,8 +212,8 @@ impl Store {
     /// Reads the blob to its end, and so fails if it is damaged.
     pub(super) fn read_through(&self, blob: Blob) -> Result<()> {
         let work = format!("checking blob {}", blob.hash.short());
-        self.stream_blob(blob, work, |source| {
-            Ok(pump(source, blob.size, io::sink())?)
+        self.stream_blob(blob, work, |content| {
+            Ok(pump(content, blob.size, io::sink())?)
         })
     }
 
@@ -223,9 +223,9 @@ impl Store {
             let file = File::open(self.path(Shelf::Blobs, hash))?;
             let size = file.metadata()?.len();
             let meter = self.meter("checking", &hash.short(), size);
-            let mut source = Hashing::new(meter.wrap(file));
-            pump(&mut source, size, io::sink())?;
-            Ok(source.hash())
+            let mut content = Hashing::new(meter.wrap(file));
+            pump(&mut content, size, io::sink())?;
+            Ok(content.hash())
         };
         hashed().is_ok_and(|found| found == hash)
     }
@@ -282,15 +282,15 @@ fn make_like(path: &Path, found: &Metadata, usual: &Metadata) -> io::Result<()> 
 
 /// Fails in place of ending, if what was read has the wrong hash.
 struct Verifying<R> {
-    source: Hashing<R>,
+    content: Hashing<R>,
     expected: Hash,
     is_damaged: bool,
 }
 
 impl<R: Read> Read for Verifying<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.source.read(buffer)?;
-        if count == 0 && !buffer.is_empty() && self.source.hash() != self.expected {
+        let count = self.content.read(buffer)?;
+        if count == 0 && !buffer.is_empty() && self.content.hash() != self.expected {
             self.is_damaged = true;
             return Err(io::Error::other(Damaged(self.expected)));
         }

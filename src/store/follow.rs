@@ -18,13 +18,13 @@ pub type OnLine<'a> = &'a mut dyn FnMut(Stream, &str) -> io::Result<()>;
 
 pub struct Follower {
     key: Hash,
-    places: [Place; 2],
+    cursors: [Cursor; 2],
     last_glance: Instant,
 }
 
 /// How far one stream has been read.
 #[derive(Default)]
-struct Place {
+struct Cursor {
     offset: u64,
     unfinished_line: Vec<u8>,
 }
@@ -32,7 +32,7 @@ struct Place {
 /// Takes bytes, and gives lines.
 struct Splitter<'a, 'b> {
     stream: Stream,
-    place: &'a mut Place,
+    cursor: &'a mut Cursor,
     on_line: OnLine<'b>,
 }
 
@@ -40,7 +40,7 @@ impl Follower {
     pub fn from_start(key: Hash) -> Self {
         Self {
             key,
-            places: Default::default(),
+            cursors: Default::default(),
             last_glance: Instant::now(),
         }
     }
@@ -50,7 +50,7 @@ impl Follower {
         let mut follower = Self::from_start(key);
         for stream in Stream::BOTH {
             let file = store.live_log(key, stream).metadata();
-            follower.places[stream as usize].offset = file.map_or(0, |file| file.len());
+            follower.cursors[stream as usize].offset = file.map_or(0, |file| file.len());
         }
         follower
     }
@@ -60,11 +60,11 @@ impl Follower {
         let is_time_to_glance = self.last_glance.elapsed() >= GLANCE_EVERY;
         for stream in Stream::BOTH {
             self.poll(store, stream, on_line)?;
-            let place = &mut self.places[stream as usize];
-            if is_time_to_glance && place.unfinished_line.contains(&b'\r') {
+            let cursor = &mut self.cursors[stream as usize];
+            if is_time_to_glance && cursor.unfinished_line.contains(&b'\r') {
                 Splitter {
                     stream,
-                    place,
+                    cursor,
                     on_line,
                 }
                 .end_line()?;
@@ -79,19 +79,19 @@ impl Follower {
         let Some(mut file) = store.open_live_log(self.key, stream)? else {
             return Ok(false);
         };
-        let place = &mut self.places[stream as usize];
+        let cursor = &mut self.cursors[stream as usize];
         let length = file.metadata()?.len();
-        if length < place.offset {
+        if length < cursor.offset {
             // Another try has begun afresh.
-            *place = Place::default();
+            *cursor = Cursor::default();
         }
-        file.seek(SeekFrom::Start(place.offset))?;
-        let mut news = io::Read::take(file, length - place.offset);
+        file.seek(SeekFrom::Start(cursor.offset))?;
+        let mut news = io::Read::take(file, length - cursor.offset);
         io::copy(
             &mut news,
             &mut Splitter {
                 stream,
-                place,
+                cursor,
                 on_line,
             },
         )?;
@@ -107,17 +107,17 @@ impl Follower {
         on_line: OnLine,
     ) -> Result<()> {
         let is_live = self.poll(store, stream, on_line)?;
-        let place = &mut self.places[stream as usize];
-        let offset = place.offset;
+        let cursor = &mut self.cursors[stream as usize];
+        let offset = cursor.offset;
         let mut splitter = Splitter {
             stream,
-            place,
+            cursor,
             on_line,
         };
         if let Some(log) = log.filter(|_| !is_live) {
             store.copy_log(log, stream, offset, &mut splitter)?;
         }
-        if !splitter.place.unfinished_line.is_empty() {
+        if !splitter.cursor.unfinished_line.is_empty() {
             splitter.end_line()?;
         }
         Ok(())
@@ -126,7 +126,7 @@ impl Follower {
 
 impl Splitter<'_, '_> {
     fn end_line(&mut self) -> io::Result<()> {
-        let line = std::mem::take(&mut self.place.unfinished_line);
+        let line = std::mem::take(&mut self.cursor.unfinished_line);
         let line = String::from_utf8_lossy(&line);
         (self.on_line)(self.stream, line.trim_end_matches(['\n', '\r']))
     }
@@ -135,12 +135,12 @@ impl Splitter<'_, '_> {
 impl Write for Splitter<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            self.place.unfinished_line.extend(piece);
-            if piece.ends_with(b"\n") || self.place.unfinished_line.len() > MAX_LINE_BYTES {
+            self.cursor.unfinished_line.extend(piece);
+            if piece.ends_with(b"\n") || self.cursor.unfinished_line.len() > MAX_LINE_BYTES {
                 self.end_line()?;
             }
         }
-        self.place.offset += bytes.len() as u64;
+        self.cursor.offset += bytes.len() as u64;
         Ok(bytes.len())
     }
 

@@ -24,7 +24,7 @@ use crate::overrides::Overrides;
 pub struct Keys(pub BTreeMap<String, BTreeMap<String, Hash>>);
 
 /// The published files, by their path from the root file's folder.
-pub type Ledger = BTreeMap<PathBuf, Published>;
+pub type Ledger = BTreeMap<PathBuf, PublishedFile>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -61,7 +61,7 @@ pub struct Variant {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Published {
+pub struct PublishedFile {
     pub hash: Hash,
     /// The folder of the task that it belongs to.
     pub folder: PathBuf,
@@ -94,7 +94,7 @@ pub fn moment(time: u64, git: &Option<Git>) -> String {
     }
 }
 
-impl Published {
+impl PublishedFile {
     pub fn may_be_of(&self, stage: &str) -> bool {
         self.stage.as_ref().is_none_or(|own| own == stage)
     }
@@ -238,14 +238,14 @@ impl Store {
     }
 
     /// The files that a run began to publish, and was killed before it could put in a journal.
-    pub fn pending(&self, variant: &Variant) -> Result<Vec<(PathBuf, Published)>> {
+    pub fn pending(&self, variant: &Variant) -> Result<Vec<(PathBuf, PublishedFile)>> {
         let bytes = read_if_present(&self.pending_path(variant))?;
         Ok(bytes
             .and_then(|bytes| sealed::decode(&bytes))
             .unwrap_or_default())
     }
 
-    pub fn put_pending(&self, variant: &Variant, files: &[(PathBuf, Published)]) -> Result<()> {
+    pub fn put_pending(&self, variant: &Variant, files: &[(PathBuf, PublishedFile)]) -> Result<()> {
         let path = self.pending_path(variant);
         if files.is_empty() {
             unless_missing(fs::remove_file(path))?;

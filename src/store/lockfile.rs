@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Blob, Ledger, Origin, Output, Published, conflict};
+use super::{Blob, Ledger, Origin, Output, PublishedFile, conflict};
 use crate::disk::{read_if_present, write_whole};
 use crate::hash::Hash;
 
@@ -169,7 +169,7 @@ impl Lock {
         let mut ledger = Ledger::new();
         for (folder, files) in &self.results {
             for (name, locked) in files {
-                let entry = Published {
+                let entry = PublishedFile {
                     hash: locked.hash,
                     folder: folder.clone(),
                     stage: locked.stage.clone(),
@@ -183,7 +183,7 @@ impl Lock {
 
     /// The same, and those of format 1 that have no hash, which get that of no bytes.
     pub fn all_files(&self) -> Ledger {
-        let unhashed = |path: &PathBuf| Published {
+        let unhashed = |path: &PathBuf| PublishedFile {
             hash: Hash::of(&[]),
             folder: path.with_file_name(""),
             stage: None,

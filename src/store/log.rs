@@ -104,9 +104,9 @@ impl Store {
         skipped: u64,
         sink: &mut dyn Write,
     ) -> Result<()> {
-        let mut copy = |source: &mut dyn Read| {
-            io::copy(&mut source.take(skipped), &mut io::sink())?;
-            io::copy(source, sink)?;
+        let mut copy = |content: &mut dyn Read| {
+            io::copy(&mut content.take(skipped), &mut io::sink())?;
+            io::copy(content, sink)?;
             Ok(())
         };
         if let Some(whole) = log.whole.iter().find(|whole| whole.name == stream.name()) {

@@ -46,7 +46,7 @@ pub use self::failed::TaskName;
 pub use self::follow::Follower;
 pub use self::graph::{Graph, Node};
 pub use self::index::{FileIndex, Found};
-pub use self::journal::{Journal, Keys, LastRun, Ledger, Origin, Published, Variant, moment};
+pub use self::journal::{Journal, Keys, LastRun, Ledger, Origin, PublishedFile, Variant, moment};
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked, LockedRun, LockedStage};
 pub use self::log::Log;

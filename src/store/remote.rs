@@ -78,8 +78,8 @@ impl Remote {
         }
     }
 
-    pub(super) fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()> {
-        self.explain(self.transport.put(name, source, size))
+    pub(super) fn put(&self, name: &str, content: &mut dyn Read, size: u64) -> Result<()> {
+        self.explain(self.transport.put(name, content, size))
     }
 
     /// Returns false if the remote has such a file already.

@@ -224,8 +224,8 @@ impl Store {
         let is_needed = is_forced || remote.size(&name)? != Some(output.size);
         if is_needed {
             let work = format!("uploading `{}`", output.name);
-            self.stream_blob(output.blob(), work, |source| {
-                remote.put(&name, source, output.size)
+            self.stream_blob(output.blob(), work, |content| {
+                remote.put(&name, content, output.size)
             })?;
         }
         Ok(is_needed)

@@ -76,11 +76,11 @@ impl<'a> ArchiveWriter<'a> {
         Self(ZipWriter::new(BufWriter::new(file)))
     }
 
-    /// If `source` fails, the entry is left out and may be added again.
+    /// If `content` fails, the entry is left out and may be added again.
     pub fn add(
         &mut self,
         name: &str,
-        source: &mut dyn Read,
+        content: &mut dyn Read,
         size: u64,
         executable: bool,
     ) -> Result<()> {
@@ -90,7 +90,7 @@ impl<'a> ArchiveWriter<'a> {
             .unix_permissions(if executable { 0o755 } else { 0o644 })
             .large_file(size >= u32::MAX.into());
         self.0.start_file(name, options)?;
-        if let Err(error) = pump(source, size, &mut self.0) {
+        if let Err(error) = pump(content, size, &mut self.0) {
             self.0.abort_file().ok();
             return Err(error.into());
         }

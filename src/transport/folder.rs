@@ -25,9 +25,9 @@ impl Transport for Folder {
         Ok(found.filter(|file| file.is_file()).map(|file| file.len()))
     }
 
-    fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()> {
+    fn put(&self, name: &str, content: &mut dyn Read, size: u64) -> Result<()> {
         let mut draft = Draft::new(&self.0.join(name))?;
-        pump(source, size, draft.file())?;
+        pump(content, size, draft.file())?;
         draft.replace()?;
         Ok(())
     }

@@ -30,8 +30,8 @@ pub trait Transport: Send + Sync {
     /// `None` if the file is missing.
     fn size(&self, name: &str) -> Result<Option<u64>>;
 
-    /// Stores the `size` bytes of `source`. Nothing appears unless `source` ends without an error.
-    fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()>;
+    /// Stores the `size` bytes of `content`. Nothing appears unless it ends without an error.
+    fn put(&self, name: &str, content: &mut dyn Read, size: u64) -> Result<()>;
 
     /// Stores a small file, unless the place can tell that it has one by that name. Returns
     /// whether it did.

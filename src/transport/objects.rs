@@ -94,14 +94,14 @@ impl Objects {
     fn send_parts(
         &self,
         upload: &mut dyn MultipartUpload,
-        source: &mut dyn Read,
+        content: &mut dyn Read,
         size: u64,
     ) -> Result<()> {
         let part_bytes = size.div_ceil(MAX_PARTS).max(MIN_PART_BYTES);
         let mut sending = VecDeque::new();
         loop {
             let mut part = Vec::with_capacity(part_bytes as usize);
-            if source.take(part_bytes).read_to_end(&mut part)? == 0 {
+            if content.take(part_bytes).read_to_end(&mut part)? == 0 {
                 break;
             }
             sending.push_back(self.session.runtime.spawn(upload.put_part(part.into())));
@@ -157,17 +157,17 @@ impl Transport for Objects {
         }
     }
 
-    fn put(&self, name: &str, source: &mut dyn Read, size: u64) -> Result<()> {
+    fn put(&self, name: &str, content: &mut dyn Read, size: u64) -> Result<()> {
         self.check_writable()?;
         let path = name.into();
         if size <= MIN_PART_BYTES {
             let mut bytes = Vec::with_capacity(size as usize);
-            source.read_to_end(&mut bytes)?;
+            content.read_to_end(&mut bytes)?;
             return self.wait(self.store.put(&path, bytes.into())).map(drop);
         }
         let _turn = self.large_upload.lock().expect("uploading does not panic");
         let mut upload = self.wait(self.store.put_multipart(&path))?;
-        let sent = self.send_parts(upload.as_mut(), source, size);
+        let sent = self.send_parts(upload.as_mut(), content, size);
         if sent.is_err() {
             // The bucket would keep the parts, and charge for them.
             let abort = async { timeout(ABORT_TIME, upload.abort()).await };

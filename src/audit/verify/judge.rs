@@ -7,7 +7,7 @@ use respline_stage::Cell;
 
 use super::Judgement;
 use super::Verdict::{Close, Differs, LeftOut, Steady, Unknown};
-use crate::audit::finder::{Finder, Wanted};
+use crate::audit::finder::{Finder, Sought};
 use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
 use crate::audit::{Project, checksum};
 use crate::load::Volatile;
@@ -99,12 +99,12 @@ impl<'a> Judge<'a> {
         if steady.is_some() && steady == locked.steady {
             return Ok(Judgement(Steady, None));
         }
-        let wanted = Wanted {
+        let sought = Sought {
             hash: locked.hash,
             size: locked.size,
             path,
         };
-        let Some(bytes) = self.finder.read(wanted)? else {
+        let Some(bytes) = self.finder.read(sought)? else {
             let checksum = checksum::of([found], volatile, |_| read())?;
             return Ok(self.checksums(locked.checksum, checksum, exemption));
         };

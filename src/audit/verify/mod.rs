@@ -3,7 +3,7 @@
 mod files;
 mod integrity;
 mod judge;
-mod omissions;
+mod matches;
 mod rerun;
 mod sample;
 mod tasks;
@@ -21,7 +21,7 @@ use serde::Serialize;
 pub use self::integrity::Integrity;
 use self::judge::Judge;
 pub use self::judge::Tolerance;
-pub use self::omissions::Omissions;
+pub use self::matches::VolatileMatches;
 use super::lock::refuse_variant;
 use super::{FileChange, Project, Query};
 use crate::disk::ScratchFolder;
@@ -113,11 +113,11 @@ pub struct Check {
     pub findings: Vec<Finding>,
 }
 
-pub struct Report {
+pub struct Verification {
     /// `None` if the cache was not used.
     pub integrity: Option<Integrity>,
     pub checks: Vec<Check>,
-    pub omissions: Omissions,
+    pub left_out: VolatileMatches,
 }
 
 pub fn verify(
@@ -126,18 +126,18 @@ pub fn verify(
     method: Method,
     tolerance: Tolerance,
     limits: Limits,
-) -> Result<Report> {
+) -> Result<Verification> {
     let lock = Lock::read(&project.root_file)?.filter(|_| !project.overrides.is_variant());
     let lock = lock.as_ref();
     let judge = &Judge::new(project, tolerance, lock);
-    let omissions = RefCell::<Omissions>::default();
-    let report = |integrity, checks| Report {
+    let left_out = RefCell::<VolatileMatches>::default();
+    let report = |integrity, checks| Verification {
         integrity,
         checks,
-        omissions: omissions.take(),
+        left_out: left_out.take(),
     };
     let compare = |results: &Results, targets: &[TaskId]| {
-        omissions.borrow_mut().add(results)?;
+        left_out.borrow_mut().add(results)?;
         let comparison = Comparison {
             results,
             lock,
@@ -183,7 +183,7 @@ pub fn verify(
     let checks = match method {
         Method::Sample { budget, seed } => {
             vec![sample::check(
-                &bench, query, lock, judge, &omissions, budget, seed,
+                &bench, query, lock, judge, &left_out, budget, seed,
             )?]
         }
         _ => bench.compute(bench.plan()?, select, compare)?,
@@ -260,7 +260,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-impl Report {
+impl Verification {
     pub fn has_passed(&self) -> bool {
         let integrity = self.integrity.as_ref();
         let has_checked = match self.checks.iter().map(Check::verdict).max() {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::tasks::Originals;
-use super::{Bench, Check, Judge, Judgement, Omissions, Topic, Verdict};
+use super::{Bench, Check, Judge, Judgement, Topic, Verdict, VolatileMatches};
 use crate::audit::Query;
 use crate::hash::Hash;
 use crate::plan::{Plan, TaskId, TaskSet};
@@ -25,7 +25,7 @@ pub(super) fn check(
     query: &Query,
     lock: &Lock,
     judge: &Judge,
-    omissions: &RefCell<Omissions>,
+    left_out: &RefCell<VolatileMatches>,
     budget: Duration,
     seed: u64,
 ) -> Result<Check> {
@@ -52,7 +52,7 @@ pub(super) fn check(
         }
         let select = |_: &Plan| Ok(batch.iter().map(|run| run.task).collect());
         let judge_all = |results: &Results, _: &[TaskId]| {
-            omissions.borrow_mut().add(results)?;
+            left_out.borrow_mut().add(results)?;
             let finding = |run: &Run| {
                 let judgement = match results.get(run.task) {
                     Some(_) => originals.judge(results, run.task, Some(run.locked))?,

@@ -15,9 +15,9 @@ use crate::store::Output;
 
 /// For each stage, by its name, and each name in its `volatile`, the outputs in which that matches.
 #[derive(Default, Serialize)]
-pub struct Omissions(pub IndexMap<String, IndexMap<String, BTreeSet<String>>>);
+pub struct VolatileMatches(pub IndexMap<String, IndexMap<String, BTreeSet<String>>>);
 
-impl Omissions {
+impl VolatileMatches {
     /// Adds those in the known `results`. It fails if a name matches nothing in all a stage's tasks.
     pub fn add(&mut self, results: &Results) -> Result<()> {
         let plan = results.plan;
