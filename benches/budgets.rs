@@ -31,7 +31,7 @@ fn main() -> Result<()> {
         )?;
     }
     if wanted("convergence") {
-        let folder = project(include_str!("../experiments/convergence.yaml"))?;
+        let folder = project(include_str!("../experiments/thesis/convergence.yaml"))?;
         report("convergence.yaml, cold", 1, folder.path(), &[])?;
         report("convergence.yaml, cached", 11, folder.path(), &[])?;
     }

@@ -7,6 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+const PAPER_FOLDERS: [&str; 4] = [
+    "experiments/thesis",
+    "experiments/lecture",
+    "experiments/studies",
+    "paper",
+];
+
 fn main() -> anyhow::Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let generated = PathBuf::from(env::var("OUT_DIR")?);
@@ -33,7 +40,7 @@ fn main() -> anyhow::Result<()> {
         cuda::link(&root, &generated)?;
     }
 
-    let always = ["stages", "Cargo.toml", "Cargo.lock", "experiments"].map(PathBuf::from);
+    let always = ["stages", "Cargo.toml", "Cargo.lock", "experiments", "paper"].map(PathBuf::from);
     for watched in always.iter().chain(&fingerprints.read) {
         println!("cargo::rerun-if-changed={}", watched.display());
     }
@@ -43,12 +50,14 @@ fn main() -> anyhow::Result<()> {
 /// Code that embeds the paper's files, for `respline init --paper`.
 fn paper(root: &Path) -> anyhow::Result<String> {
     let mut names = Vec::from(["pipeline.yaml", "pipeline.lock"].map(PathBuf::from));
-    for entry in fs::read_dir(root.join("experiments"))? {
-        let name = entry?.file_name();
-        let path = Path::new("experiments").join(&name);
-        // A folder there is a user's data, such as MNIST's files.
-        if root.join(&path).is_file() && !name.to_string_lossy().starts_with('.') {
-            names.push(path);
+    for folder in PAPER_FOLDERS.map(Path::new) {
+        for entry in fs::read_dir(root.join(folder))? {
+            let name = entry?.file_name();
+            let path = folder.join(&name);
+            // A folder there is a user's data, such as MNIST's files.
+            if root.join(&path).is_file() && !name.to_string_lossy().starts_with('.') {
+                names.push(path);
+            }
         }
     }
     names[2..].sort();

@@ -8,7 +8,7 @@ tests=$PWD/tests
 if [ -z "${RESPLINE-}" ]; then
   # No result is looked at, so the crates that the feature changes need no optimising.
   unoptimised=()
-  for crate in candle-core cudarc respline-train respline-linearized respline; do
+  for crate in candle-core cudarc respline-train respline; do
     unoptimised+=(--config "profile.release.package.$crate.opt-level=0")
   done
   cargo build --release --locked --features cuda "${unoptimised[@]}"

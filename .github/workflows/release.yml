@@ -38,7 +38,7 @@ jobs:
         run: |
           unzip -j dist/*.whl '*.data/scripts/respline'
           chmod +x respline
-          tar -czf "dist/respline-$TARGET.tar.gz" respline LICENSE stages/linearized/assets/NOTICE.md
+          tar -czf "dist/respline-$TARGET.tar.gz" respline LICENSE stages/data/assets/NOTICE.md
       - name: Make a figure with it
         run: |
           mkdir trial && cd trial

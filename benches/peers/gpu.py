@@ -25,6 +25,18 @@ OPTIONS: list[dict[str, Any]] = [
     {"model": "asi", "trace": {"every": 10}},
     *({"activation": name} for name in ["leaky-relu", "elu", "sigmoid", "shifted-relu", "exp-quarter"]),
 ]
+ON_DIGITS = {
+    "model": "shallow",
+    "width": 300,
+    "bias": False,
+    "init": {"w": {"normal": 1}, "a": {"normal": 1}},
+    "inner_scale": "fan-in",
+    "outer_scale": "width",
+    "optimizer": "adam",
+    "lr": 0.01,
+    "schedule": "linear",
+    "stop": {"max_steps": 100},
+}
 
 
 def compare(cpu: Project, gpu: Project, device: str) -> None:
@@ -43,11 +55,12 @@ def compare(cpu: Project, gpu: Project, device: str) -> None:
     losses, times = [], []
     for project in [cpu, gpu]:
         stages: dict[str, Any] = {
-            "images": {"uses": "mnist"},
-            "network": {"uses": "mnist-network", "inputs": {"data": "images"}, "with": {"width": 300, "steps": 100}},
+            "images": {"uses": "mnist", "with": {"samples": 200, "pool": 4, "normalize": True}},
+            "network": {"uses": "train", "inputs": {"data": "images"}, "with": ON_DIGITS},
+            "errors": {"uses": "errors", "inputs": {"data": "images", "network": "network"}},
         }
         times.append(project.run(stages) / 100)
-        losses.append([project.call("show", "network")[0][name] for name in ["train_loss", "test_loss"]])
+        losses.append([project.call("show", "errors")[0][name] for name in ["train_loss", "validation_error"]])
     gap = checked_gap(losses[0], losses[1], "MNIST")
     row("MNIST, width 300", *(figure(1e6 * seconds) for seconds in times), "", f"{gap:.0e}")
 

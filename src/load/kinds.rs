@@ -11,31 +11,22 @@ use crate::problem::Problem;
 use crate::store::Store;
 
 pub const KINDS: &[Kind] = &[
-    Kind::of::<respline_data::Dataset>(),
-    Kind::of::<respline_data::Adjust>(),
+    Kind::of::<respline_data::DatasetStage>(),
+    Kind::of::<respline_data::Mnist>(),
+    Kind::of::<respline_spline::Adjust>(),
     Kind::of::<respline_data::Zeta>(),
     Kind::of_runs::<respline_train::Train>(),
     Kind::of::<respline_spline::Spline>(),
     Kind::of::<respline_spline::Solution>(),
-    Kind::of::<respline_linearized::InfiniteWidth>(),
-    Kind::of::<respline_linearized::Fluctuation>(),
-    Kind::of::<respline_data::Dataset2d>(),
-    Kind::of::<respline_spline::Adjust2d>(),
-    Kind::of_runs::<respline_train::Train2d>(),
-    Kind::of::<respline_spline::Spline2d>(),
-    Kind::of::<respline_analysis::Errors2d>(),
-    Kind::of::<respline_linearized::FeatureTheory>(),
-    Kind::of_runs::<respline_linearized::FeatureSimulation>(),
-    Kind::of_runs::<respline_linearized::LinearModel>(),
-    Kind::of_runs::<respline_linearized::Approximation>(),
-    Kind::of::<respline_linearized::ApproximationTheory>(),
-    Kind::of::<respline_linearized::AlignedNetwork>(),
-    Kind::of_runs::<respline_linearized::TrainedNetwork>(),
-    Kind::of_runs::<respline_linearized::Linearization>(),
-    Kind::of_runs::<respline_linearized::MeanField>(),
-    Kind::of::<respline_linearized::Mnist>(),
-    Kind::of_runs::<respline_linearized::DigitFeatures>(),
-    Kind::of_runs::<respline_linearized::DigitNetwork>(),
+    Kind::of::<respline_theory::InfiniteWidth>(),
+    Kind::of::<respline_theory::Fluctuation>(),
+    Kind::of::<respline_theory::Tangent>(),
+    Kind::of::<respline_theory::FeatureTheory>(),
+    Kind::of_runs::<respline_theory::FeatureSimulation>(),
+    Kind::of_runs::<respline_theory::FeatureRegression>(),
+    Kind::of_runs::<respline_theory::LinearModel>(),
+    Kind::of_runs::<respline_theory::Approximation>(),
+    Kind::of_runs::<respline_theory::MeanField>(),
     Kind::of::<respline_analysis::Errors>(),
     DOWNLOAD,
     Kind::of::<respline_analysis::Read>(),
@@ -57,6 +48,53 @@ const DOWNLOAD: Kind = Kind {
     run: download::run,
     type_name: std::any::type_name::<download::Download>,
 };
+
+/// The kinds that earlier releases had, each with what to write instead.
+pub const FORMER_KINDS: &[(&str, &str)] = &[
+    (
+        "dataset-2d",
+        "write `dataset` with `x: [x1, x2], range: [-1, 1], rescale: false, lattice: 33`, where `lattice` \
+         was `grid`; for a `function` or a `formula` add `apart: true`, and `points`, which was 12",
+    ),
+    (
+        "adjust-2d",
+        "write `adjust` with `method: kernel, init: {w: {sphere: 1}}`",
+    ),
+    ("train-2d", "write `train` with `init: {w: {sphere: 1}}`"),
+    ("spline-2d", "write `spline`"),
+    ("errors-2d", "write `errors`"),
+    (
+        "approximation-theory",
+        "write `approximation` with `model: rf-predicted`",
+    ),
+    (
+        "aligned-network",
+        "write `approximation` with `model: aligned`",
+    ),
+    (
+        "mnist-features",
+        "write `random-features`, and give `mnist` `normalize: true` and this stage's `samples`, which was 500, \
+         `pool`, `label_noise` and `seed`",
+    ),
+    (
+        "mnist-network",
+        "write `train` with `model: shallow, bias: false, init: {w: {normal: 1}, a: {normal: 1}}, \
+         inner_scale: fan-in, outer_scale: width, optimizer: adam, lr: 0.01, schedule: linear`, and score it with \
+         `errors`; `steps` is `stop.max_steps`, and `mnist` takes `normalize: true`, `samples`, `pool`, `label_noise` and `seed`",
+    ),
+    (
+        "trained-network",
+        "write `dataset` with `sphere: {d: D}` and `degrees`, then `train` with `model: shallow, bias: false, \
+         init: {w: {sphere: 1}, a: {normal: 1}}, outer_scale: width, optimizer: adam, lr: 0.05, schedule: linear`, \
+         then `errors`",
+    ),
+    (
+        "linearization",
+        "write `dataset` with `sphere: {d: 10, radius: 1}` and a `formula`, then `train` with `model: shallow, \
+         bias: false, init: {w: {normal: 1}, a: {sphere: 1}}, outer_scale: ntk, lr: 1, keep_start: true, \
+         trace: {log: 26}`, then `tangent` with the inputs `data` and `network`",
+    ),
+];
 
 /// The kind of every stage that has `cmd`.
 pub const COMMAND: &Kind = &Kind::of_runs::<Command>();

@@ -3,7 +3,7 @@
 use std::path::{Component, PathBuf};
 
 use super::command::{CommandSpec, Declared};
-use super::kinds::{COMMAND, KINDS, Kind, SUBJECTS_PORT};
+use super::kinds::{COMMAND, FORMER_KINDS, KINDS, Kind, SUBJECTS_PORT};
 use super::union::Candidates;
 use super::{
     Entry, File, InputSpec, Job, Node, ParseError, Resources, Scope, Value, Volatile,
@@ -184,6 +184,10 @@ pub(super) fn is_name(name: &str) -> bool {
 
 pub(super) fn kind(uses: &Node) -> Result<&'static Kind, Problem> {
     let name = uses.text()?;
+    let mut former = FORMER_KINDS.iter();
+    if let Some((old, advice)) = former.find(|(old, _)| old.eq_ignore_ascii_case(&name)) {
+        return Err(Problem::at(&uses.span, format!("the kind `{old}` is gone")).hint(*advice));
+    }
     let kind = KINDS
         .iter()
         .find(|kind| kind.name.eq_ignore_ascii_case(&name));

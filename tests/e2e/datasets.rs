@@ -252,13 +252,27 @@ fn a_split_keeps_the_points_of_one_x_together() {
 }
 
 #[test]
-fn a_stage_for_one_input_says_that_it_got_several() {
-    let project = dataset("u,v,y\n1,2,3\n2,1,0\n", "x: [u, v]");
-    project.edit(
-        "stages:",
-        "stages:\n  fit: {uses: spline, inputs: {data: data}}",
-    );
-    project
-        .exits(1, "run")
-        .says("it has 2 inputs, and this stage takes one");
+fn a_stage_says_where_it_takes_only_one_input() {
+    for (stage, cause) in [
+        (
+            "fluctuation",
+            "2 inputs, and the constant is known for one only",
+        ),
+        ("spline, with: {boundary: not-a-knot}", "are for one input"),
+        ("variational", "`init: {w: {sphere: 1}}`"),
+        ("adjust, with: {method: kernel}", "`init: {w: {sphere: 1}}`"),
+        (
+            "variational, with: {init: {w: {sphere: 2}}}",
+            "`b: {uniform: 3}`",
+        ),
+        (
+            "train, with: {width: 4, init: {kinks: even}}",
+            "with one input",
+        ),
+    ] {
+        let project = dataset("u,v,y\n1,2,3\n2,1,0\n2,2,1\n", "x: [u, v]");
+        let fit = format!("stages:\n  fit: {{inputs: {{data: data}}, uses: {stage}}}");
+        project.edit("stages:", &fit);
+        project.exits(1, "run").says(cause);
+    }
 }

@@ -53,15 +53,17 @@ fn code_changes_its_own_crate_and_those_that_use_it() {
         changed_by("stages/figure/assets/new.css", "", "body {}"),
         ["figure"]
     );
-    assert_eq!(
-        changed_by("stages/train/src/kernels/deep.rs", "= 10", "= 12"),
-        ["linearized", "train"]
-    );
-    let users = changed_by("stages/univariate/src/init.rs", "2.0", "3.0");
+    let users = changed_by("stages/data/src/init.rs", "2.0", "3.0");
     assert!(users.contains(&"train".into()) && users.contains(&"data".into()));
     assert!(!users.contains(&"figure".into()));
     let users = changed_by("stages/table/src/gather.rs", "\"own_", "\"my_");
     assert!(users.contains(&"figure".into()) && users.contains(&"command".into()));
+}
+
+#[test]
+fn a_training_kernel_changes_only_the_trainer() {
+    let file = "stages/train/src/kernels/mod.rs";
+    assert_eq!(changed_by(file, "mod ", "fn f() {}\nmod "), ["train"]);
 }
 
 #[test]
@@ -179,10 +181,7 @@ fn a_dependencys_version_or_features_change_the_crates_that_use_it() {
         ),
         ["figure"]
     );
-    assert_eq!(
-        changed_by("Cargo.toml", "\"x86-v4\"", ""),
-        ["linearized", "train"]
-    );
+    assert_eq!(changed_by("Cargo.toml", "\"x86-v4\"", ""), ["train"]);
 }
 
 #[test]

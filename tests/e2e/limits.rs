@@ -181,12 +181,12 @@ fn a_network_follows_a_designed_zeta_and_without_asi_keeps_its_start() {
 }
 
 const PLANE: &str = "stages:
-  raw: {uses: dataset-2d, with: {file: points.csv, grid: 3}}
-  spline: {uses: spline-2d, inputs: {data: raw}}
-  data: {uses: adjust-2d, inputs: {data: raw}}
-  adjusted: {uses: spline-2d, inputs: {data: data}}
-  network: {uses: train-2d, inputs: {data: data}, matrix: {width: [300, 10000]}, with: {stop: {loss: 1e-6}}}
-  errors: {uses: errors-2d, inputs: {data: data, network: network, reference: adjusted}}";
+  raw: {uses: dataset, with: {file: points.csv, x: [x1, x2], range: [-1, 1], rescale: false, lattice: 3}}
+  spline: {uses: spline, inputs: {data: raw}}
+  data: {uses: adjust, inputs: {data: raw}, with: {method: kernel, init: &init {w: {sphere: 1}}}}
+  adjusted: {uses: spline, inputs: {data: data}}
+  network: {uses: train, inputs: {data: data}, matrix: {width: [300, 10000]}, with: {init: *init, stop: {loss: 1e-6}}}
+  errors: {uses: errors, inputs: {data: data, network: network, reference: adjusted}}";
 const POINTS: &str =
     "x1,x2,y\n-0.9,-0.8,0.3\n0.8,-0.9,-0.2\n0.1,0.2,0.5\n-0.7,0.9,0\n0.9,0.6,0.1\n-0.2,-0.6,-0.1\n";
 
@@ -216,6 +216,9 @@ fn two_dimensions_match_scipy_and_a_wide_network_follows() {
         .map(|row| number(row, "variational_error"))
         .collect();
     assert!(errors[1] < 0.03 && errors[1] < errors[0], "{errors:?}");
+    let gaps = project.rows("errors --output gap --where width=10000");
+    let largest = gaps.iter().map(|row| number(row, "y").abs());
+    assert_eq!(largest.fold(0.0, f64::max), errors[1]);
 }
 
 #[test]
@@ -223,15 +226,19 @@ fn points_that_coincide_or_leave_the_surface_open_are_refused() {
     let project = Project::new(PLANE);
     for (table, cause) in [
         (
-            format!("{POINTS}0.1,0.2,0.5\n"),
-            "row 4 and row 8 coincide, at (0.1, 0.2)",
+            format!("{POINTS}0.1,0.2,0.7\n"),
+            "x1 = 0.1, x2 = 0.2, with different y: 0.5 and 0.7",
         ),
-        (format!("{POINTS}3,0,1\n"), "row 8: (3, 0) is outside"),
+        (
+            format!("{POINTS}0.1,0.20000000000001,0.7\n"),
+            "rounding error spoils the spline",
+        ),
+        (format!("{POINTS}3,0,1\n"), "only where kinks reach"),
         (
             "x1,x2,y\n0,0,1\n0.1,0.3,2\n0.2,0.6,0\n".to_owned(),
             "on one line",
         ),
-        ("x1,x2,y\n0,0,1\n".to_owned(), "from 3 to 2000"),
+        ("x1,x2,y\n0,0,1\n".to_owned(), "at least 2 are needed"),
     ] {
         project.write("points.csv", table);
         project.exits(1, "run").says(cause);

@@ -194,7 +194,7 @@ fn a_dead_network_ends_at_once_and_says_so() {
 fn snapshots_that_will_not_fit_are_refused() {
     let project = Project::new(
         "stages:
-  data: {uses: dataset-2d, with: {function: wave, grid: 301}}
+  data: {uses: dataset, with: {function: wave, lattice: 301}}
   network: {uses: train, inputs: {data: data}, with: {width: 4, trace: {every: 1}, stop: {max_steps: 2000}}}",
     );
     project.exits(1, "run --memory 2G").says("memory");

@@ -61,7 +61,7 @@ fn the_quick_profile_makes_every_target_and_a_report_that_shows_every_figure() {
 
 #[test]
 fn the_papers_pages_print_a_result_only_as_a_link_to_its_row() {
-    for (name, text) in crate::project::files(&repository("experiments")) {
+    for (name, text) in crate::project::files(&repository("paper")) {
         if name.ends_with(".html") && name != "macros-of-claims.html" {
             let text = String::from_utf8(text).unwrap();
             // These two are parameters.

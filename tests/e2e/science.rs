@@ -84,8 +84,9 @@ fn adjustments_and_wide_networks_match_the_closed_form() {
 
 #[test]
 fn table_a1_at_a_million_units_is_the_infinite_width_limit() {
-    let project =
-        Project::new(&std::fs::read_to_string(repository("experiments/table-a1.yaml")).unwrap());
+    let project = Project::new(
+        &std::fs::read_to_string(repository("experiments/thesis/table-a1.yaml")).unwrap(),
+    );
     let target = "errors --where width=1e6 --where seed=100";
     // The closed form gives a validation error of 0.2649 on 1,001 points. Two of 100 fall on the square's jumps, which gives 0.2495.
     for (grid, validation) in [("grid: 100}", 0.2495), ("grid: 1001}", 0.2649)] {
@@ -100,8 +101,9 @@ fn table_a1_at_a_million_units_is_the_infinite_width_limit() {
 
 #[test]
 fn the_convergence_study_runs_as_shipped() {
-    let project =
-        Project::new(&std::fs::read_to_string(repository("experiments/convergence.yaml")).unwrap());
+    let project = Project::new(
+        &std::fs::read_to_string(repository("experiments/thesis/convergence.yaml")).unwrap(),
+    );
     let overrides = "--set widths=[1e3,1e4,1e5,1e6] --set seeds=0..10";
     project.ok(&format!("run slopes --where function=sine {overrides}"));
     let fit = &project.rows(&format!("slopes --where function=sine {overrides}"))[0];

@@ -1,4 +1,4 @@
-//! Formulas of several inputs, and the infinitely wide network on them.
+//! Data with several inputs, the splines through it, and the wide networks on it.
 
 use serde_json::Value;
 
@@ -9,18 +9,16 @@ fn number(row: &Value, name: &str) -> f64 {
     row[name].as_f64().unwrap()
 }
 
-fn one_stage(kind: &str, parameters: &str) -> Project {
+fn dataset(parameters: &str) -> Project {
     Project::new(&format!(
-        "stages: {{data: {{uses: {kind}, with: {{{parameters}}}}}}}"
+        "stages: {{data: {{uses: dataset, with: {{{parameters}}}}}}}"
     ))
 }
 
 #[test]
 fn a_formula_of_several_inputs_is_sampled_in_its_range_with_fresh_points_as_its_grid() {
-    let project = one_stage(
-        "dataset",
-        "x: [mass, speed], formula: mass * speed^2, range: [1, 3], points: 20, grid: 30",
-    );
+    let project =
+        dataset("x: [mass, speed], formula: mass * speed^2, range: [1, 3], points: 20, grid: 30");
     project.ok("run");
     let points = project.rows("data");
     let grid = project.rows("data --output grid");
@@ -36,49 +34,45 @@ fn a_formula_of_several_inputs_is_sampled_in_its_range_with_fresh_points_as_its_
 
 #[test]
 fn wrong_formulas_are_refused_with_the_cause() {
-    for (kind, parameters, code, cause) in [
+    for (parameters, code, cause) in [
         (
-            "dataset",
             "x: [a, b], formula: a + c, range: [0, 1]",
             2,
             "those that `x` lists",
         ),
+        ("x: [a, b], formula: a + b, at: [0, 1]", 2, "need one input"),
+        ("x: [a, b], function: sine", 2, "has one input"),
         (
-            "dataset",
-            "x: [a, b], formula: a + b, at: [0, 1]",
-            2,
-            "need one input",
-        ),
-        ("dataset", "x: [a, b], function: sine", 2, "has one input"),
-        (
-            "dataset",
             "x: [a, b], formula: log(a - b), range: [0, 1]",
             1,
             "undefined or too large at a = ",
         ),
-        ("dataset-2d", "formula: x + x2", 2, "`x1` and `x2`"),
+        ("formula: x + x2, sphere: {d: 2}", 2, "`x1` to `x2`"),
+        ("degrees: 2", 2, "needs a `sphere`"),
         (
-            "dataset-2d",
-            "function: wave, avoid: x1 > -2",
-            1,
-            "less than a hundredth",
+            "function: wave, sphere: {d: 2}",
+            2,
+            "needs a `formula` or `degrees`",
         ),
+        ("function: sine, lattice: 5", 2, "needs several inputs"),
+        ("function: wave, rescale: false, span: 2", 2, "not mapped"),
+        ("rows: [[0, 1], [1, 2, 3]]", 2, "the same number of inputs"),
+        ("rows: [[0, 1], [1, 2]], x: [a, b]", 2, "has one input"),
+        ("function: wave, avoid: x1 > -2", 1, "less than a hundredth"),
         (
-            "dataset-2d",
             "rows: [[0, 0, 1], [1, 0, 1], [0, 1, 1]], avoid: x1 > 0",
             2,
             "applies to a `function`",
         ),
     ] {
-        one_stage(kind, parameters).exits(code, "run").says(cause);
+        dataset(parameters).exits(code, "run").says(cause);
     }
 }
 
 #[test]
 fn no_point_is_drawn_where_it_is_to_be_avoided_and_the_grid_goes_there() {
-    let project = one_stage(
-        "dataset-2d",
-        "formula: x1 - 2 * x2, avoid: x1 > 0 && x2 > 0, points: 60, grid: 5",
+    let project = dataset(
+        "x: [u, v], formula: u - 2 * v, range: [-1, 1], rescale: false, avoid: u > 0 && v > 0, points: 60, lattice: 5",
     );
     project.ok("run");
     for (table, expected) in [("points", 0), ("grid", 4)] {
@@ -122,4 +116,96 @@ fn a_wide_network_of_three_inputs_follows_the_arc_cosine_kernel() {
 fn several_inputs_without_a_known_kernel_are_refused_with_the_cause() {
     let project = Project::new(&WIDE.replace("b: {normal: 0.5}", "b: {uniform: 2}"));
     project.exits(1, "run limit").says("are both `normal`");
+}
+
+/// Three inputs, each in its own units.
+const OWN: &str = "stages:
+  raw:
+    uses: dataset
+    with:
+      rows: [[0, 10, 5, 1], [4, 30, 7, -2], [1, 50, 6, 0.5], [3, 20, 9, 3], [2, 40, 5.5, -1], [0.5, 35, 8, 2], [3.5, 15, 6.5, 0]]
+      lattice: 2
+  cubic: {uses: spline, inputs: {data: raw}}
+  smooth: {uses: spline, inputs: {data: raw}, with: {smoothing: 0.01}}
+  linear: {uses: spline, inputs: {data: raw}, with: {degree: 1}}
+  plane: {uses: adjust, inputs: {data: raw}}
+  data: {uses: adjust, inputs: {data: raw}, with: {method: kernel, init: &init {w: {sphere: 1}}}}
+  solution: {uses: variational, inputs: {data: data}, with: {init: *init}}
+  network: {uses: train, inputs: {data: data}, matrix: {width: [500, 50000]}, with: {init: *init, stop: {loss: 1e-6}}}
+  errors: {uses: errors, inputs: {data: data, network: network, reference: solution}}";
+
+#[test]
+fn splines_and_planes_of_three_inputs_match_scipy() {
+    let project = Project::new(OWN);
+    project.ok("run cubic smooth linear plane");
+    // From RBFInterpolator with degree 1, on the mapped inputs. Its `smoothing` is 12λ.
+    let expected = [
+        (
+            "cubic",
+            [
+                1.0,
+                5.287396038671,
+                1.041513916827,
+                2.780093244341,
+                -1.573499879739,
+                3.55977012937,
+                -4.471661082544,
+                -1.360833079546,
+            ],
+        ),
+        (
+            "smooth",
+            [
+                1.011713080667,
+                5.275026441131,
+                0.96916205097,
+                2.810872043035,
+                -1.617428566853,
+                3.472042615164,
+                -4.41565618994,
+                -1.257144176938,
+            ],
+        ),
+        (
+            "linear",
+            [
+                1.0,
+                5.178857084706,
+                0.02828798119,
+                3.240447188725,
+                -1.918799007627,
+                2.394220367953,
+                -3.904343089045,
+                -0.061242345146,
+            ],
+        ),
+    ];
+    for (stage, corners) in expected {
+        let rows = project.rows(stage);
+        assert_eq!(rows.len(), corners.len());
+        for (row, corner) in rows.iter().zip(corners) {
+            assert_close(&row["y"], corner, 1e-10);
+        }
+    }
+    // From NumPy's lstsq.
+    let plane = &project.rows("plane --output line")[0];
+    let expected = [
+        -1.642245658178,
+        -0.747225853376,
+        1.961707439332,
+        0.726870644664,
+    ];
+    for (name, expected) in ["u1", "u2", "u3", "v"].into_iter().zip(expected) {
+        assert_close(&plane[name], expected, 1e-10);
+    }
+}
+
+#[test]
+fn a_wide_network_with_weights_on_a_sphere_ends_on_the_polyharmonic_spline() {
+    let project = Project::new(OWN);
+    project.ok("run errors");
+    let rows = project.rows("errors");
+    let [narrow, wide] = [0, 1].map(|row| number(&rows[row], "variational_rms"));
+    // A hundred times the width gives about a tenth of the error.
+    assert!(wide < 0.05 && wide < narrow / 3.0, "{narrow} and {wide}");
 }

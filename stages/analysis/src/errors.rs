@@ -1,10 +1,10 @@
-//! The `errors` and `errors-2d` stages.
+//! The `errors` stage.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
+use respline_data::{Classes, Dataset, Fit, Grid, Role, predictions};
 use respline_stage::{Cell, Context, Inputs, Outputs, Port, Stage};
 use respline_table::Table;
 use respline_table::prelude::*;
-use respline_univariate::{Classes, Examples, Grid, Role, Scatter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 /// - For other data with held-out points: `r2`, the share of their variance that the network explains.
 ///
 /// A diverged network's scores are empty. If a network with one output has snapshots, table `trace` has the measures on
-/// the grid for each `step`.
+/// the grid for each `step`. With several inputs and a reference, table `gap` has the network less the reference on the grid, as `y`.
 ///
 /// Any fitted curve can stand in for `network`. It and `reference` must have been fitted to `data`.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -40,7 +40,7 @@ enum Score<'a> {
 
 impl Errors {
     /// It is `None` if nothing says what the outputs mean.
-    fn score<'a>(&self, data: &'a Examples, inputs: &Inputs) -> Result<Option<Score<'a>>> {
+    fn score<'a>(&self, data: &'a Dataset, inputs: &Inputs) -> Result<Option<Score<'a>>> {
         let Some(classes) = &data.classes else {
             return Ok(Some(Score::RmsGap));
         };
@@ -55,14 +55,13 @@ impl Errors {
 
 impl Score<'_> {
     fn on_grid(self, f: &[f64], grid: &Grid) -> Option<f64> {
-        let y = or_nan(&grid.y);
         match self {
-            Self::RmsGap => gaps(f, &y).as_deref().map(rms),
-            Self::CrossEntropy(classes) => cross_entropy(classes, f, &y),
+            Self::RmsGap => gaps(f, &grid.y).as_deref().map(rms),
+            Self::CrossEntropy(classes) => cross_entropy(classes, f, &grid.y),
         }
     }
 
-    fn at_held_out_points(self, f: &[f64], data: &Examples) -> Option<f64> {
+    fn at_held_out_points(self, f: &[f64], data: &Dataset) -> Option<f64> {
         let held_out = |values| data.part(Role::Test, values);
         match self {
             Self::RmsGap => held_out_gaps(data, f).as_deref().map(rms),
@@ -74,23 +73,23 @@ impl Score<'_> {
 impl Stage for Errors {
     const KIND: &'static str = "errors";
     const PORTS: &'static [Port] = &[
-        Port::one("data"),
+        Dataset::PORT,
         Port::one("network"),
         Port::one("reference").optional(),
     ];
 
-    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let data = inputs.read("data", Examples::read)?;
-        let [at_points, on_grid] = inputs.read("network", |files| data.read_fit(files))?;
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let data = Dataset::read(inputs, context)?;
+        let fit_of = |port| inputs.read(port, |files| Fit::read(&data, files, "y"));
+        let Fit { at_points, on_grid } = fit_of("network")?;
         let grid = data.grid.as_ref().filter(|_| data.outputs() == 1);
         let mut reference = None;
         if inputs.has("reference") {
             ensure!(
                 grid.is_some(),
-                "a `reference` needs data with a grid and one output"
+                "a `reference` needs data with one output and a grid; give `dataset` a `lattice`"
             );
-            let [_, on_grid] = inputs.read("reference", |files| data.read_fit(files))?;
-            reference = Some(on_grid);
+            reference = Some(fit_of("reference")?.on_grid);
         }
         let score = self.score(&data, inputs)?;
         let measure = |f: &[f64], grid: &Grid| {
@@ -104,7 +103,7 @@ impl Stage for Errors {
         };
 
         let mut errors = grid.map_or(Table::new(), |grid| measure(&on_grid, grid));
-        if grid.is_none_or(|grid| grid.y.contains(&None)) {
+        if grid.is_none_or(|grid| !is_known(&grid.y)) {
             let error = score.and_then(|score| score.at_held_out_points(&at_points, &data));
             errors = errors.with("validation_error", [error]);
         }
@@ -116,7 +115,13 @@ impl Stage for Errors {
         } else if data.held_out.contains(&true) {
             errors = errors.with("r2", [explained(&data, &at_points)]);
         }
-        let outputs = Outputs::new().table("errors", &errors)?;
+        let mut outputs = Outputs::new().table("errors", &errors)?;
+        if let (Some(grid), Some(reference), 2..) = (grid, &reference, data.x.inputs()) {
+            let gap = Vec::from_iter(on_grid.iter().zip(reference).map(|(f, g)| f - g));
+            let mut gap = predictions(&data, &grid.x, &gap);
+            gap.remove("class");
+            outputs = outputs.table("gap", &gap)?;
+        }
 
         let optional = |name| inputs.read("network", |files| files.find_table(Some(name)));
         let (Some(grid), Some(snapshots), Some(moments)) =
@@ -135,36 +140,6 @@ impl Stage for Errors {
             .chain(measured.columns())
             .chain([("train_loss", moments.column("loss")?)]);
         outputs.table("trace", &Table::of(columns))
-    }
-}
-
-/// What `errors` does, for the stages in two dimensions, without `roughness`.
-///
-/// Table `gap` has the network less the reference on the grid, as `x1`, `x2` and `y`.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Errors2d {}
-
-impl Stage for Errors2d {
-    const KIND: &'static str = "errors-2d";
-    const PORTS: &'static [Port] = &[
-        Port::one("data"),
-        Port::one("network"),
-        Port::one("reference"),
-    ];
-
-    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
-        let plane = inputs.read("data", Scatter::read)?.grid;
-        let data = inputs.read("data", Examples::read)?;
-        let grid = data.grid.as_ref().context("the data has no grid")?;
-        let [_, network] = inputs.read("network", |files| data.read_fit(files))?;
-        let [_, reference] = inputs.read("reference", |files| data.read_fit(files))?;
-        let errors = distances(&network, Some(&reference), grid, Some(Score::RmsGap));
-        let errors = with_summary(errors, inputs)?;
-        let gap = plane.with(gaps(&network, &reference).unwrap_or(vec![f64::NAN; network.len()]));
-        Outputs::new()
-            .table("errors", &errors)?
-            .table("gap", &gap.table())
     }
 }
 
@@ -210,13 +185,13 @@ fn cross_entropy(classes: &Classes, f: &[f64], codes: &[f64]) -> Option<f64> {
     Some(losses.sum::<f64>() / codes.len() as f64)
 }
 
-fn held_out_gaps(data: &Examples, f: &[f64]) -> Option<Vec<f64>> {
+fn held_out_gaps(data: &Dataset, f: &[f64]) -> Option<Vec<f64>> {
     let held_out = |values| data.part(Role::Test, values);
     gaps(&held_out(f), &held_out(&data.targets())).filter(|gaps| !gaps.is_empty())
 }
 
 /// R² = 1 − Σ(f − y)²/Σ(y − ȳ)², over the held-out points.
-fn explained(data: &Examples, f: &[f64]) -> Option<f64> {
+fn explained(data: &Dataset, f: &[f64]) -> Option<f64> {
     let y = data.part(Role::Test, &data.y);
     let mean = y.iter().sum::<f64>() / y.len() as f64;
     let spread = rms(&Vec::from_iter(y.iter().map(|y| y - mean)));
@@ -227,7 +202,7 @@ fn explained(data: &Examples, f: &[f64]) -> Option<f64> {
 }
 
 /// The share of the held-out points, or of the others, whose class `f` chooses.
-fn accuracy(data: &Examples, classes: &Classes, f: &[f64], held_out: bool) -> Option<f64> {
+fn accuracy(data: &Dataset, classes: &Classes, f: &[f64], held_out: bool) -> Option<f64> {
     let (mut right, mut count) = (0_u32, 0_u32);
     for (point, outputs) in f.chunks(data.outputs()).enumerate() {
         if data.held_out[point] == held_out {

@@ -13,7 +13,7 @@ mod verdict;
 
 pub use claims::Claims;
 pub use compare::Compare;
-pub use errors::{Errors, Errors2d};
+pub use errors::Errors;
 pub use read::Read;
 pub use slope::Slope;
 pub use table::Reshape;

@@ -4,7 +4,10 @@ use anyhow::{Result, anyhow, bail, ensure};
 use respline_stage::{Cell, Context, File};
 use respline_table::{Column, Layout, Number, Reader, Table};
 
+/// With one input.
 pub const MAX_POINTS: usize = 100_000;
+/// A larger number may have no finite square, once a few of them are added up.
+pub const LARGEST: f64 = 1e150;
 
 /// One point as given, and the row to blame.
 pub struct Point {
@@ -22,13 +25,14 @@ pub struct Columns<'a> {
 }
 
 /// Points that were written in the pipeline.
-pub fn numbered<const N: usize>(points: impl Iterator<Item = [f64; N]>) -> Vec<Point> {
-    let point = |(row, values): (usize, [f64; N])| Point {
+pub fn written(rows: &[impl AsRef<[f64]>]) -> Vec<Point> {
+    let point = |(row, values): (usize, &[f64])| Point {
         row,
         values: values.to_vec(),
         label: Cell::Null,
     };
-    (1..).zip(points).map(point).collect()
+    let rows = rows.iter().map(AsRef::as_ref);
+    (1..).zip(rows).map(point).collect()
 }
 
 impl<'a> Columns<'a> {
@@ -101,7 +105,7 @@ fn finite_number(column: &Column, index: usize) -> Result<f64, String> {
     let cell = column.cell(index);
     match column.number(index).map(Number::real) {
         // Adding zero turns −0 into 0.
-        Some(number) if number.abs() <= 1e150 => Ok(number + 0.0),
+        Some(number) if number.abs() <= LARGEST => Ok(number + 0.0),
         Some(number) if number.is_finite() => {
             Err(format!("`{cell}`, which is too large to square"))
         }

@@ -4,10 +4,10 @@ use anyhow::{Context as _, Result, bail};
 use respline_stage::{Cell, Context, File, Inputs, Invalid, Outputs, Port, Stage};
 use respline_table::prelude::*;
 use respline_table::{Decimal, Layout};
-use respline_univariate::Density;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::density::Density;
 use crate::file::{self, Columns};
 
 /// A curvature penalty of your own, for the input `zeta` of `adjust`, `train`, `variational` and `infinite-width`. Units
@@ -36,14 +36,12 @@ impl Stage for Zeta {
             "rows",
             "give one of `rows` and `file`",
         )?;
-        let refusal = self
-            .file
-            .is_none()
-            .then(|| self.density(&Context::default()).err())
-            .flatten();
-        refusal.map_or(Ok(()), |error| {
-            Invalid::when(true, "rows", error.to_string())
-        })
+        if self.file.is_none()
+            && let Err(error) = self.density(&Context::default())
+        {
+            return Invalid::when(true, "rows", error.to_string());
+        }
+        Ok(())
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
@@ -65,7 +63,7 @@ impl Zeta {
                 &Layout::with_decimal(self.decimal),
                 context,
             )?,
-            None => file::numbered(self.rows.iter().copied()),
+            None => file::written(&self.rows),
         };
         file::sort(&mut points);
         // These are a function's values, so a repeat says nothing new.

@@ -1,8 +1,9 @@
 //! Interpolating cubic splines.
 
-use respline_univariate::Tridiagonal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::tridiagonal::Tridiagonal;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

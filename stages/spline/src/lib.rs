@@ -1,13 +1,15 @@
-//! The curves that networks are measured against.
+//! Interpolants in any dimension, which networks are measured against.
 
+mod affine;
 mod cubic;
-mod plane;
+mod evaluate;
+mod limit;
+mod polyharmonic;
 mod smoothing;
-mod spline;
+mod stages;
 #[cfg(test)]
 mod tests;
+mod tridiagonal;
 mod variational;
 
-pub use plane::{Adjust2d, Spline2d};
-pub use spline::Spline;
-pub use variational::Solution;
+pub use stages::{Adjust, Solution, Spline};

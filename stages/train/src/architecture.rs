@@ -2,8 +2,8 @@
 
 use std::iter::once;
 
+use respline_data::{Distribution, Init, Kinks, Prior, Random};
 use respline_stage::Positive;
-use respline_univariate::{Distribution, Init, Prior, Source};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,15 @@ pub enum InnerScale {
     #[default]
     Unscaled,
     FanIn,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OuterScale {
+    #[default]
+    Root,
+    Width,
+    Ntk,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,7 +49,9 @@ pub struct Architecture {
     /// The size of each hidden layer.
     pub hidden: Vec<usize>,
     pub outputs: usize,
+    pub has_biases: bool,
     pub inner_scale: InnerScale,
+    pub outer_scale: OuterScale,
     pub outer_init: OuterInit,
     pub norm: Norm,
 }
@@ -49,9 +60,13 @@ impl Architecture {
     /// It is a float, as absurd sizes must not overflow before they are refused.
     pub fn parameters(&self) -> f64 {
         let weights = self.shapes().map(|(from, to)| from as f64 * to as f64);
-        let of_unit = if self.norm == Norm::Layer { 3 } else { 1 };
-        let output_biases = self.outputs * usize::from(self.form.model == Model::Deep);
-        let others = of_unit * self.width() + output_biases;
+        let mut others = 0;
+        if self.has_biases {
+            others += self.width() + self.outputs * usize::from(self.form.model == Model::Deep);
+        }
+        if self.norm == Norm::Layer {
+            others += 2 * self.width();
+        }
         self.form.stacks() as f64 * (weights.sum::<f64>() + others as f64)
     }
 
@@ -70,28 +85,38 @@ impl Architecture {
     /// from `init`.
     pub fn draw(&self, prior: &Prior, init: Init, seed: u64) -> Network {
         // Each width has its own stream, so one seed's networks are independent of each other.
-        let mut source = Source::new(seed, self.width() as u64);
-        let stack = match self.form.model {
-            Model::Asi | Model::Shallow => self.draw_units(prior, init, &mut source),
-            Model::Deep => self.draw_layers(init, &mut source),
+        let mut random = Random::new(seed, self.width() as u64);
+        let mut stack = match self.form.model {
+            Model::Asi | Model::Shallow => self.draw_units(prior, init, &mut random),
+            Model::Deep => self.draw_layers(init, &mut random),
         };
+        if !self.has_biases {
+            stack.iter_mut().for_each(|layer| layer.bias.clear());
+        }
         Network::new(self.form, stack)
     }
 
-    fn draw_units(&self, prior: &Prior, init: Init, source: &mut Source) -> Vec<Layer> {
+    fn draw_units(&self, prior: &Prior, init: Init, random: &mut Random) -> Vec<Layer> {
         let width = self.width();
         let scale = self.scale_for(self.inputs);
-        let output = init.output(width);
+        let output = self.output(init);
         let mut weights = Vec::with_capacity(width * self.inputs);
         let mut biases = Vec::with_capacity(width);
         let mut output_weights = vec![0.0; width * self.outputs];
         for unit in 0..width {
-            weights.extend((1..self.inputs).map(|_| scale * source.sample(init.w)));
-            let [w, b] = prior.sample(source);
-            weights.push(scale * w);
-            biases.push(b);
+            if self.inputs == 1 {
+                let [w, b] = match init.kinks {
+                    Kinks::Random => prior.sample(random),
+                    Kinks::Even => prior.evenly(unit, width),
+                };
+                weights.push(w);
+                biases.push(b);
+            } else {
+                weights.extend(random.vector(init.w, self.inputs).iter().map(|w| scale * w));
+                biases.push(random.sample(init.b));
+            }
             for row in 0..self.outputs {
-                output_weights[row * width + unit] = source.sample(output);
+                output_weights[row * width + unit] = random.sample(output);
             }
         }
         vec![
@@ -100,7 +125,7 @@ impl Architecture {
         ]
     }
 
-    fn draw_layers(&self, init: Init, source: &mut Source) -> Vec<Layer> {
+    fn draw_layers(&self, init: Init, random: &mut Random) -> Vec<Layer> {
         let mut layers = Vec::new();
         for (index, (inputs, outputs)) in self.shapes().enumerate() {
             let is_last = index == self.hidden.len();
@@ -110,13 +135,20 @@ impl Architecture {
                     let law = Distribution::Uniform(Positive(1.0 / (inputs as f64).sqrt()));
                     (1.0, law, law)
                 } else if is_last {
-                    (1.0, init.output(self.width()), init.output(self.width()))
+                    (1.0, self.output(init), self.output(init))
                 } else {
                     (self.scale_for(inputs), init.w, init.b)
                 };
-            let weights = (0..inputs * outputs).map(|_| scale * source.sample(of_weights));
-            let mut layer = Layer::new(inputs, weights.collect(), Vec::new());
-            layer.bias = (0..outputs).map(|_| source.sample(of_biases)).collect();
+            let mut layer = Layer::new(inputs, Vec::new(), Vec::new());
+            for _ in 0..outputs {
+                let row = match is_last {
+                    // Each output weight is drawn by itself.
+                    true => Vec::from_iter((0..inputs).map(|_| random.sample(of_weights))),
+                    false => random.vector(of_weights, inputs),
+                };
+                layer.weights.extend(row.iter().map(|w| scale * w));
+            }
+            layer.bias = (0..outputs).map(|_| random.sample(of_biases)).collect();
             if self.norm == Norm::Layer && !is_last {
                 layer.gain = vec![1.0; outputs];
                 layer.shift = vec![0.0; outputs];
@@ -124,6 +156,16 @@ impl Architecture {
             layers.push(layer);
         }
         layers
+    }
+
+    /// The distribution of an output weight.
+    fn output(&self, init: Init) -> Distribution {
+        let width = self.width() as f64;
+        init.output(match self.outer_scale {
+            OuterScale::Root => width.sqrt(),
+            OuterScale::Width => width,
+            OuterScale::Ntk => 1.0,
+        })
     }
 
     fn scale_for(&self, inputs: usize) -> f64 {

@@ -1,6 +1,6 @@
 //! Which points each step of minibatch descent learns from.
 
-use respline_univariate::Source;
+use respline_data::Random;
 
 /// The streams below this draw starting weights.
 const FIRST_STREAM: u64 = 1 << 63;
@@ -41,7 +41,7 @@ impl Batches {
         let in_epoch = self.in_epoch();
         let epoch = steps / in_epoch;
         if self.epoch != Some(epoch) {
-            self.order = Source::new(seed, FIRST_STREAM + epoch).order(self.points);
+            self.order = Random::new(seed, FIRST_STREAM + epoch).order(self.points);
             self.epoch = Some(epoch);
         }
         let first = (steps % in_epoch) as usize * size;

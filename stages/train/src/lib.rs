@@ -33,5 +33,5 @@ pub use optimizer::{Optimizer, Rule};
 pub use predict::predict;
 pub use schedule::Schedule;
 pub use setup::{Precision, Setup};
-pub use stage::{Train, Train2d};
+pub use stage::Train;
 pub use stop::Stop;

@@ -4,8 +4,8 @@
 //! is *dead* if every way from its inputs to its outputs leads through a layer with no live unit.
 
 use anyhow::Result;
+use respline_data::Points;
 use respline_stage::Context;
-use respline_univariate::Points;
 
 use crate::network::{Form, Layer, NORM_EPSILON, Network};
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use respline_univariate::Activation;
+use respline_data::Activation;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

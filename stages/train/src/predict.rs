@@ -1,8 +1,8 @@
 //! A network's values at many points.
 
 use anyhow::Result;
+use respline_data::Points;
 use respline_stage::Context;
-use respline_univariate::Points;
 
 use crate::kernels::patterns::{add_lines, pattern};
 use crate::kernels::{Job, Kernel, MOST_INPUTS, POINTS_IN_PREDICTION};

@@ -1,7 +1,7 @@
 //! What a network is to learn, and how.
 
 use pulp::Arch;
-use respline_univariate::Points;
+use respline_data::Points;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 //!
 //! A shallow network has `w`, `b` and `a`, and with ASI also `w_twin`, `b_twin` and `a_twin`. A deep
 //! one has `<i>.weight` and `<i>.bias` for each layer from 0, and with layer normalisation
-//! `<i>.norm.weight` and `<i>.norm.bias`. Matrices are indexed [output][input].
+//! `<i>.norm.weight` and `<i>.norm.bias`. With `bias: false`, `b` and `<i>.bias` are left out. Matrices are indexed [output][input].
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::safetensors::load_buffer;
@@ -35,7 +35,9 @@ fn entries(network: &Network) -> Vec<Entry> {
             match (network.form.model, index) {
                 (Model::Deep, _) => {
                     add(format!("{index}.weight"), &matrix);
-                    add(format!("{index}.bias"), &vector);
+                    if !layer.bias.is_empty() {
+                        add(format!("{index}.bias"), &vector);
+                    }
                     if !layer.gain.is_empty() {
                         add(format!("{index}.norm.weight"), &vector);
                         add(format!("{index}.norm.bias"), &vector);
@@ -44,7 +46,9 @@ fn entries(network: &Network) -> Vec<Entry> {
                 // For one input `w` is a vector, as `a` is for one output.
                 (_, 0) => {
                     add(format!("w{suffix}"), &matrix[..layer.inputs.min(2)]);
-                    add(format!("b{suffix}"), &vector);
+                    if !layer.bias.is_empty() {
+                        add(format!("b{suffix}"), &vector);
+                    }
                 }
                 _ => add(
                     format!("a{suffix}"),

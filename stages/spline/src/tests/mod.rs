@@ -1,3 +1,5 @@
+mod variational;
+
 use crate::cubic::{Boundary, Cubic, Outside};
 use crate::smoothing::smoothed;
 

@@ -1,6 +1,6 @@
 //! The conditions that kernels set.
 
-use respline_univariate::Activation;
+use respline_data::Activation;
 
 use super::job::Job;
 use super::units;

@@ -6,7 +6,7 @@ use std::array::from_fn;
 use anyhow::Result;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
-use respline_univariate::Activation;
+use respline_data::Activation;
 
 use super::job::Job;
 use super::pointwise::{Pointwise, with_loss};

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 use pulp::bytemuck::cast_slice_mut;
-use respline_univariate::{Activation, LEAK};
+use respline_data::{Activation, LEAK};
 
 use super::real::Real;
 use super::vector::Vector;

@@ -1,10 +1,10 @@
 //! The combinations of parameters that `train` refuses when planning.
 
+use respline_data::{Kinks, Prior};
 use respline_stage::Invalid;
-use respline_univariate::Prior;
 
-use super::{START, Train};
-use crate::architecture::{Norm, OuterInit};
+use super::params::{START, Train};
+use crate::architecture::{Norm, OuterInit, OuterScale};
 use crate::kernels::Kernel;
 use crate::layers::{Layers, MAX_LAYERS};
 use crate::network::Model;
@@ -23,6 +23,11 @@ pub fn all(train: &Train, ports: &[&str]) -> Result<(), Invalid> {
         has_zeta && ports.contains(&START),
         "init",
         "give either the input `zeta` or the input `start`",
+    )?;
+    Invalid::when(
+        !train.bias && (has_zeta || train.init.kinks == Kinks::Even),
+        "bias",
+        "without biases every kink is at 0, so `zeta` and `kinks: even` need them",
     )?;
     Invalid::when(
         train.tied && train.model != Model::Asi,
@@ -53,6 +58,19 @@ fn shallow(train: &Train) -> Result<(), Invalid> {
 }
 
 fn deep(train: &Train) -> Result<(), Invalid> {
+    for (name, value, is_set) in [
+        ("init", "kinks: even", train.init.kinks == Kinks::Even),
+        ("outer_scale", "ntk", train.outer_scale == OuterScale::Ntk),
+        ("keep_start", "true", train.keep_start),
+    ] {
+        let message = format!("`{value}` applies to `asi` and `shallow` only");
+        Invalid::when(is_set, name, message)?;
+    }
+    Invalid::when(
+        train.outer_init == OuterInit::Pytorch && train.outer_scale != OuterScale::Root,
+        "outer_scale",
+        "give either this or `outer_init`",
+    )?;
     let count = train.layers.count();
     Invalid::when(
         !(1..=MAX_LAYERS as usize).contains(&count),

@@ -2,7 +2,7 @@
 
 use respline_stage::Cost;
 
-use super::Train;
+use super::params::Train;
 use crate::kernels::Kernel;
 use crate::setup::Backend;
 
@@ -12,6 +12,10 @@ const LEAPS_AS_STEPS: f64 = 2e4;
 const STEPS_TO_CONVERGE: f64 = 5e6;
 /// For the predictions at one moment, on the usual grid.
 pub const SNAPSHOT_BYTES: usize = 200_000;
+const SNAPSHOT_SECONDS: f64 = 2e-3;
+const START_SECONDS: f64 = 0.01;
+/// For one starting weight.
+const DRAW_SECONDS: f64 = 5e-8;
 
 pub fn planned(train: &Train) -> Cost {
     let job = train.planned_job();
@@ -28,9 +32,10 @@ pub fn planned(train: &Train) -> Cost {
     }
     let snapshots = snapshots(train);
     let for_weights = kernel.bytes_for_parameter(&job) * job.parameters;
+    let drawing = job.parameters * DRAW_SECONDS;
     let stepping = steps * kernel.seconds_for_step(&job);
     Cost {
-        seconds: 0.01 + job.parameters * 5e-8 + stepping + snapshots as f64 * 2e-3,
+        seconds: START_SECONDS + drawing + stepping + snapshots as f64 * SNAPSHOT_SECONDS,
         bytes: (Cost::SMALL.bytes
             + kernel.bytes_for_points(&job)
             + (snapshots * SNAPSHOT_BYTES) as u64)

@@ -3,11 +3,11 @@
 use std::iter::repeat_n;
 
 use anyhow::Result;
+use respline_data::{Dataset, Fit, Points, predictions};
 use respline_stage::{Context, Outputs};
 use respline_table::Status;
 use respline_table::Table;
 use respline_table::prelude::*;
-use respline_univariate::{Examples, Points};
 
 use crate::descent::{Descent, Outcome};
 use crate::life::is_dead;
@@ -15,7 +15,7 @@ use crate::network::Network;
 use crate::predict::predict;
 
 pub struct Results<'a> {
-    pub data: &'a Examples,
+    pub data: &'a Dataset,
     pub descent: &'a Descent<'a>,
     pub start: &'a Network,
     pub outcome: &'a Outcome,
@@ -44,34 +44,17 @@ impl Results<'_> {
     }
 
     /// Adds `grid` and `points`.
-    pub fn add_fit(&self, mut outputs: Outputs) -> Result<Outputs> {
+    pub fn add_fit(&self, outputs: Outputs) -> Result<Outputs> {
         let data = self.data;
-        if let Some(grid) = &data.grid {
-            let table = data.predictions(&grid.x, &self.at_end(&grid.x)?);
-            outputs = outputs.table("grid", &self.with_start(table, &grid.x)?)?;
-        }
-        let table = data.fitted_points(&self.at_end(&data.x)?);
-        outputs.table("points", &self.with_start(table, &data.x)?)
-    }
-
-    fn at_end(&self, x: &Points) -> Result<Vec<f64>> {
-        if self.has_diverged() {
-            return Ok(vec![f64::NAN; x.count() * self.data.outputs()]);
-        }
-        predict(
-            &self.outcome.network,
-            x,
-            self.descent.setup.precision,
-            self.context,
-        )
-    }
-
-    fn with_start(&self, table: Table, x: &Points) -> Result<Table> {
-        if self.data.outputs() > 1 {
-            return Ok(table);
-        }
-        let f = predict(self.start, x, self.descent.setup.precision, self.context)?;
-        Ok(table.with("start", f.into_iter().map(finite)))
+        let precision = self.descent.setup.precision;
+        let fit_of = |network| Fit::of(data, |x| predict(network, x, precision, self.context));
+        let unknown = |x: &Points| Ok(vec![f64::NAN; x.count() * data.outputs()]);
+        let end = match self.has_diverged() {
+            true => Fit::of(data, unknown)?,
+            false => fit_of(&self.outcome.network)?,
+        };
+        let start = (data.outputs() == 1).then(|| fit_of(self.start));
+        end.write(data, start.transpose()?.as_ref(), outputs)
     }
 
     /// Adds `trace` and `snapshots`, as far as they were recorded.
@@ -80,22 +63,32 @@ impl Results<'_> {
             return Ok(outputs);
         }
         let moments = || self.outcome.moments.iter();
-        let trace = Table::new()
+        let mut trace = Table::new()
             .with("step", moments().map(|moment| moment.step))
             .with("loss", moments().map(|moment| moment.loss))
             .with("rate", moments().map(|moment| moment.rate));
-        let outputs = outputs.table("trace", &trace)?;
         if self.descent.measure.is_none() {
-            return Ok(outputs);
+            return outputs.table("trace", &trace);
         }
+        // A moment's values are the predictions on the grid, and with `keep_start` then the movement.
         let grid = self.descent.setup.grid;
+        let count = grid.count() * self.data.outputs();
+        if moments().any(|moment| moment.values.len() > count) {
+            trace = trace.with("movement", moments().map(|moment| moment.values[count]));
+        }
         let x = grid.select(moments().flat_map(|_| 0..grid.count()));
-        let f = Vec::from_iter(moments().flat_map(|moment| &moment.values).copied());
+        let f = Vec::from_iter(
+            moments()
+                .flat_map(|moment| &moment.values[..count])
+                .copied(),
+        );
         let steps = moments().flat_map(|moment| repeat_n(moment.step, grid.count()));
         let steps = Table::new().with("step", steps);
-        let predictions = self.data.predictions(&x, &f);
+        let predictions = predictions(self.data, &x, &f);
         let snapshots = Table::of(steps.columns().chain(predictions.columns()));
-        outputs.table("snapshots", &snapshots)
+        outputs
+            .table("trace", &trace)?
+            .table("snapshots", &snapshots)
     }
 }
 

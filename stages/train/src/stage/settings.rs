@@ -1,17 +1,17 @@
 //! The stage's parameters in the trainer's terms.
 
+use respline_data::{Dataset, Points};
 use respline_stage::Context;
-use respline_univariate::{Examples, Points};
 
-use super::{OnDivergence, Train};
-use crate::architecture::{Architecture, Norm};
+use super::params::{OnDivergence, Train};
+use crate::architecture::{Architecture, Norm, OuterScale};
 use crate::batches::Batching;
 use crate::descent::Descent;
 use crate::kernels::Job;
 use crate::loss::{Loss, Objective};
 use crate::network::{Form, Model};
 use crate::optimizer::{Optimizer, Rule};
-use crate::schedule::Pace;
+use crate::schedule::{Pace, Schedule};
 use crate::setup::Setup;
 
 const MAX_HALVINGS: u64 = 20;
@@ -25,17 +25,22 @@ impl Train {
             Model::Deep => self.layers.sizes(self.width.get()),
             Model::Asi | Model::Shallow => vec![self.width.get()],
         };
-        let form = Form {
+        let mut form = Form {
             residual: self.residual,
             tied: self.tied,
             ..Form::new(self.model, self.activation)
         };
+        if self.outer_scale == OuterScale::Ntk {
+            form.scale /= (self.width.0 as f64).sqrt();
+        }
         Architecture {
             form,
             inputs,
             hidden,
             outputs,
             inner_scale: self.inner_scale,
+            outer_scale: self.outer_scale,
+            has_biases: self.bias,
             outer_init: self.outer_init,
             norm: self.norm,
         }
@@ -60,6 +65,13 @@ impl Train {
         }
     }
 
+    /// Whether every parameter takes steps of full-batch gradient descent on the squared error, at a constant rate.
+    pub(super) fn is_plain(&self) -> bool {
+        let is_constant = self.schedule == Schedule::Constant;
+        let is_whole = self.batch_size.is_none() && !self.tied;
+        self.rule().is_plain() && self.loss == Loss::Mse && is_constant && is_whole
+    }
+
     /// Planning does not know the data, and takes it to be ten points on a line.
     pub(super) fn planned_job(&self) -> Job {
         let architecture = self.architecture(1, 1);
@@ -68,7 +80,7 @@ impl Train {
             hidden_layers: architecture.hidden.len(),
             units: self.width.get() * architecture.form.stacks(),
             parameters: architecture.parameters(),
-            has_biases: true,
+            has_biases: self.bias,
             has_norm: self.norm != Norm::None,
             inputs: 1,
             outputs: 1,
@@ -97,7 +109,7 @@ impl Train {
     /// On the training points `x` and `y` of the `data`.
     pub(super) fn descent<'a>(
         &self,
-        data: &'a Examples,
+        data: &'a Dataset,
         x: &'a Points,
         y: &'a [f64],
         context: &Context,

@@ -1,8 +1,8 @@
 //! Seeded random problems, on which the backends must agree with each other and with the obvious loop.
 
+use respline_data::Activation::{LeakyRelu, Relu, Sigmoid};
+use respline_data::{Init, Points, Random};
 use respline_table::Status;
-use respline_univariate::Activation::{LeakyRelu, Relu, Sigmoid};
-use respline_univariate::{Init, Points, Source};
 
 use super::problem::{Problem, architecture, draw, every_setting, pick};
 use super::{descent, gap};
@@ -126,7 +126,7 @@ fn all_backends_that_apply_agree_on_any_data_and_options() {
 
 #[test]
 fn pixels_and_points_in_several_parts_give_the_same_steps() {
-    let mut random = Source::new(0, 0);
+    let mut random = Random::new(0, 0);
     let mut architecture = architecture(Model::Asi, vec![300]);
     architecture.inputs = 120;
     let start = draw(&architecture, Init::default(), 0);
@@ -153,7 +153,7 @@ fn grouping_is_exact_through_many_regroupings() {
         } else {
             Model::Shallow
         };
-        let random = &mut Source::new(seed, 1);
+        let random = &mut Random::new(seed, 1);
         let problem = Problem::new(seed, points, width, model);
         let start = &problem.start.clone().with(pick(random, &[Relu, LeakyRelu]));
         let mut run = problem.descent(0.2 / (width as f64 + 10.0), 20_000 / (points as u64 + 3));

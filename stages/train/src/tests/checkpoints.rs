@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Result;
+use respline_data::Activation;
 use respline_stage::{Context, Positive, Stopped};
-use respline_univariate::Activation;
 use tempfile::tempdir;
 
 use super::problem::Problem;

@@ -1,9 +1,9 @@
 //! What must not change a single bit of a run.
 
 use pulp::Arch;
+use respline_data::Activation::{Gelu, Relu};
+use respline_data::{Init, Points, Random};
 use respline_stage::{Context, Cores};
-use respline_univariate::Activation::{Gelu, Relu};
-use respline_univariate::{Init, Points, Source};
 
 use super::descent;
 use super::problem::{Problem, architecture, draw, every_setting};
@@ -71,7 +71,7 @@ fn threads_do_not_change_a_bit() {
     run.setup.backend = Backend::Leap;
     assert_threads_change_nothing(&run, &problem.start.clone().with(Gelu));
 
-    let mut random = Source::new(0, 0);
+    let mut random = Random::new(0, 0);
     let mut numbers = |count| Vec::from_iter((0..count).map(|_| random.unit()));
     let x = Points::new(333, numbers(333 * 501));
     let y = numbers(501);

@@ -1,8 +1,8 @@
 //! Leaps of (leaky) ReLU networks against the grouped backend, from the same weights.
 
+use respline_data::Activation::{LeakyRelu, Relu};
 use respline_stage::Positive;
 use respline_table::Status;
-use respline_univariate::Activation::{LeakyRelu, Relu};
 
 use super::leaps::Case;
 use crate::descent::{Descent, Outcome};

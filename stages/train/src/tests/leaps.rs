@@ -1,9 +1,9 @@
 //! Leaps against plain steps, from the same weights.
 
 use pulp::Arch;
+use respline_data::{Activation, Init, Points, Random};
 use respline_stage::{Count, Positive};
 use respline_table::Status;
-use respline_univariate::{Activation, Init, Points, Source};
 
 use super::problem::{architecture, draw};
 use super::{descent, gap};
@@ -36,7 +36,7 @@ pub struct Case {
 
 impl Case {
     pub fn new(seed: u64, width: usize) -> Self {
-        let mut random = Source::new(seed, 0);
+        let mut random = Random::new(seed, 0);
         let x = Vec::from_iter((0..10).map(|i| (f64::from(i) + 0.6 * random.unit()) / 4.8 - 1.0));
         let model = [Model::Asi, Model::Asi, Model::Shallow][seed as usize % 3];
         let start = draw(&architecture(model, vec![width]), Init::default(), seed);

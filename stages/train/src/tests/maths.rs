@@ -1,7 +1,7 @@
 use std::f64::consts::{SQRT_2, TAU};
 
 use pulp::Scalar;
-use respline_univariate::Activation;
+use respline_data::Activation;
 
 use crate::simd::{Lanes, Vector};
 

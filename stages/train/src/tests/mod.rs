@@ -13,8 +13,8 @@ mod start;
 mod table;
 mod tied;
 
+use respline_data::{Activation, Points};
 use respline_stage::Context;
-use respline_univariate::{Activation, Points};
 
 use crate::descent::{Descent, Outcome};
 use crate::kernels::{KERNELS, Kernel};

@@ -1,13 +1,13 @@
 //! Seeded random data and starting networks.
 
-use respline_stage::Positive;
-use respline_univariate::Activation::{
+use respline_data::Activation::{
     Elu, ExpQuarter, Gelu, LeakyRelu, Relu, ShiftedRelu, Sigmoid, Tanh,
 };
-use respline_univariate::{Activation, Distribution, Init, OutputInit, Points, Prior, Source};
+use respline_data::{Activation, Distribution, Init, OutputInit, Points, Prior, Random};
+use respline_stage::Positive;
 
 use super::descent;
-use crate::architecture::{Architecture, InnerScale, Norm, OuterInit};
+use crate::architecture::{Architecture, InnerScale, Norm, OuterInit, OuterScale};
 use crate::batches::Batching;
 use crate::descent::Descent;
 use crate::layers::Layers;
@@ -44,6 +44,8 @@ pub fn architecture(model: Model, hidden: Vec<usize>) -> Architecture {
         hidden,
         outputs: 1,
         inner_scale: InnerScale::Unscaled,
+        has_biases: true,
+        outer_scale: OuterScale::Root,
         outer_init: OuterInit::Init,
         norm: Norm::None,
     }
@@ -53,14 +55,14 @@ pub fn draw(architecture: &Architecture, init: Init, seed: u64) -> Network {
     architecture.draw(&Prior::Independent(init), init, seed)
 }
 
-pub fn pick<T: Copy>(random: &mut Source, from: &[T]) -> T {
+pub fn pick<T: Copy>(random: &mut Random, from: &[T]) -> T {
     from[(random.unit() * from.len() as f64) as usize]
 }
 
 impl Problem {
     /// With one input, one output and ReLU.
     pub fn new(seed: u64, points: usize, width: usize, model: Model) -> Self {
-        let mut random = Source::new(seed, 0);
+        let mut random = Random::new(seed, 0);
         // Cubing crowds the points near zero.
         let mut x: Vec<f64> = (0..points)
             .map(|_| 2.0 * random.unit() - 1.0)
@@ -79,6 +81,7 @@ impl Problem {
                 b: unit_normal,
                 // Half of these start with no output weights, and the others with large ones.
                 a: Some(OutputInit::Uniform((seed % 2 * 3) as f64)),
+                ..Init::default()
             }
         } else {
             Init::default()
@@ -101,7 +104,7 @@ impl Problem {
 
     /// With any shape of data and network.
     pub fn of_any_shape(seed: u64) -> Self {
-        let random = &mut Source::new(seed, 0);
+        let random = &mut Random::new(seed, 0);
         let model = pick(random, &MODELS);
         let layers = if model == Model::Deep {
             pick(random, &[1, 2, 2, 3])
@@ -157,7 +160,7 @@ impl Problem {
 
     /// With options that the seed picks.
     pub fn any_descent(&self, steps: u64) -> Descent<'_> {
-        let random = &mut Source::new(self.seed, 1);
+        let random = &mut Random::new(self.seed, 1);
         let mut descent = self.descent(0.004, steps);
         let rule = &mut descent.setup.rule;
         rule.optimizer = pick(random, &[Gd, Gd, Momentum, Adam]);

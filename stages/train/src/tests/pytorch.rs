@@ -1,6 +1,6 @@
 //! Every backend that applies, against PyTorch from the same weights.
 
-use respline_univariate::{Init, Points};
+use respline_data::{Init, Points};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

@@ -1,10 +1,10 @@
 //! Networks that have died, or can no longer move. These tests would run for days if such a
 //! network were stepped.
 
+use respline_data::Activation::{LeakyRelu, Relu};
+use respline_data::Init;
 use respline_stage::{Context, Positive};
 use respline_table::Status;
-use respline_univariate::Activation::{LeakyRelu, Relu};
-use respline_univariate::Init;
 
 use super::problem::{Problem, architecture, draw};
 use crate::batches::Batching;

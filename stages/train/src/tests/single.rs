@@ -1,7 +1,7 @@
 //! The kernels for f32, against matrix products in f32.
 
 use pulp::Arch;
-use respline_univariate::Activation::{LeakyRelu, Relu};
+use respline_data::Activation::{LeakyRelu, Relu};
 
 use super::gap;
 use super::problem::Problem;

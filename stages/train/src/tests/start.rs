@@ -1,5 +1,5 @@
+use respline_data::{Activation, Distribution, Init, Kinks, OutputInit, Points};
 use respline_stage::Positive;
-use respline_univariate::{Activation, Distribution, Init, OutputInit, Points};
 
 use super::descent;
 use super::problem::{self, Problem, architecture};
@@ -27,6 +27,7 @@ const NORMAL: Init = Init {
     w: Distribution::Normal(Positive(1.0)),
     b: Distribution::Normal(Positive(3.0)),
     a: None,
+    kinks: Kinks::Random,
 };
 
 /// If this fails, every published number has changed.

@@ -1,7 +1,7 @@
 //! Which kernel takes which work.
 
 use pulp::Arch;
-use respline_univariate::Activation::{LeakyRelu, Relu, ShiftedRelu, Tanh};
+use respline_data::Activation::{LeakyRelu, Relu, ShiftedRelu, Tanh};
 
 use super::problem::Problem;
 use crate::kernels::KERNELS;

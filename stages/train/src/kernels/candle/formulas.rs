@@ -7,7 +7,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use candle_core::{DType, Error, Result, Tensor};
 use candle_nn::ops::{log_softmax, sigmoid};
-use respline_univariate::{Activation, LEAK};
+use respline_data::{Activation, LEAK};
 
 use crate::loss::{Loss, Objective};
 use crate::network::NORM_EPSILON;

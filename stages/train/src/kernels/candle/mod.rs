@@ -8,7 +8,7 @@ mod model;
 
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor, Var};
-use respline_univariate::{Coordinates, Points};
+use respline_data::{Coordinates, Points};
 
 use self::formulas::loss_sum;
 use self::model::{Model, to_host};

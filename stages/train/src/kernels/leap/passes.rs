@@ -4,7 +4,7 @@
 //! s is the model's scale.
 
 use pulp::{Simd, WithSimd};
-use respline_univariate::Activation;
+use respline_data::Activation;
 
 use crate::kernels::pointwise::Line;
 use crate::simd::{Lanes, Vector, parts};

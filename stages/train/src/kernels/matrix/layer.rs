@@ -1,7 +1,7 @@
 //! One layer's part in a pass forward and back. Matrices have a row for each point.
 
 use pulp::{Arch, Simd, WithSimd};
-use respline_univariate::Activation;
+use respline_data::Activation;
 
 use super::product::{Machine, View, Writing};
 use crate::network::Layer;

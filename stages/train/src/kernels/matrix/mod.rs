@@ -9,7 +9,7 @@ mod product;
 use anyhow::Result;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use respline_univariate::{Coordinates, Points};
+use respline_data::{Coordinates, Points};
 
 use self::layer::LayerPass;
 use self::product::{Machine, WORK_OF_THREAD, Writing};

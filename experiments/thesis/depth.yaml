@@ -1,0 +1,65 @@
+# Section 5.2: the author's deep model against one hidden layer, both as published.
+stages:
+  deep:
+    uses: train
+    inputs: {data: datasets/adjusted}
+    matrix: {width: $deep_widths, seed: $seeds}
+    with: $published_deep
+  depth-rate:
+    uses: table
+    inputs: {table: author-rates}
+    matrix: {function: $curved, width: [10, 100, 150, 500]}
+    with:
+      derive: {lr: times_width / $width}
+      where: {function: $function, from_width: {max: $width}}
+      best: {max: from_width}
+      columns: [lr, schedule]
+  asi:
+    uses: train
+    inputs: {data: {from: datasets/adjusted, where: {function: $curved}}, rate: depth-rate}
+    matrix: {seed: $seeds}
+    with: $published
+
+  errors:
+    uses: errors
+    inputs:
+      data: datasets/adjusted
+      network: {union: {deep: deep, asi: asi}, as: model}
+      reference: datasets/spline
+  narrow-slopes:
+    uses: slope
+    inputs: {table: {from: errors, where: {model: deep, width: [10, 100, 150]}}}
+    gather: [width, seed]
+    with: $rate_in_width
+
+  fig-5.3:
+    title: Fits to the square dataset with three hidden layers and with one
+    uses: figure
+    inputs:
+      table: {union: {deep: deep, asi: asi}, as: model, where: &shown {function: square, seed: {first: 3}}, output: grid}
+      runs: {union: {deep: deep, asi: asi}, as: model, where: *shown}
+      points: {from: datasets/adjusted, where: &square {function: square}}
+      reference: {from: datasets/spline, where: *square}
+    gather: [function, model, width, seed]
+    with: {plot: fits, panels: [model, width], reference_label: not-a-knot spline, y_label: adjusted y, share_y: true, digits: 8}
+    publish: reports/figures/fig-5.3
+
+  fig-5.3-errors:
+    title: Distance to the spline with three hidden layers and with one
+    uses: figure
+    inputs:
+      table: errors
+      overlay: {union: {deep: {from: logged, where: {setting: deep}}}, as: model}
+    gather: [function, model, width, seed, setting]
+    with: {plot: scaling, x: width, y: variational_error, panels: function, series: model, colours: [asi, shallow, deep], guide: null,
+           overlay: $logged, missing: skip, digits: 8}
+    publish: reports/figures/fig-5.3-errors
+
+  depth-losses:
+    title: Final training loss with three hidden layers and with one
+    uses: figure
+    inputs: {table: {from: errors, where: {function: $curved}}}
+    gather: [function, model, width, seed]
+    with: {plot: scaling, x: width, y: train_loss, panels: function, series: model, colours: [asi, shallow, deep], guide: null,
+           share_y: true, missing: skip, digits: 8}
+    publish: reports/figures/depth-losses

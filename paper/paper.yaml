@@ -1,0 +1,95 @@
+# The report on the experiments of ../experiments/. Its text is in the HTML files beside this one, and `audit` adds the claims and a page for each input.
+params:
+  profile: ""
+
+profiles:
+  quick: {profile: quick}
+
+stages:
+  claims:
+    title: Every claim, with its computed verdict
+    uses: table
+    inputs: {table: {union: {thesis: thesis-claims, slides: slide-claims, beyond the thesis: beyond-claims}, as: source}}
+    gather: all
+    publish: reports/tables/claims
+
+  verdicts:
+    title: The number of verdicts of each kind, by source
+    uses: table
+    inputs: {table: claims}
+    with: {group: [source, verdict], aggregate: {count: {count: id}}, missing: skip}
+
+  report:
+    title: The report, with its numbers as LaTeX macros
+    uses: report
+    audit: true
+    inputs:
+      claims: claims
+      verdicts: verdicts
+      table-a1: baseline/table-a.1
+      converged: convergence/slopes
+      settled: settled-slopes
+      published: baseline/slopes
+      causes: cause-sizes
+      agreement: cells
+      cell-counts: cell-shares
+      validation: logged-validation
+      activations: activation-errors
+      gap-slopes: limits/gap-slopes
+      needed: approximation/needed-slopes
+      aligned: slides/largest
+      infinity: slides/against-infinity
+      field: limits/distance-slopes
+      floors: any-init/floors
+      film: {from: dynamics/film, output: snapshots}
+      film-spline: dynamics/natural
+      film-points: dynamics/data
+      smooth: {from: closed-form/long-errors, where: {steps: 1e11}}
+      spectrum: dynamics/predicted
+      scale-means: depth-or-scale/means
+      plane: plane/slopes
+      law-constants: law-constants
+      figures: {union: "*", uses: figure, as: figure, output: none}
+    gather: all
+    with:
+      title: Why wide networks end up as cubic splines
+      template: paper.html
+      pages: {method.html: method.html, thesis.html: thesis.html, lecture.html: slides.html, studies.html: beyond.html}
+      parts:
+        respline/navigation.html: navigation.html
+        words.html: words.html
+        macros-of-claims.html: macros-of-claims.html
+        law.html: law.html
+        questions.html: questions.html
+        film.html: film.html
+      variables: {profile: $profile, steps: $converged_steps, dense_steps: $dense_steps}
+    publish: reports
+
+  settled-slopes:
+    title: The slopes of the converged runs from 100 units on
+    uses: slope
+    inputs: {table: settled}
+    with: {x: width, y: variational_error, by: function}
+  settled:
+    uses: table
+    inputs: {table: convergence/errors}
+    gather: all
+    with: {where: {width: {min: 100}}}
+
+  cause-means:
+    uses: table
+    inputs: {table: causes/by-cause}
+    gather: all
+    with: {group: [function, cause, width], aggregate: {error: {mean: variational_error}}}
+  cause-sizes:
+    title: The mean error of the widest networks, after each change of the protocol
+    uses: table
+    inputs: {table: cause-means}
+    with: {best: {max: width}, per: [function, cause]}
+
+  activation-errors:
+    title: The mean error of the widest networks, by activation
+    uses: table
+    inputs: {table: {from: activations/errors, where: {width: $widest}}}
+    gather: all
+    with: {group: activation, aggregate: {error: {mean: variational_error}}}

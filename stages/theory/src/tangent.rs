@@ -1,0 +1,198 @@
+//! The `tangent` stage.
+
+use anyhow::{Context as _, Result, ensure};
+use faer::{Col, ColRef, Mat};
+use respline_data::{Dataset, Fit, Points, Role, Units};
+use respline_stage::{Cell, Context, Cost, Files, Inputs, Outputs, Port, Stage};
+use respline_table::prelude::*;
+use respline_table::{Rows, Status};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::algebra::as_columns;
+use crate::descent::KernelDescent;
+
+/// The time grows as the cube of their number.
+const MAX_POINTS: usize = 5000;
+
+/// Sets a trained network beside its first-order expansion about its start, after the same steps. The `network` is a
+/// `train` stage with `keep_start` and a `trace`. It must have taken full-batch `gd` on `mse` at a constant rate, with
+/// no `weight_decay` and not `tied`. The `data` needs a grid, on which both are tested, and up to 5,000 training points.
+///
+/// Table `summary` has the last row of table `trace`, and the network's `status`, or `diverged` if the expansion did. The
+/// trace has `step`; `network_train`, `network_test`, `linear_train` and `linear_test`, the mean squared errors; `gap`,
+/// the RMS difference between the two models on the grid; and `movement`, the RMS change of a parameter. After a
+/// divergence all these are empty.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tangent {}
+
+impl Stage for Tangent {
+    const KIND: &'static str = "tangent";
+    const PORTS: &'static [Port] = &[Dataset::PORT, Port::one("network")];
+
+    fn cost(&self) -> Cost {
+        Cost {
+            seconds: 0.02,
+            bytes: 64 << 20,
+        }
+    }
+
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
+        let data = Dataset::read(inputs, context)?;
+        let grid = data.grid.as_ref();
+        let grid = grid.context("the data has no grid to test on; give `dataset` a `lattice`")?;
+        let run = inputs.read("network", |files| TrainedRun::read(&data, files))?;
+        let y = Col::from_iter(data.training()?.y);
+        let n = y.nrows();
+        ensure!(
+            n <= MAX_POINTS,
+            "the data has {n} training points, and the limit is {MAX_POINTS}"
+        );
+        // For each point: two rows of the gradient, and a row of each of the kernel's three parts and of their sum.
+        let numbers = (n + grid.y.len()) * (2 * run.start.a.len() + 4 * n);
+        context.reserve((size_of::<f64>() * numbers) as u64)?;
+
+        let training = Gradients::at(&run.start, &data.x.select(data.indices(Role::Train)));
+        let tests = Gradients::at(&run.start, &grid.x);
+        let kernel = training.kernel(&training);
+        let residual = y - &training.f;
+        let descent = KernelDescent::new(kernel.as_ref(), residual.as_ref(), run.rate, n as f64)?;
+        let to_tests = tests.kernel(&training);
+        let truth = ColRef::from_slice(&grid.y);
+
+        let mut trace = Rows::new();
+        let mut diverged_at = Status::Diverged.is_in(&run.status).then_some(run.steps);
+        for moment in &run.moments {
+            context.proceed()?;
+            if descent.has_diverged(moment.step) {
+                diverged_at = Some(moment.step);
+                break;
+            }
+            let own = ColRef::from_slice(&moment.on_grid);
+            let linear = &tests.f + &to_tests * descent.weights(moment.step);
+            trace.push([
+                ("step", moment.step.into()),
+                ("network_train", moment.loss.into()),
+                ("network_test", mean_square(own - truth).into()),
+                ("linear_train", descent.loss(moment.step).into()),
+                ("linear_test", mean_square(&linear - truth).into()),
+                ("gap", mean_square(own - linear).map(f64::sqrt).into()),
+                ("movement", moment.movement.into()),
+            ]);
+        }
+        let mut status = run.status;
+        if let Some(step) = diverged_at {
+            trace.push([("step", step.into())]);
+            status = Status::Diverged.into();
+        }
+        let trace = trace.finish();
+        let summary = trace.take(&[trace.len() - 1]).with("status", [status]);
+        Outputs::new()
+            .table("summary", &summary)?
+            .table("trace", &trace)
+    }
+}
+
+/// `None` if a value is unknown.
+fn mean_square(values: Col<f64>) -> Option<f64> {
+    let mean = values.squared_norm_l2() / values.nrows() as f64;
+    values.is_all_finite().then_some(mean)
+}
+
+/// What a `train` stage recorded.
+struct TrainedRun {
+    start: Units,
+    rate: f64,
+    steps: u64,
+    status: Cell,
+    moments: Vec<Moment>,
+}
+
+struct Moment {
+    step: u64,
+    loss: f64,
+    movement: f64,
+    on_grid: Vec<f64>,
+}
+
+impl TrainedRun {
+    fn read(data: &Dataset, files: &dyn Files) -> Result<Self> {
+        Fit::read(data, files, "y")?;
+        let start = Units::read(files)?;
+        ensure!(
+            start.is_plain,
+            "the expansion follows only full-batch `gd` on `mse` at a constant rate, with no `weight_decay` and not `tied`"
+        );
+        let snapshots = files.find_table(Some("snapshots"))?;
+        let snapshots = snapshots.context("it has no snapshots; give `train` a `trace`")?;
+        let trace = files.table(Some("trace"))?;
+        let steps = trace.numbers("step")?;
+        let losses = trace.numbers("loss")?;
+        let movements = trace.numbers("movement")?;
+        let on_grid = snapshots.numbers("y")?;
+        let moment = |(row, on_grid): (usize, &[f64])| Moment {
+            step: steps[row] as u64,
+            loss: losses[row],
+            movement: movements[row],
+            on_grid: on_grid.to_vec(),
+        };
+        let moments = on_grid.chunks(data.grid_size()).enumerate().map(moment);
+        let summary = files.table(Some("summary"))?;
+        Ok(Self {
+            start,
+            rate: summary.numbers("rate")?[0],
+            steps: summary.numbers("steps")?[0] as u64,
+            status: summary.column("status")?.cell(0),
+            moments: moments.collect(),
+        })
+    }
+}
+
+/// A network's values and derivatives at some points. Matrices have a row for each point.
+struct Gradients {
+    f: Col<f64>,
+    /// ∂f/∂aⱼ.
+    by_a: Mat<f64>,
+    /// ∂f/∂bⱼ. Times x, it is ∂f/∂wⱼ.
+    by_b: Mat<f64>,
+    /// With biases, a 1 follows each point's inputs.
+    x: Mat<f64>,
+}
+
+impl Gradients {
+    fn at(units: &Units, points: &Points) -> Self {
+        let mut x = as_columns(points).transpose().to_owned();
+        let mut by_a = &x * as_columns(&units.w);
+        let mut by_b = Mat::zeros(by_a.nrows(), by_a.ncols());
+        for (j, a) in units.a.iter().enumerate() {
+            let bias = units.b.get(j).unwrap_or(&0.0);
+            let entries = by_a.col_as_slice_mut(j).iter_mut();
+            for (by_a, by_b) in entries.zip(by_b.col_as_slice_mut(j)) {
+                let (value, slope) = units.activation.at(*by_a + bias);
+                *by_a = units.factor * value;
+                *by_b = units.factor * a * slope;
+            }
+        }
+        if !units.b.is_empty() {
+            x.resize_with(x.nrows(), x.ncols() + 1, |_, _| 1.0);
+        }
+        Self {
+            f: &by_a * ColRef::from_slice(&units.a),
+            by_a,
+            by_b,
+            x,
+        }
+    }
+
+    /// ∇f(s)·∇f(t), with a row for each of these points and a column for each of the `other`.
+    fn kernel(&self, other: &Self) -> Mat<f64> {
+        let products = |own: &Mat<f64>, other: &Mat<f64>| own * other.transpose();
+        let outer = products(&self.by_a, &other.by_a);
+        let inner = products(&self.by_b, &other.by_b);
+        let inputs = products(&self.x, &other.x);
+        Mat::from_fn(outer.nrows(), outer.ncols(), |i, j| {
+            outer[(i, j)] + inner[(i, j)] * inputs[(i, j)]
+        })
+    }
+}
