@@ -210,7 +210,7 @@ fn schema<S: JsonSchema>() -> Schema {
 }
 
 fn configure<S: Stage>(parameters: &Node, ports: &[&str]) -> Result<Job, ParseError> {
-    let stage: S = parameters.parse()?;
+    let stage = parameters.locate(S::parse(parameters))?;
     if let Err(invalid) = stage.check(ports) {
         let place = parameters.get(invalid.parameter).unwrap_or(parameters);
         let message = format!("`{}`: {}", invalid.parameter, invalid.message);

@@ -93,7 +93,7 @@ impl Node {
     }
 
     /// Places an error here, unless a node inside has claimed it.
-    fn locate<T>(&self, result: Result<T, ParseError>) -> Result<T, ParseError> {
+    pub(super) fn locate<T>(&self, result: Result<T, ParseError>) -> Result<T, ParseError> {
         result.map_err(|mut error| {
             error.problem.span.get_or_insert_with(|| self.span.clone());
             error

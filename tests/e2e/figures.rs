@@ -440,3 +440,33 @@ fn digits_round_the_data_file_and_not_the_picture() {
     );
     assert_eq!(few.read("out/figure.svg"), all.read("out/figure.svg"));
 }
+
+#[test]
+fn an_option_of_another_plot_is_refused_by_name() {
+    for (with, message) in [
+        (
+            "plot: bar, bins: 3",
+            "`bins`: this is for `histogram`, and not for `bar`",
+        ),
+        (
+            "guide: -1, plot: curves",
+            "`guide`: this is for `scaling`, and not for `curves`",
+        ),
+        (
+            "plot: box, interval: se",
+            "for `band` and `bar`, and not for `box`",
+        ),
+        ("plot: histogram, bins: 0", "`bins`: must be at least 1"),
+        ("plot: bar, intervall: se", "did you mean `interval`?"),
+    ] {
+        drawing(GROUPS, with).exits(2, "run").says(message);
+    }
+}
+
+#[test]
+fn a_plots_own_options_are_read_as_all_parameters_are() {
+    let with = "value: 2020, scale: Diverging, bins: null, plot: Scatter";
+    let project = drawing("x,y,2020\n1,2,3\n2,3,-4\n", with);
+    project.ok("run");
+    assert_eq!(project.read("out/data.csv"), "x,y,2020\n1,2,3\n2,3,-4\n");
+}

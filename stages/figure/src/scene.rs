@@ -1,8 +1,10 @@
 //! A figure's content, in data coordinates.
 
+use respline_table::Table;
+
 use crate::axis::Axis;
 use crate::options::Legend;
-use crate::style::{Colour, Marker, Scale, Stroke};
+use crate::style::{Colour, GREY, Marker, Scale, Stroke};
 
 pub type Point = [f64; 2];
 
@@ -31,6 +33,8 @@ pub struct Scene {
     pub panels: Vec<Panel>,
     pub legend: Vec<Key>,
     pub colour_bar: Option<ColourBar>,
+    /// The numbers that it shows, each with the name of its CSV file.
+    pub tables: Vec<(&'static str, Table)>,
 }
 
 #[derive(Default)]
@@ -144,6 +148,22 @@ impl Scene {
 }
 
 impl Panel {
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.notes.push((text.into(), GREY));
+    }
+
+    /// Notes "`count` `what`", unless the count is 0.
+    pub fn note_count(&mut self, count: usize, what: &str) {
+        if count > 0 {
+            self.note(format!("{count} {what}"));
+        }
+    }
+
+    /// Says that `count` values have no place on the axes.
+    pub fn note_hidden(&mut self, count: usize) {
+        self.note_count(count, "not shown: zero, negative or infinite");
+    }
+
     /// The points that the axes must cover.
     pub fn extent(&self) -> Vec<Point> {
         let points = |mark: &Mark| match mark {

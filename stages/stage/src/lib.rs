@@ -28,7 +28,7 @@ pub use workplace::{Packages, Setting, Stream, Workplace};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// A stage kind. The implementing struct is its parameters.
 ///
@@ -40,6 +40,12 @@ pub trait Stage: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'stat
     const PORTS: &'static [Port];
     /// Whether ports of any other name are accepted too. They may all gather.
     const ANY_PORT: bool = false;
+
+    /// Reads the parameters as the user wrote them. A kind with `#[serde(flatten)]` parts may read
+    /// `map` once for each, since serde's own way loses a value's spelling and its place in the file.
+    fn parse<'de, D: Deserializer<'de> + Copy>(map: D) -> Result<Self, D::Error> {
+        Self::deserialize(map)
+    }
 
     /// Refuses parameters that are valid one by one but not together, or not with these connected
     /// ports.

@@ -14,17 +14,15 @@ use anyhow::{Result, ensure};
 use self::legend::Block;
 use crate::axis::Axis;
 use crate::canvas::{Align, Canvas, Picture};
-use crate::options::{Legend, PIXELS_IN_AN_INCH};
+use crate::options::{Legend, PIXELS_IN_AN_INCH, USUAL_POINTS};
 use crate::panel::{Frame, TICK_TEXT};
 use crate::scene::{Panel, Point, Scene};
 use crate::style::{Colour, INK};
 use crate::typeface::{self, CUT, Typeface};
 
-/// What [`LABEL_TEXT`] is in points.
-pub const USUAL_POINTS: f64 = 9.0;
-
 const TITLE_TEXT: f64 = 15.0;
 const HEADING_TEXT: f64 = 13.0;
+/// On paper this is [`USUAL_POINTS`].
 const LABEL_TEXT: f64 = 12.0;
 const NOTE_TEXT: f64 = 10.5;
 const LEADING: f64 = 1.35;

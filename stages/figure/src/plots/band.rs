@@ -1,50 +1,59 @@
 //! The mean over repeats as a line, within a band.
 
 use anyhow::Result;
-use respline_table::Table;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::means::{self, Mean};
-use super::notes::note_hidden;
-use super::{Split, curves};
+use super::Plot;
+use crate::parts::lines;
+use crate::parts::means::{Averaging, Mean};
 use crate::scene::{Key, Mark, Scene};
+use crate::split::{Needs, Split};
 use crate::style::{Colour, GREY, Stroke};
 
 const OPACITY: f64 = 0.22;
 
-pub fn draw(split: &Split, scene: &mut Scene) -> Result<Table> {
-    let (all, summary) = means::compute(split)?;
-    let stroke = |series| Stroke::solid(split.colour(series), 1.6);
-    for series in 0..split.series.len() {
-        scene.explain(&split.series_label(series), Some(stroke(series)), None);
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Band(Averaging);
+
+impl Plot for Band {
+    fn needs(&self) -> Needs<'_> {
+        self.0.needs()
     }
-    if let Some(meaning) = means::meaning(split.figure, &all) {
-        let colour = if split.series.len() == 1 {
-            split.colour(0)
-        } else {
-            GREY
-        };
-        scene.add_key(Key::patch(meaning, colour.faded(OPACITY)));
+
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()> {
+        let (all, summary) = self.0.compute(split)?;
+        let stroke = |series| Stroke::solid(split.colour(series), 1.6);
+        for series in 0..split.series.len() {
+            scene.explain(&split.series_label(series), Some(stroke(series)), None);
+        }
+        if let Some(meaning) = self.0.meaning(&all) {
+            let colour = split.common_colour(GREY);
+            scene.add_key(Key::patch(meaning, colour.faded(OPACITY)));
+        }
+        // Every band lies behind every line.
+        for means in &all {
+            let bands = bands(scene, &means.points, split.colour(means.series));
+            scene.panels[means.panel].marks.extend(bands);
+        }
+        let mut hidden = vec![0; scene.panels.len()];
+        for means in &all {
+            let line: Vec<_> = means
+                .points
+                .iter()
+                .map(|point| (point.x, point.y))
+                .collect();
+            hidden[means.panel] += lines::count_hidden(scene, &line);
+            let marks = lines::marks(scene, line, stroke(means.series));
+            scene.panels[means.panel].marks.extend(marks);
+        }
+        for (panel, count) in scene.panels.iter_mut().zip(hidden) {
+            panel.note_hidden(count);
+        }
+        scene.tables.push(("summary", summary));
+        Ok(())
     }
-    // Every band lies behind every line.
-    for means in &all {
-        let bands = bands(scene, &means.points, split.colour(means.series));
-        scene.panels[means.panel].marks.extend(bands);
-    }
-    let mut hidden = vec![0; scene.panels.len()];
-    for means in &all {
-        let line: Vec<_> = means
-            .points
-            .iter()
-            .map(|point| (point.x, point.y))
-            .collect();
-        hidden[means.panel] += curves::count_hidden(scene, &line);
-        let marks = curves::marks(scene, line, stroke(means.series));
-        scene.panels[means.panel].marks.extend(marks);
-    }
-    for (panel, count) in scene.panels.iter_mut().zip(hidden) {
-        note_hidden(panel, count);
-    }
-    Ok(summary)
 }
 
 /// One area for each stretch of points that have an interval.

@@ -1,13 +1,14 @@
 //! Tukey's box plot: the quartiles, whiskers to the last values within 1.5 boxes, and the rest.
 
 use anyhow::Result;
+use respline_table::Rows;
 use respline_table::statistics::quantile;
-use respline_table::{Rows, Table};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::Split;
-use super::means::by_place;
-use super::notes::note_hidden;
+use super::Plot;
 use crate::scene::{Key, Mark, Scene};
+use crate::split::{Along, Needs, RowsAre, Split, by_place};
 use crate::style::{Colour, Marker, Stroke};
 
 const OPACITY: f64 = 0.3;
@@ -18,50 +19,64 @@ struct Shape {
     outliers: Vec<f64>,
 }
 
-pub fn draw(split: &Split, scene: &mut Scene) -> Result<Table> {
-    let Split { figure, table, .. } = split;
-    let x = split.x()?;
-    let y = table.optional_numbers(&figure.y)?;
-    let levels = table.column(&figure.x)?;
-    for series in (0..split.series.len()).filter(|_| !split.colours_categories()) {
-        let colour = split.colour(series);
-        scene.add_key(Key {
-            stroke: Some(Stroke::solid(colour, 1.8)),
-            ..Key::patch(&split.series_label(series), colour.faded(OPACITY))
-        });
-    }
-    let mut summary = Rows::new();
-    for (panel, members) in split.panels.values().enumerate() {
-        let mut hidden = 0;
-        for (&series, rows) in members {
-            let [offset, width] = split.slot(series);
-            for (x, rows) in by_place(rows, &x) {
-                let x = x.real() + offset;
-                let values: Vec<f64> = rows.iter().filter_map(|&row| y[row]).collect();
-                hidden += values.iter().filter(|&&y| !scene.can_show([x, y])).count();
-                let count = values.len();
-                let Some(shape) = Shape::of(values) else {
-                    continue;
-                };
-                let mut cells = split.keys(panel, series);
-                cells.extend([
-                    (figure.x.as_str(), levels.cell(rows[0])),
-                    ("y.low_whisker", shape.whiskers[0].into()),
-                    ("y.first_quartile", shape.quartiles[0].into()),
-                    ("y.median", shape.quartiles[1].into()),
-                    ("y.third_quartile", shape.quartiles[2].into()),
-                    ("y.high_whisker", shape.whiskers[1].into()),
-                    ("y.count", count.into()),
-                    ("y.missing", (rows.len() - count).into()),
-                ]);
-                summary.push(cells);
-                let marks = shape.marks(x, 0.36 * width, split.colour(series));
-                scene.panels[panel].marks.extend(marks);
-            }
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Boxes {}
+
+impl Plot for Boxes {
+    fn needs(&self) -> Needs<'_> {
+        Needs {
+            along: [Along::Names, Along::Numbers],
+            rows: RowsAre::RepeatsIfNamed,
+            ..Needs::USUAL
         }
-        note_hidden(&mut scene.panels[panel], hidden);
     }
-    Ok(summary.finish())
+
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()> {
+        let Split { columns, table, .. } = split;
+        let x = split.x()?;
+        let y = split.y()?;
+        let levels = table.column(&columns.x)?;
+        for series in (0..split.series.len()).filter(|_| !split.colours_categories()) {
+            let colour = split.colour(series);
+            scene.add_key(Key {
+                stroke: Some(Stroke::solid(colour, 1.8)),
+                ..Key::patch(&split.series_label(series), colour.faded(OPACITY))
+            });
+        }
+        let mut summary = Rows::new();
+        for (panel, members) in split.panels.values().enumerate() {
+            let mut hidden = 0;
+            for (&series, rows) in members {
+                let [offset, width] = split.slot(series);
+                for (x, rows) in by_place(rows, &x) {
+                    let x = x.real() + offset;
+                    let values: Vec<f64> = rows.iter().filter_map(|&row| y[row]).collect();
+                    hidden += values.iter().filter(|&&y| !scene.can_show([x, y])).count();
+                    let count = values.len();
+                    let Some(shape) = Shape::of(values) else {
+                        continue;
+                    };
+                    let mut cells = split.keys(panel, series);
+                    cells.extend([
+                        (columns.x.as_str(), levels.cell(rows[0])),
+                        ("y.low_whisker", shape.whiskers[0].into()),
+                        ("y.first_quartile", shape.quartiles[0].into()),
+                        ("y.median", shape.quartiles[1].into()),
+                        ("y.third_quartile", shape.quartiles[2].into()),
+                        ("y.high_whisker", shape.whiskers[1].into()),
+                        ("y.count", count.into()),
+                        ("y.missing", (rows.len() - count).into()),
+                    ]);
+                    summary.push(cells);
+                    let marks = shape.marks(x, 0.36 * width, split.colour(series));
+                    scene.panels[panel].marks.extend(marks);
+                }
+            }
+            scene.panels[panel].note_hidden(hidden);
+        }
+        scene.tables.push(("summary", summary.finish()));
+        Ok(())
+    }
 }
 
 impl Shape {

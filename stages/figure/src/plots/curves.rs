@@ -2,23 +2,45 @@
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::notes::note_hidden;
-use super::{Plot, Split};
-use crate::scene::{Mark, Point, Scene};
-use crate::style::{Marker, Stroke};
+use super::Plot;
+use crate::parts::lines::{count_hidden, marks};
+use crate::scene::Scene;
+use crate::split::Split;
+use crate::style::Stroke;
 
-pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
-    let figure = split.figure;
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Curves {}
+
+/// Curves with the legend of a fitted network.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Fits {}
+
+impl Plot for Curves {
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()> {
+        draw(split, scene, "")
+    }
+}
+
+impl Plot for Fits {
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()> {
+        draw(split, scene, "network")
+    }
+}
+
+/// Without `series`, the legend has the `only_label`.
+fn draw(split: &Split, scene: &mut Scene, only_label: &str) -> Result<()> {
     let x = split.x()?;
-    let y = split.table.optional_numbers(&figure.y)?;
+    let y = split.y()?;
     let repeats = split
         .over
         .map(|over| split.table.column(over))
         .transpose()?;
     for series in 0..split.series.len() {
-        let label = if figure.series.is_empty() && figure.plot == Plot::Fits {
-            "network".to_owned()
+        let label = if split.columns.series.is_empty() {
+            only_label.to_owned()
         } else {
             split.series_label(series)
         };
@@ -46,34 +68,7 @@ pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
                 scene.panels[index].marks.extend(marks);
             }
         }
-        note_hidden(&mut scene.panels[index], hidden);
+        scene.panels[index].note_hidden(hidden);
     }
     Ok(())
-}
-
-/// The points of `line` that have a value and no place on the axes.
-pub fn count_hidden(scene: &Scene, line: &[(f64, Option<f64>)]) -> usize {
-    // A trace starts at step 0, and nobody looks for that on a log axis.
-    let is_start = |x: f64| x == 0.0 && scene.logs[0];
-    let is_hidden =
-        |(x, y): &&(f64, Option<f64>)| !is_start(*x) && y.is_some_and(|y| !scene.can_show([*x, y]));
-    line.iter().filter(is_hidden).count()
-}
-
-/// A line in order of x, broken wherever a point cannot be shown.
-pub fn marks(scene: &Scene, mut line: Vec<(f64, Option<f64>)>, stroke: Stroke) -> Vec<Mark> {
-    line.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let points: Vec<Option<Point>> = line
-        .into_iter()
-        .map(|(x, y)| y.map(|y| [x, y]).filter(|point| scene.can_show(*point)))
-        .collect();
-    let mark = |piece: &[Option<Point>]| match piece {
-        [] => None,
-        [alone] => alone.map(|point| Mark::Dot(point, Marker::round(stroke.colour, 2.0))),
-        _ => Some(Mark::Line(
-            piece.iter().flatten().copied().collect(),
-            stroke,
-        )),
-    };
-    points.split(Option::is_none).filter_map(mark).collect()
 }

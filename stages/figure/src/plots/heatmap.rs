@@ -5,100 +5,115 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use respline_stage::{Cell, Invalid};
+use respline_table::Runs;
 use respline_table::statistics::mean;
-use respline_table::{Number, Runs};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::names::Names;
-use super::places::levels;
-use super::{Plot, Split, colour_scale};
-use crate::scene::{Cells, Mark, Point, Scene};
-use crate::stage::Figure;
-use crate::style::{GREY, INK, Marker, PALE};
+use super::Plot;
+use crate::options::Options;
+use crate::parts::colour_scale::ColourScale;
+use crate::scene::{Cells, Mark, Scene};
+use crate::split::{Along, Names, Needs, Split, levels};
+use crate::style::{INK, Marker, PALE};
 
 /// In all panels together, with the empty ones.
 const MAX_CELLS: usize = 25_000_000;
 
-pub fn check(figure: &Figure, ports: &[&str]) -> Result<(), Invalid> {
-    if figure.plot != Plot::Heatmap {
-        return Ok(());
-    }
-    Invalid::when(figure.value.is_none(), "value", "a heat map needs `value`")?;
-    Invalid::when(
-        !figure.series.is_empty(),
-        "series",
-        "a heat map has no series; use `panels`",
-    )?;
-    for (name, is_given) in [
-        ("x_range", figure.x_range.is_some()),
-        ("y_range", figure.y_range.is_some()),
-        ("categories", figure.categories.is_some()),
-    ] {
-        Invalid::when(is_given, name, format!("a heat map has no `{name}`"))?;
-    }
-    for port in ["truth", "reference"] {
-        Invalid::when(
-            ports.contains(&port),
-            "plot",
-            format!("a heat map does not take the input `{port}`"),
-        )?;
-    }
-    Ok(())
-}
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Heatmap(ColourScale);
 
-pub fn draw(split: &Split, scene: &mut Scene) -> Result<()> {
-    let Split { figure, table, .. } = split;
-    let values = table.optional_numbers(figure.value.as_deref().unwrap_or_default())?;
-    let columns = [table.column(&figure.x)?, table.column(&figure.y)?];
-    let levels = columns.each_ref().map(levels);
-    let counts = levels.each_ref().map(IndexSet::len);
-    let [across, up] = counts;
-    ensure!(
-        across * up * split.panels.len() <= MAX_CELLS,
-        "`{}` has {across} values and `{}` has {up}, which gives more cells than the limit of \
-         {MAX_CELLS}; round them, or use `plot: scatter` with `value`",
-        figure.x,
-        figure.y
-    );
-    let cell_of = |row: usize| {
-        [0, 1].map(|k| {
-            levels[k]
-                .get_index_of(&columns[k].key(row))
-                .expect("every value is a level")
-        })
-    };
-
-    let mut means = Vec::new();
-    for members in split.panels.values() {
-        let rows = members.values().flatten();
-        let mut cells = Vec::from_iter(rows.map(|&row| (cell_of(row), values[row])));
-        cells.sort_by_key(|(cell, _)| *cell);
-        let summarise = |repeats: &[([usize; 2], Option<f64>)]| {
-            let values = Vec::from_iter(repeats.iter().filter_map(|(_, value)| *value));
-            (repeats[0].0, mean(&values))
-        };
-        means.push(Vec::from_iter(
-            cells.chunk_by(|a, b| a.0 == b.0).map(summarise),
-        ));
-    }
-    let bar = colour_scale::over(split, means.iter().flatten().filter_map(|(_, mean)| *mean));
-    for (panel, means) in scene.panels.iter_mut().zip(means) {
-        let mut colours = Vec::new();
-        for (cell, mean) in means {
-            let colour = mean.and_then(|mean| bar.colour_of(mean));
-            colours.push((cell, colour.unwrap_or(PALE)));
-            if colour.is_none() && panel.notes.is_empty() {
-                let note = "grey cells have no value on this scale";
-                panel.notes.push((note.to_owned(), GREY));
-            }
+impl Plot for Heatmap {
+    fn needs(&self) -> Needs<'_> {
+        Needs {
+            along: [Along::Cells; 2],
+            value: self.0.value.as_ref(),
+            ..Needs::USUAL
         }
-        panel.marks.push(Mark::Cells(Cells { counts, colours }));
     }
-    mark_the_dead(split, scene, cell_of);
-    scene.categories = levels.map(|levels| Some(short_names(&levels, &split.names)));
-    scene.logs = [false; 2];
-    scene.is_grid = columns[0].is_numeric();
-    scene.colour_bar = Some(bar);
-    Ok(())
+
+    fn check(&self, options: &Options, ports: &[&str]) -> Result<(), Invalid> {
+        let Options { columns, axes, .. } = options;
+        Invalid::when(self.0.value.is_none(), "value", "a heat map needs `value`")?;
+        Invalid::when(
+            !columns.series.is_empty(),
+            "series",
+            "a heat map has no series; use `panels`",
+        )?;
+        for (name, is_given) in [
+            ("x_range", axes.x_range.is_some()),
+            ("y_range", axes.y_range.is_some()),
+            ("categories", axes.categories.is_some()),
+        ] {
+            Invalid::when(is_given, name, format!("a heat map has no `{name}`"))?;
+        }
+        for port in ["truth", "reference"] {
+            Invalid::when(
+                ports.contains(&port),
+                "plot",
+                format!("a heat map does not take the input `{port}`"),
+            )?;
+        }
+        self.0.check()
+    }
+
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()> {
+        let Split { columns, table, .. } = split;
+        let values = table.optional_numbers(self.0.value.as_deref().unwrap_or_default())?;
+        let sides = [table.column(&columns.x)?, table.column(&columns.y)?];
+        let levels = sides.each_ref().map(levels);
+        let counts = levels.each_ref().map(IndexSet::len);
+        let [across, up] = counts;
+        ensure!(
+            across * up * split.panels.len() <= MAX_CELLS,
+            "`{}` has {across} values and `{}` has {up}, which gives more cells than the limit of \
+         {MAX_CELLS}; round them, or use `plot: scatter` with `value`",
+            columns.x,
+            columns.y
+        );
+        let cell_of = |row: usize| {
+            [0, 1].map(|k| {
+                levels[k]
+                    .get_index_of(&sides[k].key(row))
+                    .expect("every value is a level")
+            })
+        };
+
+        let mut means = Vec::new();
+        for members in split.panels.values() {
+            let rows = members.values().flatten();
+            let mut cells = Vec::from_iter(rows.map(|&row| (cell_of(row), values[row])));
+            cells.sort_by_key(|(cell, _)| *cell);
+            let summarise = |repeats: &[([usize; 2], Option<f64>)]| {
+                let values = Vec::from_iter(repeats.iter().filter_map(|(_, value)| *value));
+                (repeats[0].0, mean(&values))
+            };
+            means.push(Vec::from_iter(
+                cells.chunk_by(|a, b| a.0 == b.0).map(summarise),
+            ));
+        }
+        let bar = self
+            .0
+            .over(split, means.iter().flatten().filter_map(|(_, mean)| *mean));
+        for (panel, means) in scene.panels.iter_mut().zip(means) {
+            let mut colours = Vec::new();
+            for (cell, mean) in means {
+                let colour = mean.and_then(|mean| bar.colour_of(mean));
+                colours.push((cell, colour.unwrap_or(PALE)));
+                if colour.is_none() && panel.notes.is_empty() {
+                    panel.note("grey cells have no value on this scale");
+                }
+            }
+            panel.marks.push(Mark::Cells(Cells { counts, colours }));
+        }
+        mark_the_dead(split, scene, cell_of);
+        scene.categories = levels.map(|levels| Some(short_names(&levels, &split.names)));
+        scene.logs = [false; 2];
+        scene.is_grid = sides[0].is_numeric();
+        scene.colour_bar = Some(bar);
+        Ok(())
+    }
 }
 
 /// Crosses the cells that have a dead network, whose value is no ordinary one.
@@ -128,30 +143,4 @@ fn short_names(levels: &IndexSet<Cell>, names: &Names) -> Vec<String> {
     } else {
         levels.iter().map(|level| names.of_value(level)).collect()
     }
-}
-
-/// The values along each axis, which must be numbers.
-pub fn numeric_levels(split: &Split) -> Result<[Vec<f64>; 2]> {
-    let sorted = |name: &String| -> Result<Vec<f64>> {
-        split.table.numbers(name)?;
-        let levels = levels(&split.table.column(name)?);
-        let number = |level: &Cell| Number::of(level).map(Number::real);
-        Ok(levels.iter().filter_map(number).collect())
-    };
-    Ok([sorted(&split.figure.x)?, sorted(&split.figure.y)?])
-}
-
-/// Where a point falls among the cells, whose centres are at 0, 1, 2, ….
-pub fn place(levels: &[Vec<f64>; 2], point: Point) -> Point {
-    [0, 1].map(|k| {
-        let (levels, value) = (&levels[k], point[k]);
-        let i = levels
-            .partition_point(|&level| level <= value)
-            .min(levels.len() - 1)
-            .saturating_sub(1);
-        i as f64
-            + levels
-                .get(i + 1)
-                .map_or(0.0, |next| (value - levels[i]) / (next - levels[i]))
-    })
 }

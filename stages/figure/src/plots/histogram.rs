@@ -1,13 +1,15 @@
 //! How many values fall in each of some equal bins. All panels and series share the bins.
 
 use anyhow::Result;
-use respline_stage::Invalid;
-use respline_table::{Rows, Table};
+use respline_stage::{Count, Invalid};
+use respline_table::Rows;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::notes::{note_beyond, note_hidden};
-use super::{Plot, Split};
+use super::Plot;
+use crate::options::Options;
 use crate::scene::{Key, Mark, Point, Scene};
-use crate::stage::Figure;
+use crate::split::{Along, Needs, RowsAre, Split};
 use crate::style::Stroke;
 
 const OPACITY: f64 = 0.35;
@@ -18,96 +20,107 @@ struct Bins {
     is_log: bool,
 }
 
-pub fn check(figure: &Figure) -> Result<(), Invalid> {
-    let is_histogram = figure.plot == Plot::Histogram;
-    for (name, is_given) in [
-        ("bins", figure.bins.is_some()),
-        ("density", figure.density.is_some()),
-    ] {
-        Invalid::when(
-            is_given && !is_histogram,
-            name,
-            "only `histogram` takes this",
-        )?;
-    }
-    Invalid::when(
-        is_histogram && figure.categories.is_some(),
-        "categories",
-        "a histogram has none; use `bar`",
-    )
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Histogram {
+    /// The number of bins. By default it grows with the cube root of the number of values.
+    bins: Option<Count<1, 1000>>,
+    /// Whether each series has the area 1, and not its count.
+    density: Option<bool>,
 }
 
-pub fn draw(split: &Split, scene: &mut Scene) -> Result<Table> {
-    let figure = split.figure;
-    let x = split.table.optional_numbers(&figure.x)?;
-    let is_density = figure.density == Some(true);
-    let is_log = scene.logs[0];
-    let can_show = |x: &f64| x.is_finite() && (!is_log || *x > 0.0);
-    let bins = Bins::around(
-        &Vec::from_iter(x.iter().flatten().copied().filter(can_show)),
-        figure,
-        is_log,
-    );
-    scene.stands_on_zero = true;
-    if figure.y_label.is_none() {
-        scene.labels[1] = match (is_density, is_log) {
-            (false, _) => "count",
-            (true, false) => "density",
-            (true, true) => "share per decade",
+impl Plot for Histogram {
+    fn needs(&self) -> Needs<'_> {
+        Needs {
+            along: [Along::Numbers, Along::Counts],
+            rows: RowsAre::Observations,
+            ..Needs::USUAL
         }
-        .to_owned();
     }
-    for series in 0..split.series.len() {
-        scene.add_key(Key::patch(
-            &split.series_label(series),
-            split.colour(series).faded(0.5),
-        ));
+
+    fn check(&self, options: &Options, _: &[&str]) -> Result<(), Invalid> {
+        let has_categories = options.axes.categories.is_some();
+        Invalid::when(
+            has_categories,
+            "categories",
+            "a histogram has none; use `bar`",
+        )
     }
-    let mut summary = Rows::new();
-    for (index, members) in split.panels.values().enumerate() {
-        let panel = &mut scene.panels[index];
-        let mut hidden = 0;
-        let mut beyond = 0;
-        for (&series, rows) in members {
-            let (values, unshown): (Vec<f64>, _) =
-                rows.iter().filter_map(|&row| x[row]).partition(can_show);
-            let counts = bins.count(&values);
-            hidden += unshown.len();
-            beyond += values.len() - counts.iter().sum::<usize>();
-            let mut outline: Vec<Point> = vec![[bins.edges[0], 0.0]];
-            for (&count, &[low, high]) in counts.iter().zip(bins.edges.array_windows()) {
-                let density = count as f64 / values.len().max(1) as f64 / bins.width(low, high);
-                let height = if is_density { density } else { count as f64 };
-                outline.extend([[low, height], [high, height]]);
-                let mut cells = split.keys(index, series);
-                cells.extend([
-                    ("bin.low", low.into()),
-                    ("bin.high", high.into()),
-                    ("bin.count", count.into()),
-                    ("bin.density", density.into()),
-                ]);
-                summary.push(cells);
+
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()> {
+        let Options {
+            columns,
+            text,
+            axes,
+            ..
+        } = split.options;
+        let x = split.table.optional_numbers(&columns.x)?;
+        let is_density = self.density == Some(true);
+        let is_log = scene.logs[0];
+        let can_show = |x: &f64| x.is_finite() && (!is_log || *x > 0.0);
+        let shown = Vec::from_iter(x.iter().flatten().copied().filter(can_show));
+        let bins = Bins::around(&shown, self.bins.map(Count::get), axes.x_range, is_log);
+        scene.stands_on_zero = true;
+        if text.y_label.is_none() {
+            scene.labels[1] = match (is_density, is_log) {
+                (false, _) => "count",
+                (true, false) => "density",
+                (true, true) => "share per decade",
             }
-            outline.extend(bins.edges.last().map(|&end| [end, 0.0]));
-            let colour = split.colour(series);
-            panel
-                .marks
-                .push(Mark::Area(outline.clone(), colour.faded(OPACITY)));
-            panel
-                .marks
-                .push(Mark::Line(outline, Stroke::solid(colour, 1.1)));
+            .to_owned();
         }
-        note_hidden(panel, hidden);
-        note_beyond(panel, beyond);
+        for series in 0..split.series.len() {
+            scene.add_key(Key::patch(
+                &split.series_label(series),
+                split.colour(series).faded(0.5),
+            ));
+        }
+        let mut summary = Rows::new();
+        for (index, members) in split.panels.values().enumerate() {
+            let panel = &mut scene.panels[index];
+            let mut hidden = 0;
+            let mut beyond = 0;
+            for (&series, rows) in members {
+                let (values, unshown): (Vec<f64>, _) =
+                    rows.iter().filter_map(|&row| x[row]).partition(can_show);
+                let counts = bins.count(&values);
+                hidden += unshown.len();
+                beyond += values.len() - counts.iter().sum::<usize>();
+                let mut outline: Vec<Point> = vec![[bins.edges[0], 0.0]];
+                for (&count, &[low, high]) in counts.iter().zip(bins.edges.array_windows()) {
+                    let density = count as f64 / values.len().max(1) as f64 / bins.width(low, high);
+                    let height = if is_density { density } else { count as f64 };
+                    outline.extend([[low, height], [high, height]]);
+                    let mut cells = split.keys(index, series);
+                    cells.extend([
+                        ("bin.low", low.into()),
+                        ("bin.high", high.into()),
+                        ("bin.count", count.into()),
+                        ("bin.density", density.into()),
+                    ]);
+                    summary.push(cells);
+                }
+                outline.extend(bins.edges.last().map(|&end| [end, 0.0]));
+                let colour = split.colour(series);
+                panel
+                    .marks
+                    .push(Mark::Area(outline.clone(), colour.faded(OPACITY)));
+                panel
+                    .marks
+                    .push(Mark::Line(outline, Stroke::solid(colour, 1.1)));
+            }
+            panel.note_hidden(hidden);
+            panel.note_count(beyond, "beyond the range");
+        }
+        scene.tables.push(("summary", summary.finish()));
+        Ok(())
     }
-    Ok(summary.finish())
 }
 
 impl Bins {
-    fn around(values: &[f64], figure: &Figure, is_log: bool) -> Self {
+    fn around(values: &[f64], count: Option<usize>, range: Option<[f64; 2]>, is_log: bool) -> Self {
         let [least, most] =
             [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap_or(1.0));
-        let [low, high] = match figure.x_range {
+        let [low, high] = match range {
             Some(range) => range,
             None if least < most => [least, most],
             None if is_log => [least / 2.0, most * 2.0],
@@ -117,8 +130,8 @@ impl Bins {
         let usual = (2.0 * libm::cbrt(values.len() as f64))
             .ceil()
             .clamp(1.0, 100.0) as usize;
-        let count = figure.bins.map_or(usual, |bins| bins.get());
-        let is_automatic = figure.bins.is_none() && figure.x_range.is_none() && !is_log;
+        let is_automatic = count.is_none() && range.is_none() && !is_log;
+        let count = count.unwrap_or(usual);
         if is_automatic
             && most - least < 1e9
             && most.abs() < 1e15

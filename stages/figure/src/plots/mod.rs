@@ -1,127 +1,155 @@
-//! From tables to a scene. Each type of plot has a module, which checks its own options.
+//! The types of plot. Each is a struct of its own options, which implements [`Plot`].
 
 mod band;
 mod bar;
 mod boxes;
-mod colour_scale;
 mod curves;
 mod heatmap;
 mod histogram;
-mod means;
-mod names;
-mod notes;
-mod overlays;
-mod places;
-mod power_law;
 mod scaling;
 mod scatter;
-mod split;
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use anyhow::Result;
-use respline_stage::{Context, Inputs, Invalid};
-use respline_table::prelude::*;
-use respline_table::{Counted, Table};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use indexmap::IndexMap;
+use respline_stage::Invalid;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize};
 
-pub use self::means::Interval;
-use self::split::Split;
-use crate::scene::{Panel, Scene};
-use crate::stage::Figure;
+use crate::options::Options;
+use crate::scene::Scene;
+use crate::split::{Needs, Split};
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Plot {
-    Scaling,
-    Curves,
-    Fits,
-    Band,
-    Bar,
-    Box,
-    Histogram,
-    Scatter,
-    Heatmap,
+pub trait Plot {
+    fn needs(&self) -> Needs<'_> {
+        Needs::USUAL
+    }
+
+    /// Refuses options, its own or the common ones, and connected ports that it cannot honour.
+    fn check(&self, _options: &Options, _ports: &[&str]) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    /// Adds its marks to the panels of `scene`, which are those of `split`, and its legend.
+    fn draw(&self, split: &Split, scene: &mut Scene) -> Result<()>;
 }
 
-/// Refuses the options and inputs that belong to another type of plot.
-pub fn check(figure: &Figure, ports: &[&str]) -> Result<(), Invalid> {
-    scaling::check(figure, ports)?;
-    heatmap::check(figure, ports)?;
-    histogram::check(figure)?;
-    means::check(figure)?;
-    colour_scale::check(figure)
-}
+macro_rules! plots {
+    ($($name:literal => $module:ident::$plot:ident,)*) => {
+        #[derive(Serialize, Deserialize)]
+        #[serde(tag = "plot")]
+        pub enum AnyPlot {
+            $(#[serde(rename = $name)] $plot($module::$plot),)*
+        }
 
-/// The scene, and the tables behind it by name.
-pub fn compose(
-    figure: &Figure,
-    counted: &Counted,
-    inputs: &Inputs,
-    context: &Context,
-) -> Result<(Scene, Vec<(&'static str, Table)>)> {
-    let table = counted.rows();
-    let split = Split::new(figure, table, context)?;
-    let mut scene = empty_scene(&split);
-    let optional = |port| inputs.has(port).then(|| inputs.table(port)).transpose();
-    let fit = optional("fit")?;
-    let runs = optional("runs")?;
-    let data = match figure.plot {
-        Plot::Scaling => table.clone(),
-        _ => table.select(&split.used_columns())?,
+        #[derive(Deserialize, JsonSchema)]
+        enum Name {
+            $(#[serde(rename = $name)] $plot,)*
+        }
+
+        impl AnyPlot {
+            /// Takes `plot` and that plot's own options from `map`, and passes over the other keys.
+            pub fn parse<'de, D: Deserializer<'de> + Copy>(map: D) -> Result<Self, D::Error> {
+                match Choice::deserialize(map)?.plot {
+                    $(Name::$plot => Deserialize::deserialize(map).map(Self::$plot),)*
+                }
+            }
+
+            pub fn get(&self) -> &dyn Plot {
+                match self {
+                    $(Self::$plot(plot) => plot,)*
+                }
+            }
+
+            fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$plot(_) => $name,)*
+                }
+            }
+
+            fn schemas(generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema)> {
+                vec![$(($name, generator.subschema_for::<$module::$plot>()),)*]
+            }
+        }
     };
-    let mut drawn = vec![("data", data)];
-
-    drawn.extend(overlays::draw(&split, &mut scene, inputs, "truth")?);
-    let mut summary = None;
-    match figure.plot {
-        Plot::Scaling => scaling::draw(&split, &mut scene, fit.as_ref())?,
-        Plot::Curves | Plot::Fits => curves::draw(&split, &mut scene)?,
-        Plot::Scatter => scatter::draw(&split, &mut scene)?,
-        Plot::Heatmap => heatmap::draw(&split, &mut scene)?,
-        Plot::Band => summary = Some(band::draw(&split, &mut scene)?),
-        Plot::Bar => summary = Some(bar::draw(&split, &mut scene)?),
-        Plot::Box => summary = Some(boxes::draw(&split, &mut scene)?),
-        Plot::Histogram => summary = Some(histogram::draw(&split, &mut scene)?),
-    }
-    for port in ["reference", "points", "overlay"] {
-        drawn.extend(overlays::draw(&split, &mut scene, inputs, port)?);
-    }
-    notes::count_missing(&split, counted, &mut scene)?;
-    if figure.counts {
-        notes::count_runs(&split, &mut scene, runs.as_ref().unwrap_or(table));
-    }
-    drawn.extend(summary.map(|summary| ("summary", summary)));
-    drawn.extend(fit.map(|fit| ("fit", fit)));
-    Ok((scene, drawn))
 }
 
-fn empty_scene(split: &Split) -> Scene {
-    let figure = split.figure;
-    let names = &split.names;
-    let panel = |key: &Vec<_>| Panel {
-        title: names.of_group(&figure.panels, key),
-        ..Panel::default()
-    };
-    let categories = split.places.each_ref().map(|places| places.names(names));
-    let mut logs = figure.logs();
-    for (is_log, categories) in logs.iter_mut().zip(&categories) {
-        *is_log &= categories.is_none();
+plots! {
+    "scaling" => scaling::Scaling,
+    "curves" => curves::Curves,
+    "fits" => curves::Fits,
+    "band" => band::Band,
+    "bar" => bar::Bar,
+    "box" => boxes::Boxes,
+    "histogram" => histogram::Histogram,
+    "scatter" => scatter::Scatter,
+    "heatmap" => heatmap::Heatmap,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Choice {
+    /// The type of plot.
+    plot: Name,
+}
+
+/// An option that only some plots take. Where several do, it means the same to each.
+struct OwnOption {
+    schema: serde_json::Value,
+    plots: Vec<&'static str>,
+}
+
+static OWN_OPTIONS: LazyLock<IndexMap<String, OwnOption>> = LazyLock::new(|| {
+    let settings = SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    let mut options = IndexMap::new();
+    for (plot, schema) in AnyPlot::schemas(&mut settings.into_generator()) {
+        let properties = schema.as_value()["properties"].as_object();
+        for (name, schema) in properties.into_iter().flatten() {
+            let option = options.entry(name.clone()).or_insert(OwnOption {
+                schema: schema.clone(),
+                plots: Vec::new(),
+            });
+            option.plots.push(plot);
+        }
     }
-    Scene {
-        title: figure.title.as_deref().map(|title| names.typeset(title)),
-        labels: [
-            names.of_axis(&figure.x_label, &figure.x),
-            names.of_axis(&figure.y_label, &figure.y),
-        ],
-        logs,
-        ranges: [figure.x_range, figure.y_range],
-        shares: [figure.share_x, figure.share_y],
-        categories,
-        inches: figure.size.iter().map(|side| side.inches).collect(),
-        font_size: figure.font_size.0,
-        legend_place: figure.legend,
-        columns: split.columns(),
-        panels: split.panels.keys().map(panel).collect(),
-        ..Scene::default()
+    options
+});
+
+impl OwnOption {
+    /// The plots that take it, in words.
+    fn takers(&self) -> String {
+        format!("`{}`", self.plots.join("` and `"))
+    }
+}
+
+impl AnyPlot {
+    /// `given` are the names to which the user gave a value.
+    pub fn refuse_options_of_others(&self, given: &[String]) -> Result<(), Invalid> {
+        let plot = self.name();
+        for (name, option) in OWN_OPTIONS.iter().filter(|(name, _)| given.contains(name)) {
+            let message = format!("this is for {}, and not for `{plot}`", option.takers());
+            Invalid::when(!option.plots.contains(&plot), name, message)?;
+        }
+        Ok(())
+    }
+}
+
+/// One map with the options of all plots, each of which says whose it is.
+impl JsonSchema for AnyPlot {
+    fn schema_name() -> Cow<'static, str> {
+        "Plot".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut all = Choice::json_schema(generator).to_value();
+        for (name, option) in OWN_OPTIONS.iter() {
+            let meaning = option.schema["description"].as_str().unwrap_or_default();
+            let property = &mut all["properties"][name];
+            property.clone_from(&option.schema);
+            property["description"] = format!("For {}. {meaning}", option.takers()).into();
+        }
+        Schema::try_from(all).expect("it is a map")
     }
 }

@@ -1,15 +1,21 @@
 //! The main table's rows, by panel and series.
 
+mod names;
+mod needs;
+mod places;
+
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use indexmap::IndexMap;
-use respline_stage::{Cell, Context};
-use respline_table::{Matcher, Table};
+use respline_stage::{Cell, Context, Inputs};
+use respline_table::{Matcher, Number, Table};
 
-use super::names::{Names, is_same};
-use super::places::Places;
-use super::{Interval, Plot};
-use crate::options::{Categories, PIXELS_IN_AN_INCH};
-use crate::stage::{Figure, seed};
+pub use self::names::Names;
+use self::names::is_same;
+pub use self::needs::{Along, Needs, RowsAre};
+pub use self::places::{Places, levels};
+use crate::options::{Categories, Columns, Options, PIXELS_IN_AN_INCH, USUAL_POINTS, seed};
 use crate::style::{Colour, GREY, Marker};
 
 const MAX_PANELS: usize = 60;
@@ -20,8 +26,12 @@ const FILLED: f64 = 0.8;
 const NARROWEST_PANEL: f64 = 140.0;
 
 pub struct Split<'a> {
-    pub figure: &'a Figure,
+    pub options: &'a Options,
+    /// Those of `options`.
+    pub columns: &'a Columns,
+    pub needs: Needs<'a>,
     pub table: &'a Table,
+    pub inputs: &'a Inputs<'a>,
     pub names: Names<'a>,
     /// Along x and y.
     pub places: [Places; 2],
@@ -35,16 +45,23 @@ pub struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    pub fn new(figure: &'a Figure, table: &'a Table, context: &'a Context) -> Result<Self> {
-        let series = table.groups(&figure.series)?;
+    pub fn new(
+        options: &'a Options,
+        needs: Needs<'a>,
+        table: &'a Table,
+        inputs: &'a Inputs<'a>,
+        context: &'a Context,
+    ) -> Result<Self> {
+        let columns = &options.columns;
+        let series = table.groups(&columns.series)?;
         ensure!(
             series.len() <= MAX_SERIES,
             "`series` has {} values; the limit is {MAX_SERIES}",
             series.len()
         );
         let mut panels = IndexMap::<_, IndexMap<_, _>>::new();
-        for (mut key, rows) in table.groups(&[&figure.panels[..], &figure.series[..]].concat())? {
-            let index = series.get_index_of(&key.split_off(figure.panels.len()));
+        for (mut key, rows) in table.groups(&[&columns.panels[..], &columns.series[..]].concat())? {
+            let index = series.get_index_of(&key.split_off(columns.panels.len()));
             panels
                 .entry(key)
                 .or_default()
@@ -57,57 +74,58 @@ impl<'a> Split<'a> {
         );
         let series: Vec<_> = series.into_keys().collect();
         let split = Self {
-            figure,
+            options,
+            columns,
+            needs,
+            inputs,
             table,
             names: Names {
-                given: &figure.labels,
+                given: &options.text.labels,
                 context,
             },
-            places: places(figure, table)?,
+            places: places(options, needs.along, table)?,
             panels,
-            looks: looks(figure, &series, context)?,
+            looks: looks(options, &series, context)?,
             series,
-            over: (table.has(&figure.over) || figure.over != seed()).then_some(&figure.over),
+            over: (table.has(&columns.over) || columns.over != seed()).then_some(&columns.over),
         };
         split.ensure_distinct()?;
         Ok(split)
     }
 
     fn ensure_distinct(&self) -> Result<()> {
+        let remedy = match (self.needs.rows, self.over) {
+            (RowsAre::Observations, _) | (RowsAre::RepeatsIfNamed, None) => return Ok(()),
+            (_, None) => "`over`, `series` or `panels`",
+            (_, Some(_)) => "`series` or `panels`",
+        };
         let mut spot = self.identity();
-        let mut remedy = "`series` or `panels`";
-        match self.figure.plot {
-            // These show how all the rows are spread.
-            Plot::Scatter | Plot::Histogram => return Ok(()),
-            Plot::Box if self.over.is_none() => return Ok(()),
-            Plot::Heatmap => spot.push(&self.figure.y),
-            Plot::Band | Plot::Bar if self.over.is_none() => {
-                remedy = "`over`, `series` or `panels`"
-            }
-            _ => {}
-        }
+        spot.extend((self.needs.along[1] == Along::Cells).then_some(&self.columns.y));
         self.table.ensure_distinct(&spot, remedy)
     }
 
     fn identity(&self) -> Vec<&'a String> {
-        let groups = self.figure.panels.iter().chain(self.figure.series.iter());
-        groups.chain(self.over).chain([&self.figure.x]).collect()
+        let groups = self.columns.panels.iter().chain(self.columns.series.iter());
+        groups.chain(self.over).chain([&self.columns.x]).collect()
     }
 
-    pub fn used_columns(&self) -> Vec<&'a String> {
-        let figure = self.figure;
-        let mut columns = self.identity();
-        columns.extend((figure.plot != Plot::Histogram).then_some(&figure.y));
-        columns.extend(&figure.value);
-        if let Some(Interval::Columns(ends)) = &figure.interval {
-            columns.extend(ends);
-        }
-        columns
+    /// The table with only the columns that are drawn.
+    pub fn used_columns(&self) -> Result<Table> {
+        let Some(more) = self.needs.more_columns else {
+            return Ok(self.table.clone());
+        };
+        let mut names = self.identity();
+        names.extend((self.needs.along[1] != Along::Counts).then_some(&self.columns.y));
+        names.extend(self.needs.value.into_iter().chain(more));
+        self.table.select(&names)
     }
 
-    /// Panels in a row.
-    pub fn columns(&self) -> usize {
-        let figure = self.figure;
+    pub fn panels_in_a_row(&self) -> usize {
+        let Options {
+            columns,
+            appearance,
+            ..
+        } = self.options;
         let count = self.panels.len();
         let row_of = |key: &'_ Vec<Cell>| key[..key.len().saturating_sub(1)].to_vec();
         let first_row = row_of(&self.panels.keys()[0]);
@@ -117,22 +135,36 @@ impl<'a> Split<'a> {
             .take_while(|key| row_of(key) == first_row)
             .count();
         let usual = match count {
-            _ if figure.panels.len() > 1 && (2..=7).contains(&in_first_row) => in_first_row,
+            _ if columns.panels.len() > 1 && (2..=7).contains(&in_first_row) => in_first_row,
             4 => 2,
             _ => 3,
         };
-        let fitting = figure.size.first().map_or(usual, |width| {
-            let zoom = figure.font_size.0 / crate::layout::USUAL_POINTS;
+        let fitting = appearance.size.first().map_or(usual, |width| {
+            let zoom = appearance.font_size.0 / USUAL_POINTS;
             (width.inches * PIXELS_IN_AN_INCH / zoom / NARROWEST_PANEL) as usize
         });
-        figure
+        appearance
             .columns
             .map_or(fitting.clamp(1, usual), |columns| columns.get())
             .min(count)
     }
 
+    /// The place of each row along x.
     pub fn x(&self) -> Result<Vec<f64>> {
-        self.places[0].required(self.table, &self.figure.x)
+        self.places[0].required(self.table, &self.columns.x)
+    }
+
+    /// The y of each row, or `None` where it is missing.
+    pub fn y(&self) -> Result<Vec<Option<f64>>> {
+        self.places[1].optional(self.table, &self.columns.y)
+    }
+
+    /// The colour of a legend's entry that is about all the series.
+    pub fn common_colour(&self, if_several: Colour) -> Colour {
+        match self.looks[..] {
+            [(only, _)] => only,
+            _ => if_several,
+        }
     }
 
     pub fn colour(&self, series: usize) -> Colour {
@@ -149,12 +181,12 @@ impl<'a> Split<'a> {
 
     pub fn series_label(&self, series: usize) -> String {
         self.names
-            .of_group(&self.figure.series, &self.series[series])
+            .of_group(&self.columns.series, &self.series[series])
     }
 
     /// Whether the series are the categories of x, so that they need no legend and no room apart.
     pub fn colours_categories(&self) -> bool {
-        self.figure.series[..] == [self.figure.x.clone()]
+        self.columns.series[..] == [self.columns.x.clone()]
     }
 
     /// The offset and the width of a series' bar or box, within a category of width 1.
@@ -168,30 +200,25 @@ impl<'a> Split<'a> {
 
     /// The cells that tell which panel and series a row of a summary is of.
     pub fn keys(&self, panel: usize, series: usize) -> Vec<(&'a str, Cell)> {
-        let names = self.figure.panels.iter().chain(self.figure.series.iter());
+        let names = self.columns.panels.iter().chain(self.columns.series.iter());
         let (key, _) = self.panels.get_index(panel).expect("it is a panel");
         let values = key.iter().chain(&self.series[series]);
         names.map(String::as_str).zip(values.cloned()).collect()
     }
 }
 
-fn places(figure: &Figure, table: &Table) -> Result<[Places; 2]> {
-    let asked = figure.categories.as_ref();
-    let order = asked.filter(|asked| matches!(asked, Categories::InOrder(_)));
-    let always = Categories::Whether(true);
-    let x = match figure.plot {
-        Plot::Heatmap | Plot::Histogram => Places::Numbers,
-        Plot::Bar | Plot::Box => Places::of(table, &figure.x, order.or(Some(&always)))?,
-        _ => Places::of(table, &figure.x, asked)?,
+fn places(options: &Options, along: [Along; 2], table: &Table) -> Result<[Places; 2]> {
+    let Options { columns, axes, .. } = options;
+    let along = |k: usize, name: &str, asked: Option<&Categories>| match (along[k], asked) {
+        (Along::Numbers | Along::Cells | Along::Counts, _) => Ok(Places::Numbers),
+        (Along::Names, None | Some(Categories::Whether(_))) => {
+            Places::of(table, name, Some(&Categories::Whether(true)))
+        }
+        (Along::Names | Along::NumbersOrNames, _) => Places::of(table, name, asked),
     };
-    let y = match figure.plot {
-        Plot::Scatter => Places::of(table, &figure.y, None)?,
-        _ => Places::Numbers,
-    };
-    for (places, range, name) in [
-        (&x, figure.x_range, "x_range"),
-        (&y, figure.y_range, "y_range"),
-    ] {
+    let x = along(0, &columns.x, axes.categories.as_ref())?;
+    let y = along(1, &columns.y, None)?;
+    for (places, range, name) in [(&x, axes.x_range, "x_range"), (&y, axes.y_range, "y_range")] {
         ensure!(
             range.is_none() || matches!(places, Places::Numbers),
             "an axis of categories has no `{name}`"
@@ -201,8 +228,12 @@ fn places(figure: &Figure, table: &Table) -> Result<[Places; 2]> {
 }
 
 /// A series that `colours` does not name gets a colour that it does not use.
-fn looks(figure: &Figure, series: &[Vec<Cell>], context: &Context) -> Result<Vec<(Colour, usize)>> {
-    let Some(colours) = &figure.colours else {
+fn looks(
+    options: &Options,
+    series: &[Vec<Cell>],
+    context: &Context,
+) -> Result<Vec<(Colour, usize)>> {
+    let Some(colours) = &options.appearance.colours else {
         let look = |index| (Colour::of_series(index, series.len()), index);
         return Ok((0..series.len()).map(look).collect());
     };
@@ -240,4 +271,13 @@ pub fn agreeing(table: &Table, names: &[String], values: &[Cell]) -> Vec<usize> 
         }
     }
     rows
+}
+
+/// `rows` by their place `x`, increasing.
+pub fn by_place(rows: &[usize], x: &[f64]) -> BTreeMap<Number, Vec<usize>> {
+    let mut groups = BTreeMap::<_, Vec<usize>>::new();
+    for &row in rows {
+        groups.entry(Number::Real(x[row])).or_default().push(row);
+    }
+    groups
 }

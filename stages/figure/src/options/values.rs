@@ -1,4 +1,4 @@
-//! The types of the figure's parameters.
+//! The values of the options.
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
@@ -6,8 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::style::Colour;
-
-pub const PIXELS_IN_AN_INCH: f64 = 96.0;
 
 /// A length on paper, such as `3.25in` or `8 cm`.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]

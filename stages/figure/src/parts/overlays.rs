@@ -2,16 +2,14 @@
 //! `overlay`.
 
 use anyhow::{Context, Result, bail};
-use respline_stage::{Cell, Inputs};
+use respline_stage::Cell;
 use respline_table::prelude::*;
-use respline_table::{Column, Matcher, Table};
+use respline_table::{Column, Matcher, Number, Table};
 
-use super::notes::{note_beyond, note_hidden};
-use super::places::levels;
-use super::split::agreeing;
-use super::{Plot, Split, curves, heatmap};
+use super::lines;
 use crate::scene::{Mark, Point, Scene};
-use crate::style::{GREY, INK, Marker, PALE, Stroke};
+use crate::split::{Along, Split, agreeing, levels};
+use crate::style::{INK, Marker, PALE, Stroke};
 
 const DASHES: [[f64; 2]; 4] = [[5.0, 3.5], [1.2, 2.2], [11.0, 3.0], [3.0, 7.0]];
 const DIAMOND: usize = 3;
@@ -26,20 +24,17 @@ struct Layer<'a> {
     series: Vec<Option<usize>>,
 }
 
-/// Draws `port` if it is connected, and returns what was drawn.
-pub fn draw(
-    split: &Split,
-    scene: &mut Scene,
-    inputs: &Inputs,
-    port: &'static str,
-) -> Result<Option<(&'static str, Table)>> {
+/// Draws `port` if it is connected.
+pub fn draw(split: &Split, scene: &mut Scene, port: &'static str) -> Result<()> {
+    let Split {
+        columns, inputs, ..
+    } = split;
     if !inputs.has(port) {
-        return Ok(None);
+        return Ok(());
     }
-    let figure = split.figure;
     let table = inputs.table(port)?;
     let mut axes = inputs.get(port)?.axes();
-    let groups = figure.panels.iter().chain(figure.series.iter());
+    let groups = columns.panels.iter().chain(columns.series.iter());
     axes.extend(groups.filter(|name| table.has(name)).cloned());
     let layer =
         Layer::new(split, &table, &axes, port).with_context(|| format!("input `{port}`"))?;
@@ -48,15 +43,16 @@ pub fn draw(
         "overlay" => layer.draw_overlay(scene)?,
         _ => layer.draw_lines(scene, axes, port == "truth")?,
     }
-    Ok(Some((port, layer.table)))
+    scene.tables.push((port, layer.table));
+    Ok(())
 }
 
 impl<'a> Layer<'a> {
     fn new(split: &'a Split, table: &Table, axes: &[String], port: &str) -> Result<Self> {
-        let figure = split.figure;
+        let columns = split.columns;
         let own = |name: &'a Option<String>| name.as_ref().filter(|_| port == "overlay");
-        let x = own(&figure.overlay.x).unwrap_or(&figure.x);
-        let y = own(&figure.overlay.y).unwrap_or(&figure.y);
+        let x = own(&split.options.text.overlay.x).unwrap_or(&columns.x);
+        let y = own(&split.options.text.overlay.y).unwrap_or(&columns.y);
         let role = table.has("role").then(|| "role".to_owned());
         let columns: Vec<_> = axes.iter().chain([x, y]).chain(&role).collect();
         let table = table.select(&columns)?;
@@ -70,41 +66,40 @@ impl<'a> Layer<'a> {
         })
     }
 
+    fn is_on_grid(&self) -> bool {
+        self.split.needs.along[0] == Along::Cells
+    }
+
     fn rows_in(&self, panel: usize) -> Vec<usize> {
         agreeing(
             &self.table,
-            &self.split.figure.panels,
+            &self.split.columns.panels,
             &self.split.panels.keys()[panel],
         )
     }
 
     /// Each row of `panel` that has a value, with its place.
     fn points_in(&self, panel: usize) -> Result<Vec<(usize, Point)>> {
-        let is_heatmap = self.split.figure.plot == Plot::Heatmap;
-        let levels = is_heatmap
-            .then(|| heatmap::numeric_levels(self.split))
+        let grid = self
+            .is_on_grid()
+            .then(|| grid_lines(self.split))
             .transpose()?;
         let placed = |row: usize| {
             let point = [self.x[row], self.y[row]?];
             Some((
                 row,
-                levels
-                    .as_ref()
-                    .map_or(point, |levels| heatmap::place(levels, point)),
+                grid.as_ref()
+                    .map_or(point, |grid| place_in_grid(grid, point)),
             ))
         };
         Ok(self.rows_in(panel).into_iter().filter_map(placed).collect())
     }
 
     fn draw_points(&self, scene: &mut Scene) -> Result<()> {
-        let roles = self
-            .table
-            .column("role")
-            .ok()
-            .filter(|_| self.table.has("role"));
+        let roles = self.table.get("role");
         for panel in 0..scene.panels.len() {
             for (row, point) in self.points_in(panel)? {
-                let role = roles.as_ref().map(|roles| roles.text(row));
+                let role = roles.map(|roles| roles.text(row));
                 let is_held_out = role == Some(Some("test"));
                 let name = match role {
                     _ if is_held_out => "held-out point",
@@ -112,7 +107,7 @@ impl<'a> Layer<'a> {
                     None => "point",
                 };
                 let marker = Marker {
-                    hollow: is_held_out || self.split.figure.plot == Plot::Heatmap,
+                    hollow: is_held_out || self.is_on_grid(),
                     ..Marker::round(INK, 3.2)
                 };
                 if scene.can_show(point) {
@@ -125,13 +120,18 @@ impl<'a> Layer<'a> {
     }
 
     fn draw_overlay(&self, scene: &mut Scene) -> Result<()> {
-        let Split { figure, names, .. } = self.split;
+        let Split {
+            options,
+            needs,
+            names,
+            ..
+        } = self.split;
         let marker = Marker {
             shape: DIAMOND,
             hollow: true,
             ..Marker::round(INK, 3.8)
         };
-        let has_slots = matches!(figure.plot, Plot::Bar | Plot::Box);
+        let has_slots = needs.along[0] == Along::Names;
         for panel in 0..scene.panels.len() {
             let mut hidden = 0;
             let mut beyond = 0;
@@ -153,24 +153,27 @@ impl<'a> Layer<'a> {
                     .marks
                     .push(Mark::Dot([x, y], Marker { colour, ..marker }));
             }
-            note_hidden(&mut scene.panels[panel], hidden);
-            note_beyond(&mut scene.panels[panel], beyond);
             let rows = self.rows_in(panel).into_iter();
             let empty = rows.filter(|&row| self.y[row].is_none()).count();
-            if empty > 0 {
-                let note = format!("{empty} of the overlay without a value");
-                scene.panels[panel].notes.push((note, GREY));
-            }
+            let panel = &mut scene.panels[panel];
+            panel.note_hidden(hidden);
+            panel.note_count(beyond, "beyond the range");
+            panel.note_count(empty, "of the overlay without a value");
         }
-        let label = names.typeset(figure.overlay.label.as_deref().unwrap_or("published"));
+        let label = names.typeset(options.text.overlay.label.as_deref().unwrap_or("published"));
         scene.explain(&label, None, Some(marker));
         Ok(())
     }
 
     fn draw_lines(&self, scene: &mut Scene, mut axes: Vec<String>, is_truth: bool) -> Result<()> {
-        let Split { figure, names, .. } = self.split;
+        let Split {
+            options,
+            columns,
+            names,
+            ..
+        } = self.split;
         let colours = if has_series(self.split, &self.table) {
-            &figure.series[..]
+            &columns.series[..]
         } else {
             &[]
         };
@@ -181,7 +184,7 @@ impl<'a> Layer<'a> {
                 .is_ok_and(|groups| groups.iter().len() > 1)
         };
         axes.retain(|axis| {
-            !figure.panels.contains(axis) && !colours.contains(axis) && varies(axis)
+            !columns.panels.contains(axis) && !colours.contains(axis) && varies(axis)
         });
         let variants = self.table.groups(&axes)?;
         for panel in 0..scene.panels.len() {
@@ -192,7 +195,7 @@ impl<'a> Layer<'a> {
                 let (name, stroke) = match axes[..] {
                     _ if is_truth => ("true function".to_owned(), Stroke::solid(PALE, 3.5)),
                     [] => (
-                        names.typeset(&figure.reference_label),
+                        names.typeset(&options.text.reference_label),
                         Stroke::dashed(INK, 1.1, dash),
                     ),
                     _ => (
@@ -205,7 +208,7 @@ impl<'a> Layer<'a> {
                 let line = members
                     .iter()
                     .map(|&member| (self.x[rows[member]], self.y[rows[member]]));
-                let marks = curves::marks(scene, line.collect(), Stroke { colour, ..stroke });
+                let marks = lines::marks(scene, line.collect(), Stroke { colour, ..stroke });
                 scene.panels[panel].marks.extend(marks);
                 scene.explain(&name, Some(stroke), None);
             }
@@ -217,9 +220,9 @@ impl<'a> Layer<'a> {
 /// Rows for panels and series that the figure lacks are plainly not wanted, unless the figure also
 /// has one that `layer` lacks. The two may then be spellings of one value.
 fn ensure_no_stray_value(split: &Split, layer: &Table) -> Result<()> {
-    let figure = split.figure;
-    let series = figure.series.iter().filter(|_| has_series(split, layer));
-    for name in figure
+    let columns = split.columns;
+    let series = columns.series.iter().filter(|_| has_series(split, layer));
+    for name in columns
         .panels
         .iter()
         .filter(|name| layer.has(name))
@@ -248,7 +251,7 @@ fn first_unmatched(column: &Column, other: &Column) -> Option<Cell> {
 }
 
 fn has_series(split: &Split, table: &Table) -> bool {
-    let names = &split.figure.series;
+    let names = &split.columns.series;
     !names.is_empty() && names.iter().all(|name| table.has(name))
 }
 
@@ -257,7 +260,7 @@ fn series_of_rows(split: &Split, table: &Table) -> Result<Vec<Option<usize>>> {
     if !has_series(split, table) {
         return Ok(series);
     }
-    let names = &split.figure.series;
+    let names = &split.columns.series;
     let matchers = names
         .iter()
         .map(|name| Ok(Matcher::new(&split.table.column(name)?)));
@@ -272,4 +275,30 @@ fn series_of_rows(split: &Split, table: &Table) -> Result<Vec<Option<usize>>> {
         rows.into_iter().for_each(|row| series[row] = index);
     }
     Ok(series)
+}
+
+/// The values along each axis of a grid, which must be numbers.
+fn grid_lines(split: &Split) -> Result<[Vec<f64>; 2]> {
+    let sorted = |name: &String| -> Result<Vec<f64>> {
+        split.table.numbers(name)?;
+        let levels = levels(&split.table.column(name)?);
+        let number = |level: &Cell| Number::of(level).map(Number::real);
+        Ok(levels.iter().filter_map(number).collect())
+    };
+    Ok([sorted(&split.columns.x)?, sorted(&split.columns.y)?])
+}
+
+/// Where a point falls among the cells, whose centres are at 0, 1, 2, ….
+fn place_in_grid(levels: &[Vec<f64>; 2], point: Point) -> Point {
+    [0, 1].map(|k| {
+        let (levels, value) = (&levels[k], point[k]);
+        let i = levels
+            .partition_point(|&level| level <= value)
+            .min(levels.len() - 1)
+            .saturating_sub(1);
+        i as f64
+            + levels
+                .get(i + 1)
+                .map_or(0.0, |next| (value - levels[i]) / (next - levels[i]))
+    })
 }

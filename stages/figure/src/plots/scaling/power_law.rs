@@ -4,9 +4,8 @@ use anyhow::{Result, bail, ensure};
 use respline_stage::Cell;
 use respline_table::Table;
 
-use super::Split;
-use super::split::agreeing;
 use crate::scene::Point;
+use crate::split::{Split, agreeing};
 
 pub struct PowerLaw {
     /// The slope and the intercept, unless the curve bends.
@@ -18,8 +17,8 @@ pub struct PowerLaw {
 
 impl PowerLaw {
     pub fn find(split: &Split, fit: &Table, panel: &[Cell], series: usize) -> Result<Option<Self>> {
-        let figure = split.figure;
-        let names = [&figure.panels[..], &figure.series[..]].concat();
+        let columns = split.columns;
+        let names = [&columns.panels[..], &columns.series[..]].concat();
         let fit = fit.take(&agreeing(
             fit,
             &names,
@@ -33,7 +32,7 @@ impl PowerLaw {
             "{} rows of `fit` belong to one series; narrow that input as `table` is narrowed",
             fit.len()
         );
-        for (column, ours) in [("x", &figure.x), ("y", &figure.y)] {
+        for (column, ours) in [("x", &columns.x), ("y", &columns.y)] {
             let theirs = fit.column(column).ok().map(|names| names.cell(0));
             if let Some(theirs) = theirs
                 .as_ref()
