@@ -13,7 +13,7 @@ use crate::format::Format;
 use crate::numbers::Shown;
 use crate::rows::{self, Tables};
 use crate::tex::Macros;
-use crate::{graph, limits, table};
+use crate::{graph, page, table};
 
 /// For pages in `format`, and for whatever they include.
 pub fn new(
@@ -31,7 +31,7 @@ pub fn new(
         environment.set_syntax(syntax.expect("the delimiters are distinct"));
     }
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(limits::steps(tables.cells())));
+    environment.set_fuel(Some(page::most_steps(tables.cells())));
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     let all = tables.clone();
@@ -97,10 +97,7 @@ fn set_escaping(environment: &mut Environment, format: Format) {
         return;
     }
     // The library's own versions of these know only HTML.
-    let escaped = move |value: &Value| match value.is_safe() {
-        true => value.to_string(),
-        false => format.escape(&value.to_string()),
-    };
+    let escaped = move |value: &Value| format.escape_unless_safe(value);
     for name in ["escape", "e"] {
         environment.add_filter(name, move |value: Value| {
             Value::from_safe_string(escaped(&value))

@@ -1,6 +1,6 @@
 //! The languages that a page can be in, and how text stays text in each.
 
-use minijinja::HtmlEscape;
+use minijinja::{HtmlEscape, Value};
 
 use crate::tex;
 
@@ -20,6 +20,14 @@ impl Format {
             "md" => Some(Self::Markdown),
             "typ" => Some(Self::Typst),
             _ => None,
+        }
+    }
+
+    /// What a template has written, or marked as safe, is escaped already.
+    pub fn escape_unless_safe(self, value: &Value) -> String {
+        match value.is_safe() {
+            true => value.to_string(),
+            false => self.escape(&value.to_string()),
         }
     }
 

@@ -5,21 +5,14 @@ use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow, bail};
-use minijinja::{Environment, Error, ErrorKind, Value};
+use minijinja::{Environment, Error, ErrorKind};
 
 use crate::audit::{self, Audit};
 use crate::environment;
 use crate::format::Format;
-use crate::limits::{self, PAGE_MIB, PageText};
+use crate::page::{PAGE_MIB, Page, PageText, most_steps};
 use crate::rows::Tables;
 use crate::tex::Macros;
-
-pub struct Page {
-    /// Among the outputs.
-    pub path: String,
-    pub template: String,
-    pub variables: Value,
-}
 
 pub struct Renderer {
     /// The text of each template, by name.
@@ -82,7 +75,7 @@ impl Renderer {
             .and_then(|template| template.render_captured_to(&page.variables, &mut text))
             .map_err(|error| self.explain(&error, &page.template))?;
         // The template may have passed over a missing column, as `selectattr` and `default` do.
-        if let Some(missing) = self.tables.missing() {
+        if let Some(missing) = self.tables.lacking_column() {
             bail!("in the template of {}: {missing}", page.path);
         }
         Ok(String::from_utf8(text.0)?)
@@ -94,10 +87,10 @@ impl Renderer {
         let causes = std::iter::successors(Some(error), |&error| error.source()?.downcast_ref());
         let error = causes.last().unwrap_or(error);
         let name = error.name().unwrap_or(template);
-        let message = match (error.kind(), self.tables.missing()) {
+        let message = match (error.kind(), self.tables.lacking_column()) {
             (ErrorKind::OutOfFuel, _) => format!(
                 "it takes more steps than the limit of {}; shorten its loops",
-                limits::steps(self.tables.cells())
+                most_steps(self.tables.cells())
             ),
             (ErrorKind::WriteFailure, _) => {
                 format!("its page is larger than the limit of {PAGE_MIB} MiB")

@@ -7,17 +7,14 @@ use anyhow::{Context, Result, bail};
 use indexmap::IndexMap;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Kwargs, Object, ValueKind};
-use respline_stage::{Cell, Inputs, hint};
-use respline_table::prelude::*;
+use respline_stage::{Cell, hint};
 use respline_table::{Matcher, Table};
-
-use crate::audit;
 
 #[derive(Debug)]
 pub struct Tables {
     by_port: IndexMap<String, Table>,
     /// Describes the first column that the template asked for in vain.
-    missing: OnceLock<String>,
+    lacking_column: OnceLock<String>,
     /// By port and columns, so that `row` in a loop does not search the table each time.
     indexes: Mutex<HashMap<(usize, Vec<String>), Index>>,
 }
@@ -37,18 +34,12 @@ struct Row {
 }
 
 impl Tables {
-    pub fn read(inputs: &Inputs) -> Result<Self> {
-        let mut by_port = IndexMap::new();
-        for port in inputs.ports() {
-            if audit::has_rows(inputs, port)? {
-                by_port.insert(port.to_owned(), inputs.table(port)?);
-            }
-        }
-        Ok(Self {
+    pub fn new(by_port: IndexMap<String, Table>) -> Self {
+        Self {
             by_port,
-            missing: OnceLock::new(),
+            lacking_column: OnceLock::new(),
             indexes: Mutex::default(),
-        })
+        }
     }
 
     pub fn get(&self, port: &str) -> Option<&Table> {
@@ -63,15 +54,16 @@ impl Tables {
     /// All the rows of `port`, which exists.
     pub fn all_rows(self: &Arc<Self>, port: &str) -> Vec<Value> {
         let (port, _, table) = self.by_port.get_full(port).expect("the port exists");
-        let object = |row| {
-            let tables = self.clone();
-            Value::from_object(Row { tables, port, row })
-        };
-        (0..table.len()).map(object).collect()
+        (0..table.len()).map(|row| self.row(port, row)).collect()
     }
 
-    pub fn missing(&self) -> Option<&String> {
-        self.missing.get()
+    fn row(self: &Arc<Self>, port: usize, row: usize) -> Value {
+        let tables = self.clone();
+        Value::from_object(Row { tables, port, row })
+    }
+
+    pub fn lacking_column(&self) -> Option<&String> {
+        self.lacking_column.get()
     }
 
     pub fn rows(self: &Arc<Self>, name: &str, conditions: &Kwargs) -> Result<Vec<Value>> {
@@ -90,17 +82,8 @@ impl Tables {
         for (column, matcher) in columns.iter().zip(&index.matchers) {
             key.push(matcher.key(&cell(&conditions.get::<Value>(column)?)?));
         }
-        let object = |&row: &usize| {
-            let tables = self.clone();
-            Value::from_object(Row { tables, port, row })
-        };
-        Ok(index
-            .rows
-            .get(&key)
-            .into_iter()
-            .flatten()
-            .map(object)
-            .collect())
+        let rows = index.rows.get(&key).into_iter().flatten();
+        Ok(rows.map(|&row| self.row(port, row)).collect())
     }
 }
 
@@ -117,21 +100,20 @@ impl Index {
 impl Object for Row {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let (port, table) = self.tables.by_port.get_index(self.port)?;
-        let column = table.column(&key.to_string());
-        column
-            .map(|column| value(&column.cell(self.row)))
-            .map_err(|error| self.tables.missing.set(format!("input `{port}`: {error}")))
-            .ok()
+        match table.column(&key.to_string()) {
+            Ok(column) => Some(value(&column.cell(self.row))),
+            Err(error) => {
+                self.tables
+                    .lacking_column
+                    .get_or_init(|| format!("input `{port}`: {error}"));
+                None
+            }
+        }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(
-            self.tables.by_port[self.port]
-                .names()
-                .into_iter()
-                .map(Value::from)
-                .collect(),
-        )
+        let names = self.tables.by_port[self.port].names();
+        Enumerator::Values(names.into_iter().map(Value::from).collect())
     }
 }
 

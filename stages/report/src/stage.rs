@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context as _, Result};
+use indexmap::IndexMap;
 use minijinja::Value;
 use respline_stage::{Cell, Context, Cost, File, Inputs, Invalid, Outputs, Port, Stage, file_name};
+use respline_table::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::{Audit, SUBJECTS_PORT};
+use crate::audit::{Audit, SUBJECTS_PORT, has_rows};
 use crate::format::Format;
-use crate::render::{Page, Renderer};
+use crate::page::Page;
+use crate::render::Renderer;
 use crate::rows::{self, Tables};
 use crate::tex::{self, Macros};
 
@@ -84,7 +87,13 @@ impl Stage for Report {
     }
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
-        let tables = Arc::new(Tables::read(inputs)?);
+        let mut by_port = IndexMap::new();
+        for port in inputs.ports() {
+            if has_rows(inputs, port)? {
+                by_port.insert(port.to_owned(), inputs.table(port)?);
+            }
+        }
+        let tables = Arc::new(Tables::new(by_port));
         let macros = Arc::new(Mutex::new(Macros::default()));
         let title = self.title.as_deref().unwrap_or("Report");
         let audit = inputs

@@ -68,10 +68,7 @@ impl Grid {
             }
             cells.push(line);
         }
-        let heading = |value: &Value| match value.is_safe() {
-            true => value.to_string(),
-            false => format.escape(&value.to_string()),
-        };
+        let heading = |value| format.escape_unless_safe(value);
         Ok(Self {
             headings: headings.iter().map(heading).collect(),
             cells,

@@ -11,14 +11,15 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, bail};
 use minijinja::{Value, context};
-use respline_stage::{Inputs, Outputs, hint};
+use respline_stage::{Inputs, Outputs, Part, hint};
+use respline_table::Table;
 use respline_table::prelude::*;
 
 use self::claims::Claims;
 use self::outline::Outline;
 use self::subject::Subject;
 use crate::graph;
-use crate::render::Page;
+use crate::page::Page;
 use crate::rows::Tables;
 
 /// A part for each subject, whose label `about` describes it in JSON. No user's port has a dot.
@@ -63,7 +64,7 @@ pub fn has_rows(inputs: &Inputs, port: &str) -> Result<bool> {
     if [SUBJECTS_PORT, RUNS_PORT].contains(&port) {
         return Ok(false);
     }
-    let has_table = |part: &respline_stage::Part| !part.files.table_files().is_empty();
+    let has_table = |part: &Part| !part.files.table_files().is_empty();
     Ok(!inputs.has(SUBJECTS_PORT) || inputs.get(port)?.parts.iter().any(has_table))
 }
 
@@ -156,7 +157,7 @@ impl Audit {
         self.outline.lock().expect("no function panics")
     }
 
-    fn table_of(&self, subject: &Subject) -> Option<&respline_table::Table> {
+    fn table_of(&self, subject: &Subject) -> Option<&Table> {
         self.tables.get(subject.about.port.as_ref()?)
     }
 

@@ -11,9 +11,9 @@ use super::subject::{Subject, arguments};
 use crate::format::Format;
 use crate::graph::Ancestor;
 
-/// More than this are not listed again if an earlier page has them all.
+/// A stage with more runs than this is not listed again if an earlier page has them all.
 const MOST_REPEATED: usize = 100;
-/// On one page. They keep it under 2 MB.
+/// The most runs on one page, which keep it under 2 MB.
 const MOST_LISTED: usize = 12_000;
 const MOST_LISTED_FOR_A_TABLE: usize = 1000;
 /// A subject with more, such as the table of all claims, rests on nearly every run. Its page leaves

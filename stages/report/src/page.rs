@@ -1,6 +1,8 @@
-//! How long a template may run, and how large its page may be.
+//! A page to write, how long its template may run, and how large it may be.
 
 use std::io::{self, Write};
+
+use minijinja::Value;
 
 /// Of the template engine, for one page. A step is about one name, operator or piece of text.
 const STEPS: u64 = 20_000_000;
@@ -8,8 +10,15 @@ const STEPS: u64 = 20_000_000;
 const STEPS_FOR_A_CELL: u64 = 20;
 pub const PAGE_MIB: usize = 100;
 
-/// The steps that a page may take, if the inputs have so many `cells`.
-pub fn steps(cells: usize) -> u64 {
+pub struct Page {
+    /// Among the outputs.
+    pub path: String,
+    pub template: String,
+    pub variables: Value,
+}
+
+/// The steps that a page may take, if the inputs have this many `cells`.
+pub fn most_steps(cells: usize) -> u64 {
     STEPS + STEPS_FOR_A_CELL * cells as u64
 }
 
