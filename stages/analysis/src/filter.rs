@@ -179,8 +179,8 @@ fn is_listed(table: &Table, name: &str, values: &[Cell], wanted: bool) -> Result
     })
 }
 
-/// A text that no row has is likely to be a slip. A run's status or a verdict is none, if it is one of
-/// those that there can be.
+/// Fails at a text that no row has, which is likely to be a slip. The name of a run's status or of a
+/// verdict may be absent.
 fn ensure_present(table: &Table, name: &str, values: &[Cell]) -> Result<()> {
     let column = table.column(name)?;
     let is_outcome = |value: &Cell| {

@@ -48,34 +48,30 @@ pub fn png_for_screens(tree: &Tree) -> Result<Vec<u8>> {
         false => BACKGROUND,
     };
 
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, pixmap.width(), pixmap.height());
-    encoder.set_color(png::ColorType::Indexed);
-    encoder.set_palette([colours.color_map_rgb(), vec![u8::MAX; 3]].concat());
-    encoder.set_compression(png::Compression::High);
-    encoder.set_filter(png::Filter::NoFilter);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&Vec::from_iter(pixels.iter().map(index)))?;
-    writer.finish()?;
-    Ok(bytes)
+    let indices = Vec::from_iter(pixels.iter().map(index));
+    png([pixmap.width(), pixmap.height()], &indices, |encoder| {
+        encoder.set_color(png::ColorType::Indexed);
+        encoder.set_palette([colours.color_map_rgb(), vec![u8::MAX; 3]].concat());
+        encoder.set_compression(png::Compression::High);
+        encoder.set_filter(png::Filter::NoFilter);
+    })
 }
 
 /// It records its resolution, so that a word processor places it at its size.
 pub fn png_for_print(tree: &Tree) -> Result<Vec<u8>> {
     let pixmap = render(tree, (DOTS_IN_AN_INCH / PIXELS_IN_AN_INCH) as f32)?;
     let in_a_metre = (DOTS_IN_AN_INCH / 0.0254).round() as u32;
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, pixmap.width(), pixmap.height());
-    encoder.set_color(png::ColorType::Rgba);
-    encoder.set_pixel_dims(Some(png::PixelDimensions {
-        xppu: in_a_metre,
-        yppu: in_a_metre,
-        unit: png::Unit::Meter,
-    }));
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixmap.data())?;
-    writer.finish()?;
-    Ok(bytes)
+    png(
+        [pixmap.width(), pixmap.height()],
+        pixmap.data(),
+        |encoder| {
+            encoder.set_pixel_dims(Some(png::PixelDimensions {
+                xppu: in_a_metre,
+                yppu: in_a_metre,
+                unit: png::Unit::Meter,
+            }))
+        },
+    )
 }
 
 /// It has a pixel for each cell, which is transparent if the cell is empty.
@@ -85,11 +81,21 @@ pub fn png_of_cells(cells: &Cells) -> Result<Vec<u8>> {
     for &([x, y], Colour([red, green, blue], _)) in &cells.colours {
         pixels[(up - 1 - y) * across + x] = [red, green, blue, u8::MAX];
     }
+    png([across as u32, up as u32], pixels.as_flattened(), |_| {})
+}
+
+/// The `data` are red, green, blue and alpha, unless `set_up` says otherwise.
+fn png(
+    [width, height]: [u32; 2],
+    data: &[u8],
+    set_up: impl FnOnce(&mut png::Encoder<&mut Vec<u8>>),
+) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, across as u32, up as u32);
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
     encoder.set_color(png::ColorType::Rgba);
+    set_up(&mut encoder);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels.as_flattened())?;
+    writer.write_image_data(data)?;
     writer.finish()?;
     Ok(bytes)
 }

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Context, Cost, Inputs, Invalid, Outputs, Port, Stage};
-use respline_table::Table;
 use respline_table::prelude::*;
+use respline_table::{Table, statistics};
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -127,10 +127,7 @@ impl Stage for Figure {
 
 fn rounded(table: &Table, digits: usize) -> Table {
     let round = |cell: Cell| match cell {
-        Cell::Float(number) if number.fract() != 0.0 => {
-            let text = format!("{number:.*e}", digits - 1);
-            text.parse().map_or(cell, Cell::Float)
-        }
+        Cell::Float(number) if number.fract() != 0.0 => statistics::rounded(number, digits).into(),
         _ => cell,
     };
     let mut result = Table::new();

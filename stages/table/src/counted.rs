@@ -86,7 +86,7 @@ impl Counted {
         self.map_left_out(step(&self.rows)?, step)
     }
 
-    /// The same, where the step has already been taken for its rows, and has given `rows`.
+    /// Like [`map`](Self::map), where `rows` is what `step` has already made of the table's rows.
     pub fn map_left_out(
         &self,
         rows: Table,
@@ -105,8 +105,10 @@ impl Counted {
         Ok(Self::new(with_counts(rows, &self.rows)?, left_out))
     }
 
-    /// The rows that pass the test which `prepare` makes for them. Those that it cannot judge are
-    /// left out. `prepare` also gets the number of the first row that was left out before.
+    /// Keeps the rows that pass a test, and leaves out those for which the test gives `None`.
+    ///
+    /// `prepare` makes the test. It gets a table of the rows followed by those that were left out
+    /// before, and the number of the first of the latter.
     pub fn filter<T: Fn(usize) -> Option<bool>>(
         &self,
         prepare: impl FnOnce(&Table, usize) -> Result<T>,
@@ -128,49 +130,51 @@ impl Counted {
         Ok(all.groups(keys)?.into_iter().map(part).collect())
     }
 
-    /// Counts each row that has no number in one of the columns `names`, and applies `rule` to them
-    /// and to the earlier counts.
+    /// Counts a missing value for each row that lacks a number in one of the columns `names`.
+    /// `rule` is applied to these missing values, and to those that earlier steps have counted.
     pub fn measuring(&self, names: &[&str], rule: Missing, context: &Context) -> Result<Self> {
-        let mut holed = Vec::new();
+        let mut incomplete = Vec::new();
         for name in names {
             let column = self.rows.numeric(name)?;
-            let holes = (0..column.len()).filter(|&row| column.number(row).is_none());
-            let holes = Vec::from_iter(holes);
-            rule.apply(context, name, holes.len(), column.len())?;
-            holed.extend(holes);
+            let empty = (0..column.len()).filter(|&row| column.number(row).is_none());
+            let empty = Vec::from_iter(empty);
+            rule.apply(context, name, empty.len(), column.len())?;
+            incomplete.extend(empty);
         }
         rule.apply_to_earlier(context, self.total())?;
-        if holed.is_empty() {
+        if incomplete.is_empty() {
             return Ok(self.clone());
         }
         let mut counts = self.counts();
-        for row in holed {
+        for row in incomplete {
             counts[row] = counts[row].max(1);
         }
         let rows = self.rows.clone().with(COUNT, counts);
         Ok(Self::new(rows, self.left_out.clone()))
     }
 
-    /// Takes `summary`, in which a row stands for those of ours that agree with it in `keys`, and
-    /// gives it their counts. A group that has no row there is left out.
+    /// `summary` has a row for each group of this table by `keys`. Each of those rows gets its
+    /// group's count. A group that has a count and no row in `summary` is left out.
     pub fn summed_up<S: AsRef<str>>(&self, summary: Table, keys: &[S]) -> Result<Self> {
-        let Some(holes) = self.placed_among(&summary, keys)?.holes(keys)? else {
+        let Some(group_counts) = self.placed_among(&summary, keys)?.counts_by(keys)? else {
             return Ok(Self::new(summary, Table::new()));
         };
-        let (rows, is_taken) = add_counts(summary, &holes, keys)?;
-        Ok(Self::new(rows, holes.filter(|row| !is_taken[row])))
+        let (rows, is_taken) = add_counts(summary, &group_counts, keys)?;
+        Ok(Self::new(rows, group_counts.filter(|row| !is_taken[row])))
     }
 
     /// Adds to each row the counts of those of `other` that agree with it in `keys`.
     pub fn resting_on<S: AsRef<str>>(self, other: &Self, keys: &[S]) -> Result<Self> {
-        match other.placed_among(&self.rows, keys)?.holes(keys)? {
-            Some(holes) => self.map(|rows| Ok(add_counts(rows.clone(), &holes, keys)?.0)),
+        match other.placed_among(&self.rows, keys)?.counts_by(keys)? {
+            Some(group_counts) => {
+                self.map(|rows| Ok(add_counts(rows.clone(), &group_counts, keys)?.0))
+            }
             None => Ok(self),
         }
     }
 
-    /// A row that is left out may lack some `keys` too, as one for a task without rows does. It is
-    /// repeated for each group of `table` that agrees with it in the others.
+    /// Fills in the `keys` that a left-out row lacks, as the row for a task without results may. The
+    /// row is repeated for each group of `table` that agrees with the keys that it does have.
     fn placed_among<S: AsRef<str>>(&self, table: &Table, keys: &[S]) -> Result<Self> {
         if self.left_out.is_empty() {
             return Ok(self.clone());
@@ -184,42 +188,42 @@ impl Counted {
         for (key, rows) in &left_out {
             let agrees =
                 |own: &&Vec<Cell>| key.iter().zip(*own).all(|(a, b)| a.is_null() || a == b);
-            let mut homes = match key.contains(&Cell::Null) {
+            let mut full_keys = match key.contains(&Cell::Null) {
                 true => Vec::from_iter(groups.keys().filter(agrees)),
                 false => Vec::new(),
             };
-            if homes.is_empty() {
-                homes.push(key);
+            if full_keys.is_empty() {
+                full_keys.push(key);
             }
             places.extend(
-                homes
+                full_keys
                     .into_iter()
-                    .flat_map(|home| rows.iter().map(move |&row| (row, home))),
+                    .flat_map(|full_key| rows.iter().map(move |&row| (row, full_key))),
             );
         }
         let mut placed = self
             .left_out
             .take(&Vec::from_iter(places.iter().map(|(row, _)| *row)));
         for (index, name) in keys.iter().enumerate() {
-            let cells = Vec::from_iter(places.iter().map(|(_, home)| home[index].clone()));
+            let cells = Vec::from_iter(places.iter().map(|(_, full_key)| full_key[index].clone()));
             placed.change(name.as_ref(), |_| Column::of(&cells))?;
         }
         Ok(Self::new(self.rows.clone(), placed))
     }
 
-    /// The values of `keys` that have missing values, with their count.
-    fn holes<S: AsRef<str>>(&self, keys: &[S]) -> Result<Option<Table>> {
+    /// A row for each group by `keys` that has missing values, with their count.
+    fn counts_by<S: AsRef<str>>(&self, keys: &[S]) -> Result<Option<Table>> {
         if self.total() == 0 {
             return Ok(None);
         }
         let all = self.all();
         let own = counts(&all);
-        let holed = all.filter(|row| own[row] > 0);
-        let own = counts(&holed);
-        let groups = holed.partition(keys)?;
+        let incomplete = all.filter(|row| own[row] > 0);
+        let own = counts(&incomplete);
+        let groups = incomplete.partition(keys)?;
         let sum = |rows: &[u32]| saturating_sum(rows.iter().map(|&row| own[row as usize]));
-        let holes = holed.select(keys)?.take(&groups.firsts());
-        Ok(Some(holes.with(COUNT, groups.iter().map(sum))))
+        let group_counts = incomplete.select(keys)?.take(&groups.firsts());
+        Ok(Some(group_counts.with(COUNT, groups.iter().map(sum))))
     }
 
     /// Its rows, and then those that are left out.
@@ -231,15 +235,19 @@ impl Counted {
     }
 }
 
-/// Also says which rows of `holes` have gone to a row of `table`.
+/// Adds each count of `group_counts` to the row of `table` that agrees in `keys`. It also says which rows of
+/// `group_counts` had such a row.
 fn add_counts<S: AsRef<str>>(
     table: Table,
-    holes: &Table,
+    group_counts: &Table,
     keys: &[S],
 ) -> Result<(Table, Vec<bool>)> {
-    let (mut own, theirs) = (counts(&table), counts(holes));
-    let mut is_taken = vec![false; holes.len()];
-    for (count, partner) in own.iter_mut().zip(table.partners(holes, keys)?.iter()) {
+    let (mut own, theirs) = (counts(&table), counts(group_counts));
+    let mut is_taken = vec![false; group_counts.len()];
+    for (count, partner) in own
+        .iter_mut()
+        .zip(table.partners(group_counts, keys)?.iter())
+    {
         if let Some(partner) = partner {
             *count = count.saturating_add(theirs[partner]);
             is_taken[partner] = true;

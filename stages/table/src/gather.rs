@@ -96,7 +96,7 @@ fn gather(
         tables.push(table);
     }
     let mut all = Table::concat(tables);
-    // Half a column would pass for one with missing values.
+    // A column that only some tasks could give would pass for one with missing values.
     unreadable.iter().for_each(|name| all.remove(name));
     for axis in input.axes() {
         let own = format!("own_{axis}");
@@ -153,7 +153,8 @@ fn main_file<'a>(part: &'a Part, output: Option<&str>) -> Result<&'a str> {
             .unwrap_or_default()
             .table
     };
-    // A name that JSON alone has is an error to ask for, and a setting in both is the same.
+    // A JSON file is a rival only if it has another value for one of the table's columns.
+    // Asking for a column that it alone has is an error anyway.
     let contradicts = |other: &str| {
         let (ours, theirs) = (start(file), start(other));
         let differs = |(name, own): (&str, Column)| {

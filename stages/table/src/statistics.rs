@@ -57,7 +57,7 @@ pub fn welch(first: &[f64], second: &[f64]) -> Option<(f64, f64)> {
 pub fn two_sided_p(t: f64, degrees_of_freedom: f64) -> Option<f64> {
     let student = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?;
     // Eight digits keep the last bits of the platform's maths library out of our tables.
-    format!("{:.7e}", 2.0 * student.sf(t.abs())).parse().ok()
+    Some(rounded(2.0 * student.sf(t.abs()), 8))
 }
 
 /// Holm's correction for testing several hypotheses. Of m p-values, the k-th smallest is multiplied by
@@ -97,6 +97,18 @@ fn nearly_normal(nu: f64) -> f64 {
     let g2 = z * ((5.0 * square + 16.0) * square + 3.0) / 96.0;
     let g3 = z * (((3.0 * square + 19.0) * square + 17.0) * square - 15.0) / 384.0;
     z + (g1 + (g2 + g3 / nu) / nu) / nu
+}
+
+/// The least and the greatest.
+pub fn range(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
+    let ranges = values.into_iter().map(|value| [value; 2]);
+    ranges.reduce(|[low, high], [value, _]| [low.min(value), high.max(value)])
+}
+
+/// `value` to this many significant digits, of which there must be at least one.
+pub fn rounded(value: f64, digits: usize) -> f64 {
+    let text = format!("{value:.*e}", digits - 1);
+    text.parse().expect("Rust reads every float that it writes")
 }
 
 /// The value a `share` of the way through `sorted`, interpolated linearly as in NumPy and R.

@@ -113,14 +113,11 @@ impl Stage for Claims {
                 claim.inside.is_some() == claim.outside.is_some(),
                 "needs either `inside` or `outside`",
             )?;
+            let range = claim.inside.or(claim.outside);
             refuse(
-                claim
-                    .inside
-                    .or(claim.outside)
-                    .is_some_and(|range| !range.is_proper()),
+                !range.is_some_and(Range::is_proper),
                 "needs a range with `min`, `max`, or both in that order",
             )?;
-            let range = claim.inside.or(claim.outside);
             refuse(
                 (claim.log || claim.versus.is_some())
                     && !range.is_some_and(Range::divides_positives),
@@ -193,104 +190,30 @@ impl Claim {
             "no row of `{}` meets its `where`",
             self.input
         );
-        let baseline = self
-            .versus
-            .as_ref()
-            .map(|versus| self.r#where.overridden_by(versus).apply(table))
-            .transpose()?;
-        // A column that `versus` fixes does not follow the case.
-        let follows = |name: &String| {
-            self.versus
-                .as_ref()
-                .is_some_and(|versus| !versus.names(name))
+        let baselines = match &self.versus {
+            Some(versus) => {
+                let rows = self.r#where.overridden_by(versus).apply(table)?;
+                Some(rows.split(&self.shared_with_versus(&self.each))?)
+            }
+            None => None,
         };
-        let following: Vec<_> = self.each.iter().filter(|name| follows(name)).collect();
-        let baseline_cases = baseline
-            .as_ref()
-            .map(|baseline| baseline.split(&following))
-            .transpose()?;
-        let (range, inside) = self
-            .inside
-            .map(|range| (range, true))
-            .or(self.outside.map(|range| (range, false)))
-            .context("it has no range")?;
         // Each case counts its own, and the rule is applied once to all of them.
         let mut compared = Vec::new();
         let mut cases = Vec::new();
         for (case, mut counted) in chosen.split(&self.each)? {
             let mut estimate = self.estimate(counted.rows())?;
-            if let Some(baseline_cases) = &baseline_cases {
-                let case: Vec<Cell> = self
-                    .each
-                    .iter()
-                    .zip(&case)
-                    .filter(|(name, _)| follows(name))
-                    .map(|(_, cell)| cell.clone())
-                    .collect();
-                let others = baseline_cases.get(&case);
+            if let Some(baselines) = &baselines {
+                let others = baselines.get(&self.shared_with_versus(&case));
                 let others = others
                     .with_context(|| format!("no row of `{}` meets its `versus`", self.input))?;
                 estimate = self.ratio(counted.rows(), others.rows())?;
                 counted = Counted::concat(&[counted, others.clone()]);
             }
-            let missing = counted
-                .measuring(&[&self.value], Missing::Skip, context)?
-                .total();
-            let rows = counted.rows().clone();
+            let measured = counted.measuring(&[&self.value], Missing::Skip, context)?;
+            let case = self.case_name(&case);
+            verdicts.push(self.row(&case, &estimate, &measured, rule));
+            cases.push(case);
             compared.push(counted);
-            // The values that are left may be the lucky ones.
-            let trusted = estimate
-                .interval
-                .filter(|_| missing == 0 || rule == Missing::Skip);
-            let part = |(name, cell): (&String, &Cell)| {
-                cell.text()
-                    .map_or_else(|| format!("{name} {cell}"), str::to_owned)
-            };
-            let case = self
-                .each
-                .iter()
-                .zip(&case)
-                .map(part)
-                .collect::<Vec<_>>()
-                .join(", ");
-            let verdict = range.verdict(trusted, inside);
-            let reason = self
-                .reason
-                .as_ref()
-                .filter(|_| verdict != Verdict::Reproduced);
-            let grounds = [
-                (counts::DEAD_RUNS, counts::dead_behind(&rows)),
-                ("protocol", self.protocol.as_deref().into()),
-                ("evidence", self.evidence.as_deref().into()),
-                ("reason", reason.and_then(|reason| reason.of(&case)).into()),
-                (Missing::COLUMN, missing.into()),
-            ];
-            cases.push(case.clone());
-            let cells = [
-                ("id", self.id.as_str().into()),
-                ("section", self.section.as_deref().into()),
-                ("statement", self.statement.as_str().into()),
-                ("case", Some(case).filter(|case| !case.is_empty()).into()),
-                ("published", self.published.as_deref().into()),
-                (
-                    "measure",
-                    self.measure
-                        .clone()
-                        .unwrap_or_else(|| self.value.replace('_', " "))
-                        .into(),
-                ),
-                ("condition", range.describe(inside).into()),
-                ("ours", estimate.value.into()),
-                ("ci_low", estimate.interval.map(|[low, _]| low).into()),
-                ("ci_high", estimate.interval.map(|[_, high]| high).into()),
-                ("verdict", verdict.name().into()),
-            ];
-            verdicts.push(
-                cells
-                    .into_iter()
-                    .chain(counts::behind(&rows))
-                    .chain(grounds),
-            );
         }
         if let Some(case) = self.reason.as_ref().and_then(|it| it.stray_case(&cases)) {
             context.warn(format!(
@@ -299,6 +222,72 @@ impl Claim {
         }
         Counted::concat(&compared).measuring(&[&self.value], rule, context)?;
         Ok(())
+    }
+
+    /// Of `items`, one for each column of `each`, those whose column `versus` does not fix.
+    fn shared_with_versus<T: Clone>(&self, items: &[T]) -> Vec<T> {
+        let is_fixed = |name: &str| self.versus.as_ref().is_some_and(|it| it.names(name));
+        let shared = self
+            .each
+            .iter()
+            .zip(items)
+            .filter(|(name, _)| !is_fixed(name));
+        shared.map(|(_, item)| item.clone()).collect()
+    }
+
+    /// Text stands for itself, and a number needs its column's name.
+    fn case_name(&self, values: &[Cell]) -> String {
+        let part = |(name, value): (&String, &Cell)| match value.text() {
+            Some(text) => text.to_owned(),
+            None => format!("{name} {value}"),
+        };
+        Vec::from_iter(self.each.iter().zip(values).map(part)).join(", ")
+    }
+
+    /// The verdict on one case, whose `estimate` rests on the rows `measured`.
+    fn row(
+        &self,
+        case: &str,
+        estimate: &Estimate,
+        measured: &Counted,
+        rule: Missing,
+    ) -> Vec<(&'static str, Cell)> {
+        let range = self
+            .inside
+            .or(self.outside)
+            .expect("the stage has checked it");
+        let missing = measured.total();
+        // The values that are left may be the lucky ones.
+        let is_trusted = missing == 0 || rule == Missing::Skip;
+        let verdict = range.verdict(
+            estimate.interval.filter(|_| is_trusted),
+            self.inside.is_some(),
+        );
+        let reason = self.reason.as_ref().and_then(|reason| reason.of(case));
+        let reason = reason.filter(|_| verdict != Verdict::Reproduced);
+        let measure = self.measure.clone().unwrap_or(self.value.replace('_', " "));
+        let mut cells = vec![
+            ("id", self.id.as_str().into()),
+            ("section", self.section.as_deref().into()),
+            ("statement", self.statement.as_str().into()),
+            ("case", (!case.is_empty()).then_some(case).into()),
+            ("published", self.published.as_deref().into()),
+            ("measure", measure.into()),
+            ("condition", range.describe(self.inside.is_some()).into()),
+            ("ours", estimate.value.into()),
+            ("ci_low", estimate.interval.map(|[low, _]| low).into()),
+            ("ci_high", estimate.interval.map(|[_, high]| high).into()),
+            ("verdict", verdict.name().into()),
+        ];
+        cells.extend(counts::behind(measured.rows()));
+        cells.extend([
+            (counts::DEAD_RUNS, counts::dead_behind(measured.rows())),
+            ("protocol", self.protocol.as_deref().into()),
+            ("evidence", self.evidence.as_deref().into()),
+            ("reason", reason.into()),
+            (Missing::COLUMN, missing.into()),
+        ]);
+        cells
     }
 
     fn estimate(&self, rows: &Table) -> Result<Estimate> {
@@ -354,10 +343,7 @@ impl Claim {
         if rows.len() > 1 {
             rows.ensure_distinct(&[&self.over], "`each` or `where`")?;
         }
-        Ok(rows
-            .optional_numbers(&self.value)?
-            .into_iter()
-            .flatten()
-            .collect())
+        let values = rows.optional_numbers(&self.value)?;
+        Ok(values.into_iter().flatten().collect())
     }
 }

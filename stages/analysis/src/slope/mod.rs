@@ -6,6 +6,7 @@ mod fit;
 use anyhow::{Result, bail, ensure};
 use respline_stage::{Cell, Context, Inputs, Invalid, Many, Outputs, Port, Positive, Stage};
 use respline_table::prelude::*;
+use respline_table::statistics::range;
 use respline_table::{Column, Counted, Missing, Rows, Runs, Status, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,21 +16,9 @@ use self::fit::{Flaw, PowerLaw, Sample, fit};
 use crate::columns::{ensure_own_names, seed};
 use crate::counts;
 
-/// The table's columns, but for those of `by` and the counts of runs.
-const OWN_COLUMNS: [&str; 12] = [
-    "slope",
-    "intercept",
-    "ci_low",
-    "ci_high",
-    "r2",
-    "converged_slope",
-    "converged_ci_low",
-    "converged_ci_high",
-    "x",
-    "y",
-    "note",
-    Missing::COLUMN,
-];
+const SLOPE_COLUMNS: [&str; 3] = ["slope", "ci_low", "ci_high"];
+const CONVERGED_COLUMNS: [&str; 3] = ["converged_slope", "converged_ci_low", "converged_ci_high"];
+const OTHER_COLUMNS: [&str; 6] = ["intercept", "r2", "x", "y", "note", Missing::COLUMN];
 
 /// The further columns for `from` or `to`, for `max_misfit`, and of the table `local`.
 const RANGE_COLUMNS: [&str; 2] = ["x_min", "x_max"];
@@ -94,7 +83,8 @@ impl Stage for Slope {
             "max_misfit",
             "is a factor, and must be at least 1",
         )?;
-        let mut taken = [&OWN_COLUMNS[..], &counts::RUN_COUNTS].concat();
+        let mut taken = [SLOPE_COLUMNS, CONVERGED_COLUMNS, counts::RUN_COUNTS].concat();
+        taken.extend(OTHER_COLUMNS);
         if self.has_range() {
             taken.extend(RANGE_COLUMNS);
         }
@@ -147,24 +137,14 @@ impl Stage for Slope {
                 |&&row: &&usize| y[row].is_none() && !runs.is(row, Status::Diverged);
             let note = self.note(&all, rows.iter().filter(is_unexplained).count());
             let all = all.ok();
-            let [low, high] = ends(all);
-            let [converged_low, converged_high] = ends(converged);
 
-            cells.extend([
-                ("slope", all.map(|law| law.line.slope).into()),
-                ("intercept", all.map(|law| law.line.intercept).into()),
-                ("ci_low", low.into()),
-                ("ci_high", high.into()),
-                ("r2", all.and_then(|law| law.line.r2).into()),
-            ]);
+            let [slope, low, high] = slope_cells(SLOPE_COLUMNS, all);
+            let intercept = ("intercept", all.map(|law| law.line.intercept).into());
+            let r2 = ("r2", all.and_then(|law| law.line.r2).into());
+            cells.extend([slope, intercept, low, high, r2]);
             cells.extend(counts::of_rows(&runs, rows.iter().copied()));
+            cells.extend(slope_cells(CONVERGED_COLUMNS, converged));
             cells.extend([
-                (
-                    "converged_slope",
-                    converged.map(|law| law.line.slope).into(),
-                ),
-                ("converged_ci_low", converged_low.into()),
-                ("converged_ci_high", converged_high.into()),
                 ("x", self.x.as_str().into()),
                 ("y", self.y.as_str().into()),
                 ("note", note.into()),
@@ -196,13 +176,15 @@ impl Stage for Slope {
     }
 }
 
-fn ends(law: Option<PowerLaw>) -> [Option<f64>; 2] {
-    let interval = law.and_then(|law| law.interval);
-    interval.map_or([None; 2], |ends| ends.map(Some))
+/// The cells of a slope and of its interval, under these `names`.
+fn slope_cells(names: [&str; 3], law: Option<PowerLaw>) -> [(&str, Cell); 3] {
+    let [low, high] = cells_of_ends(law.and_then(|law| law.interval));
+    let slope = law.map(|law| law.line.slope).into();
+    [(names[0], slope), (names[1], low), (names[2], high)]
 }
 
-fn least_and_most(values: impl Iterator<Item = f64> + Clone) -> [Cell; 2] {
-    [f64::min, f64::max].map(|pick| values.clone().reduce(pick).into())
+fn cells_of_ends(ends: Option<[f64; 2]>) -> [Cell; 2] {
+    ends.map_or([Cell::Null, Cell::Null], |ends| ends.map(Cell::from))
 }
 
 impl Slope {
@@ -236,7 +218,7 @@ impl Slope {
         if !self.has_range() {
             return Vec::new();
         }
-        let ends = least_and_most(samples.iter().map(|sample| sample.x));
+        let ends = cells_of_ends(range(samples.iter().map(|sample| sample.x)));
         RANGE_COLUMNS.into_iter().zip(ends).collect()
     }
 
@@ -248,21 +230,16 @@ impl Slope {
         let bends = misfit.map(|misfit| misfit > limit.0);
         let local = local_slopes(samples, self.floor.0);
         let slopes = local.iter().filter_map(|local| local.law);
-        let [least, most] = least_and_most(slopes.map(|law| law.line.slope));
+        let [least, most] = cells_of_ends(range(slopes.map(|law| law.line.slope)));
         let cells = [misfit.into(), bends.into(), least, most];
         BEND_COLUMNS.into_iter().zip(cells).collect()
     }
 
     fn add_local_slopes(&self, key: &[(&str, Cell)], samples: &[Sample], table: &mut Rows) {
         for local in local_slopes(samples, self.floor.0) {
-            let [low, high] = ends(local.law);
             let mut cells = key.to_vec();
             cells.extend(LOCAL_COLUMNS.into_iter().zip(local.ends.map(Cell::from)));
-            cells.extend([
-                ("slope", local.law.map(|law| law.line.slope).into()),
-                ("ci_low", low.into()),
-                ("ci_high", high.into()),
-            ]);
+            cells.extend(slope_cells(SLOPE_COLUMNS, local.law));
             table.push(cells);
         }
     }

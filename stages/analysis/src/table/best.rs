@@ -12,17 +12,9 @@ use serde::{Deserialize, Serialize};
 /// this count alone.
 const RIVALS: &str = "missing_rivals";
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "Written", into = "Written")]
-pub struct Best {
-    pub column: String,
-    is_least: bool,
-    partial: Option<bool>,
-}
-
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Written {
+pub struct Best {
     /// The column whose least value wins.
     min: Option<String>,
     /// The column whose greatest value wins.
@@ -32,35 +24,12 @@ struct Written {
     partial: Option<bool>,
 }
 
-impl TryFrom<Written> for Best {
-    type Error = &'static str;
-
-    fn try_from(Written { min, max, partial }: Written) -> Result<Self, Self::Error> {
-        let is_least = min.is_some();
-        let column = min.xor(max).ok_or("`best` needs either `min` or `max`")?;
-        Ok(Self {
-            column,
-            is_least,
-            partial,
-        })
-    }
-}
-
-impl From<Best> for Written {
-    fn from(best: Best) -> Self {
-        let (min, max) = match best.is_least {
-            true => (Some(best.column), None),
-            false => (None, Some(best.column)),
-        };
-        Self {
-            min,
-            max,
-            partial: best.partial,
-        }
-    }
-}
-
 impl Best {
+    /// The column that is compared, unless both or neither of `min` and `max` are given.
+    pub fn column(&self) -> Option<&str> {
+        self.min.as_deref().xor(self.max.as_deref())
+    }
+
     /// One row for each value of the columns `per`. `counts` are the missing values behind each row's value.
     pub fn pick(
         &self,
@@ -70,7 +39,8 @@ impl Best {
         missing: Option<Missing>,
         context: &Context,
     ) -> Result<Counted> {
-        let (table, name) = (counted.rows(), &self.column);
+        let table = counted.rows();
+        let name = self.column().expect("the stage has checked it");
         let values = table.numeric(name)?;
         ensure!(!table.is_empty(), "there are no rows to pick the best of");
         // A mean over the seeds that did not diverge flatters a setting that often does. A label,
@@ -94,7 +64,7 @@ impl Best {
                     place()?
                 );
             };
-            // Where no row is whole, none is flattered if all lack as much.
+            // If every row rests on as many missing values, none is flattered by them.
             let are_level = rivals.clone().all(|row| counts[row] == counts[leader]);
             let as_they_are = (are_level || rule == Missing::Skip).then_some(leader);
             let Some(winner) = self
@@ -145,7 +115,7 @@ impl Best {
 
     /// Of rows that tie, the first leads.
     fn leader(&self, values: &Column, rows: impl Iterator<Item = usize>) -> Option<usize> {
-        match self.is_least {
+        match self.min.is_some() {
             true => rows.min_by_key(|&row| values.number(row)),
             false => rows.min_by_key(|&row| Reverse(values.number(row))),
         }

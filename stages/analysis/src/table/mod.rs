@@ -69,6 +69,11 @@ impl Stage for Reshape {
     const PORTS: &'static [Port] = &[Port::table("table"), Port::table("join").optional()];
 
     fn check(&self, ports: &[&str]) -> Result<(), Invalid> {
+        let has_no_column = self
+            .best
+            .as_ref()
+            .is_some_and(|best| best.column().is_none());
+        Invalid::when(has_no_column, "best", "`best` needs either `min` or `max`")?;
         Invalid::when(
             !self.per.is_empty() && self.best.is_none(),
             "per",
@@ -152,7 +157,7 @@ impl Reshape {
                 aggregate: &self.aggregate,
                 missing: self.missing,
             };
-            let compared = self.best.as_ref().map(|best| best.column.as_str());
+            let compared = self.best.as_ref().and_then(Best::column);
             (table, counts) = summary.of(&table, compared, context)?;
         } else {
             per.extend_from_slice(&self.group);

@@ -16,8 +16,8 @@ pub struct Summary<'a> {
 }
 
 impl Summary<'_> {
-    /// It also gives the missing values behind each row's `compared` column, if that is an aggregate of
-    /// groups. Those behind the other aggregates do not bear on it.
+    /// Returns the summary, and if `compared` names an aggregate of groups, each group's count of
+    /// missing values for that aggregate alone.
     pub fn of(
         &self,
         counted: &Counted,

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use respline_table::statistics;
+
 use crate::axis::Axis;
 use crate::markup;
 use crate::panel::{TICK_LEADING, TICK_TEXT};
@@ -77,12 +79,8 @@ pub fn of_panels(
 }
 
 fn fitted_height(scene: &Scene, heights: impl Iterator<Item = f64> + Clone) -> Axis {
-    let ends = heights
-        .clone()
-        .reduce(f64::min)
-        .zip(heights.clone().reduce(f64::max));
-    match ends {
-        Some((low, high)) if scene.tall => {
+    match statistics::range(heights.clone()) {
+        Some([low, high]) if scene.tall => {
             let middle = low.sqrt() * high.sqrt();
             Axis::around(
                 heights.chain([middle / 3.2, middle * 3.2]),
@@ -90,11 +88,11 @@ fn fitted_height(scene: &Scene, heights: impl Iterator<Item = f64> + Clone) -> A
                 0.06,
             )
         }
-        Some((0.0, high)) if scene.stands_on_zero && high > 0.0 => {
+        Some([0.0, high]) if scene.stands_on_zero && high > 0.0 => {
             Axis::around([0.0, 1.06 * high].into_iter(), false, 0.0)
         }
         // On a log axis the shortest bar would have no length.
-        Some((low, high)) if scene.stands_on_zero && scene.logs[1] => {
+        Some([low, high]) if scene.stands_on_zero && scene.logs[1] => {
             Axis::around([low / 2.0, high].into_iter(), true, 0.06)
         }
         _ => Axis::around(heights, scene.logs[1], 0.06),

@@ -1,6 +1,7 @@
 //! The colours of the column `value`, for `heatmap` and `scatter`.
 
 use respline_stage::Invalid;
+use respline_table::statistics;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -65,13 +66,12 @@ impl ColourScale {
     }
 
     /// The scale that covers `values`. A diverging one reaches equally far to both sides.
-    pub fn over(&self, split: &Split, values: impl Iterator<Item = f64> + Clone) -> ColourBar {
+    pub fn over(&self, split: &Split, values: impl Iterator<Item = f64>) -> ColourBar {
         let is_log = self.log_value;
         let scale = self.scale.unwrap_or(Scale::Sequential);
         let centre = self.centre();
         let shown = values.filter(|value| value.is_finite() && (!is_log || *value > 0.0));
-        let [low, high] =
-            [f64::min, f64::max].map(|pick| shown.clone().reduce(pick).unwrap_or(1.0));
+        let [low, high] = statistics::range(shown).unwrap_or([1.0; 2]);
         let mirrored = |value: f64| {
             if is_log {
                 centre / value * centre

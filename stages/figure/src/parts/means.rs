@@ -1,7 +1,7 @@
 //! The mean over repeats with its interval, for `band` and `bar`.
 
 use anyhow::{Result, ensure};
-use respline_table::statistics::{deviation, margin, mean, standard_error};
+use respline_table::statistics::{deviation, margin, mean, range, standard_error};
 use respline_table::{Rows, Table};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -143,11 +143,7 @@ impl Spread {
             Self::Ci => margin(values)?,
             Self::Se => standard_error(values)?,
             Self::Sd => deviation(values)?,
-            Self::Range => {
-                let [least, most] =
-                    [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick));
-                return Some([least?, most?]);
-            }
+            Self::Range => return range(values.iter().copied()),
             Self::None => return None,
         };
         Some([centre - half, centre + half])

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 use respline_stage::{Cell, Invalid};
 use respline_table::Runs;
-use respline_table::statistics::mean;
+use respline_table::statistics::{mean, rounded};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -134,8 +134,7 @@ fn mark_the_dead(split: &Split, scene: &mut Scene, cell_of: impl Fn(usize) -> [u
 fn short_names(levels: &IndexSet<Cell>, names: &Names) -> Vec<String> {
     let short = |cell: &Cell| {
         let large = cell.number().filter(|number| number.abs() >= 1e5);
-        let rounded = large.and_then(|number| format!("{number:.2e}").parse::<f64>().ok());
-        names.of_value(&rounded.map_or(cell.clone(), Cell::from))
+        names.of_value(&large.map_or(cell.clone(), |number| rounded(number, 3).into()))
     };
     let short: IndexSet<String> = levels.iter().map(short).collect();
     if short.len() == levels.len() {

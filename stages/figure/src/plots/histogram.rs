@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use respline_stage::{Count, Invalid};
-use respline_table::Rows;
+use respline_table::{Rows, statistics};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -118,8 +118,7 @@ impl Plot for Histogram {
 
 impl Bins {
     fn around(values: &[f64], count: Option<usize>, range: Option<[f64; 2]>, is_log: bool) -> Self {
-        let [least, most] =
-            [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap_or(1.0));
+        let [least, most] = statistics::range(values.iter().copied()).unwrap_or([1.0; 2]);
         let [low, high] = match range {
             Some(range) => range,
             None if least < most => [least, most],

@@ -21,7 +21,7 @@ impl Column {
         let numbers = rows.iter().filter_map(|&row| self.number(row));
         self.ensure_one_spelling(name, numbers.map(|number| number.real()))?;
         let texts = || rows.iter().filter_map(|&row| self.text(row));
-        // Of two such texts, one is untidy.
+        // Of two texts that are one once tidied, at least one is not tidy yet.
         let untidy = texts().filter(|text| tidied(text) != *text);
         ensure_no_twins(name, untidy, texts())
     }
@@ -34,7 +34,7 @@ impl Column {
             return Ok(());
         }
         let own = self.distinct_texts();
-        // Labels are exactly as they are meant, so one that is there is no slip.
+        // A label is spelt as it was meant, so a wanted text that equals one is no slip.
         let is_settled = |text: &str| self.is_label() && own.contains(text);
         let doubtful = wanted.iter().map(|text| &**text);
         let unwanted = own.iter().filter(|text| !wanted.contains(text.as_str()));

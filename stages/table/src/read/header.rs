@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use respline_stage::hint;
 
-use super::layout::{Heading, Layout, WHERE};
+use super::layout::{HeaderChoice, Layout, WHERE};
+use super::preview::{Preview, Row};
 use super::records::Dialect;
-use super::sample::{Row, Sample};
 use crate::columns::names::Names;
 
 /// The likeliest first.
@@ -31,33 +31,34 @@ pub struct Header {
     pub has_numbers: bool,
 }
 
-/// A sample, and the index of a row in it.
-type Choice<'a> = (&'a Sample, usize);
+/// A preview, and the index of a row in it.
+type Choice<'a> = (&'a Preview, usize);
 
 /// Unless the `layout` says otherwise, it is the row that has all the `names`, if any are given.
 pub fn find(text: &str, layout: &Layout, names: &[&str]) -> Result<Header> {
     let rows = match &layout.header {
-        Some(Heading::Row(row)) => std::slice::from_ref(row),
-        Some(Heading::Rows(rows)) => rows,
+        Some(HeaderChoice::Row(row)) => std::slice::from_ref(row),
+        Some(HeaderChoice::Rows(rows)) => rows,
         _ => &[],
     };
-    let mut samples = SEPARATORS.map(|separator| {
+    let mut previews = SEPARATORS.map(|separator| {
         let quote = layout.quote();
-        Sample::of(
+        Preview::of(
             text,
             Dialect { separator, quote },
             rows.first().map_or(0, |row| *row),
         )
     });
-    if let Some(Heading::Exists(false) | Heading::Names(_)) = layout.header {
-        return without_header(samples, layout);
+    if let Some(HeaderChoice::Exists(false) | HeaderChoice::Names(_)) = layout.header {
+        return without_header(previews, layout);
     }
-    for sample in &mut samples {
-        sample.head_row_names(text);
+    for preview in &mut previews {
+        preview.head_row_names(text);
     }
     if let [first, ..] = *rows {
-        let is_there = |sample: &Sample| sample.rows.first().is_some_and(|row| row.line == first);
-        let choice = likeliest(&samples, |sample| is_there(sample).then_some(0));
+        let is_there =
+            |preview: &Preview| preview.rows.first().is_some_and(|row| row.line == first);
+        let choice = likeliest(&previews, |preview| is_there(preview).then_some(0));
         let choice =
             choice.with_context(|| format!("`header` names row {first}, which is empty"))?;
         let last = rows.iter().fold(first, |last, &row| row.max(last));
@@ -66,10 +67,10 @@ pub fn find(text: &str, layout: &Layout, names: &[&str]) -> Result<Header> {
             ..header_at(choice)
         });
     }
-    if let Some(choice) = with_names(&samples, names)? {
+    if let Some(choice) = with_names(&previews, names)? {
         return Ok(header_at(choice));
     }
-    let choice = likeliest(&samples, Sample::header).context("the file has no header row")?;
+    let choice = likeliest(&previews, Preview::header).context("the file has no header row")?;
     if layout.header.is_none() {
         ensure_no_doubt(choice)?;
     }
@@ -85,47 +86,50 @@ pub fn find(text: &str, layout: &Layout, names: &[&str]) -> Result<Header> {
     }
 }
 
-/// The sample that is most like a table under its `header`. One that fits no separator has one column.
-fn likeliest(samples: &[Sample], header: impl Fn(&Sample) -> Option<usize>) -> Option<Choice<'_>> {
-    let candidates = samples.iter().filter_map(|sample| {
-        let index = header(sample).filter(|&index| sample.is_plausible(index))?;
-        Some((sample, index))
+/// The preview that is most like a table under its `header`. One that fits no separator has one column.
+fn likeliest(
+    previews: &[Preview],
+    header: impl Fn(&Preview) -> Option<usize>,
+) -> Option<Choice<'_>> {
+    let candidates = previews.iter().filter_map(|preview| {
+        let index = header(preview).filter(|&index| preview.is_plausible(index))?;
+        Some((preview, index))
     });
     // Of equals, the first is taken.
-    let best = candidates.min_by_key(|(sample, index)| Reverse(sample.merit(*index)));
-    best.or_else(|| Some((&samples[0], header(&samples[0])?)))
+    let best = candidates.min_by_key(|(preview, index)| Reverse(preview.merit(*index)));
+    best.or_else(|| Some((&previews[0], header(&previews[0])?)))
 }
 
-fn without_header(mut samples: [Sample; SEPARATORS.len()], layout: &Layout) -> Result<Header> {
-    let longest = |sample: &Sample| {
-        let rows = sample.rows.iter().filter(|row| !row.is_comment);
+fn without_header(mut previews: [Preview; SEPARATORS.len()], layout: &Layout) -> Result<Header> {
+    let longest = |preview: &Preview| {
+        let rows = preview.rows.iter().filter(|row| !row.is_comment);
         rows.map(Row::width).max().unwrap_or(0)
     };
-    for sample in &mut samples {
-        let count = longest(sample);
-        sample.head_with(Layout::UNSAID.names(count));
+    for preview in &mut previews {
+        let count = longest(preview);
+        preview.head_with(Layout::UNSAID.names(count));
     }
-    let (sample, index) = likeliest(&samples, |_| Some(0)).expect("each sample has a header");
-    let count = longest(sample);
+    let (preview, index) = likeliest(&previews, |_| Some(0)).expect("each preview has a header");
+    let count = longest(preview);
     let names = layout.names(count);
     ensure!(
-        names.len() == count || sample.rows.len() == 1,
+        names.len() == count || preview.rows.len() == 1,
         "`header` has {} names, and the file has {count} columns",
         names.len()
     );
     Ok(Header {
         names,
-        data_line: sample.rows.get(1).map_or(0, |first| first.line),
-        ..header_at((sample, index))
+        data_line: preview.rows.get(1).map_or(0, |first| first.line),
+        ..header_at((preview, index))
     })
 }
 
 /// The row that has all the `names`. If a title has them too, it is the last such row.
-fn with_names<'a>(samples: &'a [Sample], names: &[&str]) -> Result<Option<Choice<'a>>> {
+fn with_names<'a>(previews: &'a [Preview], names: &[&str]) -> Result<Option<Choice<'a>>> {
     let mut best = None;
-    for sample in samples.iter().filter(|_| !names.is_empty()) {
+    for preview in previews.iter().filter(|_| !names.is_empty()) {
         let mut found = None;
-        for (index, row) in sample.rows.iter().enumerate() {
+        for (index, row) in preview.rows.iter().enumerate() {
             if row.cells.len() >= names.len() && first_lacking(&row.names(), names)?.is_none() {
                 // A comment that names the columns serves only if no plain row does.
                 found = found.filter(|_| row.is_comment).or(Some(index));
@@ -134,11 +138,11 @@ fn with_names<'a>(samples: &'a [Sample], names: &[&str]) -> Result<Option<Choice
                 break;
             }
         }
-        let rank = |(sample, index): Choice| {
-            let row = &sample.rows[index];
+        let rank = |(preview, index): Choice| {
+            let row = &preview.rows[index];
             (!row.is_comment, row.line)
         };
-        let found = found.map(|index| (sample, index));
+        let found = found.map(|index| (preview, index));
         if found.map(rank) > best.map(rank) {
             best = found;
         }
@@ -156,26 +160,26 @@ fn first_lacking<'a>(cells: &[String], names: &[&'a str]) -> Result<Option<&'a s
     Ok(None)
 }
 
-fn header_at((sample, index): Choice) -> Header {
-    let row = &sample.rows[index];
+fn header_at((preview, index): Choice) -> Header {
+    let row = &preview.rows[index];
     let starts_with_digit = |row: &&Row| row.cells[0].starts_with(|c: char| c.is_ascii_digit());
     Header {
-        dialect: sample.dialect,
+        dialect: preview.dialect,
         line: row.line,
         data_line: row.line + 1,
         names: row.names(),
-        starts_with_numbers: sample.is_numeric(index, 0),
-        starts_with_digits: 2 * sample.below(index).filter(starts_with_digit).count()
-            > sample.below(index).count(),
-        has_numbers: sample.has_numbers(index),
+        starts_with_numbers: preview.is_numeric(index, 0),
+        starts_with_digits: 2 * preview.below(index).filter(starts_with_digit).count()
+            > preview.below(index).count(),
+        has_numbers: preview.has_numbers(index),
     }
 }
 
 /// Fails if the file may have no header, or another.
-fn ensure_no_doubt((sample, index): Choice) -> Result<()> {
-    let header = &sample.rows[index];
+fn ensure_no_doubt((preview, index): Choice) -> Result<()> {
+    let header = &preview.rows[index];
     let line = header.line;
-    if !header.is_comment && looks_like_data(sample, index) {
+    if !header.is_comment && looks_like_data(preview, index) {
         bail!(
             "row {line} looks like data, and not like a header; set `header` to a list of the \
              columns' names, or to `true` if that row has them, {WHERE}"
@@ -185,8 +189,8 @@ fn ensure_no_doubt((sample, index): Choice) -> Result<()> {
         let is_as_wide = row.width() > 1 && row.width() == header.width();
         is_as_wide && row.is_worded() && !row.is_comment && !row.is_prose
     };
-    let above = sample.rows[..index].iter().find(is_rival);
-    let above = above.filter(|_| !sample.is_all_numeric(index));
+    let above = preview.rows[..index].iter().find(is_rival);
+    let above = above.filter(|_| !preview.is_all_numeric(index));
     // It may be a row of units, or the header under a title, or a run that gave no numbers.
     let is_odd = header.is_prose
         || header.cells[..header.width()]
@@ -194,8 +198,8 @@ fn ensure_no_doubt((sample, index): Choice) -> Result<()> {
             .skip(1)
             .any(String::is_empty);
     let heads_numbers =
-        || sample.is_all_numeric(index + 1) || (is_odd && sample.has_numbers(index + 1));
-    let below = sample.rows.get(index + 1).filter(|next| {
+        || preview.is_all_numeric(index + 1) || (is_odd && preview.has_numbers(index + 1));
+    let below = preview.rows.get(index + 1).filter(|next| {
         !next.is_comment
             && next.width() > 0
             && next.is_worded()
@@ -213,16 +217,16 @@ fn ensure_no_doubt((sample, index): Choice) -> Result<()> {
 }
 
 /// Whether the row at `index` is like those below it.
-fn looks_like_data(sample: &Sample, index: usize) -> bool {
-    let row = &sample.rows[index];
+fn looks_like_data(preview: &Preview, index: usize) -> bool {
+    let row = &preview.rows[index];
     let columns = 0..row.width();
     let cells_below = |column: usize| {
-        sample
+        preview
             .below(index)
             .filter_map(move |it| it.cells.get(column))
     };
-    let is_alone = sample.below(index).next().is_none();
-    let is_numeric = |&column: &usize| is_alone || sample.is_numeric(index, column);
+    let is_alone = preview.below(index).next().is_none();
+    let is_numeric = |&column: &usize| is_alone || preview.is_numeric(index, column);
     let is_word =
         |column: usize| !row.numbers[column] && row.cells[column].contains(char::is_alphabetic);
     // pandas and R leave the corner empty, above the names of the rows.

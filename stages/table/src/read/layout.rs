@@ -14,7 +14,7 @@ use super::Decimal;
 pub struct Layout {
     /// The number of the header's row, or a list of them if it has several, of which the first has the names. `true`
     /// takes a row that could be data. For a file with no header, a list of names, or `false` for `column_1` and so on.
-    pub(super) header: Option<Heading>,
+    pub(super) header: Option<HeaderChoice>,
     /// How many rows at the end are not data. With 0, a row of totals is data too.
     pub(super) footer: Option<usize>,
     /// The character around a cell that holds a separator, or `none`. By default `"`.
@@ -39,7 +39,7 @@ impl Layout {
 
     /// Takes every row for data and never asks, for a file that is only shown or compared.
     pub const AS_IT_STANDS: Self = Self {
-        header: Some(Heading::Exists(true)),
+        header: Some(HeaderChoice::Exists(true)),
         footer: Some(0),
         quote: Some(Quote(Some(b'"'))),
         comment: Some(false),
@@ -64,7 +64,7 @@ impl Layout {
 
     /// For a `format` that has its own names and only data.
     pub(super) fn ensure_no_rows_are_named(&self, format: &str) -> anyhow::Result<()> {
-        let has_own_header = matches!(self.header, None | Some(Heading::Exists(true)));
+        let has_own_header = matches!(self.header, None | Some(HeaderChoice::Exists(true)));
         ensure!(
             has_own_header && self.footer.unwrap_or(0) == 0,
             "`header` and `footer` do not apply to {format}"
@@ -75,7 +75,7 @@ impl Layout {
     /// The names for `count` columns that have none of their own.
     pub(super) fn names(&self, count: usize) -> Vec<String> {
         match &self.header {
-            Some(Heading::Names(names)) => names.iter().map(Cell::to_string).collect(),
+            Some(HeaderChoice::Names(names)) => names.iter().map(Cell::to_string).collect(),
             _ => Vec::from_iter((1..=count).map(|number| format!("column_{number}"))),
         }
     }
@@ -87,7 +87,7 @@ impl Layout {
     expecting = "`header` must be true, false, a row's number, a list of those, or a list of names"
 )]
 #[schemars(inline)]
-pub(super) enum Heading {
+pub(super) enum HeaderChoice {
     Exists(bool),
     Row(usize),
     Rows(Vec<usize>),

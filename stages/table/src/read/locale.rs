@@ -16,8 +16,8 @@ use crate::number::{Number, is_name_like, marks_missing, parse_flag};
 /// A column with no number among this many first cells is plainly text.
 const LOOKED_AT: usize = 20;
 
-/// The file that the columns came from.
-pub struct File<'a> {
+/// How the file that the columns came from writes numbers.
+pub struct Conventions<'a> {
     pub separator: u8,
     /// What the user has said.
     pub decimal: Option<Decimal>,
@@ -41,7 +41,7 @@ pub fn proves_comma(built: &Built) -> bool {
 }
 
 /// Each column with its final type.
-pub fn settle(columns: Vec<(Built, Meant)>, file: &File) -> Vec<Column> {
+pub fn settle(columns: Vec<(Built, Meant)>, file: &Conventions) -> Vec<Column> {
     let own_evidence = |(built, meant): &(Built, Meant)| match built {
         Built::Column(column) if *meant != Meant::Text => {
             let mut own = evidence(column);
@@ -57,7 +57,7 @@ pub fn settle(columns: Vec<(Built, Meant)>, file: &File) -> Vec<Column> {
     };
     let evidences: Vec<_> = columns.iter().map(own_evidence).collect();
     let proving = |mark| evidences.iter().filter(move |it| it.mark() == Some(mark));
-    let judge = Judge {
+    let retyper = Retyper {
         file,
         has_points: proving(Decimal::Point).next().is_some(),
         has_commas: proving(Decimal::Comma).any(|evidence| evidence.is_no_list),
@@ -69,7 +69,7 @@ pub fn settle(columns: Vec<(Built, Meant)>, file: &File) -> Vec<Column> {
         if meant == Meant::Text || column.is_numeric() {
             return column;
         }
-        judge.retype(column, meant, evidence)
+        retyper.retype(column, meant, evidence)
     };
     columns.into_iter().zip(&evidences).map(settled).collect()
 }
@@ -87,14 +87,14 @@ fn present(column: &Column) -> impl Iterator<Item = (usize, &str)> {
     cells.filter(|(_, cell)| !marks_missing(cell))
 }
 
-struct Judge<'a> {
-    file: &'a File<'a>,
+struct Retyper<'a> {
+    file: &'a Conventions<'a>,
     /// Whether some column can only have decimal points, and whether one can only have commas.
     has_points: bool,
     has_commas: bool,
 }
 
-impl Judge<'_> {
+impl Retyper<'_> {
     fn retype(&self, mut column: Column, meant: Meant, evidence: Evidence) -> Column {
         if present(&column).next().is_none() {
             return column;

@@ -14,7 +14,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const DAMAGED: &str = "the array is damaged or cut short";
 
 #[derive(Deserialize)]
-struct Header {
+struct Preamble {
     descr: Description,
     fortran_order: bool,
     shape: Vec<usize>,
@@ -47,7 +47,7 @@ struct Field {
 /// A vector is one column, and a matrix has its own. Records give a column for each field.
 pub fn read(bytes: &[u8], reader: Reader) -> Result<Table> {
     let (header, data) = split(bytes).context(DAMAGED)?;
-    let header: Header = json5::from_str(&as_json(header))
+    let header: Preamble = json5::from_str(&as_json(header))
         .ok()
         .context("the array is damaged, or its records hold further arrays")?;
     let (rows, width) = match (&header.shape[..], &header.descr) {
@@ -99,7 +99,7 @@ fn as_json(literal: &str) -> String {
     pieces.join("'")
 }
 
-impl Header {
+impl Preamble {
     fn fields(&self, rows: usize, width: usize, reader: Reader) -> Result<Vec<Field>> {
         let typed: Vec<(String, Type)> = match &self.descr {
             Description::Plain(code) => {

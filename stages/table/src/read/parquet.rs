@@ -17,7 +17,7 @@ use polars_parquet::read::{
 };
 use respline_stage::Seekable;
 
-use super::schema::Schema;
+use super::schema::TypeFinder;
 use super::{Reader, Reading, arrays};
 use crate::columns::names::Names;
 use crate::columns::note::METADATA_KEY;
@@ -63,7 +63,7 @@ pub fn read(mut source: &mut dyn Seekable, reader: Reader) -> Result<Reading> {
         let name = field.name();
         let mut decode_with = |old_times| {
             decoding(|| {
-                let field = Schema::of(field, noted.get(name), old_times)?;
+                let field = TypeFinder::field_of(field, noted.get(name), old_times)?;
                 decode_all(source, &groups, &field)
             })
         };

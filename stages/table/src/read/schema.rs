@@ -14,15 +14,19 @@ use polars_parquet::read::schema::parquet_to_arrow_schema;
 /// In place of a zone, it marks a time of this old type.
 pub const INT96: &str = "INT96";
 
-pub struct Schema {
+pub struct TypeFinder {
     /// What the writer has noted in Arrow's terms of each leaf that is still to come.
     noted: std::vec::IntoIter<Type>,
     /// The unit for times of the old type INT96.
     old_times: TimeUnit,
 }
 
-impl Schema {
-    pub fn of(column: &ParquetType, noted: Option<&Field>, old_times: TimeUnit) -> Result<Field> {
+impl TypeFinder {
+    pub fn field_of(
+        column: &ParquetType,
+        noted: Option<&Field>,
+        old_times: TimeUnit,
+    ) -> Result<Field> {
         let noted = noted.map_or(Vec::new(), |field| leaves(&field.dtype));
         let noted = noted.into_iter();
         Self { noted, old_times }.field(column)

@@ -119,7 +119,7 @@ impl Sheet<'_> {
                 *old = text;
             }
         }
-        let file = locale::File {
+        let file = locale::Conventions {
             separator,
             decimal,
             line_of: &|row| self.line_of(row),

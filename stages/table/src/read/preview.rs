@@ -7,10 +7,10 @@ use super::records::{Dialect, Records};
 use crate::number::stands_for_no_number;
 
 /// The header must be among this many first rows.
-const SAMPLE_ROWS: usize = 200;
+const PREVIEW_ROWS: usize = 200;
 
 /// The first rows of a text, under one separator.
-pub struct Sample {
+pub struct Preview {
     pub dialect: Dialect,
     pub rows: Vec<Row>,
 }
@@ -27,14 +27,14 @@ pub struct Row {
     pub is_prose: bool,
 }
 
-impl Sample {
+impl Preview {
     /// It starts at `first_line`.
     pub fn of(text: &str, dialect: Dialect, first_line: usize) -> Self {
         let separator = dialect.separator;
         let mut records = Records::new(text, dialect);
         let mut rows: Vec<Row> = Vec::new();
         let spaced = format!("{} ", char::from(separator));
-        while let Some(record) = records.advance().filter(|_| rows.len() < SAMPLE_ROWS) {
+        while let Some(record) = records.advance().filter(|_| rows.len() < PREVIEW_ROWS) {
             if record.is_blank() || record.line < first_line {
                 continue;
             }
