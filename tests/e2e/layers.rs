@@ -1,6 +1,7 @@
-//! The engine's modules use only those below them, and only the command line prints.
+//! The engine's modules use only those below them, and only the command line prints. The stages'
+//! crates have no circles, and only one of them uses polars.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
@@ -14,6 +15,7 @@ const PRINTING: [&str; 5] = ["print", "println", "eprint", "eprintln", "dbg"];
 /// What a piece of code reaches for.
 #[derive(Default)]
 struct Reach {
+    /// What follows the crate's root in its paths.
     modules: BTreeSet<String>,
     prints: bool,
 }
@@ -58,10 +60,21 @@ impl Reach {
     /// Adds what follows the crate's root: one name, or a list of paths in braces.
     fn add_path(&mut self, token: &TokenTree) {
         let text = token.to_string();
-        let names = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-        self.modules
-            .extend(names.filter(|name| rank(name).is_some()).map(str::to_owned));
+        let first_names = text.split(',').filter_map(|path| words(path).next());
+        self.modules.extend(first_names.map(str::to_owned));
     }
+}
+
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    let pieces = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+    pieces.filter(|word| !word.is_empty())
+}
+
+/// The top-level module of a file under `src`, and what the file reaches for.
+fn survey<'a>(path: &'a str, code: &[u8]) -> (&'a str, Reach) {
+    let parts = Vec::from_iter(path.trim_end_matches(".rs").split('/'));
+    let depth = parts.iter().filter(|&&part| part != "mod").count();
+    (parts[0], Reach::of(str::from_utf8(code).unwrap(), depth))
 }
 
 fn rank(module: &str) -> Option<usize> {
@@ -74,11 +87,9 @@ fn each_layer_uses_only_those_below_and_only_the_top_prints() {
     sources.retain(|path, _| !["lib.rs", "main.rs"].contains(&path.as_str()));
     assert!(sources.len() > 50);
     for (path, code) in sources {
-        let parts = Vec::from_iter(path.trim_end_matches(".rs").split('/'));
-        let own = rank(parts[0]).unwrap_or_else(|| panic!("src/{path} is in no layer"));
-        let depth = parts.iter().filter(|&&part| part != "mod").count();
-        let reach = Reach::of(str::from_utf8(&code).unwrap(), depth);
-        for module in &reach.modules {
+        let (layer, reach) = survey(&path, &code);
+        let own = rank(layer).unwrap_or_else(|| panic!("src/{path} is in no layer"));
+        for module in reach.modules.iter().filter(|name| rank(name).is_some()) {
             assert!(
                 rank(module) >= Some(own),
                 "src/{path} uses `{module}`, which is above it"
@@ -99,4 +110,69 @@ fn the_check_sees_each_way_to_reach_up_or_print() {
     assert!(Reach::of("fn f() { eprintln!(); }", 1).prints);
     assert!(Reach::of("fn f() { std::io::stderr().flush(); }", 1).prints);
     assert!(!Reach::of("fn f(log: Log) { log.stderr.len(); }", 1).prints);
+}
+
+/// The top-level modules of a crate that are on a circle, or use one that is. `sources` are its files
+/// under `src`.
+fn circling(sources: &BTreeMap<String, Vec<u8>>) -> Vec<String> {
+    let mut uses = BTreeMap::<&str, BTreeSet<String>>::new();
+    for (path, code) in sources {
+        if path.ends_with(".rs") && path != "lib.rs" && !path.contains("tests") {
+            let (module, reach) = survey(path, code);
+            uses.entry(module).or_default().extend(reach.modules);
+        }
+    }
+    // A name that the root imports stands for the module that it comes from.
+    let mut homes = BTreeMap::from_iter(uses.keys().map(|&module| (module, module)));
+    let root = str::from_utf8(&sources["lib.rs"]).unwrap();
+    for import in root.split("\npub use ").skip(1) {
+        let names = Vec::from_iter(words(import.split(';').next().unwrap()));
+        if let Some(home) = names.iter().find(|name| uses.contains_key(*name)) {
+            homes.extend(names.iter().map(|name| (*name, *home)));
+        }
+    }
+    // Modules that use no other are taken away, until there are none.
+    loop {
+        let left = BTreeSet::from_iter(uses.keys().copied());
+        uses.retain(|module, names| {
+            let mut used = names.iter().filter_map(|name| homes.get(name.as_str()));
+            used.any(|home| home != module && left.contains(home))
+        });
+        if uses.len() == left.len() {
+            return left.into_iter().map(str::to_owned).collect();
+        }
+    }
+}
+
+#[test]
+fn the_stages_crates_have_no_circles_and_only_table_uses_polars() {
+    let mut faults = Vec::new();
+    for entry in std::fs::read_dir(repository("stages")).unwrap() {
+        let folder = entry.unwrap().path();
+        let modules = circling(&files(&folder.join("src")));
+        if !modules.is_empty() {
+            faults.push(format!("{folder:?} has a circle among {modules:?}"));
+        }
+        let manifest = std::fs::read_to_string(folder.join("Cargo.toml")).unwrap();
+        let uses = |start| manifest.lines().any(|line| line.starts_with(start));
+        assert_eq!(uses("polars"), folder.ends_with("table"), "{folder:?}");
+        assert!(!(folder.ends_with("stage") && uses("respline")));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_check_sees_a_circle_through_a_name_of_the_root() {
+    let mut sources = BTreeMap::from(
+        [
+            ("lib.rs", "mod a; mod b; mod c;\npub use a::{One, Two};"),
+            ("a.rs", "use crate::b::Three;"),
+            ("b/mod.rs", "use crate::{c::Four, Two};"),
+            ("c.rs", ""),
+        ]
+        .map(|(path, code)| (path.to_owned(), code.into())),
+    );
+    assert_eq!(circling(&sources), ["a", "b"]);
+    sources.insert("b/mod.rs".into(), "use crate::c::Four;".into());
+    assert_eq!(circling(&sources), [""; 0]);
 }
