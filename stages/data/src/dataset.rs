@@ -45,6 +45,8 @@ pub struct Samples {
     /// One point after another.
     pub x: Vec<f64>,
     pub y: Vec<f64>,
+    /// Among all the points.
+    indices: Vec<usize>,
 }
 
 impl Dataset {
@@ -141,15 +143,24 @@ impl Dataset {
         Ok(self.samples(&Vec::from_iter(self.indices(Role::Train))))
     }
 
-    /// The training points without exact repeats, for a function that must pass through them.
-    pub fn to_interpolate(&self) -> Result<Samples> {
+    /// The training points without exact repeats, and how often each occurs.
+    pub fn distinct(&self) -> Result<(Samples, Vec<f64>)> {
         self.ensure_one_output()?;
         let x = self.x.all_numbers();
-        let place = |index: usize| &x[self.x.place(index)];
-        let mut kept = Vec::from_iter(self.indices(Role::Train));
-        kept.sort_by(|&a, &b| place(a).partial_cmp(place(b)).expect("x is finite"));
-        kept.dedup_by_key(|index| (place(*index), self.y[*index]));
-        if let Some(&[a, b]) = kept.array_windows().find(|[a, b]| place(*a) == place(*b)) {
+        let point = |index: &usize| (&x[self.x.place(*index)], self.y[*index]);
+        let mut sorted = Vec::from_iter(self.indices(Role::Train));
+        sorted.sort_by(|a, b| point(a).partial_cmp(&point(b)).expect("all are finite"));
+        let repeats = sorted.chunk_by(|a, b| point(a) == point(b));
+        let (kept, counts): (Vec<_>, _) = repeats.map(|same| (same[0], same.len() as f64)).unzip();
+        Ok((self.samples(&kept), counts))
+    }
+
+    /// The [distinct](Self::distinct) training points, for a function that must pass through them.
+    pub fn to_interpolate(&self) -> Result<Samples> {
+        let (samples, _) = self.distinct()?;
+        let place = |row: usize| &samples.x[self.x.place(row)];
+        if let Some(row) = (1..samples.y.len()).find(|&row| place(row - 1) == place(row)) {
+            let (a, b) = (samples.indices[row - 1], samples.indices[row]);
             bail!(
                 "two training points have {}, with different y: {} and {}; no curve passes through both, but a `spline` with `smoothing` takes them",
                 self.describe(a)?,
@@ -157,7 +168,7 @@ impl Dataset {
                 self.as_given("y", b)?,
             );
         }
-        Ok(self.samples(&kept))
+        Ok(samples)
     }
 
     fn samples(&self, indices: &[usize]) -> Samples {
@@ -165,6 +176,7 @@ impl Dataset {
             inputs: self.x.inputs(),
             x: self.x.to_numbers(indices.iter().copied()),
             y: indices.iter().map(|&index| self.y[index]).collect(),
+            indices: indices.to_vec(),
         }
     }
 

@@ -95,10 +95,8 @@ impl Density {
     pub fn quantile(&self, share: f64) -> f64 {
         let i = self.below.partition_point(|&below| below <= share) - 1;
         let (mass, length) = (share - self.below[i], self.x[i + 1] - self.x[i]);
-        let (p, slope) = (
-            self.values[i],
-            (self.values[i + 1] - self.values[i]) / length,
-        );
+        let p = self.values[i];
+        let slope = (self.values[i + 1] - self.values[i]) / length;
         // The root of ps + ½·slope·s² = mass, in the form that does not cancel.
         self.x[i]
             + (2.0 * mass / (p + (p * p + 2.0 * slope * mass).max(0.0).sqrt()))

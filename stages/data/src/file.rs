@@ -24,26 +24,7 @@ pub struct Columns<'a> {
     pub most_points: usize,
 }
 
-/// Points that were written in the pipeline.
-pub fn written(rows: &[impl AsRef<[f64]>]) -> Vec<Point> {
-    let point = |(row, values): (usize, &[f64])| Point {
-        row,
-        values: values.to_vec(),
-        label: Cell::Null,
-    };
-    let rows = rows.iter().map(AsRef::as_ref);
-    (1..).zip(rows).map(point).collect()
-}
-
-impl<'a> Columns<'a> {
-    pub fn of_numbers(numbers: &'a [&'a str]) -> Self {
-        Self {
-            numbers,
-            label: None,
-            most_points: MAX_POINTS,
-        }
-    }
-
+impl Columns<'_> {
     pub fn of_file(&self, file: &File, layout: &Layout, context: &Context) -> Result<Vec<Point>> {
         let reserve = |bytes| Ok(context.reserve(bytes)?);
         let reader = Reader {
@@ -65,6 +46,15 @@ impl<'a> Columns<'a> {
 
     pub fn of_table(&self, table: &Table) -> Result<Vec<Point>> {
         self.points(table, &[])
+    }
+
+    /// From rows that were written in the pipeline, each with a number for every column.
+    pub fn of_rows(&self, rows: &[impl AsRef<[f64]>]) -> Result<Vec<Point>> {
+        let mut table = Table::new();
+        for (index, name) in self.numbers.iter().copied().chain(self.label).enumerate() {
+            table = table.with(name, rows.iter().map(|row| row.as_ref()[index]));
+        }
+        self.of_table(&table)
     }
 
     /// `lines` has each row's line in its file, if that is known.

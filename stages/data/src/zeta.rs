@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::density::Density;
-use crate::file::{self, Columns};
+use crate::file::{self, Columns, MAX_POINTS};
 
 /// A curvature penalty of your own, for the input `zeta` of `adjust`, `train`, `variational` and `infinite-width`. Units
 /// then start with w = ±1 and kinks of density ζ, so that a wide network minimises ∫ g″²/ζ. ζ is linear between its
@@ -57,13 +57,14 @@ impl Stage for Zeta {
 
 impl Zeta {
     fn density(&self, context: &Context) -> Result<Density> {
+        let columns = Columns {
+            numbers: &["x", "zeta"],
+            label: None,
+            most_points: MAX_POINTS,
+        };
         let mut points = match &self.file {
-            Some(file) => Columns::of_numbers(&["x", "zeta"]).of_file(
-                file,
-                &Layout::with_decimal(self.decimal),
-                context,
-            )?,
-            None => file::written(&self.rows),
+            Some(file) => columns.of_file(file, &Layout::with_decimal(self.decimal), context)?,
+            None => columns.of_rows(&self.rows)?,
         };
         file::sort(&mut points);
         // These are a function's values, so a repeat says nothing new.

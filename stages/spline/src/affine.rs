@@ -19,7 +19,7 @@ impl Affine {
     }
 
     /// By the modified Gram–Schmidt method, whose bits are the same on every machine.
-    pub fn least_squares(Samples { inputs, x, y }: &Samples) -> Result<Self> {
+    pub fn least_squares(Samples { inputs, x, y, .. }: &Samples) -> Result<Self> {
         let column = |input: usize| Vec::from_iter(x.chunks(*inputs).map(|point| point[input]));
         let mut columns = Vec::from_iter((0..*inputs).map(column).chain([y.clone()]));
         let means = Vec::from_iter(columns.iter_mut().map(|column| centre(column)));

@@ -33,7 +33,7 @@ impl<'a> Polyharmonic<'a> {
         smoothing: f64,
         context: &Context,
     ) -> Result<Self> {
-        let Samples { inputs, x, y } = centres;
+        let Samples { inputs, x, y, .. } = centres;
         let count = y.len();
         ensure!(
             count <= MAX_POINTS,

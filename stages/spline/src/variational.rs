@@ -102,10 +102,8 @@ impl<'a> Variational<'a> {
         }
         let i = self.x.partition_point(|&point| point <= x) - 1;
         let (a, b) = (self.x[i], self.x[i + 1]);
-        let (t, middle) = (
-            (x - a) / (b - a),
-            self.lambda[i] + (x - a) / (b - a) * (self.lambda[i + 1] - self.lambda[i]),
-        );
+        let t = (x - a) / (b - a);
+        let middle = self.lambda[i] + (x - a) / (b - a) * (self.lambda[i + 1] - self.lambda[i]);
         // The chord, less g″ integrated against the hat that peaks at x. On each side, λ is linear between its ends.
         let side = |from: f64, to: f64, end: f64, toward: fn(f64) -> f64| {
             let moment = |weight: &dyn Fn(f64) -> f64| self.prior.weighted(from, to, weight);

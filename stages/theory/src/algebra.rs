@@ -1,6 +1,6 @@
 //! The solvers that the kinds share.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
@@ -15,20 +15,22 @@ const OPERATIONS_IN_SECOND: f64 = 3e10;
 ///
 /// The leading blocks of L are the factors of the matrix's leading blocks, so one call serves every smaller size.
 pub fn cholesky(matrix: MatMut<f64>) -> Result<()> {
-    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(
-        matrix.nrows(),
-        Par::Seq,
-        Default::default(),
-    ));
-    cholesky_in_place(
+    let size = cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
+    let mut scratch = MemBuffer::new(size);
+    let stack = MemStack::new(&mut scratch);
+    let no_regularisation = Default::default();
+    let done = cholesky_in_place(
         matrix,
-        Default::default(),
+        no_regularisation,
         Par::Seq,
-        MemStack::new(&mut scratch),
+        stack,
         Default::default(),
-    )
-    .map(drop)
-    .map_err(|_| anyhow!("the features are linearly dependent, to rounding error"))
+    );
+    ensure!(
+        done.is_ok(),
+        "the features are linearly dependent, to rounding error"
+    );
+    Ok(())
 }
 
 /// Solves LLᵀx = `right`.

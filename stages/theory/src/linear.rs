@@ -49,11 +49,9 @@ impl Stage for LinearModel {
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let (n, most, length) = (
-            self.samples.get(),
-            self.d.largest() as usize,
-            self.signal.0.sqrt(),
-        );
+        let n = self.samples.get();
+        let most = self.d.largest() as usize;
+        let length = self.signal.0.sqrt();
         let x = draw::gaussian(self.seed, Stream::Inputs, [n, most], 1.0);
         // The inputs are isotropic, so β may lie along the first axis.
         let y = x.col(0) * length

@@ -11,6 +11,8 @@ use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 const MAX_VALUES: usize = 10_000;
+/// Of a table that has a row for each combination of several sweeps.
+pub const MAX_ROWS: f64 = 100_000.0;
 
 /// A number of samples, features or dimensions.
 pub type Size = Count<1, 1_000_000>;

@@ -27,12 +27,8 @@ impl Marginal {
         // With u = √d·sin φ, the density of φ is proportional to cos φ to the power d − 2, which is smooth at the poles.
         let (radius, gaussian) = (d.sqrt(), d.is_infinite());
         let reach = radius.min(REACH);
-        let mut ends: Vec<f64> = kinks
-            .iter()
-            .copied()
-            .filter(|u| u.abs() < reach)
-            .chain([-reach, reach])
-            .collect();
+        let inside = kinks.iter().copied().filter(|u| u.abs() < reach);
+        let mut ends = Vec::from_iter(inside.chain([-reach, reach]));
         ends.sort_by(f64::total_cmp);
         ends.dedup();
         let mut nodes = Vec::new();
@@ -50,13 +46,8 @@ impl Marginal {
             }
         }
         let total: f64 = nodes.iter().map(|(_, weight)| weight).sum();
-        Self {
-            d,
-            nodes: nodes
-                .into_iter()
-                .map(|(u, weight)| (u, weight / total))
-                .collect(),
-        }
+        nodes.iter_mut().for_each(|(_, weight)| *weight /= total);
+        Self { d, nodes }
     }
 
     pub fn mean(&self, function: impl Fn(f64) -> f64) -> f64 {
@@ -71,10 +62,9 @@ impl Marginal {
         let mut coefficients = vec![0.0; DEGREE + 1];
         for &(u, weight) in &self.nodes {
             let weighted = weight * function(u);
-            coefficients
-                .iter_mut()
-                .zip(orthonormal(self.d, u))
-                .for_each(|(sum, q)| *sum += weighted * q);
+            for (sum, q) in coefficients.iter_mut().zip(orthonormal(self.d, u)) {
+                *sum += weighted * q;
+            }
         }
         let last = coefficients.iter().rposition(|c| c.abs() > NEGLIGIBLE);
         coefficients.truncate(1 + last.unwrap_or(0));

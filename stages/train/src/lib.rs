@@ -1,6 +1,6 @@
-//! The trainer, which follows PyTorch's conventions, and the stages `train` and `train-2d`.
+//! The trainer, which follows PyTorch's conventions, and the stage `train`.
 //!
-//! A [`Descent`] takes a [`Network`] to an [`Outcome`]. Other crates' stages train through these too.
+//! A `Descent` takes a `Network` to an `Outcome`.
 //! `run.rs` has the one loop, and `kernels/table.rs` chooses the kernel that takes its steps.
 
 mod architecture;
@@ -26,12 +26,5 @@ mod tests;
 mod trace;
 mod weights;
 
-pub use descent::{Descent, Outcome};
 pub use kernels::open_gpu;
-pub use network::{Form, Layer, Model, Network};
-pub use optimizer::{Optimizer, Rule};
-pub use predict::predict;
-pub use schedule::Schedule;
-pub use setup::{Precision, Setup};
 pub use stage::Train;
-pub use stop::Stop;

@@ -81,7 +81,7 @@ pub struct StopRules {
 }
 
 impl StopRules {
-    /// For `harmless_loss`, see [`Descent`](crate::Descent).
+    /// For `harmless_loss`, see [`Descent`](crate::descent::Descent).
     pub fn new(stop: Stop, start_loss: f64, harmless_loss: f64) -> Self {
         let patience = stop
             .min_delta

@@ -96,7 +96,7 @@ impl DatasetStage {
         let mut points = match &self.file {
             Some(file) => columns.of_file(file, &self.layout, context)?,
             None if self.rows.is_empty() => columns.of_table(&inputs.table("table")?)?,
-            None => columns.of_table(&self.rows_as_table())?,
+            None => columns.of_rows(&self.rows)?,
         };
         if self.inputs() == 1 {
             file::sort(&mut points);

@@ -1,7 +1,7 @@
 //! The parameters of `dataset`.
 
 use respline_stage::{Count, File, Many, Positive, Seed};
-use respline_table::{Formula, Layout, Table};
+use respline_table::{Formula, Layout};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -199,13 +199,5 @@ impl DatasetStage {
             None if self.inputs() == 1 || self.is_sampled() => self.grid.get(),
             None => 0,
         }
-    }
-
-    pub(super) fn rows_as_table(&self) -> Table {
-        let mut table = Table::new();
-        for (index, name) in self.names().iter().chain([&self.y]).enumerate() {
-            table = table.with(name, self.rows.iter().map(|row| row[index]));
-        }
-        table
     }
 }

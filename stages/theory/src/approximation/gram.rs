@@ -125,10 +125,8 @@ fn tangent_features(
         }
     }
 
-    let (radial, tangential) = (
-        Series::product(d, f, r),
-        Series::product(d, f, c).derivative(),
-    );
+    let radial = Series::product(d, f, r);
+    let tangential = Series::product(d, f, c).derivative();
     let mut b = Mat::zeros(neurons * size, v.ncols());
     for (i, k) in (0..neurons).flat_map(|i| (0..v.ncols()).map(move |k| (i, k))) {
         let s = w.col(i).transpose() * v.col(k);

@@ -1,10 +1,18 @@
 //! The risk of random features as d → ∞ with N/d → ψ₁ and n/d → ψ₂ (Mei and Montanari 2019).
 //!
 //! Their polynomials in χ cancel badly near ψ₁ = ψ₂, so these are the same ratios in t = −χ with only positive terms.
+
 use respline_data::Activation;
 
 use crate::algebra::increasing_root;
 use crate::sphere::Marginal;
+
+/// For the search for the best λ, in powers of ten.
+const LARGEST_EXPONENT: f64 = 12.0;
+const SCAN_STEP: f64 = 0.5;
+const TRISECTIONS: u32 = 45;
+/// Risks that differ by this share are the same.
+const ROUNDING: f64 = 1e-13;
 
 /// An activation and a target.
 pub struct Model {
@@ -30,9 +38,8 @@ pub struct Limit {
 
 impl Model {
     pub fn new(activation: Activation, signal: f64, nonlinear: f64, noise: f64) -> Self {
-        let (law, sigma) = (Marginal::new(f64::INFINITY, &[activation.kink()]), |u| {
-            activation.at(u).0
-        });
+        let law = Marginal::new(f64::INFINITY, &[activation.kink()]);
+        let sigma = |u| activation.at(u).0;
         let (mu0, mu1) = (law.mean(sigma), law.mean(|u| u * sigma(u)));
         let mu_star_sq = law.mean(|u| (sigma(u) - mu0 - mu1 * u).powi(2));
         Self {
@@ -46,12 +53,10 @@ impl Model {
 
     /// `psi1` may be infinite. With ψ₁ = ψ₂ and λ = 0, the risk is infinite.
     pub fn at(&self, psi1: f64, psi2: f64, lambda: f64) -> Limit {
-        let (z, ridge, m, gap) = (
-            self.z,
-            lambda / self.mu_star_sq,
-            psi1.min(psi2),
-            (psi1 - psi2).abs(),
-        );
+        let z = self.z;
+        let ridge = lambda / self.mu_star_sq;
+        let m = psi1.min(psi2);
+        let gap = (psi1 - psi2).abs();
         let g = |t: f64| z * t / (1.0 + z * t);
         let p = |t: f64| match psi2 * ridge * t {
             wide if psi1.is_infinite() || wide == 0.0 => wide,
@@ -90,14 +95,14 @@ impl Model {
     pub fn best_lambda(&self, psi1: f64, psi2: f64) -> f64 {
         let risk = |exponent: f64| self.at(psi1, psi2, libm::exp10(exponent)).test_error;
         // A scan finds the valley, and trisection its floor.
-        let scan = (-24..=24)
-            .map(|half| 0.5 * f64::from(half))
-            .map(|exponent| (risk(exponent), exponent));
-        let nearest = scan
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(0.0, |(_, exponent)| exponent);
-        let (mut low, mut high) = (nearest - 0.5, (nearest + 0.5).min(12.0));
-        for _ in 0..45 {
+        let steps = (LARGEST_EXPONENT / SCAN_STEP) as i32;
+        let exponents = (-steps..=steps).map(|step| SCAN_STEP * f64::from(step));
+        let scan = exponents.map(|exponent| (risk(exponent), exponent));
+        let least = scan.min_by(|a, b| a.0.total_cmp(&b.0));
+        let nearest = least.map_or(0.0, |(_, exponent)| exponent);
+        let mut low = nearest - SCAN_STEP;
+        let mut high = (nearest + SCAN_STEP).min(LARGEST_EXPONENT);
+        for _ in 0..TRISECTIONS {
             let third = (high - low) / 3.0;
             if risk(low + third) < risk(high - third) {
                 high -= third
@@ -106,7 +111,7 @@ impl Model {
             }
         }
         let ridgeless = self.at(psi1, psi2, 0.0).test_error;
-        if ridgeless <= risk(low) * (1.0 + 1e-13) {
+        if ridgeless <= risk(low) * (1.0 + ROUNDING) {
             0.0
         } else {
             libm::exp10(low)

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::asymptotics::Model;
 use crate::algebra::{self, RunningGram, map_products};
 use crate::draw;
-use crate::params::{Dimension, Size, Sweep, one};
+use crate::params::{Dimension, MAX_ROWS, Size, Sweep, one};
 use crate::series::Series;
 use crate::sphere::Expansion;
 
@@ -65,20 +65,15 @@ impl Stage for FeatureSimulation {
     const PORTS: &'static [Port] = &[];
 
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
-        let message = "with `features` this makes more rows than the limit of 100,000";
-        Invalid::when(
-            self.features.count() * self.lambda.count() > 1e5,
-            "lambda",
-            message,
-        )
+        let rows = self.features.count() * self.lambda.count();
+        let message = format!("with `features` this makes more rows than the limit of {MAX_ROWS}");
+        Invalid::when(rows > MAX_ROWS, "lambda", message)
     }
 
     fn cost(&self) -> Cost {
-        let (d, n, most) = (
-            self.d.0 as f64,
-            self.samples.0 as f64,
-            self.features.largest(),
-        );
+        let d = self.d.0 as f64;
+        let n = self.samples.0 as f64;
+        let most = self.features.largest();
         let solves: f64 = self
             .features
             .values()
@@ -89,11 +84,9 @@ impl Stage for FeatureSimulation {
     }
 
     fn run(&self, _: &Inputs, context: &Context) -> Result<Outputs> {
-        let (d, n, most) = (
-            self.d.0 as f64,
-            self.samples.get(),
-            self.features.largest() as usize,
-        );
+        let d = self.d.0 as f64;
+        let n = self.samples.get();
+        let most = self.features.largest() as usize;
         let x = draw::on_sphere(self.seed, Stream::Inputs, [self.d.get(), n], d.sqrt());
         let w = draw::on_sphere(self.seed, Stream::Weights, [self.d.get(), most], 1.0);
         let z = map_products(x.as_ref(), w.as_ref(), |u| self.activation.at(u).0);
@@ -129,37 +122,28 @@ impl Stage for FeatureSimulation {
             for lambda in self.lambda.values() {
                 context.proceed()?;
                 let solved = ridge.solve(lambda * (features * n) as f64 / d);
-                let a = solved.map(|solved| {
-                    if features <= n {
-                        solved
-                    } else {
-                        z.transpose() * solved
-                    }
-                });
+                let a = match features <= n {
+                    true => solved,
+                    false => solved.map(|dual| z.transpose() * dual),
+                };
+                let train_error = |a: &Col<f64>| (z * a - &y).squared_norm_l2() / n as f64;
                 let test_error = |a: &Col<f64>| {
                     self.signal.0 + self.nonlinear.0
                         - 2.0 * (a.transpose() * b.subrows(0, features))
                         + quadratic_form(&kernel, a)
                 };
                 let limit = model.at(features as f64 / d, n as f64 / d, lambda);
+                let is_singular = a.is_none() || limit.variance.is_infinite();
                 table.push([
                     ("features", features.into()),
                     ("lambda", lambda.into()),
                     ("ratio", (features as f64 / n as f64).into()),
                     ("test_error", a.as_ref().map(test_error).into()),
-                    (
-                        "train_error",
-                        a.as_ref()
-                            .map(|a| (z * a - &y).squared_norm_l2() / n as f64)
-                            .into(),
-                    ),
+                    ("train_error", a.as_ref().map(train_error).into()),
                     ("norm_sq", a.as_ref().map(|a| a.squared_norm_l2()).into()),
                     ("test_theory", limit.test_error.into()),
                     ("train_theory", limit.train_error.into()),
-                    (
-                        "singular",
-                        (a.is_none() || limit.variance.is_infinite()).into(),
-                    ),
+                    ("singular", is_singular.into()),
                 ]);
             }
         }

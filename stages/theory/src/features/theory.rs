@@ -9,9 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::asymptotics::Model;
-use crate::params::{Level, Sweep, one};
-
-const MAX_ROWS: f64 = 100_000.0;
+use crate::params::{Level, MAX_ROWS, Sweep, one};
 
 /// The risk of ridge regression on N random features and n samples in d dimensions, as all three grow (Mei and
 /// Montanari 2019). The loss is the mean squared error plus (λN/d)|a|².
@@ -126,11 +124,8 @@ impl Stage for FeatureTheory {
             self.noise.0,
         );
         let mut table = Rows::new();
-        for (psi2, asked) in self
-            .psi2
-            .values()
-            .flat_map(|psi2| self.lambda.values().map(move |asked| (psi2, asked)))
-        {
+        let lambdas_at = |psi2| self.lambda.values().map(move |asked| (psi2, asked));
+        for (psi2, asked) in self.psi2.values().flat_map(lambdas_at) {
             for psi1 in self.psi1.values() {
                 context.proceed()?;
                 let lambda = if asked.is_finite() {

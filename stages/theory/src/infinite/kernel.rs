@@ -60,9 +60,8 @@ fn two_lines(leak: f64, prior: &Prior, s: &[f64], t: &[f64]) -> Mat<f64> {
         [0, 1, 2].map(|power| prior.weighted(a, b, &|share| (share * (b - a)).powi(power)))
     };
     let pieces: Vec<[f64; 3]> = knots.array_windows().map(moments).collect();
-    let ([ww, wb, bb], place) = (prior.second_moments(), |x: f64| {
-        knots.partition_point(|&knot| knot < x)
-    });
+    let [ww, wb, bb] = prior.second_moments();
+    let place = |x: f64| knots.partition_point(|&knot| knot < x);
     let mut kernel = Mat::zeros(s.len(), t.len());
     for (j, &t) in t.iter().enumerate() {
         // ∫ζ(c)(c − t) and ∫ζ(c)(c − t)², from t to each knot.
@@ -71,13 +70,15 @@ fn two_lines(leak: f64, prior: &Prior, s: &[f64], t: &[f64]) -> Mat<f64> {
             [m1 + offset * m0, m2 + offset * (2.0 * m1 + offset * m0)]
         };
         let mut sums = vec![[0.0; 2]; knots.len()];
-        (place(t)..pieces.len())
-            .for_each(|k| sums[k + 1] = [0, 1].map(|i| sums[k][i] + piece(k)[i]));
-        (0..place(t))
-            .rev()
-            .for_each(|k| sums[k] = [0, 1].map(|i| sums[k + 1][i] - piece(k)[i]));
+        for k in place(t)..pieces.len() {
+            sums[k + 1] = [0, 1].map(|i| sums[k][i] + piece(k)[i]);
+        }
+        for k in (0..place(t)).rev() {
+            sums[k] = [0, 1].map(|i| sums[k + 1][i] - piece(k)[i]);
+        }
         for (i, &s) in s.iter().enumerate() {
-            let ([first, second], line) = (sums[place(s)], ww * s * t + wb * (s + t) + bb);
+            let [first, second] = sums[place(s)];
+            let line = ww * s * t + wb * (s + t) + bb;
             let between = ((s - t) * first - second).abs();
             kernel[(i, j)] = leak * line + 0.5 * (1.0 - leak).powi(2) * (line + between);
         }

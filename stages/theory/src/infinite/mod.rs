@@ -7,7 +7,7 @@ mod several;
 use anyhow::{Result, ensure};
 use faer::{Col, ColRef, Mat};
 use respline_data::{
-    Activation, Classes, Dataset, Fit, Init, Points, Prior, Role, ensure_same_init,
+    Activation, Classes, Dataset, Fit, Init, Points, Prior, Samples, ensure_same_init,
 };
 use respline_stage::{Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Stage};
 use respline_table::prelude::*;
@@ -86,66 +86,37 @@ impl Stage for InfiniteWidth {
             data.y.len() <= MAX_POINTS,
             "the data has more points than the limit of {MAX_POINTS}"
         );
-        data.ensure_one_output()?;
+        let (training, repeats) = data.distinct()?;
         let prior = Prior::read(self.init, inputs, &data)?;
         if !self.other_init {
             let label = prior.label();
             inputs.read("data", |files| ensure_same_init(&label, files, "line"))?;
         }
-        let training = Training::of(&data);
         if data.x.inputs() == 1 {
             let x = data.to_interpolate()?.x;
             let all = data.x.all_numbers();
             let reach = all.iter().fold(0.0, |far, x| x.abs().max(far));
             let against = |at: &[f64]| kernel(self.activation, &prior, [at, &x], reach, context);
-            return self.descend(&data, &training, &against);
+            return self.descend(&data, &training, &repeats, &against);
         }
         let kernel = ArcCosine::new(self.activation, self.init, data.x.inputs())?;
         context.reserve((size_of::<f64>() * data.grid_size() * training.y.len()) as u64)?;
-        self.descend(&data, &training, &|at| Ok(kernel.between(at, &training.x)))
+        let against = |at: &[f64]| Ok(kernel.between(at, &training.x));
+        self.descend(&data, &training, &repeats, &against)
     }
 }
 
 /// The kernel between some points and the training points.
 type Against<'a> = &'a dyn Fn(&[f64]) -> Result<Mat<f64>>;
 
-/// The distinct training points. A repeat would make K singular, so it adds to its point's weight
-/// in the loss instead.
-struct Training {
-    x: Vec<f64>,
-    y: Vec<f64>,
-    repeats: Vec<f64>,
-}
-
-impl Training {
-    fn of(data: &Dataset) -> Self {
-        let mut points: Vec<(Vec<f64>, f64)> = Vec::new();
-        let mut repeats = Vec::new();
-        for index in data.indices(Role::Train) {
-            let point = (data.x.to_numbers(index..index + 1), data.y[index]);
-            match points.iter().position(|known| *known == point) {
-                Some(place) => repeats[place] += 1.0,
-                None => {
-                    points.push(point);
-                    repeats.push(1.0);
-                }
-            }
-        }
-        let (x, y): (Vec<_>, _) = points.into_iter().unzip();
-        Self {
-            x: x.concat(),
-            y,
-            repeats,
-        }
-    }
-}
-
 impl InfiniteWidth {
+    /// A repeated point would make K singular, so it adds to its weight in the loss instead.
     /// With the repeats on the diagonal of R², this is descent with the kernel RKR on the targets Ry.
     fn descend(
         &self,
         data: &Dataset,
-        Training { x, y, repeats }: &Training,
+        Samples { x, y, .. }: &Samples,
+        repeats: &[f64],
         against_training: Against,
     ) -> Result<Outputs> {
         let roots = Col::from_iter(repeats.iter().map(|count| count.sqrt()));
