@@ -43,20 +43,6 @@ pub struct Outcome {
 }
 
 impl<'a> Descent<'a> {
-    /// Full-batch descent at a constant rate, with nothing recorded.
-    pub fn new(setup: Setup<'a>, rate: f64, stop: Stop) -> Self {
-        Self {
-            setup,
-            batching: None,
-            pace: Pace::constant(rate),
-            stop,
-            harmless_loss: 0.0,
-            max_halvings: 0,
-            traced: Vec::new(),
-            measure: None,
-        }
-    }
-
     pub(crate) fn job(&self, network: &Network) -> Job {
         Job {
             batch_size: self.batching.map(|batching| batching.size),

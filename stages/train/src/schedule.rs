@@ -85,15 +85,6 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn constant(rate: f64) -> Self {
-        Self {
-            rate,
-            schedule: Schedule::Constant,
-            every: 1,
-            plateau: Plateau::default(),
-        }
-    }
-
     pub fn is_steady(self) -> bool {
         self.schedule == Schedule::Constant || self.every > 1
     }

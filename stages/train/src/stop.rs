@@ -49,13 +49,6 @@ impl Default for Stop {
 }
 
 impl Stop {
-    pub fn after(steps: u64) -> Self {
-        Self {
-            max_steps: Count(steps),
-            ..Self::default()
-        }
-    }
-
     pub fn check(&self) -> Result<(), Invalid> {
         let is_below_start = self.divergence.is_some_and(|factor| factor.0 < 1.0);
         Invalid::when(is_below_start, "stop", "`divergence` must be at least 1")

@@ -12,6 +12,7 @@ mod single;
 mod start;
 mod table;
 mod tied;
+mod usual;
 
 use respline_data::{Activation, Points};
 use respline_stage::Context;
