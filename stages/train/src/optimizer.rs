@@ -5,6 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const EPSILON: f64 = 1e-8;
+/// exp(−40) is below the rounding of f64.
+const FORGETTING: f64 = 40.0;
+/// Adam's βᵗ stops falling here, before it becomes a slow subnormal number.
+const LEAST_POWER: f64 = 1e-100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -51,7 +55,7 @@ impl Rule {
             Optimizer::Momentum => self.momentum,
             Optimizer::Adam => self.betas[0],
         };
-        (40.0 / (1.0 - kept)) as u64
+        (FORGETTING / (1.0 - kept)) as u64
     }
 
     /// Whether a step is a sum of gradients, with factors that do not depend on them.
@@ -115,7 +119,7 @@ impl Update {
         self.rate = rate;
         if self.rule.optimizer == Optimizer::Adam {
             for (power, beta) in self.age.0.iter_mut().zip(self.rule.betas) {
-                *power = (*power * beta).max(1e-100);
+                *power = (*power * beta).max(LEAST_POWER);
             }
             self.rate /= 1.0 - self.age.0[0];
             self.correction = 1.0 / (1.0 - self.age.0[1]).sqrt();

@@ -5,13 +5,19 @@ use respline_stage::{Count, Invalid};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::stop::MOST_STEPS;
+
+const MOST_MOMENTS: u64 = 1_000_000;
+/// Of moments with predictions.
+const MOST_SNAPSHOTS: u64 = 2_000;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Trace {
     /// Record every this many steps.
-    pub every: Option<Count<1, 1_000_000_000_000>>,
+    pub every: Option<Count<1, MOST_STEPS>>,
     /// Record at this many log-spaced steps from 1 to `max_steps`.
-    pub log: Option<Count<2, 1_000_000>>,
+    pub log: Option<Count<2, MOST_MOMENTS>>,
     /// Whether to record the predictions on the grid, if the data has one, as well as the loss.
     #[serde(default = "yes")]
     pub predictions: bool,
@@ -39,10 +45,12 @@ impl Trace {
             "trace",
             "give either `every` or `log`",
         )?;
-        let (count, most) = (
-            self.count(max_steps),
-            if self.predictions { 2_000 } else { 1_000_000 },
-        );
+        let count = self.count(max_steps);
+        let most = if self.predictions {
+            MOST_SNAPSHOTS
+        } else {
+            MOST_MOMENTS
+        };
         let message = format!(
             "this records {count} moments; the limit is 2,000, or 1,000,000 with `predictions: false`"
         );

@@ -23,6 +23,15 @@ pub fn points_of(pattern: usize, points: usize) -> Range<usize> {
     }
 }
 
+/// The two points at which a unit must keep its sign to keep its [`pattern`].
+#[inline(always)]
+pub fn edges_of(pattern: usize, points: usize) -> [usize; 2] {
+    match pattern % points {
+        0 => [0, points - 1],
+        after => [after - 1, after],
+    }
+}
+
 /// Adds to `f` the sum of one line (slope, intercept) for each [`pattern`]: all of it
 /// on the pattern's points, and the share `leak` of it on the others.
 #[inline(always)]

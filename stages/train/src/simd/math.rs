@@ -8,6 +8,10 @@ use super::vector::Vector;
 
 /// ln 2 − `LN_2`.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+/// 1/√(2π).
+const DENSITY_AT_ZERO: f64 = 0.398_942_280_401_432_7;
+/// Adding and removing 1.5·2⁵² rounds to a whole number.
+const ROUNDING_SHIFT: f64 = 6_755_399_441_055_744.0;
 
 /// Φ(−x)·exp(x²/2) on 0 ≤ x ≤ 9 as a polynomial in 4/(x + 4) − 5/8, highest power first.
 /// Interpolated at Chebyshev nodes with mpmath's `chebyfit`; the relative error is under 7e-15.
@@ -80,7 +84,7 @@ impl<S: Simd, const N: usize> Vector<S, N> {
                 .polynomial(&NORMAL_TAIL);
         (
             self.above(self.of(0.0), self.of(1.0) - tail, tail),
-            bell * self.of(0.398_942_280_401_432_7),
+            bell * self.of(DENSITY_AT_ZERO),
         )
     }
 
@@ -88,8 +92,7 @@ impl<S: Simd, const N: usize> Vector<S, N> {
     /// approximant, whose error is below 1e-15. Unless `far`, the relative error also grows by 2e-17 with each k.
     #[inline(always)]
     fn exp_times(self, c: f64, far: bool) -> Ratio<Self> {
-        // Adding and removing 1.5·2⁵² rounds to a whole number.
-        let shift = self.of(6_755_399_441_055_744.0);
+        let shift = self.of(ROUNDING_SHIFT);
         let k = self.mul_add(self.of(c * LOG2_E), shift) - shift;
         let h = k.mul_add(self.of(-LN_2 / c), self);
         let h = if far {

@@ -4,9 +4,12 @@
 //! The group's output on its active points is (Σ aw)x + Σ ab, and both sums are
 //! entries of TSTᵀ, where S = Σ uuᵀ.
 
+use std::array::from_fn;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::Simd;
 
+use crate::kernels::patterns::edges_of;
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 const W: usize = 0;
@@ -30,7 +33,7 @@ pub struct Step {
 pub struct Groups<const K: usize> {
     blocks: Vec<Block<K>>,
     members: Vec<usize>,
-    /// The two points at which a group's units must keep their sign to keep their pattern.
+    /// The x at each group's [edges](edges_of).
     edges: Vec<[f64; 2]>,
     /// The mean size of each component of the state, which is the unit it is measured in.
     sizes: [f64; K],
@@ -56,7 +59,7 @@ pub struct Map<const K: usize>([[f64; K]; K]);
 impl<const K: usize> Map<K> {
     #[inline(always)]
     pub fn apply(&self, unit: &[f64; K]) -> [f64; K] {
-        std::array::from_fn(|i| {
+        from_fn(|i| {
             let product: f64 = self.0[i]
                 .iter()
                 .zip(unit)
@@ -99,15 +102,7 @@ impl<const K: usize> Census<K> {
 impl<const K: usize> Groups<K> {
     pub fn new(x: &[f64]) -> Self {
         let m = x.len();
-        let edges: Vec<_> = (0..2 * m)
-            .map(|group| {
-                if group % m == 0 {
-                    [x[0], x[m - 1]]
-                } else {
-                    [x[group % m - 1], x[group % m]]
-                }
-            })
-            .collect();
+        let edges = Vec::from_iter((0..2 * m).map(|group| edges_of(group, m).map(|j| x[j])));
         let zero = Lanes::default();
         let block = Block {
             map: [[zero; K]; K],
@@ -150,10 +145,8 @@ impl<const K: usize> Groups<K> {
     }
 
     pub fn map(&self, group: usize) -> Map<K> {
-        Map(self.blocks[group / LANES]
-            .map
-            .each_ref()
-            .map(|row| row.each_ref().map(|entry| entry.0[group % LANES])))
+        let map = &self.blocks[group / LANES].map;
+        Map(from_fn(|i| from_fn(|k| map[i][k].0[group % LANES])))
     }
 
     /// TSTᵀ: the sums of the products of w, b and a over the `group`'s units, as they are now.
@@ -161,7 +154,7 @@ impl<const K: usize> Groups<K> {
         let map = self.map(group);
         let before = &self.blocks[group / LANES].moments;
         let row = |i: usize| before[i].each_ref().map(|entry| entry.0[group % LANES]);
-        let half: [[f64; K]; K] = std::array::from_fn(|i| map.apply(&row(i)));
+        let half: [[f64; K]; K] = from_fn(|i| map.apply(&row(i)));
         [W, B, A].map(|k| {
             let whole = map.apply(&half.map(|row| row[k]));
             [whole[W], whole[B], whole[A]]
@@ -218,11 +211,9 @@ impl<const K: usize> Groups<K> {
     }
 
     pub fn set_limit(&mut self, group: usize, limit: f64) {
-        self.blocks[group / LANES].limit.0[group % LANES] = if self.members[group] == 0 {
-            EMPTY_LIMIT
-        } else {
-            limit
-        };
+        let is_empty = self.members[group] == 0;
+        self.blocks[group / LANES].limit.0[group % LANES] =
+            if is_empty { EMPTY_LIMIT } else { limit };
     }
 
     pub fn drift_past_limit(&self, group: usize) -> Option<f64> {
@@ -290,10 +281,8 @@ impl<const K: usize> Block<K> {
     /// A unit's gradient is (ga, ha, gw + hb). Each column of T takes that step as if it were a unit.
     #[inline(always)]
     fn step<S: Simd>(&mut self, simd: S, part: usize, step: Step) {
-        let (g, h) = (
-            Vector::load(simd, &self.pull[0], part),
-            Vector::load(simd, &self.pull[1], part),
-        );
+        let g = Vector::load(simd, &self.pull[0], part);
+        let h = Vector::load(simd, &self.pull[1], part);
         for k in 0..K {
             let mut column = [g; 3];
             for (i, entry) in column.iter_mut().enumerate() {
@@ -324,18 +313,14 @@ impl<const K: usize> Block<K> {
     /// Returns the drift less the limit.
     #[inline(always)]
     fn measure_drift<S: Simd>(&mut self, simd: S, part: usize, sizes: &[f64; K]) -> Vector<S> {
-        let (p, q) = (
-            Vector::load(simd, &self.edges[0], part),
-            Vector::load(simd, &self.edges[1], part),
-        );
+        let p = Vector::load(simd, &self.edges[0], part);
+        let q = Vector::load(simd, &self.edges[1], part);
         let mut drift = p.of(0.0);
         for (k, &size) in sizes.iter().enumerate() {
-            let (w, b) = (
-                Vector::load(simd, &self.map[W][k], part),
-                Vector::load(simd, &self.map[B][k], part),
-            );
-            drift = drift
-                .quick_max(w.mul_add(p, b).abs().quick_max(w.mul_add(q, b).abs()) * p.of(size));
+            let w = Vector::load(simd, &self.map[W][k], part);
+            let b = Vector::load(simd, &self.map[B][k], part);
+            let moved = w.mul_add(p, b).abs().quick_max(w.mul_add(q, b).abs());
+            drift = drift.quick_max(moved * p.of(size));
         }
         drift.store(&mut self.drift, part);
         drift - Vector::load(simd, &self.limit, part)

@@ -3,13 +3,15 @@
 //! Such a unit's sign is in doubt at that point alone. Units that share the point and the side on which they are
 //! active form a bin, so a step costs the same for any number of points.
 
+use std::array::from_fn;
+
 use anyhow::Result;
 use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::Simd;
 
 use super::groups::{Groups, Step};
 use crate::checkpoint::Tape;
-use crate::kernels::patterns::pattern;
+use crate::kernels::patterns::{edges_of, pattern};
 use crate::simd::{LANES, Lanes, Vector, parts};
 
 /// A bin's own work in a step, in blocks.
@@ -81,12 +83,9 @@ impl<'a, const K: usize> Singles<'a, K> {
     /// Its sums count from the next [`pass`](Self::pass).
     #[inline(always)]
     pub fn push(&mut self, unit: u32, state: &[f64; K]) {
-        let (m, pattern) = (self.x.len(), pattern(state[0], state[1], self.x));
-        let (low, high) = if pattern % m == 0 {
-            (0, m - 1)
-        } else {
-            (pattern % m - 1, pattern % m)
-        };
+        let m = self.x.len();
+        let pattern = pattern(state[0], state[1], self.x);
+        let [low, high] = edges_of(pattern, m);
         let distance = |j: usize| state[0].mul_add(self.x[j], state[1]).abs();
         let point = if distance(low) <= distance(high) {
             low
@@ -114,20 +113,11 @@ impl<'a, const K: usize> Singles<'a, K> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, [f64; K])> {
-        self.used
-            .iter()
-            .map(|&index| &self.bins[index])
-            .flat_map(|bin| {
-                let state = |i: usize| {
-                    bin.blocks[i / LANES]
-                        .each_ref()
-                        .map(|lanes| lanes.0[i % LANES])
-                };
-                bin.units
-                    .iter()
-                    .enumerate()
-                    .map(move |(i, &unit)| (unit, state(i)))
-            })
+        let bins = self.used.iter().map(|&index| &self.bins[index]);
+        bins.flat_map(|bin| {
+            let state = |i: usize| from_fn(|k| bin.blocks[i / LANES][k].0[i % LANES]);
+            bin.units.iter().copied().zip((0..).map(state))
+        })
     }
 
     pub fn clear(&mut self) {
@@ -156,10 +146,8 @@ impl<'a, const K: usize> Singles<'a, K> {
         for &index in &self.used {
             let bin = &mut self.bins[index];
             let x = zero.of(self.x[bin.point]);
-            let (off, on) = (
-                groups.pull_of(bin.patterns[0]),
-                groups.pull_of(bin.patterns[1]),
-            );
+            let off = groups.pull_of(bin.patterns[0]);
+            let on = groups.pull_of(bin.patterns[1]);
             let [(p, wrong_p), (q, wrong_q)] = bin.guards;
             let mut totals = [Lanes::default(); 3];
             for part in 0..parts::<S, f64>() {
@@ -170,12 +158,12 @@ impl<'a, const K: usize> Singles<'a, K> {
                         state[i] = Vector::load(simd, &block[i], part);
                     }
                     if let Some(step) = step {
-                        let ([w, b, a], z) = (state, state[0].mul_add(x, state[1]));
+                        let [w, b, a] = state;
+                        let z = w.mul_add(x, b);
                         let g = z.above(zero, zero.of(on[0]), zero.of(off[0]));
                         let h = z.above(zero, zero.of(on[1]), zero.of(off[1]));
-                        for (i, mut direction) in
-                            [g * a, h * a, g.mul_add(w, h * b)].into_iter().enumerate()
-                        {
+                        let gradient = [g * a, h * a, g.mul_add(w, h * b)];
+                        for (i, mut direction) in gradient.into_iter().enumerate() {
                             if let Some(velocity) = block.get_mut(i + 3) {
                                 direction = Vector::load(simd, velocity, part)
                                     .mul_add(x.of(step.momentum), direction)
@@ -187,10 +175,8 @@ impl<'a, const K: usize> Singles<'a, K> {
                         }
                     }
                     let [w, b, a] = state;
-                    let (first, second) = (
-                        w.mul_add(w.of(p), b) * w.of(wrong_p),
-                        w.mul_add(w.of(q), b) * w.of(wrong_q),
-                    );
+                    let first = w.mul_add(w.of(p), b) * w.of(wrong_p);
+                    let second = w.mul_add(w.of(q), b) * w.of(wrong_q);
                     passed = passed.quick_max(first.quick_max(second));
                     let value = zero.quick_max(w.mul_add(x, b));
                     sums = [
