@@ -108,7 +108,7 @@ fn after_one_figure_verify_says_first_that_the_others_are_not_made() {
         .prints("lock: identical (6 of 6 files)");
 }
 
-/// Between them they use each of our training kernels, which give the same bits on any machine.
+/// Our training kernels give the same bits on any machine. `stages/train/src/tests/table.rs` holds each to that.
 #[test]
 fn cheap_results_are_recomputed_to_the_bytes_in_the_lock() {
     let figures = [

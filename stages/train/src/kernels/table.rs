@@ -163,25 +163,24 @@ pub static KERNELS: [Kernel; 9] = [
 ];
 
 impl Kernel {
-    /// The first of the `backend`'s kernels that can do the `job`. The error says what the nearest ones need.
+    /// The first of the `backend`'s kernels that can do the `job`. The error says what the nearest one needs.
     pub fn choose(backend: Backend, job: &Job) -> Result<&'static Self> {
         let is_allowed = |kernel: &&Self| match backend {
             Backend::Auto => (kernel.is_automatic)(job),
             chosen => kernel.backend == chosen,
         };
-        let mut refusals = Vec::new();
+        let mut nearest = Vec::new();
         for kernel in KERNELS.iter().filter(is_allowed) {
             let unmet = kernel.unmet_needs(job);
             if unmet.is_empty() {
                 return Ok(kernel);
             }
-            refusals.push(unmet);
+            // Of two that are as near, the later is the more general.
+            if nearest.is_empty() || unmet.len() <= nearest.len() {
+                nearest = unmet;
+            }
         }
-        let fewest = refusals.iter().map(Vec::len).min();
-        refusals.retain(|unmet| Some(unmet.len()) == fewest);
-        refusals.dedup();
-        let ways = Vec::from_iter(refusals.iter().map(|unmet| unmet.join(", and ")));
-        bail!("`{}` needs {}", backend.name(), ways.join("; or else "))
+        bail!("`{}` needs {}", backend.name(), nearest.join(", and "))
     }
 
     fn unmet_needs(&self, job: &Job) -> Vec<&'static str> {
