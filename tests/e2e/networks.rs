@@ -138,9 +138,9 @@ fn digits_feed_train_and_are_scored() {
 #[test]
 fn a_network_that_the_data_makes_too_large_is_refused() {
     let project = Project::new(IMAGES);
-    // With one input it would take 150 MB.
+    // With one input it would take 2.4 GiB.
     project.edit("width: 32", "width: 1e6");
-    project.exits(1, "run --memory 2G").says("memory");
+    project.exits(1, "run --memory 4G").says("memory");
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn an_interrupted_run_goes_on_from_its_checkpoint() {
     );
     let state = || {
         let mut files = project.files("cache/v1/tasks").into_iter();
-        files.find(|(name, _)| name.ends_with("training.state"))
+        files.find(|(name, _)| name.ends_with("units.state"))
     };
     let stop_after_a_while = || {
         let run = project.start("run");
@@ -201,5 +201,5 @@ fn snapshots_that_will_not_fit_are_refused() {
   data: {uses: dataset, with: {function: wave, lattice: 301}}
   network: {uses: train, inputs: {data: data}, with: {width: 4, trace: {every: 1}, stop: {max_steps: 2000}}}",
     );
-    project.exits(1, "run --memory 2G").says("memory");
+    project.exits(1, "run --memory 4G").says("memory");
 }
