@@ -224,7 +224,8 @@ fn each_task_is_keyed_by_the_fingerprint_of_its_kinds_crate() {
                 .starts_with("rustc ")
         );
         let home = match record["ingredients"]["kind"].as_str().unwrap() {
-            "dataset" | "adjust" => "data",
+            "dataset" => "data",
+            "adjust" => "spline",
             "errors" | "slope" => "analysis",
             kind => kind,
         };
