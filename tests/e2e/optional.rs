@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use crate::project::{Printed, Project};
+use crate::project::{Printed, Project, files, repository};
 
 fn with_extra(stage: &str) -> Project {
     Project::new(&format!(
@@ -91,6 +91,19 @@ fn a_skipped_stage_is_not_made_and_keeps_what_it_published() {
     for line in ["verify", "verify --recompute", "verify --sample 1m"] {
         project.exits(1, line).prints("not made: ");
     }
+}
+
+/// Its key needs no tool, so the absence shows only when it is to be installed.
+#[test]
+fn a_locked_environment_whose_tool_is_absent_is_skipped() {
+    let project = Project::empty();
+    for (name, bytes) in files(&repository("examples/ml")) {
+        project.write(&name, bytes);
+    }
+    let stage = "{optional: true, environment: uv.lock, files: [src], cmd: 'true'}";
+    project.write("pipeline.yaml", format!("stages: {{a: {stage}}}"));
+    run_without_tools(&project, 0)
+        .says("all after it: it needs `uv`, which is not on PATH; get it");
 }
 
 #[test]
