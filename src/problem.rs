@@ -27,22 +27,22 @@ impl Document {
 
 #[derive(Clone, Debug)]
 pub struct Span {
-    pub source: Arc<Document>,
+    pub document: Arc<Document>,
     pub bytes: Range<usize>,
 }
 
 impl Span {
     /// All of a `text` that is in no pipeline file.
     pub fn of_text(name: &str, text: &str) -> Self {
-        let source = Arc::new(Document::new(name.to_owned(), text, PathBuf::new()));
+        let document = Arc::new(Document::new(name.to_owned(), text, PathBuf::new()));
         Self {
-            bytes: 0..source.text.len(),
-            source,
+            bytes: 0..document.text.len(),
+            document,
         }
     }
 
     pub fn text(&self) -> &str {
-        &self.source.text[self.bytes.clone()]
+        &self.document.text[self.bytes.clone()]
     }
 }
 
@@ -103,27 +103,27 @@ impl Problem {
 
     /// Its place and message on one line, for use within another error.
     pub fn brief(&self) -> String {
-        let Some(Span { source, bytes }) = &self.span else {
+        let Some(Span { document, bytes }) = &self.span else {
             return self.message.clone();
         };
-        let line = 1 + source.text[..bytes.start].matches('\n').count();
-        format!("{}:{line}: {}", source.name, self.message)
+        let line = 1 + document.text[..bytes.start].matches('\n').count();
+        format!("{}:{line}: {}", document.name, self.message)
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
-        if let Some(Span { source, bytes }) = &self.span {
+        if let Some(Span { document, bytes }) = &self.span {
             // The first line of a long value is enough to find it.
-            let length = source.text[bytes.clone()]
+            let length = document.text[bytes.clone()]
                 .lines()
                 .next()
                 .map_or(0, str::len);
             let caret = AnnotationKind::Primary.span(bytes.start..bytes.start + length);
             group = group.element(
-                Snippet::source(without_logins(&source.text))
-                    .path(&source.name)
+                Snippet::source(without_logins(&document.text))
+                    .path(&document.name)
                     .annotation(caret),
             );
         }

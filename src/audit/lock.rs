@@ -13,7 +13,7 @@ use super::{Project, checksum};
 use crate::disk::{is_executable, keeps_executable_bit};
 use crate::environment::defining_files;
 use crate::load::StageSpec;
-use crate::plan::{Plan, Stage, StageId, TaskId};
+use crate::plan::{Plan, StageId, TaskId};
 use crate::problem::Problem;
 use crate::results::{Results, parameters_hash, tasks_hash};
 use crate::store::{Blob, Lock, Locked, LockedRun, LockedStage, Output};
@@ -105,16 +105,16 @@ fn locked_file(
         );
     }
     let plan = results.plan;
-    let Stage { name, volatile, .. } = plan.stage_of(task);
-    let (volatile, is_shared) = (*volatile, plan.shares_folder(plan.tasks[task].stage));
+    let stage = plan.stage_of(task);
+    let is_shared = plan.shares_folder(plan.tasks[task].stage);
     let read = |output: &Output| results.store.read_blob(output.blob());
     let names = &plan.spec_of(task).volatile;
     let steady = Steady::of(output, names, || read(output))?.hash;
     let locked = Locked {
-        stage: is_shared.then(|| name.clone()),
-        volatile,
+        stage: is_shared.then(|| stage.name.clone()),
+        volatile: stage.depends_on_clocks,
         steady: steady.filter(|&hash| hash != output.hash),
-        checksum: checksum::of((!volatile).then_some(output), names, read)?,
+        checksum: checksum::of((!stage.depends_on_clocks).then_some(output), names, read)?,
         ..Locked::from(output)
     };
     Ok((output.name.clone(), locked))
@@ -133,7 +133,7 @@ fn locked_stage(
     let (tasks_hash, parameters) = (tasks_hash(plan, id), parameters_hash(plan, id));
     let StageSpec { kind, volatile, .. } = plan.spec(id);
     // A roster has only the hashes of whole outputs, which a volatile part changes.
-    let has_runs = (kind.makes_runs || !volatile.is_empty()) && !stage.volatile;
+    let has_runs = (kind.makes_runs || !volatile.is_empty()) && !stage.depends_on_clocks;
     let runs = if has_runs { &tasks[..] } else { &[] };
     let read = |output: &Output| results.store.read_blob(output.blob());
     let digest = |&task: &TaskId| {

@@ -33,7 +33,7 @@ pub fn list(global: &Global) -> Result<u8> {
                 "axes": stage.axes.iter().map(|axis| &axis.name).collect::<Vec<_>>(),
                 "title": spec.title,
                 "publish": stage.publish,
-                "volatile": stage.volatile,
+                "volatile": stage.depends_on_clocks,
                 "seconds": time.as_ref().map(|time| time.seconds),
                 "measured": time.as_ref().is_some_and(|time| time.is_measured),
             })

@@ -71,7 +71,8 @@ impl CommandSpec {
                 .into(),
         };
         if let Some((file, node)) = spec.environment.as_ref().zip(declared.environment.as_ref())
-            && let Err(fault) = check_source(&node.span.source.folder.join(&file.name), &node.span)
+            && let Err(fault) =
+                check_source(&node.span.document.folder.join(&file.name), &node.span)
         {
             spec.files.fault = Some(fault);
         }

@@ -42,7 +42,7 @@ impl EnvironmentFile {
             _ => return Err(unknown()),
         };
         let at_node = |why: String| Problem::at(&node.span, why);
-        let location = node.span.source.folder.join(&name);
+        let location = node.span.document.folder.join(&name);
         Ok(Self {
             format,
             name,

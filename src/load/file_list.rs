@@ -46,7 +46,7 @@ impl FileList {
                 problem.hint("in YAML, text that starts with `!` or `*` needs quotes")
             })?;
             // A file may well be called `a[1].csv`.
-            let exists = span.source.folder.join(&text).exists();
+            let exists = span.document.folder.join(&text).exists();
             if let Some(pattern) = text.strip_prefix('!').filter(|_| !exists) {
                 list.leave_out(pattern, span)?;
             } else if glob::has_wildcard(&text) && !exists {
@@ -108,7 +108,7 @@ impl FileList {
         avoided: &[PathBuf],
     ) -> Result<Vec<FileEntry>, Problem> {
         let search = glob::Search {
-            root: &span.source.folder,
+            root: &span.document.folder,
             avoided,
             is_left_out: &|path| self.leaves_out(path),
             span,
@@ -144,7 +144,7 @@ impl FileList {
     pub fn expand(&self, entry: &FileEntry) -> Result<Vec<(String, PathBuf)>, Problem> {
         let both = |path: &Path| {
             let name = path.to_string_lossy().into_owned();
-            (name, entry.span.source.folder.join(path))
+            (name, entry.span.document.folder.join(path))
         };
         if !entry.is_folder() {
             return Ok(vec![both(&entry.path)]);
@@ -176,7 +176,7 @@ impl FileEntry {
     pub fn searched_folder(&self) -> Option<PathBuf> {
         let own = self.is_folder().then_some(&self.path);
         let folder = self.matched_in.as_ref().or(own)?;
-        Some(Path::new(".").join(&self.span.source.folder).join(folder))
+        Some(Path::new(".").join(&self.span.document.folder).join(folder))
     }
 
     /// Whether it is the file called `name`, or a folder around it.
@@ -186,7 +186,7 @@ impl FileEntry {
 
     /// Where the file or folder is.
     pub fn location(&self) -> PathBuf {
-        self.span.source.folder.join(&self.path)
+        self.span.document.folder.join(&self.path)
     }
 
     fn is_folder(&self) -> bool {

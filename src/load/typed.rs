@@ -168,7 +168,7 @@ impl<'de> Deserializer<'de> for &Node {
         if name != File::SERDE_NAME {
             return visitor.visit_newtype_struct(self);
         }
-        let path = self.span.source.folder.join(self.text()?);
+        let path = self.span.document.folder.join(self.text()?);
         check_parameter_file(&path).map_err(|message| Problem::at(&self.span, message))?;
         visitor.visit_newtype_struct(Template::placeholder(&path).into_deserializer())
     }

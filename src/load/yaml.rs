@@ -18,16 +18,16 @@ pub fn parse_option(name: &str, text: &str) -> Result<Node, Problem> {
     parse(Document::new(name.to_owned(), text, PathBuf::new()))
 }
 
-pub fn parse(source: Document) -> Result<Node, Problem> {
-    let source = Arc::new(source);
+pub fn parse(document: Document) -> Result<Node, Problem> {
+    let document = Arc::new(document);
     let mut options = Options::default();
     // Otherwise the keys `y` and `n` are booleans.
     options.strict_booleans = true;
     options.allow_numeric_underscores = true;
     options.non_finite_float_policy = NonFiniteFloatPolicy::PassThrough;
     options.with_snippet = false;
-    match serde_saphyr::from_str_with_options(&source.text, options) {
-        Ok(raw) => convert(raw, &source),
+    match serde_saphyr::from_str_with_options(&document.text, options) {
+        Ok(raw) => convert(raw, &document),
         Err(error) => {
             let message = match &error {
                 Error::DuplicateMappingKey { key: Some(key), .. } => {
@@ -36,15 +36,15 @@ pub fn parse(source: Document) -> Result<Node, Problem> {
                 error => UserMessageFormatter.format_message(error).into_owned(),
             };
             Err(Problem::at(
-                &span(error.location().unwrap_or(Location::UNKNOWN), &source),
+                &span(error.location().unwrap_or(Location::UNKNOWN), &document),
                 message,
             ))
         }
     }
 }
 
-fn span(location: Location, source: &Arc<Document>) -> Span {
-    let (text, span) = (&source.text, location.span());
+fn span(location: Location, document: &Arc<Document>) -> Span {
+    let (text, span) = (&document.text, location.span());
     let bytes = match span.byte_offset().zip(span.byte_len()) {
         Some((start, length)) => start as usize..(start + length) as usize,
         // Syntax errors count characters only.
@@ -58,13 +58,13 @@ fn span(location: Location, source: &Arc<Document>) -> Span {
         }
     };
     Span {
-        source: source.clone(),
+        document: document.clone(),
         bytes: text.floor_char_boundary(bytes.start)..text.floor_char_boundary(bytes.end),
     }
 }
 
-fn convert(raw: Spanned<Raw>, source: &Arc<Document>) -> Result<Node, Problem> {
-    let span = span(raw.defined, source);
+fn convert(raw: Spanned<Raw>, document: &Arc<Document>) -> Result<Node, Problem> {
+    let span = span(raw.defined, document);
     let value = match raw.value {
         Raw::Scalar(Cell::Float(number)) if !number.is_finite() => {
             return Err(Problem::at(
@@ -82,14 +82,14 @@ fn convert(raw: Spanned<Raw>, source: &Arc<Document>) -> Result<Node, Problem> {
         Raw::List(items) => Value::List(
             items
                 .into_iter()
-                .map(|item| convert(item, source))
+                .map(|item| convert(item, document))
                 .collect::<Result<_, _>>()?,
         ),
         Raw::Map(pairs) => {
             let mut entries = Vec::with_capacity(pairs.len());
             let mut names = std::collections::HashSet::new();
             for (key, value) in pairs {
-                let (key, mut value) = (convert(key, source)?, convert(value, source)?);
+                let (key, mut value) = (convert(key, document)?, convert(value, document)?);
                 let name = key.text()?;
                 // The library tells `1` from `"1"`.
                 if !names.insert(name.clone()) {

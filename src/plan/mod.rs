@@ -65,7 +65,7 @@ pub struct Stage {
     /// Relative to the root file's folder, and already moved aside if this run is a variant.
     pub publish: Option<PathBuf>,
     /// Whether its results depend on clocks or hosts.
-    pub volatile: bool,
+    pub depends_on_clocks: bool,
     /// The parameters that the pipeline gives it, as text, with no defaults.
     pub written: IndexMap<String, String>,
     /// Its index among the pipeline's stages.

@@ -124,7 +124,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         .map(task)
         .collect::<Result<_, Problem>>()?;
     let written = builder.written();
-    let volatile = spec.audit
+    let depends_on_clocks = spec.audit
         || ports.iter().any(|port| {
             port.provenance
                 || port.lineage
@@ -132,7 +132,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
                     .groups
                     .iter()
                     .flatten()
-                    .any(|row| plan.stage_of(row.task).volatile)
+                    .any(|row| plan.stage_of(row.task).depends_on_clocks)
         });
     let range = TaskRange::new(plan.tasks.next_id(), tasks.len());
     Ok((
@@ -149,7 +149,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             ports,
             tasks: range,
             publish: None,
-            volatile,
+            depends_on_clocks,
             written,
         },
         tasks,

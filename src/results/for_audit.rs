@@ -97,7 +97,7 @@ impl Results<'_> {
         });
         let is_lockable = |task| {
             let is_variant = plan.overrides.is_variant();
-            plan.published(task).is_some() && !plan.stage_of(task).volatile && !is_variant
+            plan.published(task).is_some() && !plan.stage_of(task).depends_on_clocks && !is_variant
         };
         let about = json!({
             "port": port.map(|port| &port.name),

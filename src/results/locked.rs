@@ -25,7 +25,7 @@ use crate::problem::{Broken, Problem};
 use crate::store::{Blob, Done, Keys, Lock, Output, Record, Shelf};
 
 #[derive(Default)]
-pub(super) struct Reader {
+pub(super) struct LockedResults {
     /// `None` unless results may come from elsewhere.
     lock: OnceLock<Option<Lock>>,
     /// Those of the latest runs, of this variant and of the plain project.
@@ -129,7 +129,7 @@ impl Results<'_> {
 
     /// Whether some task of this one's stage has been given its locked result.
     pub(super) fn is_taken_as_locked(&self, task: TaskId) -> bool {
-        let stages = self.reader.stages.lock().expect("reading does not panic");
+        let stages = self.locked.stages.lock().expect("reading does not panic");
         let stage = stages.get(&self.plan.tasks[task].stage);
         stage.is_some_and(|stage| stage.mention.is_completed())
     }
@@ -167,14 +167,14 @@ impl Results<'_> {
     fn shared_record(&self, task: TaskId, key: Option<&Hash>) -> Result<Option<Record>> {
         let (plan, store) = (self.plan, self.store);
         let Some(&key) = key else { return Ok(None) };
-        if self.reader.latest_keys.get().is_none() {
+        if self.locked.latest_keys.get().is_none() {
             let latest = |it| store.journal(&store.variant(plan.pipeline.identity(), it), 0);
             let journals = [latest(&plan.overrides)?, latest(&Overrides::default())?];
             let keys = journals.into_iter().flatten().map(|journal| journal.keys);
-            self.reader.latest_keys.set(keys.collect()).ok();
+            self.locked.latest_keys.set(keys.collect()).ok();
         }
         let (stage, place) = (&plan.stage_of(task).name, plan.place(task));
-        let latest = self.reader.latest_keys.wait().iter();
+        let latest = self.locked.latest_keys.wait().iter();
         let mut keys = latest.flat_map(|it| it.get(stage, &place)).chain([key]);
         match keys.any(|key| store.path(Shelf::Records, key).exists()) {
             true => Ok(None),
@@ -187,13 +187,13 @@ impl Results<'_> {
             true => Lock::read(self.plan.pipeline.root_file()).ok().flatten(),
             false => None,
         };
-        self.reader.lock.get_or_init(read).as_ref()
+        self.locked.lock.get_or_init(read).as_ref()
     }
 
     fn shared_stage(&self, task: TaskId) -> Result<Arc<SharedStage>> {
         let plan = self.plan;
         let id = plan.tasks[task].stage;
-        let mut stages = self.reader.stages.lock().expect("reading does not panic");
+        let mut stages = self.locked.stages.lock().expect("reading does not panic");
         if let Some(stage) = stages.get(&id) {
             return Ok(stage.clone());
         }
@@ -214,7 +214,7 @@ impl Results<'_> {
     }
 
     fn absent(&self, record: &Record) -> Result<Arc<Absent>> {
-        let known = || self.reader.absent.lock().expect("inserting cannot panic");
+        let known = || self.locked.absent.lock().expect("inserting cannot panic");
         let listing = record.sources.as_ref().map_or(record.key, |it| it.hash);
         if let Some(absent) = known().get(&listing) {
             return Ok(absent.clone());
@@ -243,7 +243,7 @@ impl Results<'_> {
             return Ok(vec![None; paths.len()]);
         };
         let (tracked, is_whole) = self
-            .reader
+            .locked
             .tracked
             .get_or_init(|| repository.ever_tracked());
         let ignored = repository.ignored(&paths)?;

@@ -106,7 +106,7 @@ impl Results<'_> {
         let look_at = |path: &PathBuf| {
             let names_it = |node: &&Node| {
                 node.text()
-                    .is_ok_and(|text| node.span.source.folder.join(text) == *path)
+                    .is_ok_and(|text| node.span.document.folder.join(text) == *path)
             };
             let span = spec
                 .with

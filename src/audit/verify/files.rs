@@ -37,7 +37,7 @@ impl Comparison<'_> {
         // The files of a stage that depends on clocks are not held to the lock.
         for (task, folder) in &folders {
             let stage = self.results.plan.stage_of(*task);
-            if stage.volatile {
+            if stage.depends_on_clocks {
                 gone.retain(|_, it| it.folder != *folder || !it.may_be_of(&stage.name));
             }
         }
@@ -74,14 +74,14 @@ impl Comparison<'_> {
 
     fn folder(&self, task: TaskId, folder: &Path) -> Result<Vec<Finding>> {
         let plan = self.results.plan;
-        let is_volatile = plan.stage_of(task).volatile;
-        if is_volatile && self.method == Method::Recompute {
+        let depends_on_clocks = plan.stage_of(task).depends_on_clocks;
+        if depends_on_clocks && self.method == Method::Recompute {
             return Ok(Vec::new());
         }
         let done = self.results.get(task);
         let outputs = done.iter().flat_map(|done| done.for_people());
         let outputs = BTreeMap::from_iter(outputs.map(|output| (&output.name, output)));
-        let expected = match self.lock.filter(|_| !is_volatile) {
+        let expected = match self.lock.filter(|_| !depends_on_clocks) {
             Some(lock) => files_of_stage(lock, plan, plan.tasks[task].stage, folder),
             None => BTreeMap::from_iter(outputs.values().map(|&it| (it.name.clone(), it.into()))),
         };

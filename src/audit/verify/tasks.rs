@@ -22,11 +22,13 @@ impl Comparison<'_> {
             let is_empty = results
                 .get(task)
                 .is_some_and(|it| it.for_people().count() == 0);
-            let is_passed_over = stage.volatile && self.method == Method::Recompute;
+            let is_passed_over = stage.depends_on_clocks && self.method == Method::Recompute;
             stage.publish.is_some() && !is_empty && !is_passed_over
         };
         let tasks = plan.set_of(targets.iter().copied().filter(|task| !has_files(task)));
-        let compared = targets.iter().filter(|&&it| !plan.stage_of(it).volatile);
+        let compared = targets
+            .iter()
+            .filter(|&&it| !plan.stage_of(it).depends_on_clocks);
         let feeds_another = plan.set_of(compared.flat_map(|&task| plan.parents(task)));
         let originals = self.lock.map(|lock| Originals::new(lock, self.judge));
         let (graph, _) = results.graph();
@@ -41,7 +43,7 @@ impl Comparison<'_> {
             let runs = Vec::from_iter(locked.iter().flat_map(|it| it.runs()));
             for task in stage.tasks.iter().filter(|&task| tasks[task]) {
                 let run = runs.get(stage.tasks.place_of(task)).copied().flatten();
-                let judgement = match originals.as_ref().filter(|_| !stage.volatile) {
+                let judgement = match originals.as_ref().filter(|_| !stage.depends_on_clocks) {
                     _ if results.get(task).is_none() => Judgement(NotMade, None),
                     Some(_) if is_as_locked => Judgement::IDENTICAL,
                     Some(originals) => originals.judge(results, task, run)?,
