@@ -251,6 +251,8 @@ stages:
             "network on 7×7, clean labels, smaller": >-
               The loss peaks where this network first fits its data, which is near the smaller size, and it varies much
               with the seed there.
+            "network on 7×7, noisy labels, smaller": >-
+              At the smaller size the loss varies tenfold with the seed, so the interval is wide.
 
         - id: norm-curve
           section: Double descent
