@@ -60,6 +60,11 @@ impl Ingredients {
         self.add(format!("output.{port}"), output.into());
     }
 
+    /// Where in a command's working folder a port's files appear.
+    pub fn add_place(&mut self, port: &str, place: &str) {
+        self.add(format!("at.{port}"), format!("./{place}"));
+    }
+
     /// One upstream task: the labels that the port sees it by, and the digest of its outputs.
     pub fn add_input(&mut self, port: &str, labels: &[(String, Cell)], digest: Hash) {
         let mut name = format!("inputs.{port}");
@@ -157,12 +162,23 @@ impl Ingredients {
     }
 
     pub fn key(&self) -> Hash {
-        Hash::of_pieces(
-            self.0
-                .iter()
-                .flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]),
-        )
+        hash_of(self.0.iter())
     }
+
+    /// The hash of all but a command's `files`.
+    pub fn family(&self) -> Hash {
+        hash_of(self.0.iter().filter(|(name, _)| !is_of_files(name)))
+    }
+}
+
+fn hash_of<'a>(ingredients: impl Iterator<Item = (&'a String, &'a String)>) -> Hash {
+    Hash::of_pieces(ingredients.flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]))
+}
+
+/// Whether an ingredient of a command tells of its `files`.
+pub fn is_of_files(name: &str) -> bool {
+    let mut parts = name.split('.');
+    parts.next() == Some("with") && matches!(parts.next(), Some("files" | "executable" | "own"))
 }
 
 /// An ingredient that differs between two tasks. A side is `None` if it lacks it.
@@ -188,7 +204,8 @@ impl Change {
     }
 
     pub fn is_input(&self) -> bool {
-        self.field.starts_with("inputs.") || self.field.starts_with("output.")
+        let starts = ["inputs.", "output.", "at."];
+        starts.iter().any(|start| self.field.starts_with(start))
     }
 }
 

@@ -151,7 +151,15 @@ impl Accepter<'_> {
             let is_whole = store.has_blob(output.blob());
             ensure!(is_whole, "its earlier result is no longer in the cache");
         }
-        let mark = self.mark(old, &prepared);
+        let mut mark = self.mark(old, &prepared);
+        let mut watched = None;
+        if let Some(before) = &old.watched {
+            let outdated = results.outdated(before, &old.provenance.host)?;
+            mark.changes.extend(outdated.iter().map(Change::to_string));
+            if !self.options.dry_run {
+                watched = Some(store.put_reads(&results.brought_up_to_date(before)?)?);
+            }
+        }
         self.acceptance.taken.push(Taken {
             task,
             mark: mark.clone(),
@@ -173,6 +181,7 @@ impl Accepter<'_> {
                 ..old.provenance.clone()
             },
             accepted: Some(mark),
+            watched,
             ..old.clone()
         };
         let first = self.records.entry(record.key).or_insert(record.clone());

@@ -92,7 +92,7 @@ impl<'a> Committed<'a> {
                 }
                 planned = parameter_files(plan, task, &record);
             }
-            let listing = record.sources.as_ref().map(|it| (&node.stage, it.hash));
+            let listing = record.source_lists().map(|it| (&node.stage, it));
             if let Some(planned) = planned {
                 files.extend(planned);
             } else if !record.is_command() || listing.is_none_or(|it| listings.insert(it)) {
@@ -119,7 +119,8 @@ impl<'a> Committed<'a> {
         let (first, is_command) = (&record.provenance, record.is_command());
         let has_its_paths = first.stage == node.stage && (is_command || first.axes == node.axes);
         let mut files = Vec::new();
-        for source in sources_of(&self.project.store, record)? {
+        let sources = sources_of(&self.project.store, record)?.into_iter();
+        for source in sources.filter(|source| !source.is_copy) {
             let path = match is_command && !node.stage.contains('/') {
                 true => Some(source.name),
                 false => source.path.filter(|_| has_its_paths),
@@ -163,7 +164,7 @@ fn changed_field(
         now.add_parameters(&serde_json::json!({"cmd": command.script}));
     }
     match job.filter(|_| is_same_code) {
-        Some(Job::Command { variables }) => {
+        Some(Job::Command { variables, .. }) => {
             now.add_parameters(&serde_json::json!({"variables": variables}));
         }
         Some(Job::BuiltIn { parameters, .. }) => {

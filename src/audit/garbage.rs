@@ -310,6 +310,7 @@ fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
         (Shelf::Borrowed, &live.keys),
         (Shelf::Failures, &nothing),
         (Shelf::Rosters, &live.blobs),
+        (Shelf::Families, &live.families),
         (Shelf::Blobs, &live.blobs),
     ];
     let mut paths = Vec::new();
@@ -324,6 +325,7 @@ fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
         .projects
         .iter()
         .map(|root| store.index_of(root))
+        .chain([store.index_of(crate::results::Observer::INDEX.as_ref())])
         .collect();
     paths.extend(
         store

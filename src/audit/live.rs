@@ -11,7 +11,7 @@ use crate::hash::Hash;
 use crate::key::Device;
 use crate::plan::Plan;
 use crate::results::{Results, read_listing, settle};
-use crate::store::{Graph, Journal, Keys, Node, Owner, Record, ResultId, Shelf, Store};
+use crate::store::{Graph, Journal, Keys, Node, Owner, Record, ResultId, Shelf, States, Store};
 
 #[derive(Default)]
 pub struct Live {
@@ -19,6 +19,7 @@ pub struct Live {
     /// The results that live runs were made of, in case their keys have others by now.
     pub results: HashSet<ResultId>,
     pub blobs: HashSet<Hash>,
+    pub families: HashSet<Hash>,
     /// Their root files.
     pub projects: HashSet<PathBuf>,
     /// Their folders.
@@ -131,6 +132,21 @@ impl Live {
     ) -> Result<()> {
         let files = record.outputs.iter().chain(&record.log.whole);
         self.blobs.extend(files.map(|file| file.hash));
+        if let Some(watched) = &record.watched {
+            self.blobs
+                .extend(watched.shared_lists().map(|list| list.hash));
+            self.blobs
+                .extend(watched.local.iter().map(|list| list.hash));
+            self.families.insert(record.ingredients.family());
+            if let Some(list) = &watched.project
+                && listings.insert(list.hash)
+                && store.has_blob(list.blob())
+            {
+                let read = store.read_list::<States>(list.blob())?.unwrap_or_default();
+                self.blobs
+                    .extend(read.values().filter_map(|state| Some(state.blob()?.hash)));
+            }
+        }
         // A result from a remote comes without its sources.
         if let Some(listing) = &record.sources
             && listings.insert(listing.hash)

@@ -57,11 +57,7 @@ impl SharedSources {
         let mut listings = HashSet::new();
         let mut sources = IndexMap::new();
         for record in records {
-            if record
-                .sources
-                .as_ref()
-                .is_none_or(|it| listings.insert(it.hash))
-            {
+            if record.source_lists().is_none_or(|it| listings.insert(it)) {
                 let own = sources_of(store, record)?.into_iter();
                 sources.extend(own.map(|source| ((source.likely_path(), source.hash), source)));
             }
@@ -93,7 +89,8 @@ impl SharedSources {
     }
 
     /// `record` as it may leave with these sources. A task may have printed any file that it read.
-    pub fn record_to_share(&self, store: &Store, mut record: Record) -> Result<Record> {
+    pub fn record_to_share(&self, store: &Store, record: Record) -> Result<Record> {
+        let mut record = record.without_local_reads();
         let is_private = |source: &SourceFile| self.private.contains(&source.hash);
         // An accepted result has the log of a task that may have read other files.
         let may_show_source = !self.private.is_empty()

@@ -4,13 +4,15 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use respline_stage::Stopped;
 use serde::Serialize;
+use serde_json::json;
 
+use super::values::KeyedValues;
 use crate::hash::Hash;
-use crate::key::{Change, Ingredients};
+use crate::key::{Change, Ingredients, is_of_files};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, TaskId, TaskSet};
-use crate::results::Results;
-use crate::store::{Runner, Shelf, Store};
+use crate::results::{Prepared, Results};
+use crate::store::{Blob, Record, Runner, Shelf, Store};
 
 pub struct Stale {
     pub task: TaskId,
@@ -92,22 +94,33 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
     if plan.stage_of(task).is_open {
         return Ok(reason_to_be_open(plan, task, waiting_for));
     }
-    let now = if waiting_for.is_empty() {
-        results
-            .prepare(task)
-            .map(|prepared| Some(prepared.ingredients))
-    } else {
-        results.own_ingredients(task)
+    let prepared = waiting_for.is_empty().then(|| results.prepare(task));
+    let now = match &prepared {
+        Some(Ok(prepared)) => Ok(Some(prepared.ingredients.clone())),
+        Some(Err(error)) => Err(format!("{error:#}")),
+        None => results
+            .own_ingredients(task)
+            .map_err(|error| format!("{error:#}")),
     };
-    let before = last_key
-        .map(|key| results.store.result(key))
-        .transpose()?
-        .flatten();
-    let mut changes = match (before, &now) {
-        (Some(before), Ok(Some(now))) => before.ingredients.changes_to(now),
-        _ => Vec::new(),
-    };
-    changes.retain(|change| waiting_for.is_empty() || !change.is_input());
+    let prepared = prepared.and_then(Result::ok);
+    // A result under today's key is a miss only for what its command read beyond its `files`.
+    let keys = prepared.iter().map(|it| it.key).chain(last_key);
+    let mut records = keys.filter_map(|key| results.store.result(key).transpose());
+    let before = records.next().transpose()?;
+    let last_key = last_key.or(before.as_ref().map(|record| record.key));
+    let mut changes = Vec::new();
+    if let (Some(before), Ok(Some(now))) = (&before, &now) {
+        changes = before.ingredients.changes_to(now);
+        changes.retain(|change| waiting_for.is_empty() || !change.is_input());
+        if let Some(prepared) = &prepared {
+            explain_files(&mut changes, results, task, before, prepared)?;
+        }
+        if let Some(watched) = &before.watched
+            && plan.spec_of(task).is_watched()
+        {
+            changes.extend(results.outdated(watched, &before.provenance.host)?);
+        }
+    }
     let key = now
         .as_ref()
         .ok()
@@ -129,9 +142,60 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
         state,
         changes,
         waiting_for: waiting_for.into_iter().cloned().collect(),
-        error: now.err().map(|error| format!("{error:#}")),
+        error: now.err(),
         runner: None,
     })
+}
+
+/// Of the `changes` to a command's `files`, keeps those to the files that it read, and for a
+/// configuration file tells which values differ.
+fn explain_files(
+    changes: &mut Vec<Change>,
+    results: &Results,
+    task: TaskId,
+    before: &Record,
+    prepared: &Prepared,
+) -> Result<()> {
+    let is_about = |change: &Change, name: &String| {
+        let endings = [format!("files.{}", json!(name)), format!("files.{name}")];
+        is_of_files(&change.field) && endings.iter().any(|it| change.field.ends_with(it))
+    };
+    if let Some(read) = results.edits_read(before, task, prepared)? {
+        let of_files = Vec::from_iter(changes.extract_if(.., |it| is_of_files(&it.field)));
+        for name in &read {
+            // The ingredients name neither a file's mode nor, if there are very many, each file.
+            let unnamed = || Change {
+                field: format!("file {name}"),
+                old: Some("as it was".to_owned()),
+                new: Some("changed".to_owned()),
+            };
+            let named = of_files.iter().find(|it| is_about(it, name));
+            changes.push(named.cloned().unwrap_or_else(unnamed));
+        }
+    }
+    for (name, text) in &results.sources(task, &prepared.job)?.copies {
+        let Some(place) = changes.iter().position(|it| is_about(it, name)) else {
+            continue;
+        };
+        let keys = changed_keys(results.store, name, &changes[place], text).unwrap_or_default();
+        let in_file = |key: &Change| Change {
+            field: format!("{} in {name}", key.field),
+            ..key.clone()
+        };
+        if !keys.is_empty() {
+            changes.splice(place..=place, keys.iter().map(in_file));
+        }
+    }
+    Ok(())
+}
+
+/// `None` if the copy from before this `change` is not at hand.
+fn changed_keys(store: &Store, name: &str, change: &Change, text: &str) -> Option<Vec<Change>> {
+    let hash = serde_json::from_str(change.old.as_ref()?).ok()?;
+    let size = store.size_of(hash)?;
+    let old = KeyedValues::read(name, size, || store.read_blob(Blob { hash, size })).ok()??;
+    let new = KeyedValues::read(name, size, || anyhow::Ok(text.into())).ok()??;
+    Some(old.changes_to(&new))
 }
 
 /// What has come of the tries at `key`, if there is anything to tell.

@@ -6,8 +6,9 @@ use respline_stage::Cell;
 use serde_json::{Map, Value, json};
 
 use super::{Global, Subject, planned, print};
-use crate::audit::Need;
+use crate::audit::{Need, Read};
 use crate::clock::utc;
+use crate::hash::Hash;
 use crate::key::{Ingredients, abridged, shared_parameters};
 use crate::label::at_most;
 use crate::results::NoResult;
@@ -15,6 +16,8 @@ use crate::store::{Node, Record, moment};
 
 /// Of a task's inputs.
 const MOST_SHOWN: usize = 3;
+/// Of each kind of thing that a command read. JSON has all.
+const MOST_READS_SHOWN: usize = 6;
 
 type Parameters = IndexMap<String, String>;
 
@@ -28,8 +31,10 @@ pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
     let tasks: Vec<(&Node, Record)> = nodes
         .map(|node| Ok((node, selection.record(node)?)))
         .collect::<Result<_>>()?;
+    let read = |record: &Record| Read::of(record, &project.store);
     if global.json {
-        let tasks = Vec::from_iter(tasks.iter().map(|(node, record)| as_json(node, record)));
+        let as_json = |(node, record): &(&Node, Record)| Ok(as_json(node, record, read(record)?));
+        let tasks: Vec<_> = tasks.iter().map(as_json).collect::<Result<_>>()?;
         print::json(&json!({"tasks": tasks}))?;
         return Ok(0);
     }
@@ -51,6 +56,7 @@ pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
         lines.extend(environment);
         for (node, record) in tasks {
             lines.extend(task_lines(node, record, &shared));
+            lines.extend(read(record)?.into_iter().flat_map(read_lines));
         }
     }
     print::lines(lines)?;
@@ -92,6 +98,35 @@ fn task_lines(node: &Node, record: &Record, shared: &Parameters) -> Vec<String> 
     lines
 }
 
+fn read_lines(read: Read) -> Vec<String> {
+    let programs = read.programs.values().cloned().collect();
+    let elsewhere = read
+        .elsewhere
+        .into_iter()
+        .filter(|path| !read.programs.values().any(|it| it == path));
+    let lists = [
+        ("read", read.files),
+        ("read by real path", read.project),
+        ("ran", programs),
+        ("read elsewhere", elsewhere.collect()),
+    ];
+    let mut lines = Vec::new();
+    for (start, names) in lists.into_iter().filter(|(_, names)| !names.is_empty()) {
+        let names = at_most(MOST_READS_SHOWN, names);
+        lines.push(format!("      {start} {}", names.join(", ")));
+    }
+    let unseen = |why| format!("      not watched in full, so all its `files` count: {why}");
+    lines.extend(read.not_watched.map(unseen));
+    let earlier = |key: Hash| {
+        format!(
+            "      computed as {}, before edits to files that it never read",
+            key.short()
+        )
+    };
+    lines.extend(read.computed_as.map(earlier));
+    lines
+}
+
 pub fn listed(start: &str, parameters: &Parameters) -> Option<String> {
     let set = parameters
         .iter()
@@ -130,7 +165,7 @@ pub fn parameters_as_json(ingredients: &Ingredients) -> Map<String, Value> {
     ingredients.parameters().into_iter().map(parse).collect()
 }
 
-fn as_json(node: &Node, record: &Record) -> Value {
+fn as_json(node: &Node, record: &Record, read: Option<Read>) -> Value {
     json!({
         "stage": node.stage,
         "axes": node.axes,
@@ -141,6 +176,7 @@ fn as_json(node: &Node, record: &Record) -> Value {
         "environment": record.ingredients.pins().collect::<IndexMap<_, _>>(),
         "versions": record.ingredients.versions().collect::<IndexMap<_, _>>(),
         "inputs": inputs(record),
+        "read": read,
         "outputs": record.outputs,
         "warnings": record.log.warnings(),
         "host": record.provenance.host,

@@ -51,6 +51,7 @@ fn pipeline_schema() -> Value {
         "properties": {
             "uses": {"enum": KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>()},
             "cmd": {"type": "string"}, "files": {}, "env": {}, "pass_env": {}, "versions": {},
+            "outputs": {}, "watch": {"type": ["boolean", "string"]},
             "environment": {"type": "string"},
             "with": {}, "inputs": map, "matrix": {}, "exclude": {},
             "gather": {"type": ["string", "array"]},

@@ -87,13 +87,15 @@ impl Environment {
     }
 }
 
-/// The pipeline's files and those of its environments, from the project's root.
+/// The pipeline's files, its environments' and its configuration files, from the project's root.
 pub fn defining_files(plan: &Plan) -> Vec<PathBuf> {
     let pipeline = &plan.pipeline;
     let commands = pipeline.stages.values().flat_map(|spec| &spec.command);
-    let environments = commands.flat_map(|command| &command.environment);
+    let environments = commands.clone().flat_map(|command| &command.environment);
+    let configs = commands.flat_map(|command| &command.configs);
     let own = pipeline.files.iter().map(|file| file.path.clone());
     let all = own.chain(environments.flat_map(files));
+    let all = all.chain(configs.map(|config| config.entry.location()));
     let paths = all.map(|file| path_from(pipeline.root(), &file));
     Vec::from_iter(BTreeSet::from_iter(paths))
 }

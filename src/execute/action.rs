@@ -1,6 +1,7 @@
 //! A task with all that it needs to run, here or elsewhere.
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
@@ -14,7 +15,7 @@ use crate::load::Resources;
 use crate::load::kinds::Kind;
 use crate::plan::TaskId;
 use crate::results::{Delivery, Prepared, Results};
-use crate::store::{Log, Output, Owner, Provenance, Record};
+use crate::store::{Done, Log, Output, Owner, Provenance, Record, Store, Watched};
 
 static THIS_CALL: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
 
@@ -40,6 +41,12 @@ pub struct Action {
     pub hides_gpus: bool,
     /// Whether to run it even if the cache has its result.
     pub forced: bool,
+    /// The real path of the project's folder, if it is a command to be watched.
+    pub watch_in: Option<PathBuf>,
+    /// The real paths of the configuration files whose copies have values from `set`.
+    pub overridden_files: Vec<PathBuf>,
+    /// What the cache's result read, if that result is out of date.
+    outdated: Option<Box<Watched>>,
     /// Tells this call of respline from others. On a cluster, one call may take several tries.
     pub call: u64,
 }
@@ -48,6 +55,8 @@ impl Action {
     pub fn new(results: &Results, task: TaskId, prepared: Prepared, forced: bool) -> Result<Self> {
         let spec = results.plan.spec_of(task);
         let names_gpus = spec.command.iter().any(|command| command.names_gpus);
+        let configs = spec.command.iter().flat_map(|command| &command.configs);
+        let overridden = configs.filter(|config| !config.set.is_empty());
         Ok(Self {
             key: prepared.key,
             owner: results.owner(task),
@@ -66,7 +75,26 @@ impl Action {
             device: prepared.device,
             hides_gpus: !names_gpus,
             forced,
+            watch_in: spec.is_watched().then(|| results.real_root().to_owned()),
+            overridden_files: overridden
+                .flat_map(|it| it.entry.location().canonicalize())
+                .collect(),
+            outdated: match spec.is_watched() {
+                true => results.outdated_here(prepared.key)?,
+                false => None,
+            },
             call: *THIS_CALL,
+        })
+    }
+
+    /// The result that the cache has got by now, as from another process.
+    pub fn cached(&self, store: &Store) -> Result<Option<Done>> {
+        Ok(match (self.forced, &self.watch_in) {
+            (true, _) => None,
+            (false, None) => store.lookup(self.key)?,
+            // Only the scheduler can tell whether a remote's result is up to date, and it has looked.
+            (false, Some(_)) => (store.lookup_whole(self.key)?)
+                .filter(|done| done.watched.is_none() || done.watched != self.outdated),
         })
     }
 
@@ -90,6 +118,7 @@ impl Action {
             log,
             provenance: self.provenance.clone(),
             accepted: None,
+            watched: None,
         }
     }
 }

@@ -9,6 +9,8 @@ use anyhow::{Result, anyhow, ensure};
 use respline_stage::{Allowance, Context, Cores, Inputs, Outputs, Stopped};
 
 use super::gpus::Lease;
+use super::watch::{Sight, Watch};
+use super::watching::Watching;
 use super::workplace::Provider;
 use super::{Action, CRASHED, Finished, Gpus, orphan, outputs};
 use crate::clock;
@@ -28,6 +30,7 @@ pub struct Machine {
     pub scratch: ScratchFolder,
     /// How much sooner a signal from outside may reach a command than us.
     pub signal_delay: Duration,
+    pub watching: Watching,
 }
 
 /// Called as a task starts, with the context in which it runs.
@@ -39,14 +42,16 @@ pub struct Terms<'a> {
     pub memory: Option<u64>,
     /// Without them it starts from no checkpoint, and leaves no trace.
     pub traces: Option<Arc<Traces>>,
+    pub watch: Option<Watch>,
     pub on_start: OnStart<'a>,
 }
 
 /// One run of an action.
 pub struct Trial<T> {
     pub outcome: Result<T>,
-    warnings: Vec<String>,
-    seconds: f64,
+    pub(super) warnings: Vec<String>,
+    pub(super) seconds: f64,
+    pub(super) sight: Option<Sight>,
 }
 
 impl Machine {
@@ -55,14 +60,16 @@ impl Machine {
         if let Some(folder) = &scratch {
             fs_err::create_dir_all(folder)?;
         }
+        let scratch = ScratchFolder::within(&scratch.unwrap_or_else(std::env::temp_dir))?;
         Ok(Self {
+            watching: Watching::new(&store, scratch.path()),
             store,
             cores: Arc::new(Cores {
                 count: cores,
                 ..Cores::default()
             }),
             gpus: Gpus::default(),
-            scratch: ScratchFolder::within(&scratch.unwrap_or_else(std::env::temp_dir))?,
+            scratch,
             signal_delay: Duration::ZERO,
         })
     }
@@ -77,9 +84,7 @@ impl Machine {
         let store = &self.store;
         // Another process may be running the same action. Its result is there once this is ours.
         let mut attempt = Attempt::begin(store, action.key, action.owner, action.call)?;
-        if !action.forced
-            && let Some(done) = store.lookup(action.key)?
-        {
+        if let Some(done) = action.cached(store)? {
             attempt.succeed();
             return Ok(Finished::cached(done));
         }
@@ -90,12 +95,16 @@ impl Machine {
             attempt.forget_earlier_calls()?;
         }
         let started = clock::now();
-        let terms = Terms {
-            memory,
-            traces: Some(attempt.traces.clone()),
-            on_start,
+        let compute = |watch| {
+            let terms = Terms {
+                memory,
+                traces: Some(attempt.traces.clone()),
+                watch,
+                on_start,
+            };
+            self.compute(action, terms, |outputs| outputs::keep(store, outputs))
         };
-        let trial = self.compute(action, terms, |outputs| outputs::keep(store, outputs))?;
+        let (trial, watched) = self.watching.over(action, &attempt.traces, compute)?;
 
         if let Err(error) = &trial.outcome
             && action.resources.retries > 0
@@ -118,10 +127,8 @@ impl Machine {
             Ok(outputs) => record.outputs = outputs,
             Err(error) => return Err(self.note_failure(record, error)),
         }
-        if action.forced {
-            store.keep_replaced(&record)?;
-        }
-        store.put_record(Shelf::Records, &record)?;
+        record.watched = watched;
+        store.supersede(Shelf::Records, &record)?;
         attempt.succeed();
         Ok(Finished {
             done: Arc::new(record.into()),
@@ -165,7 +172,14 @@ impl Machine {
         let in_use = environment
             .map(|it| it.begin_use(&self.store))
             .transpose()?;
-        let provider = Provider::new(self, action, &lease, allowance.clone(), terms.traces)?;
+        let provider = Provider::new(
+            self,
+            action,
+            &lease,
+            allowance.clone(),
+            terms.traces,
+            terms.watch,
+        )?;
         let provider = Arc::new(provider);
         let start = Instant::now();
         let context = self.context(action, &provider, &lease)?;
@@ -185,6 +199,9 @@ impl Machine {
             run_until_stopped(run, &context, action.resources.grace())
         };
         let seconds = start.elapsed().as_secs_f64();
+        let out = outputs.as_ref().ok().and_then(Outputs::on_disk);
+        let finish = |watch: &Watch| watch.finish(out.map(|(folder, _)| folder));
+        let sight = provider.watch.as_ref().map(finish).transpose()?;
         let kept_its_packages = in_use.map_or(Ok(()), |it| it.end());
         // What it saved may have been computed with other packages.
         if kept_its_packages.is_err()
@@ -212,6 +229,7 @@ impl Machine {
             outcome,
             warnings: context.warnings(),
             seconds,
+            sight,
         })
     }
 

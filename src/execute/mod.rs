@@ -10,6 +10,8 @@ mod outputs;
 mod shell;
 pub mod slurm;
 mod tools;
+mod watch;
+mod watching;
 mod workplace;
 
 use std::sync::Arc;

@@ -17,7 +17,14 @@ impl Machine {
     pub fn enter(&self, action: &Arc<Action>, greet: impl FnOnce(bool)) -> Result<ExitStatus> {
         let store = &self.store;
         let lease = self.gpus.lease(action.resources.gpus);
-        let provider = Arc::new(Provider::new(self, action, &lease, Arc::default(), None)?);
+        let provider = Arc::new(Provider::new(
+            self,
+            action,
+            &lease,
+            Arc::default(),
+            None,
+            None,
+        )?);
         let context = self.context(action, &provider, &lease)?;
         let restore = |work: &Path, out: &Path| {
             // It gets a copy, so that no experiment reaches the task's result.

@@ -1,11 +1,12 @@
 //! Gives a running task its sources and inputs, as bytes, as copies or on loan, and its checkpoint
 //! and log.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use fs_err as fs;
 use respline_stage::{
     Allowance, Files, Input, Inputs, Part, Setting, Snapshot, Snapshots, Stream, Workplace,
@@ -13,8 +14,10 @@ use respline_stage::{
 use tempfile::TempDir;
 
 use super::gpus::{self, Lease};
+use super::watch::Watch;
 use super::{Action, Machine};
 use crate::disk::make_read_only;
+use crate::load::kinds::working_folder;
 use crate::results::{Stored, read_listing};
 use crate::store::{Loans, Output, Store, Traces};
 
@@ -39,8 +42,11 @@ pub struct Provider {
     traces: Option<Arc<Traces>>,
     /// The checkpoint of a run without traces.
     passing_checkpoint: OnceLock<TempDir>,
-    /// The working folder of a command that has succeeded and left files there, and their names.
-    strays: OnceLock<(PathBuf, String)>,
+    /// The working folder of a command that has succeeded and left files there, and any to warn of.
+    strays: OnceLock<(PathBuf, Option<String>)>,
+    /// The files that it has been given, each with whether it is large.
+    placed: Mutex<HashMap<PathBuf, bool>>,
+    pub watch: Option<Watch>,
 }
 
 impl Provider {
@@ -50,6 +56,7 @@ impl Provider {
         lease: &Lease,
         memory: Arc<Allowance>,
         traces: Option<Arc<Traces>>,
+        watch: Option<Watch>,
     ) -> Result<Self> {
         let store = &machine.store;
         let listing = action.sources.as_ref();
@@ -75,6 +82,8 @@ impl Provider {
             traces,
             passing_checkpoint: OnceLock::new(),
             strays: OnceLock::new(),
+            placed: Mutex::default(),
+            watch,
         })
     }
 
@@ -135,11 +144,10 @@ impl Provider {
             return Ok(None);
         };
         let kept = self.store.keep_folders(owner.task, key, work, None);
-        let kept =
-            kept.with_context(|| format!("cannot keep {files}, which it left outside `$out`"))?;
-        Ok(Some(format!(
+        let kept = kept.context("cannot keep the files that it left outside `$out`")?;
+        Ok(files.as_ref().map(|files| format!(
             "it left {files} outside `$out`, in a folder that is kept as `{}` until the task's \
-             next try, or a `gc` that forgets runs; write results to `$out`, and temporary files to `$TMPDIR`",
+             next try, or a `gc` that forgets runs; list its results in `outputs`, or write temporary files to `$TMPDIR`",
             kept.display()
         )))
     }
@@ -147,14 +155,20 @@ impl Provider {
     fn place(&self, files: &[Output], folder: &Path) -> Result<()> {
         let meter = self.store.monitor.count("copying", files.len());
         let mut made = HashSet::new();
+        let mut placed = self.placed.lock().expect("inserting cannot panic");
         for file in files {
             meter.advance(1)?;
             let path = folder.join(&file.name);
+            // Inputs come first, and the project may hold an old copy of one.
+            if placed.contains_key(&path) {
+                continue;
+            }
             if made.insert(Path::new(&file.name).parent()) {
                 fs::create_dir_all(path.with_file_name(""))?;
             }
             self.place_one(file, &path)
                 .with_context(|| format!("cannot put `{}` in the command's folder", file.name))?;
+            placed.insert(path, file.is_large());
         }
         Ok(())
     }
@@ -184,7 +198,13 @@ impl Workplace for Provider {
     }
 
     fn folder_for_files(&self) -> Option<&Path> {
-        self.folder_for(self.sources.iter())
+        let inputs = self.action.inputs.iter().filter(|input| input.at.is_some());
+        let parts = inputs.flat_map(|input| &input.parts);
+        self.folder_for(
+            self.sources
+                .iter()
+                .chain(parts.flat_map(|(_, files)| files)),
+        )
     }
 
     fn folder_for_inputs(&self) -> Option<&Path> {
@@ -193,6 +213,11 @@ impl Workplace for Provider {
 
     fn file_names(&self) -> Vec<&str> {
         Vec::from_iter(self.sources.iter().map(|file| file.name.as_str()))
+    }
+
+    fn place_of(&self, port: &str) -> Option<&str> {
+        let input = self.action.inputs.iter().find(|input| input.port == port);
+        input?.at.as_deref()
     }
 
     fn place_files(&self, folder: &Path) -> Result<()> {
@@ -216,8 +241,20 @@ impl Workplace for Provider {
         Ok(Some(folder.path().to_owned()))
     }
 
-    fn started(&self, group: u32) {
-        self.announce(Some(group));
+    fn start(&self, mut program: Command) -> Result<Child> {
+        let child = match &self.watch {
+            Some(watch) => {
+                let depth = working_folder(self.file_names().into_iter()).iter().count();
+                let work = program
+                    .get_current_dir()
+                    .context("it has no working folder")?;
+                let around = work.ancestors().nth(depth).unwrap_or(work).to_owned();
+                watch.spawn(program, &around)?
+            }
+            None => program.spawn()?,
+        };
+        self.announce(Some(child.id()));
+        Ok(child)
     }
 
     fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()> {
@@ -242,8 +279,12 @@ impl Workplace for Provider {
             return;
         }
         // `shell` places these again, and a link to a blob must not outlast its loan.
-        for file in self.sources.iter().filter(|file| file.is_large()) {
-            std::fs::remove_file(work.join(&file.name)).ok();
+        let placed = self.placed.lock().expect("inserting cannot panic");
+        for (path, _) in placed
+            .iter()
+            .filter(|(path, is_large)| **is_large && path.starts_with(work))
+        {
+            std::fs::remove_file(path).ok();
         }
         let Action { owner, key, .. } = *self.action;
         if let Err(error) = self.store.keep_folders(owner.task, key, work, Some(out)) {
@@ -252,7 +293,7 @@ impl Workplace for Provider {
         }
     }
 
-    fn left_behind(&self, work: &Path, files: String) {
+    fn left_behind(&self, work: &Path, files: Option<String>) {
         self.strays.get_or_init(|| (work.to_owned(), files));
     }
 }
@@ -292,12 +333,6 @@ impl Files for Provided<'_> {
     }
 
     fn place(&self, folder: &Path) -> Result<()> {
-        ensure!(
-            !folder.exists(),
-            "its input `{}` would share a folder with another, as this disk ignores case; rename \
-             one, or give `--scratch` a disk that tells them apart",
-            folder.file_name().unwrap_or_default().display()
-        );
         fs::create_dir_all(folder)?;
         self.provider.place(&self.stored.for_stages()?, folder)
     }

@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::kinds::{GPUS, RESERVED_VARIABLES};
-use super::{Entry, EnvironmentFile, FileList, InputSpec, Node, Value, check_source};
+use super::{ConfigFile, Entry, EnvironmentFile, FileList, InputSpec, Job, Node, Settings, Value};
+use super::{check_source, config, glob};
 use crate::problem::{Problem, Span};
 
 pub struct CommandSpec {
     pub script: String,
     pub files: FileList,
+    /// The rest of its `files`, of which each task gets a copy of its own.
+    pub configs: Vec<ConfigFile>,
+    /// Sorted.
+    pub outputs: Vec<String>,
+    pub watch: bool,
     pub environment: Option<EnvironmentFile>,
     /// The variables that `env` names, with their values now.
     pub env: BTreeMap<String, Option<String>>,
@@ -29,6 +35,8 @@ pub(super) struct Declared {
     pub env: Option<Node>,
     pub pass_env: Option<Node>,
     pub versions: Option<Node>,
+    pub outputs: Option<Node>,
+    pub watch: Option<Node>,
 }
 
 impl Declared {
@@ -39,6 +47,8 @@ impl Declared {
             &self.env,
             &self.pass_env,
             &self.versions,
+            &self.outputs,
+            &self.watch,
         ];
         all.into_iter().flatten().next()
     }
@@ -54,9 +64,21 @@ impl CommandSpec {
             Value::Reference(name) => format!("${name}"),
             _ => cmd.text().map_err(|_| cmd.expected("a shell command"))?,
         };
+        let (configs, paths) =
+            ConfigFile::split_off(declared.files.as_ref().map_or(&[], Node::items))?;
+        let mut outputs = parse_each(&declared.outputs, output)?;
+        outputs.sort();
+        // An old result that lies in the project is no source, and a copy takes its original's place.
+        let replaced = outputs
+            .iter()
+            .cloned()
+            .chain(configs.iter().map(ConfigFile::name));
         let mut spec = Self {
             script,
-            files: FileList::parse(declared.files.as_ref().map_or(&[], Node::items), &[])?,
+            files: FileList::parse_without(&paths, replaced)?,
+            configs,
+            outputs,
+            watch: declared.watch.as_ref().map_or(Ok(true), Node::parse)?,
             env: BTreeMap::from_iter(parse_each(&declared.env, variable_with_value)?),
             pass_env: parse_each(&declared.pass_env, variable_name)?,
             names_gpus: false,
@@ -102,18 +124,26 @@ impl CommandSpec {
         Ok(spec)
     }
 
-    /// The shell variables of a task whose `with` and axes are `values`.
-    pub fn variables(&self, values: &Node) -> Result<BTreeMap<String, String>, Problem> {
+    /// The job of a task whose `with` and axes are `values`.
+    pub fn job(&self, values: &Node) -> Result<Job, Problem> {
         const SETTER: &str = "a parameter or an axis";
         let mut variables = BTreeMap::new();
+        let mut settings = Settings::new();
         for Entry { name, key, value } in values.entries()? {
+            if name == config::SETTINGS {
+                settings = config::settings(value)?;
+                continue;
+            }
             let variable = self.free_variable(name, &key.span, SETTER)?;
             if variables.contains_key(&variable) {
                 return Err(set_twice(&variable, &key.span, SETTER, SETTER));
             }
             variables.insert(variable, as_text(value)?);
         }
-        Ok(variables)
+        Ok(Job::Command {
+            variables,
+            settings,
+        })
     }
 
     /// The variable for `name`, which nothing else may have taken.
@@ -138,6 +168,41 @@ fn parse_each<T>(
     parse: impl Fn(&Node) -> Result<T, Problem>,
 ) -> Result<Vec<T>, Problem> {
     list.iter().flat_map(Node::items).map(parse).collect()
+}
+
+/// A path that stays in the working folder, without any `.` or repeated `/`. The folder itself is empty.
+pub(super) fn inner_path(node: &Node, key: &str) -> Result<String, Problem> {
+    let text = node.text()?;
+    let parts = Vec::from_iter(text.split('/').filter(|part| !["", "."].contains(part)));
+    if text.starts_with(['/', '~']) || parts.contains(&"..") || text.contains('\0') {
+        let problem = Problem::at(
+            &node.span,
+            format!("`{key}` must stay inside the command's working folder"),
+        );
+        return Err(problem.hint("write a relative path without `..`"));
+    }
+    if text.contains(['$', '\\']) {
+        let problem = Problem::at(
+            &node.span,
+            format!("`{key}` takes no `$` or `\\` within a path"),
+        );
+        return Err(problem.hint("each task has a folder of its own; for a name that varies, `outputs` takes a pattern such as `runs/*.csv`"));
+    }
+    Ok(parts.join("/"))
+}
+
+fn output(node: &Node) -> Result<String, Problem> {
+    let path = inner_path(node, "outputs")?;
+    if path.is_empty() || path.starts_with('!') {
+        return Err(node.expected("a file, a folder or a pattern within the working folder"));
+    }
+    glob::parse(&path, &node.span)?;
+    // A `/` at its end asks for the folder to be made.
+    Ok(if node.text()?.ends_with('/') {
+        path + "/"
+    } else {
+        path
+    })
 }
 
 fn variable_name(node: &Node) -> Result<String, Problem> {

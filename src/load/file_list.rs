@@ -34,7 +34,24 @@ pub struct FileEntry {
 impl FileList {
     /// No wildcard enters the `avoided` folders, which are absolute paths.
     pub fn parse(items: &[Node], avoided: &[PathBuf]) -> Result<Self, Problem> {
-        let mut list = Self::default();
+        Self::default().with(items, avoided)
+    }
+
+    /// Its folders and patterns leave out the `paths`.
+    pub fn parse_without(
+        items: &[Node],
+        paths: impl Iterator<Item = String>,
+    ) -> Result<Self, Problem> {
+        let escaped = paths.map(|path| Pattern::escape(path.trim_end_matches('/')));
+        let list = Self {
+            left_out: escaped.flat_map(|path| Pattern::new(&path)).collect(),
+            ..Self::default()
+        };
+        list.with(items, &[])
+    }
+
+    fn with(self, items: &[Node], avoided: &[PathBuf]) -> Result<Self, Problem> {
+        let mut list = self;
         let mut patterns = Vec::new();
         for item in items {
             let span = &item.span;

@@ -8,6 +8,7 @@ use crate::problem::{Problem, Span};
 
 /// A built-in stage holds such a file in memory.
 const MAX_PARAMETER_FILE_BYTES: u64 = 4 << 30;
+const MAX_CONFIG_BYTES: u64 = 16 << 20;
 
 /// Checks a file that is a parameter of a built-in stage. Its absence shows when a task needs it.
 pub fn check_parameter_file(path: &Path) -> Result<(), String> {
@@ -46,6 +47,13 @@ pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>, String> {
         return Err(too_large(path, limit));
     }
     Ok(bytes)
+}
+
+/// A configuration file, without any byte-order mark.
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let text = String::from_utf8(read_at_most(path, MAX_CONFIG_BYTES)?);
+    let text = text.map_err(|_| format!("`{}` is not UTF-8 text", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> String {

@@ -1,5 +1,6 @@
 //! One input of a stage, as written.
 
+use super::command::inner_path;
 use super::union::Candidates;
 use super::{Entry, Node, Value, check_identifier};
 use crate::problem::{Problem, Span};
@@ -12,6 +13,8 @@ pub struct InputSpec {
     pub filter: Vec<Entry>,
     pub gather: Option<Node>,
     pub output: Option<String>,
+    /// Where in a command's working folder its files appear.
+    pub at: Option<String>,
     pub provenance: bool,
     pub lineage: bool,
 }
@@ -40,6 +43,7 @@ impl InputSpec {
             axis,
             gather,
             output,
+            at,
             provenance,
             lineage,
         ] = match node.value {
@@ -51,13 +55,15 @@ impl InputSpec {
                 "as",
                 "gather",
                 "output",
+                "at",
                 "provenance",
                 "lineage",
             ])?,
-            _ => [Some(node), None, None, None, None, None, None, None, None],
+            _ => std::array::from_fn(|place| (place == 0).then_some(node)),
         };
         if let Some(node) = gather
             .or(output)
+            .or(at)
             .or(provenance)
             .or(lineage)
             .filter(|_| !is_port)
@@ -112,6 +118,7 @@ impl InputSpec {
             filter: filter.map_or(Ok(&[][..]), Node::entries)?.to_vec(),
             gather: gather.cloned(),
             output: output.map(Node::text).transpose()?,
+            at: at.map(|node| inner_path(node, "at")).transpose()?,
             provenance: flag(provenance)?,
             lineage: flag(lineage)?,
         })

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use respline_stage::Cost;
 
+use super::Settings;
 use crate::hash::Hash;
 
 /// Starts each placeholder. It is random, so no text of a user's can pass for one.
@@ -22,7 +23,10 @@ pub enum Job {
         can_use_gpu: bool,
     },
     /// The rest of a command is the same for all its tasks, and is in its stage's spec.
-    Command { variables: BTreeMap<String, String> },
+    Command {
+        variables: BTreeMap<String, String>,
+        settings: Settings,
+    },
 }
 
 impl Job {

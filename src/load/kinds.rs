@@ -100,7 +100,7 @@ pub const FORMER_KINDS: &[(&str, &str)] = &[
 pub const COMMAND: &Kind = &Kind::of_runs::<Command>();
 pub use respline_command::{
     Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, WORKING_FOLDER, disguise,
-    missing_program, was_killed,
+    missing_program, path_in, was_killed, working_folder,
 };
 pub use respline_report::{RUNS_PORT, SUBJECTS_PORT};
 pub use respline_train::open_gpu;

@@ -2,6 +2,7 @@
 
 mod absence;
 mod command;
+mod config;
 mod download;
 mod environment;
 mod file_list;
@@ -30,11 +31,12 @@ use indexmap::IndexMap;
 
 pub use self::absence::{restate, what_is_absent};
 pub use self::command::CommandSpec;
+pub use self::config::{ConfigFile, ConfigFormat, Settings};
 pub use self::download::without_queries;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
-pub use self::files::check_source;
-pub use self::glob::has_wildcard;
+pub use self::files::{check_source, read_text};
+pub use self::glob::{has_wildcard, is_clutter};
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};
 pub use self::node::{Entry, Node, Value, check_identifier};

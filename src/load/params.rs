@@ -171,8 +171,25 @@ impl<'a> Scope<'a> {
                 is_whole_list || !matches!(value, Value::List(_) | Value::Map(_))
             })
         };
-        let axes = Vec::from_iter(node.references().filter(|name| !is_param(name)));
-        self.resolve(node, &axes, &[])
+        let resolve = |item: &Node| {
+            let axes = Vec::from_iter(item.references().filter(|name| !is_param(name)));
+            let Value::Map(entries) = &item.value else {
+                return self.resolve(item, &axes, &[]);
+            };
+            // What `set` refers to is known only once the stage's axes are.
+            let mut entries = entries.clone();
+            for entry in entries.iter_mut().filter(|entry| entry.name != "set") {
+                entry.value = self.resolve(&entry.value, &[], &[])?;
+            }
+            Ok(Node::map(entries, &item.span))
+        };
+        let Value::List(items) = &node.value else {
+            return resolve(node);
+        };
+        Ok(Node {
+            value: Value::List(items.iter().map(resolve).collect::<Result<_, _>>()?),
+            span: node.span.clone(),
+        })
     }
 
     fn expand(

@@ -49,7 +49,7 @@ impl Node {
         is_digits(typed) || typed.starts_with("0x")
     }
 
-    fn as_json(&self) -> Result<String, Problem> {
+    pub(super) fn as_json(&self) -> Result<String, Problem> {
         match &self.value {
             Value::List(items) => {
                 let items: Result<Vec<_>, _> = items.iter().map(Self::as_json).collect();

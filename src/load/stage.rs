@@ -6,7 +6,7 @@ use super::command::{CommandSpec, Declared};
 use super::kinds::{COMMAND, FORMER_KINDS, KINDS, Kind, SUBJECTS_PORT};
 use super::union::Candidates;
 use super::{
-    Entry, File, InputSpec, Job, Node, ParseError, Resources, Scope, Value, Volatile,
+    ConfigFile, Entry, File, InputSpec, Job, Node, ParseError, Resources, Scope, Value, Volatile,
     check_identifier,
 };
 use crate::problem::{Problem, Span};
@@ -58,6 +58,8 @@ impl StageSpec {
             "env",
             "pass_env",
             "versions",
+            "outputs",
+            "watch",
             "inputs",
             "exclude",
             "gather",
@@ -74,6 +76,8 @@ impl StageSpec {
             env,
             pass_env,
             versions,
+            outputs,
+            watch,
             inputs,
             exclude,
             gather,
@@ -101,12 +105,14 @@ impl StageSpec {
             env: env?,
             pass_env: pass_env?,
             versions: versions?,
+            outputs: outputs?,
+            watch: watch?,
         };
         let (kind, command) = match (uses, cmd, declared.first()) {
             (Some(uses), None, None) => (kind(uses)?, None),
             (Some(_), None, Some(node)) => {
                 let message = "only a stage with `cmd` takes `files`, `environment`, `env`, \
-                               `pass_env` and `versions`";
+                               `pass_env`, `versions`, `outputs` and `watch`";
                 return Err(Problem::at(&node.span, message));
             }
             (None, Some(cmd), _) => (COMMAND, Some(CommandSpec::parse(cmd, &declared, &ports)?)),
@@ -139,10 +145,35 @@ impl StageSpec {
             Some(node) => node.entries()?.to_vec(),
             None => Vec::new(),
         };
+        let mut with = with
+            .cloned()
+            .unwrap_or_else(|| Node::map(Vec::new(), &span));
+        if let Some(settings) = command
+            .as_ref()
+            .and_then(|it| ConfigFile::parameter(&it.configs))
+        {
+            let whole =
+                matches!(with.value, Value::Reference(_)).then(|| scope.resolve(&with, &[], &[]));
+            let mut entries = whole
+                .transpose()?
+                .as_ref()
+                .unwrap_or(&with)
+                .entries()?
+                .to_vec();
+            entries.push(settings);
+            with = Node::map(entries, &with.span);
+        }
+        if let Some(input) = ports
+            .iter()
+            .find(|input| input.at.is_some() && command.is_none())
+        {
+            return Err(Problem::at(
+                &input.key.span,
+                "only an input of a stage with `cmd` takes `at`",
+            ));
+        }
         Ok(Self {
-            with: with
-                .cloned()
-                .unwrap_or_else(|| Node::map(Vec::new(), &span)),
+            with,
             span,
             file,
             kind,
@@ -163,11 +194,14 @@ impl StageSpec {
         })
     }
 
+    pub fn is_watched(&self) -> bool {
+        self.command.as_ref().is_some_and(|command| command.watch)
+    }
+
     /// The job for one task's parameters, which for a command include its axes.
     pub fn configure(&self, parameters: &Node) -> Result<Job, ParseError> {
         if let Some(command) = &self.command {
-            let variables = command.variables(parameters)?;
-            return Ok(Job::Command { variables });
+            return Ok(command.job(parameters)?);
         }
         let mut ports = Vec::from_iter(self.inputs.iter().map(|input| input.name.as_str()));
         ports.extend(self.audit.then_some(SUBJECTS_PORT));

@@ -76,12 +76,9 @@ fn sizes_and_times_are_read_as_people_write_them() {
 fn a_commands_parameters_become_variables() {
     let pipeline = load_one("stages: {a: {cmd: x, with: {my-rate: 0.5, sizes: {b: 1, a: [2]}}}}");
     let spec = &pipeline.unwrap().stages["a"];
-    let variables = spec
-        .command
-        .as_ref()
-        .unwrap()
-        .variables(&spec.with)
-        .unwrap();
+    let Ok(super::Job::Command { variables, .. }) = spec.configure(&spec.with) else {
+        panic!("it is a command");
+    };
     let variables = Vec::from_iter(
         variables
             .iter()

@@ -13,6 +13,7 @@ pub struct Port {
     pub name: String,
     pub span: Span,
     pub output: Option<String>,
+    pub at: Option<String>,
     pub provenance: bool,
     pub lineage: bool,
     /// False if only parameters read it, through `$port.column`.
@@ -239,6 +240,7 @@ impl Port {
             name: input.name.clone(),
             span: input.key.span.clone(),
             output: input.output.clone(),
+            at: input.at.clone(),
             provenance: input.provenance,
             lineage: input.lineage,
             delivered: true,

@@ -254,7 +254,7 @@ fn check_ports(
             // It sees no labels, and keeping them out of the key lets more tasks be shared.
             Some(known) => port.labelled &= known.gathers,
             // With the list out of the key, a new row runs only its own tasks.
-            None if is_list => port.delivered = false,
+            None if is_list && port.at.is_none() => port.delivered = false,
             // A command gets subfolders only where there is more than one task to tell apart.
             None if spec.command.is_some() => {
                 port.labelled = port.kept < port.axes.len();

@@ -19,7 +19,7 @@ use crate::store::{Ledger, Lock, Origin, PublishedFile as Entry, Store};
 pub(super) struct Published<'a> {
     plan: &'a Plan,
     store: &'a Store,
-    root: PathBuf,
+    pub root: PathBuf,
     /// With the stages that publish there. The variants' folder has none.
     folders: HashMap<PathBuf, Vec<StageId>>,
     /// The lock, and the files in which environments' versions are chosen.
@@ -77,6 +77,17 @@ impl<'a> Published<'a> {
             files: OnceLock::new(),
             doubts: Mutex::default(),
         }
+    }
+
+    /// Whether it is a lock or a folder that respline itself puts in the project's own folder.
+    pub fn is_resplines(&self, path: &Path) -> bool {
+        let published = self
+            .folders
+            .keys()
+            .chain(self.files().keys().filter(|it| *it != path));
+        let mut ours = published.chain(&self.locks);
+        path.parent() == Some(&self.root)
+            && (ours.any(|it| it.starts_with(path)) || real(&self.store.root) == path)
     }
 
     /// Fails unless the file that a stage names is there, and is the user's.

@@ -48,6 +48,7 @@ impl Results<'_> {
         let delivery = |port: &str, parts: Vec<_>| Delivery {
             port: port.to_owned(),
             output: None,
+            at: None,
             from_commands: vec![false; parts.len()],
             parts,
         };

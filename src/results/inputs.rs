@@ -19,10 +19,29 @@ pub struct Delivery {
     pub port: String,
     /// The table to take in place of the main one.
     pub output: Option<String>,
+    /// The folder, within a command's working one, in which its files appear.
+    pub at: Option<String>,
     /// For each part, whether it is a command.
     pub from_commands: Vec<bool>,
     /// Each upstream task's labels and outputs.
     pub parts: Vec<(Labels, Vec<Output>)>,
+}
+
+impl Delivery {
+    /// An input of one `.csv` file, with `at: data/raw.csv`, plainly means that file and not a folder.
+    fn name_lone_file(&mut self) {
+        let (Some(at), [(labels, outputs)]) = (&mut self.at, &mut self.parts[..]) else {
+            return;
+        };
+        let (folder, name) = at.rsplit_once('/').unwrap_or(("", at));
+        if let [file] = &mut outputs[..]
+            && labels.is_empty()
+            && let Some(ending) = Path::new(name).extension()
+            && Path::new(&file.name).extension() == Some(ending)
+        {
+            (file.name, *at) = (name.to_owned(), folder.to_owned());
+        }
+    }
 }
 
 impl Results<'_> {
@@ -36,12 +55,15 @@ impl Results<'_> {
                     self.chosen(port, row)?.unwrap_or_else(whole),
                 ))
             };
-            deliveries.push(Delivery {
+            let mut delivery = Delivery {
                 port: port.name.clone(),
                 output: port.output.clone(),
+                at: port.at.clone(),
                 from_commands: rows.iter().map(|row| self.is_command(row.task)).collect(),
                 parts: rows.iter().map(part).collect::<Result<_>>()?,
-            });
+            };
+            delivery.name_lone_file();
+            deliveries.push(delivery);
         }
         if self.plan.spec_of(task).audit {
             deliveries.extend(self.for_audit(task)?);

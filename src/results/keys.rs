@@ -6,13 +6,14 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, anyhow};
 use serde_json::{Map, Value, json};
 
+use super::config::Config;
 use super::sources::OwnSources;
 use super::{Asker, Results, Sources};
 use crate::environment::{Environment, Resolving};
 use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::{Command, disguise};
-use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node, restate};
+use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node, Settings, restate};
 use crate::plan::{Parameters, Plan, Task, TaskId};
 use crate::problem::Broken;
 use crate::store::{Output, Store};
@@ -29,6 +30,8 @@ pub struct Prepared {
 pub(super) struct Shared {
     sources: Arc<Sources>,
     own_sources: OwnSources,
+    /// One for each of the command's `configs`.
+    configs: Vec<Config>,
     environment: Option<Environment>,
     /// The command without a task's variables.
     command: Command,
@@ -77,8 +80,11 @@ impl Shared {
         let disguised = |(name, value): (&String, &Option<String>)| {
             (name.clone(), value.as_deref().map(disguise))
         };
+        let configs = command.configs.iter().map(Config::read);
+        let configs = configs.collect::<Result<_, _>>().map_err(Broken)?;
         let command = Command {
             cmd: command.script.clone(),
+            outputs: command.outputs.clone(),
             variables: BTreeMap::new(),
             env: command.env.iter().map(disguised).collect(),
             pass_env: command.pass_env.clone(),
@@ -86,9 +92,13 @@ impl Shared {
         let mut parameters = Ingredients::default();
         parameters.add_parameters(&describe_files(&sources.files));
         parameters.add_parameters(&json!({"env": command.env}));
+        if !command.outputs.is_empty() {
+            parameters.add_parameters(&json!({"outputs": command.outputs}));
+        }
         parameters.add_all(&pins.unwrap_or_default());
         Ok(Self {
             environment,
+            configs,
             sources: Arc::new(sources),
             own_sources: OwnSources::default(),
             command,
@@ -97,7 +107,27 @@ impl Shared {
         })
     }
 
-    /// Adds all of one task's command but its `versions`. `own` are the files that its axes name.
+    /// The files that a task's axes name, and its copies of the configuration files.
+    pub fn with_copies(
+        &self,
+        mut own: Option<Arc<Sources>>,
+        command: &CommandSpec,
+        settings: &Settings,
+    ) -> Result<Option<Arc<Sources>>> {
+        for (file, config) in command.configs.iter().zip(&self.configs) {
+            let settings = settings.get(&file.name()).map_or(&[][..], Vec::as_slice);
+            let copy = self
+                .sources
+                .of_copy(file, config.copy(file, settings).map_err(Broken)?);
+            own = Some(Arc::new(match own {
+                Some(own) => own.with(&copy),
+                None => copy,
+            }));
+        }
+        Ok(own)
+    }
+
+    /// Adds all of one task's command but its `versions`. `own` are the files that only it has.
     pub fn add_to(
         &self,
         list: &mut Ingredients,
@@ -151,6 +181,9 @@ impl Results<'_> {
             if let Some(output) = &port.output {
                 ingredients.add_chosen_output(&port.name, output);
             }
+            if let Some(place) = &port.at {
+                ingredients.add_place(&port.name, place);
+            }
             for row in rows {
                 let digest = match self.chosen(port, row)? {
                     Some(outputs) => Output::digest(&outputs),
@@ -189,7 +222,7 @@ impl Results<'_> {
     /// The project's files that `task` reads, given its job.
     pub fn sources(&self, task: TaskId, job: &Job) -> Result<Arc<Sources>> {
         match job {
-            Job::Command { .. } => self.command_sources(task),
+            Job::Command { settings, .. } => self.command_sources(task, Some(settings)),
             Job::BuiltIn { parameters, .. } => {
                 let paths = parameters.files();
                 let find = || self.find_parameter_files(self.plan.tasks[task].stage, &paths);
@@ -202,8 +235,8 @@ impl Results<'_> {
     pub fn planned_sources(&self, task: TaskId) -> Result<Arc<Sources>> {
         let planned = &self.plan.tasks[task];
         match (planned.parameters.job(), &self.commands[planned.stage]) {
-            (_, Some(_)) => self.command_sources(task),
-            (Some(job), None) => self.sources(task, job),
+            (Some(job), _) => self.sources(task, job),
+            (None, Some(_)) => self.command_sources(task, None),
             (None, None) => Ok(Arc::default()),
         }
     }
@@ -220,7 +253,7 @@ impl Results<'_> {
                 let sources = self.sources(task, job)?;
                 Ok(parameters.fill(sources.files.iter().map(|file| file.hash)))
             }
-            Job::Command { variables } => {
+            Job::Command { variables, .. } => {
                 let command = Command {
                     variables: variables.clone(),
                     ..self.command(task)?.1.command.clone()
@@ -250,9 +283,16 @@ impl Results<'_> {
                 let kind = self.plan.spec_of(task).kind;
                 list.add_parameters(&kind.keyed(&self.parameters(task, job)?)?);
             }
-            Job::Command { variables } => {
+            Job::Command {
+                variables,
+                settings,
+            } => {
                 let (command, shared) = self.command(task)?;
-                shared.add_to(&mut list, variables, self.own_sources(task)?.as_deref());
+                shared.add_to(
+                    &mut list,
+                    variables,
+                    self.own_sources(task, Some(settings))?.as_deref(),
+                );
                 let versions = shared.versions.get_or_init(|| {
                     let asked = self.ask_versions(command, shared);
                     asked.map_err(|error| restate(&error, format!("{error:#}")))
@@ -285,24 +325,29 @@ impl Results<'_> {
         Ok(versions)
     }
 
-    fn command_sources(&self, task: TaskId) -> Result<Arc<Sources>> {
+    fn command_sources(&self, task: TaskId, settings: Option<&Settings>) -> Result<Arc<Sources>> {
         let shared = &self.command(task)?.1.sources;
-        Ok(match self.own_sources(task)? {
+        Ok(match self.own_sources(task, settings)? {
             Some(own) => Arc::new(shared.with(&own)),
             None => shared.clone(),
         })
     }
 
-    /// The files that a command's axes name.
-    fn own_sources(&self, task: TaskId) -> Result<Option<Arc<Sources>>> {
+    /// The files that only this task of a command has. Without `settings`, its copies are left out.
+    fn own_sources(
+        &self,
+        task: TaskId,
+        settings: Option<&Settings>,
+    ) -> Result<Option<Arc<Sources>>> {
         let (command, shared) = self.command(task)?;
         let Task { stage, files, .. } = &self.plan.tasks[task];
-        if files.is_empty() {
-            return Ok(None);
-        }
-        let paths = files.iter().map(FileEntry::location).collect();
+        let paths = || files.iter().map(FileEntry::location).collect();
         let find = || self.find_sources(*stage, &command.files, files);
-        shared.own_sources.get_or_find(paths, find).map(Some)
+        let named = (!files.is_empty()).then(|| shared.own_sources.get_or_find(paths(), find));
+        match settings {
+            Some(settings) => shared.with_copies(named.transpose()?, command, settings),
+            None => named.transpose(),
+        }
     }
 
     fn command(&self, task: TaskId) -> Result<(&CommandSpec, &Shared)> {

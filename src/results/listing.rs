@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::hash::Hash;
-use crate::store::{Output, Record, Store};
+use crate::store::{Output, Record, State, States, Store};
 
 /// An entry of a listing. It can also be read as an [`Output`].
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,9 +20,23 @@ pub struct SourceFile {
     pub executable: bool,
     /// From the project's root. Earlier releases did not note it.
     pub path: Option<String>,
+    /// Whether it is not the file at `path`, but a copy with only some of its keys.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_copy: bool,
 }
 
 impl SourceFile {
+    pub(super) fn unlisted(name: String, hash: Hash) -> Self {
+        Self {
+            name,
+            hash,
+            size: None,
+            executable: false,
+            path: None,
+            is_copy: false,
+        }
+    }
+
     /// Where it was, or else most likely was.
     pub fn likely_path(&self) -> PathBuf {
         self.path.as_ref().unwrap_or(&self.name).into()
@@ -34,9 +48,31 @@ pub fn read_listing(store: &Store, listing: &Output) -> Result<Vec<Output>> {
     Ok(serde_json::from_slice(&store.read_blob(listing.blob())?)?)
 }
 
+/// The project's files that the task of `record` names, and those that it read by their real paths.
+pub fn sources_of(store: &Store, record: &Record) -> Result<Vec<SourceFile>> {
+    let mut files = declared_sources_of(store, record)?;
+    let Some(list) = record.watched.as_ref().and_then(|it| it.project.as_ref()) else {
+        return Ok(files);
+    };
+    let mut read = store.read_list::<States>(list.blob())?.unwrap_or_default();
+    for file in files.iter().filter(|file| !file.is_copy) {
+        read.remove(&file.name);
+    }
+    files.extend(read.into_iter().filter_map(|(path, state)| {
+        let blob = state.blob()?;
+        Some(SourceFile {
+            size: Some(blob.size),
+            executable: matches!(state, State::Executable(_)),
+            path: Some(path.clone()),
+            ..SourceFile::unlisted(path, blob.hash)
+        })
+    }));
+    Ok(files)
+}
+
 /// What the task of `record` names. The remotes and archives of earlier releases have no listings,
 /// so its ingredients may have to tell.
-pub fn sources_of(store: &Store, record: &Record) -> Result<Vec<SourceFile>> {
+pub(super) fn declared_sources_of(store: &Store, record: &Record) -> Result<Vec<SourceFile>> {
     let mut files: Vec<SourceFile> = match &record.sources {
         Some(listing) if store.obtain(listing.blob())? => {
             serde_json::from_slice(&store.read_blob(listing.blob())?)?
@@ -77,7 +113,7 @@ fn named_in_ingredients(record: &Record) -> Result<Vec<SourceFile>> {
             let name = serde_json::from_str(name).unwrap_or_else(|_| name.to_owned());
             files.push(SourceFile {
                 executable: executable.contains(&name),
-                ..unlisted(name, hash)
+                ..SourceFile::unlisted(name, hash)
             });
         }
     }
@@ -87,17 +123,11 @@ fn named_in_ingredients(record: &Record) -> Result<Vec<SourceFile>> {
 /// A built-in stage has only a file's hash, so the parameter's name must stand for it.
 fn hashes_in_ingredients(record: &Record) -> Vec<SourceFile> {
     let parameters = record.ingredients.parameters().into_iter();
-    let file =
-        |(name, value): (_, String)| Some(unlisted(name, serde_json::from_str(&value).ok()?));
+    let file = |(name, value): (_, String)| {
+        Some(SourceFile::unlisted(
+            name,
+            serde_json::from_str(&value).ok()?,
+        ))
+    };
     parameters.filter_map(file).collect()
-}
-
-fn unlisted(name: String, hash: Hash) -> SourceFile {
-    SourceFile {
-        name,
-        hash,
-        size: None,
-        executable: false,
-        path: None,
-    }
 }

@@ -14,7 +14,8 @@ use std::sync::{Arc, Mutex, Once, OnceLock};
 use anyhow::{Context, Result, ensure};
 
 use super::keys::{Environments, Shared};
-use super::{Repository, Results, SourceFile, Sources, sources_of};
+use super::listing::declared_sources_of;
+use super::{Repository, Results, SourceFile, Sources};
 use crate::environment::Resolving;
 use crate::hash::Hash;
 use crate::key::Ingredients;
@@ -76,7 +77,8 @@ impl Results<'_> {
         let prepared = self.prepare_with(task, ingredients);
         // With fewer tasks in this stage, those after it would give other results.
         let is_whole = self.unmatched(task, &stage)?.is_none();
-        if !(is_whole && prepared.is_ok_and(|it| it.key == record.key)) {
+        let is_current = self.is_up_to_date(record.watched.as_ref(), &record.provenance.host)?;
+        if !(is_whole && is_current && prepared.is_ok_and(|it| it.key == record.key)) {
             return Ok(None);
         }
         stage.mention.call_once(|| {
@@ -90,6 +92,18 @@ impl Results<'_> {
             self.store.monitor.note(&note);
         });
         self.store.lookup(record.key)
+    }
+
+    /// The key that the lock gives `task`, if results may come from elsewhere.
+    pub(super) fn locked_key(&self, task: TaskId) -> Result<Option<Hash>> {
+        if self.shared_lock().is_none() {
+            return Ok(None);
+        }
+        Ok(self
+            .shared_stage(task)?
+            .keys
+            .get(&self.plan.place(task))
+            .copied())
     }
 
     /// Fails if a file that `task` should read is known not to be there.
@@ -219,7 +233,8 @@ impl Results<'_> {
         if let Some(absent) = known().get(&listing) {
             return Ok(absent.clone());
         }
-        let sources = sources_of(self.store, record)?;
+        let mut sources = declared_sources_of(self.store, record)?;
+        sources.retain(|file| !file.is_copy);
         let root = self.plan.pipeline.root();
         let is_absent = |file: &SourceFile| !root.join(file.likely_path()).exists();
         let mut absent = Absent {
@@ -237,7 +252,7 @@ impl Results<'_> {
     }
 
     /// `None` for a file of which that cannot be told.
-    fn which_are_data(&self, sources: &[SourceFile]) -> Result<Vec<Option<bool>>> {
+    pub(super) fn which_are_data(&self, sources: &[SourceFile]) -> Result<Vec<Option<bool>>> {
         let paths = Vec::from_iter(sources.iter().map(SourceFile::likely_path));
         let Some(repository) = Repository::around(self.plan.pipeline.root_file()) else {
             return Ok(vec![None; paths.len()]);
@@ -278,7 +293,10 @@ impl Results<'_> {
                 let hashes: Vec<_> = paths.iter().map(|it| hash_of(it)).collect::<Result<_>>()?;
                 list.add_parameters(&serde_json::from_str(&parameters.fill(hashes.into_iter()))?);
             }
-            Job::Command { variables } => {
+            Job::Command {
+                variables,
+                settings,
+            } => {
                 let command = self
                     .plan
                     .spec_of(task)
@@ -307,10 +325,9 @@ impl Results<'_> {
                         && files.would_take(name, &planned.files)
                 };
                 let own = (!planned.files.is_empty()).then(|| find(&planned.files, &is_own));
-                stage
-                    .shared
-                    .wait()
-                    .add_to(&mut list, variables, own.transpose()?.as_ref());
+                let shared = stage.shared.wait();
+                let own = shared.with_copies(own.transpose()?.map(Arc::new), command, settings)?;
+                shared.add_to(&mut list, variables, own.as_deref());
                 let printed = HashMap::<_, _>::from_iter(record.ingredients.versions());
                 for script in &command.versions {
                     list.add_version(script, printed.get(script.as_str()).context("it is new")?);

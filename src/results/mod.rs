@@ -1,5 +1,6 @@
 //! The results known so far, and what they make of the tasks downstream: inputs and keys.
 
+mod config;
 mod expected;
 mod feedback;
 mod for_audit;
@@ -9,6 +10,9 @@ mod keys;
 mod listing;
 mod lists;
 mod locked;
+mod observer;
+mod outdated;
+mod reuse;
 mod sources;
 mod stored;
 mod summary;
@@ -29,6 +33,11 @@ pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
 pub use self::listing::{SourceFile, read_listing, sources_of};
 pub use self::lists::{current_plan, settle};
+pub use self::observer::{
+    Observer, bare_name, find_program, in_project, is_passing, is_the_systems, is_under,
+    listed_name, names_in, search_path,
+};
+pub use self::reuse::files_read;
 pub use self::sources::Sources;
 pub use self::stored::Stored;
 pub use self::tree::Tree;
@@ -44,6 +53,8 @@ pub struct Results<'a> {
     pub store: &'a Arc<Store>,
     /// The hashes of the project's own files.
     pub index: FileIndex,
+    observer: Observer,
+    checked: outdated::Checked,
     known: PerTask<OnceLock<Arc<Done>>>,
     /// For each command, what all its tasks share. It is worked out before any of them is keyed.
     commands: PerStage<Option<Result<keys::Shared, Broken>>>,
@@ -92,8 +103,10 @@ impl<'a> Results<'a> {
                 .into_par_iter()
                 .try_for_each(|task| results.find(task))?;
         }
-        if results.index.is_worth_saving() && store.exists() {
-            results.index.save();
+        for index in [&results.index, &results.observer.index] {
+            if index.is_worth_saving() && store.exists() {
+                index.save();
+            }
         }
         Ok(results)
     }
@@ -112,6 +125,8 @@ impl<'a> Results<'a> {
             commands: PerStage::default(),
             published: feedback::Published::new(plan, store),
             index: FileIndex::new(store.clone(), plan.pipeline.identity()),
+            observer: Observer::new(store.clone()),
+            checked: Default::default(),
             parameter_files: Default::default(),
             lists: Default::default(),
             locked: Default::default(),
@@ -161,7 +176,7 @@ impl<'a> Results<'a> {
         }
         // A task that cannot be prepared is left to fail when it runs, where that is reported.
         let done = match self.prepare(task) {
-            Ok(prepared) => self.store.lookup(prepared.key)?,
+            Ok(prepared) => self.cached(task, &prepared)?,
             Err(fault) => self.locked_result(task, &fault)?,
         };
         if let Some(done) = done {

@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::feedback::{Request, Standing};
 use super::{Results, SourceFile};
 use crate::disk::path_from;
-use crate::load::{FileEntry, FileList, Node};
+use crate::load::{ConfigFile, FileEntry, FileList, Node};
 use crate::plan::StageId;
 use crate::problem::{Broken, Problem};
 use crate::store::{Blob, Output, Store};
@@ -24,6 +24,8 @@ pub struct Sources {
     pub paths: Vec<PathBuf>,
     /// The project's folder.
     root: PathBuf,
+    /// The text of each file that is a copy with other keys, by its name.
+    pub copies: HashMap<String, String>,
     kept: OnceLock<Result<Output, String>>,
 }
 
@@ -56,7 +58,7 @@ impl Results<'_> {
             files: found.map(|(file, name)| file.named(name)).collect(),
             paths,
             root: self.plan.pipeline.root().to_owned(),
-            kept: OnceLock::new(),
+            ..Sources::default()
         })
     }
 
@@ -130,7 +132,7 @@ impl Results<'_> {
             files: paths.iter().map(look_at).collect::<Result<_>>()?,
             paths: paths.to_vec(),
             root: self.plan.pipeline.root().to_owned(),
-            kept: OnceLock::new(),
+            ..Sources::default()
         })
     }
 }
@@ -149,6 +151,23 @@ impl Sources {
             files,
             paths,
             root: self.root.clone(),
+            copies: self
+                .copies
+                .clone()
+                .into_iter()
+                .chain(other.copies.clone())
+                .collect(),
+            kept: OnceLock::new(),
+        }
+    }
+
+    /// The copy with this `text` of a configuration file.
+    pub(super) fn of_copy(&self, file: &ConfigFile, text: String) -> Self {
+        Self {
+            files: vec![Output::new(file.name(), Blob::of(text.as_bytes()), false)],
+            paths: vec![file.entry.location()],
+            root: self.root.clone(),
+            copies: HashMap::from([(file.name(), text)]),
             kept: OnceLock::new(),
         }
     }
@@ -167,6 +186,9 @@ impl Sources {
         let meter = store.monitor.count("storing", self.files.len());
         for (file, path) in self.files.iter().zip(&self.paths) {
             meter.advance(1)?;
+            if let Some(text) = self.copies.get(&file.name) {
+                store.put_bytes(text.as_bytes())?;
+            }
             ensure!(
                 store.is_usable(file.blob()) || store.put_copy(path, &file.name)? == file.blob(),
                 "`{}` changed while it was being read; run again when nothing writes to it",
@@ -179,6 +201,7 @@ impl Sources {
             size: Some(file.size),
             executable: file.executable,
             path: Some(path_from(&self.root, path).to_string_lossy().into_owned()),
+            is_copy: self.copies.contains_key(&file.name),
         };
         let entries = Vec::from_iter(self.files.iter().zip(&self.paths).map(entry));
         let bytes = serde_json::to_vec(&entries)?;

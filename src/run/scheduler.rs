@@ -33,6 +33,8 @@ pub struct Round<'a> {
     options: &'a Options<'a>,
     /// The tasks that go to the cluster.
     elsewhere: TaskSet,
+    /// Those whose inputs were there before the round, so that their results have been looked for.
+    were_looked_up: TaskSet,
     budget: u64,
 }
 
@@ -103,6 +105,8 @@ impl<'a> Round<'a> {
             forced,
             options,
             elsewhere,
+            were_looked_up: plan
+                .set_of(tasks.iter().copied().filter(|&task| results.is_ready(task))),
             budget,
         })
     }
@@ -262,6 +266,15 @@ impl<'a> Scheduler<'a> {
     fn send(&mut self, task: TaskId, prepared: Prepared) -> Result<()> {
         let round = self.round;
         let key = prepared.key;
+        let results = round.results;
+        if results.plan.spec_of(task).is_watched()
+            && !round.forced[task]
+            && !round.were_looked_up[task]
+            && let Some(done) = results.cached(task, &prepared)?
+        {
+            self.end(task, None, Ok(Finished::cached(done)));
+            return Ok(());
+        }
         let mut action = Action::new(round.results, task, prepared, round.forced[task])?;
         let used = self.retried.get(&key).copied().unwrap_or(0);
         action.resources.retries = action.resources.retries.saturating_sub(used);
@@ -390,6 +403,9 @@ impl<'a> Scheduler<'a> {
 
     fn succeed(&mut self, task: TaskId, finished: Finished) -> (Outcome, Option<KeyState>) {
         let Finished { done, ran } = finished;
+        if ran && done.watched.is_some() {
+            self.round.results.store.note_just_made(done.key);
+        }
         self.round.results.set(task, done.clone());
         self.queue.succeed(task);
         let outcome = if ran { Outcome::Ran } else { Outcome::Cached };

@@ -64,8 +64,9 @@ impl Archive {
         let graph = graph.clone();
         archive.add_bytes(CONTENTS, sealed::encode(&Contents { graph, published }));
         for record in records.iter().chain(others) {
-            if let Some(listing) = &record.sources {
-                store.obtain(listing.blob())?;
+            let lists = record.watched.iter().flat_map(|it| it.shared_lists());
+            for list in record.sources.iter().chain(lists) {
+                store.obtain(list.blob())?;
             }
             for file in record.outputs.iter().chain(store.extras_at_hand(record)) {
                 archive.add_blob(file);

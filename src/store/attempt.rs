@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claims::{Claim, is_claimed};
 use super::survey::entries;
-use super::{CANNOT_WRITE, FORMAT, Log, Store, TaskName};
+use super::{CANNOT_WRITE, FORMAT, Log, Reads, Store, TaskName, Unseen, sealed};
 use crate::clock;
 use crate::disk::{remove_tree, tree_stamp};
 use crate::hash::Hash;
@@ -23,6 +23,7 @@ use crate::hash::Hash;
 /// The endings of a task's files.
 const CLAIM: &str = "lock";
 const CHECKPOINT: &str = "checkpoint";
+const READS: &str = "reads";
 
 const NEW_TRY: &[u8] = b"\n[respline: another try starts here]\n";
 
@@ -177,6 +178,34 @@ impl Traces {
         fs::create_dir_all(&folder).context(CANNOT_WRITE)?;
         self.has_checkpoint.store(true, Relaxed);
         Ok(folder)
+    }
+
+    /// What the tries behind its checkpoint have read, if it has one. The note is removed, so that
+    /// after a kill it does not pass for complete.
+    pub fn take_earlier_reads(&self) -> Option<Reads> {
+        if !self.is_resumed {
+            return None;
+        }
+        let path = self.store.task_file(self.key, READS);
+        let noted = std::fs::read(&path)
+            .ok()
+            .filter(|_| std::fs::remove_file(&path).is_ok());
+        let reads = noted.and_then(|bytes| sealed::decode(&bytes));
+        let has_checkpoint = self.store.has_checkpoint(self.key);
+        has_checkpoint.then(|| reads.unwrap_or(Reads::not_seen(Unseen::Killed)))
+    }
+
+    /// Call it when a try has failed.
+    pub fn keep_reads(&self, reads: &Reads) {
+        if self.store.has_checkpoint(self.key) {
+            // Without the note, the next try counts all its files as read.
+            self.store
+                .write(
+                    &self.store.task_file(self.key, READS),
+                    &sealed::encode(reads),
+                )
+                .ok();
+        }
     }
 
     pub fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()> {

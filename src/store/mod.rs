@@ -10,6 +10,7 @@ mod blobs;
 mod claims;
 mod conflict;
 mod failed;
+mod families;
 mod follow;
 mod graph;
 mod index;
@@ -17,6 +18,7 @@ mod journal;
 mod loans;
 mod lockfile;
 mod log;
+mod reads;
 mod record;
 mod remote;
 mod replaced;
@@ -27,12 +29,13 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context, Result, bail};
 use fs_err as fs;
@@ -50,6 +53,7 @@ pub use self::journal::{Journal, Keys, LastRun, Ledger, Origin, PublishedFile, V
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked, LockedRun, LockedStage};
 pub use self::log::Log;
+pub use self::reads::{Look, Looks, Reads, State, States, Unseen, Watched};
 pub use self::record::{Accepted, Done, Git, Output, Provenance, Record};
 pub use self::remote::Remote;
 pub use self::replaced::ResultId;
@@ -76,6 +80,8 @@ pub struct Store {
     in_use: OnceLock<File>,
     usual_file: OnceLock<Metadata>,
     checked: loans::Checked,
+    /// The keys of the commands that this process has had run.
+    just_made: Mutex<HashSet<Hash>>,
     sharing: sharing::Sharing,
 }
 

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::log::warnings_in;
-use super::{Blob, Log, sealed};
+use super::{Blob, Log, Watched, sealed};
 use crate::hash::Hash;
 use crate::key::Ingredients;
 use crate::label::{describe_axes, describe_task};
@@ -26,6 +26,8 @@ pub struct Record {
     pub provenance: Provenance,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<Accepted>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Watched>,
 }
 
 /// The mark of a record whose outputs were not computed from its ingredients. A person has said
@@ -101,6 +103,7 @@ pub struct Done {
     pub host: String,
     pub is_accepted: bool,
     pub warnings: Vec<String>,
+    pub watched: Option<Box<Watched>>,
 }
 
 impl Record {
@@ -125,6 +128,7 @@ impl Done {
             provenance: Circumstances,
             accepted: Option<IgnoredAny>,
             log: Remarks,
+            watched: Option<Box<Watched>>,
         }
         #[derive(Deserialize)]
         struct Remarks {
@@ -146,6 +150,7 @@ impl Done {
             host: brief.provenance.host,
             is_accepted: brief.accepted.is_some(),
             warnings: warnings_in(&brief.log.remarks),
+            watched: brief.watched,
         })
     }
 }
@@ -160,11 +165,24 @@ impl From<Record> for Done {
             host: record.provenance.host,
             is_accepted: record.accepted.is_some(),
             warnings: record.log.warnings(),
+            watched: record.watched.map(Box::new),
         }
     }
 }
 
 impl Record {
+    /// Without what it read on the machine that made it.
+    pub fn without_local_reads(mut self) -> Self {
+        self.watched.iter_mut().for_each(|it| it.local.clear());
+        self
+    }
+
+    /// What tells its sources from those of another record. `None` if it has no list of them.
+    pub fn source_lists(&self) -> Option<(Hash, Option<Hash>)> {
+        let read = self.watched.as_ref().and_then(|it| it.project.as_ref());
+        Some((self.sources.as_ref()?.hash, read.map(|list| list.hash)))
+    }
+
     pub fn is_command(&self) -> bool {
         self.ingredients
             .0

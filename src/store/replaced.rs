@@ -1,5 +1,5 @@
-//! Results that a forced run has replaced with other bytes under the same key. They are never
-//! hits, and are kept because past runs were made of them.
+//! Results that have been replaced with other bytes under the same key: by a forced run, or after a
+//! change to what a command read by a real path. They are kept because past runs were made of them.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,8 @@ impl Store {
             && let Some(name) = ResultId::of(&old).name()
         {
             self.write(&self.path(Shelf::Replaced, name), &old.encode())?;
+            // The edit that has outdated it may be undone.
+            self.add_to_family(&old);
         }
         Ok(())
     }

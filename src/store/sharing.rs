@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Result, ensure};
 
-use super::{Blob, Done, Output, Provenance, Record, Remote, ResultId, Shelf, Store};
+use super::{Blob, Done, Output, Provenance, Record, Remote, ResultId, Shelf, Store, Watched};
 use crate::hash::Hash;
 
 /// Room for the names of a few million outputs.
@@ -120,9 +120,11 @@ impl Store {
             && let Some(bytes) = self.remote_file(&Shelf::Replaced.name(name))?
         {
             let is_sound = |it: &Record| it.ingredients.key() == id.key && ResultId::of(it) == id;
-            record = Record::decode(&bytes, id.key).filter(is_sound);
-            if record.is_some() {
-                self.write(&self.path(Shelf::Replaced, name), &bytes)?;
+            record = Record::decode(&bytes, id.key)
+                .filter(is_sound)
+                .map(Record::without_local_reads);
+            if let Some(record) = &record {
+                self.write(&self.path(Shelf::Replaced, name), &record.encode())?;
             }
         }
         self.sharing
@@ -158,6 +160,16 @@ impl Store {
     }
 
     fn download_record(&self, key: Hash) -> Result<Option<Record>> {
+        let record = self.remote_record(key)?;
+        if let Some(record) = &record {
+            self.put_record(Shelf::Borrowed, record)?;
+            self.add_to_family(record);
+        }
+        Ok(record)
+    }
+
+    /// What the remote has under `key` now. It is not kept.
+    pub fn remote_record(&self, key: Hash) -> Result<Option<Record>> {
         let Some(remote) = self.remote_for(key) else {
             return Ok(None);
         };
@@ -166,11 +178,11 @@ impl Store {
             return Ok(None);
         }
         let record = Record::decode(&bytes, key).filter(|record| record.ingredients.key() == key);
-        match record {
-            Some(_) => self.write(&self.path(Shelf::Borrowed, key), &bytes)?,
-            None => self.lose(key, "record", "is damaged"),
+        if record.is_none() {
+            self.lose(key, "record", "is damaged");
         }
-        Ok(record)
+        // The remote may be somebody's cache.
+        Ok(record.map(Record::without_local_reads))
     }
 
     /// Brings a blob from the remote into the cache. Returns whether the remote had it, intact.
@@ -231,10 +243,10 @@ impl Store {
         Ok(is_needed)
     }
 
-    /// The long logs of `record` and the list of its sources, if they are in the cache. It is a
-    /// result without them too.
+    /// The long logs of `record` and the lists of its sources and reads, if they are in the cache.
     pub fn extras_at_hand<'a>(&self, record: &'a Record) -> impl Iterator<Item = &'a Output> {
         let extras = record.log.whole.iter().chain(&record.sources);
+        let extras = extras.chain(record.watched.iter().flat_map(Watched::shared_lists));
         extras.filter(|file| self.has_blob(file.blob()))
     }
 
@@ -258,10 +270,14 @@ impl Store {
             // A result that was computed is worth more than one that was accepted.
             let worth = |record: &Record| record.accepted.is_none();
             let task = ours.provenance.describe();
+            let project =
+                |record: &Record| record.watched.as_ref().and_then(|it| it.project.clone());
             match (
                 theirs.outputs == ours.outputs,
                 worth(ours).cmp(&worth(&theirs)),
             ) {
+                // Its key lacks the files that it read by their real paths, so this is no clash but an edit.
+                _ if project(ours).is_some() && project(ours) != project(&theirs) => {}
                 (true, Ordering::Greater) => {}
                 (true, _) => return Ok(Offer::Known),
                 _ if !has_outputs(remote, &theirs)? => {}

@@ -21,6 +21,8 @@ pub enum Shelf {
     Replaced,
     /// An empty file for each blob that a lock was written to name.
     Rosters,
+    /// The results of each family, a line for each.
+    Families,
 }
 
 impl Shelf {
@@ -41,6 +43,7 @@ impl Shelf {
             Self::Borrowed => "borrowed",
             Self::Replaced => "replaced",
             Self::Rosters => "rosters",
+            Self::Families => "families",
         }
     }
 }
@@ -70,6 +73,15 @@ impl Store {
     /// Where commands' environments are installed, each in a folder.
     pub fn environments(&self) -> PathBuf {
         self.root.join("environments")
+    }
+
+    /// The folders, from its root, in which commands find their checkpoints, large inputs and packages.
+    pub fn folders_for_commands(&self) -> [String; 3] {
+        [
+            format!("v{FORMAT}"),
+            "tmp".to_owned(),
+            "environments".to_owned(),
+        ]
     }
 
     pub fn installed_environments(&self) -> Vec<PathBuf> {

@@ -31,6 +31,7 @@ fn result(store: &Store, name: &str, content: &[u8]) -> Record {
         log: Log::default(),
         provenance: Provenance::default(),
         accepted: None,
+        watched: None,
     };
     store.put_record(Shelf::Records, &record).unwrap();
     record

@@ -4,7 +4,7 @@ const PIPELINE: &str = "params: {seeds: [0, 1]}
 stages:
   fit: {matrix: {seed: $seeds}, files: [lib.sh], cmd: '. ./lib.sh; echo $((v + seed)) > $out/f'}
   sum: {inputs: {fit: fit}, gather: all, cmd: 'cat $fit/*/f > $out/f'}
-  paper: {inputs: {sum: sum}, files: [lib.sh], cmd: 'cp $sum/f $out', publish: out}";
+  paper: {inputs: {sum: sum}, files: [lib.sh], cmd: '. ./lib.sh; cp $sum/f $out', publish: out}";
 
 fn edited_to(library: &str) -> Project {
     let project = Project::new(PIPELINE);

@@ -68,10 +68,9 @@ fn several_targets_can_be_shown_exported_and_traced_with_no_project() {
     }
     let key = author.json("lineage fit")["tasks"][0]["key"].clone();
     for target in ["table", "note", &key.as_str().unwrap()[..12]] {
-        let line = format!("lineage {target}");
         assert_eq!(
-            reader.json(&format!("{line} --remote a.zip")),
-            author.json(&line)
+            reader.shared_lineage(&format!("{target} --remote a.zip")),
+            author.shared_lineage(target)
         );
     }
     reader

@@ -242,7 +242,7 @@ fn verify_rerun_catches_a_task_that_is_not_deterministic() {
     let outside = project.path("clock").display().to_string();
     project.write(
         "pipeline.yaml",
-        format!("stages:\n  leaky: {{cmd: 'cp {outside} $out/t.csv', publish: out}}\n  fine: {{cmd: 'true'}}"),
+        format!("stages:\n  leaky: {{cmd: 'cp {outside} $out/t.csv', watch: false, publish: out}}\n  fine: {{cmd: 'true'}}"),
     );
     project.write("clock", "t\n1\n10\n");
     project.ok("run");

@@ -47,7 +47,8 @@ fn an_interrupted_task_has_its_grace_and_goes_on_from_its_checkpoint() {
 #[test]
 fn a_command_that_outlives_a_killed_run_is_stopped_before_the_next_try() {
     let (project, mut run) = begun(
-        SAVING,
+        // A watched one could open no more files.
+        &SAVING.replace("publish", "watch: false\n    publish"),
         &WORK.replace("echo begun;", "exec > /dev/null 2>&1;"),
     );
     let claims = || {

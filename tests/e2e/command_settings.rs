@@ -94,6 +94,7 @@ const SHARING: &str = r#"stages:
     matrix: {i: 0..6}
     resources: {gpu: 1, time: 60s}
     env: [CUDA_VISIBLE_DEVICES]
+    watch: false
     cmd: |
       mkdir HERE/held-$CUDA_VISIBLE_DEVICES
       touch HERE/seen/$CUDA_VISIBLE_DEVICES

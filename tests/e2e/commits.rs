@@ -146,7 +146,7 @@ fn a_co_author_gets_a_tags_results_and_its_scripts() {
     author.ok(&format!("push --at @submitted {remote}"));
     author.ok(&format!("push --at @HEAD {remote}"));
     let lineage = |project: &Project, more: &str| {
-        project.json(&format!("lineage paper --at @submitted {more}"))
+        project.shared_lineage(&format!("paper --at @submitted {more}"))
     };
     assert_eq!(lineage(&clone, &remote), lineage(&author, ""));
     assert_eq!(p_at(&clone, &format!("@submitted {remote}")), "0.1 0.1");

@@ -40,7 +40,8 @@ fn a_glob_gives_a_task_for_each_file_and_a_new_file_runs_only_its_own() {
     project.write("docs/a.md", "edited");
     assert_eq!(project.ran(""), "count:1 rows:1");
     project.write("data/a.csv", "name\nedited\n");
-    assert_eq!(project.ran(""), "count:1 rows:1");
+    // `count` only lists that file.
+    assert_eq!(project.ran(""), "rows:1");
     project.write("lib/in/new.sh", "");
     assert_eq!(project.ran(""), "count:3");
 }

@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use crate::project::{Project, wait_until};
 
-const PIPELINE: &str = "params: {v: plain}\nprofiles: {p: {v: profiled}}\nstages: {a: {with: {v: $v}, cmd: echo $v > $out/f}}";
+const PIPELINE: &str = "params: {v: plain}\nprofiles: {p: {v: profiled}}\nstages: {a: {with: {v: $v}, watch: false, cmd: echo $v > $out/f}}";
 
 fn blobs(project: &Project) -> String {
     let mut blobs: Vec<_> = project
@@ -98,7 +98,7 @@ fn gc_during_a_run_is_refused() {
     let script = format!("touch {here}/begun; until test -e {here}/go; do sleep 0.01; done");
     project.write(
         "pipeline.yaml",
-        format!("stages: {{a: {{resources: {{time: 60s}}, cmd: '{script}'}}}}"),
+        format!("stages: {{a: {{resources: {{time: 60s}}, watch: false, cmd: '{script}'}}}}"),
     );
     let mut run = project
         .command("run")

@@ -207,7 +207,8 @@ fn what_an_output_links_to_stays_where_it_is() {
         ["mine", "z\n"]
     );
     project.write("data/kept", "edited");
-    project.ok("verify");
+    project.has_intact_cache();
+    assert_eq!(project.ran(""), "a:1");
 }
 
 #[test]
@@ -301,7 +302,7 @@ fn a_folder_of_many_files_is_keyed_by_one_hash() {
     project.write("d/77", "xy");
     assert_eq!(
         project.json("why")["tasks"][0]["changes"][0]["field"],
-        "with.files"
+        "file d/77"
     );
     project.ok("run");
     assert_eq!(project.read("out/n").trim(), "1501");

@@ -154,6 +154,12 @@ fn the_tutorials_and_the_introductions_can_be_followed() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_page_on_watching_can_be_followed() {
+    follow("docs/watching.md");
+}
+
+#[test]
 fn the_tutorial_of_a_submission_can_be_followed() {
     let project = follow("docs/submission.md");
     assert_eq!(project.read("sent.txt"), "We reach 0.93, against 0.6.\n");

@@ -86,6 +86,7 @@ fn a_command_sees_only_what_it_declares_and_all_of_that_is_in_its_key() {
     files: [folder, ../top.txt, tool.txt]
     env: [SEEN]
     versions: [cat tool.txt]
+    watch: false
     cmd: echo $(find .. -type f | sort) "$SEEN" "${UNSEEN-}" > "$out/saw"
     publish: out"#,
     );

@@ -230,6 +230,17 @@ impl Project {
             .join(" ")
     }
 
+    /// What `lineage` gives, but for what only the cache that made a result knows.
+    #[track_caller]
+    pub fn shared_lineage(&self, arguments: &str) -> Value {
+        let mut lineage = self.json(&format!("lineage {arguments}"));
+        let tasks = lineage["tasks"].as_array_mut().unwrap().iter_mut();
+        for read in tasks.filter_map(|task| task["read"].as_object_mut()) {
+            read.retain(|name, _| name != "programs" && name != "elsewhere");
+        }
+        lineage
+    }
+
     /// The rows of `show`.
     #[track_caller]
     pub fn rows(&self, arguments: &str) -> Vec<Value> {

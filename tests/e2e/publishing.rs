@@ -166,7 +166,7 @@ fn a_slow_run_leaves_what_a_newer_one_has_published() {
         let published = ["figure/f", "added/f", "slow/f"].map(|name| project.read(name));
         assert_eq!(published, ["new\n", "1\n", "1\n"]);
         project.ok("gc --keep-runs 0");
-        assert_eq!(project.ran(""), "");
+        assert_eq!(project.ran("figure added"), "");
     }
 }
 

@@ -18,7 +18,7 @@ fn a_killed_runs_folder_goes_once_its_command_has_ended() {
     for next in ["gc", "run quick --force"] {
         let project = Project::knowing_its_path(
             "stages:
-  slow: {cmd: 'echo 1 > $out/f; touch HERE/started; until [ -e HERE/go ]; do sleep 0.01; done; test -e $out/f; touch HERE/ended'}
+  slow: {watch: false, cmd: 'echo 1 > $out/f; touch HERE/started; until [ -e HERE/go ]; do sleep 0.01; done; test -e $out/f; touch HERE/ended'}
   quick: {cmd: 'true'}",
         );
         project.write("tmp/respline-mine/notes", "");

@@ -42,7 +42,7 @@ fn answer(project: &Project, flags: &str) -> Value {
     );
     assert_eq!(project.read("code/fit/fit.sh"), SUBMITTED_FIT);
     assert_eq!(project.read("code/guess/guess.sh"), SUBMITTED_GUESS);
-    project.json(&format!("lineage sent.pdf {flags}"))
+    project.shared_lineage(&format!("sent.pdf {flags}"))
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_submitted_pdf_is_traced_from_a_clone_and_from_the_archive_alone() {
     author.ok("verify");
     author.tool("git tag submitted");
     let sent = std::fs::read(author.path("reports/figure.pdf")).unwrap();
-    let lineage = author.json("lineage paper");
+    let lineage = author.shared_lineage("paper");
 
     edit(&author, "fit.sh", "echo fit$seed,0.7$seed > $out/row");
     edit(&author, "guess.sh", "echo guess,0.4 > $out/row");

@@ -13,6 +13,7 @@ const TIMED: &str = r#"stages:
       printf '{"seconds": %s, "step": %s}\n' $n 1 $n 2 > $out/steps.jsonl
       mkdir $out/logs; echo $n > $out/logs/$n.log
       echo fixed > $out/model
+    watch: false
     volatile: [seconds, "time [s]", timing.total, "*.log"]
     publish: out
 "#;

@@ -17,6 +17,7 @@ fn gated(tasks: usize) -> Project {
       until [ -e {go:?} ]; do sleep 0.05; done
       echo $((i * i)) > "$out/square"
     matrix: {{i: 0..{tasks}}}
+    watch: false
   all: {{cmd: 'cat "$work"/*/square > "$out/all"', inputs: {{work: work}}, gather: all, publish: out}}"#
     );
     project.write("pipeline.yaml", pipeline);
@@ -142,6 +143,24 @@ fn a_killed_drivers_jobs_are_adopted_and_nothing_runs_twice() {
         1,
         "only the gather is new"
     );
+}
+
+#[test]
+#[ignore = "needs Slurm; see tests/servers.sh"]
+fn a_job_is_watched_as_a_local_task_is() {
+    let project = Project::knowing_its_path(
+        "stages: {a: {files: [src], cmd: 'cat src/read HERE/undeclared > $out/x', publish: out}}",
+    );
+    for name in ["src/read", "src/unread", "undeclared"] {
+        project.write(name, "1");
+    }
+    let ran = || project.ok(RUN).json()["ran"].clone();
+    assert_eq!(ran(), 1);
+    project.write("src/unread", "2");
+    assert_eq!(ran(), 0);
+    project.write("undeclared", "2");
+    assert_eq!(ran(), 1);
+    assert_eq!(project.read("out/x"), "12");
 }
 
 #[test]

@@ -61,6 +61,7 @@ pub fn check(
         let terms = Terms {
             memory: request.memory,
             traces: None,
+            watch: None,
             on_start: &on_start,
         };
         let found = machine.compute(&request.action, terms, compare)?.outcome?;

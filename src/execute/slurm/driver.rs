@@ -323,9 +323,7 @@ impl Slurm {
     /// The action's result if the cache has it by now. Otherwise its inputs are fetched and its
     /// environment is installed, since a node may have no network.
     fn look_up_or_fetch(&self, action: &Action) -> Result<Option<Done>> {
-        if !action.forced
-            && let Some(done) = self.store.lookup(action.key)?
-        {
+        if let Some(done) = action.cached(&self.store)? {
             return Ok(Some(done));
         }
         for input in action.input_files() {

@@ -273,8 +273,7 @@ impl Driver<'_> {
         let event = loss.events.get(&task.action.key);
         // The worker may have died between storing the result and reporting it.
         if event.is_some()
-            && !task.action.forced
-            && let Some(done) = self.slurm.store.lookup_whole(task.action.key)?
+            && let Some(done) = task.action.cached(&self.slurm.store)?
         {
             let finished = Finished {
                 ran: true,

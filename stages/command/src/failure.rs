@@ -29,6 +29,10 @@ pub enum Cause {
     Leftovers(Vec<String>),
     /// It wrote these files, and none in `$out`.
     OnlyStrays(Vec<String>),
+    /// This entry of `outputs` names no file that it wrote.
+    MissingOutput(String),
+    /// It wrote this both in its working folder and in `$out`.
+    OutputTwice(String),
     Leak {
         output: String,
         variable: String,
@@ -52,7 +56,8 @@ impl Cause {
                 "it may still have been writing; have the script wait for it or kill it, or give it \
                  longer to end with `resources.grace`"
             }
-            Self::OnlyStrays(_) => "write results to `$out`, and temporary files to `$TMPDIR`",
+            Self::OnlyStrays(_) => "list its results in `outputs`, or write them to `$out`",
+            Self::MissingOutput(_) | Self::OutputTwice(_) => return None,
             Self::Leak { .. } => "outputs are shared; if it is no secret, name it in `env` instead",
         };
         Some(hint.to_owned())
@@ -76,6 +81,13 @@ impl fmt::Display for Cause {
             Self::OnlyStrays(names) => {
                 write!(f, "it wrote {}, and nothing in `$out`", some_of(names))
             }
+            Self::MissingOutput(entry) => {
+                write!(f, "it did not write `{entry}`, which is in its `outputs`")
+            }
+            Self::OutputTwice(name) => write!(
+                f,
+                "it wrote `{name}` both as one of its `outputs` and in `$out`"
+            ),
             Self::Leak { output, variable } => write!(
                 f,
                 "its output `{output}` holds the value of `{variable}`, from `pass_env`"
@@ -95,6 +107,10 @@ pub fn some_of(names: &[String]) -> String {
 }
 
 impl Failure {
+    pub(crate) fn lacks_an_output(&self) -> bool {
+        matches!(self.cause, Cause::MissingOutput(_))
+    }
+
     pub(crate) fn new(cause: Cause, stdout: String, stderr: String) -> Self {
         Self {
             hints: Vec::from_iter(cause.hint()),

@@ -1,5 +1,6 @@
 //! The `cmd` stage: any program, in a scratch folder that holds only what it declares.
 
+mod declared;
 mod failure;
 mod ledger;
 mod leftovers;
@@ -14,6 +15,7 @@ mod streams;
 mod variables;
 
 pub use failure::{Failure, missing_program, was_killed};
+pub use scratch::{path_in, working_folder};
 pub use stage::Command;
 pub use variables::{GPUS, RESERVED, WORKING_FOLDER, disguise};
 

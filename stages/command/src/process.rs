@@ -52,11 +52,8 @@ pub fn run(
     let (stderr, to_stderr) = std::io::pipe()?;
     command.stdin(Stdio::null());
     command.stdout(to_stdout).stderr(to_stderr);
-    let shell = command.process_group(0).spawn();
-    let shell = shell.with_context(|| format!("cannot start {:?}", command.get_program()))?;
-    // It holds the pipes' other ends.
-    drop(command);
-    workplace.started(shell.id());
+    command.process_group(0);
+    let shell = workplace.start(command).context("cannot start bash")?;
 
     let mut group = Group {
         ids: vec![Pid::from_child(&shell)],

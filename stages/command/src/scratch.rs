@@ -1,11 +1,12 @@
 //! A command's folders, which hold only what it declares.
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use respline_stage::{Cell, Input, Part, Workplace, folder_name, remove_empty_folder};
 use respline_table::Rows;
@@ -26,8 +27,8 @@ pub struct Scratch {
     out: TempDir,
     /// The folder of each task that it gathers.
     gathered: Vec<PathBuf>,
-    /// The files that it was given in `inputs`.
-    pub(crate) given: HashSet<String>,
+    /// The files of its inputs.
+    pub(crate) given: HashSet<PathBuf>,
     root: Root,
 }
 
@@ -37,13 +38,7 @@ struct Root(Option<TempDir>);
 impl Scratch {
     pub fn new(workplace: &dyn Workplace) -> Result<Self> {
         let root = Root::within(workplace.scratch())?;
-        // The working folder is nested as deep as the `..` in the files' paths need.
-        let ups = workplace
-            .file_names()
-            .into_iter()
-            .map(leading_parents)
-            .max();
-        let work = "work/".repeat(1 + ups.unwrap_or(0));
+        let work = working_folder(workplace.file_names().into_iter());
         let around = workplace.folder_for_files().unwrap_or(root.path());
         let scratch = Self {
             work: around.join(work),
@@ -92,14 +87,17 @@ impl Scratch {
         self.root.path().join(name)
     }
 
-    /// Returns the input's folder. A gathered one has a subfolder for each task, and `index.csv`
-    /// to list them.
-    pub fn add_input(&mut self, port: &str, input: &Input) -> Result<PathBuf> {
-        let folder = self.inputs.join(port);
+    /// Returns the input's folder, which with `at` is in the working one. A gathered input has a
+    /// subfolder for each task, and `index.csv` to list them.
+    pub fn add_input(&mut self, port: &str, input: &Input, at: Option<&str>) -> Result<PathBuf> {
+        let folder = at.map_or_else(|| self.inputs.join(port), |at| path_in(&self.work, at));
+        if at.is_none() {
+            check_free(&folder)?;
+        }
         if let [part] = &input.parts[..]
             && part.labels.is_empty()
         {
-            self.place(part, port)?;
+            self.place(part, &folder)?;
             return Ok(folder);
         }
         let mut index = Rows::new();
@@ -111,7 +109,10 @@ impl Scratch {
                 [] => "task".to_owned(),
                 _ => folder_name(&axes),
             };
-            self.place(part, &format!("{port}/{name}"))?;
+            if at.is_none() {
+                check_free(&folder.join(&name))?;
+            }
+            self.place(part, &folder.join(&name))?;
             self.gathered.push(folder.join(&name));
             let is_taken = axes.iter().any(|(axis, _)| axis == "folder");
             let column = if is_taken { "task.folder" } else { "folder" };
@@ -121,18 +122,39 @@ impl Scratch {
             let cells = labels.map(|(axis, value)| (axis.as_str(), as_text(value)));
             index.push(cells.chain([(column, name.into())]));
         }
-        fs::write(folder.join("index.csv"), index.finish().to_csv()?)?;
-        self.given.insert(format!("{port}/index.csv"));
+        let path = folder.join("index.csv");
+        let taken = || {
+            format!(
+                "the `index.csv` of input `{port}` has no place of its own; give it another `at`"
+            )
+        };
+        fs::File::create_new(&path)
+            .with_context(taken)?
+            .write_all(&index.finish().to_csv()?)?;
+        self.given.insert(path);
         Ok(folder)
     }
 
-    /// `folder` starts from that of all inputs.
-    fn place(&mut self, part: &Part, folder: &str) -> Result<()> {
-        let names = part.files.names().into_iter();
-        self.given
-            .extend(names.map(|name| format!("{folder}/{name}")));
-        part.files.place(&self.inputs.join(folder))
+    fn place(&mut self, part: &Part, folder: &Path) -> Result<()> {
+        for name in part.files.names() {
+            ensure!(
+                self.given.insert(folder.join(name)),
+                "two of its inputs have a file `{name}` for one folder; give them different `at`, or \
+                 choose files with `output`"
+            );
+        }
+        part.files.place(folder)
     }
+}
+
+fn check_free(folder: &Path) -> Result<()> {
+    ensure!(
+        !folder.exists(),
+        "its input `{}` would share a folder with another, as this disk ignores case; rename one, or \
+         give `--scratch` a disk that tells them apart",
+        folder.file_name().unwrap_or_default().display()
+    );
+    Ok(())
 }
 
 impl Drop for Scratch {
@@ -203,9 +225,21 @@ impl Drop for Root {
     }
 }
 
-fn leading_parents(path: &str) -> usize {
-    let parts = Path::new(path).components();
-    parts
-        .take_while(|part| *part == Component::ParentDir)
-        .count()
+/// The working folder of a command with these `files`, from the folder around it. It is nested as
+/// deep as the `..` in their paths need.
+pub fn working_folder<'a>(files: impl Iterator<Item = &'a str>) -> PathBuf {
+    let ups = files.map(|name| name.split('/').take_while(|part| *part == "..").count());
+    PathBuf::from_iter(vec!["work"; 1 + ups.max().unwrap_or(0)])
+}
+
+/// Where the file `name` is for a command in `work`. The name may start with `..`, and the path has none.
+pub fn path_in(work: &Path, name: &str) -> PathBuf {
+    let mut path = work.to_owned();
+    for part in name.split('/').filter(|part| !part.is_empty()) {
+        match part {
+            ".." => drop(path.pop()),
+            _ => path.push(part),
+        }
+    }
+    path
 }

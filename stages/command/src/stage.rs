@@ -10,6 +10,7 @@ use respline_stage::{Context, Inputs, Outputs, Port, Stage, Stopped, Workplace, 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::declared::Declared;
 use crate::failure::{Cause, Failure, some_of};
 use crate::process::run;
 use crate::scratch::Scratch;
@@ -36,6 +37,8 @@ pub struct Command {
     pub env: BTreeMap<String, Option<String>>,
     /// Those to pass on whatever their values.
     pub pass_env: Vec<String>,
+    /// Paths and patterns, from the working folder.
+    pub outputs: Vec<String>,
 }
 
 impl Stage for Command {
@@ -49,7 +52,9 @@ impl Stage for Command {
         let scratch = self.lay_out(&mut shell, inputs, workplace)?;
         set_script(&mut shell, &self.cmd, &scratch)?;
         let secrets = self.credentials().and_all_of(&self.pass_env);
+        let declared = Declared::prepare(&self.outputs, scratch.work())?;
         let ended = run(shell, &scratch.ledger(), &secrets, context, workplace);
+        let ended = ended.and_then(|()| declared.move_to(scratch.out()));
         let mut error = match ended.and_then(|()| self.collect(&scratch, workplace)) {
             Ok(names) => return Ok(Outputs::in_folder(scratch, names)),
             Err(error) => error,
@@ -59,6 +64,12 @@ impl Stage for Command {
                 && let Some(message) = syntax_error(&self.cmd)
             {
                 failure.stderr = message;
+            }
+            if failure.lacks_an_output()
+                && let Ok(strays) = scratch.strays(&[], workplace)
+                && !strays.is_empty()
+            {
+                failure.hints.push(format!("it wrote {}", some_of(&strays)));
             }
             failure.hints.extend(self.hint_at_home(failure, &scratch));
         }
@@ -90,6 +101,7 @@ impl Command {
     ) -> Result<ExitStatus> {
         let mut shell = bash()?;
         let scratch = self.lay_out(&mut shell, inputs, workplace(context)?)?;
+        Declared::prepare(&self.outputs, scratch.work())?;
         restore(scratch.work(), scratch.out())?;
         shell.env("RESPLINE_CMD", &self.cmd);
         shell.env("PS1", "(respline) $ ").env("HISTFILE", "");
@@ -110,7 +122,6 @@ impl Command {
                 workplace.scratch().display()
             )
         })?;
-        workplace.place_files(scratch.work())?;
 
         let setting = workplace.setting();
         let mut variables = Variables::standard(&scratch, setting);
@@ -125,9 +136,10 @@ impl Command {
             variables.set(name, value);
         }
         for port in inputs.ports() {
-            let folder = scratch.add_input(port, inputs.get(port)?)?;
+            let folder = scratch.add_input(port, inputs.get(port)?, workplace.place_of(port))?;
             variables.set(&port.replace('-', "_"), folder);
         }
+        workplace.place_files(scratch.work())?;
         workplace.seal();
         shell.current_dir(scratch.work());
         shell.env_clear().envs(variables.0);
@@ -154,7 +166,11 @@ impl Command {
         match (names.is_empty(), strays.is_empty()) {
             (_, true) => {}
             (true, false) => return Err(Failure::from(Cause::OnlyStrays(strays)).into()),
-            (false, false) => workplace.left_behind(scratch.work(), some_of(&strays)),
+            // Whoever lists `outputs` has said that the rest, such as LaTeX's logs, are no results.
+            (false, false) => {
+                let files = self.outputs.is_empty().then(|| some_of(&strays));
+                workplace.left_behind(scratch.work(), files);
+            }
         }
         Ok(names)
     }

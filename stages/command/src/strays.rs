@@ -7,7 +7,7 @@ use anyhow::Result;
 use fs_err as fs;
 use respline_stage::{Workplace, list_files};
 
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, path_in};
 
 /// Only the working folder is kept, so the strays above it get a link in this folder there.
 const FROM_ABOVE: &str = "from-above";
@@ -16,12 +16,12 @@ impl Scratch {
     /// Those in and above its working folder, less any that it has copied to one of its `outputs`.
     pub fn strays(&self, outputs: &[String], workplace: &dyn Workplace) -> Result<Vec<String>> {
         let placed = workplace.file_names().into_iter();
-        let placed: HashSet<_> = placed.map(|name| self.in_work(name)).collect();
+        let placed: HashSet<_> = placed.map(|name| path_in(self.work(), name)).collect();
         let own = [self.home(), self.temporary(), self.ledger(), self.script()];
         let is_known = |path: &Path| {
             let is_own =
                 own.iter().any(|own| own == path) || [self.out(), &self.inputs].contains(&path);
-            is_own || placed.contains(path)
+            is_own || placed.contains(path) || self.given.contains(path)
         };
         let found = new_files(&self.around, |name| is_known(&self.around.join(name)))?;
         if found.is_empty() {
@@ -49,7 +49,9 @@ impl Scratch {
 
     /// The project's files that it has changed, and the files that it has put among its inputs or at home.
     pub fn other_writes(&self, workplace: &dyn Workplace) -> Result<Vec<String>> {
-        let added = new_files(&self.inputs, |name| self.given.contains(name))?;
+        let added = new_files(&self.inputs, |name| {
+            self.given.contains(&self.inputs.join(name))
+        })?;
         let mut names = Vec::from_iter(added.iter().map(|name| format!("${name}")));
         names.extend(
             new_files(&self.home(), |_| false)?
@@ -57,19 +59,12 @@ impl Scratch {
                 .map(|name| format!("~/{name}")),
         );
         for name in workplace.file_names() {
-            if workplace.has_changed(name, &self.work().join(name))? {
+            let path = path_in(self.work(), name);
+            if !self.given.contains(&path) && workplace.has_changed(name, &path)? {
                 names.push(name.to_owned());
             }
         }
         Ok(names)
-    }
-
-    /// `name` may start with `..`, and the path has none.
-    fn in_work(&self, name: &str) -> PathBuf {
-        let rest = name.trim_start_matches("../");
-        let ups = (name.len() - rest.len()) / "../".len();
-        let start = self.work().ancestors().nth(ups);
-        start.unwrap_or(&self.around).join(rest)
     }
 
     fn path_from_work(&self, path: &Path) -> PathBuf {

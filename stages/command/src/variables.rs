@@ -15,6 +15,8 @@ pub const GPUS: &str = "CUDA_VISIBLE_DEVICES";
 /// Stands for the command's working folder in what an environment sets.
 pub const WORKING_FOLDER: &str = "/{working-folder}";
 
+const START_OF_1980: &str = "315532800";
+
 /// Where programs and libraries look for the number of threads that they may use.
 const THREADS: [&str; 12] = [
     "threads",
@@ -47,6 +49,8 @@ impl Variables {
         variables.set("TZ", "UTC");
         // Into a pipe, Python would otherwise print nothing until it ends.
         variables.set("PYTHONUNBUFFERED", "1");
+        // matplotlib, LaTeX and Typst then write the same bytes each time. Zip files know no earlier date.
+        variables.set("SOURCE_DATE_EPOCH", START_OF_1980);
         variables.set("out", scratch.out());
         variables.set("HOME", scratch.home());
         variables.set("TMPDIR", scratch.temporary());

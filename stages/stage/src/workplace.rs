@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -23,7 +24,12 @@ pub trait Workplace: Send + Sync {
     /// The relative paths of the project's files that the task declared.
     fn file_names(&self) -> Vec<&str>;
 
-    /// Puts those files at their paths from `folder`.
+    /// Where in the working folder an input's files belong, if they do.
+    fn place_of(&self, _port: &str) -> Option<&str> {
+        None
+    }
+
+    /// Puts those files at their paths from `folder`, but for any whose place an input has taken.
     fn place_files(&self, folder: &Path) -> Result<()>;
 
     fn setting(&self) -> &Setting;
@@ -33,11 +39,13 @@ pub trait Workplace: Send + Sync {
         Ok(None)
     }
 
+    /// Starts the program, which must get a process group of its own.
+    fn start(&self, mut program: Command) -> Result<Child> {
+        Ok(program.spawn()?)
+    }
+
     /// Call it when everything is placed, before the program starts.
     fn seal(&self) {}
-
-    /// Call it with the program's process group.
-    fn started(&self, _group: u32) {}
 
     /// Takes what the program has just printed.
     fn print(&self, stream: Stream, bytes: &[u8]) -> Result<()>;
@@ -50,9 +58,9 @@ pub trait Workplace: Send + Sync {
     /// Offers the folders of a program that has failed, which may be moved away.
     fn failed(&self, _work: &Path, _out: &Path) {}
 
-    /// Asks to keep the working folder of a program that has succeeded, for the `files` in it. An
-    /// output may be a link into it, so it is moved only once the outputs are stored.
-    fn left_behind(&self, _work: &Path, _files: String) {}
+    /// Asks to keep the working folder of a program that has succeeded, and to warn of any `files` in
+    /// it. An output may be a link into it, so it is moved only once the outputs are stored.
+    fn left_behind(&self, _work: &Path, _files: Option<String>) {}
 }
 
 /// What a program is told of the machine that it runs on.

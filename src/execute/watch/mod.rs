@@ -1,0 +1,108 @@
+//! Watches which files and programs a command reads. docs/watching.md has the rules.
+//!
+//! It fails safe. Where something may have escaped it, it says so, and all the command's `files` count.
+
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+mod calls;
+#[cfg_attr(
+    not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
+    path = "no_listener.rs"
+)]
+mod listener;
+mod places;
+mod reads;
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+mod seccomp;
+mod trail;
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use respline_stage::list_files;
+
+use self::listener::Watcher;
+use self::places::Places;
+use self::trail::{Access, Trail};
+use crate::store::{Reads, Unseen};
+
+/// The watch over one try of a command.
+pub struct Watch {
+    places: Arc<Places>,
+    /// With the folder around the command's `files`.
+    watcher: Mutex<Option<(Watcher, PathBuf)>>,
+}
+
+/// What a watch has seen.
+pub struct Sight {
+    pub reads: Reads,
+    /// How watching got in the command's way, if it did. The command was then ended, and must start again.
+    pub spoilt: Option<Unseen>,
+}
+
+impl Watch {
+    /// For a command of the `project` whose folders, inputs and packages are in `ours`. All are real paths.
+    pub fn new(project: &Path, ours: &[PathBuf]) -> Self {
+        Self {
+            places: Arc::new(Places {
+                project: project.to_owned(),
+                ours: ours.to_vec(),
+            }),
+            watcher: Mutex::default(),
+        }
+    }
+
+    pub fn spawn(&self, command: Command, around: &Path) -> Result<Child> {
+        let around = fs_err::canonicalize(around)?;
+        let (child, watcher) = listener::spawn(command, Trail::new(self.places.clone()))?;
+        *self.watcher.lock().expect("setting cannot panic") = watcher.map(|it| (it, around));
+        Ok(child)
+    }
+
+    /// Call it once the command has ended. `out` has its outputs, if it has succeeded.
+    pub fn finish(&self, out: Option<&Path>) -> Result<Sight> {
+        let Some((watcher, around)) = self.watcher.lock().expect("setting cannot panic").take()
+        else {
+            return Ok(Sight {
+                reads: Reads::not_seen(Unseen::Unsupported),
+                spoilt: None,
+            });
+        };
+        let mut trail = watcher.finish()?;
+        if let Some(out) = out.filter(|_| trail.has_changed_names) {
+            note_outputs(&mut trail, out)?;
+        }
+        Ok(Sight {
+            reads: trail.reads(&around),
+            spoilt: trail.spoilt,
+        })
+    }
+}
+
+/// An output may be a link, and it is we who then read what that leads to.
+fn note_outputs(trail: &mut Trail, out: &Path) -> Result<()> {
+    let us = std::process::id();
+    trail.note(us, out, Access::List);
+    let trail = std::cell::RefCell::new(trail);
+    list_files(out, |name, _| {
+        let path = out.join(name);
+        let access = if path.is_dir() {
+            Access::List
+        } else {
+            Access::Look
+        };
+        trail.borrow_mut().note(us, &path, access);
+        true
+    })?;
+    Ok(())
+}

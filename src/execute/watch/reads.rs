@@ -1,0 +1,136 @@
+//! From a command's trail to what its result rests on.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use super::places::Place;
+use super::trail::{Touched, Trail};
+use crate::disk::Stamp;
+use crate::results::{bare_name, find_program, in_project, is_passing, listed_name, search_path};
+use crate::store::{Reads, State, Unseen};
+
+impl Trail {
+    /// `working` is the folder whose subfolder `work` holds the command's `files`. Each file is given by
+    /// the stamp that it had, as a command that was interrupted must not wait for their hashes.
+    pub fn reads(&self, working: &Path) -> Reads {
+        let mut reads = Reads {
+            unseen: self.unseen,
+            ..Reads::default()
+        };
+        let written = self.written_by_folder();
+        for (path, touched) in &self.touched {
+            if self.places.of(path) == Place::Ours {
+                let inside = path.strip_prefix(working).ok();
+                let inside = inside.filter(|it| it.starts_with("work") && !is_passing(it));
+                reads
+                    .working
+                    .extend(inside.map(|it| (text(it), touched.look)));
+                continue;
+            }
+            if is_passing(path) {
+                continue;
+            }
+            let now = path.symlink_metadata().ok();
+            let is_same = is_unchanged(touched.first.as_ref(), now.as_ref());
+            let was_plain = touched
+                .first
+                .as_ref()
+                .is_some_and(|it| it.is_file() || it.is_dir());
+            if touched.is_written && !(is_same && was_plain) {
+                // It may be a request to a program that we do not see.
+                reads.unseen.get_or_insert(Unseen::Writes);
+                continue;
+            }
+            let in_project = in_project(&self.places.project, path);
+            let state = match &touched.first {
+                _ if !touched.is_read => continue,
+                None => State::Absent,
+                Some(first) if first.is_dir() => match listing(path, touched, &written) {
+                    State::Folder if self.places.leads_to_ours(path) => continue,
+                    state => state,
+                },
+                Some(_) if !is_same => State::Changing,
+                Some(first) if first.is_file() => {
+                    State::Stamped(Stamp::of(now.as_ref().unwrap_or(first)).digest())
+                }
+                Some(_) => touched
+                    .target
+                    .as_deref()
+                    .map_or(State::Special, |it| State::Link(text(it))),
+            };
+            // Where a link leads may be private, and may differ between copies of the project.
+            let is_shared = !matches!(&touched.target, Some(target) if target.is_absolute());
+            if let Some(name) = in_project.filter(|_| is_shared) {
+                reads.project.insert(text(name), state.clone());
+            }
+            reads.local.insert(text(path), state);
+        }
+        self.add_programs(&mut reads);
+        reads
+    }
+
+    /// A name that was looked for in each folder of `PATH`, up to the first that has it.
+    fn add_programs(&self, reads: &mut Reads) {
+        for (name, searched) in &self.searches {
+            let found = find_program(name.as_ref());
+            let folders = search_path();
+            let count = found.as_ref().map_or(folders.len(), |(place, _)| place + 1);
+            let was_searched = |folder: &PathBuf| searched.contains(folder) || !folder.exists();
+            if folders[..count].iter().all(was_searched) {
+                // The search stands for these, so a folder that has left `PATH` no longer matters.
+                for folder in folders {
+                    let path = text(&folder.join(name));
+                    if reads.local.get(&path) == Some(&State::Absent) {
+                        reads.local.remove(&path);
+                    }
+                }
+                reads
+                    .local
+                    .insert(text(name.as_ref()), State::of_program(found));
+            }
+        }
+    }
+
+    fn written_by_folder(&self) -> HashMap<&Path, Vec<&Path>> {
+        let mut written = HashMap::<_, Vec<_>>::new();
+        for (path, _) in self.touched.iter().filter(|(_, it)| it.is_written) {
+            written
+                .entry(path.parent().unwrap_or(path))
+                .or_default()
+                .push(&**path);
+        }
+        written
+    }
+}
+
+/// A folder as the command found it, and as the command's own writes have left it.
+fn listing(folder: &Path, touched: &Touched, written: &HashMap<&Path, Vec<&Path>>) -> State {
+    let Some(mut names) = touched.names.clone() else {
+        return State::Folder;
+    };
+    let own = written.get(folder).into_iter().flatten();
+    let own = HashSet::<_>::from_iter(own.filter_map(|path| path.file_name()));
+    names.retain(|name| !own.contains(OsStr::new(bare_name(name))));
+    for name in own {
+        let now = folder.join(name).symlink_metadata();
+        names.extend(now.ok().and_then(|it| listed_name(name, it.file_type())));
+    }
+    State::Listed(names)
+}
+
+fn is_unchanged(first: Option<&Metadata>, now: Option<&Metadata>) -> bool {
+    match (first, now) {
+        (Some(first), Some(now)) if first.is_file() || first.is_symlink() => {
+            let [first, now] = [first, now].map(Stamp::of);
+            now.is_same_file(&first) && !now.is_rewrite_of(&first)
+        }
+        _ => first.map(Metadata::file_type) == now.map(Metadata::file_type),
+    }
+}
+
+/// A name that is not UTF-8 then matches no file, so its task is never taken as up to date.
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
