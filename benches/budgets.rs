@@ -52,6 +52,10 @@ fn main() -> Result<()> {
             )?;
         }
     }
+    // Only on request, as the `python3` on `PATH` must have scikit-learn.
+    if only.as_deref() == Some("watching") {
+        watching()?;
+    }
     // Only on request, as it submits jobs to whichever Slurm is at hand.
     if only.as_deref() == Some("slurm") {
         let folders = [commands(5000)?, commands(5000)?];
@@ -72,6 +76,61 @@ fn main() -> Result<()> {
         share_of_peak()?;
     }
     Ok(())
+}
+
+/// The same commands with and without watching, in turns, so that the machine's drift affects both alike.
+fn watching() -> Result<()> {
+    const FOREST: &str = "python3 -c 'import pandas; from sklearn import datasets, ensemble; \
+        x, y = datasets.load_digits(return_X_y=True); \
+        print(ensemble.RandomForestClassifier(500, random_state=0).fit(x, y).score(x, y))'";
+    let stage = |tasks: usize, watch: bool, script: &str| {
+        let cmd = serde_json::json!(format!("{script} > \"$out/x\""));
+        project(&format!(
+            "stages: {{a: {{matrix: {{n: 0..{tasks}}}, watch: {watch}, cmd: {cmd}}}}}"
+        ))
+    };
+    for (work, tasks, script) in [
+        ("a random forest", 1, FOREST),
+        ("1000 commands", 1000, "echo $n"),
+    ] {
+        let mut ratios = Vec::new();
+        for _ in 0..15 {
+            let [plain, watched] =
+                [false, true].map(|watch| seconds_of(&stage(tasks, watch, script)?));
+            let plain = plain?;
+            ratios.push((watched? / plain, plain));
+        }
+        ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let [low, middle, high] = [3, 7, 11].map(|place| 100.0 * (ratios[place].0 - 1.0));
+        println!(
+            "{work}, {:.2} s unwatched: watching adds {middle:.1}% (quartiles {low:.1} and {high:.1})",
+            ratios[7].1
+        );
+    }
+    let folder = stage(1000, true, "python3 -c 'import sklearn'")?;
+    report(
+        "1000 tasks that import scikit-learn, cold",
+        1,
+        folder.path(),
+        &[],
+    )?;
+    report(
+        "1000 tasks that import scikit-learn, cached",
+        11,
+        folder.path(),
+        &[],
+    )
+}
+
+fn seconds_of(folder: &tempfile::TempDir) -> Result<f64> {
+    let clock = Instant::now();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
+    let output = command
+        .current_dir(folder)
+        .args(["run", "-j", "2"])
+        .output()?;
+    ensure!(output.status.success(), "respline failed");
+    Ok(clock.elapsed().as_secs_f64())
 }
 
 /// The dense kernels' arithmetic on one core, against the fastest that the core can do.
