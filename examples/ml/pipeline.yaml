@@ -4,16 +4,17 @@
 params:
   rates: [0.001, 0.01, 0.1]
   seeds: 0..3
-  sweep_steps: 1000
-  final_steps: 10000
 
 stages:
   sweep:
     matrix: {data: {glob: "data/*.csv"}, lr: $rates, seed: $seeds}
-    with: {steps: $sweep_steps}
     environment: uv.lock
-    files: [src, $data]
-    cmd: python -m tinynet "$data" --lr "$lr" --seed "$seed" --steps "$steps" --out "$out"
+    files:
+      - src
+      - $data
+      - {path: config.toml, keys: [model], set: {train.lr: $lr, train.seed: $seed, train.steps: 1000}}
+    cmd: python -m tinynet "$data"
+    outputs: [results]
 
   best:
     uses: table
@@ -26,11 +27,18 @@ stages:
 
   final:
     inputs: {best: best}
-    with: {lr: $best.lr, steps: $final_steps}
     environment: uv.lock
-    files: [src, $data]
-    cmd: python -m tinynet "$data" --lr "$lr" --steps "$steps" --out "$out" --checkpoint "$checkpoint"
+    files: [src, $data, {path: config.toml, keys: [model, train], set: {train.lr: $best.lr}}]
+    cmd: python -m tinynet "$data" --checkpoint "$checkpoint"
+    outputs: [results]
     resources: {grace: 30s}
+
+  curve:
+    inputs: {final: {from: final, at: .}}
+    environment: uv.lock
+    files: [src, {path: config.toml, keys: [predict]}]
+    cmd: python -m tinynet.curve
+    outputs: [results/curve.csv]
 
   figure:
     uses: figure
@@ -48,6 +56,12 @@ stages:
       y_label: validation loss
       size: [4in, 2.8in]
 
+  curves:
+    uses: figure
+    inputs: {table: curve}
+    gather: all
+    with: {plot: curves, x: x, y: y, series: data, size: [4in, 2.4in]}
+
   text:
     uses: report
     inputs: {final: final}
@@ -55,13 +69,10 @@ stages:
     with: {pages: {paper.tex: paper.tex}}
 
   pdf:
-    inputs: {text: text, figure: figure}
-    versions: [pdflatex --version]
-    # With a fixed date, the same text gives the same bytes.
-    with: {SOURCE_DATE_EPOCH: 0}
-    cmd: |
-      cd "$TMPDIR"
-      cp "$text"/*.tex "$figure/figure.pdf" .
-      pdflatex -halt-on-error paper.tex
-      cp paper.pdf "$out"
+    inputs:
+      text: {from: text, at: .}
+      rates: {from: figure, output: figure.pdf, at: rates.pdf}
+      curves: {from: curves, output: figure.pdf, at: curves.pdf}
+    cmd: pdflatex -halt-on-error paper.tex
+    outputs: [paper.pdf]
     publish: reports

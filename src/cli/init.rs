@@ -21,6 +21,7 @@ const ML: &[(&str, &[u8])] = example_files!(
     "ml":
     "pipeline.yaml",
     "paper.tex",
+    "config.toml",
     "pyproject.toml",
     "uv.lock",
     ".python-version",
@@ -28,6 +29,7 @@ const ML: &[(&str, &[u8])] = example_files!(
     "data/valve.csv",
     "src/tinynet/__init__.py",
     "src/tinynet/__main__.py",
+    "src/tinynet/curve.py",
     "src/tinynet/model.py"
 );
 const PAPER: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/paper.rs"));

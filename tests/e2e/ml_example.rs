@@ -12,7 +12,7 @@ fn finished() -> Project {
     let project = example();
     assert_eq!(
         project.ran(""),
-        "sweep:18 best:2 final:2 figure:1 text:1 pdf:1"
+        "sweep:18 best:2 final:2 curve:2 figure:1 curves:1 text:1 pdf:1"
     );
     project
 }
@@ -39,7 +39,7 @@ fn it_runs_from_nothing_to_a_pdf_and_a_new_file_runs_only_its_own_training() {
     project.write("data/saw.csv", format!("x,y\n{points}"));
     assert_eq!(
         project.ran(""),
-        "sweep:9 best:1 final:1 figure:1 text:1 pdf:1"
+        "sweep:9 best:1 final:1 curve:1 figure:1 curves:1 text:1 pdf:1"
     );
     assert!(
         project
@@ -52,7 +52,7 @@ fn it_runs_from_nothing_to_a_pdf_and_a_new_file_runs_only_its_own_training() {
 #[ignore = "needs uv, PyPI and pdflatex"]
 fn an_interrupted_training_resumes_to_the_same_bytes() {
     let project = example();
-    project.edit("final_steps: 10000", "final_steps: 100000");
+    project.edit_file("config.toml", "steps = 10000", "steps = 100000");
     let task = "final --where data=data/valve.csv";
     let run = project.start(&format!("run {task}"));
     wait_until(|| {
@@ -72,11 +72,15 @@ fn an_interrupted_training_resumes_to_the_same_bytes() {
 
 #[test]
 #[ignore = "needs uv, PyPI and pdflatex"]
-fn a_mended_comment_is_accepted_and_a_new_package_reruns_only_its_stages() {
+fn edits_and_a_new_package_rerun_only_what_they_reach() {
     let project = finished();
+    project.edit_file("src/tinynet/curve.py", "%.6g", "%.5g");
+    project.edit_file("config.toml", "points = 101", "points = 51");
+    assert_eq!(project.ran(""), "curve:2 curves:1 pdf:1");
+
     project.edit_file(MODEL, "The rows are", "Its rows are");
     assert_eq!(project.json("status")["to_run"], 18);
-    project.ok("accept sweep final");
+    project.ok("accept sweep final curve");
     assert_eq!(project.ran(""), "");
     project.ok("verify --rerun final");
 
@@ -107,7 +111,7 @@ fn a_failure_is_debugged_in_a_shell() {
     let printed = project.exits(1, "run");
     printed.says("could not convert string 'oops'");
     let key = &printed.stderr.split_once("`respline shell ").unwrap().1[..12];
-    let script = "python -c 'import numpy, tinynet'; grep -n oops $data; sed -i /oops/d $data; eval \"$RESPLINE_CMD\"; ls $out";
+    let script = "python -c 'import numpy, tinynet'; grep -n oops $data; sed -i /oops/d $data; eval \"$RESPLINE_CMD\"; ls results";
     assert_eq!(
         project.shell(key, script).stdout,
         "2:0.5,oops\nmetrics.json\nweights.npy\n"
@@ -123,9 +127,9 @@ fn last_weeks_pdf_is_traced_to_the_script_as_it_was() {
     let project = finished();
     let script = project.read(MODEL);
     std::fs::copy(project.path("reports/paper.pdf"), project.path("sent.pdf")).unwrap();
-    project.edit_file(MODEL, "UNITS = 32", "UNITS = 16");
+    project.edit_file(MODEL, "[[2.0], [2.0],", "[[1.0], [2.0],");
     project.ok("run");
-    project.edit_file(MODEL, "UNITS = 16", "UNITS = 8");
+    project.edit_file(MODEL, "[[1.0], [2.0],", "[[3.0], [2.0],");
     project.ok("gc --keep-for 4w");
 
     project
@@ -136,6 +140,6 @@ fn last_weeks_pdf_is_traced_to_the_script_as_it_was() {
     assert_eq!(project.read(&format!("then/final/{MODEL}")), script);
     project
         .ok("diff sent.pdf reports/paper.pdf")
-        .prints("-UNITS = 32\n")
-        .prints("+UNITS = 16\n");
+        .prints("-    scales = np.array([[2.0], [2.0],")
+        .prints("+    scales = np.array([[1.0], [2.0],");
 }

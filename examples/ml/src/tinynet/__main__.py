@@ -1,11 +1,13 @@
-"""Trains on a CSV file of x and y, and writes metrics.json and weights.npy."""
+"""Trains on a CSV file of x and y, as config.toml says, and writes to results/."""
 
 import argparse
 import json
 import signal
 import sys
 import threading
+import tomllib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,32 +22,33 @@ def save(folder: Path, step: int, state: Array) -> None:
     (folder / "draft.npz").replace(folder / "state.npz")
 
 
-def start(folder: Path | None, seed: int) -> tuple[int, Array]:
+def start(folder: Path | None, config: dict[str, Any]) -> tuple[int, Array]:
     """The steps that are done, and the weights stacked with Adam's two averages."""
     if folder and (folder / "state.npz").exists():
         saved = np.load(folder / "state.npz")
         print(f"resuming after step {saved['step']}")
         return int(saved["step"]), saved["state"]
-    weights = initial_weights(seed)
+    weights = initial_weights(config["model"]["units"], config["train"]["seed"])
     return 0, np.stack([weights, 0 * weights, 0 * weights])
 
 
-def train(x: Array, y: Array, args: argparse.Namespace) -> Array:
+def train(x: Array, y: Array, config: dict[str, Any], checkpoint: Path | None) -> Array:
+    lr, steps = config["train"]["lr"], config["train"]["steps"]
     asked_to_stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: asked_to_stop.set())
-    done, state = start(args.checkpoint, args.seed)
+    done, state = start(checkpoint, config)
     weights: Array = state[0]
     mean, square = state[1], state[2]
-    for step in range(done + 1, args.steps + 1):
+    for step in range(done + 1, steps + 1):
         loss, gradient = loss_and_gradient(weights, x, y)
         mean += 0.1 * (gradient - mean)
         square += 0.001 * (gradient**2 - square)
-        weights -= args.lr * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+        weights -= lr * (mean / (1 - 0.9**step)) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
         must_stop = asked_to_stop.is_set()
         if must_stop or step % SAVE_EVERY == 0:
             print(f"step {step}: loss {loss:.5f}")
-            if args.checkpoint:
-                save(args.checkpoint, step, state)
+            if checkpoint:
+                save(checkpoint, step, state)
         if must_stop:
             sys.exit("stopped")
     return weights
@@ -54,24 +57,23 @@ def train(x: Array, y: Array, args: argparse.Namespace) -> Array:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--lr", type=float, required=True)
-    parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--checkpoint", type=Path)
+    parser.add_argument("--checkpoint", type=Path, help="a folder to save to and resume from")
     args = parser.parse_args()
+    config = tomllib.loads(Path("config.toml").read_text())
 
     x, y = np.loadtxt(args.data, delimiter=",", skiprows=1, unpack=True)
     held_out = np.arange(len(x)) % 4 == 2
-    weights = train(x[~held_out], y[~held_out], args)
+    weights = train(x[~held_out], y[~held_out], config, args.checkpoint)
     metrics = {
-        "lr": args.lr,
-        "steps": args.steps,
+        "lr": config["train"]["lr"],
+        "steps": config["train"]["steps"],
         "train_loss": loss_and_gradient(weights, x[~held_out], y[~held_out])[0],
         "validation_loss": loss_and_gradient(weights, x[held_out], y[held_out])[0],
     }
-    (args.out / "metrics.json").write_text(json.dumps(metrics))
-    np.save(args.out / "weights.npy", weights)
+    results = Path("results")
+    results.mkdir(exist_ok=True)
+    (results / "metrics.json").write_text(json.dumps(metrics))
+    np.save(results / "weights.npy", weights)
 
 
 if __name__ == "__main__":

@@ -7,14 +7,18 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
 
-UNITS = 32
 
-
-def initial_weights(seed: int) -> Array:
+def initial_weights(units: int, seed: int) -> Array:
     """The rows are w, b and a."""
-    scales = np.array([[2.0], [2.0], [UNITS**-0.5]])
-    weights: Array = scales * np.random.default_rng(seed).standard_normal((3, UNITS))
+    scales = np.array([[2.0], [2.0], [units**-0.5]])
+    weights: Array = scales * np.random.default_rng(seed).standard_normal((3, units))
     return weights
+
+
+def predict(weights: Array, x: Array) -> Array:
+    w, b, a = weights
+    values: Array = np.tanh(np.outer(x, w) + b) @ a
+    return values
 
 
 def loss_and_gradient(weights: Array, x: Array, y: Array) -> tuple[float, Array]:
