@@ -89,24 +89,28 @@ fn watching() -> Result<()> {
             "stages: {{a: {{matrix: {{n: 0..{tasks}}}, watch: {watch}, cmd: {cmd}}}}}"
         ))
     };
-    for (work, tasks, script) in [
-        ("a random forest", 1, FOREST),
-        ("1000 commands", 1000, "echo $n"),
-    ] {
-        let mut ratios = Vec::new();
-        for _ in 0..15 {
-            let [plain, watched] =
-                [false, true].map(|watch| seconds_of(&stage(tasks, watch, script)?));
-            let plain = plain?;
-            ratios.push((watched? / plain, plain));
-        }
-        ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let [low, middle, high] = [3, 7, 11].map(|place| 100.0 * (ratios[place].0 - 1.0));
+    let overhead = |work: &str, seconds: &dyn Fn(bool) -> Result<f64>| {
+        let pair = |_| Ok([seconds(false)?, seconds(true)?]);
+        let mut pairs: Vec<_> = (0..15).map(pair).collect::<Result<_>>()?;
+        let percent = |[plain, watched]: &[f64; 2]| 100.0 * (watched / plain - 1.0);
+        pairs.sort_by(|a, b| percent(a).total_cmp(&percent(b)));
+        let [low, middle, high] = [3, 7, 11].map(|place| percent(&pairs[place]));
         println!(
-            "{work}, {:.2} s unwatched: watching adds {middle:.1}% (quartiles {low:.1} and {high:.1})",
-            ratios[7].1
+            "{work}: {:.2} s, and {middle:.1}% more if watched (quartiles {low:.1}, {high:.1})",
+            pairs[7][0]
         );
-    }
+        anyhow::Ok(())
+    };
+    let used = [stage(1, false, FOREST)?, stage(1, true, FOREST)?];
+    overhead("a random forest", &|watch| {
+        seconds_of(&used[usize::from(watch)])
+    })?;
+    overhead("the same in an empty cache", &|watch| {
+        seconds_of(&stage(1, watch, FOREST)?)
+    })?;
+    overhead("1000 commands", &|watch| {
+        seconds_of(&stage(1000, watch, "echo $n")?)
+    })?;
     let folder = stage(1000, true, "python3 -c 'import sklearn'")?;
     report(
         "1000 tasks that import scikit-learn, cold",
@@ -127,7 +131,7 @@ fn seconds_of(folder: &tempfile::TempDir) -> Result<f64> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_respline"));
     let output = command
         .current_dir(folder)
-        .args(["run", "-j", "2"])
+        .args(["run", "-j", "2", "--force"])
         .output()?;
     ensure!(output.status.success(), "respline failed");
     Ok(clock.elapsed().as_secs_f64())
