@@ -1,10 +1,12 @@
 //! What a command was seen to read, for people.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::disk::path_from;
 use crate::hash::Hash;
 use crate::results::files_read;
 use crate::store::{Output, Record, State, States, Store};
@@ -26,8 +28,8 @@ pub struct Read {
 }
 
 impl Read {
-    /// `None` unless `record` is a command's.
-    pub fn of(record: &Record, store: &Store) -> Result<Option<Self>> {
+    /// `None` unless `record` is a command's. `root` is the real path of the project's folder.
+    pub fn of(record: &Record, store: &Store, root: &Path) -> Result<Option<Self>> {
         let Some(watched) = &record.watched else {
             return Ok(record.is_command().then(|| Self {
                 not_watched: Some("it has `watch: false`, or is of an earlier release".to_owned()),
@@ -46,18 +48,11 @@ impl Read {
         };
         let project = present(&reads.project);
         let mut elsewhere = present(&reads.local);
-        let root = project.last().and_then(|last| {
-            let mut roots = elsewhere.iter().filter_map(|path| path.strip_suffix(last));
-            roots.find(|root| root.ends_with('/')).map(str::to_owned)
+        elsewhere.retain(|path| {
+            !reads
+                .project
+                .contains_key(&*path_from(root, path.as_ref()).to_string_lossy())
         });
-        let in_project = |path: &str| {
-            Some(
-                project
-                    .binary_search(&path.strip_prefix(root.as_ref()?)?.to_owned())
-                    .is_ok(),
-            )
-        };
-        elsewhere.retain(|path| in_project(path) != Some(true));
         Ok(Some(Self {
             not_watched: watched.unseen.map(|why| why.to_string()),
             files: files_read(&reads.working, &files)

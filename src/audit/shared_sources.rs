@@ -1,5 +1,6 @@
 //! What of the project's own files and records leaves it, in an archive or a push.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -64,7 +65,13 @@ impl SharedSources {
         }
         let finder = Finder::new(project);
         let mut shared = Self::default();
+        let tracked = LazyCell::new(|| project.tracked(&Moment::Today));
         for ((path, _), source) in sources {
+            // Nobody has chosen to share a `.env` that a folder took along, or a file that a script found.
+            let is_hidden = path
+                .file_name()
+                .is_some_and(|it| it.to_string_lossy().starts_with('.'));
+            let only = only.or_else(|| (is_hidden || source.is_undeclared).then(|| &*tracked));
             let is_allowed =
                 only.is_none_or(|paths| source.path.is_some() && paths.contains(&path));
             let reason = match is_allowed.then(|| finder.source(&source)).transpose()? {

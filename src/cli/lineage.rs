@@ -31,7 +31,11 @@ pub fn lineage(global: &Global, subject: &Subject) -> Result<u8> {
     let tasks: Vec<(&Node, Record)> = nodes
         .map(|node| Ok((node, selection.record(node)?)))
         .collect::<Result<_>>()?;
-    let read = |record: &Record| Read::of(record, &project.store);
+    let root = project
+        .plan()
+        .map(|plan| plan.pipeline.identity().with_file_name(""));
+    let root = root.unwrap_or_default();
+    let read = |record: &Record| Read::of(record, &project.store, &root);
     if global.json {
         let as_json = |(node, record): &(&Node, Record)| Ok(as_json(node, record, read(record)?));
         let tasks: Vec<_> = tasks.iter().map(as_json).collect::<Result<_>>()?;

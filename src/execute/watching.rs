@@ -9,6 +9,7 @@ use respline_stage::Stream;
 use super::Action;
 use super::machine::Trial;
 use super::watch::Watch;
+use crate::load::kinds::Failure;
 use crate::results::Observer;
 use crate::store::{Reads, State, Store, Traces, Unseen, Watched};
 
@@ -54,6 +55,14 @@ impl Watching {
                 break trial;
             };
             reads.add(sight.reads);
+            if let Some(name) = sight.written.first()
+                && let Err(error) = &mut trial.outcome
+                && let Some(Failure { hints, .. }) = error.downcast_mut()
+            {
+                hints.push(format!(
+                    "it wrote `{name}` in the project itself, and not in its working folder"
+                ));
+            }
             let Some(why) = sight
                 .spoilt
                 .filter(|_| self.store.monitor.proceed().is_ok())

@@ -69,8 +69,10 @@ impl CommandSpec {
         let mut outputs = parse_each(&declared.outputs, output)?;
         outputs.sort();
         // An old result that lies in the project is no source, and a copy takes its original's place.
+        let is_file = |path: &&String| cmd.span.document.folder.join(path).is_file();
         let replaced = outputs
             .iter()
+            .filter(is_file)
             .cloned()
             .chain(configs.iter().map(ConfigFile::name));
         let mut spec = Self {

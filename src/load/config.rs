@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use respline_stage::Cell;
+
 use super::{Entry, FileEntry, Node, Value};
 use crate::problem::{Problem, Span};
 
@@ -119,10 +121,30 @@ fn dotted(entries: &[Entry]) -> Vec<Entry> {
 
 /// From the parameter [`SETTINGS`], with its references filled in.
 pub(super) fn settings(parameter: &Node) -> Result<Settings, Problem> {
-    let value = |entry: &Entry| Ok((entry.name.clone(), entry.value.as_json()?));
+    let value = |entry: &Entry| Ok((entry.name.clone(), with_numbers(&entry.value).as_json()?));
     let file = |file: &Entry| {
         let values = file.value.entries()?.iter().map(value);
         Ok((file.name.clone(), values.collect::<Result<_, Problem>>()?))
     };
     parameter.entries()?.iter().map(file).collect()
+}
+
+/// A command's axis keeps `0.10` as text, for its spelling. Unless it was quoted, it is a number here.
+fn with_numbers(node: &Node) -> Node {
+    let value = match &node.value {
+        Value::List(items) => Value::List(items.iter().map(with_numbers).collect()),
+        Value::Scalar(Cell::Text(text)) if !node.span.text().starts_with(['"', '\'']) => match text
+            .parse::<serde_json::Number>()
+            .ok()
+            .and_then(|it| it.as_f64())
+        {
+            Some(number) => return Node::scalar(number.into(), &Span::of_text("set", text)),
+            None => node.value.clone(),
+        },
+        other => other.clone(),
+    };
+    Node {
+        value,
+        span: node.span.clone(),
+    }
 }

@@ -42,7 +42,7 @@ impl FileList {
         items: &[Node],
         paths: impl Iterator<Item = String>,
     ) -> Result<Self, Problem> {
-        let escaped = paths.map(|path| Pattern::escape(path.trim_end_matches('/')));
+        let escaped = paths.map(|path| Pattern::escape(&path));
         let list = Self {
             left_out: escaped.flat_map(|path| Pattern::new(&path)).collect(),
             ..Self::default()

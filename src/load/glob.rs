@@ -148,7 +148,9 @@ pub fn is_clutter(name: &str) -> bool {
         || is_backup
 }
 
-/// A folder that says of itself that it is one, as ours does.
+/// A virtual environment, or a folder that says of itself that it is a cache, as ours does.
 pub fn is_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists()
+    ["CACHEDIR.TAG", "pyvenv.cfg"]
+        .iter()
+        .any(|mark| folder.join(mark).exists())
 }

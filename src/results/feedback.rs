@@ -13,7 +13,7 @@ use crate::load::{VARIANTS, check_source};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, StageId, is_root};
 use crate::problem::{Problem, Span};
-use crate::store::{Ledger, Lock, Origin, PublishedFile as Entry, Store};
+use crate::store::{Blob, Ledger, Lock, Origin, PublishedFile as Entry, State, States, Store};
 
 /// All its paths are real: absolute, and through no link.
 pub(super) struct Published<'a> {
@@ -268,12 +268,40 @@ impl<'a> Published<'a> {
 }
 
 impl Results<'_> {
+    /// The project's files that the commands with results have read so, each with its content and a reader.
+    fn read_by_real_paths(&self) -> Vec<(PathBuf, Blob, StageId)> {
+        let mut lists = HashMap::new();
+        for (task, done) in self
+            .known()
+            .filter(|(task, _)| self.plan.spec_of(*task).is_watched())
+        {
+            let list = done.watched.as_ref().and_then(|it| it.project.as_ref());
+            lists.extend(list.map(|list| (list.blob(), self.plan.tasks[task].stage)));
+        }
+        let mut files = Vec::new();
+        for (list, reader) in lists {
+            // A result whose list is lost is no hit.
+            let states: States = self
+                .store
+                .read_list(list)
+                .ok()
+                .flatten()
+                .unwrap_or_default();
+            let file = |(name, state): (&String, &State)| {
+                Some((self.path_of(name), state.blob()?, reader))
+            };
+            files.extend(states.iter().filter_map(file));
+        }
+        files
+    }
+
     /// Call it before publishing. It fails if a source has turned out to be a result, or a file that
     /// was passed over to be none.
     pub fn check_sources(&self) -> Result<(), Problem> {
         let (plan, published) = (self.plan, &self.published);
         let doubts = published.doubts.lock().expect("pushing cannot panic");
-        if doubts.is_empty() {
+        let read_by_real_paths = self.read_by_real_paths();
+        if doubts.is_empty() && read_by_real_paths.is_empty() {
             return Ok(());
         }
         let mut outputs = HashMap::new();
@@ -285,6 +313,15 @@ impl Results<'_> {
             for output in done.for_people() {
                 let file = real(&folder.join(&output.name));
                 outputs.insert(file, (plan.tasks[task].stage, output.blob()));
+            }
+        }
+        for (file, blob, reader) in read_by_real_paths {
+            if outputs.get(&file).is_some_and(|&(_, new)| new != blob) {
+                let (name, span) = (published.name(&file), &plan.spec(reader).span);
+                let message = format!(
+                    "it read `{name}` by its real path, which is a published result and a run out of date"
+                );
+                return Err(published.with_inputs_to_write(Problem::at(span, message), &file));
             }
         }
         let readers: HashSet<_> = self

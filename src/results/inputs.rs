@@ -28,6 +28,22 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// An input takes the place of a file in `files`, but must not undo a `set`.
+    fn check_spares(&self, config: &Path) -> Result<()> {
+        let (Some(at), [(labels, outputs)]) = (&self.at, &self.parts[..]) else {
+            return Ok(());
+        };
+        let is_there = |file: &Output| Path::new(at).join(&file.name) == config;
+        ensure!(
+            !labels.is_empty() || !outputs.iter().any(is_there),
+            "input `{}` has a file `{}`, which would take the place of the copy with `keys` or `set`; \
+             give it another `at`, or choose files with `output`",
+            self.port,
+            config.display()
+        );
+        Ok(())
+    }
+
     /// An input of one `.csv` file, with `at: data/raw.csv`, plainly means that file and not a folder.
     fn name_lone_file(&mut self) {
         let (Some(at), [(labels, outputs)]) = (&mut self.at, &mut self.parts[..]) else {
@@ -63,6 +79,13 @@ impl Results<'_> {
                 parts: rows.iter().map(part).collect::<Result<_>>()?,
             };
             delivery.name_lone_file();
+            let mut configs = self
+                .plan
+                .spec_of(task)
+                .command
+                .iter()
+                .flat_map(|it| &it.configs);
+            configs.try_for_each(|it| delivery.check_spares(&it.entry.path))?;
             deliveries.push(delivery);
         }
         if self.plan.spec_of(task).audit {

@@ -23,10 +23,13 @@ pub struct SourceFile {
     /// Whether it is not the file at `path`, but a copy with only some of its keys.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_copy: bool,
+    /// Whether the task read it by its real path, and did not name it.
+    #[serde(skip)]
+    pub is_undeclared: bool,
 }
 
 impl SourceFile {
-    pub(super) fn unlisted(name: String, hash: Hash) -> Self {
+    fn unlisted(name: String, hash: Hash) -> Self {
         Self {
             name,
             hash,
@@ -34,6 +37,7 @@ impl SourceFile {
             executable: false,
             path: None,
             is_copy: false,
+            is_undeclared: false,
         }
     }
 
@@ -64,6 +68,7 @@ pub fn sources_of(store: &Store, record: &Record) -> Result<Vec<SourceFile>> {
             size: Some(blob.size),
             executable: matches!(state, State::Executable(_)),
             path: Some(path.clone()),
+            is_undeclared: true,
             ..SourceFile::unlisted(path, blob.hash)
         })
     }));

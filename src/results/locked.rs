@@ -23,7 +23,7 @@ use crate::load::{FileEntry, FileList, Job};
 use crate::overrides::Overrides;
 use crate::plan::{StageId, TaskId};
 use crate::problem::{Broken, Problem};
-use crate::store::{Blob, Done, Keys, Lock, Output, Record, Shelf};
+use crate::store::{Blob, Done, Keys, Lock, Output, Record, ResultId, Shelf};
 
 #[derive(Default)]
 pub(super) struct LockedResults {
@@ -41,7 +41,7 @@ pub(super) struct LockedResults {
 /// What the lock names of one stage.
 struct SharedStage {
     /// By the tasks' places.
-    keys: BTreeMap<String, Hash>,
+    results: BTreeMap<String, ResultId>,
     /// Those of the tasks that the plan lacks.
     dropped: Vec<Hash>,
     /// A file whose absence has cost a `glob` axis one of its values.
@@ -65,7 +65,7 @@ impl Results<'_> {
         fault: &anyhow::Error,
     ) -> Result<Option<Done>> {
         let stage = self.shared_stage(task)?;
-        let key = stage.keys.get(&self.plan.place(task));
+        let key = stage.results.get(&self.plan.place(task)).map(|id| &id.key);
         let Some(record) = self.shared_record(task, key)? else {
             return Ok(None);
         };
@@ -94,16 +94,13 @@ impl Results<'_> {
         self.store.lookup(record.key)
     }
 
-    /// The key that the lock gives `task`, if results may come from elsewhere.
-    pub(super) fn locked_key(&self, task: TaskId) -> Result<Option<Hash>> {
+    /// The result that the lock names for `task`, if results may come from elsewhere.
+    pub(super) fn locked_id(&self, task: TaskId) -> Result<Option<ResultId>> {
         if self.shared_lock().is_none() {
             return Ok(None);
         }
-        Ok(self
-            .shared_stage(task)?
-            .keys
-            .get(&self.plan.place(task))
-            .copied())
+        let stage = self.shared_stage(task)?;
+        Ok(stage.results.get(&self.plan.place(task)).copied())
     }
 
     /// Fails if a file that `task` should read is known not to be there.
@@ -131,8 +128,10 @@ impl Results<'_> {
         let mut lacking = self.unmatched(task, &stage)?;
         if let Some(list) = list {
             // A new task reads the same folders as the others.
-            let key = stage.keys.get(&plan.place(task));
-            let key = key.or_else(|| stage.keys.values().next());
+            let id = stage.results.get(&plan.place(task));
+            let key = id
+                .or_else(|| stage.results.values().next())
+                .map(|id| &id.key);
             lacking = lacking.or(self.first_absent(task, key, |name| list.would_take(name, own))?);
         }
         let Some(name) = lacking else { return Ok(()) };
@@ -211,15 +210,15 @@ impl Results<'_> {
         if let Some(stage) = stages.get(&id) {
             return Ok(stage.clone());
         }
-        let keys = self
+        let results = self
             .shared_lock()
-            .map(|it| it.keys_of(&plan.stages[id].name, self.store));
-        let keys = BTreeMap::from_iter(keys.transpose()?.unwrap_or_default());
+            .map(|it| it.results_of(&plan.stages[id].name, self.store));
+        let results = BTreeMap::from_iter(results.transpose()?.unwrap_or_default());
         let places = HashSet::<_>::from_iter(plan.stages[id].tasks.iter().map(|it| plan.place(it)));
-        let dropped = keys.iter().filter(|(place, _)| !places.contains(*place));
+        let dropped = results.iter().filter(|(place, _)| !places.contains(*place));
         let stage = Arc::new(SharedStage {
-            dropped: dropped.map(|(_, &key)| key).collect(),
-            keys,
+            dropped: dropped.map(|(_, id)| id.key).collect(),
+            results,
             unmatched: OnceLock::new(),
             shared: OnceLock::new(),
             mention: Once::new(),
@@ -242,7 +241,8 @@ impl Results<'_> {
             are_its_data: true,
         };
         if sources.iter().any(is_absent) {
-            for (file, is_data) in sources.iter().zip(self.which_are_data(&sources)?) {
+            let paths = Vec::from_iter(sources.iter().map(SourceFile::likely_path));
+            for (file, is_data) in sources.iter().zip(self.which_are_data(&paths)?) {
                 let is_lacking = is_absent(file) && is_data != Some(false);
                 absent.files.extend(is_lacking.then(|| file.clone()));
                 absent.are_its_data &= is_lacking == (is_data == Some(true));
@@ -251,17 +251,21 @@ impl Results<'_> {
         Ok(known().entry(listing).or_insert(absent.into()).clone())
     }
 
+    /// The files that git has ever tracked, and whether its history is whole.
+    pub(super) fn ever_tracked(&self) -> &(HashSet<PathBuf>, bool) {
+        self.locked.tracked.get_or_init(|| {
+            let repository = Repository::around(self.plan.pipeline.root_file());
+            repository.map(|it| it.ever_tracked()).unwrap_or_default()
+        })
+    }
+
     /// `None` for a file of which that cannot be told.
-    pub(super) fn which_are_data(&self, sources: &[SourceFile]) -> Result<Vec<Option<bool>>> {
-        let paths = Vec::from_iter(sources.iter().map(SourceFile::likely_path));
+    pub(super) fn which_are_data(&self, paths: &[PathBuf]) -> Result<Vec<Option<bool>>> {
         let Some(repository) = Repository::around(self.plan.pipeline.root_file()) else {
             return Ok(vec![None; paths.len()]);
         };
-        let (tracked, is_whole) = self
-            .locked
-            .tracked
-            .get_or_init(|| repository.ever_tracked());
-        let ignored = repository.ignored(&paths)?;
+        let (tracked, is_whole) = self.ever_tracked();
+        let ignored = repository.ignored(paths)?;
         let is_data = |path| match (ignored.contains(path), tracked.contains(path)) {
             (true, _) => Some(true),
             (false, true) => Some(false),

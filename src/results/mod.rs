@@ -1,5 +1,6 @@
 //! The results known so far, and what they make of the tasks downstream: inputs and keys.
 
+mod checkout;
 mod config;
 mod expected;
 mod feedback;
@@ -26,6 +27,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+pub use self::checkout::Checkout;
 pub use self::expected::{Expected, parameters_hash, tasks_hash};
 pub use self::feedback::known_files;
 pub use self::git::{Commit, Repository, Version};
@@ -34,8 +36,8 @@ pub use self::keys::Prepared;
 pub use self::listing::{SourceFile, read_listing, sources_of};
 pub use self::lists::{current_plan, settle};
 pub use self::observer::{
-    Observer, bare_name, find_program, in_project, is_passing, is_the_systems, is_under,
-    listed_name, names_in, search_path,
+    Observer, bare_name, find_program, is_passing, is_the_systems, is_under, listed_name, names_in,
+    search_path,
 };
 pub use self::reuse::files_read;
 pub use self::sources::Sources;
@@ -53,6 +55,7 @@ pub struct Results<'a> {
     pub store: &'a Arc<Store>,
     /// The hashes of the project's own files.
     pub index: FileIndex,
+    checkout: OnceLock<Checkout>,
     observer: Observer,
     checked: outdated::Checked,
     known: PerTask<OnceLock<Arc<Done>>>,
@@ -127,6 +130,7 @@ impl<'a> Results<'a> {
             index: FileIndex::new(store.clone(), plan.pipeline.identity()),
             observer: Observer::new(store.clone()),
             checked: Default::default(),
+            checkout: OnceLock::new(),
             parameter_files: Default::default(),
             lists: Default::default(),
             locked: Default::default(),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use crate::disk::{Stamp, is_executable};
 use crate::load::is_clutter;
@@ -17,6 +18,8 @@ use crate::store::{Blob, FileIndex, Reads, State, Store};
 const MOST_HASHED_BYTES: u64 = 1 << 30;
 /// A larger file of the project is data, and is not copied into the cache unless `files` names it.
 const MOST_KEPT_BYTES: u64 = 16 << 20;
+/// Fewer are hashed sooner than another thread wakes.
+const FILES_FOR_A_THREAD: usize = 32;
 
 /// What the system installs or makes up. Users install into `/usr/local`, so that is not among them.
 const SYSTEM_FOLDERS: [&str; 22] = [
@@ -44,11 +47,6 @@ const SYSTEM_FOLDERS: [&str; 22] = [
     "/var/run",
 ];
 
-/// Folders that tools fill, and that differ between the machines of one project.
-const TOOLS_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "renv"];
-/// A folder with one of these is a tool's too.
-const TOOLS_MARKS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
-
 pub struct Observer {
     store: Arc<Store>,
     pub index: FileIndex,
@@ -72,24 +70,27 @@ impl Observer {
             path.metadata()
                 .is_ok_and(|it| Stamp::of(&it).digest() == stamp)
         };
-        for (states, is_source) in [(&mut reads.project, true), (&mut reads.local, false)] {
-            for (name, state) in states {
-                let State::Stamped(stamp) = *state else {
-                    continue;
-                };
-                let path = root.join(name);
-                *state = self.state(&path, is_source)?;
-                let is_to_keep =
-                    |blob: &Blob| blob.size <= MOST_KEPT_BYTES && !self.store.has_blob(*blob);
-                if is_source && state.blob().is_some_and(|it| is_to_keep(&it)) {
-                    self.store.put_copy(&path, name)?;
-                }
-                if !is_as_stamped(&path, stamp) {
-                    *state = State::Changing;
-                }
+        let hash = |name: &String, state: &mut State, is_source| {
+            let State::Stamped(stamp) = *state else {
+                return Ok(());
+            };
+            let path = root.join(name);
+            *state = self.state(&path, is_source)?;
+            let is_to_keep =
+                |blob: Blob| blob.size <= MOST_KEPT_BYTES && !self.store.has_blob(blob);
+            if is_source && state.blob().is_some_and(is_to_keep) {
+                self.store.put_copy(&path, name)?;
             }
-        }
-        Ok(())
+            if !is_as_stamped(&path, stamp) {
+                *state = State::Changing;
+            }
+            Ok(())
+        };
+        let sources = reads.project.iter_mut().map(|entry| (entry, true));
+        let mut files =
+            Vec::from_iter(sources.chain(reads.local.iter_mut().map(|entry| (entry, false))));
+        let each = files.par_iter_mut().with_min_len(FILES_FOR_A_THREAD);
+        each.try_for_each(|((name, state), is_source)| hash(name, state, *is_source))
     }
 
     /// It follows no link at the end of `path`, and lists no folder.
@@ -147,7 +148,7 @@ pub fn find_program(name: &Path) -> Option<(usize, PathBuf)> {
 
 pub fn is_the_systems(path: &Path) -> bool {
     let is_in = |folder: &&str| is_under(path, folder.as_ref());
-    SYSTEM_FOLDERS.iter().any(is_in) && !["/run/media", "/run/user"].iter().any(is_in)
+    SYSTEM_FOLDERS.iter().any(is_in) && !["/dev/shm", "/run/media", "/run/user"].iter().any(is_in)
 }
 
 /// Like `Path::starts_with` for real paths, and quick enough for each of a command's calls.
@@ -157,24 +158,6 @@ pub fn is_under(path: &Path, folder: &Path) -> bool {
         .as_bytes()
         .strip_prefix(folder.as_os_str().as_bytes());
     rest.is_some_and(|rest| rest.first().is_none_or(|&byte| byte == b'/'))
-}
-
-/// The path from `root` of a file that every copy of the project should have. Hidden files are not
-/// among them, as `.env` and `.git` are nobody else's.
-pub fn in_project<'a>(root: &Path, real: &'a Path) -> Option<&'a Path> {
-    let path = real
-        .strip_prefix(root)
-        .ok()
-        .filter(|_| root.parent().is_some())?;
-    let is_tools = |part: &Path| {
-        let name = part.file_name().unwrap_or_default().to_string_lossy();
-        let has = |mark| root.join(part).join(mark).exists();
-        name.starts_with('.')
-            || name.ends_with(".egg-info")
-            || TOOLS_FOLDERS.contains(&&*name)
-            || (!name.is_empty() && TOOLS_MARKS.into_iter().any(has))
-    };
-    (!path.ancestors().any(is_tools)).then_some(path)
 }
 
 /// Whether it is in a folder where Python or Java keeps what it can make again.

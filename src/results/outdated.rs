@@ -7,9 +7,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use anyhow::Result;
 
 use super::observer::{bare_name, find_program, is_the_systems, names_in};
-use super::{Results, SourceFile};
+use super::{Checkout, Results};
+use crate::disk::path_from;
 use crate::key::Change;
-use crate::store::{Blob, HOST, Reads, State, States, Unseen, Watched};
+use crate::load::kinds::path_in;
+use crate::store::{Blob, HOST, Reads, State, States, Unseen, Watched, disguise_name};
 
 /// How a list of reads is held against this machine.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,9 +66,11 @@ impl Results<'_> {
     /// code may read other files, so all `files` count from here on.
     pub fn brought_up_to_date(&self, watched: &Watched) -> Result<Reads> {
         let mut reads = self.store.reads_of(watched)?;
-        for (name, state) in reads.project.iter_mut().chain(&mut reads.local) {
-            let is_program = matches!(state, State::Program(_));
-            *state = self.state_now(name, state, is_program)?;
+        for (name, state) in &mut reads.project {
+            *state = self.state_now(name, state, false)?.disguised();
+        }
+        for (name, state) in &mut reads.local {
+            *state = self.state_now(name, state, !name.contains('/'))?;
         }
         reads.unseen = Some(Unseen::Accepted);
         reads.working.clear();
@@ -79,18 +83,21 @@ impl Results<'_> {
         };
         let mut changes = Vec::new();
         for (name, old) in &states {
-            let is_program =
-                matches!(scope, Scope::ThisHost | Scope::OtherHost) && !name.contains('/');
+            let is_local = matches!(scope, Scope::ThisHost | Scope::OtherHost);
+            let is_program = is_local && !name.contains('/');
             let new = self.state_now(name, old, is_program)?;
-            let path = self.real_root().join(name);
+            let path = self.path_of(name);
             if let (State::Listed(old), State::Listed(new)) = (old, &new) {
-                for entry in old.symmetric_difference(new) {
-                    changes.extend(self.change_in_folder(
-                        &path.join(bare_name(entry)),
-                        new.contains(entry),
-                        scope,
-                    )?);
-                }
+                let old = match is_local {
+                    true => old.clone(),
+                    false => self.names_behind(old, &path, new),
+                };
+                let entries = old.symmetric_difference(new);
+                let entries = entries.map(|it| (path.join(bare_name(it)), new.contains(it)));
+                changes
+                    .extend(entries.filter_map(|(entry, is_new)| {
+                        self.change_in_folder(&entry, is_new, scope)
+                    }));
             } else if new != *old && !self.is_excused(&path, old, &new, scope)? {
                 changes.push(Change {
                     field: match is_program {
@@ -105,12 +112,12 @@ impl Results<'_> {
         Ok(changes)
     }
 
-    /// In the terms of `old`. `name` is absolute, or starts from the project's root.
+    /// In the terms of `old`.
     fn state_now(&self, name: &str, old: &State, is_program: bool) -> Result<State> {
         if is_program {
             return Ok(State::of_program(find_program(name.as_ref())));
         }
-        let path = self.real_root().join(name);
+        let path = self.path_of(name);
         let must_hash = old.blob().is_some();
         Ok(match (old, self.observer.state(&path, must_hash)?) {
             (State::Listed(_), State::Folder) => State::Listed(names_in(&path)),
@@ -118,17 +125,43 @@ impl Results<'_> {
         })
     }
 
-    fn change_in_folder(&self, entry: &Path, is_new: bool, scope: Scope) -> Result<Option<Change>> {
-        let [old, new] =
-            [!is_new, is_new].map(|is_there| is_there.then(|| "in a listed folder".to_owned()));
-        let is_excused = match (scope, is_new) {
-            _ if self.published.is_resplines(entry) => true,
-            (Scope::OthersProject, true) => !self.is_common_to_copies(entry),
-            (Scope::OthersProject, false) => self.is_data(entry)?,
-            _ => false,
-        };
-        let field = self.field_of(entry);
-        Ok((!is_excused).then_some(Change { field, old, new }))
+    /// The names in a folder's `disguised` listing that are there `now`, or that git has tracked. Any other
+    /// was its author's data.
+    fn names_behind(
+        &self,
+        disguised: &BTreeSet<String>,
+        folder: &Path,
+        now: &BTreeSet<String>,
+    ) -> BTreeSet<String> {
+        let is_listed = |name: &String| disguised.contains(&disguise_name(name));
+        let mut names = BTreeSet::from_iter(now.iter().cloned().filter(is_listed));
+        if names.len() < disguised.len() {
+            let folder = path_from(self.real_root(), folder);
+            let entry = |tracked: &PathBuf| {
+                let mut parts = tracked.strip_prefix(&folder).ok()?.iter();
+                let name = parts.next()?.to_string_lossy();
+                Some(format!("{name}{}", parts.next().map_or("", |_| "/")))
+            };
+            names.extend(
+                self.ever_tracked()
+                    .0
+                    .iter()
+                    .filter_map(entry)
+                    .filter(is_listed),
+            );
+        }
+        names
+    }
+
+    fn change_in_folder(&self, entry: &Path, is_new: bool, scope: Scope) -> Option<Change> {
+        let is_excused = self.published.is_resplines(entry)
+            || (scope == Scope::OthersProject && self.checkout().name_of(entry).is_none());
+        let side = |is_there: bool| is_there.then(|| "in a listed folder".to_owned());
+        (!is_excused).then(|| Change {
+            field: self.field_of(entry),
+            old: side(!is_new),
+            new: side(is_new),
+        })
     }
 
     fn is_excused(&self, path: &Path, old: &State, new: &State, scope: Scope) -> Result<bool> {
@@ -150,24 +183,28 @@ impl Results<'_> {
 
     /// Whether git ignores a file of the project, or has never tracked it.
     fn is_data(&self, path: &Path) -> Result<bool> {
-        let name = self.name_of(path).to_string_lossy().into_owned();
-        let found =
-            self.which_are_data(&[SourceFile::unlisted(name, crate::hash::Hash::of(&[]))])?;
-        Ok(found == [Some(true)] || !self.is_common_to_copies(path))
-    }
-
-    fn is_common_to_copies(&self, path: &Path) -> bool {
-        super::in_project(self.real_root(), path).is_some()
+        let name = path_from(self.real_root(), path);
+        Ok(self.which_are_data(&[name])? == [Some(true)])
     }
 
     fn field_of(&self, path: &Path) -> String {
-        format!("file {}", self.name_of(path).display())
+        match path.starts_with(&self.checkout().top) {
+            true => format!("file {}", path_from(self.real_root(), path).display()),
+            false => format!("file {}", path.display()),
+        }
     }
 
-    fn name_of(&self, path: &Path) -> PathBuf {
-        path.strip_prefix(self.real_root())
-            .unwrap_or(path)
-            .to_owned()
+    /// `name` is absolute, or starts from the project's root.
+    pub(super) fn path_of(&self, name: &str) -> PathBuf {
+        match name.starts_with('/') {
+            true => name.into(),
+            false => path_in(self.real_root(), name),
+        }
+    }
+
+    fn checkout(&self) -> &Checkout {
+        self.checkout
+            .get_or_init(|| Checkout::around(self.real_root()))
     }
 
     pub fn real_root(&self) -> &Path {

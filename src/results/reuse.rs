@@ -10,8 +10,9 @@ use anyhow::Result;
 use super::observer::is_passing;
 use super::{Prepared, Results};
 use crate::hash::Hash;
+use crate::load::kinds::{path_in, working_folder};
 use crate::plan::TaskId;
-use crate::store::{Done, Look, Looks, Output, Provenance, Record, Shelf, Watched};
+use crate::store::{Done, Look, Looks, Output, Provenance, Record, ResultId, Shelf, Watched};
 
 impl Results<'_> {
     /// The result that `task` has in the cache or the remote, if that is up to date.
@@ -23,35 +24,94 @@ impl Results<'_> {
         {
             return Ok(found);
         }
-        let has_outdated_one = found.is_some();
-        if let Some(done) = found
-            && self.is_up_to_date(done.watched.as_deref(), &done.host)?
-        {
-            return Ok(Some(done));
+        let Some(found) = found else {
+            return self.stand_in(task, prepared, None);
+        };
+        match self.is_up_to_date(found.watched.as_deref(), &found.host)? {
+            true => Ok(Some(found)),
+            false => self.stand_in(task, prepared, Some(&found)),
         }
-        let family = store.family(prepared.ingredients.family())?.into_iter();
-        let relatives = family.map(|id| store.past_record(id));
-        // A co-author may have made it again, after an edit that has reached us too.
-        let remotes = has_outdated_one.then_some(prepared.key).into_iter();
-        let remotes = remotes.map(|key| store.remote_record(key));
-        let locked = self
-            .locked_key(task)?
-            .filter(|&key| key != prepared.key)
-            .into_iter();
-        for record in relatives
-            .chain(remotes)
-            .chain(locked.map(|key| store.full_record(key)))
+    }
+
+    /// Another result that stands for the task, which is then filed under its key. `outdated` is the
+    /// one that the key has now.
+    fn stand_in(
+        &self,
+        task: TaskId,
+        prepared: &Prepared,
+        outdated: Option<&Done>,
+    ) -> Result<Option<Done>> {
+        let store = self.store;
+        let take = |record: &Record| match self.stands_for(record, task, prepared)? {
+            // In a cache that cannot be written, the task is left to fail when it runs.
+            true if self.file_as(record.clone(), task, prepared).is_ok() => {
+                store.lookup(prepared.key)
+            }
+            _ => Ok(None),
+        };
+        let mut own = Vec::from_iter(
+            outdated
+                .map(|it| store.record_of(it))
+                .transpose()?
+                .flatten(),
+        );
+        let mut others = Vec::new();
+        for id in store.family(prepared.ingredients.family())? {
+            let current = store.result(id.key)?.filter(|it| ResultId::of(it) == id);
+            for record in current.into_iter().chain(store.replaced(id)?) {
+                if !is_from_here(&record) {
+                    others.push(record);
+                } else if let Some(done) = take(&record)? {
+                    return Ok(Some(done));
+                } else {
+                    own.push(record);
+                }
+            }
+        }
+
+        // A result from elsewhere does not say what it read on its machine. So it cannot stand in where
+        // that is what has changed here, and neither can a copy of one of ours that has been refused.
+        if let Some(done) = outdated
+            && let Some(watched) = &done.watched
+            && self.is_outdated_by_the_machine(watched, &done.host)?
         {
-            if let Some(record) = record?
-                && self.stands_for(&record, task, prepared)?
-                // In a cache that cannot be written, the task is left to fail when it runs.
-                && let Ok(()) = self.file_as(record, task, prepared)
-                && let Some(done) = store.lookup(prepared.key)?
+            return Ok(None);
+        }
+        own.retain(is_from_here);
+        let is_ours = |record: &Record| {
+            own.iter()
+                .any(|it| it.provenance.is_same_run(&record.provenance))
+        };
+        // A co-author may have made it again, after an edit that has reached us too.
+        let pushed = outdated
+            .into_iter()
+            .map(|done| store.remote_record(done.key));
+        let locked = self
+            .locked_id(task)?
+            .into_iter()
+            .map(|id| store.past_record(id));
+        for record in others
+            .into_iter()
+            .map(|it| Ok(Some(it)))
+            .chain(pushed)
+            .chain(locked)
+        {
+            if let Some(record) = record?.filter(|it| !is_ours(it))
+                && let Some(done) = take(&record)?
             {
                 return Ok(Some(done));
             }
         }
         Ok(None)
+    }
+
+    /// Whether something has changed that is no file of the project.
+    fn is_outdated_by_the_machine(&self, watched: &Watched, host: &str) -> Result<bool> {
+        let shared = Watched {
+            local: Vec::new(),
+            ..watched.clone()
+        };
+        Ok(self.outdated(watched, host)?.len() > self.outdated(&shared, host)?.len())
     }
 
     /// What the cache's own result of `key` read, if that is out of date.
@@ -134,6 +194,10 @@ impl Results<'_> {
     }
 }
 
+fn is_from_here(record: &Record) -> bool {
+    record.watched.as_ref().is_some_and(Watched::is_from_here)
+}
+
 /// The names of the files that differ between `before` and `now`, and that a command with these
 /// `looks` would have noticed.
 fn edits_seen(looks: &Looks, before: &[Output], now: &[Output]) -> Vec<String> {
@@ -175,8 +239,8 @@ struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     fn of(files: &'a [Output]) -> Self {
-        let work = crate::load::kinds::working_folder(files.iter().map(|it| it.name.as_str()));
-        let place = |file: &'a Output| (crate::load::kinds::path_in(&work, &file.name), file);
+        let work = working_folder(files.iter().map(|it| it.name.as_str()));
+        let place = |file: &'a Output| (path_in(&work, &file.name), file);
         let files = BTreeMap::from_iter(files.iter().map(place));
         let parents = files
             .keys()

@@ -3,8 +3,8 @@
 //! A key needs only their hashes. Before a task runs they are copied into the store, and it reads
 //! them from there, so an edit during a run cannot reach its result.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
@@ -69,6 +69,7 @@ impl Results<'_> {
         entries: &[FileEntry],
     ) -> Result<BTreeMap<String, PathBuf>, Problem> {
         let mut named = BTreeMap::new();
+        let filled = self.filled_folders(reader);
         for matches in entries.chunk_by(|a, b| a.span.bytes == b.span.bytes) {
             let (mut has_source, mut first_result) = (false, None);
             for entry in matches {
@@ -84,6 +85,7 @@ impl Results<'_> {
                 for (name, path) in list.expand(entry)? {
                     match self.published.judge(&path, request) {
                         Standing::Source => {
+                            check_outside(&filled, entry, &name)?;
                             has_source = true;
                             named.insert(name, path);
                         }
@@ -96,6 +98,37 @@ impl Results<'_> {
             first_result.filter(|_| !has_source).map_or(Ok(()), Err)?;
         }
         Ok(named)
+    }
+
+    /// The paths in a command's working folder that it writes, or at which its inputs' `outputs` appear.
+    fn filled_folders(&self, stage: StageId) -> Vec<PathBuf> {
+        let outputs = |stage| {
+            self.plan
+                .spec(stage)
+                .command
+                .iter()
+                .flat_map(|it| &it.outputs)
+        };
+        let mut paths = Vec::from_iter(outputs(stage).map(PathBuf::from));
+        for port in self.plan.stages[stage]
+            .ports
+            .iter()
+            .filter(|port| !port.labelled)
+        {
+            let Some(at) = &port.at else { continue };
+            let makers = port
+                .groups
+                .iter()
+                .flatten()
+                .map(|row| self.plan.tasks[row.task].stage);
+            let makers = HashSet::<_>::from_iter(makers).into_iter();
+            paths.extend(
+                makers
+                    .flat_map(outputs)
+                    .map(|path| Path::new(at).join(path)),
+            );
+        }
+        paths
     }
 
     /// The files in a built-in stage's parameters. They are named from the project's root.
@@ -135,6 +168,25 @@ impl Results<'_> {
             ..Sources::default()
         })
     }
+}
+
+/// A file that a search finds in one of the `filled` folders may be an old result, or a source.
+fn check_outside(filled: &[PathBuf], entry: &FileEntry, name: &str) -> Result<(), Problem> {
+    let is_around = |folder: &&PathBuf| {
+        let is_inside = Path::new(name)
+            .parent()
+            .is_some_and(|it| it.starts_with(folder));
+        is_inside && !entry.path.starts_with(folder)
+    };
+    let Some(folder) = filled.iter().find(is_around) else {
+        return Ok(());
+    };
+    let folder = folder.components().as_path().display();
+    let message = format!("this takes `{name}`, and `{folder}` is a folder of `outputs`");
+    let hint = format!(
+        "if it is an old result, add \"!./{folder}\"; then list any sources there by their own paths"
+    );
+    Err(Problem::at(&entry.span, message).hint(hint))
 }
 
 impl Sources {
@@ -201,6 +253,7 @@ impl Sources {
             size: Some(file.size),
             executable: file.executable,
             path: Some(path_from(&self.root, path).to_string_lossy().into_owned()),
+            is_undeclared: false,
             is_copy: self.copies.contains_key(&file.name),
         };
         let entries = Vec::from_iter(self.files.iter().zip(&self.paths).map(entry));

@@ -53,7 +53,7 @@ pub use self::journal::{Journal, Keys, LastRun, Ledger, Origin, PublishedFile, V
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked, LockedRun, LockedStage};
 pub use self::log::Log;
-pub use self::reads::{Look, Looks, Reads, State, States, Unseen, Watched};
+pub use self::reads::{Look, Looks, Reads, State, States, Unseen, Watched, disguise_name};
 pub use self::record::{Accepted, Done, Git, Output, Provenance, Record};
 pub use self::remote::Remote;
 pub use self::replaced::ResultId;

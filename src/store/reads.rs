@@ -129,7 +129,20 @@ impl Watched {
     }
 }
 
+/// What stands for an entry of a listed folder in a list that is shared. Its name may be private.
+pub fn disguise_name(name: &str) -> String {
+    Hash::of(name.as_bytes()).short()
+}
+
 impl State {
+    /// As it is among [`Reads::project`].
+    pub fn disguised(self) -> Self {
+        match self {
+            Self::Listed(names) => Self::Listed(names.iter().map(|it| disguise_name(it)).collect()),
+            other => other,
+        }
+    }
+
     pub fn blob(&self) -> Option<Blob> {
         match self {
             Self::File(blob) | Self::Executable(blob) => Some(*blob),

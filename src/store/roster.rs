@@ -94,11 +94,15 @@ impl Lock {
         unlisted.cloned().collect()
     }
 
-    /// The keys of one stage's results, by their [places](Node::place).
-    pub fn keys_of(&self, stage: &str, store: &Store) -> Result<HashMap<String, Hash>> {
+    /// One stage's results, by their [places](Node::place).
+    pub fn results_of(
+        &self,
+        stage: &str,
+        store: &Store,
+    ) -> Result<HashMap<String, super::ResultId>> {
         let tasks = self.roster(stage, store)?.unwrap_or_default().tasks;
         let nodes = tasks.into_iter().map(|entry| entry.into_node(stage));
-        Ok(nodes.map(|node| (node.place(), node.key)).collect())
+        Ok(nodes.map(|node| (node.place(), node.id())).collect())
     }
 
     fn roster(&self, stage: &str, store: &Store) -> Result<Option<Roster>> {

@@ -81,6 +81,32 @@ plot:
 }
 
 #[test]
+fn set_does_what_an_edit_of_the_file_would() {
+    let project = Project::new(
+        "stages:
+  a:
+    matrix: {lr: [0.10], python: [3.10]}
+    files: [{path: c.yaml, set: {own.lr: 9, base.lr: $lr, python: $python, list: [$lr, '0.10']}}]
+    cmd: cp c.yaml \"$out\"
+    publish: r
+  b: {inputs: {a: {from: a, at: .}}, files: [{path: c.yaml, keys: base}], cmd: 'true'}",
+    );
+    project.write(
+        "c.yaml",
+        "base: &b {lr: &lr 1}\ntrain: {<<: *b}\nown: *b\nrate: *lr\npython: '3.9'\nlist: []",
+    );
+    project.ok("run a");
+    let copy = project.files("r").into_values().next().unwrap();
+    assert_eq!(
+        String::from_utf8(copy).unwrap(),
+        "base:\n  lr: 0.10\ntrain:\n  lr: 0.10\nown:\n  lr: 9\nrate: 0.10\npython: \"3.10\"\nlist:\n  - 0.10\n  - \"0.10\"\n"
+    );
+    project
+        .exits(1, "run")
+        .says("would take the place of the copy");
+}
+
+#[test]
 fn only_the_copy_is_in_the_key() {
     let project = Project::new(
         r#"params: {depth: 3, file: c.yaml}
@@ -153,6 +179,12 @@ fn mistakes_are_named() {
         ),
         ("c.yaml", YAML, "set: {plot: $nothing}", "unknown param"),
         ("c.yaml", YAML, "key: [plot]", "did you mean `keys`"),
+        (
+            "c.json",
+            "{\"a\": 1, // a note\n\"b\": 2}",
+            "keys: a",
+            "line 1 column 10",
+        ),
         ("c.yaml", "a: [1", "keys: a", "cannot read `c.yaml`"),
         ("c.yaml", "a: 1\n---\na: 2", "keys: a", "it has 2 documents"),
         (

@@ -80,6 +80,26 @@ fn old_results_in_the_project_are_neither_sources_nor_outputs() {
 }
 
 #[test]
+fn a_file_in_a_folder_of_outputs_must_be_called_old_or_a_source() {
+    let project = Project::new(
+        "stages:
+  a: {files: [.], cmd: 'ls data/raw > data/list', outputs: [data]}
+  b: {inputs: {a: {from: a, at: .}}, files: ['.'], cmd: 'ls data > \"$out/x\"', publish: r}",
+    );
+    project.write("data/raw/1.csv", "");
+    project.write("data/old", "");
+    project.exits(2, "run a").says("add \"!./data\"");
+    project.edit("[.]", "[., '!./data', data/raw]");
+    project.ok("run a");
+    project
+        .exits(2, "run")
+        .says("`data` is a folder of `outputs`");
+    project.edit("['.']", "[., '!./data']");
+    project.ok("run");
+    assert_eq!(project.read("r/x"), "list\n");
+}
+
+#[test]
 fn a_file_can_be_changed_in_place() {
     let project = Project::new(
         "stages: {a: {files: [n.ipynb], outputs: [n.ipynb], cmd: 'echo 2 > n.ipynb', publish: r}}",

@@ -41,7 +41,7 @@ enum Meaning {
 pub enum Event {
     Path(PathBuf, Access),
     Unseen(Unseen),
-    /// This signal will end a waiting call with `EINTR`, and not restart it.
+    /// This signal, from a child or a timer, will end a waiting call with `EINTR` and not restart it.
     Interruptible(i32),
     Timer,
 }
@@ -150,7 +150,9 @@ pub fn watched() -> impl Iterator<Item = (c_long, When)> {
         // With this flag it asks about a file that is already open.
         libc::SYS_newfstatat => When::UnlessFlagged(3, libc::AT_EMPTY_PATH),
         libc::SYS_statx => When::UnlessFlagged(2, libc::AT_EMPTY_PATH),
-        libc::SYS_rt_sigaction => When::UnlessNull(1),
+        libc::SYS_rt_sigaction => {
+            When::Setting(&[libc::SIGCHLD, libc::SIGALRM, libc::SIGVTALRM, libc::SIGPROF])
+        }
         _ => When::Always,
     };
     let all = CALLS.iter().chain(OLDER_CALLS);

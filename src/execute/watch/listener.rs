@@ -22,7 +22,6 @@ use crate::store::Unseen;
 
 /// How long what a command has left running may take to die.
 const DYING_TIME: Duration = Duration::from_millis(100);
-const TIMERS: [i32; 3] = [libc::SIGALRM, libc::SIGVTALRM, libc::SIGPROF];
 
 /// Before 5.8, Linux does not tell a listener that its last process has gone.
 static IS_POSSIBLE: LazyLock<bool> = LazyLock::new(|| {
@@ -142,7 +141,7 @@ impl Follower {
                 }
                 Event::Unseen(why) => self.trail.lose_sight(why),
                 Event::Interruptible(libc::SIGCHLD) => drop(self.parents.insert(call.thread())),
-                Event::Interruptible(signal) => self.catches_timers |= TIMERS.contains(&signal),
+                Event::Interruptible(_) => self.catches_timers = true,
                 Event::Timer => self.has_timer = true,
             }
         }

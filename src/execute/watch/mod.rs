@@ -34,6 +34,7 @@ use respline_stage::list_files;
 use self::listener::Watcher;
 use self::places::Places;
 use self::trail::{Access, Trail};
+use crate::results::Checkout;
 use crate::store::{Reads, Unseen};
 
 /// The watch over one try of a command.
@@ -48,6 +49,8 @@ pub struct Sight {
     pub reads: Reads,
     /// How watching got in the command's way, if it did. The command was then ended, and must start again.
     pub spoilt: Option<Unseen>,
+    /// The project's files that the command wrote by their real paths.
+    pub written: Vec<String>,
 }
 
 impl Watch {
@@ -55,7 +58,7 @@ impl Watch {
     pub fn new(project: &Path, ours: &[PathBuf]) -> Self {
         Self {
             places: Arc::new(Places {
-                project: project.to_owned(),
+                project: Checkout::around(project),
                 ours: ours.to_vec(),
             }),
             watcher: Mutex::default(),
@@ -76,6 +79,7 @@ impl Watch {
             return Ok(Sight {
                 reads: Reads::not_seen(Unseen::Unsupported),
                 spoilt: None,
+                written: Vec::new(),
             });
         };
         let mut trail = watcher.finish()?;
@@ -85,6 +89,7 @@ impl Watch {
         Ok(Sight {
             reads: trail.reads(&around),
             spoilt: trail.spoilt,
+            written: trail.written_in_project(),
         })
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::results::{is_the_systems, is_under};
+use crate::results::{Checkout, is_the_systems, is_under};
 
-/// All its paths are real: absolute, and through no link.
+/// Its paths are real: absolute, and through no link.
 pub struct Places {
-    pub project: PathBuf,
+    pub project: Checkout,
     /// The commands' folders, and those of the cache. Whatever a command finds there is in its key.
     pub ours: Vec<PathBuf>,
 }
@@ -23,7 +23,7 @@ impl Places {
     pub fn of(&self, real: &Path) -> Place {
         if self.ours.iter().any(|folder| is_under(real, folder)) {
             Place::Ours
-        } else if is_the_systems(real) && !is_under(real, &self.project) {
+        } else if is_the_systems(real) && !is_under(real, &self.project.top) {
             Place::System
         } else {
             Place::Elsewhere

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::places::Place;
 use super::trail::{Touched, Trail};
 use crate::disk::Stamp;
-use crate::results::{bare_name, find_program, in_project, is_passing, listed_name, search_path};
+use crate::results::{bare_name, find_program, is_passing, listed_name, search_path};
 use crate::store::{Reads, State, Unseen};
 
 impl Trail {
@@ -39,11 +39,13 @@ impl Trail {
                 .as_ref()
                 .is_some_and(|it| it.is_file() || it.is_dir());
             if touched.is_written && !(is_same && was_plain) {
-                // It may be a request to a program that we do not see.
-                reads.unseen.get_or_insert(Unseen::Writes);
+                // It may be a request to a program that we do not see. Semaphores are files too.
+                if !path.starts_with("/dev/shm") {
+                    reads.unseen.get_or_insert(Unseen::Writes);
+                }
                 continue;
             }
-            let in_project = in_project(&self.places.project, path);
+            let in_project = self.places.project.name_of(path);
             let state = match &touched.first {
                 _ if !touched.is_read => continue,
                 None => State::Absent,
@@ -63,7 +65,7 @@ impl Trail {
             // Where a link leads may be private, and may differ between copies of the project.
             let is_shared = !matches!(&touched.target, Some(target) if target.is_absolute());
             if let Some(name) = in_project.filter(|_| is_shared) {
-                reads.project.insert(text(name), state.clone());
+                reads.project.insert(text(&name), state.clone().disguised());
             }
             reads.local.insert(text(path), state);
         }
@@ -91,6 +93,16 @@ impl Trail {
                     .insert(text(name.as_ref()), State::of_program(found));
             }
         }
+    }
+
+    /// The project's files that it has written by their real paths.
+    pub fn written_in_project(&self) -> Vec<String> {
+        let written = self.touched.iter().filter(|(_, it)| it.is_written);
+        let files = written.filter(|(path, _)| path.is_file() && !is_passing(path));
+        let names = files.filter_map(|(path, _)| self.places.project.name_of(path));
+        let mut names = Vec::from_iter(names.map(|name| text(&name)));
+        names.sort();
+        names
     }
 
     fn written_by_folder(&self) -> HashMap<&Path, Vec<&Path>> {

@@ -24,7 +24,8 @@ const MOST_DESCRIPTORS: RawFd = 1 << 16;
 #[derive(Clone, Copy)]
 pub enum When {
     Always,
-    UnlessNull(u32),
+    /// If the first argument is one of these, and the second is not null.
+    Setting(&'static [i32]),
     UnlessFlagged(u32, i32),
 }
 
@@ -211,7 +212,16 @@ fn filter(calls: impl Iterator<Item = (c_long, When)>) -> Vec<sock_filter> {
     for (call, when) in calls {
         let verdict = match when {
             When::Always => vec![hold],
-            When::UnlessNull(place) => vec![argument(place), test(BPF_JEQ, 0, 0, 1), allow, hold],
+            When::Setting(values) => {
+                let tests = values.iter().zip((1..=values.len() as u8).rev());
+                let tests = tests.map(|(&value, rest)| test(BPF_JEQ, value as u32, rest, 0));
+                let unless_null = [allow, argument(1), test(BPF_JEQ, 0, 0, 1), allow, hold];
+                [argument(0)]
+                    .into_iter()
+                    .chain(tests)
+                    .chain(unless_null)
+                    .collect()
+            }
             When::UnlessFlagged(place, flag) => {
                 vec![
                     argument(place),

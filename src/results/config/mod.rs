@@ -52,9 +52,18 @@ impl Config {
             )
         };
         let mut tree = self.0.clone();
+        let mut changes = Vec::new();
         for (name, json) in settings {
             let route = self.route(name, file, &file.entry.span)?;
-            *tree.at(&route) = Tree::of_json(json, file.format).map_err(fault)?;
+            let is_alias = tree.at(&route).is_some_and(|it| it.is_alias());
+            changes.push((is_alias, route, name, json));
+        }
+        // A value that is set at an alias has the last word there.
+        changes.sort_by_key(|(is_alias, ..)| *is_alias);
+        for (_, route, name, json) in changes {
+            let value = Tree::of_json(json, file.format).map_err(fault)?;
+            let gone = || fault(format!("another entry of `set` has replaced `{name}`"));
+            tree.set(&route, value).ok_or_else(gone)?;
         }
         if let Some(routes) = self.kept(file)? {
             tree.retain(&Vec::from_iter(routes.iter().map(Vec::as_slice)));

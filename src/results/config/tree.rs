@@ -3,10 +3,11 @@
 //! Readers of YAML disagree on what `1e-3`, `no` and `010` mean. A copy keeps the spelling, so any
 //! reader makes of it what it makes of the original.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde_json::json;
-use serde_saphyr::granit_parser::{Event, Parser};
+use serde_saphyr::granit_parser::{Event, Parser, Tag};
 use toml::de::{DeTable, DeValue};
 
 use crate::load::ConfigFormat;
@@ -20,6 +21,10 @@ pub struct Tree {
     /// As in `!!python/tuple `, or empty.
     tag: String,
     shape: Shape,
+    /// In YAML, which of the file's values it is, counted from 1.
+    place: usize,
+    /// Whether it stands here through an alias or a merge.
+    is_alias: bool,
 }
 
 #[derive(Clone)]
@@ -37,8 +42,14 @@ impl Tree {
                 let table = DeTable::parse(text).map_err(|error| error.to_string())?;
                 Ok(Self::of_toml_table(table.get_ref(), text))
             }
-            // JSON is YAML too.
-            ConfigFormat::Yaml | ConfigFormat::Json => Self::parse_yaml(text),
+            ConfigFormat::Yaml => Self::parse_yaml(text),
+            // JSON is YAML too, but YAML would take a `//` comment for a key. Python writes these two words.
+            ConfigFormat::Json => {
+                let strict = text.replace("NaN", "0.0").replace("Infinity", "0.000000");
+                serde_json::from_str::<serde::de::IgnoredAny>(&strict)
+                    .map_err(|error| error.to_string())?;
+                Self::parse_yaml(text)
+            }
         }
     }
 
@@ -46,7 +57,7 @@ impl Tree {
     pub fn of_json(json: &str, format: ConfigFormat) -> Result<Self, String> {
         let mut tree = Self::parse_yaml(json)?;
         if format == ConfigFormat::Yaml {
-            tree.spell_exponents();
+            tree.visit(&mut Self::spell_exponent);
         }
         Ok(tree)
     }
@@ -66,14 +77,54 @@ impl Tree {
         }
     }
 
-    pub fn at(&mut self, route: &[usize]) -> &mut Self {
+    /// `None` if the route leads nowhere, as when `set` has replaced something on it.
+    pub fn at(&mut self, route: &[usize]) -> Option<&mut Self> {
         route
             .iter()
-            .fold(self, |tree, &place| match &mut tree.shape {
-                Shape::List(items) => &mut items[place],
-                Shape::Map(entries) => &mut entries[place].1,
-                Shape::Scalar(..) => unreachable!("a route leads through lists and maps"),
+            .try_fold(self, |tree, &place| match &mut tree.shape {
+                Shape::List(items) => items.get_mut(place),
+                Shape::Map(entries) => entries.get_mut(place).map(|(_, value)| value),
+                Shape::Scalar(..) => None,
             })
+    }
+
+    pub fn is_alias(&self) -> bool {
+        self.is_alias
+    }
+
+    /// Replaces the value at the end of `route`, and its aliases, as an edit of the file would.
+    pub fn set(&mut self, route: &[usize], mut new: Self) -> Option<()> {
+        let old = self.at(route)?;
+        // `3.10` is a name where the file has one.
+        if let (Shape::Scalar(_, before), Shape::Scalar(_, spelling)) = (&old.shape, &mut new.shape)
+            && before.starts_with(['"', '\''])
+            && spelling.contains('.')
+            && spelling.ends_with('0')
+        {
+            *spelling = json!(spelling).to_string();
+        }
+        let has_aliases = old.place != 0 && !old.is_alias;
+        let place = old.place;
+        new.visit(&mut |it| it.place = 0);
+        *old = new.clone();
+        if has_aliases {
+            self.visit(&mut |it| {
+                if it.place == place {
+                    *it = new.clone();
+                }
+            });
+        }
+        Some(())
+    }
+
+    /// Calls `change` on it, and then on all the values within.
+    fn visit(&mut self, change: &mut impl FnMut(&mut Self)) {
+        change(self);
+        match &mut self.shape {
+            Shape::Scalar(..) => {}
+            Shape::List(items) => items.iter_mut().for_each(|it| it.visit(change)),
+            Shape::Map(entries) => entries.iter_mut().for_each(|(_, it)| it.visit(change)),
+        }
     }
 
     /// Drops the keys that are on none of the `routes`. A list stays whole, or its places would shift.
@@ -164,22 +215,18 @@ impl Tree {
     }
 
     /// To PyYAML `1e-3` is text, and only `1.0e-3` is a number.
-    fn spell_exponents(&mut self) {
-        match &mut self.shape {
-            Shape::Scalar(_, spelling) if spelling.parse::<f64>().is_ok() => {
-                if let Some((digits, exponent)) = spelling.split_once(['e', 'E']) {
-                    let point = if digits.contains('.') { "" } else { ".0" };
-                    let sign = if exponent.starts_with(['+', '-']) {
-                        ""
-                    } else {
-                        "+"
-                    };
-                    *spelling = format!("{digits}{point}e{sign}{exponent}");
-                }
-            }
-            Shape::Scalar(..) => {}
-            Shape::List(items) => items.iter_mut().for_each(Self::spell_exponents),
-            Shape::Map(entries) => entries.iter_mut().for_each(|(_, it)| it.spell_exponents()),
+    fn spell_exponent(&mut self) {
+        if let Shape::Scalar(_, spelling) = &mut self.shape
+            && spelling.parse::<f64>().is_ok()
+            && let Some((digits, exponent)) = spelling.split_once(['e', 'E'])
+        {
+            let point = if digits.contains('.') { "" } else { ".0" };
+            let sign = if exponent.starts_with(['+', '-']) {
+                ""
+            } else {
+                "+"
+            };
+            *spelling = format!("{digits}{point}e{sign}{exponent}");
         }
     }
 
@@ -187,15 +234,14 @@ impl Tree {
         // The lists and maps that have begun, each with its anchor. A map's keys and values alternate.
         let mut open = vec![(0, Self::from(Shape::List(Vec::new())), Vec::new())];
         let mut anchors = HashMap::<usize, Self>::new();
-        let mut size = 0;
+        let (mut count, mut size) = (0, 0);
         for event in Parser::new_from_str(text) {
             let (event, _) = event.map_err(|error| error.to_string())?;
-            let tagged = |tag: Option<_>, shape| Self {
-                tag: tag.map_or(
-                    String::new(),
-                    |it: std::borrow::Cow<serde_saphyr::granit_parser::Tag>| it.original() + " ",
-                ),
-                shape,
+            count += 1;
+            let tagged = |tag: Option<Cow<Tag>>, shape| Self {
+                tag: tag.map_or(String::new(), |it| it.original() + " "),
+                place: count,
+                ..Self::from(shape)
             };
             let (anchor, tree) = match event {
                 Event::Scalar {
@@ -221,7 +267,9 @@ impl Tree {
                         .get(&anchor_id)
                         .ok_or("an alias lies within its own anchor")?;
                     size += tree.size();
-                    (0, tree.clone())
+                    let mut tree = tree.clone();
+                    tree.visit(&mut |it| it.is_alias = true);
+                    (0, tree)
                 }
                 Event::SequenceStart { anchor_id, tag, .. } => {
                     open.push((anchor_id, tagged(tag, Shape::List(Vec::new())), Vec::new()));
@@ -312,6 +360,8 @@ impl From<Shape> for Tree {
         Self {
             tag: String::new(),
             shape,
+            place: 0,
+            is_alias: false,
         }
     }
 }

@@ -330,3 +330,36 @@ fn a_sweep_that_would_ignore_its_settings_is_stopped() {
         .exits(1, "run")
         .says("by its real path, and not the copy that has the values of `set`");
 }
+
+#[test]
+fn a_script_that_uses_the_projects_own_folders_for_results_is_told_so() {
+    let project = Project::knowing_its_path(
+        "stages:
+  a: {cmd: 'echo 1 > prepared', outputs: prepared, publish: .}
+  b: {inputs: {a: a}, cmd: 'cat HERE/prepared > \"$out/x\"'}
+  c: {cmd: 'echo > HERE/model', outputs: model}",
+    );
+    project.ok("run a");
+    project.ok("run b");
+    project.edit("echo 1", "echo 2");
+    project
+        .exits(2, "run b")
+        .says("it read `prepared` by its real path");
+    project
+        .exits(1, "run c")
+        .says("it wrote `model` in the project itself");
+}
+
+#[test]
+fn data_in_shared_memory_counts() {
+    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
+    let file = folder.path().join("x");
+    let project = Project::new(&format!(
+        "stages: {{a: {{cmd: 'cp {} \"$out\"'}}}}",
+        file.display()
+    ));
+    for content in ["1", "2"] {
+        fs::write(&file, content).unwrap();
+        assert_eq!(project.ran(""), "a:1");
+    }
+}
