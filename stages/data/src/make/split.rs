@@ -1,7 +1,8 @@
 //! Which points are held out.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Result, ensure};
-use respline_stage::Cell;
 
 use super::functions::Function;
 use super::params::{DatasetStage, Split};
@@ -9,23 +10,34 @@ use crate::file::Point;
 use crate::random::{Random, Stream};
 
 impl DatasetStage {
-    /// Each label gives its share, and keeps at least one training point.
+    /// A share of the places, where a place is all the rows of one x. The places with the same labels give their
+    /// share and keep one, so that each label keeps a training point.
     pub(super) fn held_out_at_random(&self, points: &[Point]) -> Result<Vec<bool>> {
-        let mut order = Random::of(self.seed, Stream::Holdout).order(points.len());
-        let label = |index: &usize| -> &Cell { &points[*index].label };
-        order.sort_by_key(label);
+        let x = |row: &usize| &points[*row].values[..self.inputs()];
+        let mut rows = Vec::from_iter(0..points.len());
+        rows.sort_by(|a, b| x(a).partial_cmp(x(b)).expect("all are finite"));
+        let mut places = Vec::from_iter(rows.chunk_by(|a, b| x(a) == x(b)));
+        places.sort_by_key(|rows| rows[0]);
+
+        let mut classes = BTreeMap::<_, Vec<_>>::new();
+        for index in Random::of(self.seed, Stream::Holdout).order(places.len()) {
+            let labels = BTreeSet::from_iter(places[index].iter().map(|&row| &points[row].label));
+            classes.entry(labels).or_default().push(places[index]);
+        }
         let mut held_out = vec![false; points.len()];
-        for class in order.chunk_by(|a, b| label(a) == label(b)) {
-            let count = (self.holdout * class.len() as f64).round() as usize;
-            for &index in &class[..count.min(class.len() - 1)] {
-                held_out[index] = true;
+        let mut count = 0;
+        for class in classes.values() {
+            let share = (self.holdout * class.len() as f64).round() as usize;
+            let chosen = &class[..share.min(class.len() - 1)];
+            count += chosen.len();
+            for row in chosen.concat() {
+                held_out[row] = true;
             }
         }
-        let count = held_out.iter().filter(|held_out| **held_out).count();
         ensure!(
-            count > 0 && points.len() - count >= 2,
-            "{} points are too few to hold out a share of {}",
-            points.len(),
+            count > 0 && places.len() - count >= 2,
+            "{} points are too few to hold out a share of {}, counting those with the same x as one",
+            places.len(),
             self.holdout
         );
         Ok(held_out)
