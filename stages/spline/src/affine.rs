@@ -3,8 +3,10 @@
 use anyhow::{Result, ensure};
 use respline_data::Samples;
 
-/// An input depends on the others if they explain all but this share of its sum of squares.
-const LEAST_OWN_SHARE: f64 = 1e-18;
+/// An input depends on the others if they explain all but this share of its sum of squares. The points then lie
+/// within a thousandth of their spread of a plane. Rounding to four digits can take them that far from it, and a fit
+/// across it would magnify y a thousandfold.
+const LEAST_OWN_SHARE: f64 = 1e-6;
 
 /// u·x + v.
 #[derive(Clone)]
@@ -31,7 +33,7 @@ impl Affine {
             let square = dot(own, own);
             ensure!(
                 square > LEAST_OWN_SHARE * squares[input],
-                "all the training points lie on one line or plane, which leaves the fit open away from it"
+                "all the training points lie on one line or plane, to within a thousandth of their spread, which leaves the fit open away from it"
             );
             let take_from = |column: &mut Vec<f64>| {
                 let share = dot(own, column) / square;

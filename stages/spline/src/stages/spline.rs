@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use respline_data::{Dataset, Samples};
-use respline_stage::{Context, Count, Inputs, Invalid, Outputs, Port, Stage};
+use respline_stage::{Context, Inputs, Invalid, Outputs, Port, Stage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,13 +18,13 @@ use crate::smoothing::smoothed;
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spline {
-    /// For one input. `natural` has no curvature at its ends. `not-a-knot` is SciPy's default.
+    /// `natural` has no curvature at its ends. `not-a-knot` is SciPy's default, and is for one input.
     boundary: Boundary,
     /// For one input: how it continues beyond the training points. By default a natural spline continues as a line, and a
     /// not-a-knot spline with its end cubic, as in SciPy.
     outside: Option<Outside>,
-    /// 3 by default. 1 joins the points by straight lines, and with several inputs has |x − xⱼ| in place of its cube.
-    degree: Option<Count<1, 3>>,
+    /// 3 by default, or 1, which joins the points by straight lines, and with several inputs has |x − xⱼ| in place of its cube.
+    degree: Option<i32>,
     /// λ. The natural cubic spline then need not pass through the points, and minimises Σ(y − g)² + λ∫g″², with x as
     /// `dataset` maps it. With several inputs the penalty is 12λΣ cᵢcⱼ|xᵢ − xⱼ|³, which for one would be the same.
     smoothing: Option<f64>,
@@ -37,7 +37,7 @@ impl Stage for Spline {
     fn check(&self, _: &[&str]) -> Result<(), Invalid> {
         let degree = self.degree();
         let is_natural = self.boundary == Boundary::Natural;
-        Invalid::when(degree == 2, "degree", "must be 1 or 3")?;
+        Invalid::when(![1, 3].contains(&degree), "degree", "must be 1 or 3")?;
         Invalid::when(
             degree == 1 && !is_natural,
             "boundary",
@@ -66,7 +66,7 @@ impl Stage for Spline {
         }
         ensure!(
             self.boundary == Boundary::Natural && self.outside.is_none(),
-            "`boundary` and `outside` are for one input, and the data has {}",
+            "`boundary: not-a-knot` and `outside` are for one input, and the data has {}",
             data.x.inputs()
         );
         let smoothing = self.smoothing.unwrap_or(0.0);
@@ -81,7 +81,7 @@ impl Stage for Spline {
 
 impl Spline {
     fn degree(&self) -> i32 {
-        self.degree.map_or(3, |degree| degree.0 as i32)
+        self.degree.unwrap_or(3)
     }
 
     fn curve(&self, data: &Dataset) -> Result<Cubic> {
