@@ -89,6 +89,28 @@ fn a_heat_map_has_a_cell_for_each_pair() {
 }
 
 #[test]
+fn a_heat_maps_labels_are_as_fine_as_its_cells() {
+    let project = Project::new(
+        "stages:
+  data: {uses: dataset, with: {rows: [[4000000.1, 0, 1], [4000100.8, 0, 2], [4000000.1, 1, 0]], lattice: 7}}
+  map:
+    uses: figure
+    inputs: {table: {from: data, output: grid}}
+    with: {plot: heatmap, x: x1, y: raw_x2, value: x2}
+    publish: out",
+    );
+    project.ok("run");
+    let texts = texts(&project, "out");
+    for label in ["−0.667", "0", "0.333", "0.167", "0.833"] {
+        assert!(texts.contains(&label.to_owned()), "{label} in {texts:?}");
+    }
+    assert!(
+        texts.iter().all(|text| text.chars().count() < 8),
+        "{texts:?}"
+    );
+}
+
+#[test]
 fn users_text_stays_text() {
     let project = figure(
         "table: errors",

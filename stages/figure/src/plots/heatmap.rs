@@ -130,16 +130,50 @@ fn mark_the_dead(split: &Split, scene: &mut Scene, cell_of: impl Fn(usize) -> [u
     }
 }
 
-/// Large numbers lose all but three digits, if that keeps them apart.
+/// Large numbers lose all but three digits, and others are [`shortened`], as far as that keeps them apart.
 fn short_names(levels: &IndexSet<Cell>, names: &Names) -> Vec<String> {
-    let short = |cell: &Cell| {
-        let large = cell.number().filter(|number| number.abs() >= 1e5);
-        names.of_value(&large.map_or(cell.clone(), |number| rounded(number, 3).into()))
+    let number = |index: usize| levels.get_index(index)?.number();
+    let label = |index: usize, round: &dyn Fn(f64) -> f64| {
+        let level = &levels[index];
+        let shorter = level
+            .number()
+            .map(round)
+            .filter(|it| Some(*it) != level.number());
+        names.of_value(&shorter.map_or(level.clone(), Cell::from))
     };
-    let short: IndexSet<String> = levels.iter().map(short).collect();
-    if short.len() == levels.len() {
-        short.into_iter().collect()
-    } else {
-        levels.iter().map(|level| names.of_value(level)).collect()
+    let near = |index: usize| {
+        let neighbours = [index.checked_sub(1).and_then(number), number(index + 1)];
+        label(index, &|value| shortened(value, neighbours))
+    };
+    let coarse = |index: usize| match number(index) {
+        Some(value) if value.abs() >= 1e5 => label(index, &|value| rounded(value, 3)),
+        _ => near(index),
+    };
+    let forms: [&dyn Fn(usize) -> String; 2] = [&coarse, &near];
+    for form in forms {
+        let short = IndexSet::<String>::from_iter((0..levels.len()).map(form));
+        if short.len() == levels.len() {
+            return short.into_iter().collect();
+        }
     }
+    levels.iter().map(|level| names.of_value(level)).collect()
+}
+
+/// A fraction of more than six digits, rounded to within a twentieth of the gap to its nearest neighbour. It keeps at
+/// least three digits, unless it is the rounding error of a zero between two others.
+fn shortened(value: f64, neighbours: [Option<f64>; 2]) -> f64 {
+    let gaps = neighbours
+        .iter()
+        .flatten()
+        .map(|other| (other - value).abs());
+    let gap = gaps.fold(f64::INFINITY, f64::min);
+    if !neighbours.contains(&None) && value.abs() < 1e-6 * gap && gap.is_finite() {
+        return 0.0;
+    }
+    if value.fract() == 0.0 || rounded(value, 6) == value {
+        return value;
+    }
+    let power = |number: f64| libm::log10(number.abs()).floor();
+    let digits = power(value) - power(gap) + 2.0;
+    rounded(value, (digits as usize).clamp(3, 17))
 }
