@@ -73,26 +73,32 @@ pub const FORMER_KINDS: &[(&str, &str)] = &[
     ),
     (
         "mnist-features",
-        "write `random-features`, and give `mnist` `normalize: true` and this stage's `samples`, which was 500, \
-         `pool`, `label_noise` and `seed`",
+        "write `random-features`; give `mnist` `normalize: true, samples: 500`, and move this stage's `samples`, \
+         `pool` and `label_noise` to it; give both the `seed`",
     ),
     (
         "mnist-network",
-        "write `train` with `model: shallow, bias: false, init: {w: {normal: 1}, a: {normal: 1}}, \
-         inner_scale: fan-in, outer_scale: width, optimizer: adam, lr: 0.01, schedule: linear`, and score it with \
-         `errors`; `steps` is `stop.max_steps`, and `mnist` takes `normalize: true`, `samples`, `pool`, `label_noise` and `seed`",
+        "give `mnist` `normalize: true, samples: 200, pool: 4`, and move this stage's `samples`, `pool` and `label_noise` \
+         to it; write `train` with `width` and `model: shallow, bias: false, init: {w: {normal: 1}, a: {normal: 1}}, \
+         inner_scale: fan-in, outer_scale: width, optimizer: adam, lr: 0.01, schedule: linear, stop: {max_steps: 4000}`, \
+         where `max_steps` was `steps`; give both the `seed`; then `errors`, where `test_error` was 1 − `accuracy`, \
+         `test_loss` 10·`validation_error`², and `train_loss` ten times as large",
     ),
     (
         "trained-network",
-        "write `dataset` with `sphere: {d: D}` and `degrees`, then `train` with `model: shallow, bias: false, \
-         init: {w: {sphere: 1}, a: {normal: 1}}, outer_scale: width, optimizer: adam, lr: 0.05, schedule: linear`, \
-         then `errors`",
+        "write `dataset` with `degrees` and `sphere: {d: D}, points: N, grid: 20000`, where `points` was `samples` and \
+         `grid` `test_samples`; then `train` with `width`, which was `neurons`, and `model: shallow, bias: false, \
+         init: {w: {sphere: 1}, a: {normal: 1}}, outer_scale: width, optimizer: adam, lr: 0.05, schedule: linear, \
+         stop: {max_steps: 500}`, where `max_steps` was `steps`; give both the `seed`; then `errors`, where `error` was \
+         `validation_error`²",
     ),
     (
         "linearization",
-        "write `dataset` with `sphere: {d: 10, radius: 1}` and a `formula`, then `train` with `model: shallow, \
-         bias: false, init: {w: {normal: 1}, a: {sphere: 1}}, outer_scale: ntk, lr: 1, keep_start: true, \
-         trace: {log: 26}`, then `tangent` with the inputs `data` and `network`",
+        "write `dataset` with `sphere: {d: 10, radius: 1}, formula: (sqrt(10) * x1 + 10 * x1 * x2) / sqrt(2), points: 20, \
+         grid: 50`, where each 10 was `d`, `points` `samples` and `grid` `test_samples`; then `train` with `width` and \
+         `model: shallow, activation: tanh, bias: false, init: {w: {normal: 1}, a: {sphere: 1}}, outer_scale: ntk, lr: 1, \
+         stop: {max_steps: 200}, trace: {log: 26}, keep_start: true`, where `max_steps` was `steps` and `log` `moments` + 1; \
+         give both the `seed`; then `tangent` with the inputs `data` and `network`",
     ),
 ];
 
