@@ -48,6 +48,12 @@ fn wrong_formulas_are_refused_with_the_cause() {
             "undefined or too large at a = ",
         ),
         ("formula: x + x2, sphere: {d: 2}", 2, "`x1` to `x2`"),
+        (
+            "degrees: 2, sphere: {d: 3}, rescale: true",
+            2,
+            "either this or `sphere`",
+        ),
+        ("rows: [[0, 0, 1], [1, 2, 3]], grid: 5", 2, "take `lattice`"),
         ("degrees: 2", 2, "needs a `sphere`"),
         (
             "function: wave, sphere: {d: 2}",
@@ -208,4 +214,32 @@ fn a_wide_network_with_weights_on_a_sphere_ends_on_the_polyharmonic_spline() {
     let [narrow, wide] = [0, 1].map(|row| number(&rows[row], "variational_rms"));
     // A hundred times the width gives about a tenth of the error.
     assert!(wide < 0.05 && wide < narrow / 3.0, "{narrow} and {wide}");
+}
+
+#[test]
+fn points_on_a_line_but_for_rounding_are_refused() {
+    for (third, two_thirds, code) in [(0.333333, 0.666667, 1), (0.333, 0.667, 1), (0.3, 0.7, 0)] {
+        let project = Project::new(&format!(
+            "stages:
+  data: {{uses: dataset, with: {{rows: [[0, 0, 1], [1, {third}, 2], [2, {two_thirds}, 0], [3, 1, 3]], lattice: 5}}}}
+  surface: {{uses: spline, inputs: {{data: data}}}}"
+        ));
+        let printed = project.exits(code, "run");
+        assert_eq!(printed.stderr.contains("on one line"), code == 1);
+    }
+}
+
+#[test]
+fn rows_with_the_same_inputs_are_held_out_together() {
+    // Twenty places, three times each. Ten have both labels.
+    let row = |i: usize| [i % 5, i % 20 / 5, usize::from(i >= 50)];
+    let rows = Vec::from_iter((0..60).map(row));
+    for classes in [false, true] {
+        let project = dataset(&format!("rows: {rows:?}, holdout: 0.2, classes: {classes}"));
+        project.ok("run");
+        let points = project.rows("data");
+        let is_test = Vec::from_iter(points.iter().map(|point| point["role"] == "test"));
+        assert_eq!(is_test, is_test[..20].repeat(3));
+        assert_eq!(is_test.iter().filter(|is_test| **is_test).count(), 12);
+    }
 }

@@ -1,6 +1,7 @@
 //! The stages for linearised networks, as users meet them. Their numbers are tested in their crate.
 
 use crate::project::Project;
+use crate::science::assert_close;
 
 #[test]
 fn every_kind_gives_the_same_bytes_at_any_number_of_jobs() {
@@ -144,14 +145,100 @@ fn a_kind_that_is_gone_says_what_to_write() {
         ("Train-2D", "write `train` with `init: {w: {sphere: 1}}`"),
         ("spline-2d", "write `spline`"),
         ("errors-2d", "write `errors`"),
-        ("mnist-network", "bias: false"),
+        ("mnist-network", "samples: 200, pool: 4"),
+        ("mnist-network", "max_steps: 4000"),
         ("mnist-features", "write `random-features`"),
-        ("trained-network", "sphere: {d: D}"),
-        ("linearization", "then `tangent`"),
+        ("trained-network", "grid: 20000"),
+        ("trained-network", "max_steps: 500"),
+        ("linearization", "points: 20, grid: 50"),
+        ("linearization", "activation: tanh"),
+        ("linearization", "max_steps: 200"),
         ("aligned-network", "model: aligned"),
         ("approximation-theory", "model: rf-predicted"),
     ] {
         let project = Project::new(&format!("stages: {{one: {{uses: {kind}}}}}"));
         project.exits(2, "run").says("is gone").says(advice);
     }
+}
+
+#[test]
+fn approximation_refuses_data_that_is_not_its_target_or_not_the_networks() {
+    let pipeline = "stages:
+  data: {uses: dataset, with: {sphere: {d: 6}, degrees: [1, 2], noise: 0.1}}
+  other: {uses: dataset, with: {sphere: {d: 6}, degrees: [1, 2], seed: 1}}
+  network:
+    uses: train
+    inputs: {data: data}
+    with: {width: 4, bias: false, init: {w: {sphere: 1}}, stop: {max_steps: 1}, keep_start: true}
+  best: {uses: approximation, inputs: {data: data, network: network}, with: {d: 6, degrees: [2, 1], neurons: 4}}";
+    Project::new(pipeline).ok("run");
+    for (from, to, cause) in [
+        ("{d: 6}", "{d: 6, radius: 1}", "leave out its `radius`"),
+        ("[2, 1]", "3", "the same `degrees`"),
+        ("noise: 0.1", "scale: 10", "leave out its `scale`"),
+        ("{data: data}", "{data: other}", "fitted to other data"),
+    ] {
+        Project::new(&pipeline.replace(from, to))
+            .exits(1, "run")
+            .says(cause);
+    }
+}
+
+#[test]
+fn models_are_tested_on_the_grids_truth_or_else_at_the_held_out_points() {
+    let own =
+        "rows: [[0, 0, 1], [1, 0, 2], [0, 1, 0], [1, 1, 3], [2, 1, 1], [1, 2, 2]], holdout: 0.3";
+    for data in [
+        own,
+        &format!("{own}, lattice: 3"),
+        "function: sine, holdout: 0.3",
+    ] {
+        let project = Project::new(&format!(
+            "stages:
+  data: {{uses: dataset, with: {{{data}}}}}
+  network:
+    uses: train
+    inputs: {{data: data}}
+    with: {{width: 5000, activation: tanh, lr: 0.2/n, stop: {{max_steps: 30}}, trace: {{log: 4}}, keep_start: true}}
+  errors: {{uses: errors, inputs: &both {{data: data, network: network}}}}
+  tangent: {{uses: tangent, inputs: *both}}"
+        ));
+        project.ok("run");
+        let error = project.rows("errors")[0]["validation_error"]
+            .as_f64()
+            .unwrap();
+        let last = &project.rows("tangent")[0];
+        assert_close(&last["network_test"], error * error, 1e-10);
+        assert_close(&last["linear_test"], error * error, 1e-2);
+    }
+
+    // One feature does as badly on fresh points as on its own, and many fit a linear target.
+    let project = Project::new(
+        "stages:
+  data: {uses: dataset, with: {sphere: {d: 5}, degrees: [1], points: 500, grid: 2000}}
+  fit: {uses: random-features, inputs: {data: data}, with: {features: [1, 100]}}",
+    );
+    project.ok("run");
+    let rows = project.rows("fit");
+    assert_close(
+        &rows[0]["test_loss"],
+        rows[0]["train_loss"].as_f64().unwrap(),
+        0.15,
+    );
+    assert_close(&rows[1]["test_loss"], 0.0, 0.01);
+}
+
+#[test]
+fn a_network_without_biases_has_no_known_limit() {
+    let pipeline = "stages:
+  sine: {uses: dataset, with: {function: sine}}
+  data: {uses: adjust, inputs: {data: sine}, with: {method: kernel}}
+  network: {uses: train, inputs: {data: data}, with: {width: 4, bias: false, stop: {max_steps: 1}}}
+  limit: {uses: variational, inputs: {data: data, network: network}}";
+    for method in ["kernel", "none"] {
+        let project = Project::new(&pipeline.replace("kernel", method));
+        project.exits(1, "run").says("known only with biases");
+    }
+    let project = Project::new(&pipeline.replace("width: 4", "width: 4, init: {b: {normal: 1}}"));
+    project.exits(2, "run").says("`b` has no effect");
 }

@@ -103,7 +103,7 @@ impl Stage for Errors {
         };
 
         let mut errors = grid.map_or(Table::new(), |grid| measure(&on_grid, grid));
-        if grid.is_none_or(|grid| !is_known(&grid.y)) {
+        if data.known_grid().is_none() {
             let error = score.and_then(|score| score.at_held_out_points(&at_points, &data));
             errors = errors.with("validation_error", [error]);
         }

@@ -106,6 +106,21 @@ impl Dataset {
         self.grid.as_ref().map_or(0, |grid| grid.y.len())
     }
 
+    /// The grid, if there is one output and the truth is known all over it. Models are tested there, or else at the
+    /// held-out points.
+    pub fn known_grid(&self) -> Option<&Grid> {
+        let is_known = |grid: &&Grid| self.outputs() == 1 && !grid.y.iter().any(|y| y.is_nan());
+        self.grid.as_ref().filter(is_known)
+    }
+
+    /// The held-out points, if there are some and models are [tested](Self::known_grid) at them.
+    pub fn held_out_tests(&self) -> Option<Grid> {
+        (self.known_grid().is_none() && self.held_out.contains(&true)).then(|| Grid {
+            x: self.x.select(self.indices(Role::Test)),
+            y: self.part(Role::Test, &self.y),
+        })
+    }
+
     /// The indices of the points that have this role.
     pub fn indices(&self, role: Role) -> impl Iterator<Item = usize> {
         (0..self.y.len()).filter(move |&index| self.held_out[index] == (role == Role::Test))

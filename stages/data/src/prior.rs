@@ -28,6 +28,9 @@ impl Prior {
     /// The optional input that takes the place of `init`.
     pub const PORT: Port = Port::table("zeta").optional();
 
+    /// It follows the [label](Self::label) of a network that has no biases.
+    pub const WITHOUT_BIASES: &str = " with `bias: false`";
+
     pub fn check(init: Init, ports: &[&str]) -> Result<(), Invalid> {
         init.check()?;
         let usual = Init::default();
@@ -212,7 +215,12 @@ pub fn assumed_init(upstream: &dyn Files, table: &str) -> Result<Option<String>>
 
 /// Fails if `upstream` records another label than `own` in its `table`.
 pub fn ensure_same_init(own: &str, upstream: &dyn Files, table: &str) -> Result<()> {
+    let lacks_biases = |label: &str| label.ends_with(Prior::WITHOUT_BIASES);
     match assumed_init(upstream, table)? {
+        Some(theirs) if lacks_biases(own) || lacks_biases(&theirs) => bail!(
+            "the limit is known only with biases, and the network has `bias: false`; remove that, or set \
+             `other_init: true` to use the limit of a network with biases"
+        ),
         Some(theirs) if theirs != own => bail!(
             "it was made for {theirs}, and `init` is {own} here; give both the same `init` or \
              `zeta`, or set `other_init: true` if they are meant to differ"

@@ -24,6 +24,8 @@ pub struct Units {
 
 impl Units {
     pub const TABLE: &str = "start";
+    /// The table of the traced predictions at the [held-out tests](crate::Dataset::held_out_tests).
+    pub const HELD_OUT: &str = "held_out";
 
     pub fn table(&self) -> Result<Table> {
         let mut table = with_rows(Table::new(), "w", self.w.inputs(), &self.w.all_numbers());

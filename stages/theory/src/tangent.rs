@@ -1,6 +1,6 @@
 //! The `tangent` stage.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use faer::{Col, ColRef, Mat};
 use respline_data::{Dataset, Fit, Points, Role, Units};
 use respline_stage::{Cell, Context, Cost, Files, Inputs, Outputs, Port, Stage};
@@ -17,11 +17,12 @@ const MAX_POINTS: usize = 5000;
 
 /// Sets a trained network beside its first-order expansion about its start, after the same steps. The `network` is a
 /// `train` stage with `keep_start` and a `trace`. It must have taken full-batch `gd` on `mse` at a constant rate, with
-/// no `weight_decay` and not `tied`. The `data` needs a grid, on which both are tested, and up to 5,000 training points.
+/// no `weight_decay` and not `tied`. The `data` may have up to 5,000 training points. As in `errors`, both are tested
+/// against the true function on the grid, or if that is unknown at the held-out points.
 ///
 /// Table `summary` has the last row of table `trace`, and the network's `status`, or `diverged` if the expansion did. The
 /// trace has `step`; `network_train`, `network_test`, `linear_train` and `linear_test`, the mean squared errors; `gap`,
-/// the RMS difference between the two models on the grid; and `movement`, the RMS change of a parameter. After a
+/// the RMS difference between the two models where they are tested, or else on the grid; and `movement`, the RMS change of a parameter. After a
 /// divergence all these are empty.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,9 +41,17 @@ impl Stage for Tangent {
 
     fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let data = Dataset::read(inputs, context)?;
-        let grid = data.grid.as_ref();
-        let grid = grid.context("the data has no grid to test on; give `dataset` a `lattice`")?;
-        let run = inputs.read("network", |files| TrainedRun::read(&data, files))?;
+        let held_out = data.held_out_tests();
+        let (grid, table) = match (&held_out, &data.grid) {
+            (Some(points), _) => (points, Units::HELD_OUT),
+            (None, Some(grid)) => (grid, "snapshots"),
+            (None, None) => {
+                bail!("the data has nothing to test on; give `dataset` a `holdout` or a `lattice`")
+            }
+        };
+        let run = inputs.read("network", |files| {
+            TrainedRun::read(&data, files, table, grid.y.len())
+        })?;
         let y = Col::from_iter(data.training()?.y);
         let n = y.nrows();
         ensure!(
@@ -69,7 +78,7 @@ impl Stage for Tangent {
                 diverged_at = Some(moment.step);
                 break;
             }
-            let own = ColRef::from_slice(&moment.on_grid);
+            let own = ColRef::from_slice(&moment.predictions);
             let linear = &tests.f + &to_tests * descent.weights(moment.step);
             trace.push([
                 ("step", moment.step.into()),
@@ -113,31 +122,32 @@ struct Moment {
     step: u64,
     loss: f64,
     movement: f64,
-    on_grid: Vec<f64>,
+    predictions: Vec<f64>,
 }
 
 impl TrainedRun {
-    fn read(data: &Dataset, files: &dyn Files) -> Result<Self> {
+    /// Its `table` has `count` predictions for each traced step.
+    fn read(data: &Dataset, files: &dyn Files, table: &str, count: usize) -> Result<Self> {
         Fit::read(data, files, "y")?;
         let start = Units::read(files)?;
         ensure!(
             start.is_plain,
             "the expansion follows only full-batch `gd` on `mse` at a constant rate, with no `weight_decay` and not `tied`"
         );
-        let snapshots = files.find_table(Some("snapshots"))?;
+        let snapshots = files.find_table(Some(table))?;
         let snapshots = snapshots.context("it has no snapshots; give `train` a `trace`")?;
         let trace = files.table(Some("trace"))?;
         let steps = trace.numbers("step")?;
         let losses = trace.numbers("loss")?;
         let movements = trace.numbers("movement")?;
-        let on_grid = snapshots.numbers("y")?;
-        let moment = |(row, on_grid): (usize, &[f64])| Moment {
+        let predictions = snapshots.numbers("y")?;
+        let moment = |(row, predictions): (usize, &[f64])| Moment {
             step: steps[row] as u64,
             loss: losses[row],
             movement: movements[row],
-            on_grid: on_grid.to_vec(),
+            predictions: predictions.to_vec(),
         };
-        let moments = on_grid.chunks(data.grid_size()).enumerate().map(moment);
+        let moments = predictions.chunks(count).enumerate().map(moment);
         let summary = files.table(Some("summary"))?;
         Ok(Self {
             start,

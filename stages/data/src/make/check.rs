@@ -79,6 +79,7 @@ impl DatasetStage {
         let avoid = ("avoid", self.avoid.is_some());
         let range = ("range", self.range.is_some());
         let lattice = ("lattice", self.lattice.is_some());
+        let grid = ("grid", self.grid.0 != USUAL_GRID);
         let is_split = self.split != Split::Baseline;
         if !self.is_sampled() {
             let message = "this applies to a `function` or a `formula` only";
@@ -90,14 +91,17 @@ impl DatasetStage {
             refuse(&[at, clusters], "`at` and `clusters` need one input")?;
             Invalid::when(is_split, "split", "this needs one input; use `holdout`")?;
         }
+        if self.inputs() > 1 && !self.rows.is_empty() {
+            refuse(&[grid], "`rows` of several inputs take `lattice` instead")?;
+        }
         if !self.at.is_empty() {
             refuse(&[points, clusters], "give either this or `at`")?;
         }
         if self.sphere.is_some() {
-            refuse(&[range, lattice], "give either this or `sphere`")?;
+            let rescale = ("rescale", self.rescale == Some(true));
+            refuse(&[range, lattice, rescale], "give either this or `sphere`")?;
         }
         if self.lattice.is_some() {
-            let grid = ("grid", self.grid.0 != USUAL_GRID);
             refuse(&[grid], "give either this or `lattice`")?;
         } else if self.formula.is_none() && (self.inputs() == 1 || !self.is_sampled()) {
             refuse(&[range], "this applies to a `formula` or a `lattice` only")?;

@@ -59,10 +59,10 @@ pub struct DatasetStage {
     pub(super) classes: bool,
     /// Labels that are classes although they look like mistakes, such as `NA`, or `yes` beside `Yes`.
     pub(super) keep_labels: Many<String>,
-    /// The share of the points to hold out at random, from each class alike.
+    /// The share of the points to hold out at random, from each class alike. Rows with the same x count as one point, and stay together.
     pub(super) holdout: f64,
-    /// Whether to map the inputs at all.
-    pub(super) rescale: bool,
+    /// Whether to map the inputs at all. By default they are mapped, but never on a `sphere`.
+    pub(super) rescale: Option<bool>,
     /// Map each input to a mean of 0 and a standard deviation of `span` over the training points, and y to 0 and `scale`.
     pub(super) standardize: bool,
     /// Of ten sorted points, counted from 0, `interpolation` holds out 4 to 6 and `extrapolation` 7 to 9. Points added to
@@ -87,7 +87,7 @@ pub struct DatasetStage {
     pub(super) noise: f64,
     /// For all that is random.
     pub(super) seed: Seed,
-    /// The number of points on the grid: with one input, up to 10,001.
+    /// The number of points on the grid: with one input, up to 10,001. Your own points of several inputs need `lattice` instead.
     pub(super) grid: Count<2, MAX_DRAWN>,
     /// With several inputs: make the grid regular, with this many values of each. It spans `range`, or else the points.
     pub(super) lattice: Option<Count<2, 1000>>,
@@ -133,7 +133,7 @@ impl Default for DatasetStage {
             classes: false,
             keep_labels: Many::default(),
             holdout: 0.0,
-            rescale: true,
+            rescale: None,
             standardize: false,
             layout: Layout::default(),
             split: Split::Baseline,
@@ -158,7 +158,7 @@ impl DatasetStage {
     }
 
     pub(super) fn is_mapped(&self) -> bool {
-        self.rescale && self.sphere.is_none()
+        self.rescale.unwrap_or(self.sphere.is_none())
     }
 
     /// The number of inputs, if a parameter other than `x` gives it.

@@ -6,8 +6,8 @@ mod predicted;
 
 use anyhow::{Context as _, Result, ensure};
 use faer::{ColRef, Mat};
-use respline_data::sphere::{Degree, Polynomial};
-use respline_data::{Activation, Dataset, Stream, Units};
+use respline_data::sphere::{Degree, Polynomial, length};
+use respline_data::{Activation, Dataset, Fit, Stream, Units};
 use respline_stage::{
     Amount, Cell, Context, Cost, Count, Inputs, Invalid, Outputs, Port, Positive, Seed, Stage,
 };
@@ -26,7 +26,7 @@ use crate::params::{Dimension, Sweep};
 const MAX_NEURONS: f64 = 1e6;
 /// Of the number of `scales`, and of each.
 const MAX_SCALES: f64 = 100.0;
-/// How far rounding may take a unit vector's length from 1.
+/// How far rounding may move a number of about 1.
 const ROUNDING: f64 = 1e-9;
 
 /// The least squared error that a model can reach on a polynomial of one direction v, on the sphere of radius √d. It is
@@ -34,6 +34,7 @@ const ROUNDING: f64 = 1e-9;
 ///
 /// For `rf` and `nt` one factorisation serves all numbers of neurons. With the inputs `network` (a `train` stage with
 /// `keep_start`) and `data` (its `dataset` with `degrees`), they have that network's starting weights and that data's v.
+/// The data needs the same `d` and `degrees`, and the default `radius` and `scale`.
 ///
 /// Table `errors` has `neurons` and `error`. But for `aligned` it also has `parameters`; `exponent`, the e with dᵉ
 /// parameters; and `plateau`, the squared norm of the target's degrees above e. `rf` and `nt` add `singular`, which is
@@ -136,7 +137,7 @@ impl Stage for Approximation {
         )
     }
 
-    fn run(&self, inputs: &Inputs, _: &Context) -> Result<Outputs> {
+    fn run(&self, inputs: &Inputs, context: &Context) -> Result<Outputs> {
         let d = self.d.0 as f64;
         let target = Polynomial::of_degrees(self.degrees.sizes());
         if let Some(scales) = &self.scales {
@@ -148,7 +149,7 @@ impl Stage for Approximation {
         let neurons = self.neurons.as_ref().context("`neurons` is missing")?;
         let f = &target.coefficients;
         if let Some(features) = self.features() {
-            return self.exact(features, f, &neurons.whole(), inputs);
+            return self.exact(features, &target, &neurons.whole(), inputs, context);
         }
         let spectrum = Spectrum::new(self.activation, d);
         let mut errors = Rows::new();
@@ -173,17 +174,19 @@ impl Approximation {
         }
     }
 
-    /// For the target with the coefficients `f`, and these increasing numbers of neurons.
+    /// For these increasing numbers of neurons.
     fn exact(
         &self,
         features: Features,
-        f: &[f64],
+        target: &Polynomial,
         sizes: &[usize],
         inputs: &Inputs,
+        context: &Context,
     ) -> Result<Outputs> {
+        let f = &target.coefficients;
         let (d, most) = (self.d.get(), sizes[sizes.len() - 1]);
         let [w, v] = match inputs.has("network") {
-            true => self.given(most, inputs)?,
+            true => self.given(target, most, inputs, context)?,
             false => [
                 draw::on_sphere(self.seed, Stream::Weights, [d, most], 1.0),
                 draw::on_sphere(self.seed, Stream::Target, [d, self.directions.get()], 1.0),
@@ -214,7 +217,15 @@ impl Approximation {
     }
 
     /// The starting weights of the network's first `neurons` units, and the data's direction.
-    fn given(&self, neurons: usize, inputs: &Inputs) -> Result<[Mat<f64>; 2]> {
+    fn given(
+        &self,
+        target: &Polynomial,
+        neurons: usize,
+        inputs: &Inputs,
+        context: &Context,
+    ) -> Result<[Mat<f64>; 2]> {
+        let data = Dataset::read(inputs, context)?;
+        inputs.read("network", |files| Fit::read(&data, files, "y"))?;
         let units = inputs.read("network", Units::read)?;
         let direction = inputs.read("data", |files| {
             let table = files.find_table(Some(Polynomial::DIRECTION))?;
@@ -228,6 +239,7 @@ impl Approximation {
             units.w.inputs(),
             direction.len()
         );
+        inputs.read("data", |_| ensure_target(&data, target, &direction))?;
         ensure!(
             units.activation == self.activation,
             "`activation` is not the network's; give both the same"
@@ -245,6 +257,25 @@ impl Approximation {
         );
         Ok([w, ColRef::from_slice(&direction).as_mat().to_owned()])
     }
+}
+
+/// Fails unless the data's true function is the `target` along `v`, on the sphere of radius √d.
+fn ensure_target(data: &Dataset, target: &Polynomial, v: &[f64]) -> Result<()> {
+    let grid = data.grid.as_ref().context("it has no grid")?;
+    let d = v.len() as f64;
+    let is_near = |a: f64, b: f64| (a - b).abs() <= ROUNDING * b.abs().max(1.0);
+    for (x, &y) in grid.x.all_numbers().chunks(v.len()).zip(&grid.y) {
+        ensure!(
+            is_near(length(x), d.sqrt()),
+            "the error is known only on the sphere of radius √d; leave out its `radius`"
+        );
+        let along = x.iter().zip(v).map(|(x, v)| x * v).sum();
+        ensure!(
+            is_near(y, target.at(d, along)),
+            "its y is not this stage's target; give both the same `degrees`, and leave out its `scale`"
+        );
+    }
+    Ok(())
 }
 
 /// The number of neurons, interpolated, at which the error falls to `goal`.

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use faer::{Mat, MatRef};
 use respline_data::sphere::squared_distance;
-use respline_data::{Activation, Dataset, Role, Stream};
+use respline_data::{Activation, Dataset, Points, Role, Stream};
 use respline_stage::{Context, Cost, Inputs, Outputs, Port, Positive, Seed, Stage};
 use respline_table::Rows;
 use respline_table::prelude::*;
@@ -21,7 +21,8 @@ const BATCH: usize = 500;
 /// factorisation serves every N up to the number n of training points.
 ///
 /// Table `errors`: `features`, `ratio` (N/n), `test_loss` and `train_loss` (the mean of |f − y|²), and for classes
-/// `test_error` and `train_error` (the shares misclassified). The test scores are at the held-out points, if there are any.
+/// `test_error` and `train_error` (the shares misclassified). As in `errors`, the test scores are against the true function
+/// on the grid, or if that is unknown at the held-out points.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FeatureRegression {
@@ -77,32 +78,38 @@ impl Stage for FeatureRegression {
         context.reserve(self.memory(&data, n))?;
         let shape = [data.x.inputs(), self.features.largest() as usize];
         let w = draw::on_sphere(self.seed, Stream::Weights, shape, 1.0);
-        let features_at = |indices: &[usize]| {
-            let x = as_columns(&data.x.select(indices.iter().copied()));
+        let features_at = |x: &Points, indices: &[usize]| {
+            let x = as_columns(&x.select(indices.iter().copied()));
             map_products(x.as_ref(), w.as_ref(), |u| self.activation.at(u).0)
         };
         let targets = data.targets();
         let y = data.part(Role::Train, &targets);
         let y = MatRef::from_row_major_slice(&y, n, data.outputs());
         let training = Vec::from_iter(data.indices(Role::Train));
-        let z = features_at(&training);
+        let z = features_at(&data.x, &training);
         let a = self.fit(z.as_ref(), y, context)?;
 
         let models = self.features.sizes().len();
         let mut train = vec![Scores::default(); models];
-        add_scores(&mut train, &data, &targets, &training, z * &a);
-        let held_out = Vec::from_iter(data.indices(Role::Test));
+        add_scores(&mut train, &data, [&data.y, &targets], &training, z * &a);
+        let (x, truth, tests) = match data.known_grid() {
+            Some(grid) => (&grid.x, [&grid.y[..]; 2], Vec::from_iter(0..grid.y.len())),
+            None => (
+                &data.x,
+                [&data.y[..], &targets],
+                Vec::from_iter(data.indices(Role::Test)),
+            ),
+        };
         let mut test = vec![Scores::default(); models];
-        for batch in held_out.chunks(BATCH) {
+        for batch in tests.chunks(BATCH) {
             context.proceed()?;
-            let f = features_at(batch) * &a;
-            add_scores(&mut test, &data, &targets, batch, f);
+            add_scores(&mut test, &data, truth, batch, features_at(x, batch) * &a);
         }
 
         let mut table = Rows::new();
         for (model, features) in self.features.sizes().enumerate() {
             let train = train[model].mean(n);
-            let test = test[model].mean(held_out.len());
+            let test = test[model].mean(tests.len());
             let mut row = vec![
                 ("features", features.into()),
                 ("ratio", (features as f64 / n as f64).into()),
@@ -168,7 +175,7 @@ impl FeatureRegression {
 fn add_scores(
     scores: &mut [Scores],
     data: &Dataset,
-    targets: &[f64],
+    [y, targets]: [&[f64]; 2],
     indices: &[usize],
     f: Mat<f64>,
 ) {
@@ -178,7 +185,7 @@ fn add_scores(
         let target = &targets[index * outputs..][..outputs];
         for (scores, f) in scores.iter_mut().zip(row.chunks(outputs)) {
             let chosen = data.classes.as_ref().and_then(|classes| classes.chosen(f));
-            scores.error += f64::from(chosen != Some(data.y[index]));
+            scores.error += f64::from(chosen != Some(y[index]));
             scores.loss += squared_distance(f, target);
         }
     }

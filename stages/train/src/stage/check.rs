@@ -1,6 +1,6 @@
 //! The combinations of parameters that `train` refuses when planning.
 
-use respline_data::{Kinks, Prior};
+use respline_data::{Init, Kinks, Prior};
 use respline_stage::Invalid;
 
 use super::params::{START, Train};
@@ -28,6 +28,11 @@ pub fn all(train: &Train, ports: &[&str]) -> Result<(), Invalid> {
         !train.bias && (has_zeta || train.init.kinks == Kinks::Even),
         "bias",
         "without biases every kink is at 0, so `zeta` and `kinks: even` need them",
+    )?;
+    Invalid::when(
+        !train.bias && train.init.b != Init::default().b,
+        "init",
+        "`b` has no effect with `bias: false`",
     )?;
     Invalid::when(
         train.tied && train.model != Model::Asi,

@@ -30,6 +30,7 @@ pub const START: &str = "start";
 /// - With a trace, `trace` has `step`, `loss` and `rate`, and `snapshots` has `step` and the predictions on the grid.
 /// - With `keep_start`, `start` has each unit's starting `w`, `b` and `a`, and the `activation`, the `factor` on the output,
 ///   and whether training was `plain` descent. With snapshots, `trace` then has `movement`, the RMS change of a parameter.
+///   If the truth on the grid is unknown, `held_out` then has `step` and the predictions `y` at the held-out points.
 /// - `weights.safetensors` has the [weights](training.md#weights).
 ///
 /// `status` is `converged`, `stalled`, `max_steps` or `diverged`. Each is a result and not a failure. A diverged

@@ -3,11 +3,10 @@
 use std::iter::repeat_n;
 
 use anyhow::Result;
-use respline_data::{Dataset, Fit, Points, predictions};
+use respline_data::{Dataset, Fit, Grid, Points, Units, predictions};
 use respline_stage::{Context, Outputs};
-use respline_table::Status;
-use respline_table::Table;
 use respline_table::prelude::*;
+use respline_table::{Rows, Status, Table};
 
 use crate::descent::{Descent, Outcome};
 use crate::life::is_dead;
@@ -57,7 +56,7 @@ impl Results<'_> {
         end.write(data, start.transpose()?.as_ref(), outputs)
     }
 
-    /// Adds `trace` and `snapshots`, as far as they were recorded.
+    /// Adds `trace`, `snapshots` and `held_out`, as far as they were recorded.
     pub fn add_trace(&self, outputs: Outputs) -> Result<Outputs> {
         if self.descent.traced.is_empty() {
             return Ok(outputs);
@@ -70,25 +69,36 @@ impl Results<'_> {
         if self.descent.measure.is_none() {
             return outputs.table("trace", &trace);
         }
-        // A moment's values are the predictions on the grid, and with `keep_start` then the movement.
-        let grid = self.descent.setup.grid;
-        let count = grid.count() * self.data.outputs();
-        if moments().any(|moment| moment.values.len() > count) {
-            trace = trace.with("movement", moments().map(|moment| moment.values[count]));
+        // A moment's values are the predictions on the grid. With `keep_start`, any at held-out points follow, and
+        // then the movement.
+        let count = self.data.grid_size() * self.data.outputs();
+        let (mut on_grid, mut held_out, mut movements) = (Vec::new(), Rows::new(), Vec::new());
+        for moment in moments() {
+            on_grid.extend(&moment.values[..count]);
+            if let [at_points @ .., movement] = &moment.values[count..] {
+                movements.push(*movement);
+                for y in at_points {
+                    held_out.push([("step", moment.step.into()), ("y", (*y).into())]);
+                }
+            }
         }
-        let x = grid.select(moments().flat_map(|_| 0..grid.count()));
-        let f = Vec::from_iter(
-            moments()
-                .flat_map(|moment| &moment.values[..count])
-                .copied(),
-        );
-        let steps = moments().flat_map(|moment| repeat_n(moment.step, grid.count()));
-        let steps = Table::new().with("step", steps);
-        let predictions = predictions(self.data, &x, &f);
-        let snapshots = Table::of(steps.columns().chain(predictions.columns()));
-        outputs
-            .table("trace", &trace)?
-            .table("snapshots", &snapshots)
+        if !movements.is_empty() {
+            trace = trace.with("movement", movements);
+        }
+        let mut outputs = outputs.table("trace", &trace)?;
+        if let Some(Grid { x: grid, .. }) = &self.data.grid {
+            let x = grid.select(moments().flat_map(|_| 0..grid.count()));
+            let steps = moments().flat_map(|moment| repeat_n(moment.step, grid.count()));
+            let steps = Table::new().with("step", steps);
+            let predictions = predictions(self.data, &x, &on_grid);
+            let snapshots = Table::of(steps.columns().chain(predictions.columns()));
+            outputs = outputs.table("snapshots", &snapshots)?;
+        }
+        let held_out = held_out.finish();
+        match held_out.is_empty() {
+            true => Ok(outputs),
+            false => outputs.table(Units::HELD_OUT, &held_out),
+        }
     }
 }
 

@@ -38,12 +38,17 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
 
     let untraced = train.descent(&data, &x, &y, context);
     let setup = untraced.setup;
+    let tests = train.keep_start.then(|| data.held_out_tests()).flatten();
     let measure = |network: &Network| {
-        let mut values = predict(network, setup.grid, setup.precision, context)?;
+        let mut values = Vec::new();
+        for grid in data.grid.iter().chain(&tests) {
+            values.extend(predict(network, &grid.x, setup.precision, context)?);
+        }
         values.extend(train.keep_start.then(|| movement(&start, network)));
         Ok(values)
     };
-    let has_snapshots = data.grid.is_some() && train.trace.is_some_and(|it| it.predictions);
+    let has_places = data.grid.is_some() || tests.is_some();
+    let has_snapshots = has_places && train.trace.is_some_and(|it| it.predictions);
     let descent = Descent {
         measure: has_snapshots.then_some(&measure),
         ..untraced
@@ -90,7 +95,8 @@ fn reserve(train: &Train, data: &Dataset, context: &Context) -> Result<()> {
     let for_row =
         BYTES_FOR_CELL * (data.x.numbers().map_or(0, |_| data.x.inputs()) + data.outputs() + 2);
     let grid = data.grid_size();
-    let for_snapshot = (for_row * grid).saturating_sub(cost::SNAPSHOT_BYTES);
+    let tests = data.indices(Role::Test).count() * usize::from(train.keep_start);
+    let for_snapshot = (for_row * (grid + tests)).saturating_sub(cost::SNAPSHOT_BYTES);
     let for_tables = for_row * (data.y.len() + grid) + for_snapshot * cost::snapshots(train);
     Ok(context.reserve((for_weights + for_tables as f64) as u64)?)
 }
@@ -106,7 +112,7 @@ fn start(train: &Train, data: &Dataset, inputs: &Inputs) -> Result<(Network, Cel
     }
     let label = match train.bias {
         true => prior.label(),
-        false => format!("{} with `bias: false`", prior.label()),
+        false => prior.label() + Prior::WITHOUT_BIASES,
     };
     if !train.other_init {
         inputs.read("data", |files| ensure_same_init(&label, files, "line"))?;
