@@ -23,6 +23,14 @@ fn main() -> anyhow::Result<()> {
     fs::write(generated.join("fingerprints.rs"), format!("&{by_crate:?}"))?;
     fs::write(generated.join("paper.rs"), paper(&root)?)?;
 
+    // src/execute/watch/ knows the system calls of these two.
+    println!("cargo::rustc-check-cfg=cfg(can_watch)");
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux"
+        && ["x86_64", "aarch64"].contains(&&*env::var("CARGO_CFG_TARGET_ARCH")?)
+    {
+        println!("cargo::rustc-cfg=can_watch");
+    }
+
     let compiler = Command::new(env::var("RUSTC")?).arg("--version").output()?;
     anyhow::ensure!(
         compiler.status.success(),

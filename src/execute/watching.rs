@@ -1,6 +1,6 @@
 //! Runs a command under a watch, and makes of what was seen the part of its record.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -8,7 +8,7 @@ use respline_stage::Stream;
 
 use super::Action;
 use super::machine::Trial;
-use super::watch::Watch;
+use super::watch::{Watch, Watchers};
 use crate::load::kinds::Failure;
 use crate::results::Observer;
 use crate::store::{Reads, State, Store, Traces, Unseen, Watched};
@@ -19,8 +19,7 @@ const MOST_WATCHED_TRIES: usize = 3;
 pub struct Watching {
     store: Arc<Store>,
     observer: Observer,
-    /// The real paths of the commands' folders, and of those in the cache.
-    ours: Vec<PathBuf>,
+    watchers: Arc<Watchers>,
 }
 
 impl Watching {
@@ -33,7 +32,7 @@ impl Watching {
         Self {
             store: store.clone(),
             observer: Observer::new(store.clone()),
-            ours: [real(scratch)].into_iter().chain(in_cache).collect(),
+            watchers: Watchers::new([real(scratch)].into_iter().chain(in_cache).collect()),
         }
     }
 
@@ -50,7 +49,7 @@ impl Watching {
         };
         let mut tries_left = MOST_WATCHED_TRIES;
         let mut trial = loop {
-            let mut trial = compute((tries_left > 0).then(|| Watch::new(root, &self.ours)))?;
+            let mut trial = compute((tries_left > 0).then(|| self.watchers.watch(root)))?;
             let Some(sight) = trial.sight.take() else {
                 break trial;
             };

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use crate::disk::{Stamp, is_executable};
 use crate::load::is_clutter;
-use crate::store::{Blob, FileIndex, Reads, State, Store};
+use crate::store::{Blob, FileIndex, Found, Reads, State, Store};
 
 /// Outside the project, a larger file is known by its stamp, as a command may read little of it.
 const MOST_HASHED_BYTES: u64 = 1 << 30;
@@ -70,11 +70,22 @@ impl Observer {
             path.metadata()
                 .is_ok_and(|it| Stamp::of(&it).digest() == stamp)
         };
-        let hash = |name: &String, state: &mut State, is_source| {
+        let hash = |name: &String, state: &mut State, is_source: bool| {
             let State::Stamped(stamp) = *state else {
                 return Ok(());
             };
             let path = root.join(name);
+            let now = path
+                .metadata()
+                .ok()
+                .filter(|it| Stamp::of(it).digest() == stamp);
+            if let Some(known) = now.and_then(|it| self.index.recall(&path, &it))
+                && !is_source
+                && known.blob.size <= MOST_HASHED_BYTES
+            {
+                *state = known.into();
+                return Ok(());
+            }
             *state = self.state(&path, is_source)?;
             let is_to_keep =
                 |blob: Blob| blob.size <= MOST_KEPT_BYTES && !self.store.has_blob(blob);
@@ -107,11 +118,19 @@ impl Observer {
             State::Stamped(Stamp::of(&found).digest())
         } else {
             match self.index.look_at(path) {
-                Ok(file) if file.executable => State::Executable(file.blob),
-                Ok(file) => State::File(file.blob),
+                Ok(file) => file.into(),
                 Err(_) => self.store.monitor.proceed().map(|()| State::Special)?,
             }
         })
+    }
+}
+
+impl From<Found> for State {
+    fn from(file: Found) -> Self {
+        match file.executable {
+            true => Self::Executable(file.blob),
+            false => Self::File(file.blob),
+        }
     }
 }
 

@@ -26,7 +26,8 @@ enum Scope {
 
 /// Each list is checked once, however many tasks share it.
 #[derive(Default)]
-pub(super) struct Checked(Mutex<HashMap<(Blob, Scope), Arc<OnceLock<Vec<Change>>>>>);
+pub(super) struct Checked(Mutex<HashMap<(Blob, Scope), Changes>>);
+type Changes = Arc<OnceLock<Vec<Change>>>;
 
 impl Results<'_> {
     /// What has changed of all that a task on `host` read by a real path.
@@ -134,7 +135,7 @@ impl Results<'_> {
         now: &BTreeSet<String>,
     ) -> BTreeSet<String> {
         let is_listed = |name: &String| disguised.contains(&disguise_name(name));
-        let mut names = BTreeSet::from_iter(now.iter().cloned().filter(is_listed));
+        let mut names = BTreeSet::from_iter(now.iter().filter(|it| is_listed(it)).cloned());
         if names.len() < disguised.len() {
             let folder = path_from(self.real_root(), folder);
             let entry = |tracked: &PathBuf| {

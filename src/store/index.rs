@@ -106,7 +106,8 @@ impl FileIndex {
         prepared.and_then(|()| self.store.write(&path, &bytes)).ok();
     }
 
-    fn recall(&self, path: &Path, file: &Metadata) -> Option<Found> {
+    /// The file at `path`, if it has been hashed as it is now.
+    pub fn recall(&self, path: &Path, file: &Metadata) -> Option<Found> {
         let name = self.name(path);
         let stamp = digest(Stamp::of(file).digest());
         let matching = |entries: &Entries| entries.get(&name).copied().filter(|e| e.0 == stamp);

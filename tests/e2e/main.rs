@@ -85,7 +85,7 @@ mod typed_values;
 mod unions;
 mod verifying;
 mod volatile;
-#[cfg(target_os = "linux")]
+#[cfg(can_watch)]
 mod watching;
 mod web_remotes;
 mod web_server;

@@ -154,7 +154,7 @@ fn the_tutorials_and_the_introductions_can_be_followed() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(can_watch)]
 fn the_page_on_watching_can_be_followed() {
     follow("docs/watching.md");
 }

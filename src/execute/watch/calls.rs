@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use libc::c_long;
 
-use self::Meaning::{Connect, Handle, Hide, List, Open, OpenHow, Paths, Socket, Timer};
+use self::Meaning::{Connect, Detach, Handle, Hide, List, Open, OpenHow, Paths, Socket, Timer};
 use self::Name::{At, Plain};
 use super::seccomp::{Call, When};
 use super::trail::Access::{self, Change, Look, Move, Run, Update, Write};
@@ -34,6 +34,7 @@ enum Meaning {
     /// It sets what a signal does.
     Handle,
     Timer,
+    Detach,
     /// After it, files can be reached that no call names, or paths mean other files.
     Hide,
 }
@@ -44,6 +45,7 @@ pub enum Event {
     /// This signal, from a child or a timer, will end a waiting call with `EINTR` and not restart it.
     Interruptible(i32),
     Timer,
+    Detach,
 }
 
 const LOOK: Meaning = Paths(&[(Plain(0), Look)]);
@@ -94,6 +96,7 @@ const CALLS: &[(c_long, Meaning)] = &[
     (libc::SYS_connect, Connect),
     (libc::SYS_setitimer, Timer),
     (libc::SYS_timer_create, Timer),
+    (libc::SYS_setsid, Detach),
     (libc::SYS_io_uring_setup, Hide),
     (libc::SYS_open_by_handle_at, Hide),
     (libc::SYS_mount, Hide),
@@ -200,6 +203,7 @@ fn decode(call: &Call, meaning: Meaning) -> io::Result<Vec<Event>> {
             let restarts = flags & libc::SA_RESTART as u64 != 0;
             (is_caught && !restarts).then_some(Event::Interruptible(call.argument(0) as i32))
         }
+        Detach => Some(Event::Detach),
         Timer => Some(Event::Timer),
         Hide => Some(Event::Unseen(Unseen::Hidden)),
     };

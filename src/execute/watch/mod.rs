@@ -2,25 +2,18 @@
 //!
 //! It fails safe. Where something may have escaped it, it says so, and all the command's `files` count.
 
-#[cfg(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64")
-))]
+// Where nothing can be watched, no trail is followed.
+#![cfg_attr(not(can_watch), allow(dead_code))]
+
+#[cfg(can_watch)]
 mod calls;
-#[cfg_attr(
-    not(all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    )),
-    path = "no_listener.rs"
-)]
+#[cfg(can_watch)]
+mod follower;
+#[cfg_attr(not(can_watch), path = "no_listener.rs")]
 mod listener;
 mod places;
 mod reads;
-#[cfg(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64")
-))]
+#[cfg(can_watch)]
 mod seccomp;
 mod trail;
 
@@ -37,8 +30,16 @@ use self::trail::{Access, Trail};
 use crate::results::Checkout;
 use crate::store::{Reads, Unseen};
 
+/// What all the watches on one machine share.
+pub struct Watchers {
+    /// The real paths of the folders in which commands have their files, inputs and packages.
+    ours: Vec<PathBuf>,
+    idle: Mutex<Vec<Watcher>>,
+}
+
 /// The watch over one try of a command.
 pub struct Watch {
+    watchers: Arc<Watchers>,
     places: Arc<Places>,
     /// With the folder around the command's `files`.
     watcher: Mutex<Option<(Watcher, PathBuf)>>,
@@ -53,22 +54,40 @@ pub struct Sight {
     pub written: Vec<String>,
 }
 
-impl Watch {
-    /// For a command of the `project` whose folders, inputs and packages are in `ours`. All are real paths.
-    pub fn new(project: &Path, ours: &[PathBuf]) -> Self {
-        Self {
+impl Watchers {
+    pub fn new(ours: Vec<PathBuf>) -> Arc<Self> {
+        let idle = Mutex::default();
+        Arc::new(Self { ours, idle })
+    }
+
+    /// For a command of the project at this real path.
+    pub fn watch(self: &Arc<Self>, project: &Path) -> Watch {
+        Watch {
+            watchers: self.clone(),
             places: Arc::new(Places {
                 project: Checkout::around(project),
-                ours: ours.to_vec(),
+                ours: self.ours.clone(),
             }),
             watcher: Mutex::default(),
         }
     }
+}
 
-    pub fn spawn(&self, command: Command, around: &Path) -> Result<Child> {
+impl Watch {
+    /// Where it cannot be watched, the command runs all the same.
+    pub fn spawn(&self, mut command: Command, around: &Path) -> Result<Child> {
+        let idle = self
+            .watchers
+            .idle
+            .lock()
+            .expect("pushing cannot panic")
+            .pop();
+        let Some(watcher) = idle.or_else(Watcher::new) else {
+            return Ok(command.spawn()?);
+        };
         let around = fs_err::canonicalize(around)?;
-        let (child, watcher) = listener::spawn(command, Trail::new(self.places.clone()))?;
-        *self.watcher.lock().expect("setting cannot panic") = watcher.map(|it| (it, around));
+        let child = watcher.spawn(command, Trail::new(self.places.clone()))?;
+        *self.watcher.lock().expect("setting cannot panic") = Some((watcher, around));
         Ok(child)
     }
 
@@ -82,7 +101,12 @@ impl Watch {
                 written: Vec::new(),
             });
         };
-        let mut trail = watcher.finish()?;
+        let (mut trail, watcher) = watcher.finish()?;
+        self.watchers
+            .idle
+            .lock()
+            .expect("pushing cannot panic")
+            .extend(watcher);
         if let Some(out) = out.filter(|_| trail.has_changed_names) {
             note_outputs(&mut trail, out)?;
         }

@@ -7,12 +7,16 @@ use super::trail::Trail;
 
 pub enum Watcher {}
 
-pub fn spawn(mut command: Command, _: Trail) -> io::Result<(Child, Option<Watcher>)> {
-    Ok((command.spawn()?, None))
-}
-
 impl Watcher {
-    pub fn finish(self) -> io::Result<Trail> {
+    pub fn new() -> Option<Self> {
+        None
+    }
+
+    pub fn spawn(&self, _: Command, _: Trail) -> io::Result<Child> {
+        match *self {}
+    }
+
+    pub fn finish(self) -> io::Result<(Trail, Option<Self>)> {
         match self {}
     }
 }

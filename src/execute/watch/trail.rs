@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::places::{Place, Places};
-use crate::results::{names_in, search_path};
+use crate::results::{is_under, names_in, search_path};
 use crate::store::{Look, Unseen};
 
 /// Linux's own limits, for the links in a path and for the `#!` line of a script.
@@ -47,6 +47,8 @@ pub struct Trail {
     pub has_changed_names: bool,
     /// Real paths of folders, which need no second look.
     folders: HashSet<PathBuf>,
+    /// The paths, as they were given, that it has looked at since it last changed a name.
+    repeats: HashSet<OsString>,
 }
 
 #[derive(Default)]
@@ -72,6 +74,7 @@ impl Trail {
             spoilt: None,
             has_changed_names: false,
             folders: HashSet::new(),
+            repeats: HashSet::new(),
         }
     }
 
@@ -94,8 +97,14 @@ impl Trail {
             return;
         }
         let keeps_last_link = matches!(access, Access::Change | Access::Move);
+        if access == Access::Look && self.is_repeat(path) {
+            return;
+        }
+        if keeps_last_link {
+            self.has_changed_names = true;
+            self.repeats = HashSet::new();
+        }
         let (real, found) = self.resolve(thread, path, keeps_last_link);
-        self.has_changed_names |= keeps_last_link;
         if access == Access::Move && found.as_ref().is_some_and(Metadata::is_dir) {
             self.folders.clear();
         }
@@ -108,6 +117,16 @@ impl Trail {
             _ if place == Place::System => {}
             _ => self.touch(&real, found, access),
         }
+    }
+
+    /// Whether a look at `path` can tell nothing new. Most of Python's are such.
+    fn is_repeat(&mut self, path: &Path) -> bool {
+        let folder = path
+            .parent()
+            .filter(|_| path.extension().is_some_and(|it| it == "pyc"));
+        let leads_anywhere = is_under(path, "/proc".as_ref()) || is_under(path, "/dev".as_ref());
+        folder.is_some_and(|it| it.ends_with("__pycache__"))
+            || (!leads_anywhere && !self.repeats.insert(path.into()))
     }
 
     fn touch(&mut self, real: &Path, found: Option<Metadata>, access: Access) {
