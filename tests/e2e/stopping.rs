@@ -100,7 +100,7 @@ fn a_network_too_large_for_its_data_is_refused_before_it_trains() {
   network:
     uses: train
     inputs: {data: data}
-    with: {model: deep, activation: tanh, width: 400, stop: {max_steps: 1}}",
+    with: {model: deep, width: 400, stop: {max_steps: 1}}",
     );
     let rows = (0..100_000).map(|row| format!("{row},{}\n", row % 7));
     project.write("points.csv", "x,y\n".to_owned() + &rows.collect::<String>());
