@@ -66,6 +66,15 @@ impl Stamp {
         self.is_same_file(earlier) && content(self) != content(earlier)
     }
 
+    /// Like [`digest`](Self::digest), but a new link or mode does not change it.
+    pub fn digest_of_content(&self) -> Hash {
+        Self {
+            changed: 0,
+            ..*self
+        }
+        .digest()
+    }
+
     pub fn digest(&self) -> Hash {
         let numbers = [
             self.size.into(),

@@ -68,7 +68,7 @@ impl Observer {
     pub fn hash(&self, reads: &mut Reads, root: &Path) -> Result<()> {
         let is_as_stamped = |path: &Path, stamp| {
             path.metadata()
-                .is_ok_and(|it| Stamp::of(&it).digest() == stamp)
+                .is_ok_and(|it| Stamp::of(&it).digest_of_content() == stamp)
         };
         let hash = |name: &String, state: &mut State, is_source: bool| {
             let State::Stamped(stamp) = *state else {
@@ -78,7 +78,7 @@ impl Observer {
             let now = path
                 .metadata()
                 .ok()
-                .filter(|it| Stamp::of(it).digest() == stamp);
+                .filter(|it| Stamp::of(it).digest_of_content() == stamp);
             if let Some(known) = now.and_then(|it| self.index.recall(&path, &it))
                 && !is_source
                 && known.blob.size <= MOST_HASHED_BYTES

@@ -16,88 +16,52 @@ use crate::store::{Done, Look, Looks, Output, Provenance, Record, ResultId, Shel
 
 impl Results<'_> {
     /// The result that `task` has in the cache or the remote, if that is up to date.
+    ///
+    /// For a watched command, the results that were made here come first, as only they say what they
+    /// read on this machine. Any that stands for the task is filed under its key.
     pub fn cached(&self, task: TaskId, prepared: &Prepared) -> Result<Option<Done>> {
         let store = self.store;
         let found = store.lookup(prepared.key)?;
-        if !self.plan.spec_of(task).is_watched()
-            || (found.is_some() && store.is_just_made(prepared.key))
-        {
+        let is_just_made = found.is_some() && store.is_just_made(prepared.key);
+        if !self.plan.spec_of(task).is_watched() || is_just_made {
             return Ok(found);
         }
-        let Some(found) = found else {
-            return self.stand_in(task, prepared, None);
-        };
-        match self.is_up_to_date(found.watched.as_deref(), &found.host)? {
-            true => Ok(Some(found)),
-            false => self.stand_in(task, prepared, Some(&found)),
-        }
-    }
-
-    /// Another result that stands for the task, which is then filed under its key. `outdated` is the
-    /// one that the key has now.
-    fn stand_in(
-        &self,
-        task: TaskId,
-        prepared: &Prepared,
-        outdated: Option<&Done>,
-    ) -> Result<Option<Done>> {
-        let store = self.store;
-        let take = |record: &Record| match self.stands_for(record, task, prepared)? {
-            // In a cache that cannot be written, the task is left to fail when it runs.
-            true if self.file_as(record.clone(), task, prepared).is_ok() => {
-                store.lookup(prepared.key)
-            }
-            _ => Ok(None),
-        };
-        let mut own = Vec::from_iter(
-            outdated
-                .map(|it| store.record_of(it))
-                .transpose()?
-                .flatten(),
-        );
-        let mut others = Vec::new();
-        for id in store.family(prepared.ingredients.family())? {
-            let current = store.result(id.key)?.filter(|it| ResultId::of(it) == id);
-            for record in current.into_iter().chain(store.replaced(id)?) {
-                if !is_from_here(&record) {
-                    others.push(record);
-                } else if let Some(done) = take(&record)? {
-                    return Ok(Some(done));
-                } else {
-                    own.push(record);
-                }
-            }
+        let is_current = |done: &Done| self.is_up_to_date(done.watched.as_deref(), &done.host);
+        let is_current = found.as_ref().map_or(Ok(false), is_current)?;
+        let watched = found.as_ref().and_then(|done| done.watched.as_deref());
+        if is_current && watched.is_none_or(Watched::is_from_here) {
+            return Ok(found);
         }
 
-        // A result from elsewhere does not say what it read on its machine. So it cannot stand in where
-        // that is what has changed here, and neither can a copy of one of ours that has been refused.
-        if let Some(done) = outdated
-            && let Some(watched) = &done.watched
-            && self.is_outdated_by_the_machine(watched, &done.host)?
-        {
-            return Ok(None);
+        let relatives = self.relatives(prepared, found.as_ref())?.into_iter();
+        let (ours, others): (Vec<_>, Vec<_>) = relatives.partition(is_from_here);
+        for record in &ours {
+            if let Some(done) = self.take(record, task, prepared)? {
+                return Ok(Some(done));
+            }
         }
-        own.retain(is_from_here);
-        let is_ours = |record: &Record| {
-            own.iter()
-                .any(|it| it.provenance.is_same_run(&record.provenance))
-        };
+        // One from elsewhere cannot answer a change to this machine's programs or files.
+        for record in &ours {
+            if self.has_same_files(record, task, prepared)?
+                && self.is_outdated_by_the_machine(record)?
+            {
+                return Ok(None);
+            }
+        }
+        if is_current {
+            return Ok(found);
+        }
+
         // A co-author may have made it again, after an edit that has reached us too.
-        let pushed = outdated
-            .into_iter()
-            .map(|done| store.remote_record(done.key));
+        let pushed = found.iter().map(|done| store.remote_record(done.key));
         let locked = self
             .locked_id(task)?
             .into_iter()
             .map(|id| store.past_record(id));
-        for record in others
-            .into_iter()
-            .map(|it| Ok(Some(it)))
-            .chain(pushed)
-            .chain(locked)
-        {
-            if let Some(record) = record?.filter(|it| !is_ours(it))
-                && let Some(done) = take(&record)?
+        let others = others.into_iter().map(|record| Ok(Some(record)));
+        for record in others.chain(pushed).chain(locked) {
+            if let Some(record) = record?
+                && let Some(done) = self.take(&record, task, prepared)?
             {
                 return Ok(Some(done));
             }
@@ -105,8 +69,34 @@ impl Results<'_> {
         Ok(None)
     }
 
+    /// The result that the task's key has, and those of its family that are in this cache.
+    fn relatives(&self, prepared: &Prepared, found: Option<&Done>) -> Result<Vec<Record>> {
+        let store = self.store;
+        let own = found.map(|done| store.record_of(done)).transpose()?;
+        let mut records = Vec::from_iter(own.flatten());
+        for id in store.family(prepared.ingredients.family())? {
+            records.extend(store.result(id.key)?.filter(|it| ResultId::of(it) == id));
+            records.extend(store.replaced(id)?);
+        }
+        Ok(records)
+    }
+
+    /// Files `record` under the task's key, if it stands for that task.
+    fn take(&self, record: &Record, task: TaskId, prepared: &Prepared) -> Result<Option<Done>> {
+        // In a cache that cannot be written, the task is left to fail when it runs.
+        match self.stands_for(record, task, prepared)?
+            && self.file_as(record.clone(), task, prepared).is_ok()
+        {
+            true => self.store.lookup(prepared.key),
+            false => Ok(None),
+        }
+    }
+
     /// Whether something has changed that is no file of the project.
-    fn is_outdated_by_the_machine(&self, watched: &Watched, host: &str) -> Result<bool> {
+    fn is_outdated_by_the_machine(&self, record: &Record) -> Result<bool> {
+        let (Some(watched), host) = (&record.watched, &record.provenance.host) else {
+            return Ok(false);
+        };
         let shared = Watched {
             local: Vec::new(),
             ..watched.clone()
@@ -135,11 +125,18 @@ impl Results<'_> {
             return Ok(false);
         };
         let is_at_hand = |output: &Output| self.store.is_usable(output.blob());
-        Ok(record.ingredients.family() == prepared.ingredients.family()
-            && (record.outputs.iter().all(is_at_hand) || !watched.is_from_here())
-            && (record.key == prepared.key
-                || self.edits_read(record, task, prepared)? == Some(Vec::new()))
-            && self.is_up_to_date(Some(watched), &record.provenance.host)?)
+        Ok(
+            (record.outputs.iter().all(is_at_hand) || !watched.is_from_here())
+                && self.has_same_files(record, task, prepared)?
+                && self.is_up_to_date(Some(watched), &record.provenance.host)?,
+        )
+    }
+
+    /// Whether the two differ at most in `files` that the command of `record` never looked at.
+    fn has_same_files(&self, record: &Record, task: TaskId, prepared: &Prepared) -> Result<bool> {
+        Ok(record.key == prepared.key
+            || (record.ingredients.family() == prepared.ingredients.family()
+                && self.edits_read(record, task, prepared)? == Some(Vec::new())))
     }
 
     /// The `files` of `task` that differ from those of `record` in a way that its command would have

@@ -192,11 +192,6 @@ impl Record {
 }
 
 impl Provenance {
-    /// Whether both tell of one computation, under whichever keys and in whichever caches.
-    pub fn is_same_run(&self, other: &Self) -> bool {
-        (&self.host, self.started, self.seconds) == (&other.host, other.started, other.seconds)
-    }
-
     /// The task, as `stage (axis=value, …)`.
     pub fn describe(&self) -> String {
         let axes = self.axes.iter().map(|(axis, value)| (axis.as_str(), value));

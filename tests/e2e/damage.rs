@@ -54,7 +54,8 @@ fn show_prints_no_row_of_a_damaged_large_table() {
     project.ok("run");
     project.ok("push --remote shared");
     let right = project.ok("show a").stdout;
-    let (name, mut bytes) = project.files("cache/v1/blobs").pop_first().unwrap();
+    let blobs = project.files("cache/v1/blobs").into_iter();
+    let (name, mut bytes) = blobs.max_by_key(|(_, bytes)| bytes.len()).unwrap();
     assert!(bytes.len() > 4 << 20 && bytes.starts_with(b"n\n1\n"));
     bytes[2] = b'7';
     let damage = || project.write(&format!("cache/v1/blobs/{name}"), &bytes);

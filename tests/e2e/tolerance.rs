@@ -167,8 +167,9 @@ fn a_file_is_not_excused_by_the_numbers_beside_it() {
 
 #[test]
 fn an_executable_bit_counts() {
-    let project =
-        Project::knowing_its_path("stages: {a: {cmd: 'cp HERE/go.sh $out', publish: out}}");
+    let project = Project::knowing_its_path(
+        "stages: {a: {cmd: 'cp HERE/go.sh $out', watch: false, publish: out}}",
+    );
     project.write("go.sh", "exit 0");
     project.ok("lock --run");
     project.tool("chmod +x out/go.sh");

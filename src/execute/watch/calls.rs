@@ -97,6 +97,7 @@ const CALLS: &[(c_long, Meaning)] = &[
     (libc::SYS_setitimer, Timer),
     (libc::SYS_timer_create, Timer),
     (libc::SYS_setsid, Detach),
+    (libc::SYS_setpgid, Detach),
     (libc::SYS_io_uring_setup, Hide),
     (libc::SYS_open_by_handle_at, Hide),
     (libc::SYS_mount, Hide),

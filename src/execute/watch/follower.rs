@@ -1,6 +1,7 @@
 //! Follows the calls of one command.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use super::calls::{self, Event};
 use super::seccomp::Call;
@@ -9,7 +10,7 @@ use crate::store::Unseen;
 
 pub struct Follower {
     pub trail: Trail,
-    /// Whether a process has left the command's session, as a daemon does.
+    /// Whether a process has left the command's group, as a daemon or `timeout` does, and may outlive it.
     pub has_detached: bool,
     /// Whether the shell has been run. What comes before is our own doing.
     has_started: bool,
@@ -56,6 +57,11 @@ impl Follower {
     /// Whether a signal could make a call fail with `EINTR`, which no program expects of `stat`.
     pub fn is_sensitive(&self) -> bool {
         !self.parents.is_empty() || (self.catches_timers && self.has_timer)
+    }
+
+    /// The same for a `thread` that has stopped waiting. If that was killed, no call of its matters.
+    pub fn is_sensitive_in(&self, thread: u32) -> bool {
+        self.is_sensitive() && Path::new(&format!("/proc/{thread}/cwd")).exists()
     }
 
     /// A signal has reached a call that was held up. Mostly the call starts again, or its caller dies.

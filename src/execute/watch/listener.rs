@@ -24,6 +24,9 @@ use crate::execute::CRASHED;
 /// How long what a command has left running may take to die.
 const DYING_TIME: Duration = Duration::from_millis(100);
 
+/// The call by which a launcher says that it has ended. It makes it for nothing else.
+const LAST_CALL: libc::c_long = libc::SYS_faccessat;
+
 /// Before 5.8, Linux does not tell a listener that its last process has gone.
 static IS_POSSIBLE: LazyLock<bool> = LazyLock::new(|| {
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
@@ -75,7 +78,7 @@ impl Watcher {
         self.order(|reply| Order::Start(Box::new(command), reply))?
     }
 
-    /// Call it once the command has ended. It comes back unless the command may have left a daemon,
+    /// Call it once the command has ended. It comes back unless the command may have left a process,
     /// whose calls would pass for the next one's.
     pub fn finish(self) -> io::Result<(Trail, Option<Self>)> {
         if lock(&self.follower)
@@ -129,7 +132,7 @@ fn launch(installed: &Sender<(Listener, u32)>, orders: &Receiver<Order>) {
             Order::End => break,
         }
     }
-    // `answer` ends at this call.
+    // This is `LAST_CALL`.
     retry_on_intr(|| fs::accessat(CWD, "/", fs::Access::EXISTS, AtFlags::empty())).ok();
 }
 
@@ -162,11 +165,14 @@ fn answer(listener: Listener, launcher: u32, follower: &Mutex<Option<Follower>>)
             // It must write nothing more, as it may have been told that a file is not there.
             let process = Pid::from_raw(call.thread() as i32);
             process.map(|process| kill_process(process, Signal::KILL));
-        } else if listener.release(&call).is_err() {
-            follower.as_mut().map(Follower::note_interruption);
+        } else if listener.release(&call).is_err()
+            && let Some(follower) = follower.as_mut()
+            && follower.is_sensitive_in(call.thread())
+        {
+            follower.note_interruption();
         }
         drop(follower);
-        if is_launchers && call.number() == Some(libc::SYS_faccessat) {
+        if is_launchers && call.number() == Some(LAST_CALL) {
             listener.retire(DYING_TIME);
             return Ok(());
         }

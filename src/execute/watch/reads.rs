@@ -33,35 +33,18 @@ impl Trail {
                 continue;
             }
             let now = path.symlink_metadata().ok();
-            let is_same = is_unchanged(touched.first.as_ref(), now.as_ref());
-            let was_plain = touched
-                .first
-                .as_ref()
-                .is_some_and(|it| it.is_file() || it.is_dir());
-            if touched.is_written && !(is_same && was_plain) {
+            if touched.is_its_own(now.as_ref()) {
                 // It may be a request to a program that we do not see. Semaphores are files too.
                 if !path.starts_with("/dev/shm") {
                     reads.unseen.get_or_insert(Unseen::Writes);
                 }
                 continue;
             }
+            let state = touched.state(path, now.as_ref(), &written);
+            if !touched.is_read || (state == State::Folder && self.places.leads_to_ours(path)) {
+                continue;
+            }
             let in_project = self.places.project.name_of(path);
-            let state = match &touched.first {
-                _ if !touched.is_read => continue,
-                None => State::Absent,
-                Some(first) if first.is_dir() => match listing(path, touched, &written) {
-                    State::Folder if self.places.leads_to_ours(path) => continue,
-                    state => state,
-                },
-                Some(_) if !is_same => State::Changing,
-                Some(first) if first.is_file() => {
-                    State::Stamped(Stamp::of(now.as_ref().unwrap_or(first)).digest())
-                }
-                Some(_) => touched
-                    .target
-                    .as_deref()
-                    .map_or(State::Special, |it| State::Link(text(it))),
-            };
             // Where a link leads may be private, and may differ between copies of the project.
             let is_shared = !matches!(&touched.target, Some(target) if target.is_absolute());
             if let Some(name) = in_project.filter(|_| is_shared) {
@@ -114,6 +97,34 @@ impl Trail {
                 .push(&**path);
         }
         written
+    }
+}
+
+impl Touched {
+    /// Whether the command has written it. `mkdir -p` and a database's reader only seem to write, and leave
+    /// all as it was. So does a write to a pipe, or to a file that is then removed, but those are real.
+    fn is_its_own(&self, now: Option<&Metadata>) -> bool {
+        let kind = self.first.as_ref().map(Metadata::file_type);
+        let is_stored = kind.is_some_and(|it| it.is_file() || it.is_dir() || it.is_symlink());
+        self.is_written && !(is_stored && is_unchanged(self.first.as_ref(), now))
+    }
+
+    fn state(
+        &self,
+        path: &Path,
+        now: Option<&Metadata>,
+        written: &HashMap<&Path, Vec<&Path>>,
+    ) -> State {
+        match (&self.first, &self.target) {
+            (None, _) => State::Absent,
+            (Some(first), _) if first.is_dir() => listing(path, self, written),
+            (first, _) if !is_unchanged(first.as_ref(), now) => State::Changing,
+            (Some(first), _) if first.is_file() => {
+                State::Stamped(Stamp::of(first).digest_of_content())
+            }
+            (_, Some(target)) => State::Link(text(target)),
+            _ => State::Special,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::places::{Place, Places};
-use crate::results::{is_under, names_in, search_path};
+use crate::results::{names_in, search_path};
 use crate::store::{Look, Unseen};
 
 /// Linux's own limits, for the links in a path and for the `#!` line of a script.
@@ -47,7 +47,7 @@ pub struct Trail {
     pub has_changed_names: bool,
     /// Real paths of folders, which need no second look.
     folders: HashSet<PathBuf>,
-    /// The paths, as they were given, that it has looked at since it last changed a name.
+    /// Real paths that it has looked at since it last changed a name.
     repeats: HashSet<OsString>,
 }
 
@@ -97,7 +97,9 @@ impl Trail {
             return;
         }
         let keeps_last_link = matches!(access, Access::Change | Access::Move);
-        if access == Access::Look && self.is_repeat(path) {
+        // Most of Python's looks are such, and tell nothing new.
+        if access == Access::Look && (self.repeats.contains(path.as_os_str()) || is_bytecode(path))
+        {
             return;
         }
         if keeps_last_link {
@@ -117,16 +119,11 @@ impl Trail {
             _ if place == Place::System => {}
             _ => self.touch(&real, found, access),
         }
-    }
-
-    /// Whether a look at `path` can tell nothing new. Most of Python's are such.
-    fn is_repeat(&mut self, path: &Path) -> bool {
-        let folder = path
-            .parent()
-            .filter(|_| path.extension().is_some_and(|it| it == "pyc"));
-        let leads_anywhere = is_under(path, "/proc".as_ref()) || is_under(path, "/dev".as_ref());
-        folder.is_some_and(|it| it.ends_with("__pycache__"))
-            || (!leads_anywhere && !self.repeats.insert(path.into()))
+        // What is absent, a link, or about to be changed may be something else at the next look.
+        let is_settled = |it: &Touched| it.first.is_some() && it.is_read && !it.is_written;
+        if real == path && self.touched.get(&real).is_some_and(is_settled) {
+            self.repeats.insert(path.into());
+        }
     }
 
     fn touch(&mut self, real: &Path, found: Option<Metadata>, access: Access) {
@@ -235,6 +232,11 @@ impl Trail {
             self.touch(folder, folder.symlink_metadata().ok(), Access::Look);
         }
     }
+}
+
+fn is_bytecode(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "pyc")
+        && path.with_file_name("").ends_with("__pycache__")
 }
 
 /// The parts of `path`, last first.

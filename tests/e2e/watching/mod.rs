@@ -363,3 +363,48 @@ fn data_in_shared_memory_counts() {
         assert_eq!(project.ran(""), "a:1");
     }
 }
+
+#[test]
+fn links_count_however_they_are_made_and_used() {
+    let elsewhere = Project::empty();
+    let project = Project::knowing_its_path(&format!(
+        "stages:
+  made: {{cmd: 'mkdir -p HERE/data; cp HERE/data/f \"$out\"'}}
+  hard: {{cmd: 'ln {0} \"$out/f\" || cp {0} \"$out/f\"'}}
+  raced:
+    matrix: {{n: 0..8}}
+    cmd: cd $TMPDIR; (sleep 0.02; ln -s {0} l) & until [ -e l ]; do :; done; cat l > \"$out/f\"; wait",
+        elsewhere.path("file").display()
+    ));
+    for name in ["one/f", "two/f", "file"] {
+        elsewhere.write(name, name);
+    }
+    symlink(elsewhere.path("one"), project.path("data")).unwrap();
+    project.ok("run");
+    assert_eq!(project.ran(""), "");
+    fs::remove_file(project.path("data")).unwrap();
+    symlink(elsewhere.path("two"), project.path("data")).unwrap();
+    assert_eq!(project.ran(""), "made:1");
+    elsewhere.write("file", "edited");
+    assert_eq!(project.ran(""), "hard:1 raced:8");
+}
+
+#[test]
+fn what_a_leftover_process_writes_is_not_the_next_tasks_own() {
+    let project = Project::knowing_its_path(
+        "stages:
+  a: {files: [start], cmd: 'bash start HERE; echo > \"$out/x\"'}
+  b:
+    inputs: {a: a}
+    cmd: cp HERE/x \"$out\"; echo > HERE/__pycache__/go; until [ -e HERE/__pycache__/done ]; do sleep 0.01; done",
+    );
+    project.write("x", "1");
+    project.write("__pycache__/made", "");
+    project.write(
+        "start",
+        "cd /; timeout 60 bash -c 'cd $0/__pycache__; echo > up; until [ -e go ]; do sleep 0.01; done; echo 22 > ../x; echo > done' $1 &> /dev/null &
+         until [ -e $1/__pycache__/up ]; do sleep 0.01; done",
+    );
+    project.ok("run -j 1");
+    assert_eq!(project.ran(""), "b:1");
+}

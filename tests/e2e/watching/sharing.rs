@@ -168,3 +168,25 @@ fn a_package_beside_the_pipelines_folder_is_shared_and_private_files_are_not() {
         .ok(&format!("why {flags}"))
         .prints("file ../src/v: ");
 }
+
+#[test]
+fn an_unread_edit_does_not_bring_in_an_older_result_from_a_remote() {
+    let (machine, remote) = (Project::empty(), Project::empty());
+    let project = Project::new(&format!(
+        "stages: {{a: {{files: [unread], cmd: 'cp {} \"$out/x\"', publish: out}}}}",
+        machine.path("far").display()
+    ));
+    let flag = format!("--remote {}", remote.path("").display());
+    let run = |unread: &str, far: &str| {
+        project.write("unread", unread);
+        machine.write("far", far);
+        project.ok(&format!("run {flag}"));
+        assert_eq!(project.read("out/x"), far);
+    };
+    run("a", "1");
+    project.ok(&format!("push {flag}"));
+    for (unread, far) in [("b", "2"), ("a", "2"), ("b", "3"), ("a", "4")] {
+        run(unread, far);
+        project.ok("gc --keep-runs 1");
+    }
+}
