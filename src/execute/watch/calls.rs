@@ -50,6 +50,7 @@ pub enum Event {
 
 const LOOK: Meaning = Paths(&[(Plain(0), Look)]);
 const LOOK_AT: Meaning = Paths(&[(At(1), Look)]);
+#[cfg(target_arch = "x86_64")]
 const CHANGE: Meaning = Paths(&[(Plain(0), Change)]);
 const CHANGE_AT: Meaning = Paths(&[(At(1), Change)]);
 const RENAME_AT: Meaning = Paths(&[(At(1), Move), (At(3), Move)]);

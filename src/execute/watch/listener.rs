@@ -27,14 +27,14 @@ const DYING_TIME: Duration = Duration::from_millis(100);
 /// The call by which a launcher says that it has ended. It makes it for nothing else.
 const LAST_CALL: libc::c_long = libc::SYS_faccessat;
 
-/// Before 5.8, Linux does not tell a listener that its last process has gone.
+/// Linux has had `close_range` since 5.9, and has told a listener of its last process's end since 5.8.
 static IS_POSSIBLE: LazyLock<bool> = LazyLock::new(|| {
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let parts = release.split(['.', '-']);
     let version = parts.map_while(|part| part.parse::<u32>().ok());
     let has_our_ids =
         std::fs::read_link("/proc/self").ok() == Some(std::process::id().to_string().into());
-    version.ge([5, 8]) && has_our_ids
+    version.ge([5, 9]) && has_our_ids
 });
 
 /// Watches one command at a time. Dropping it ends its threads.
@@ -65,11 +65,11 @@ impl Watcher {
         let (listener, launcher) = listener.recv().ok()?;
         let follower = Arc::default();
         let shared = Arc::clone(&follower);
-        let answer = move || answer(listener, launcher, &shared);
+        let answer = move |listener| answer(listener, launcher, &shared);
         Some(Self {
             orders,
             follower,
-            answerer: Some(thread::Builder::new().spawn(answer).ok()?),
+            answerer: Some(listener.serve_apart(answer).ok()?),
         })
     }
 

@@ -5,6 +5,8 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::sync::mpsc::channel;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, c_long};
@@ -18,7 +20,8 @@ const OUR_ARCHITECTURE: u32 = 0xC000_00B7;
 const LAST_KNOWN_CALL: u32 = 462;
 /// Has a caller and its listener take turns on one core, which is several times faster.
 const SYNC_WAKE_UP: libc::c_ulong = 1;
-const MOST_DESCRIPTORS: RawFd = 1 << 16;
+/// After stdin, stdout and stderr.
+const FIRST_OWN_DESCRIPTOR: RawFd = 3;
 
 /// When a system call is held up. The numbers are places among its arguments.
 #[derive(Clone, Copy)]
@@ -70,6 +73,33 @@ impl Listener {
         }
     }
 
+    /// Gives it to `serve`, on a thread that shares no descriptors with the others but the standard three.
+    ///
+    /// A command has a copy of all that they share until its `execve`, which is held up. If that
+    /// included the listener, it would wait for ever after we were killed, and keep our locks.
+    pub fn serve_apart(
+        self,
+        serve: impl FnOnce(Self) -> io::Result<()> + Send + 'static,
+    ) -> io::Result<JoinHandle<io::Result<()>>> {
+        let descriptor = self.0.as_raw_fd();
+        let (report, is_apart) = channel();
+        let thread = thread::Builder::new().spawn(move || {
+            // SAFETY: the first call gives this thread a table of its own, so no other's descriptor is closed.
+            let close = |first: RawFd, last: u32, flags: u32| {
+                checked(unsafe { libc::syscall(libc::SYS_close_range, first, last, flags) })
+            };
+            close(descriptor + 1, u32::MAX, libc::CLOSE_RANGE_UNSHARE)?;
+            if descriptor > FIRST_OWN_DESCRIPTOR {
+                close(FIRST_OWN_DESCRIPTOR, descriptor as u32 - 1, 0)?;
+            }
+            report.send(()).ok();
+            // SAFETY: in this thread's table nothing else owns it.
+            serve(Self(unsafe { OwnedFd::from_raw_fd(descriptor) }))
+        })?;
+        is_apart.recv().map_err(io::Error::other)?;
+        Ok(thread)
+    }
+
     /// Waits for a call. It fails with `NotFound` if a signal has taken that call away.
     pub fn receive(&self) -> io::Result<Call> {
         receive(self.0.as_raw_fd())
@@ -95,9 +125,7 @@ impl Listener {
                 libc::setsid();
                 libc::signal(libc::SIGTERM, libc::SIG_DFL);
                 libc::dup2(self.0.as_raw_fd(), 0);
-                for descriptor in 1..MOST_DESCRIPTORS {
-                    libc::close(descriptor);
-                }
+                libc::syscall(libc::SYS_close_range, 1, u32::MAX, 0);
                 while release_next(0, -1) {}
                 libc::_exit(0);
             }

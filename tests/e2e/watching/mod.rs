@@ -408,3 +408,17 @@ fn what_a_leftover_process_writes_is_not_the_next_tasks_own() {
     project.ok("run -j 1");
     assert_eq!(project.ran(""), "b:1");
 }
+
+#[test]
+fn no_command_is_left_waiting_when_respline_is_killed() {
+    let project = Project::new("stages: {a: {matrix: {n: 0..2000}, cmd: 'echo $n > \"$out/x\"'}}");
+    for round in 0..12 {
+        let mut run = project.start("run -j 4 --force");
+        wait_until(|| project.path("cache/v1/records").exists());
+        std::thread::sleep(std::time::Duration::from_millis(10 * round));
+        run.kill().unwrap();
+        run.wait().unwrap();
+    }
+    // A command that had yet to begin would still hold the cache's lock.
+    wait_until(|| project.call("gc").code == 0);
+}
