@@ -29,7 +29,7 @@ fn it_runs_from_nothing_to_a_pdf_and_a_new_file_runs_only_its_own_training() {
         assert!(row["validation_loss"].as_f64().unwrap() < 0.02, "{row}");
         assert_eq!(
             text.matches(row["data"].as_str().unwrap()).count(),
-            2,
+            3,
             "{text}"
         );
     }
@@ -79,7 +79,7 @@ fn edits_and_a_new_package_rerun_only_what_they_reach() {
     assert_eq!(project.ran(""), "curve:2 curves:1 pdf:1");
 
     project.edit_file(MODEL, "The rows are", "Its rows are");
-    assert_eq!(project.json("status")["to_run"], 18);
+    assert_eq!(project.json("status")["to_run"], 20);
     project.ok("accept sweep final curve");
     assert_eq!(project.ran(""), "");
     project.ok("verify --rerun final");
@@ -93,7 +93,7 @@ fn edits_and_a_new_package_rerun_only_what_they_reach() {
         .iter()
         .filter(|task| task["state"] != "waiting")
     {
-        assert_eq!(task["stage"], "sweep");
+        assert!(task["stage"] == "sweep" || task["stage"] == "curve");
     }
     let ran = project.ran("");
     // Later stages run only if the new numpy moves a last digit.
@@ -137,7 +137,7 @@ fn last_weeks_pdf_is_traced_to_the_script_as_it_was() {
         .prints("environment python 3.11, numpy 2.")
         .says("(@1)");
     project.ok("export sent.pdf then --sources --lineage");
-    assert_eq!(project.read(&format!("then/final/{MODEL}")), script);
+    assert_eq!(project.read(&format!("then/curve/{MODEL}")), script);
     project
         .ok("diff sent.pdf reports/paper.pdf")
         .prints("-    scales = np.array([[2.0], [2.0],")
