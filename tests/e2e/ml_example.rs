@@ -137,7 +137,9 @@ fn last_weeks_pdf_is_traced_to_the_script_as_it_was() {
         .prints("environment python 3.11, numpy 2.")
         .says("(@1)");
     project.ok("export sent.pdf then --sources --lineage");
-    assert_eq!(project.read(&format!("then/curve/{MODEL}")), script);
+    // Each task had its own copy of config.toml, and so has a folder.
+    let then = format!("then/final/data=data%2Fvalve.csv/{MODEL}");
+    assert_eq!(project.read(&then), script);
     project
         .ok("diff sent.pdf reports/paper.pdf")
         .prints("-    scales = np.array([[2.0], [2.0],")
