@@ -49,7 +49,7 @@ fn a_formula_is_sampled_scaled_and_fitted() {
     assert!(dense != leap && gap(&dense, &leap) < 1e-5);
     assert_eq!(
         project.cells("network", &["kernel", "steps"]),
-        "dense/20000 leap/20000"
+        "units/20000 smooth-leap/20000"
     );
 }
 

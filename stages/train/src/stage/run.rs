@@ -65,7 +65,7 @@ pub fn train(train: &Train, inputs: &Inputs, context: &Context) -> Result<Output
         context,
     };
     let mut summary = results.summary()?;
-    summary = summary.with("kernel", [kernel.backend.name()]);
+    summary = summary.with("kernel", [kernel.name]);
     summary = summary.with("init", [init]);
     if data.classes.is_some() {
         summary = summary.with(Classes::LOGITS, [train.loss == Loss::CrossEntropy]);
