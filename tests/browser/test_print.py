@@ -28,6 +28,4 @@ def test_nothing_is_printed_under_six_points(paper, open_tab):
         for number, sheet in enumerate(PDFPage.get_pages(io.BytesIO(tab.pdf(prefer_css_page_size=True))), 1):
             device = Sizes(resources)
             PDFPageInterpreter(resources, device).process_page(sheet)
-            # A later sheet may have no text.
-            assert device.sizes or number > 1, page.name
-            assert all(size >= 6 for size in device.sizes), f"{page.name}, sheet {number}"
+            assert min(device.sizes) >= 6, f"{page.name}, sheet {number}"
