@@ -1,4 +1,4 @@
-//! Times the real binary for docs/performance.md: `cargo bench --bench budgets [-- NAME]`.
+//! Times the real binary for docs/explanation/performance.md: `cargo bench --bench budgets [-- NAME]`.
 
 use std::path::Path;
 use std::process::{Command, Stdio};

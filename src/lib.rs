@@ -1,4 +1,4 @@
-//! respline's engine and its command line. docs/architecture.md describes the layers.
+//! respline's engine and its command line. docs/explanation/architecture.md describes the layers.
 //!
 //! The public interface is the pipeline language and the command line, both described in docs/.
 

@@ -1,5 +1,5 @@
 # Fits a small network to each file of measurements, and writes up the result.
-# It needs uv and pdflatex. docs/ml-project.md builds it step by step.
+# It needs uv and pdflatex. docs/tutorials/ml-project.md builds it step by step.
 
 params:
   rates: [0.001, 0.01, 0.1]

@@ -2,10 +2,10 @@ use crate::project::{Project, STUDY, repository};
 
 #[test]
 fn the_stage_reference_is_current() {
-    let committed = std::fs::read_to_string(repository("docs/stages.md")).unwrap();
+    let committed = std::fs::read_to_string(repository("docs/reference/stages.md")).unwrap();
     assert!(
         Project::new("").ok("schema --markdown").stdout == committed,
-        "run `respline schema --markdown > docs/stages.md`"
+        "run `respline schema --markdown > docs/reference/stages.md`"
     );
 }
 

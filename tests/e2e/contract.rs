@@ -1,4 +1,4 @@
-//! All that a command sees, and its key. If a change fails these, docs/contributing.md says whether
+//! All that a command sees, and its key. If a change fails these, docs/guides/contributing.md says whether
 //! to raise the contract's number.
 
 use std::os::unix::fs::PermissionsExt;

@@ -188,7 +188,7 @@ fn a_dependencys_version_or_features_change_the_crates_that_use_it() {
 fn the_engine_docs_and_tests_change_nothing() {
     for file in [
         "src/key.rs",
-        "docs/cache.md",
+        "docs/explanation/cache.md",
         "tests/e2e/main.rs",
         "stages/train/src/tests/mod.rs",
         "stages/train/src/.stage.rs.swp",

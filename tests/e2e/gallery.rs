@@ -1,4 +1,4 @@
-//! The pictures of docs/figures.md are the snapshots of the plots.
+//! The pictures of docs/reference/figures.md are the snapshots of the plots.
 
 use crate::project::{Project, repository};
 
@@ -43,7 +43,7 @@ fn the_gallery_has_every_plot_with_the_yaml_that_made_it() {
         PLOTS.len()
     );
 
-    let page = committed("docs/figures.md");
+    let page = committed("docs/reference/figures.md");
     let pipeline = committed("docs/gallery/pipeline.yaml");
     for plot in PLOTS {
         let start = pipeline.find(&format!("\n  {plot}:\n")).unwrap();
@@ -54,7 +54,7 @@ fn the_gallery_has_every_plot_with_the_yaml_that_made_it() {
             .collect();
         assert!(page.contains(&unindented), "{plot}");
         assert!(
-            page.contains(&format!("(gallery/{plot}/figure.svg)")),
+            page.contains(&format!("(../gallery/{plot}/figure.svg)")),
             "{plot}"
         );
     }

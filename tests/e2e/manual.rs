@@ -143,11 +143,11 @@ fn the_readmes_first_command_makes_the_papers_figure_that_it_names() {
 #[test]
 fn the_tutorials_and_the_introductions_can_be_followed() {
     for page in [
-        "one-figure",
-        "one-number",
-        "whole-paper",
-        "concepts",
-        "coming-from",
+        "tutorials/one-figure",
+        "tutorials/one-number",
+        "tutorials/whole-paper",
+        "tutorials/concepts",
+        "guides/coming-from",
     ] {
         follow(&format!("docs/{page}.md"));
     }
@@ -156,12 +156,12 @@ fn the_tutorials_and_the_introductions_can_be_followed() {
 #[test]
 #[cfg(can_watch)]
 fn the_page_on_watching_can_be_followed() {
-    follow("docs/watching.md");
+    follow("docs/explanation/watching.md");
 }
 
 #[test]
 fn the_tutorial_of_a_submission_can_be_followed() {
-    let project = follow("docs/submission.md");
+    let project = follow("docs/tutorials/submission.md");
     assert_eq!(project.read("sent.txt"), "We reach 0.93, against 0.6.\n");
     assert!(project.read("clone/code/fit.sh").contains("0.9$seed"));
 }
@@ -169,7 +169,7 @@ fn the_tutorial_of_a_submission_can_be_followed() {
 #[test]
 #[ignore = "needs pixi, conda-forge, pdflatex and pdftotext"]
 fn the_tutorial_of_a_pdf_can_be_followed() {
-    let project = follow("docs/pdf.md");
+    let project = follow("docs/tutorials/pdf.md");
     for paper in ["typst", "latex"] {
         let text = project.tool(&format!("pdftotext reports/{paper}/paper.pdf -"));
         assert!(text.contains("Adam reaches 0.0123, on R&D."), "{text}");
@@ -179,5 +179,5 @@ fn the_tutorial_of_a_pdf_can_be_followed() {
 #[test]
 #[ignore = "needs uv, PyPI and pdflatex"]
 fn the_tutorial_of_a_python_project_can_be_followed() {
-    follow("docs/ml-project.md");
+    follow("docs/tutorials/ml-project.md");
 }

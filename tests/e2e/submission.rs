@@ -1,4 +1,4 @@
-//! The whole story of docs/submission.md, with a real PDF and with every answer held to its value.
+//! The whole story of docs/tutorials/submission.md, with a real PDF and with every answer held to its value.
 
 use serde_json::Value;
 
