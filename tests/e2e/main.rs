@@ -70,6 +70,7 @@ mod several_inputs;
 mod shared_folders;
 mod sharing;
 mod shells;
+mod shown;
 mod slurm;
 mod sources;
 mod spot_checks;

@@ -1,9 +1,10 @@
-//! The examples in the README and the tutorials run, and print what they show but for the numbers.
+//! The examples in the README and the tutorials run, and print what they show.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::project::{GIT_SETTINGS, Printed, Project, repository};
+use crate::shown::is_shown;
 
 const FOLDER_NOTE: &str = ".folder";
 
@@ -23,16 +24,6 @@ fn blocks(page: &str) -> Vec<(&str, Vec<&str>)> {
             let (language, body) = block.split_once('\n').unwrap();
             (language, body.lines().collect())
         })
-        .collect()
-}
-
-/// Its words, less any with a digit and the units of time, which vary between machines.
-fn wording(line: &str) -> Vec<&str> {
-    let varies = |word: &&str| {
-        word.contains(|c: char| c.is_ascii_digit()) || ["h", "min", "s", "s,"].contains(word)
-    };
-    line.split_whitespace()
-        .filter(|word| !varies(word))
         .collect()
 }
 
@@ -70,18 +61,14 @@ fn shell(project: &Project, line: &str) -> String {
     printed.stdout
 }
 
-/// The shown lines must come in their order. `…` stands for more lines, or for the rest of one.
+/// The shown lines must come in their order. A line of `…` alone stands for more lines.
 fn check_session(project: &Project, lines: &[&str]) {
     for exchange in lines.chunk_by(|_, next| !next.starts_with("$ ")) {
         let printed = shell(project, &exchange[0][2..]);
-        let mut lines = printed.lines().map(wording);
+        let mut lines = printed.lines();
         for shown in exchange[1..].iter().filter(|line| **line != "…") {
-            let is_shown = |line: Vec<&str>| match shown.strip_suffix('…') {
-                Some(start) => line.starts_with(&wording(start)),
-                None => line == wording(shown),
-            };
             assert!(
-                lines.any(is_shown),
+                lines.any(|line| is_shown(shown, line)),
                 "`{}` did not print `{shown}`:\n{printed}",
                 exchange[0]
             );
