@@ -1,4 +1,4 @@
-//! The cache: blobs named by their hash, and records named by a task's key. docs/explanation/cache.md has
+//! The cache: blobs named by their hash, and records named by a task's key. docs/reference/formats.md has
 //! the format.
 //!
 //! Files appear by rename, so a reader never sees half of one. Nothing is synced: what a power

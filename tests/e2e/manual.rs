@@ -128,22 +128,20 @@ fn the_readmes_first_command_makes_the_papers_figure_that_it_names() {
 }
 
 #[test]
-fn the_tutorials_and_the_introductions_can_be_followed() {
-    for page in [
-        "tutorials/one-figure",
-        "tutorials/one-number",
-        "tutorials/whole-paper",
-        "tutorials/concepts",
-        "guides/coming-from",
-    ] {
-        follow(&format!("docs/{page}.md"));
-    }
+fn the_introductions_can_be_followed() {
+    follow("docs/tutorials/first-pipeline.md");
+    follow("docs/guides/porting.md");
+}
+
+#[test]
+fn the_tutorial_of_the_paper_can_be_followed() {
+    follow("docs/tutorials/paper.md");
 }
 
 #[test]
 #[cfg(can_watch)]
-fn the_page_on_watching_can_be_followed() {
-    follow("docs/explanation/watching.md");
+fn the_example_of_watching_can_be_followed() {
+    follow("docs/explanation/cache.md");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Watches which files and programs a command reads. docs/explanation/watching.md has the rules.
+//! Watches which files and programs a command reads. docs/explanation/cache.md has the rules.
 //!
 //! It fails safe. Where something may have escaped it, it says so, and all the command's `files` count.
 
