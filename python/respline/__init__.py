@@ -2,6 +2,7 @@
 
 from ._errors import ResplineError, UsageError
 from ._project import Project
-from ._results import Figure, Run
+from ._reader import Archive
+from ._results import Figure, Finding, Run, Verdict, Verification
 
-__all__ = ["Figure", "Project", "ResplineError", "Run", "UsageError"]
+__all__ = ["Archive", "Figure", "Finding", "Project", "ResplineError", "Run", "UsageError", "Verdict", "Verification"]

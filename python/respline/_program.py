@@ -11,8 +11,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from ._arguments import StrPath
 from ._errors import ResplineError, UsageError
 
+_FAILED = 1
 _BAD_USAGE = 2
 
 
@@ -22,8 +24,11 @@ def installed() -> Path:
     return next(Path(file.locate()).resolve() for file in files if file.name == "respline")
 
 
-def call(command: list[str], *, echo: bool) -> Any:
-    """Returns what it prints as JSON. With `echo`, its messages go to stderr as they come."""
+def call(command: list[StrPath], *, echo: bool, may_fail: bool) -> Any:
+    """Returns what it prints as JSON. With `echo`, its messages go to stderr as they come.
+
+    With `may_fail`, a failure is no error if it has printed its findings.
+    """
     messages = []
     with tempfile.TemporaryFile() as output:
         # In a session of its own it gets one interrupt, from us. A second would end it without cleaning up.
@@ -46,9 +51,10 @@ def call(command: list[str], *, echo: bool) -> Any:
             raise
         finally:
             process.communicate()
-        if process.returncode == 0:
-            output.seek(0)
-            return json.load(output)
+        output.seek(0)
+        printed = output.read()
+    if process.returncode == 0 or (may_fail and process.returncode == _FAILED and printed):
+        return json.loads(printed) if printed else None
     # Lines of progress start with a count in brackets.
     message = "".join(line for line in messages if not line.startswith("[")).strip()
     kind = UsageError if process.returncode == _BAD_USAGE else ResplineError

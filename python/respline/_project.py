@@ -1,184 +1,101 @@
-"""The one class that users construct."""
+"""What a project can do beside reading results: make them, compare them and check them."""
 
 from __future__ import annotations
 
 import os
-import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Optional, overload
+from typing import TYPE_CHECKING, Any
 
-from . import _arguments, _program
-from ._errors import ResplineError, UsageError
-from ._results import Figure, Run, columns_of
+from . import _program
+from ._arguments import Choices, PastChoices, StrPath, of_choices, of_options, of_past_choices
+from ._errors import UsageError
+from ._reader import Archive, Reader
+from ._results import Run, Verification, verification_of
 
 if TYPE_CHECKING:
-    import numpy.typing
-    import pandas
-    import polars
-
-Choices = Optional[Mapping[str, Any]]
-_WEIGHTS = "weights.safetensors"
+    from typing_extensions import Unpack
 
 
-class Project:
+class Project(Reader):
     """A pipeline, given by its root file or by the folder that has its `pipeline.yaml`.
 
-    A target is a stage's name, a published path, or the start of a task's key. `where` maps an axis to a value or to
-    several. `profile` and `set` override params, and `at` names a past run, such as "@1". Only `run` computes anything.
+    `remote`, `cache` and `device` are the command line's options of those names.
+
+    A target is a stage's name, a published path, a file that respline made, or the start of a task's key. The methods'
+    `choices` are these keywords: `where` maps an axis to a value or to several, `profile` and `set` override params, and
+    `at` names past results, such as "@1" or "@submitted".
     """
 
-    def __init__(self, path: str | os.PathLike[str] = ".", *, program: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self,
+        path: StrPath = ".",
+        *,
+        remote: StrPath | None = None,
+        cache: StrPath | None = None,
+        device: str | None = None,
+        program: StrPath | None = None,
+    ) -> None:
         given = Path(path).absolute()
         self.file = given / "pipeline.yaml" if given.is_dir() else given
         if not self.file.is_file():
             raise UsageError(f"there is no pipeline at `{self.file}`")
-        self._program = os.fspath(program or _program.installed())
+        if self.file.suffix == ".zip":
+            raise UsageError(f"`{self.file}` is no pipeline; read an archive with `respline.Archive`")
+        # A notebook may change its folder between calls.
+        if remote is not None and "://" not in os.fspath(remote):
+            remote = Path(remote).absolute()
+        if cache is not None:
+            cache = Path(cache).absolute()
+        super().__init__(of_options(file=self.file, remote=remote, cache=cache, device=device), program)
 
     def __repr__(self) -> str:
         return f"Project({str(self.file)!r})"
 
     def run(
         self,
-        *targets: str,
-        where: Choices = None,
-        profile: str | None = None,
-        set: Choices = None,
+        *targets: StrPath,
         jobs: int | None = None,
+        force: bool = False,
         quiet: bool = False,
+        **choices: Unpack[Choices],
     ) -> Run:
-        """Makes what is missing of the targets, or of everything, and publishes it."""
-        options = _arguments.of_choices(where, profile, set)
-        if jobs is not None:
-            options.append(f"--jobs={jobs}")
+        """Makes what is missing of the targets, or of everything, and publishes it. `force` runs cached targets too."""
+        options = of_choices(**choices) + of_options(jobs=jobs, force=force)
         summary = self._call("run", options, *targets, echo=not quiet)
-        return Run(ran=summary["ran"], cached=summary["cached"])
+        return Run(ran=summary["ran"], cached=summary["cached"], skipped=summary["skipped"])
 
-    @overload
-    def table(
+    def history(self, limit: int | None = None, **choices: Unpack[Choices]) -> list[dict[str, Any]]:
+        """The latest calls of `run` that changed anything, newest first. Each one's `run` is its name for `at`."""
+        return list(self._call("history", of_choices(**choices) + of_options(limit=limit))["runs"])
+
+    def diff(self, *sides: StrPath, **choices: Unpack[Choices]) -> list[dict[str, Any]]:
+        """The tasks that differ between two results, such as "@submitted" and "@0". By default, the latest change."""
+        return list(self._call("diff", of_choices(**choices), *sides)["tasks"])
+
+    def verify(
         self,
-        target: str,
-        *,
-        output: str | None = ...,
-        where: Choices = ...,
-        profile: str | None = ...,
-        set: Choices = ...,
-        at: str | None = ...,
-        library: Literal["pandas"] = ...,
-    ) -> pandas.DataFrame: ...
+        *targets: StrPath,
+        rerun: bool = False,
+        recompute: bool = False,
+        sample: str | None = None,
+        seed: int | None = None,
+        tolerance: float | None = None,
+        absolute_tolerance: float | None = None,
+        **choices: Unpack[Choices],
+    ) -> Verification:
+        """Checks the targets, or everything, against the lock. A failed check raises nothing: the result is false."""
+        method = of_options(rerun=rerun, recompute=recompute, sample=sample, seed=seed)
+        tolerances = of_options(tolerance=tolerance, absolute_tolerance=absolute_tolerance)
+        return verification_of(self._call("verify", of_choices(**choices) + method + tolerances, *targets, echo=True))
 
-    @overload
-    def table(
-        self,
-        target: str,
-        *,
-        output: str | None = ...,
-        where: Choices = ...,
-        profile: str | None = ...,
-        set: Choices = ...,
-        at: str | None = ...,
-        library: Literal["polars"],
-    ) -> polars.DataFrame: ...
+    def archive(
+        self, *targets: StrPath, to: StrPath, all_sources: bool = False, **choices: Unpack[PastChoices]
+    ) -> Archive:
+        """Writes the targets, and all behind them, to a zip file. It prints which of the project's files it took."""
+        options = of_past_choices(**choices) + of_options(archive=True, all_sources=all_sources)
+        self._call("export", options, *targets, to, echo=True)
+        return Archive(to, program=self._program)
 
-    def table(
-        self,
-        target: str,
-        *,
-        output: str | None = None,
-        where: Choices = None,
-        profile: str | None = None,
-        set: Choices = None,
-        at: str | None = None,
-        library: str = "pandas",
-    ) -> Any:
-        """A stage's main table, or the one called `output`, over all its tasks. The axes are the first columns."""
-        if library not in ("pandas", "polars"):
-            raise ValueError(f'`library` must be "pandas" or "polars", not {library!r}')
-        options = _arguments.of_choices(where, profile, set, at)
-        if output is not None:
-            options.append(f"--output={output}")
-        columns = columns_of(self._call("show", options, target))
-        if library == "polars":
-            import polars
-
-            return polars.DataFrame(columns, strict=False)
-        import pandas
-
-        # Left to itself, pandas turns whole numbers with a gap into floats, which cannot hold them all.
-        with_gaps = [name for name, cells in columns.items() if {type(cell) for cell in cells} == {int, type(None)}]
-        return pandas.DataFrame({**columns, **{name: pandas.array(columns[name], dtype="Int64") for name in with_gaps}})
-
-    def files(
-        self,
-        target: str,
-        folder: str | os.PathLike[str],
-        *,
-        where: Choices = None,
-        profile: str | None = None,
-        set: Choices = None,
-        at: str | None = None,
-    ) -> list[Path]:
-        """Copies the target's outputs into `folder`, with a subfolder for each task. It replaces no other file."""
-        options = _arguments.of_choices(where, profile, set, at)
-        return [Path(name) for name in self._call("export", options, target, os.fspath(folder))["files"]]
-
-    def weights(
-        self,
-        target: str,
-        *,
-        where: Choices = None,
-        profile: str | None = None,
-        set: Choices = None,
-        at: str | None = None,
-    ) -> dict[str, numpy.typing.NDArray[Any]]:
-        """The arrays in one task's `weights.safetensors`, by name."""
-        from safetensors.numpy import load_file
-
-        with tempfile.TemporaryDirectory() as folder:
-            files = self.files(target, folder, where=where, profile=profile, set=set, at=at)
-            found = [file for file in files if file.name == _WEIGHTS]
-            advice = 'give `run` and this `set={"STAGE:weights": True}`'
-            weights: dict[str, numpy.typing.NDArray[Any]] = load_file(_only(found, target, "weights", advice))
-            return weights
-
-    def figure(
-        self,
-        target: str,
-        *,
-        where: Choices = None,
-        profile: str | None = None,
-        set: Choices = None,
-        at: str | None = None,
-    ) -> Figure:
-        """One task's SVG, or else its PNG."""
-        with tempfile.TemporaryDirectory() as folder:
-            files = self.files(target, folder, where=where, profile=profile, set=set, at=at)
-            files = [file for file in files if file.name != "narrow.svg"] or files
-            found = [file for file in files if file.suffix == ".svg"] or [it for it in files if it.suffix == ".png"]
-            picture = _only(found, target, "pictures", "`files` gives its outputs")
-            return Figure(picture.name, picture.read_bytes())
-
-    def lineage(
-        self,
-        target: str,
-        *,
-        where: Choices = None,
-        profile: str | None = None,
-        set: Choices = None,
-        at: str | None = None,
-    ) -> list[dict[str, Any]]:
-        """Every task behind the target, each after its inputs, with the fields of `respline lineage --json`."""
-        lineage = self._call("lineage", _arguments.of_choices(where, profile, set, at), target)
-        return list(lineage["tasks"])
-
-    def _call(self, command: str, options: list[str], *operands: str, echo: bool = False) -> Any:
-        words = [self._program, command, "--json", f"--file={self.file}", *options, "--", *operands]
-        return _program.call(words, echo=echo)
-
-
-def _only(files: list[Path], target: str, what: str, advice: str) -> Path:
-    if not files:
-        raise ResplineError(f"`{target}` has no {what}; {advice}")
-    if len(files) > 1:
-        raise UsageError(f"`{target}` has {len(files)} files of {what}; choose one task with `where`")
-    return files[0]
+    def command(self, *words: StrPath) -> Any:
+        """Any other command, such as `command("accept", "fit", "--from", "@2")`. It gives the JSON that that prints."""
+        return _program.call([self._program, "--json", *self._options, *words], echo=True, may_fail=False)

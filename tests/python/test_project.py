@@ -99,7 +99,38 @@ def test_text_stays_text(project, tmp_path, text):
 def test_a_figure_shows_in_a_notebook_and_has_a_lineage(project):
     published = (project.file.parent / "reports/losses/figure.svg").read_text()
     assert project.figure("figure")._repr_mimebundle_() == {"image/svg+xml": published}
+    assert project.figure("figure").notes == (project.file.parent / "reports/losses/notes.txt").read_text() != ""
+    assert project.figure("figure", output="figure.png").content.startswith(b"\x89PNG")
     assert [task["stage"] for task in project.lineage("reports/losses")] == ["data", *["network"] * 6, "figure"]
+
+
+def test_a_command_gets_a_whole_float_as_a_whole_number(project, tmp_path):
+    choice = {"where": {"label": "inf"}, "set": {"note": 1e4}}
+    project.run("echo", **choice)
+    project.files("echo", tmp_path / "out", **choice)
+    assert [file.read_text() for file in (tmp_path / "out").rglob("note.txt")] == ["10000"]
+
+
+def test_one_of_several_pictures_is_chosen_by_name(tmp_path):
+    (tmp_path / "pipeline.yaml").write_text(
+        """stages: {plots: {cmd: 'echo a > "$out/a.png"; echo b > "$out/b.png"'}}"""
+    )
+    project = respline.Project(tmp_path)
+    project.run()
+    assert project.figure("plots", output="a.png") == respline.Figure("a.png", b"a\n")
+    with pytest.raises(respline.UsageError, match=r"one of \['a.png', 'b.png'\]"):
+        project.figure("plots")
+
+
+def test_a_run_counts_what_it_skipped_and_can_be_forced(tmp_path):
+    (tmp_path / "pipeline.yaml").write_text("""
+        stages:
+          here: {cmd: 'echo 1 > "$out/x"'}
+          absent: {optional: true, files: [raw.csv], cmd: 'cp raw.csv "$out"'}
+    """)
+    project = respline.Project(tmp_path)
+    assert project.run() == respline.Run(ran=1, cached=0, skipped=1)
+    assert project.run("here", force=True) == respline.Run(ran=1, cached=0)
 
 
 def test_errors_carry_resplines_message(project, tmp_path):
