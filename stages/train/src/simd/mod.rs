@@ -14,5 +14,6 @@ mod update;
 mod vector;
 
 pub use self::lanes::{LANES, Lanes, blocks_of, unit_in};
-pub use self::real::{Instructions, Real};
+pub use self::real::Real;
+pub use self::update::Descend;
 pub use self::vector::{Vector, parts, with_fma};

@@ -2,12 +2,38 @@
 
 use std::convert::Infallible;
 
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 
 use super::lanes::Lanes;
 use super::real::Real;
-use super::vector::Vector;
+use super::vector::{Vector, parts};
 use crate::optimizer::{Update, Values};
+
+/// The optimiser's step on some parameters.
+pub struct Descend<'p, T: Real> {
+    pub update: Update,
+    pub values: &'p mut [Lanes<T>],
+    pub gradient: &'p [Lanes<T>],
+    /// For each of the `values` and each slot.
+    pub memory: &'p mut [[Lanes<T>; 1]],
+}
+
+impl<T: Real> WithSimd for Descend<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let update = self.update;
+        for (index, (values, gradient)) in self.values.iter_mut().zip(self.gradient).enumerate() {
+            let memory = &mut self.memory[index * update.rule.slots()..];
+            for part in 0..parts::<S, T>() {
+                Vector::load(simd, values, part)
+                    .updated(&update, Vector::load(simd, gradient, part), memory, part)
+                    .store(values, part);
+            }
+        }
+    }
+}
 
 impl<S: Simd, const N: usize, T: Real> Vector<S, N, T> {
     /// These parameters after the `update`. `memory` has an entry for each of the rule's slots.

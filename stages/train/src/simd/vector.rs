@@ -56,6 +56,11 @@ impl<S: Simd, const N: usize, T: Real> Vector<S, N, T> {
         Self { simd, registers }
     }
 
+    #[inline(always)]
+    pub fn join(singles: [Vector<S, 1, T>; N]) -> Self {
+        each!(Self::splat(singles[0].simd, T::default()), i => singles[i].registers[0])
+    }
+
     /// A constant of the same shape as `self`.
     #[inline(always)]
     pub fn of(self, value: f64) -> Self {

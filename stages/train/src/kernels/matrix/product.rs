@@ -3,75 +3,49 @@
 //! So neither the CPU nor the threads change a bit. The order of faer and of candle depends on the
 //! CPU's registers and caches, and a long run of Adam magnifies that to the third digit.
 
+use std::array::from_fn;
 use std::ops::Range;
 
-use pulp::bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use crate::simd::{Instructions, Real};
+use super::blocked::Blocked;
+use crate::simd::{Lanes, Real, Vector, parts};
 
 /// Multiplications that are worth a thread.
 pub const WORK_OF_THREAD: usize = 1 << 22;
-/// A *tile* of the result has this many rows of two registers, which are all summed side by side.
-const ROWS: usize = 6;
-/// Terms that are added to a tile at a time, so that their factors stay in the CPU's cache.
-const TERMS: usize = 256;
+/// Terms that are added to all the rows before the next ones are. Their part of the right factor then
+/// stays in the nearest cache, and the left factor is read in a few straight runs.
+const TERMS: usize = 128;
 
-/// A matrix that is stored row by row, or its transpose.
+/// The left factor of a product.
 #[derive(Clone, Copy)]
-pub struct View<'a, T> {
-    values: &'a [T],
-    stored_columns: usize,
-    is_transposed: bool,
+pub enum Left<'a, T: Real> {
+    Plain(&'a Blocked<T>),
+    Transposed(&'a Blocked<T>),
 }
 
-impl<'a, T: Real> View<'a, T> {
-    pub fn new(values: &'a [T], columns: usize) -> Self {
-        Self {
-            values,
-            stored_columns: columns,
-            is_transposed: false,
-        }
-    }
-
-    pub fn transposed(mut self) -> Self {
-        self.is_transposed = !self.is_transposed;
-        self
-    }
-
-    fn columns(self) -> usize {
-        match self.is_transposed {
-            true => self.values.len() / self.stored_columns,
-            false => self.stored_columns,
-        }
-    }
-
-    /// Copies a part to `panel`, whose rows have `width` entries. Any others are left as they are.
-    #[inline(always)]
-    fn pack(self, rows: Range<usize>, columns: Range<usize>, panel: &mut [T], width: usize) {
-        let stored = |row: usize, part: &Range<usize>| {
-            &self.values[row * self.stored_columns..][part.clone()]
-        };
-        if self.is_transposed {
-            for (place, column) in columns.enumerate() {
-                for (to, &value) in panel.chunks_exact_mut(width).zip(stored(column, &rows)) {
-                    to[place] = value;
-                }
-            }
-        } else {
-            for (to, row) in panel.chunks_exact_mut(width).zip(rows) {
-                copy(stored(row, &columns), to, width);
-            }
+impl<T: Real> Left<'_, T> {
+    /// Its rows and columns.
+    fn shape(self) -> (usize, usize) {
+        match self {
+            Self::Plain(a) => (a.rows, a.columns),
+            Self::Transposed(a) => (a.columns, a.rows),
         }
     }
 }
 
-/// Whether a product takes the place of what its result held, or is added to it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Writing {
+/// What an entry of a product does to the entry of the result.
+#[derive(Clone, Copy)]
+pub enum Writing<'a, T: Real> {
     Replace,
     Add,
+    /// It replaces it, times the entry of this matrix.
+    Times(&'a Blocked<T>),
+    /// It replaces it, after a ReLU with this leak.
+    Rectify(f64),
+    /// It replaces it, times the slope of the ReLU that has this leak and gave these values.
+    Gate(f64, &'a Blocked<T>),
 }
 
 #[derive(Clone, Copy)]
@@ -81,116 +55,224 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Writes ab to `result`, row by row.
-    pub fn multiply<T: Real>(self, a: View<T>, b: View<T>, result: &mut [T], writing: Writing) {
-        let threads = (result.len() * a.columns()).div_ceil(WORK_OF_THREAD);
-        let threads = threads.min(self.threads);
-        let rows = (result.len() / b.columns()).div_ceil(threads);
-        let share = |(index, result)| {
-            self.arch.dispatch(Product {
-                a,
-                b,
-                first_row: index * rows,
-                result,
-                writing,
-            });
-        };
-        match threads {
-            1 => share((0, result)),
-            _ => result
-                .par_chunks_mut(rows * b.columns())
-                .enumerate()
-                .for_each(share),
+    /// Writes ab to the first rows of `result`. If b has a row more than a has columns, that row is
+    /// what each of ab's starts from.
+    pub fn multiply<T: Real>(
+        self,
+        a: Left<T>,
+        b: &Blocked<T>,
+        result: &mut Blocked<T>,
+        writing: Writing<T>,
+    ) {
+        let (rows, terms) = a.shape();
+        let stride = result.rows;
+        let blocks = self.blocks_of_thread(result, rows * terms * b.columns);
+        let shares = result.lanes.chunks_mut(blocks * stride).enumerate();
+        self.share_out(shares.map(|(index, result)| Product {
+            a,
+            b,
+            first_block: index * blocks,
+            result,
+            stride,
+            writing,
+        }));
+    }
+
+    /// How many of the `matrix`'s blocks a thread takes, if all take so much `work`. A thread then
+    /// meets the same weights in each pass, and finds them in its core's cache.
+    pub fn blocks_of_thread<T: Real>(self, matrix: &Blocked<T>, work: usize) -> usize {
+        let threads = work.div_ceil(WORK_OF_THREAD).min(self.threads);
+        matrix.columns.div_ceil(T::LANES).div_ceil(threads)
+    }
+
+    pub fn share_out<W: WithSimd<Output = ()> + Send>(
+        self,
+        shares: impl ExactSizeIterator<Item = W>,
+    ) {
+        let run = |share| self.arch.dispatch(share);
+        match shares.len() {
+            1 => shares.for_each(run),
+            _ => Vec::from_iter(shares).into_par_iter().for_each(run),
         }
     }
 }
 
-/// Some rows of ab.
-struct Product<'p, T> {
-    a: View<'p, T>,
-    b: View<'p, T>,
-    first_row: usize,
-    result: &'p mut [T],
-    writing: Writing,
+/// Some blocks of ab.
+struct Product<'p, T: Real> {
+    a: Left<'p, T>,
+    b: &'p Blocked<T>,
+    first_block: usize,
+    result: &'p mut [Lanes<T>],
+    /// The rows of the result.
+    stride: usize,
+    writing: Writing<'p, T>,
 }
 
-type Pair<T, S> = [<T as Instructions>::Register<S>; 2];
+/// `R` rows of `W` registers, which are all summed side by side.
+type Tile<S, T, const R: usize, const W: usize> = [[Vector<S, 1, T>; W]; R];
+
+/// The block of one register's columns, and their part of it.
+type Place = (usize, usize);
 
 impl<T: Real> WithSimd for Product<'_, T> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let width = size_of::<Pair<T, S>>() / size_of::<T>();
-        let columns = self.b.columns();
-        let rows = self.first_row..self.first_row + self.result.len() / columns;
-        let most_terms = self.a.columns().min(TERMS);
-        let mut a_panels = vec![[T::default(); ROWS]; rows.len().div_ceil(ROWS) * most_terms];
-        let mut b_panel = vec![<Pair<T, S>>::zeroed(); most_terms];
-        for terms in pieces(0..self.a.columns(), TERMS) {
-            let is_first = terms.start == 0 && self.writing == Writing::Replace;
-            for (rows, panel) in pieces(rows.clone(), ROWS).zip(a_panels.chunks_mut(most_terms)) {
-                let by_term = self.a.transposed();
-                by_term.pack(terms.clone(), rows, panel.as_flattened_mut(), ROWS);
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let parts = parts::<S, T>();
+        let mut first = self.first_block * parts;
+        let end = first + self.result.len() / self.stride * parts;
+        while first < end {
+            // A tile of one register is the slowest, so four go as two and two.
+            first += match end - first {
+                _ if const { S::REGISTER_COUNT < 32 } => self.columns::<S, 2>(simd, first),
+                1 => self.columns::<S, 1>(simd, first),
+                2 | 4 => self.columns::<S, 2>(simd, first),
+                _ => self.columns::<S, 3>(simd, first),
+            };
+        }
+    }
+}
+
+impl<T: Real> Product<'_, T> {
+    /// Writes the columns of `W` registers from the `first` on, and returns `W`.
+    #[inline(always)]
+    fn columns<S: Simd, const W: usize>(&mut self, simd: S, first: usize) -> usize {
+        let parts = parts::<S, T>();
+        let places: [Place; W] = from_fn(|w| ((first + w) / parts, (first + w) % parts));
+        let (rows, all_terms) = self.a.shape();
+        for first_term in (0..all_terms).step_by(TERMS) {
+            let mut row = 0;
+            while row < rows {
+                let terms = first_term..all_terms.min(first_term + TERMS);
+                // The rows of a transposed tile must lie in one block.
+                let left = match self.a {
+                    Left::Plain(_) => rows - row,
+                    Left::Transposed(_) => (rows - row).min(T::LANES - row % T::LANES),
+                };
+                row += match left {
+                    8.. if const { S::REGISTER_COUNT >= 32 } => {
+                        self.tile::<S, 8, W>(simd, row, places, terms)
+                    }
+                    6 | 7 | 9.. if const { S::REGISTER_COUNT < 32 } => {
+                        self.tile::<S, 6, W>(simd, row, places, terms)
+                    }
+                    4.. => self.tile::<S, 4, W>(simd, row, places, terms),
+                    _ => self.tile::<S, 1, W>(simd, row, places, terms),
+                };
             }
-            for part in pieces(0..columns, width) {
-                let b_panel = &mut b_panel[..terms.len()];
-                self.b
-                    .pack(terms.clone(), part.clone(), cast_slice_mut(b_panel), width);
-                let bands = self.result.chunks_mut(ROWS * columns);
-                for (band, a_panel) in bands.zip(a_panels.chunks(most_terms)) {
-                    let mut tile = [<Pair<T, S>>::zeroed(); ROWS];
-                    if !is_first {
-                        for (sums, row) in tile.iter_mut().zip(band.chunks(columns)) {
-                            copy(&row[part.clone()], cast_slice_mut(sums), width);
-                        }
+        }
+        W
+    }
+
+    /// Adds the `terms` to `R` rows from this `row` on, and returns `R`.
+    #[inline(always)]
+    fn tile<S: Simd, const R: usize, const W: usize>(
+        &mut self,
+        simd: S,
+        row: usize,
+        places: [Place; W],
+        terms: Range<usize>,
+    ) -> usize {
+        let (_, all_terms) = self.a.shape();
+        let first_of = |block: usize| (block - self.first_block) * self.stride + row;
+        let mut tile = [[Vector::splat(simd, T::default()); W]; R];
+        for (w, (block, part)) in places.into_iter().enumerate() {
+            if terms.start > 0 || matches!(self.writing, Writing::Add) {
+                let result = &self.result[first_of(block)..][..R];
+                for r in 0..R {
+                    tile[r][w] = Vector::load(simd, &result[r], part);
+                }
+            } else if let Some(biases) = self.b.block(block).get(all_terms) {
+                for sums in &mut tile {
+                    sums[w] = Vector::load(simd, biases, part);
+                }
+            }
+        }
+        let writing = if terms.end < all_terms {
+            &Writing::Replace
+        } else {
+            &self.writing
+        };
+        self.add_terms(simd, &mut tile, row, places, terms);
+        for (w, (block, part)) in places.into_iter().enumerate() {
+            let rows_of = |matrix| rows_from::<T, R>(matrix, block, row);
+            let sums = Vector::join(from_fn(|r| tile[r][w]));
+            let written = match *writing {
+                Writing::Replace | Writing::Add => sums,
+                Writing::Times(factors) => sums * Vector::load_all(simd, rows_of(factors), part),
+                Writing::Rectify(leak) => sums.leaky_relu(leak).0,
+                Writing::Gate(leak, values) => {
+                    sums * Vector::load_all(simd, rows_of(values), part)
+                        .leaky_relu(leak)
+                        .1
+                }
+            };
+            let result = &mut self.result[first_of(block)..][..R];
+            written.store_all(&mut result.as_chunks_mut().0[0], part);
+        }
+        R
+    }
+
+    #[inline(always)]
+    fn add_terms<S: Simd, const R: usize, const W: usize>(
+        &self,
+        simd: S,
+        tile: &mut Tile<S, T, R, W>,
+        row: usize,
+        places: [Place; W],
+        terms: Range<usize>,
+    ) {
+        let b: [_; W] = from_fn(|w| &self.b.block(places[w].0)[terms.clone()]);
+        match self.a {
+            Left::Plain(a) => {
+                let blocks = terms.start / T::LANES..;
+                for (block, first) in blocks.zip((0..terms.len()).step_by(T::LANES)) {
+                    let a = rows_from::<T, R>(a, block, row);
+                    let count = (terms.len() - first).min(T::LANES);
+                    let b: [_; W] = from_fn(|w| &b[w][first..][..count]);
+                    for k in 0..count {
+                        add_term(simd, tile, from_fn(|r| a[r].0[k]), b, k, places);
                     }
-                    let tile = add_terms(simd, tile, a_panel, b_panel);
-                    for (sums, row) in tile.iter().zip(band.chunks_mut(columns)) {
-                        copy(
-                            &cast_slice(sums)[..part.len()],
-                            &mut row[part.clone()],
-                            width,
-                        );
-                    }
+                }
+            }
+            Left::Transposed(a) => {
+                for (k, a) in a.block(row / T::LANES)[terms].iter().enumerate() {
+                    let a = &a.0.as_ref()[row % T::LANES..][..R];
+                    add_term(simd, tile, from_fn(|r| a[r]), b, k, places);
                 }
             }
         }
     }
 }
 
+/// `R` rows of a block, from this `row` on.
 #[inline(always)]
-fn add_terms<T: Real, S: Simd>(
+fn rows_from<T: Real, const R: usize>(
+    matrix: &Blocked<T>,
+    block: usize,
+    row: usize,
+) -> &[Lanes<T>; R] {
+    &matrix.lanes[block * matrix.rows + row..][..R].as_chunks().0[0]
+}
+
+/// Adds the column `a` times row `k` of the blocks `b`.
+#[inline(always)]
+fn add_term<S: Simd, T: Real, const R: usize, const W: usize>(
     simd: S,
-    mut tile: [Pair<T, S>; ROWS],
-    a: &[[T; ROWS]],
-    b: &[Pair<T, S>],
-) -> [Pair<T, S>; ROWS] {
-    for (a, b) in a.iter().zip(b) {
-        for row in 0..ROWS {
-            let factor = T::splat(simd, a[row]);
-            for half in 0..2 {
-                tile[row][half] = T::fused(simd, factor, b[half], tile[row][half]);
-            }
+    tile: &mut Tile<S, T, R, W>,
+    a: [T; R],
+    b: [&[Lanes<T>]; W],
+    k: usize,
+    places: [Place; W],
+) {
+    let mut factors = tile[0];
+    for w in 0..W {
+        factors[w] = Vector::load(simd, &b[w][k], places[w].1);
+    }
+    for r in 0..R {
+        for w in 0..W {
+            tile[r][w] = Vector::splat(simd, a[r]).mul_add(factors[w], tile[r][w]);
         }
     }
-    tile
-}
-
-/// Copies `from` to the start of `to`. The `usual` length is a constant, and so needs no call.
-#[inline(always)]
-fn copy<T: Copy>(from: &[T], to: &mut [T], usual: usize) {
-    if from.len() == usual {
-        to[..usual].copy_from_slice(&from[..usual]);
-    } else {
-        for (to, from) in to.iter_mut().zip(from).take(usual) {
-            *to = *from;
-        }
-    }
-}
-
-fn pieces(all: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = all.end;
-    all.step_by(size)
-        .map(move |start| start..end.min(start + size))
 }
