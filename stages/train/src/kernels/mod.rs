@@ -12,7 +12,6 @@ mod pointwise;
 mod sorted;
 mod stepper;
 mod table;
-mod two_layers;
 mod units;
 
 pub use self::candle::open_gpu;

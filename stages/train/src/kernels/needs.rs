@@ -17,8 +17,7 @@ const MOST_BATCHES: usize = 8;
 
 // The network.
 pub const SHALLOW: Need = Need("`asi` or `shallow`", |job| job.form.model != Model::Deep);
-pub const DEEP: Need = Need("`deep`", |job| job.form.model == Model::Deep);
-pub const TWO_LAYERS: Need = Need("two hidden layers", |job| job.hidden_layers == 2);
+pub const SEVERAL_LAYERS: Need = Need("several hidden layers", |job| job.hidden_layers > 1);
 pub const BIASES: Need = Need("biases", |job| job.has_biases);
 pub const UNTIED: Need = Need("no `tied`", |job| !job.form.tied);
 pub const NO_RESIDUAL: Need = Need("no `residual`", |job| !job.form.residual);

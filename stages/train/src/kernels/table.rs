@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::job::{Job, POINTS_IN_PREDICTION};
 use super::needs::*;
 use super::stepper::Started;
-use super::{candle, deep, grouped, leap, matrix, sorted, two_layers, units};
+use super::{candle, deep, grouped, leap, matrix, sorted, units};
 use crate::network::Network;
 use crate::setup::{Backend, Setup};
 
@@ -35,7 +35,7 @@ pub struct Kernel {
 /// Up to about 64 units, stepping them all costs less than keeping groups.
 const FEWEST_GROUPED_PARAMETERS: f64 = 3.0 * 64.0;
 
-pub static KERNELS: [Kernel; 9] = [
+pub static KERNELS: [Kernel; 8] = [
     Kernel {
         name: "kinked-leap",
         backend: Backend::Leap,
@@ -109,23 +109,10 @@ pub static KERNELS: [Kernel; 9] = [
         seconds: units::seconds,
     },
     Kernel {
-        name: "two-layers",
-        backend: Backend::Dense,
-        is_automatic: |_| true,
-        network: &[TWO_LAYERS, NO_RESIDUAL, NO_NORM, BIASES, KINKED],
-        data: &[ONE_INPUT, ONE_OUTPUT],
-        steps: &[GD, NO_DECAY, FEW_BATCHES, F64],
-        start: two_layers::start,
-        threads: |_| 1,
-        memory: deep::memory,
-        copies: 0,
-        seconds: |job| 5e-7 + 3e-10 * job.parameters,
-    },
-    Kernel {
         name: "deep",
         backend: Backend::Dense,
         is_automatic: |_| true,
-        network: &[DEEP, NO_RESIDUAL, NO_NORM, BIASES, KINKED],
+        network: &[SEVERAL_LAYERS, NO_RESIDUAL, NO_NORM, BIASES, KINKED],
         data: &[ONE_INPUT, ONE_OUTPUT],
         steps: &[FEW_BATCHES],
         start: deep::start,
@@ -144,7 +131,7 @@ pub static KERNELS: [Kernel; 9] = [
         start: matrix::start,
         threads: matrix::threads,
         memory: matrix::memory,
-        copies: 1,
+        copies: 2,
         seconds: |job| 2e-6 + 4e-9 * job.parameters,
     },
     Kernel {

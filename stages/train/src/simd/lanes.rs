@@ -15,26 +15,15 @@ pub const LANES: usize = f64::LANES;
 pub struct Lanes<T: Real = f64>(#[borsh(bound(serialize = "", deserialize = ""))] pub T::Array);
 
 impl<T: Real> Lanes<T> {
-    /// At most as many `values` as there are lanes, and then zeros.
-    #[inline(always)]
-    pub fn of(values: &[T]) -> Self {
-        let mut lanes = Self::default();
-        lanes.0.as_mut()[..values.len()].copy_from_slice(values);
-        lanes
-    }
-
     #[inline(always)]
     pub fn sum(&self) -> T {
         T::sum(&self.0)
     }
-}
 
-impl Lanes {
     /// The sum by halves, which takes fewer instructions.
     #[inline(always)]
-    pub fn fold(&self) -> f64 {
-        let [a, b, c, d, e, f, g, h] = self.0;
-        ((a + e) + (c + g)) + ((b + f) + (d + h))
+    pub fn fold(&self) -> T {
+        T::fold(&self.0)
     }
 }
 

@@ -27,6 +27,12 @@ pub trait Real: Instructions + PartialOrd + AddAssign + MulAssign + Div<Output =
     fn widened(self) -> f64;
     /// In an order in which ASI's twins, which are neighbours, cancel exactly at the start.
     fn sum(lanes: &Self::Array) -> Self;
+
+    /// The sum by halves.
+    #[inline(always)]
+    fn fold(lanes: &Self::Array) -> Self {
+        Self::sum(lanes)
+    }
 }
 
 impl Real for f64 {
@@ -47,6 +53,12 @@ impl Real for f64 {
     #[inline(always)]
     fn sum(&[a, b, c, d, e, f, g, h]: &[f64; 8]) -> f64 {
         ((a + b) + (c + d)) + ((e + f) + (g + h))
+    }
+
+    #[inline(always)]
+    fn fold(lanes: &[f64; 8]) -> f64 {
+        let [a, b, c, d]: [f64; 4] = from_fn(|i| lanes[i] + lanes[i + 4]);
+        (a + c) + (b + d)
     }
 }
 

@@ -22,7 +22,6 @@ fn each_kernel_is_reached_and_ours_give_the_same_bits_on_any_machine() {
         ("grouped", Auto, Asi, Relu, Momentum, F64),
         ("sorted", Auto, Asi, Relu, Gd, F32),
         ("units", Auto, Asi, Relu, Adam, F64),
-        ("two-layers", Auto, Deep, Relu, Gd, F64),
         ("deep", Auto, Deep, LeakyRelu, Gd, F32),
         ("matrix", Auto, Asi, Tanh, Adam, F32),
         ("candle", Candle, Asi, Relu, Gd, F64),
@@ -33,9 +32,8 @@ fn each_kernel_is_reached_and_ours_give_the_same_bits_on_any_machine() {
         0.023375496518723494,
         0.03979794805084202,
         0.008480216337108892,
-        0.039031091712683604,
-        0.040026700227417715,
-        0.040614469400884784,
+        0.040026699736069926,
+        0.04061445043895406,
     ];
     assert_eq!(
         cases.map(|case| case.0),
