@@ -74,15 +74,16 @@ pub const FORMER_KINDS: &[(&str, &str)] = &[
     (
         "mnist-features",
         "write `random-features`; give `mnist` `normalize: true, samples: 500`, and move this stage's `samples`, \
-         `pool` and `label_noise` to it; give both the `seed`",
+         `pool` and `label_noise` to it; give both the `seed`; rename an axis `labels`, which is a parameter of `mnist`",
     ),
     (
         "mnist-network",
         "give `mnist` `normalize: true, samples: 200, pool: 4`, and move this stage's `samples`, `pool` and `label_noise` \
          to it; write `train` with `width` and `model: shallow, bias: false, init: {w: {normal: 1}, a: {normal: 1}}, \
          inner_scale: fan-in, outer_scale: width, optimizer: adam, lr: 0.01, schedule: linear, stop: {max_steps: 4000}`, \
-         where `max_steps` was `steps`; give both the `seed`; then `errors`, where `test_error` was 1 − `accuracy`, \
-         `test_loss` 10·`validation_error`², and `train_loss` ten times as large",
+         where `max_steps` was `steps`; give both the `seed`; rename an axis `labels`, which is a parameter of `mnist`; \
+         then `errors`, where `test_error` was 1 − `accuracy`, `train_error` 1 − `train_accuracy`, `test_loss` \
+         10·`validation_error`², `train_loss` ten times as large, and `ratio` `train`'s `parameters` over 10·`samples`",
     ),
     (
         "trained-network",

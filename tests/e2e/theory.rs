@@ -148,6 +148,8 @@ fn a_kind_that_is_gone_says_what_to_write() {
         ("mnist-network", "samples: 200, pool: 4"),
         ("mnist-network", "max_steps: 4000"),
         ("mnist-features", "write `random-features`"),
+        ("mnist-features", "rename an axis `labels`"),
+        ("mnist-network", "rename an axis `labels`"),
         ("trained-network", "grid: 20000"),
         ("trained-network", "max_steps: 500"),
         ("linearization", "points: 20, grid: 50"),
