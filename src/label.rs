@@ -1,5 +1,7 @@
 //! How tasks and users' text are written for people.
 
+use std::fmt::Write;
+
 use respline_stage::Cell;
 
 /// A task's axis values, or those by which a gathering port tells its tasks apart.
@@ -20,8 +22,15 @@ pub fn printable(text: &str) -> String {
 
 /// `axis=value, …`.
 pub fn describe_axes<'a>(labels: impl Iterator<Item = (&'a str, &'a Cell)>) -> String {
-    let pairs = Vec::from_iter(labels.map(|(axis, label)| format!("{axis}={label}")));
-    printable(&pairs.join(", "))
+    let mut text = String::with_capacity(64);
+    for (axis, label) in labels {
+        let comma = if text.is_empty() { "" } else { ", " };
+        write!(text, "{comma}{axis}={label}").expect("a string takes any text");
+    }
+    match text.contains(char::is_control) {
+        true => printable(&text),
+        false => text,
+    }
 }
 
 /// Tells a task from the others of its stage, whatever the order of the axes.

@@ -59,7 +59,7 @@ pub fn accept(
         Resolving::Allowed
     };
     let wanted = plan.with_ancestors(possible_twins(plan, targets));
-    let results = Results::look_up_except(plan, store, &wanted, &plan.set_of([]), resolving)?;
+    let results = Results::look_up_resolving(plan, store, &wanted, resolving)?;
     let mut accepter = Accepter {
         results: &results,
         options,

@@ -341,6 +341,7 @@ fn unneeded(live: &Live, store: &Store) -> Vec<PathBuf> {
             .filter(|(key, _)| !live.needs_checkpoint(*key, store))
             .map(|(_, path)| path),
     );
+    paths.extend(store.memos());
     paths.extend(store.litter());
     paths
 }

@@ -19,14 +19,17 @@ pub use self::stamp::Stamp;
 pub use self::streams::{Hashing, pump};
 pub use self::tree::{copy_tree, files_under, move_tree, remove_tree, tree_stamp};
 
-/// For small files only.
+/// For files that fit in memory.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let Some(file) = unless_missing(fs_err::File::open(path))? else {
         return Ok(None);
     };
     // Through `take`, no call is spent on asking for the size. A run reads a record for each task.
-    let mut bytes = Vec::with_capacity(4 << 10);
-    file.take(u64::MAX).read_to_end(&mut bytes)?;
+    const USUAL_BYTES: usize = 8 << 10;
+    let mut bytes = Vec::with_capacity(USUAL_BYTES);
+    if (&file).take(USUAL_BYTES as u64).read_to_end(&mut bytes)? == USUAL_BYTES {
+        file.file().read_to_end(&mut bytes)?;
+    }
     Ok(Some(bytes))
 }
 

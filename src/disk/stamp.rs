@@ -56,6 +56,11 @@ impl Stamp {
         self.changed < now.saturating_sub(OLD).as_nanos() as i128
     }
 
+    /// The same, by the clock that has made the stamp `now`.
+    pub fn is_a_tick_before(&self, now: &Self) -> bool {
+        self.changed + (self.tick().as_nanos() as i128) < now.changed
+    }
+
     pub fn is_same_file(&self, other: &Self) -> bool {
         self.inode == other.inode
     }

@@ -40,6 +40,11 @@ impl Job {
         }
     }
 
+    /// Whether it is built in, and has a file among its parameters.
+    pub fn names_files(&self) -> bool {
+        matches!(self, Self::BuiltIn { parameters, .. } if !parameters.gaps.is_empty())
+    }
+
     pub fn can_use_gpu(&self) -> bool {
         matches!(
             self,
@@ -51,12 +56,29 @@ impl Job {
     }
 }
 
-/// Parameters as JSON with defaults filled in, and a placeholder where a file's hash belongs.
-pub struct Template(String);
+/// Parameters as JSON with defaults filled in, and a gap where a file's hash belongs.
+pub struct Template {
+    start: String,
+    /// Each file, and the JSON from the end of its hash to the start of the next one.
+    gaps: Vec<(PathBuf, String)>,
+}
 
 impl Template {
+    /// `json` has a [placeholder](Self::placeholder) for each file.
     pub(super) fn new(json: String) -> Self {
-        Self(json)
+        let gap = |piece: &str| {
+            let (placeholder, rest) = piece.split_once('"')?;
+            let bytes = placeholder.split(',').flat_map(str::parse::<u8>);
+            Some((
+                OsString::from_vec(bytes.collect()).into(),
+                format!("\"{rest}"),
+            ))
+        };
+        let mut pieces = json.split(&*MARK);
+        Self {
+            start: pieces.next().unwrap_or_default().to_owned(),
+            gaps: pieces.filter_map(gap).collect(),
+        }
     }
 
     /// What a parameter that names the file at `path` holds.
@@ -67,25 +89,14 @@ impl Template {
 
     /// The files, in the order in which [`fill`](Self::fill) takes their hashes.
     pub fn files(&self) -> Vec<PathBuf> {
-        let path = |(placeholder, _): (&str, &str)| {
-            let bytes = placeholder.split(',').flat_map(str::parse::<u8>);
-            PathBuf::from(OsString::from_vec(bytes.collect()))
-        };
-        self.pieces().map(path).collect()
+        self.gaps.iter().map(|(path, _)| path.clone()).collect()
     }
 
     pub fn fill(&self, hashes: impl Iterator<Item = Hash>) -> String {
-        let start = self.0.split(&*MARK).next().unwrap_or_default();
-        let mut json = start.to_owned();
-        for ((_, rest), hash) in self.pieces().zip(hashes) {
-            json += &format!("{hash}\"{rest}");
+        let mut json = self.start.clone();
+        for ((_, rest), hash) in self.gaps.iter().zip(hashes) {
+            json += &format!("{hash}{rest}");
         }
         json
-    }
-
-    /// Each placeholder's path, and the JSON between its closing quote and the next one.
-    fn pieces(&self) -> impl Iterator<Item = (&str, &str)> {
-        let pieces = self.0.split(&*MARK).skip(1);
-        pieces.filter_map(|piece| piece.split_once('"'))
     }
 }

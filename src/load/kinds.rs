@@ -1,5 +1,8 @@
 //! The built-in stage kinds, with their types erased. The only module that names a stage crate.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
 use anyhow::Result;
 use respline_stage::{Context, FORMULA_FORMAT, Inputs, Outputs, Port, Stage};
 use schemars::generate::SchemaSettings;
@@ -196,16 +199,23 @@ impl Kind {
 
     /// Whether `parameter` is a formula, or a map of them.
     pub fn takes_formulas(&self, parameter: &str) -> bool {
-        let schema = (self.schema)();
-        let own = &schema.as_value()["properties"][parameter];
+        let own = &self.properties()[parameter];
         let parts = [own, &own["additionalProperties"]];
         parts.iter().any(|part| part["format"] == FORMULA_FORMAT)
     }
 
     pub fn parameters(&self) -> Vec<String> {
-        let schema = (self.schema)();
-        let properties = schema.get("properties").and_then(|all| all.as_object());
-        Vec::from_iter(properties.into_iter().flat_map(|all| all.keys().cloned()))
+        let properties = self.properties();
+        let all = properties.as_object().into_iter();
+        all.flat_map(|all| all.keys().cloned()).collect()
+    }
+
+    /// The schemas of its parameters. They are made once, as a plan asks for them at every stage.
+    fn properties(&self) -> Arc<Value> {
+        static KNOWN: Mutex<BTreeMap<&str, Arc<Value>>> = Mutex::new(BTreeMap::new());
+        let make = || Arc::new((self.schema)().to_value()["properties"].take());
+        let mut known = KNOWN.lock().expect("making a schema cannot panic");
+        known.entry(self.name).or_insert_with(make).clone()
     }
 }
 

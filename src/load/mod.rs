@@ -26,6 +26,7 @@ mod yaml;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -64,6 +65,7 @@ pub struct Pipeline {
 pub struct File {
     pub path: PathBuf,
     identity: PathBuf,
+    pub document: Arc<Document>,
     pub stem: String,
     params: IndexMap<String, Node>,
     profiles: Vec<Entry>,
@@ -277,6 +279,7 @@ fn read(
     let mut file = File {
         path: path.to_owned(),
         identity,
+        document: document.span.document.clone(),
         stem,
         params: IndexMap::new(),
         profiles: entries(profiles)?,

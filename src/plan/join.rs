@@ -87,6 +87,17 @@ fn check_partners(
     excluded: &Exclusions,
     joined: &[Combination],
 ) -> Result<(), Problem> {
+    let unused_of = |(index, port): (usize, &Port)| {
+        let mut is_used = vec![false; port.groups.len()];
+        joined
+            .iter()
+            .for_each(|it| is_used[it.groups[index]] = true);
+        Vec::from_iter((0..is_used.len()).filter(|&group| !is_used[group]))
+    };
+    let unused = Vec::from_iter(ports.iter().enumerate().map(unused_of));
+    if unused.iter().all(Vec::is_empty) {
+        return Ok(());
+    }
     // The values that each port has on each of its axes.
     let present: Vec<Vec<HashSet<&Cell>>> = ports
         .iter()
@@ -101,11 +112,7 @@ fn check_partners(
         })
         .collect();
     for (index, port) in ports.iter().enumerate() {
-        let used: HashSet<usize> = joined
-            .iter()
-            .map(|combination| combination.groups[index])
-            .collect();
-        for group in (0..port.groups.len()).filter(|group| !used.contains(group)) {
+        for &group in &unused[index] {
             let mut labels = vec![Cell::Null; width];
             for (&slot, label) in slots[index].iter().zip(port.place(group)) {
                 labels[slot] = label.clone();

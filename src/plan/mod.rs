@@ -27,6 +27,7 @@ pub use self::listed::{Listed, Values};
 pub use self::parameters::Parameters;
 pub use self::port::{Port, Row};
 pub use self::target::{Target, is_meant_by, is_root, split_condition};
+use crate::hash::Hash;
 use crate::key::Device;
 use crate::label::{Labels, describe_axes, describe_task};
 use crate::load::{FileEntry, FileList, Pipeline, StageSpec, has_wildcard};
@@ -117,6 +118,28 @@ impl Plan {
         usage.check()?;
         target::place_published(&mut plan);
         Ok(plan)
+    }
+
+    /// One hash for all that it was made from.
+    pub fn fingerprint(&self) -> Hash {
+        let mut pieces = vec![format!(
+            "{:?} {:?}",
+            self.overrides.arguments(),
+            self.device
+        )];
+        for file in &self.pipeline.files {
+            pieces.push(format!("{:?}", file.path.file_name()));
+            pieces.push(file.document.text.clone());
+        }
+        // Only patterns and lists bring in values that are not written in the pipeline.
+        let has_found_values = |stage: &&Stage| !stage.globs.is_empty() || !stage.listed.is_empty();
+        for stage in self.stages.iter().filter(has_found_values) {
+            let axes = stage.axes.iter();
+            pieces.extend(axes.map(|axis| format!("{:?}", axis.values.keys())));
+            let tasks = stage.tasks.iter();
+            pieces.extend(tasks.map(|task| format!("{:?}", self.tasks[task].labels)));
+        }
+        Hash::of_pieces(pieces.iter().map(String::as_bytes))
     }
 
     pub fn spec(&self, stage: StageId) -> &StageSpec {

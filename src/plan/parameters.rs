@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use respline_stage::{Cell, Cost};
 
 use super::Axis;
@@ -12,6 +13,9 @@ use super::matrix::Declared;
 use crate::load::kinds::Kind;
 use crate::load::{Entry, Job, Node, StageSpec, Value, without_queries};
 use crate::problem::{Problem, Span};
+
+/// Fewer jobs are made sooner than another thread can wake.
+const JOBS_FOR_A_THREAD: usize = 32;
 
 #[derive(Clone)]
 pub enum Parameters {
@@ -46,8 +50,6 @@ pub struct Builder<'a> {
     own: Vec<(&'a Declared, bool)>,
     /// Every name that follows a `$`.
     pub references: HashSet<String>,
-    /// Tasks that agree on the axes that matter share a job.
-    made: HashMap<Vec<Cell>, Parameters>,
 }
 
 impl<'a> Builder<'a> {
@@ -153,7 +155,6 @@ impl<'a> Builder<'a> {
             axes,
             own,
             references,
-            made: HashMap::new(),
         })
     }
 
@@ -180,20 +181,33 @@ impl<'a> Builder<'a> {
         written
     }
 
-    pub fn build(&mut self, labels: &[Cell]) -> Result<Parameters, Problem> {
+    /// The parameters of the tasks with these labels. Those that agree on the axes that matter share
+    /// a job.
+    pub fn build_all(&self, tasks: &[&[Cell]]) -> Result<Vec<Parameters>, Problem> {
         let inherited = self.axes.len() - self.own.len();
         // A command sees every axis.
-        let is_command = self.spec.command.is_some();
         let matters = |&index: &usize| {
-            is_command || index >= inherited || self.references.contains(&self.axes[index].name)
+            let is_named = self.references.contains(&self.axes[index].name);
+            self.spec.command.is_some() || index >= inherited || is_named
         };
-        let relevant: Vec<Cell> = (0..labels.len())
-            .filter(matters)
-            .map(|index| labels[index].clone())
-            .collect();
-        if let Some(parameters) = self.made.get(&relevant) {
-            return Ok(parameters.clone());
+        let relevant = Vec::from_iter((0..self.axes.len()).filter(matters));
+        let mut distinct = IndexMap::with_capacity(tasks.len());
+        let mut places = Vec::new();
+        for &labels in tasks {
+            let entry = distinct.entry(Vec::from_iter(relevant.iter().map(|&it| &labels[it])));
+            places.push(entry.index());
+            entry.or_insert(labels);
         }
+        let distinct = Vec::from_iter(distinct.into_values());
+        let each = distinct.par_iter().with_min_len(JOBS_FOR_A_THREAD);
+        // All are built, so that the fault that is reported is the first.
+        let built: Vec<_> = each.map(|labels| self.build(labels)).collect();
+        places.into_iter().map(|it| built[it].clone()).collect()
+    }
+
+    fn build(&self, labels: &[Cell]) -> Result<Parameters, Problem> {
+        let inherited = self.axes.len() - self.own.len();
+        let is_command = self.spec.command.is_some();
         let label = |index: usize| {
             let axis = &self.axes[index];
             let span = axis.values.get(&labels[index]).unwrap_or(&self.spec.span);
@@ -245,24 +259,17 @@ impl<'a> Builder<'a> {
         let node = Node::map(entries, &self.spec.span)
             .substitute(&mut |name, _| Ok::<_, Problem>(index_of(self.axes, name).map(label)))?;
         let configure = |node: &Node| self.spec.configure(node);
-        let parameters = if node.references().next().is_none() {
-            Parameters::Known(Arc::new(configure(&node)?))
-        } else {
-            // Check now what can be checked without the cells.
-            match configure(
-                &without_references(&node).unwrap_or_else(|| Node::map(Vec::new(), &node.span)),
-            ) {
-                Err(error) if !error.incomplete => return Err(error.problem),
-                rest => {
-                    Parameters::Deferred(Arc::new(node), rest.map_or(Cost::SMALL, |job| job.cost()))
-                }
-            }
-        };
-        // Where every axis matters, no other task can share it.
-        if relevant.len() < labels.len() {
-            self.made.insert(relevant, parameters.clone());
+        if node.references().next().is_none() {
+            return Ok(Parameters::Known(Arc::new(configure(&node)?)));
         }
-        Ok(parameters)
+        // Check now what can be checked without the cells.
+        let known = without_references(&node).unwrap_or_else(|| Node::map(Vec::new(), &node.span));
+        let cost = match configure(&known) {
+            Ok(job) => job.cost(),
+            Err(error) if error.incomplete => Cost::SMALL,
+            Err(error) => return Err(error.problem),
+        };
+        Ok(Parameters::Deferred(Arc::new(node), cost))
     }
 }
 

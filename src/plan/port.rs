@@ -221,7 +221,7 @@ impl Port {
                 .map(|(axis, label)| axis.rank(label))
                 .collect::<Vec<_>>()
         });
-        let mut groups = IndexMap::<_, Vec<Row>>::new();
+        let mut groups = Vec::<Vec<Row>>::new();
         for row in rows {
             if let Some(index) = row.labels[..kept].iter().position(Cell::is_null) {
                 let message = format!(
@@ -231,10 +231,11 @@ impl Port {
                 return Err(Problem::at(&input.key.span, message)
                     .hint("gather that axis, or give it to every member"));
             }
-            groups
-                .entry(row.labels[..kept].to_vec())
-                .or_default()
-                .push(row);
+            // The rows of a group are together, as the axes that stay are sorted first.
+            match groups.last_mut() {
+                Some(group) if group[0].labels[..kept] == row.labels[..kept] => group.push(row),
+                _ => groups.push(vec![row]),
+            }
         }
         Ok(Self {
             name: input.name.clone(),
@@ -248,7 +249,7 @@ impl Port {
             labelled,
             axes,
             kept,
-            groups: groups.into_values().collect(),
+            groups,
         })
     }
 

@@ -68,7 +68,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
     }
     axes.extend(own.iter().map(|declared| declared.axis.clone()));
 
-    let mut builder = Builder::new(spec, with, &axes, &own, usage)?;
+    let builder = Builder::new(spec, with, &axes, &own, usage)?;
     check_ports(spec, &mut ports, &listed, &builder)?;
     let excluded = Exclusions::parse(&spec.exclude, &axes)?;
     let mut combinations = join(&ports, &axes, &excluded)?;
@@ -109,18 +109,21 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
 
     let mut file_axes = file_axes(spec, &axes)?;
     file_axes.retain(|&(slot, _)| !axes[slot].is_open);
-    let task = |Combination { labels, groups }| {
+    let labels = Vec::from_iter(combinations.iter().map(|it| it.labels.as_slice()));
+    let parameters = builder.build_all(&labels)?;
+    let task = |(Combination { labels, groups }, parameters)| {
         let file = |&(slot, span): &(usize, &Span)| FileEntry::new(&labels[slot].to_string(), span);
         Ok(Task {
             files: file_axes.iter().map(file).collect::<Result<_, _>>()?,
             stage: plan.stages.next_id(),
-            parameters: builder.build(&labels)?,
+            parameters,
             labels,
             groups,
         })
     };
     let tasks: Vec<Task> = combinations
         .into_iter()
+        .zip(parameters)
         .map(task)
         .collect::<Result<_, Problem>>()?;
     let written = builder.written();

@@ -373,8 +373,7 @@ pub fn known_files(plan: &Plan, store: &Store) -> Ledger {
     let locks = Lock::versions(plan.pipeline.root_file());
     let mut files = Ledger::from_iter(locks.iter().flat_map(Lock::all_files));
     let variant = store.variant(plan.pipeline.identity(), &Overrides::default());
-    let journal = store.journal(&variant, 0).ok().flatten();
-    files.extend(journal.into_iter().flat_map(|journal| journal.published));
+    files.extend(store.ledger(&variant).unwrap_or_default());
     files.extend(store.pending(&variant).unwrap_or_default());
     files
 }

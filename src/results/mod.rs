@@ -11,6 +11,7 @@ mod keys;
 mod listing;
 mod lists;
 mod locked;
+mod memos;
 mod observer;
 mod outdated;
 mod reuse;
@@ -36,6 +37,7 @@ pub use self::inputs::Delivery;
 pub use self::keys::Prepared;
 pub use self::listing::{SourceFile, read_listing, sources_of};
 pub use self::lists::{current_plan, settle};
+use self::memos::Memos;
 pub use self::observer::{
     Observer, bare_name, find_program, is_passing, is_the_systems, is_under, listed_name, names_in,
     search_path,
@@ -86,33 +88,53 @@ impl std::error::Error for NoResult {}
 impl<'a> Results<'a> {
     /// Finds in the cache as many of the `wanted` tasks as it can without running any.
     pub fn look_up(plan: &'a Plan, store: &'a Arc<Store>, wanted: &TaskSet) -> Result<Self> {
-        Self::look_up_except(plan, store, wanted, &plan.set_of([]), Resolving::Forbidden)
+        Self::look_up_resolving(plan, store, wanted, Resolving::Forbidden)
     }
 
-    /// Like [`look_up`](Self::look_up), but `skipped` tasks count as not run.
-    pub fn look_up_except(
+    /// The same, with a choice of whether environments may be resolved.
+    pub fn look_up_resolving(
         plan: &'a Plan,
         store: &'a Arc<Store>,
         wanted: &TaskSet,
-        skipped: &TaskSet,
         resolving: Resolving,
     ) -> Result<Self> {
         let results = Self::unknown(plan, store, wanted, resolving);
-        for stages in plan.generations() {
-            let tasks = stages
-                .iter()
-                .flat_map(|&stage| plan.stages[stage].tasks.iter());
-            let tasks = Vec::from_iter(tasks.filter(|&task| wanted[task] && !skipped[task]));
-            tasks
-                .into_par_iter()
-                .try_for_each(|task| results.find(task))?;
+        results.find_in_order(|task| wanted[task], None)?;
+        Ok(results)
+    }
+
+    /// The same for a run, in which the `forced` tasks count as not run. Only a run uses memos: an
+    /// audit reads every record, and so notices one that was damaged in its place.
+    pub fn look_up_for_run(
+        plan: &'a Plan,
+        store: &'a Arc<Store>,
+        wanted: &TaskSet,
+        forced: &TaskSet,
+        resolving: Resolving,
+    ) -> Result<Self> {
+        let results = Self::unknown(plan, store, wanted, resolving);
+        let memos = Memos::new(&results);
+        results.find_in_order(|task| wanted[task] && !forced[task], memos.as_ref())?;
+        Ok(results)
+    }
+
+    fn find_in_order(
+        &self,
+        is_wanted: impl Fn(TaskId) -> bool + Sync,
+        memos: Option<&Memos>,
+    ) -> Result<()> {
+        for stages in self.plan.generations() {
+            stages.into_par_iter().try_for_each(|stage| {
+                let tasks = self.plan.stages[stage].tasks.iter();
+                self.find_all(&Vec::from_iter(tasks.filter(|&it| is_wanted(it))), memos)
+            })?;
         }
-        for index in [&results.index, &results.observer.index] {
-            if index.is_worth_saving() && store.exists() {
+        for index in [&self.index, &self.observer.index] {
+            if index.is_worth_saving() && self.store.exists() {
                 index.save();
             }
         }
-        Ok(results)
+        Ok(())
     }
 
     /// No results yet, but all that is needed to key the `wanted` tasks.

@@ -24,14 +24,14 @@ impl<'a> Stored<'a> {
     }
 
     pub fn output(&self, name: &str) -> Result<&'a Output> {
-        let named = self
-            .outputs
-            .iter()
-            .map(|output| (output.name.as_str(), output));
-        let found = self.by_name.get_or_init(|| named.collect()).get(name);
-        found
-            .copied()
-            .with_context(|| format!("there is no output `{name}`"))
+        let found = self.find(name);
+        found.with_context(|| format!("there is no output `{name}`"))
+    }
+
+    fn find(&self, name: &str) -> Option<&'a Output> {
+        let named = self.outputs.iter().map(|it| (it.name.as_str(), it));
+        let by_name = self.by_name.get_or_init(|| named.collect());
+        by_name.get(name).copied()
     }
 
     /// The files as a later stage gets them.
@@ -46,8 +46,8 @@ impl<'a> Stored<'a> {
 
     /// The output called `name`, as it was before it was made safe for a spreadsheet.
     fn unguarded(&self, name: &str) -> Result<&'a Output> {
-        let twin = self.output(&format!("{UNGUARDED}{name}"));
-        twin.or_else(|_| self.output(name))
+        let twin = self.find(&format!("{UNGUARDED}{name}"));
+        twin.map_or_else(|| self.output(name), Ok)
     }
 }
 

@@ -40,8 +40,7 @@ impl Results<'_> {
     pub fn doubtful_files(&self, unmade: &TaskSet) -> Result<Vec<PathBuf>> {
         let plan = self.plan;
         let locks = Lock::versions(plan.pipeline.root_file());
-        let journal = self.store.journal(&self.variant(), 0)?;
-        let mut published = journal.map(|it| it.published).unwrap_or_default();
+        let mut published = self.store.ledger(&self.variant())?;
         published.extend(locks.iter().flat_map(Lock::ledger));
 
         let mut doubtful = Vec::new();

@@ -29,8 +29,8 @@ pub fn action_to_enter(
         bail!(problem.hint("give its key, or `--where axis=value` for each of its axes"));
     }
     store.prepare()?;
-    let (needed, none) = (plan.with_ancestors([task]), plan.set_of([]));
-    let results = Results::look_up_except(plan, store, &needed, &none, Resolving::Allowed)?;
+    let needed = plan.with_ancestors([task]);
+    let results = Results::look_up_resolving(plan, store, &needed, Resolving::Allowed)?;
     results.insist_on(&Vec::from_iter(plan.parents(task)))?;
     if let Some(obstacle) = plan.obstacle(plan.tasks[task].stage) {
         bail!("{obstacle}");

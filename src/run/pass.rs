@@ -108,7 +108,7 @@ impl<'a> Pass<'a> {
             }
             let resolving = self.options.resolving();
             let results =
-                Results::look_up_except(plan, store, &self.needed, &self.forced, resolving)?;
+                Results::look_up_for_run(plan, store, &self.needed, &self.forced, resolving)?;
             let found_damage = self.run_missing(&results)?;
             if self.options.dry_run {
                 return Ok(None);

@@ -60,7 +60,11 @@ impl std::error::Error for Damaged {}
 impl Store {
     /// Whether a file of the right size is in the blob's place.
     pub fn has_blob(&self, blob: Blob) -> bool {
-        self.size_of(blob.hash) == Some(blob.size)
+        let size = self.size_of(blob.hash);
+        if size.is_some_and(|size| size != blob.size) {
+            self.forget_memos();
+        }
+        size == Some(blob.size)
     }
 
     /// The size of the file in the place of the blob `hash`.

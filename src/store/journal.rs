@@ -192,6 +192,18 @@ impl Store {
         }
     }
 
+    /// What the variant's latest journal has published. It skips the keys, and so is quicker.
+    pub fn ledger(&self, variant: &Variant) -> Result<Ledger> {
+        #[derive(Deserialize)]
+        struct Brief {
+            published: Ledger,
+        }
+        let latest = self.history(variant).into_iter().next();
+        let bytes = latest.map(|path| read_if_present(&path)).transpose()?;
+        let brief = sealed::decode::<Brief>(&bytes.flatten().unwrap_or_default());
+        Ok(brief.map(|it| it.published).unwrap_or_default())
+    }
+
     /// The variant's journals, latest first.
     pub fn history(&self, variant: &Variant) -> Vec<PathBuf> {
         history(&self.runs_of(variant))

@@ -18,6 +18,7 @@ mod journal;
 mod loans;
 mod lockfile;
 mod log;
+mod memo;
 mod reads;
 mod record;
 mod remote;
@@ -53,6 +54,7 @@ pub use self::journal::{Journal, Keys, LastRun, Ledger, Origin, PublishedFile, V
 pub use self::loans::Loans;
 pub use self::lockfile::{Lock, Locked, LockedRun, LockedStage};
 pub use self::log::Log;
+pub use self::memo::{Folders, Memo};
 pub use self::reads::{Look, Looks, Reads, State, States, Unseen, Watched, disguise_name};
 pub use self::record::{Accepted, Done, Git, Output, Provenance, Record};
 pub use self::remote::Remote;
@@ -148,8 +150,7 @@ impl Store {
 
     /// The record of `key`, if it is intact.
     pub fn record(&self, shelf: Shelf, key: Hash) -> Result<Option<Record>> {
-        let bytes = read_if_present(&self.path(shelf, key))?;
-        Ok(bytes.and_then(|bytes| Record::decode(&bytes, key)))
+        self.decoded(shelf, key, Record::decode)
     }
 
     /// The record of `key` from either shelf of results.
@@ -198,8 +199,23 @@ impl Store {
     }
 
     fn done(&self, shelf: Shelf, key: Hash) -> Result<Option<Done>> {
-        let bytes = read_if_present(&self.path(shelf, key))?;
-        Ok(bytes.and_then(|bytes| Done::decode(&bytes, key)))
+        self.decoded(shelf, key, Done::decode)
+    }
+
+    fn decoded<T>(
+        &self,
+        shelf: Shelf,
+        key: Hash,
+        decode: fn(&[u8], Hash) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let Some(bytes) = read_if_present(&self.path(shelf, key))? else {
+            return Ok(None);
+        };
+        let intact = decode(&bytes, key);
+        if intact.is_none() {
+            self.forget_memos();
+        }
+        Ok(intact)
     }
 
     fn is_suspicious(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path};
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::de::IgnoredAny;
@@ -43,7 +44,7 @@ pub struct Accepted {
 }
 
 /// A blob with a name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, BorshSerialize, BorshDeserialize)]
 pub struct Output {
     pub name: String,
     pub hash: Hash,
@@ -94,6 +95,7 @@ impl fmt::Display for Git {
 }
 
 /// As much of a record as the tasks downstream need.
+#[derive(BorshSerialize, BorshDeserialize)]
 pub struct Done {
     pub key: Hash,
     pub outputs: Vec<Output>,
@@ -103,6 +105,8 @@ pub struct Done {
     pub host: String,
     pub is_accepted: bool,
     pub warnings: Vec<String>,
+    /// Only commands have it, and no memo holds those.
+    #[borsh(skip)]
     pub watched: Option<Box<Watched>>,
 }
 

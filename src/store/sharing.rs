@@ -103,7 +103,7 @@ impl Store {
     }
 
     /// A result whose blobs need not be here.
-    pub(super) fn borrow(&self, key: Hash) -> Result<Option<Done>> {
+    pub fn borrow(&self, key: Hash) -> Result<Option<Done>> {
         let mut done = self.if_usable(self.done(Shelf::Borrowed, key)?)?;
         if done.is_none() {
             done = self.if_usable(self.download_record(key)?.map(Done::from))?;

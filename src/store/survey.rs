@@ -129,7 +129,7 @@ pub(super) fn entries(folder: &Path, is_wanted: fn(&FileType) -> bool) -> Vec<Pa
     paths
 }
 
-fn named_by_hash(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn named_by_hash(folder: &Path) -> Vec<PathBuf> {
     let mut paths = files_in(folder);
     paths.retain(|path| hash_named(path).is_some());
     paths

@@ -43,6 +43,7 @@ mod layers;
 mod limits;
 mod logs;
 mod manual;
+mod memos;
 mod merging;
 mod missing_values;
 mod ml_example;
