@@ -2,26 +2,23 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
-use respline_stage::{Allowance, Context, Cores, Inputs, Outputs, Stopped};
+use anyhow::{Result, ensure};
+use respline_stage::{Allowance, Context, Cores, Inputs, Outputs};
 
+use super::apart::run_until_stopped;
 use super::gpus::Lease;
 use super::watch::{Sight, Watch};
 use super::watching::Watching;
 use super::workplace::Provider;
-use super::{Action, CRASHED, Finished, Gpus, orphan, outputs};
+use super::{Action, Finished, Gpus, orphan, outputs};
 use crate::clock;
 use crate::disk::{ScratchFolder, remove_tree};
 use crate::key::Device;
 use crate::load::kinds::{Failure, Kind};
 use crate::load::what_is_absent;
 use crate::store::{Attempt, HOST, Record, Shelf, Store, Traces};
-
-/// The time between two looks at whether a built-in stage should stop.
-const PATIENCE: Duration = Duration::from_millis(100);
 
 pub struct Machine {
     pub store: Arc<Store>,
@@ -284,28 +281,6 @@ fn run_kind(
                 .into_iter()
                 .for_each(|warning| context.warn(warning));
             outcome
-        }
-    }
-}
-
-/// Runs a built-in stage on a thread of its own. Library code cannot be made to stop, so a stage
-/// that ignores its context for `grace` is left behind, to end with the process.
-fn run_until_stopped(
-    run: impl FnOnce() -> Result<Outputs> + Send + 'static,
-    context: &Context,
-    grace: Duration,
-) -> Result<Outputs> {
-    let (sender, ending) = channel();
-    std::thread::Builder::new().spawn(move || sender.send(run()).ok())?;
-    loop {
-        let verdict = context.proceed();
-        match ending.recv_timeout(if verdict.is_ok() { PATIENCE } else { grace }) {
-            Ok(Ok(_)) if context.proceed() == Err(Stopped::OutOfTime) => {
-                return Err(Stopped::OutOfTime.into());
-            }
-            Ok(outputs) => return outputs,
-            Err(RecvTimeoutError::Disconnected) => return Err(anyhow!(CRASHED)),
-            Err(RecvTimeoutError::Timeout) => verdict?,
         }
     }
 }

@@ -2,6 +2,7 @@
 //! it, and an [`Executor`] decides where and when that happens.
 
 mod action;
+mod apart;
 mod gpus;
 mod local;
 mod machine;

@@ -257,11 +257,7 @@ impl Sources {
             is_copy: self.copies.contains_key(&file.name),
         };
         let entries = Vec::from_iter(self.files.iter().zip(&self.paths).map(entry));
-        let bytes = serde_json::to_vec(&entries)?;
-        let listing = Blob::of(&bytes);
-        if !store.is_usable(listing) {
-            store.put_bytes(&bytes)?;
-        }
+        let listing = store.put_bytes(&serde_json::to_vec(&entries)?)?;
         Ok(Output::new("sources.json".into(), listing, false))
     }
 }

@@ -74,8 +74,10 @@ impl Store {
 
     pub fn put_bytes(&self, bytes: &[u8]) -> Result<Blob> {
         let blob = Blob::of(bytes);
-        // Writing even over an existing blob repairs it.
-        self.write(&self.path(Shelf::Blobs, blob.hash), bytes)?;
+        // Many tasks share an output, and ext4 writes a file to disk as it replaces another.
+        if !(self.has_blob(blob) && self.is_intact(blob.hash)) {
+            self.write(&self.path(Shelf::Blobs, blob.hash), bytes)?;
+        }
         Ok(blob)
     }
 

@@ -153,10 +153,8 @@ impl State {
 
 impl Store {
     pub fn put_reads(&self, reads: &Reads) -> Result<Watched> {
-        let put_shared = |is_empty: bool, bytes| {
-            let blob = (!is_empty)
-                .then(|| self.put_unless_present(bytes))
-                .transpose()?;
+        let put_shared = |is_empty: bool, bytes: Vec<u8>| {
+            let blob = (!is_empty).then(|| self.put_bytes(&bytes)).transpose()?;
             anyhow::Ok(blob.map(|blob| Output::new("reads.json".into(), blob, false)))
         };
         // Tasks that differ in their data still share the long list of their libraries.
@@ -164,9 +162,9 @@ impl Store {
             .local
             .iter()
             .partition(|(path, _)| path.contains("/lib"));
-        let mut local = vec![self.put_unless_present(serde_json::to_vec(&others)?)?];
+        let mut local = vec![self.put_bytes(&serde_json::to_vec(&others)?)?];
         if !libraries.is_empty() {
-            local.push(self.put_unless_present(serde_json::to_vec(&libraries)?)?);
+            local.push(self.put_bytes(&serde_json::to_vec(&libraries)?)?);
         }
         Ok(Watched {
             unseen: reads.unseen,
@@ -209,14 +207,6 @@ impl Store {
                 .extend(self.read_list::<States>(list)?.unwrap_or_default());
         }
         Ok(reads)
-    }
-
-    fn put_unless_present(&self, bytes: Vec<u8>) -> Result<Blob> {
-        let blob = Blob::of(&bytes);
-        match self.has_blob(blob) && self.is_intact(blob.hash) {
-            true => Ok(blob),
-            false => self.put_bytes(&bytes),
-        }
     }
 }
 
