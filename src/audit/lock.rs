@@ -102,11 +102,9 @@ pub(super) fn files_of_stage(
     stage: StageId,
     folder: &Path,
 ) -> BTreeMap<String, Locked> {
-    let name = &plan.stages[stage].name;
-    // A stage that is new in a folder has none of the files that were locked before it came.
-    let is_newcomer = !lock.stages.contains_key(name) && plan.shares_folder(stage);
+    let is_new = !lock.stages.contains_key(&plan.stages[stage].name);
     let mut files = lock.results.get(folder).cloned().unwrap_or_default();
-    files.retain(|_, file| file.stage.as_ref().map_or(!is_newcomer, |it| it == name));
+    files.retain(|_, file| plan.owns(stage, file.stage.as_ref(), is_new));
     files
 }
 

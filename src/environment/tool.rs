@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use crate::load::not_on_path;
 use crate::monitor::Monitor;
 use crate::problem::{Broken, Problem};
 
@@ -83,7 +84,7 @@ impl Tool {
         if std::env::split_paths(&path).any(|folder| folder.join(name).is_file()) {
             return Ok(());
         }
-        let message = format!("it needs `{name}`, which is not on PATH; {advice}");
+        let message = format!("{}; {advice}", not_on_path(name));
         Err(Broken(Problem::new(message).of_absence()))
     }
 

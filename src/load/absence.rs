@@ -10,7 +10,11 @@ pub fn what_is_absent(error: &anyhow::Error) -> Option<String> {
     if let Some(Broken(problem)) = error.downcast_ref() {
         return problem.absent.clone();
     }
-    missing_program(error).map(|name| format!("it needs `{name}{NOT_ON_PATH}"))
+    missing_program(error).map(|name| not_on_path(&name))
+}
+
+pub fn not_on_path(program: &str) -> String {
+    format!("it needs `{program}{NOT_ON_PATH}")
 }
 
 /// Whether the error in a task's log is such a line, about a program.

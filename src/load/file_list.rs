@@ -66,7 +66,7 @@ impl FileList {
             let exists = span.document.folder.join(&text).exists();
             if let Some(pattern) = text.strip_prefix('!').filter(|_| !exists) {
                 list.leave_out(pattern, span)?;
-            } else if glob::has_wildcard(&text) && !exists {
+            } else if super::has_wildcard(&text) && !exists {
                 let path = relative_path(&text, span)?;
                 list.patterns
                     .push(glob::parse(&path.to_string_lossy(), span)?);
@@ -138,7 +138,7 @@ impl FileList {
                 "a pattern starts from the folder of its pipeline file; for a stage's results, use `inputs`",
             ));
         }
-        let is_plain = |part: &&OsStr| !glob::has_wildcard(&part.to_string_lossy());
+        let is_plain = |part: &&OsStr| !super::has_wildcard(&part.to_string_lossy());
         let start = PathBuf::from_iter(pattern.iter().take_while(is_plain));
         let entry = |path| FileEntry {
             path,

@@ -2,20 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use glob::{MatchOptions, Pattern};
+use glob::Pattern;
 
+use super::kinds::{AS_IN_A_SHELL, has_wildcard};
 use crate::problem::{Problem, Span};
-
-/// As in a shell, `*` matches neither a `/` nor the dot that starts a hidden name.
-const AS_IN_A_SHELL: MatchOptions = MatchOptions {
-    case_sensitive: true,
-    require_literal_separator: true,
-    require_literal_leading_dot: true,
-};
-
-pub fn has_wildcard(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}
 
 pub fn parse(text: &str, span: &Span) -> Result<Pattern, Problem> {
     Pattern::new(text).map_err(|error| Problem::at(span, format!("bad pattern: {}", error.msg)))

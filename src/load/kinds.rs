@@ -109,8 +109,8 @@ pub const FORMER_KINDS: &[(&str, &str)] = &[
 /// The kind of every stage that has `cmd`.
 pub const COMMAND: &Kind = &Kind::of_runs::<Command>();
 pub use respline_command::{
-    Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, WORKING_FOLDER, disguise,
-    missing_program, path_in, was_killed, working_folder,
+    AS_IN_A_SHELL, Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, WORKING_FOLDER,
+    disguise, has_wildcard, missing_program, path_in, was_killed, working_folder,
 };
 pub use respline_report::{SUBJECTS_PORT, TASKS_PORT, TRACED_KINDS};
 pub use respline_train::open_gpu;

@@ -30,16 +30,17 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use self::absence::{restate, tells_of_absence, what_is_absent};
+pub use self::absence::{not_on_path, restate, tells_of_absence, what_is_absent};
 pub use self::command::CommandSpec;
 pub use self::config::{ConfigFile, ConfigFormat, Settings};
 pub use self::download::without_queries;
 pub use self::environment::{EnvironmentFile, EnvironmentFormat};
 pub use self::file_list::{FileEntry, FileList};
 pub use self::files::{check_source, read_text};
-pub use self::glob::{has_wildcard, is_clutter};
+pub use self::glob::is_clutter;
 pub use self::input::{InputSpec, Origin};
 pub use self::job::{Job, Template};
+pub use self::kinds::has_wildcard;
 pub use self::node::{Entry, Node, Value, check_identifier};
 pub use self::params::Scope;
 pub use self::resources::{Resources, parse_size, parse_time};

@@ -91,6 +91,15 @@ impl Plan {
         is_root(folder) || others.any(|other| folder_of(other) == Some(folder))
     }
 
+    /// Whether a file in a folder of `stage` is that stage's, given the stage that a journal or a lock
+    /// has `named` for it. A stage that is new in a shared folder has none of the unnamed files.
+    pub fn owns(&self, stage: StageId, named: Option<&String>, may_be_new: bool) -> bool {
+        match named {
+            Some(name) => *name == self.stages[stage].name,
+            None => !(may_be_new && self.shares_folder(stage)),
+        }
+    }
+
     /// `folder`, or the task's own folder in it if its stage has axes.
     pub fn subfolder(&self, folder: &Path, task: TaskId) -> PathBuf {
         let stage = self.stage_of(task);

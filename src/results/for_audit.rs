@@ -8,6 +8,7 @@ use respline_stage::Cell;
 use respline_table::prelude::*;
 use serde_json::{Value, json};
 
+use super::summary::Times;
 use super::{Delivery, Results};
 use crate::label::Labels;
 use crate::load::kinds::{SUBJECTS_PORT, TASKS_PORT, TRACED_KINDS};
@@ -111,10 +112,6 @@ impl Results<'_> {
             let is_variant = plan.overrides.is_variant();
             plan.published(task).is_some() && !plan.stage_of(task).depends_on_clocks && !is_variant
         };
-        let mut summaries = self.summaries.of(self, tasks);
-        for summary in summaries.as_array_mut().into_iter().flatten() {
-            summary["seconds"].take();
-        }
         let about = json!({
             "port": port.map(|port| &port.name),
             "output": port.and_then(|port| port.output.as_ref()),
@@ -125,7 +122,7 @@ impl Results<'_> {
             "folder": folders.map(|(from, to)| relative(&from, &to)),
             "lockable": only.is_some_and(is_lockable),
             "options": self.options(),
-            "stages": summaries,
+            "stages": self.summaries.of(self, tasks, Times::Without),
             "tasks": Vec::from_iter(tasks.iter().map(|task| graph.get_index_of(task))),
         });
         let outputs = only.map(|task| self.done(task).outputs.clone());

@@ -7,6 +7,7 @@ use respline_stage::{Cell, Input, Part, hint};
 use serde::{Deserialize, Serialize};
 
 use super::Results;
+use super::summary::Times;
 use crate::label::Labels;
 use crate::load::Node;
 use crate::plan::{Port, Row, TaskId};
@@ -191,7 +192,7 @@ impl Results<'_> {
                 "stage.publish",
                 folder.as_deref().and_then(|path| path.to_str()).into(),
             );
-            let stages = self.summaries.of(self, &[row.task]);
+            let stages = self.summaries.of(self, &[row.task], Times::With);
             add("run.lineage", stages.to_string().into());
         }
         labels

@@ -12,20 +12,27 @@ use crate::plan::{Plan, TaskId};
 
 /// Each stage's entry, by the tasks that it covers, since many figures stand on the same ones.
 #[derive(Default)]
-pub struct Summaries(Mutex<HashMap<Vec<TaskId>, Value>>);
+pub struct Summaries(Mutex<HashMap<(Vec<TaskId>, Times), Value>>);
+
+/// Whether entries have `seconds`. Those would make a report depend on clocks.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Times {
+    With,
+    Without,
+}
 
 impl Summaries {
     /// A list with an entry for each stage behind `tasks`, which must be done.
-    pub fn of(&self, results: &Results, tasks: &[TaskId]) -> Value {
+    pub fn of(&self, results: &Results, tasks: &[TaskId], times: Times) -> Value {
         let behind = results.plan.with_ancestors(tasks.iter().copied());
         let mut known = self.0.lock().expect("summarising cannot panic");
         let mut entries = Vec::new();
         for stage in results.plan.stages.iter() {
             let tasks = Vec::from_iter(stage.tasks.iter().filter(|&task| behind[task]));
             if !tasks.is_empty() {
-                let slot = known.entry(tasks);
+                let slot = known.entry((tasks, times));
                 entries.push(
-                    slot.or_insert_with_key(|tasks| entry(results, tasks))
+                    slot.or_insert_with_key(|(tasks, _)| entry(results, tasks, times))
                         .clone(),
                 );
             }
@@ -35,13 +42,13 @@ impl Summaries {
 }
 
 /// `tasks` are of one stage, and done.
-fn entry(results: &Results, tasks: &[TaskId]) -> Value {
+fn entry(results: &Results, tasks: &[TaskId], times: Times) -> Value {
     let plan = results.plan;
     let stage = plan.stage_of(tasks[0]);
     let spec = plan.spec_of(tasks[0]);
     let parents = tasks.iter().flat_map(|&task| plan.parents(task));
     let parents = IndexSet::<_>::from_iter(parents.map(|parent| plan.tasks[parent].stage));
-    let seconds: f64 = tasks.iter().map(|&task| results.done(task).seconds).sum();
+    let seconds = tasks.iter().map(|&task| results.done(task).seconds);
     // They were keyed before, so this cannot fail, unless the lock has stood in for their sources.
     let ingredients = |task| match results.is_taken_as_locked(task) {
         true => Some(
@@ -66,7 +73,7 @@ fn entry(results: &Results, tasks: &[TaskId]) -> Value {
         "code": spec.kind.code(),
         "tasks": tasks.len(),
         "accepted": tasks.iter().filter(|&&task| results.done(task).is_accepted).count(),
-        "seconds": seconds,
+        "seconds": (times == Times::With).then(|| seconds.sum::<f64>()),
         "inputs": Vec::from_iter(parents.iter().map(|&parent| &plan.stages[parent].name)),
         "parameters": shared_parameters(lists),
         "written": written,

@@ -51,10 +51,8 @@ impl Results<'_> {
             if folders.is_empty() {
                 continue;
             }
-            let is_own = |file: &PublishedFile| match &file.stage {
-                _ if !folders.contains(&file.folder) => false,
-                Some(name) => *name == stage.name,
-                None => !plan.shares_folder(id),
+            let is_own = |file: &PublishedFile| {
+                folders.contains(&file.folder) && plan.owns(id, file.stage.as_ref(), true)
             };
             let lock = self.current_lock(id, &locks);
             for (path, _) in published.iter().filter(|(_, file)| is_own(file)) {

@@ -13,7 +13,7 @@ use respline_stage::list_files;
 use crate::failure::{Cause, Failure};
 
 /// As in a shell, `*` matches neither a `/` nor the dot that starts a hidden name.
-const AS_IN_A_SHELL: MatchOptions = MatchOptions {
+pub const AS_IN_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,
     require_literal_separator: true,
     require_literal_leading_dot: true,
@@ -101,7 +101,7 @@ impl<'a> Declared<'a> {
     }
 }
 
-fn has_wildcard(text: &str) -> bool {
+pub fn has_wildcard(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
 

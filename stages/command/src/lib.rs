@@ -14,6 +14,7 @@ mod strays;
 mod streams;
 mod variables;
 
+pub use declared::{AS_IN_A_SHELL, has_wildcard};
 pub use failure::{Failure, missing_program, was_killed};
 pub use scratch::{path_in, working_folder};
 pub use stage::Command;
