@@ -211,11 +211,11 @@ fn locked_stage(
     let seconds: f64 = made.iter().map(|(_, done)| done.seconds).sum();
     let mean = (seconds / made.len() as f64 * STEPS_A_SECOND).round() / STEPS_A_SECOND;
     let accepted = made.iter().filter(|(_, done)| done.is_accepted);
-    let is_whole_and_optional = plan.spec(id).optional && made.len() == tasks.len();
+    let is_whole = made.len() == tasks.len();
+    let has_keys = is_whole && plan.spec(id).optional;
     Ok(LockedStage {
-        keys: is_whole_and_optional
-            .then(|| results.keys_hash(id))
-            .flatten(),
+        keys: has_keys.then(|| results.keys_hash(id)).flatten(),
+        premises: is_whole.then(|| results.premises_hash(id)).flatten(),
         seconds_each: old.map_or(mean, |old| old.seconds_each),
         tasks: tasks_hash,
         parameters,

@@ -67,6 +67,8 @@ pub struct Stage {
     pub publish: Option<PathBuf>,
     /// Whether its results depend on clocks or hosts.
     pub depends_on_clocks: bool,
+    /// Whether an optional stage is behind it.
+    pub follows_optional: bool,
     /// The parameters that the pipeline gives it, as text, with no defaults.
     pub written: IndexMap<String, String>,
     /// Its index among the pipeline's stages.
@@ -201,11 +203,8 @@ impl Plan {
         let mut depths = PerStage::<usize>::default();
         let mut generations = Vec::new();
         for stage in self.stages.ids() {
-            let groups = self.stages[stage]
-                .ports
-                .iter()
-                .flat_map(|port| &port.groups);
-            let parents = groups.flatten().map(|row| self.tasks[row.task].stage);
+            let parents = self.stages[stage].ports.iter().flat_map(Port::tasks);
+            let parents = parents.map(|task| self.tasks[task].stage);
             let depth = parents.map(|parent| depths[parent] + 1).max().unwrap_or(0);
             if depth == generations.len() {
                 generations.push(Vec::new());

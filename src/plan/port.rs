@@ -253,6 +253,11 @@ impl Port {
         })
     }
 
+    /// All the upstream tasks, in whichever group.
+    pub fn tasks(&self) -> impl Iterator<Item = TaskId> {
+        self.groups.iter().flatten().map(|row| row.task)
+    }
+
     /// The values of `group` on the axes that stay.
     pub fn place(&self, group: usize) -> &[Cell] {
         &self.groups[group][0].labels[..self.kept]

@@ -132,10 +132,11 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
         let is_volatile = spec.audit && !plan.spec_of(task).volatile.is_empty();
         is_volatile || plan.stage_of(task).depends_on_clocks
     };
-    let depends_on_clocks = ports.iter().any(|port| {
-        let mut rows = port.groups.iter().flatten();
-        port.provenance || port.lineage || rows.any(|row| brings_clocks(row.task))
-    });
+    let depends_on_clocks = ports
+        .iter()
+        .any(|port| port.provenance || port.lineage || port.tasks().any(brings_clocks));
+    let may_be_skipped = |task| plan.spec_of(task).optional || plan.stage_of(task).follows_optional;
+    let follows_optional = ports.iter().flat_map(Port::tasks).any(may_be_skipped);
     let range = TaskRange::new(plan.tasks.next_id(), tasks.len());
     Ok((
         Stage {
@@ -152,6 +153,7 @@ pub fn plan(plan: &Plan, index: usize, usage: &mut Usage) -> Result<(Stage, Vec<
             tasks: range,
             publish: None,
             depends_on_clocks,
+            follows_optional,
             written,
         },
         tasks,

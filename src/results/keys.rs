@@ -14,7 +14,7 @@ use crate::hash::Hash;
 use crate::key::{Device, Ingredients};
 use crate::load::kinds::{Command, disguise};
 use crate::load::{CommandSpec, EnvironmentFile, FileEntry, Job, Node, Settings, restate};
-use crate::plan::{Parameters, Plan, Task, TaskId};
+use crate::plan::{Parameters, Plan, Port, Row, Task, TaskId};
 use crate::problem::Broken;
 use crate::store::{Output, Store};
 
@@ -182,21 +182,12 @@ impl Results<'_> {
     ) -> Result<Prepared> {
         let job = self.job_of(task)?;
         let mut ingredients = own(&job)?;
-        for (port, rows) in self.delivered(task) {
-            if let Some(output) = &port.output {
-                ingredients.add_chosen_output(&port.name, output);
-            }
-            if let Some(place) = &port.at {
-                ingredients.add_place(&port.name, place);
-            }
-            for row in rows {
-                let digest = match self.chosen(port, row)? {
-                    Some(outputs) => Output::digest(&outputs),
-                    None => self.done(row.task).digest,
-                };
-                ingredients.add_input(&port.name, &self.labels(port, row), digest);
-            }
-        }
+        self.add_inputs(task, &mut ingredients, |port, row| {
+            Ok(match self.chosen(port, row)? {
+                Some(outputs) => Output::digest(&outputs),
+                None => self.done(row.task).digest,
+            })
+        })?;
         if self.plan.spec_of(task).audit {
             let told = serde_json::to_vec(&self.for_audit(task)?)?;
             ingredients.add_audit(Hash::of(&told));
@@ -207,6 +198,27 @@ impl Results<'_> {
             device: self.device(&job),
             job,
         })
+    }
+
+    /// `digest` gives what stands for one upstream task.
+    pub(super) fn add_inputs(
+        &self,
+        task: TaskId,
+        list: &mut Ingredients,
+        digest: impl Fn(&Port, &Row) -> Result<Hash>,
+    ) -> Result<()> {
+        for (port, rows) in self.delivered(task) {
+            if let Some(output) = &port.output {
+                list.add_chosen_output(&port.name, output);
+            }
+            if let Some(place) = &port.at {
+                list.add_place(&port.name, place);
+            }
+            for row in rows {
+                list.add_input(&port.name, &self.labels(port, row), digest(port, row)?);
+            }
+        }
+        Ok(())
     }
 
     /// `None` if it cannot be worked out yet.

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::Results;
 use crate::hash::Hash;
 use crate::load::Job;
-use crate::plan::{Parameters, StageId, TaskId};
+use crate::plan::{Parameters, Port, StageId, TaskId};
 use crate::store::{Done, Folders, Memo};
 
 /// A stage with fewer tasks, and fewer behind them, is as quick without a memo.
@@ -131,8 +131,7 @@ impl Results<'_> {
     fn seen_by(&self, stage: StageId) -> Vec<TaskId> {
         let plan = self.plan;
         let ports = &plan.stages[stage].ports;
-        let rows = ports.iter().flat_map(|port| port.groups.iter().flatten());
-        let parents = rows.map(|row| row.task);
+        let parents = ports.iter().flat_map(Port::tasks);
         match plan.spec(stage).audit || ports.iter().any(|port| port.lineage) {
             true => plan.with_ancestors(parents).members().collect(),
             false => parents.collect(),

@@ -116,11 +116,7 @@ impl Results<'_> {
             .filter(|port| !port.labelled)
         {
             let Some(at) = &port.at else { continue };
-            let makers = port
-                .groups
-                .iter()
-                .flatten()
-                .map(|row| self.plan.tasks[row.task].stage);
+            let makers = port.tasks().map(|task| self.plan.tasks[task].stage);
             let makers = HashSet::<_>::from_iter(makers).into_iter();
             paths.extend(
                 makers

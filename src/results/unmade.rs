@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Results;
 use crate::hash::Hash;
-use crate::plan::{StageId, TaskId, TaskSet};
-use crate::store::{Lock, PublishedFile};
+use crate::plan::{PerTask, Port, Row, StageId, TaskId, TaskSet};
+use crate::store::{Lock, LockedStage, PublishedFile};
 
 impl Results<'_> {
     /// The tasks that have no result, and are `chosen` or come after such a one.
@@ -22,17 +22,56 @@ impl Results<'_> {
 
     /// Of the keys of a stage's tasks, if all can be worked out. That needs no result of theirs.
     pub fn keys_hash(&self, stage: StageId) -> Option<String> {
-        let tasks = self.plan.stages[stage].tasks.iter();
-        let keys: Vec<Hash> = tasks.map(|task| self.key(task)).collect::<Option<_>>()?;
-        Some(Hash::of_pieces(keys.iter().map(|key| &key.as_bytes()[..])).short())
+        short_hash(self.plan.stages[stage].tasks.iter().map(|it| self.key(it)))
     }
 
-    /// The one of `locks` that has an optional stage's results under the keys that it has today.
+    /// The same for a stage after an optional one, which may have no results to key it by. A task's
+    /// *premise* is like its key, but has the keys of optional tasks in place of their outputs.
+    pub fn premises_hash(&self, stage: StageId) -> Option<String> {
+        let (plan, stage) = (self.plan, &self.plan.stages[stage]);
+        if !stage.follows_optional || stage.is_open {
+            return None;
+        }
+        let mut premises = plan.tasks.map(|_| None);
+        for task in plan.with_ancestors(stage.tasks.iter()).members() {
+            // Nothing is known of a command that was not looked up.
+            if plan.spec_of(task).kind.is_command() {
+                self.commands[plan.tasks[task].stage].as_ref()?;
+            }
+            premises[task] = match plan.stage_of(task).follows_optional {
+                true => self.premise(task, &premises),
+                false if plan.spec_of(task).optional => self.key(task),
+                false => self.get(task).map(|done| done.digest),
+            };
+        }
+        short_hash(stage.tasks.iter().map(|task| premises[task]))
+    }
+
+    /// `None` if the task's key needs more of its inputs than their digests.
+    fn premise(&self, task: TaskId, upstream: &PerTask<Option<Hash>>) -> Option<Hash> {
+        let stage = self.plan.stage_of(task);
+        if stage.depends_on_clocks || stage.is_open || self.plan.spec_of(task).audit {
+            return None;
+        }
+        let mut list = self.own_ingredients(task).ok()??;
+        let premise = |_: &Port, row: &Row| upstream[row.task].context("it has no premise");
+        self.add_inputs(task, &mut list, premise).ok()?;
+        Some(list.key())
+    }
+
+    /// The one of `locks` that has the results of a stage that was skipped, as they would be today.
     pub fn current_lock<'l>(&self, stage: StageId, locks: &'l [Lock]) -> Option<&'l Lock> {
-        let keys = self.keys_hash(stage)?;
         let name = &self.plan.stages[stage].name;
-        let locked_keys = |lock: &'l Lock| lock.stages.get(name)?.keys.as_ref();
-        locks.iter().find(|&lock| locked_keys(lock) == Some(&keys))
+        let find = |today: String, locked: fn(&LockedStage) -> &Option<String>| {
+            let is_current = |stage| locked(stage).as_ref() == Some(&today);
+            locks
+                .iter()
+                .find(|it| it.stages.get(name).is_some_and(is_current))
+        };
+        match self.keys_hash(stage) {
+            Some(keys) => find(keys, |it| &it.keys),
+            None => find(self.premises_hash(stage)?, |it| &it.premises),
+        }
     }
 
     /// The files that the `unmade` tasks once published, but for those that the lock shows to be
@@ -45,8 +84,7 @@ impl Results<'_> {
 
         let mut doubtful = Vec::new();
         for id in plan.stages.ids() {
-            let stage = &plan.stages[id];
-            let tasks = stage.tasks.iter().filter(|&task| unmade[task]);
+            let tasks = plan.stages[id].tasks.iter().filter(|&task| unmade[task]);
             let folders = HashSet::<_>::from_iter(tasks.filter_map(|task| plan.published(task)));
             if folders.is_empty() {
                 continue;
@@ -67,4 +105,9 @@ impl Results<'_> {
         }
         Ok(doubtful)
     }
+}
+
+fn short_hash(hashes: impl Iterator<Item = Option<Hash>>) -> Option<String> {
+    let hashes: Vec<Hash> = hashes.collect::<Option<_>>()?;
+    Some(Hash::of_pieces(hashes.iter().map(|hash| &hash.as_bytes()[..])).short())
 }

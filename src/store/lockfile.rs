@@ -62,6 +62,9 @@ pub struct LockedStage {
     /// Of an optional stage. Tells a machine that cannot run it whether its files are current.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keys: Option<String>,
+    /// The same for a stage after an optional one, whose keys such a machine cannot work out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub premises: Option<String>,
     /// The mean over its tasks.
     pub seconds_each: f64,
     /// A [`LockedRun`] for each task, if the stage makes runs. It is text, to stay on one line.

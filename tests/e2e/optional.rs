@@ -162,6 +162,28 @@ fn a_clone_without_the_tool_keeps_the_file_and_knows_when_it_is_stale() {
     clone.ok("lock").says("locked 1 files");
 }
 
+#[test]
+fn a_file_after_a_skipped_stage_is_locked_for_as_long_as_it_is_current() {
+    let author = with_paper();
+    let after = "stages:
+  copy: {inputs: {paper: paper}, cmd: 'cp $paper/paper $out/copy'}
+  count: {inputs: {copy: copy}, cmd: 'wc -c < $copy/copy > $out/count', publish: counted}";
+    author.edit("stages:", after);
+    with_typesetter(&author, "lock --run");
+    author.commit();
+    let clone = author.cloned();
+    clone.ok("run paper");
+    clone.ok("lock --run").says("locked 3 files");
+
+    std::fs::remove_file(clone.path("out/paper")).unwrap();
+    for (from, to) in [("wc -c", "wc -l"), ("cp ", "cp -p "), ("first", "second")] {
+        clone.edit(from, to);
+        let stale = "`counted/count` may be out of date, so nothing was locked";
+        clone.exits(1, "lock --run").says(stale);
+        clone.edit(to, from);
+    }
+}
+
 /// Its key needs no tool, so the absence shows only when it is to be installed.
 #[test]
 fn a_locked_environment_whose_tool_is_absent_is_skipped() {
