@@ -43,6 +43,8 @@ pub enum Event<'a> {
     Expected {
         tasks: usize,
         seconds: f64,
+        /// Whether most of that is for work that has never been timed.
+        is_guess: bool,
     },
     /// No task is running any more.
     TasksEnded,

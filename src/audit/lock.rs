@@ -20,6 +20,9 @@ use crate::store::{Blob, Lock, Locked, LockedRun, LockedStage, Output};
 
 /// A stage's mean time is rounded to a multiple of one over this.
 const STEPS_A_SECOND: f64 = 1e4;
+/// A stage's locked times are renewed if their sum is off by this factor and by this many seconds.
+const TELLING_FACTOR: f64 = 1.5;
+const TELLING_SECONDS: f64 = 2.0;
 
 /// Locks every result that the pipeline now gives. All the published ones must be in place, but for
 /// those of optional stages.
@@ -155,7 +158,8 @@ fn locked_file(
     Ok((output.name.clone(), locked))
 }
 
-/// A stage whose results are as in an `earlier` lock keeps its times, so that it stays as it was.
+/// A stage whose results are as in an `earlier` lock keeps its times unless they are far off, so
+/// that it stays as it was.
 fn locked_stage(
     results: &Results,
     id: StageId,
@@ -189,6 +193,9 @@ fn locked_stage(
     };
     let mut namesakes = earlier.iter().flat_map(|lock| lock.stages.get(&stage.name));
     let old = namesakes.find(is_same_work);
+    let made = Vec::from_iter(tasks.iter().flat_map(|&it| Some((it, results.get(it)?))));
+    let seconds: f64 = made.iter().map(|(_, done)| done.seconds).sum();
+    let timed = old.filter(|old| !are_far_apart(old.seconds_each * made.len() as f64, seconds));
     let old_runs = Vec::from_iter(old.iter().flat_map(|old| old.runs()));
     let word = |(place, &task): (usize, &TaskId)| {
         let Some((done, digest)) = results.get(task).zip(digests[place].as_deref()) else {
@@ -202,13 +209,11 @@ fn locked_stage(
         Ok(LockedRun::word(Some(LockedRun {
             digest,
             checksum,
-            seconds: old.map_or(done.seconds, |old| old.seconds),
+            seconds: timed.and(old).map_or(done.seconds, |old| old.seconds),
         })))
     };
     let words: Result<Vec<_>> = runs.par_iter().enumerate().map(word).collect();
 
-    let made = Vec::from_iter(tasks.iter().flat_map(|&it| Some((it, results.get(it)?))));
-    let seconds: f64 = made.iter().map(|(_, done)| done.seconds).sum();
     let mean = (seconds / made.len() as f64 * STEPS_A_SECOND).round() / STEPS_A_SECOND;
     let accepted = made.iter().filter(|(_, done)| done.is_accepted);
     let is_whole = made.len() == tasks.len();
@@ -216,7 +221,7 @@ fn locked_stage(
     Ok(LockedStage {
         keys: has_keys.then(|| results.keys_hash(id)).flatten(),
         premises: is_whole.then(|| results.premises_hash(id)).flatten(),
-        seconds_each: old.map_or(mean, |old| old.seconds_each),
+        seconds_each: timed.map_or(mean, |old| old.seconds_each),
         tasks: tasks_hash,
         parameters,
         runs: words?.join(" "),
@@ -224,4 +229,9 @@ fn locked_stage(
         volatile: volatile.names(),
         roster: Some(roster),
     })
+}
+
+fn are_far_apart(one: f64, other: f64) -> bool {
+    let (shorter, longer) = (one.min(other), one.max(other));
+    longer > TELLING_FACTOR * shorter && longer - shorter > TELLING_SECONDS
 }

@@ -94,9 +94,17 @@ impl Display {
                     text: format!("[{ended}/{total}] {outlook}{}", doing.unwrap_or_default()),
                 });
             }
-            Event::Expected { tasks, seconds } => {
+            Event::Expected {
+                tasks,
+                seconds,
+                is_guess,
+            } => {
                 let time = duration(seconds.ceil());
-                self.print(&format!("{tasks} tasks to run, in about {time}"));
+                let outlook = match is_guess {
+                    true => format!("never timed; a rough guess is {time}"),
+                    false => format!("in about {time}"),
+                };
+                self.print(&format!("{tasks} tasks to run, {outlook}"));
             }
             Event::TasksEnded => self.tasks = None,
             Event::Measured {

@@ -1,7 +1,7 @@
 //! How long tasks should take, before they have run here.
 
 use crate::hash::Hash;
-use crate::plan::{PerTask, Plan, StageId, TaskId};
+use crate::plan::{PerStage, PerTask, Plan, Port, StageId, TaskId};
 use crate::store::{Lock, LockedStage};
 
 /// The times that the lock file has for a plan's stages, and else the stages' own estimates.
@@ -19,14 +19,21 @@ impl<'a> Expected<'a> {
 
     pub fn from_lock(plan: &'a Plan, lock: &Lock) -> Self {
         let mut measured = plan.tasks.map(|_| None);
+        let mut is_as_locked = PerStage::default();
         for stage in plan.stages.ids() {
-            let locked = Self::locked(plan, lock, stage);
-            let Some(locked) = locked.filter(|it| it.parameters == parameters_hash(plan, stage))
-            else {
+            let planned = &plan.stages[stage];
+            let mut parents = planned.ports.iter().flat_map(Port::tasks);
+            // Other parameters here or upstream make other work.
+            let has_same_inputs = parents.all(|task| is_as_locked[plan.tasks[task].stage]);
+            let locked = lock.stages.get(&planned.name);
+            let locked = locked
+                .filter(|it| has_same_inputs && it.parameters == parameters_hash(plan, stage));
+            is_as_locked.push(locked.is_some());
+            let Some(locked) = locked.filter(|it| it.tasks == tasks_hash(plan, stage)) else {
                 continue;
             };
             let mut runs = locked.runs();
-            for task in plan.stages[stage].tasks.iter() {
+            for task in planned.tasks.iter() {
                 let own = runs.next().flatten().map(|run| run.seconds);
                 measured[task] = own.or(Some(locked.seconds_each));
             }

@@ -7,14 +7,12 @@ use std::time::{Duration, Instant};
 use respline_stage::Context;
 
 use super::Outcome;
-use super::pace::{Pace, machine_factor};
+use super::pace::{Pace, Running, seconds_left};
 use crate::monitor::{Event, Monitor};
 use crate::plan::{PerStage, Plan, TaskId};
 use crate::results::{Expected, Results};
 
 const REPORT_EVERY: Duration = Duration::from_millis(100);
-/// A run with a huge limit on its steps stays below this, and a stop rule ends it long before.
-const LEAST_TELLING_SHARE: f64 = 1e-3;
 /// In seconds.
 const LEAST_ANNOUNCED: f64 = 3.0;
 
@@ -77,9 +75,15 @@ impl<'a> Progress<'a> {
             .all(|&task| self.expected.seconds(task).is_some());
         let seconds = self.threads.map(|threads| self.seconds_left(threads));
         if let Some(seconds) = seconds.filter(|&seconds| is_known && seconds >= LEAST_ANNOUNCED) {
+            let of = |is_timed| {
+                let paces = self.stages.iter().map(|tally| tally.pace);
+                let paces = paces.filter(move |pace| pace.is_timed == is_timed);
+                paces.map(|pace| pace.expected_left).sum::<f64>()
+            };
             self.monitor.report(Event::Expected {
                 tasks: tasks.len(),
                 seconds,
+                is_guess: of(false) > of(true),
             });
         }
     }
@@ -133,27 +137,18 @@ impl<'a> Progress<'a> {
         self.monitor.report(Event::TasksEnded);
     }
 
-    /// A running task is judged by its own progress, and the others by their stage's estimates.
     fn seconds_left(&self, threads: usize) -> f64 {
-        let paces = || self.stages.iter().map(|tally| &tally.pace);
-        let machine = machine_factor(paces());
-        let left_of = |pace: &Pace| pace.expected_left * pace.factor(machine);
-        let mut total: f64 = paces().map(left_of).sum();
-        let mut longest = 0.0_f64;
-        for (&task, (started, context)) in &self.running {
-            let pace = &self.stages[self.plan.tasks[task].stage].pace;
-            let whole = self.estimate(task) * pace.factor(machine);
-            let elapsed = started.elapsed().as_secs_f64();
-            let share = context.progress();
-            let left = if share > LEAST_TELLING_SHARE && elapsed > 1.0 {
-                elapsed * (1.0 - share) / share
-            } else {
-                (whole - elapsed).max(0.0)
-            };
-            total += left - whole;
-            longest = longest.max(left);
-        }
-        (total / threads as f64).max(longest)
+        let mut paces = self.stages.map(|tally| tally.pace);
+        let running = self
+            .running
+            .iter()
+            .map(|(&task, (started, context))| Running {
+                stage: self.plan.tasks[task].stage,
+                expected: self.estimate(task),
+                elapsed: started.elapsed().as_secs_f64(),
+                share: context.progress(),
+            });
+        seconds_left(&mut paces, &Vec::from_iter(running), threads)
     }
 
     fn estimate(&self, task: TaskId) -> f64 {

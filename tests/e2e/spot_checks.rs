@@ -149,6 +149,32 @@ fn a_run_says_how_long_the_lock_expects_it_to_take() {
 }
 
 #[test]
+fn the_locks_times_hold_only_for_the_same_work_and_are_renewed_when_far_off() {
+    let project = Project::new(
+        "params: {n: 1}
+stages:
+  first: {with: {n: $n}, cmd: 'echo $n > $out/f'}
+  after: {inputs: {first: first}, cmd: 'cp $first/f $out'}
+  beside: {cmd: 'echo > $out/f', publish: out}",
+    );
+    project.ok("lock --run");
+    let stages = project.json("list --set n=2");
+    let measured = [0, 1, 2].map(|place| stages[place]["measured"] == true);
+    assert_eq!(measured, [false, false, true]);
+
+    let lock = || serde_json::from_str::<serde_json::Value>(&project.read("pipeline.lock"));
+    let mut edited = lock().unwrap();
+    let measured = edited["stages"]["first"].clone();
+    edited["stages"]["first"]["seconds_each"] = 1000.into();
+    let near = edited["stages"]["after"]["seconds_each"].as_f64().unwrap() + 1.0;
+    edited["stages"]["after"]["seconds_each"] = near.into();
+    project.write("pipeline.lock", edited.to_string());
+    project.ok("lock");
+    assert_eq!(lock().unwrap()["stages"]["first"], measured);
+    assert_eq!(lock().unwrap()["stages"]["after"]["seconds_each"], near);
+}
+
+#[test]
 fn a_sample_notices_moved_rows_and_columns_signs_text_and_infinities() {
     let project = Project::new("stages: {fit: {files: [t.csv], cmd: cp t.csv $out, publish: out}}");
     project.write("t.csv", "a,b,c,d\n0.1,0.9,0.0,u\n0.2,0.8,0.0,u\n");
