@@ -10,6 +10,8 @@ use crate::checkpoint::Tape;
 use crate::schedule::Patience;
 
 pub const MOST_STEPS: u64 = 1_000_000_000_000;
+/// The thesis's datasets converge in a few million steps.
+const STEPS_TO_CONVERGE: u64 = 5_000_000;
 /// A look at the loss costs half an epoch, so one for divergence alone waits for so many.
 const EPOCHS_TO_LOOK: u64 = 16;
 /// By default, a loss that has grown this many times has diverged.
@@ -54,6 +56,15 @@ impl Stop {
     pub fn check(&self) -> Result<(), Invalid> {
         let is_below_start = self.divergence.is_some_and(|factor| factor.0 < 1.0);
         Invalid::when(is_below_start, "stop", "`divergence` must be at least 1")
+    }
+
+    /// A guess at the last step of a run that has taken `steps`. With a rule on the loss, `max_steps`
+    /// may be only a far limit.
+    pub fn likely_end(&self, steps: u64) -> u64 {
+        match self.loss.is_some() || self.min_delta.is_some() {
+            true => self.max_steps.0.min(STEPS_TO_CONVERGE.max(2 * steps)),
+            false => self.max_steps.0,
+        }
     }
 }
 
@@ -169,7 +180,7 @@ impl StopRules {
         let by_loss = self.stop.loss.map_or(0.0, |target| {
             (loss / self.start).ln() / (target.0 / self.start).ln()
         });
-        (steps as f64 / self.stop.max_steps.0 as f64)
+        (steps as f64 / self.stop.likely_end(steps) as f64)
             .max(by_loss)
             .min(1.0)
     }

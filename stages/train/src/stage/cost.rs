@@ -8,8 +8,6 @@ use crate::setup::Backend;
 
 /// A run of leaps takes about as long as this many steps, if the network is wide.
 const LEAPS_AS_STEPS: f64 = 2e4;
-/// The thesis's datasets converge in a few million steps.
-const STEPS_TO_CONVERGE: f64 = 5e6;
 /// For the predictions at one moment, on the usual grid.
 pub const SNAPSHOT_BYTES: usize = 200_000;
 const SNAPSHOT_SECONDS: f64 = 2e-3;
@@ -23,10 +21,7 @@ pub fn planned(train: &Train) -> Cost {
     let Ok(kernel) = Kernel::choose(train.backend, &job) else {
         return Cost::SMALL;
     };
-    let mut steps = train.stop.max_steps.0 as f64;
-    if train.stop.loss.is_some() || train.stop.min_delta.is_some() {
-        steps = steps.min(STEPS_TO_CONVERGE);
-    }
+    let mut steps = train.stop.likely_end(0) as f64;
     if train.backend == Backend::Leap {
         steps = steps.min(LEAPS_AS_STEPS);
     }
