@@ -226,14 +226,15 @@ impl<T: Real> Product<'_, T> {
         let b: [_; W] = from_fn(|w| &self.b.block(places[w].0)[terms.clone()]);
         match self.a {
             Left::Plain(a) => {
-                let blocks = terms.start / T::LANES..;
-                for (block, first) in blocks.zip((0..terms.len()).step_by(T::LANES)) {
-                    let a = rows_from::<T, R>(a, block, row);
-                    let count = (terms.len() - first).min(T::LANES);
-                    let b: [_; W] = from_fn(|w| &b[w][first..][..count]);
-                    for k in 0..count {
-                        add_term(simd, tile, from_fn(|r| a[r].0[k]), b, k, places);
-                    }
+                let (first, whole) = (terms.start / T::LANES, terms.len() / T::LANES);
+                // Whole blocks go apart from the rest, so that their loop has a constant length.
+                for index in 0..whole {
+                    let b = from_fn(|w| &b[w][index * T::LANES..][..T::LANES]);
+                    add_block(simd, tile, rows_from(a, first + index, row), b, places);
+                }
+                if !terms.len().is_multiple_of(T::LANES) {
+                    let b = from_fn(|w| &b[w][whole * T::LANES..]);
+                    add_block(simd, tile, rows_from(a, first + whole, row), b, places);
                 }
             }
             Left::Transposed(a) => {
@@ -254,6 +255,20 @@ fn rows_from<T: Real, const R: usize>(
     row: usize,
 ) -> &[Lanes<T>; R] {
     &matrix.lanes[block * matrix.rows + row..][..R].as_chunks().0[0]
+}
+
+/// Adds a term for each row of the blocks `b`, from as many columns of `a`.
+#[inline(always)]
+fn add_block<S: Simd, T: Real, const R: usize, const W: usize>(
+    simd: S,
+    tile: &mut Tile<S, T, R, W>,
+    a: &[Lanes<T>; R],
+    b: [&[Lanes<T>]; W],
+    places: [Place; W],
+) {
+    for k in 0..b[0].len().min(T::LANES) {
+        add_term(simd, tile, from_fn(|r| a[r].0[k]), b, k, places);
+    }
 }
 
 /// Adds the column `a` times row `k` of the blocks `b`.
