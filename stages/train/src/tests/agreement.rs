@@ -11,7 +11,7 @@ use crate::descent::Descent;
 use crate::kernels::KERNELS;
 use crate::kernels::patterns::pattern;
 use crate::loss::Loss;
-use crate::network::{Form, Model, Network};
+use crate::network::{Form, Layer, Model, Network};
 use crate::optimizer::Optimizer::{Gd, Momentum};
 use crate::schedule::Schedule;
 use crate::setup::{Backend, Precision};
@@ -241,6 +241,25 @@ fn deep_networks_agree_with_autograd_while_kinks_cross_points() {
             "off by {error:e} with seed {seed}"
         );
     }
+}
+
+#[test]
+fn momentum_carries_on_the_weights_of_a_deep_unit_that_has_died() {
+    let layers = vec![
+        Layer::new(1, vec![0.5], vec![1.0]),
+        Layer::new(1, vec![1.0, 0.01], vec![0.0, 0.01]),
+        Layer::new(2, vec![1.0, 1.0], vec![1.0]),
+        Layer::new(1, vec![1.0], vec![0.0]),
+    ];
+    let start = Network::new(Form::new(Model::Deep, Relu), layers);
+    let x = Points::new(1, vec![-1.0, 0.0, 1.0]);
+    let mut run = descent(&x, &[0.0; 3], 0.002, 10);
+    run.setup.rule.optimizer = Momentum;
+    assert_eq!(run.kernel(&start).unwrap().name, "deep");
+    let dense = run.from(&start).network;
+    let second = &dense.layers()[1];
+    assert!(second.weights[1] < 0.0 && second.bias[1] < 0.0);
+    assert!(end(&mut run, Backend::Candle, &start).distance(&dense) < 1e-12);
 }
 
 #[test]

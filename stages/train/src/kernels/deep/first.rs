@@ -6,7 +6,7 @@
 
 use pulp::Simd;
 
-use super::hidden::AtPoints;
+use super::at_points::AtPoints;
 use super::weights::Weights;
 use crate::kernels::patterns::pattern;
 use crate::kernels::pointwise::Line;
@@ -100,17 +100,18 @@ impl<T: Real> FirstLayer<T> {
         let (x, m, blocks) = (&self.x, self.x.len(), self.out.blocks());
         let zero = Vector::splat(simd, T::default());
         for block in 0..blocks {
+            let z = &mut z.block_mut(block)[..m];
             let line = |pattern: usize| &self.sums[pattern * blocks + block];
             for part in 0..parts::<S, T>() {
                 let mut prefixes = [zero; 2];
                 for j in (0..m).rev() {
                     prefixes = add(prefixes, Vector::load_block(simd, line(j + 1), part));
-                    value_at(prefixes, x[j]).store(z.at_mut(j, block), part);
+                    value_at(prefixes, x[j]).store(&mut z[j], part);
                 }
                 let mut suffixes = [zero; 2];
                 for j in 1..m {
                     suffixes = add(suffixes, Vector::load_block(simd, line(m + j), part));
-                    let z = z.at_mut(j, block);
+                    let z = &mut z[j];
                     (Vector::load(simd, z, part) + value_at(suffixes, x[j])).store(z, part);
                 }
                 if self.leak == 0.0 {
@@ -118,8 +119,7 @@ impl<T: Real> FirstLayer<T> {
                 }
                 let nowhere = Vector::load_block(simd, line(0), part);
                 let all = add(nowhere, add(prefixes, suffixes));
-                for (j, &x) in x.iter().enumerate() {
-                    let z = z.at_mut(j, block);
+                for (z, &x) in z.iter_mut().zip(x) {
                     let active = Vector::load(simd, z, part) * zero.of(1.0 - self.leak);
                     value_at(all, x)
                         .mul_add(zero.of(self.leak), active)
@@ -176,11 +176,12 @@ impl<T: Real> FirstLayer<T> {
         let zero = Vector::splat(simd, T::default());
         let (leak, rest) = (zero.of(self.leak), zero.of(1.0 - self.leak));
         for block in 0..blocks {
+            let deltas = &deltas.block(block)[..m];
             for part in 0..parts::<S, T>() {
                 let mut leaked = [zero; 2];
                 if self.leak != 0.0 {
-                    for (j, &x) in x.iter().enumerate() {
-                        let delta = Vector::load(simd, deltas.at(j, block), part);
+                    for (delta, &x) in deltas.iter().zip(x) {
+                        let delta = Vector::load(simd, delta, part);
                         leaked = add_point(leaked, delta * leak, x);
                     }
                 }
@@ -188,7 +189,7 @@ impl<T: Real> FirstLayer<T> {
                 let (mut prefix, mut suffix) = (leaked, leaked);
                 for (j, k) in (0..m).zip((0..m).rev()) {
                     for (sums, j) in [(&mut prefix, j), (&mut suffix, k)] {
-                        let delta = Vector::load(simd, deltas.at(j, block), part);
+                        let delta = Vector::load(simd, &deltas[j], part);
                         *sums = add_point(*sums, delta * rest, x[j]);
                     }
                     // The suffix of all the points is the last prefix, which overwrites it.

@@ -1,62 +1,22 @@
-//! A hidden layer after the first, with its weights to the next. It takes the points a *tile* at a time.
+//! A hidden layer after the first, with its weights to the next. It takes the points a tile at a time.
 
-use std::array::from_fn;
-
+use anyhow::Result;
 use pulp::Simd;
 
+use super::at_points::{AtPoints, TILE, Tile};
 use super::weights::Weights;
+use crate::checkpoint::Tape;
 use crate::kernels::pointwise::Line;
 use crate::network::Layer;
 use crate::optimizer::Update;
 use crate::simd::{Lanes, Real, Vector, parts};
 
-/// Points in a tile. The last tile is padded with points at which all values and deltas are zero.
-const TILE: usize = 10;
 /// The pass forward reads so many rows of weights side by side, which a CPU can still fetch ahead.
 const ROWS_AT_ONCE: usize = 16;
-
-type Tile<T> = [Lanes<T>; TILE];
-
-/// A number for each point and each unit of a layer.
-#[derive(Clone)]
-pub struct AtPoints<T: Real> {
-    blocks: usize,
-    /// Indexed [tile][block].
-    tiles: Vec<Tile<T>>,
-}
-
-impl<T: Real> AtPoints<T> {
-    #[inline(always)]
-    pub fn at(&self, point: usize, block: usize) -> &Lanes<T> {
-        &self.tiles[point / TILE * self.blocks + block][point % TILE]
-    }
-
-    #[inline(always)]
-    pub fn at_mut(&mut self, point: usize, block: usize) -> &mut Lanes<T> {
-        &mut self.tiles[point / TILE * self.blocks + block][point % TILE]
-    }
-
-    #[inline(always)]
-    fn of_unit(&self, tile: usize, unit: usize) -> [T; TILE] {
-        let block = &self.tile(tile)[unit / T::LANES];
-        from_fn(|j| block[j].0[unit % T::LANES])
-    }
-
-    #[inline(always)]
-    fn tile(&self, tile: usize) -> &[Tile<T>] {
-        &self.tiles[tile * self.blocks..][..self.blocks]
-    }
-
-    #[inline(always)]
-    fn tile_mut(&mut self, tile: usize) -> &mut [Tile<T>] {
-        &mut self.tiles[tile * self.blocks..][..self.blocks]
-    }
-}
 
 pub struct Hidden<T: Real> {
     /// Without the constant one.
     units: usize,
-    points: usize,
     leak: f64,
     /// z, and then φ(z).
     pub values: AtPoints<T>,
@@ -65,29 +25,24 @@ pub struct Hidden<T: Real> {
     /// For each tile, the units that a pass must visit. A third of a ReLU network's have a value and a
     /// slope of 0 at every point, and add nothing to any sum.
     live_units: Vec<Vec<usize>>,
+    /// Whether a unit's weights move without a gradient: by decay, or by the memory of an earlier one.
+    is_coasting: Vec<bool>,
     /// The weights to the next layer. Those to the one output are a single row, along the units.
-    pub out: Weights<T>,
+    out: Weights<T>,
 }
 
 impl<T: Real> Hidden<T> {
     /// `above` has its weights to the next layer.
     pub fn new(above: &Layer, is_last: bool, line: &Line) -> Self {
-        let (tiles, blocks) = (
-            line.x.len().div_ceil(TILE),
-            (above.inputs + 1).div_ceil(T::LANES),
-        );
-        let zeros = AtPoints {
-            blocks,
-            tiles: vec![Default::default(); tiles * blocks],
-        };
+        let zeros = || AtPoints::zeros(line.x.len(), above.inputs + 1);
         let in_one_row = || Layer::new(0, Vec::new(), [&above.weights[..], &above.bias].concat());
         Self {
             units: above.inputs,
-            points: line.x.len(),
             leak: line.leak(),
-            values: zeros.clone(),
-            deltas: zeros,
-            live_units: vec![Vec::new(); tiles],
+            values: zeros(),
+            deltas: zeros(),
+            live_units: vec![Vec::new(); line.x.len().div_ceil(TILE)],
+            is_coasting: vec![line.rule.weight_decay != 0.0; above.inputs + 1],
             out: match is_last {
                 true => Weights::new(&in_one_row(), line.rule),
                 false => Weights::new(above, line.rule),
@@ -105,45 +60,43 @@ impl<T: Real> Hidden<T> {
         Layer::new(self.units, layer.bias, bias)
     }
 
+    pub fn keep(&mut self, tape: &mut Tape) -> Result<()> {
+        self.out.keep(tape)?;
+        tape.keep(&mut self.is_coasting)
+    }
+
     /// Replaces z by φ(z).
     #[inline(always)]
     pub fn activate<S: Simd>(&mut self, simd: S) {
-        for values in self.values.tiles.iter_mut() {
+        for values in &mut self.values.tiles {
             for part in 0..parts::<S, T>() {
                 let (value, _) = Vector::load_all(simd, values, part).leaky_relu(self.leak);
                 value.store_all(values, part);
             }
         }
-        for point in 0..self.points {
-            self.values.at_mut(point, self.units / T::LANES).0[self.units % T::LANES] =
-                T::near(1.0);
-        }
+        self.values.fill_unit(self.units, 1.0);
     }
 
     /// Writes the next layer's `z`.
     #[inline(always)]
     pub fn forward<S: Simd>(&mut self, simd: S, z: &mut AtPoints<T>) {
+        let blocks = self.out.blocks();
+        // Two blocks share the values that they load, if the CPU has the registers for it.
+        let pairs = usize::from(S::REGISTER_COUNT >= 32) * (blocks / 2);
+        z.tiles.fill(Default::default());
         for tile in 0..self.live_units.len() {
             self.find_live_units(simd, tile);
-            let z = &mut z.tile_mut(tile)[..self.out.blocks()];
-            z.fill(Default::default());
+            let mut rows = [(&[][..], [T::default(); TILE]); ROWS_AT_ONCE];
             for units in self.live_units[tile].chunks(ROWS_AT_ONCE) {
-                let mut rows = [(&[][..], [T::default(); TILE]); ROWS_AT_ONCE];
                 for (row, &unit) in rows.iter_mut().zip(units) {
-                    *row = (self.out.row(unit), self.values.of_unit(tile, unit));
+                    *row = (self.out.row(unit), self.values.of_unit(unit, tile));
                 }
                 let rows = &rows[..units.len()];
-                // Two blocks share the values that they load, if the CPU has the registers for it.
-                let pairs = if S::REGISTER_COUNT >= 32 {
-                    z.len() / 2
-                } else {
-                    0
-                };
                 for pair in 0..pairs {
-                    add_rows::<S, T, 2>(simd, rows, z, 2 * pair);
+                    add_rows::<S, T, 2>(simd, rows, z, 2 * pair, tile);
                 }
-                for block in 2 * pairs..z.len() {
-                    add_rows::<S, T, 1>(simd, rows, z, block);
+                for block in 2 * pairs..blocks {
+                    add_rows::<S, T, 1>(simd, rows, z, block, tile);
                 }
             }
         }
@@ -153,11 +106,11 @@ impl<T: Real> Hidden<T> {
     fn find_live_units<S: Simd>(&mut self, simd: S, tile: usize) {
         let live_units = &mut self.live_units[tile];
         live_units.clear();
-        for (block, values) in self.values.tile(tile).iter().enumerate() {
+        for block in 0..=self.units / T::LANES {
             let mut sizes = Lanes::<T>::default();
             for part in 0..parts::<S, T>() {
                 let mut size = Vector::splat(simd, T::near(self.leak));
-                for values in values {
+                for values in self.values.tile(block, tile) {
                     size = size + Vector::load(simd, values, part).abs();
                 }
                 size.store(&mut sizes, part);
@@ -176,7 +129,8 @@ impl<T: Real> Hidden<T> {
             let mut totals = Tile::<T>::default();
             for part in 0..parts::<S, T>() {
                 let mut sums = Vector::splat(simd, T::default());
-                for (weights, values) in self.out.row(0).iter().zip(self.values.tile(tile)) {
+                for (block, weights) in self.out.row(0).iter().enumerate() {
+                    let values = self.values.tile(block, tile);
                     let weight = Vector::join([Vector::load(simd, weights, part); TILE]);
                     sums = Vector::load_all(simd, values, part).mul_add(weight, sums);
                 }
@@ -192,15 +146,21 @@ impl<T: Real> Hidden<T> {
     #[inline(always)]
     pub fn learn_outputs<S: Simd>(&mut self, simd: S, pulls: &[f64], update: Update) {
         let (weights, gradient) = self.out.row_and_gradient(0);
-        for (point, &pull) in pulls.iter().enumerate() {
-            let pull = Vector::splat(simd, T::near(pull));
-            for (block, (weights, sum)) in weights.iter().zip(&mut *gradient).enumerate() {
-                for part in 0..parts::<S, T>() {
-                    let delta = Vector::load(simd, weights, part) * pull;
-                    delta.store(self.deltas.at_mut(point, block), part);
-                    Vector::load(simd, self.values.at(point, block), part)
-                        .accumulate(pull, sum, part);
+        for (block, (weights, gradient)) in weights.iter().zip(gradient).enumerate() {
+            for part in 0..parts::<S, T>() {
+                let weight = Vector::load(simd, weights, part);
+                let mut sum = weight.of(0.0);
+                let points = self
+                    .values
+                    .block(block)
+                    .iter()
+                    .zip(self.deltas.block_mut(block));
+                for ((value, delta), &pull) in points.zip(pulls) {
+                    let pull = weight.of(pull);
+                    (weight * pull).store(delta, part);
+                    sum = Vector::load(simd, value, part).mul_add(pull, sum);
                 }
+                sum.store(gradient, part);
             }
         }
         self.out.descend(simd, update);
@@ -210,20 +170,17 @@ impl<T: Real> Hidden<T> {
     #[inline(always)]
     pub fn learn<S: Simd>(&mut self, simd: S, above: &AtPoints<T>, update: Update) {
         let tiles = self.live_units.len();
-        let zero = Vector::splat(simd, T::default());
         for (tile, live_units) in self.live_units.iter().enumerate() {
-            let above = above.tile(tile);
             for &unit in live_units {
-                let values = self.values.of_unit(tile, unit);
+                let values = self.values.of_unit(unit, tile);
                 let mut totals = Tile::<T>::default();
                 for part in 0..parts::<S, T>() {
                     let mut row = RowPass::new(simd, values);
                     if tiles == 1 {
                         let (weights, memory) = self.out.row_mut(unit);
-                        for (block, (weights, deltas)) in weights.iter_mut().zip(above).enumerate()
-                        {
+                        for (block, weights) in weights.iter_mut().enumerate() {
                             let weight = Vector::load(simd, weights, part);
-                            let gradient = row.take(simd, weight, deltas, part);
+                            let gradient = row.take(simd, weight, above.tile(block, tile), part);
                             let memory = &mut memory[block * update.rule.slots()..];
                             weight
                                 .updated(&update, gradient, memory, part)
@@ -231,15 +188,15 @@ impl<T: Real> Hidden<T> {
                         }
                     } else {
                         let (weights, sums) = self.out.row_and_gradient(unit);
-                        for ((weights, sum), deltas) in weights.iter().zip(sums).zip(above) {
-                            let gradient =
-                                row.take(simd, Vector::load(simd, weights, part), deltas, part);
+                        for (block, (weights, sum)) in weights.iter().zip(sums).enumerate() {
+                            let weight = Vector::load(simd, weights, part);
+                            let gradient = row.take(simd, weight, above.tile(block, tile), part);
                             (Vector::load(simd, sum, part) + gradient).store(sum, part);
                         }
                     }
                     Vector::join(row.pulls).store_all(&mut totals, part);
                 }
-                let deltas = &mut self.deltas.tile_mut(tile)[unit / T::LANES];
+                let deltas = self.deltas.tile_mut(unit / T::LANES, tile);
                 for (delta, total) in deltas.iter_mut().zip(&totals) {
                     delta.0[unit % T::LANES] = total.fold();
                 }
@@ -248,16 +205,25 @@ impl<T: Real> Hidden<T> {
         if tiles > 1 {
             self.out.descend(simd, update);
         } else if !update.rule.is_plain() {
-            // The weights of the other units move without a gradient.
-            let mut live_units = self.live_units[0].iter().peekable();
-            for unit in (0..self.units).filter(|unit| live_units.next_if_eq(&unit).is_none()) {
+            self.coast(simd, update);
+        }
+    }
+
+    /// Steps the weights of the units that are not live in the one tile.
+    #[inline(always)]
+    fn coast<S: Simd>(&mut self, simd: S, update: Update) {
+        let mut live_units = self.live_units[0].iter().peekable();
+        for (unit, is_coasting) in self.is_coasting.iter_mut().enumerate() {
+            if live_units.next_if_eq(&&unit).is_some() {
+                *is_coasting = true;
+            } else if *is_coasting {
                 let (weights, memory) = self.out.row_mut(unit);
                 for (block, weights) in weights.iter_mut().enumerate() {
                     let memory = &mut memory[block * update.rule.slots()..];
                     for part in 0..parts::<S, T>() {
                         let weight = Vector::load(simd, weights, part);
                         weight
-                            .updated(&update, zero, memory, part)
+                            .updated(&update, weight.of(0.0), memory, part)
                             .store(weights, part);
                     }
                 }
@@ -274,10 +240,7 @@ impl<T: Real> Hidden<T> {
                 (Vector::load_all(simd, deltas, part) * slope).store_all(deltas, part);
             }
         }
-        for point in 0..self.points {
-            self.deltas.at_mut(point, self.units / T::LANES).0[self.units % T::LANES] =
-                T::default();
-        }
+        self.deltas.fill_unit(self.units, 0.0);
     }
 }
 
@@ -286,14 +249,15 @@ impl<T: Real> Hidden<T> {
 fn add_rows<S: Simd, T: Real, const W: usize>(
     simd: S,
     rows: &[(&[Lanes<T>], [T; TILE])],
-    z: &mut [Tile<T>],
+    z: &mut AtPoints<T>,
     first: usize,
+    tile: usize,
 ) {
-    let z = &mut z[first..][..W];
     for part in 0..parts::<S, T>() {
         let zero = Vector::splat(simd, T::default());
         let mut sums = [[zero; TILE]; W];
-        for (sums, z) in sums.iter_mut().zip(&*z) {
+        for (w, sums) in sums.iter_mut().enumerate() {
+            let z = z.tile(first + w, tile);
             for j in 0..TILE {
                 sums[j] = Vector::load(simd, &z[j], part);
             }
@@ -307,8 +271,8 @@ fn add_rows<S: Simd, T: Real, const W: usize>(
                 }
             }
         }
-        for (sums, z) in sums.into_iter().zip(&mut *z) {
-            Vector::join(sums).store_all(z, part);
+        for (w, sums) in sums.into_iter().enumerate() {
+            Vector::join(sums).store_all(z.tile_mut(first + w, tile), part);
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each hidden layer has one more unit, whose value is always 1. Its weights are the next layer's biases.
 
+mod at_points;
 mod first;
 mod hidden;
 mod weights;
@@ -83,7 +84,7 @@ impl<T: Real> Pointwise for Deep<'_, T> {
         self.first.own.keep(tape)?;
         self.first.out.keep(tape)?;
         for layer in &mut self.hidden {
-            layer.out.keep(tape)?;
+            layer.keep(tape)?;
         }
         self.line.arch.dispatch(Forward(self));
         tape.keep(&mut self.update.age)
