@@ -29,6 +29,8 @@ RATE = 1e-3
 SEEDS = range(3)
 # Each tool shuffles in its own way, which moves one run's accuracy by about half of this.
 ACCURACY_GAP = 0.01
+# For JAX's time over respline's.
+AIM = 1.2
 
 # From the starting weights and each epoch's order of the points to the classes of the test images.
 Trainer = Callable[[list[Any], list[Any]], Any]
@@ -152,11 +154,12 @@ def compare() -> None:
                 classes = train(start, orders)
                 results[name].append((time.perf_counter() - began, float(np.mean(classes == images.test_labels))))
 
-    header("Fashion-MNIST", "Seconds", "over respline's", "Test accuracy")
+    header("Fashion-MNIST", "Seconds", "over respline's", "Aim", "Test accuracy")
     seconds_of = {name: min(seconds for seconds, _ in runs) for name, runs in results.items()}
     accuracies = {name: statistics.mean(accuracy for _, accuracy in runs) for name, runs in results.items()}
     for name, seconds in seconds_of.items():
-        row(name, figure(seconds), f"{figure(seconds / seconds_of['respline'])}×", f"{accuracies[name]:.2%}")
+        ratio = f"{figure(seconds / seconds_of['respline'])}×"
+        row(name, figure(seconds), ratio, f"{AIM}×" if name == "JAX" else "", f"{accuracies[name]:.2%}")
     print()
     if max(accuracies.values()) - min(accuracies.values()) > ACCURACY_GAP:
         raise SystemExit("the accuracies differ")
