@@ -10,7 +10,7 @@ pub fn what_is_absent(error: &anyhow::Error) -> Option<String> {
     if let Some(Broken(problem)) = error.downcast_ref() {
         return problem.absent.clone();
     }
-    missing_program(error).map(|name| not_on_path(&name))
+    missing_program(error).map(not_on_path)
 }
 
 pub fn not_on_path(program: &str) -> String {
