@@ -43,9 +43,18 @@ impl Number {
         }
     }
 
+    #[inline]
     pub fn real(self) -> f64 {
+        // This cast is a slow call, which the compiler would otherwise make for every integer.
+        #[cold]
+        #[inline(never)]
+        fn of_huge(whole: i128) -> f64 {
+            whole as f64
+        }
         match self {
-            Self::Whole(whole) => i64::try_from(whole).map_or_else(|_| whole as f64, |i| i as f64),
+            Self::Whole(whole) => {
+                i64::try_from(whole).map_or_else(|_| of_huge(whole), |i| i as f64)
+            }
             Self::Real(real) => real,
         }
     }
@@ -131,6 +140,7 @@ pub fn from_half(half: pf16) -> f64 {
 
 /// Whether `text` is padded like `007`, could be a telephone code like `+49` or a short hash like
 /// `1234e56`, or is an integer too long to hold.
+#[inline]
 pub fn is_name_like(text: &str) -> bool {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes();
     let is_padded = matches!(digits, [b'0', b'0'..=b'9', ..]);

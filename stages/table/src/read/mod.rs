@@ -130,7 +130,7 @@ impl Reader<'_> {
             layout::WHERE
         );
         ensure!(
-            !text.contains('\0'),
+            memchr::memchr(0, text.as_bytes()).is_none(),
             "the file has a NUL byte, so it {advice}"
         );
         if json::is_json(&text) {

@@ -253,6 +253,7 @@ impl Sheet<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn role(&self, record: &Record) -> Role {
         let header = &self.header;
         if record.line == header.line || record.is_blank() {

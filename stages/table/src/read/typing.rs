@@ -118,6 +118,7 @@ impl Builder {
 }
 
 /// The float that `cell` spells, unless it may be a name, or is an integer that would lose digits.
+#[inline(always)]
 fn plain_real(cell: &str) -> Option<f64> {
     let real: f64 = cell.parse().ok().filter(|_| !is_name_like(cell))?;
     if real.abs() < 1e15 {
