@@ -19,9 +19,9 @@ pub fn deviation(values: &[f64]) -> Option<f64> {
 
 /// A power of two in whose units sums and squares of `values` neither overflow nor vanish.
 fn unit(values: &[f64]) -> f64 {
-    let largest = values
-        .iter()
-        .fold(0.0, |largest, value| value.abs().max(largest));
+    // Floats of one sign are in the order of their bits, which are faster to compare.
+    let sizes = values.iter().filter(|value| !value.is_nan());
+    let largest = f64::from_bits(sizes.map(|it| it.abs().to_bits()).max().unwrap_or(0));
     if largest == 0.0 || !largest.is_finite() || (1e-100..1e100).contains(&largest) {
         return 1.0;
     }

@@ -16,6 +16,9 @@ use crate::number::{Number, cell_written_as, is_name_like, marks_missing, parse_
 
 /// `text` with each letter and its accents as one character, which is how most systems type them.
 pub(crate) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
     ComposingNormalizerBorrowed::new_nfc().normalize(text)
 }
 

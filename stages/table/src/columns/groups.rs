@@ -1,14 +1,17 @@
 //! Rows that agree in some columns.
 
+use std::borrow::Cow;
+use std::hash::{BuildHasher, Hash};
+
 use anyhow::{Result, bail};
+use hashbrown::{DefaultHashBuilder, HashTable};
 use indexmap::IndexMap;
-use polars_core::prelude::{DataFrame, GroupsIndicator, IdxCa, IntoColumn, Series};
+use polars_arrow::array::{StaticArray, Utf8ViewArray, View};
 use respline_stage::Cell;
 
 use super::Table;
-
-/// polars takes some 50 bytes a row to group, so it gets a long table in slices of this many rows.
-const SLICE_ROWS: usize = 1 << 17;
+use super::column::Values;
+use super::equality::composed;
 
 /// A table's rows by group. Groups are in order of first appearance, and so are their rows.
 #[derive(Debug)]
@@ -62,31 +65,15 @@ impl Table {
     }
 
     fn equal_rows<S: AsRef<str>>(&self, names: &[S]) -> Result<Groups> {
-        let key = |(index, name): (usize, &S)| {
-            Ok(self.column(name.as_ref())?.key_series(&index.to_string()))
-        };
-        let keys: Vec<Series> = names.iter().enumerate().map(key).collect::<Result<_>>()?;
         let mut numbers = vec![0; self.len()];
-        if keys.is_empty() {
-            return Ok(Groups::numbered(&numbers, 1));
-        }
-        // Each slice's groups are numbered apart, and then those with equal first rows are merged.
-        let mut firsts = Vec::new();
-        for (index, slice) in numbers.chunks_mut(SLICE_ROWS).enumerate() {
-            let start = index * SLICE_ROWS;
-            let part = keys.iter().map(|key| key.slice(start as i64, slice.len()));
-            let own = number_groups(part.collect(), slice, firsts.len() as u32)?;
-            firsts.extend(own.into_iter().map(|row| start as u32 + row));
-        }
-        if self.len() <= SLICE_ROWS {
-            return Ok(Groups::numbered(&numbers, firsts.len()));
-        }
-        let mut merged = vec![0; firsts.len()];
-        let firsts = IdxCa::from_vec("".into(), firsts);
-        let leaders = keys.iter().map(|key| key.take(&firsts));
-        let count = number_groups(leaders.collect::<Result<_, _>>()?, &mut merged, 0)?.len();
-        for number in &mut numbers {
-            *number = merged[*number as usize];
+        let mut count = 1;
+        for name in names {
+            count = match &self.column(name.as_ref())?.values {
+                Values::Flags(flags) => subdivide(&mut numbers, |row| flags.get(row)),
+                Values::Whole(wholes) => subdivide(&mut numbers, |row| wholes.get(row)),
+                Values::Real(reals) => subdivide(&mut numbers, |row| real_key(reals.get(row)?)),
+                Values::Text(texts) => subdivide(&mut numbers, |row| TextKey::of(texts, row)),
+            };
         }
         Ok(Groups::numbered(&numbers, count))
     }
@@ -144,23 +131,62 @@ impl Table {
     }
 }
 
-/// Writes each row's group in `numbers`, counting from `base`, and returns the groups' first rows.
-fn number_groups(keys: Vec<Series>, numbers: &mut [u32], base: u32) -> Result<Vec<u32>> {
-    let keys = keys.into_iter().map(IntoColumn::into_column).collect();
-    let no_values = DataFrame::empty();
-    let (multithreaded, in_order) = (false, true);
-    let grouped = no_values.group_by_with_series(keys, multithreaded, in_order)?;
-    let mut firsts = Vec::new();
-    for (number, group) in (base..).zip(grouped.get_groups().iter()) {
-        firsts.push(group.first());
-        match group {
-            GroupsIndicator::Idx((_, rows)) => {
-                rows.iter().for_each(|&row| numbers[row as usize] = number);
-            }
-            GroupsIndicator::Slice([first, count]) => {
-                numbers[first as usize..][..count as usize].fill(number);
-            }
-        }
+/// Splits the groups that `numbers` gives by each row's `key`. It numbers the new groups in order of
+/// first appearance, and returns their count.
+fn subdivide<K: Hash + Eq>(numbers: &mut [u32], key: impl Fn(usize) -> K) -> usize {
+    /// A row stands for its key, which keeps the table small when most rows differ.
+    struct Group {
+        first_row: u32,
+        old_number: u32,
+        number: u32,
     }
-    Ok(firsts)
+    let hasher = DefaultHashBuilder::default();
+    let identity = |group: &Group| (group.old_number, key(group.first_row as usize));
+    let mut groups = HashTable::new();
+    for (row, number) in numbers.iter_mut().enumerate() {
+        let own = (*number, key(row));
+        let hash = hasher.hash_one(&own);
+        if let Some(group) = groups.find(hash, |group| identity(group) == own) {
+            *number = group.number;
+            continue;
+        }
+        let group = Group {
+            first_row: row as u32,
+            old_number: *number,
+            number: groups.len() as u32,
+        };
+        *number = group.number;
+        groups.insert_unique(hash, group, |group| hasher.hash_one(identity(group)));
+    }
+    groups.len()
+}
+
+/// NaN is the same as an empty cell, and adding zero turns −0 into 0.
+fn real_key(real: f64) -> Option<u64> {
+    (!real.is_nan()).then(|| (real + 0.0).to_bits())
+}
+
+/// A text in its [`composed`] form.
+#[derive(PartialEq, Eq, Hash)]
+enum TextKey<'a> {
+    /// Its length and its bytes, as polars packs a short text.
+    Packed(u128),
+    Long(Cow<'a, str>),
+}
+
+impl<'a> TextKey<'a> {
+    #[inline(always)]
+    fn of(texts: &'a Utf8ViewArray, row: usize) -> Option<Self> {
+        const BEYOND_ASCII: u128 = u128::from_ne_bytes([0x80; 16]);
+        let text = texts.get(row)?;
+        let view = texts.views()[row];
+        if view.is_inline() && view.as_u128() & BEYOND_ASCII == 0 {
+            return Some(Self::Packed(view.as_u128()));
+        }
+        let text = composed(text);
+        Some(match text.len() <= View::MAX_INLINE_SIZE as usize {
+            true => Self::Packed(View::new_inline(text.as_bytes()).as_u128()),
+            false => Self::Long(text),
+        })
+    }
 }

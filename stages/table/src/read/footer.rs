@@ -147,11 +147,15 @@ fn numbers(column: &Column, rows: Range<usize>) -> impl Iterator<Item = f64> + C
 
 fn is_sum(stated: f64, values: impl Iterator<Item = f64> + Clone) -> bool {
     let gap = (stated - values.clone().sum::<f64>()).abs();
-    let has_parts = values.clone().filter(|value| *value != 0.0).count() > 1;
-    let is_exact = values.clone().all(|value| value.fract() == 0.0);
+    let has_parts = values
+        .clone()
+        .filter(|value| *value != 0.0)
+        .nth(1)
+        .is_some();
+    let is_exact = || values.clone().all(|value| value.fract() == 0.0);
     // The errors of rounding add up as a random walk does.
     let slack = || last_digit(stated, values.clone()) * (values.clone().count() as f64).sqrt();
-    has_parts && stated != 0.0 && (gap == 0.0 || (!is_exact && gap <= slack()))
+    has_parts && stated != 0.0 && (gap == 0.0 || (gap <= slack() && !is_exact()))
 }
 
 fn is_mean(stated: f64, values: impl Iterator<Item = f64> + Clone) -> bool {
