@@ -31,18 +31,12 @@ pub trait ReadFiles: Files {
 
     /// The file of the table called `name`, or with `None` of the main table.
     fn table_file(&self, name: Option<&str>) -> Result<&str> {
-        let files = self.table_files();
+        let found = find(self, name);
         let Some(name) = name else {
-            return files
-                .first()
-                .copied()
-                .context("none of its outputs is a table");
+            return found.context("none of its outputs is a table");
         };
-        let found = files
-            .iter()
-            .find(|file| **file == name || stem(file) == name);
-        found.copied().with_context(|| {
-            let mut tables: Vec<_> = files.iter().map(|file| stem(file)).collect();
+        found.with_context(|| {
+            let mut tables: Vec<_> = self.table_files().into_iter().map(stem).collect();
             tables.dedup();
             format!("it has no table `{name}`; {}", hint(name, &tables))
         })
@@ -69,12 +63,17 @@ pub trait ReadFiles: Files {
 
     /// Like [`table`](Self::table), for a table that may not exist.
     fn find_table(&self, name: Option<&str>) -> Result<Option<Table>> {
-        let exists = self.table_file(name).is_ok();
-        exists.then(|| self.table(name)).transpose()
+        let read = |file| Ok(self.read_table(file, None)?.table);
+        find(self, name).map(read).transpose()
     }
 }
 
 impl<F: Files + ?Sized> ReadFiles for F {}
+
+fn find<'a>(files: &'a (impl ReadFiles + ?Sized), name: Option<&str>) -> Option<&'a str> {
+    let is_meant = |file: &&str| name.is_none_or(|name| name == *file || name == stem(file));
+    files.table_files().into_iter().find(is_meant)
+}
 
 /// Adds tables to a task's outputs.
 pub trait WriteTables: Sized {

@@ -1,6 +1,7 @@
+use indexmap::IndexMap;
 use respline_stage::{Cell, Input, Outputs, Part};
 use respline_table::prelude::*;
-use respline_table::{Reader, Table};
+use respline_table::{Column, Reader, Table};
 
 fn read(bytes: &[u8]) -> Table {
     Reader::default().read(bytes).unwrap().table
@@ -19,6 +20,73 @@ fn parquet_keeps_every_type_and_every_bit() {
         read(&table.take(&[]).to_parquet().unwrap()).names(),
         table.names()
     );
+}
+
+#[test]
+fn a_long_table_survives_dictionaries_and_groups_of_rows() {
+    let rows = 0..(1_i64 << 18) + 3;
+    let unless_fifth = |row: i64| Some(row).filter(|row| row % 5 != 0);
+    let rows = || rows.clone().map(unless_fifth);
+    let table = Table::new()
+        .with("int", rows().map(|row| Some(row? % 7)))
+        .with("float", rows().map(|row| Some(row? as f64 / 3.0)))
+        .with(
+            "text",
+            rows().map(|row| Some(["a", "b"][row? as usize % 2])),
+        )
+        .with("flag", rows().map(|row| Some(row? % 3 == 0)));
+    assert!(read(&table.to_parquet().unwrap()) == table);
+}
+
+#[test]
+fn random_floats_in_a_text_keep_every_bit() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut cells = Vec::new();
+    for _ in 0..2_000 {
+        let any = f64::from_bits(random.u64(..f64::MAX.to_bits()));
+        let digits = random.usize(1..25);
+        cells.push(format!("{:.digits$e}", -any));
+        cells.push(format!("{:.digits$}", 1e4 * random.f64()));
+    }
+    let found = read(format!("x\r\n{}", cells.join("\r\n")).as_bytes());
+    let found = found.numbers("x").unwrap().into_iter().map(f64::to_bits);
+    let expected = cells.iter().map(|it| it.parse::<f64>().unwrap().to_bits());
+    assert!(found.eq(expected));
+}
+
+#[test]
+fn random_rows_are_grouped_by_their_keys_in_order_of_appearance() {
+    let texts = |texts: &[&str]| Vec::from_iter(texts.iter().map(|&text| Cell::from(text)));
+    let choices = [
+        vec![true.into(), false.into()],
+        Vec::from_iter([0, 1, i64::MAX, i64::MAX - 1].map(Cell::from)),
+        Vec::from_iter([0.0, -0.0, 0.5, f64::NAN, f64::INFINITY].map(Cell::from)),
+        texts(&["", "\0", "K", "\u{212a}", "é", "e\u{301}"]),
+        // polars packs up to 12 bytes, which the first has only once it is composed.
+        texts(&[
+            "0123456789e\u{301}",
+            "0123456789é",
+            "0123456789abc",
+            "0123456789abd",
+        ]),
+    ];
+    let mut random = fastrand::Rng::with_seed(0);
+    for _ in 0..200 {
+        let height = random.usize(..100);
+        let mut table = Table::new();
+        for name in &["a", "b", "c"][..random.usize(1..=3)] {
+            let own = random.choice(&choices).unwrap();
+            let cells = (0..height).map(|_| own.get(random.usize(..=own.len())).cloned().into());
+            table.set(name, Column::of(&Vec::from_iter(cells)).into_label());
+        }
+        let mut expected = IndexMap::<_, Vec<_>>::new();
+        for row in 0..height {
+            let key = Vec::from_iter(table.columns().map(|(_, column)| column.key(row)));
+            expected.entry(key).or_default().push(row as u32);
+        }
+        let found = table.partition(&table.names()).unwrap();
+        assert!(found.iter().eq(expected.values()), "{table:?}");
+    }
 }
 
 #[test]

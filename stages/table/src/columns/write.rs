@@ -1,29 +1,63 @@
 //! Tables as Parquet and CSV.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use polars_arrow::array::Utf8ViewArray;
+use polars_arrow::datatypes::{ArrowSchema, Field};
+use polars_arrow::record_batch::RecordBatch;
 use polars_core::prelude::{DataFrame, IntoColumn};
 use polars_io::SerWriter;
 use polars_io::csv::write::CsvWriter;
-use polars_io::parquet::write::{
-    KeyValueMetadata, ParquetCompression, ParquetWriter, StatisticsOptions,
+use polars_parquet::write::{
+    CompressionOptions, Encoding, FileWriter, KeyValue, StatisticsOptions, Version, WriteOptions,
+    row_group_iter,
 };
 
 use super::column::Values;
 use super::note::METADATA_KEY;
 use super::{Column, Table};
 
+const ROWS_IN_A_GROUP: usize = 1 << 18;
+/// polars takes as long to decide on a dictionary as to write some thousands of values.
+const ROWS_FOR_A_DICTIONARY: usize = 1 << 12;
+
 impl Table {
+    /// It has no copy of the schema in Arrow's terms, as Parquet's own says all about our types.
     pub fn to_parquet(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let entry = |json| KeyValueMetadata::from_static(vec![(METADATA_KEY.to_owned(), json)]);
-        ParquetWriter::new(&mut bytes)
-            .with_key_value_metadata(self.saved_notes().map(entry))
-            .with_compression(ParquetCompression::Snappy)
-            .with_statistics(StatisticsOptions::empty())
-            .set_parallel(false)
-            .finish(&mut self.settled())?;
-        Ok(bytes)
+        let columns = Vec::from_iter(self.columns().map(|(_, column)| column.settled()));
+        let field = |(name, column): (&String, &Column)| {
+            Field::new(name.into(), column.array().dtype().clone(), true)
+        };
+        let schema = ArrowSchema::from_iter(self.columns.keys().zip(&columns).map(field));
+        let options = WriteOptions {
+            statistics: StatisticsOptions::empty(),
+            version: Version::V1,
+            compression: CompressionOptions::Snappy,
+            data_page_size: None,
+        };
+        let mut writer = FileWriter::try_new(Vec::new(), schema.clone(), options)?;
+        let schema = Arc::new(schema);
+        for start in (0..self.len()).step_by(ROWS_IN_A_GROUP) {
+            let rows = ROWS_IN_A_GROUP.min(self.len() - start);
+            let encoding =
+                |column: &Column| match rows < ROWS_FOR_A_DICTIONARY || column.is_boolean() {
+                    true => vec![Encoding::Plain],
+                    false => vec![Encoding::RleDictionary],
+                };
+            let arrays = columns.iter().map(|it| it.array().sliced(start, rows));
+            let batch = RecordBatch::try_new(rows, schema.clone(), arrays.collect())?;
+            let encodings = columns.iter().map(encoding).collect();
+            let types = writer.parquet_schema().fields().to_vec();
+            writer.write(
+                rows as u64,
+                row_group_iter(batch, encodings, types, options),
+            )?;
+        }
+        let notes = self.saved_notes();
+        let notes = notes.map(|json| KeyValue::new(METADATA_KEY.to_owned(), json));
+        writer.end(Some(Vec::from_iter(notes)))?;
+        Ok(writer.into_inner())
     }
 
     /// CSV at full precision, for programs.
