@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, bail};
 use indexmap::IndexMap;
-use respline_stage::{Files, Input, Inputs, Part};
+use respline_stage::{Cell, Files, Input, Inputs, Part};
 
 use crate::files::{LEFT_OUT, Rank, ReadFiles, rank, stem};
 use crate::{Column, Counted, Matcher, Missing, Reader, Reading, Table};
@@ -86,10 +86,10 @@ fn gather(
             true => own?,
             false => own.with_context(|| describe(part))?,
         };
-        let table = labelled(part, own.as_ref().map(Counted::rows));
+        let table = labelled(&part.labels, own.as_ref().map(Counted::rows));
         match own.as_ref().map(Counted::left_out) {
-            Some(rows) if !rows.is_empty() => left_out.push(labelled(part, Some(rows))),
-            _ if table.is_empty() => left_out.push(labelled(part, None)),
+            Some(rows) if !rows.is_empty() => left_out.push(labelled(&part.labels, Some(rows))),
+            _ if table.is_empty() => left_out.push(labelled(&part.labels, None)),
             _ => {}
         }
         rows_left = rows_left.map(|left| left.saturating_sub(table.len()));
@@ -177,17 +177,17 @@ fn main_file<'a>(part: &'a Part, output: Option<&str>) -> Result<&'a str> {
 }
 
 /// Puts the labels before the columns of `own`. Without a table they are one row.
-fn labelled(part: &Part, own: Option<&Table>) -> Table {
+pub fn labelled(labels: &[(String, Cell)], own: Option<&Table>) -> Table {
     let height = own.map_or(1, Table::len);
     let label = |value| Column::repeating(value, height).into_label();
-    let labels = part.labels.iter();
     let mut columns: IndexMap<String, Column> = labels
+        .iter()
         .map(|(axis, value)| (axis.clone(), label(value)))
         .collect();
     for (name, column) in own.into_iter().flat_map(Table::columns) {
         let mut name = name.to_owned();
         // An empty label is an axis that only other members of a union have.
-        let is_taken = |name: &String| match part.labels.iter().find(|(axis, _)| axis == name) {
+        let is_taken = |name: &String| match labels.iter().find(|(axis, _)| axis == name) {
             Some((_, label)) => !label.is_null(),
             None => columns.contains_key(name),
         };

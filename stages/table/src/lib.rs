@@ -18,6 +18,7 @@ mod status;
 pub use columns::{Column, Direction, Groups, Matcher, Partners, Rows, Table};
 pub use counted::Counted;
 pub use formula::Formula;
+pub use gather::labelled;
 pub use missing::Missing;
 pub use number::{Number, marks_missing};
 pub use read::{Decimal, Layout, Reader, Reading};

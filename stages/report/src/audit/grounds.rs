@@ -1,8 +1,9 @@
 //! What a subject's page shows behind it and behind each of its cited rows: claims, figures and runs.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 use minijinja::{Value, context};
 

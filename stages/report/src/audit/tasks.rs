@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use respline_stage::{Cell, Input, Part};
 use respline_table::prelude::*;
-use respline_table::{Column, Table};
+use respline_table::{Table, labelled};
 use serde::Deserialize;
 
 /// An input with more rows, beyond one for each of its tasks, is not traced row by row.
@@ -124,18 +124,11 @@ impl<'a> Graph<'a> {
                 Some(file) => self.table(arrival.task, file)?,
                 None => Some(Table::row([(PLACE, Cell::Null)])),
             };
-            let Some(mut own) =
-                own.filter(|own| origins.len() + own.len() <= MAX_ROWS + tables.len())
+            let Some(own) = own.filter(|own| origins.len() + own.len() <= MAX_ROWS + tables.len())
             else {
                 return Ok(None);
             };
             let height = own.len();
-            for (axis, value) in &arrival.labels {
-                // An empty label is an axis that only other members of a union have.
-                if !(value.is_null() && own.has(axis)) {
-                    own.set(axis, Column::repeating(value, height));
-                }
-            }
             let is_whole = height == 1 && !self.tasks[arrival.task].has_wider_table();
             origins.extend((0..height).map(|place| Origin {
                 task: arrival.task,
@@ -145,7 +138,7 @@ impl<'a> Graph<'a> {
                     height,
                 }),
             }));
-            tables.push(own);
+            tables.push(labelled(&arrival.labels, Some(&own)));
         }
         let table = Table::concat(tables).with(PLACE, 0..origins.len());
         Ok(Some(Gathered { table, origins }))

@@ -1,9 +1,10 @@
 //! Follows a result back through the graph of tasks to the runs that went into it.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
+use hashbrown::hash_map::Entry;
+use hashbrown::{DefaultHashBuilder as Hasher, HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::links::{Links, TRACED_KINDS, takes_all_rows};
@@ -141,13 +142,13 @@ fn merged<'a: 'b, 'b>(
     graph: &Graph,
     origins: impl Iterator<Item = &'b Origin<'a>>,
 ) -> Vec<Origin<'a>> {
-    let mut by_table = IndexMap::<_, IndexSet<Origin>>::new();
+    let mut by_table = IndexMap::<_, IndexSet<Origin, Hasher>, Hasher>::default();
     for &origin in origins {
         let table = origin.row.map(|row| (row.file, row.height));
-        by_table
-            .entry((origin.task, table))
-            .or_default()
-            .insert(origin);
+        let rows = by_table.entry((origin.task, table)).or_default();
+        if table.is_some() {
+            rows.insert(origin);
+        }
     }
     let mut all = Vec::new();
     for ((task, table), rows) in by_table {
