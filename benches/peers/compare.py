@@ -10,6 +10,7 @@ import streaming
 import tables
 import training
 
+PEERS = ["jax", "torch", "ninja", "snakemake", "dvc", "pandas", "polars"]
 PARTS = {
     "training": training.compare,
     "images": images.compare,
@@ -23,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=PARTS)
     part = parser.parse_args().part
-    peers = ", ".join(f"{name} {version(name)}" for name in ["jax", "torch", "ninja", "snakemake", "dvc", "pandas"])
+    peers = ", ".join(f"{name} {version(name)}" for name in PEERS)
     print(f"{os.cpu_count()} cores; {peers}\n")
     for name, compare in PARTS.items():
         if part in (None, name):

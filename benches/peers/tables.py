@@ -1,4 +1,4 @@
-"""Reading a CSV file and summarising it by group, beside pandas."""
+"""Reading a CSV file and summarising it by group, beside pandas and polars."""
 
 import json
 import sys
@@ -7,15 +7,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from engines import measure
+from engines import Usage, measure
 from ours import figure, header, row
 
 KEYS = {"an integer": ["width"], "text and an integer": ["optimizer", "width"]}
-PANDAS = """
+PEERS = {
+    "pandas": """
 import sys, pandas
 table = pandas.read_csv("runs.csv")
-table.groupby(sys.argv[1:], sort=False).loss.agg(["mean", "std"]).to_csv("pandas.csv")
-"""
+table.groupby(sys.argv[1:], sort=False).loss.agg(["mean", "std"]).to_csv("peer.csv")
+""",
+    "polars": """
+import sys, polars
+groups = polars.read_csv("runs.csv").group_by(sys.argv[1:], maintain_order=True)
+groups.agg(mean=polars.mean("loss"), std=polars.std("loss")).write_csv("peer.csv")
+""",
+}
 
 
 def write_runs(path: Path, count: int) -> None:
@@ -36,8 +43,12 @@ def write_pipeline(folder: Path, keys: list[str]) -> None:
     (folder / "pipeline.yaml").write_text(json.dumps({"stages": stages}))
 
 
+def least_usage(folder: Path, command: list[str]) -> Usage:
+    return min((measure(folder, command) for _ in range(3)), key=lambda usage: usage.cpu_seconds)
+
+
 def compare() -> None:
-    header("Rows", "File, MB", "Grouped by", "CPU, s", "pandas", "Memory, MB", "pandas")
+    header("Rows", "File, MB", "Grouped by", "CPU, s", *PEERS, "Memory, MB", *PEERS)
     for count in [10**6, 10**7]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -45,11 +56,12 @@ def compare() -> None:
             for label, keys in KEYS.items():
                 write_pipeline(folder, keys)
                 measure(folder, ["respline", "run", "runs"])
-                ours = min(measure(folder, ["respline", "run", "summary", "--force"]) for _ in range(3))
-                theirs = min(measure(folder, [sys.executable, "-c", PANDAS, *keys]) for _ in range(3))
-                found, expected = (pd.read_csv(folder / file) for file in ["result/table.csv", "pandas.csv"])
-                pd.testing.assert_frame_equal(found, expected, rtol=1e-10)
+                usages = [least_usage(folder, ["respline", "run", "summary", "--force"])]
+                for script in PEERS.values():
+                    usages.append(least_usage(folder, [sys.executable, "-c", script, *keys]))
+                    found, expected = (pd.read_csv(folder / file) for file in ["result/table.csv", "peer.csv"])
+                    pd.testing.assert_frame_equal(found, expected, rtol=1e-10)
                 size = (folder / "runs.csv").stat().st_size / 1e6
-                figures = [ours.cpu_seconds, theirs.cpu_seconds, ours.peak_bytes / 1e6, theirs.peak_bytes / 1e6]
+                figures = [usage.cpu_seconds for usage in usages] + [usage.peak_bytes / 1e6 for usage in usages]
                 row(f"{count:,}", figure(size), label, *map(figure, figures))
     print()
