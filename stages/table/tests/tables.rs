@@ -23,6 +23,20 @@ fn parquet_keeps_every_type_and_every_bit() {
 }
 
 #[test]
+fn a_page_with_a_negative_count_is_refused() {
+    let table = Table::new().with("x", [Some(0.5), None, Some(1.5)]);
+    let mut bytes = table.to_parquet().unwrap();
+    // A data page's header opens with its count. Thrift writes 3 as 6, and −3 as 5.
+    let header = bytes.windows(3).position(|it| it == [0x2c, 0x15, 6]);
+    bytes[header.unwrap() + 2] = 5;
+    let error = Reader::default().read(&bytes).err().unwrap();
+    assert_eq!(
+        error.to_string(),
+        "column `x`: the Parquet data is damaged, or has a type that cannot be read"
+    );
+}
+
+#[test]
 fn a_long_table_survives_dictionaries_and_groups_of_rows() {
     let rows = 0..(1_i64 << 18) + 3;
     let unless_fifth = |row: i64| Some(row).filter(|row| row % 5 != 0);

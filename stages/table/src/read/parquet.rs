@@ -10,6 +10,7 @@ use std::sync::Once;
 use anyhow::{Context, Result, anyhow, ensure};
 use polars_arrow::array::Array;
 use polars_arrow::datatypes::{Field, TimeUnit};
+use polars_parquet::parquet::page::CompressedPage;
 use polars_parquet::parquet::schema::types::{ParquetType, PhysicalType};
 use polars_parquet::read::{
     BasicDecompressor, Filter, PageReader, RowGroupMetadata, column_iter_to_arrays, infer_schema,
@@ -165,12 +166,19 @@ fn decode(
         source
             .take(range.end - range.start)
             .read_to_end(&mut bytes)?;
-        let reader = PageReader::new(Cursor::new(bytes.into()), leaf, Vec::new(), usize::MAX);
-        pages.push(BasicDecompressor::new(reader, Vec::new()));
+        let bytes = Cursor::new(bytes.into());
+        let reader = || PageReader::new(bytes.clone(), leaf, Vec::new(), usize::MAX);
+        ensure!(!reader().map_while(Result::ok).any(is_negative), DAMAGED);
+        pages.push(BasicDecompressor::new(reader(), Vec::new()));
         types.push(&leaf.descriptor().descriptor.primitive_type);
     }
     let first_rows = Some(Filter::new_limited(rows));
     Ok(column_iter_to_arrays(pages, types, field.clone(), first_rows)?.0)
+}
+
+/// polars takes a negative count of values for a huge one, and aborts for want of memory.
+fn is_negative(page: CompressedPage) -> bool {
+    matches!(page, CompressedPage::Data(page) if i32::try_from(page.num_values()).is_err())
 }
 
 /// polars panics on some damaged files, and its errors are about its own workings. That is bad
