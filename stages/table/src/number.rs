@@ -140,7 +140,7 @@ pub fn from_half(half: pf16) -> f64 {
 
 /// Whether `text` is padded like `007`, could be a telephone code like `+49` or a short hash like
 /// `1234e56`, or is an integer too long to hold.
-#[inline]
+#[inline(always)]
 pub fn is_name_like(text: &str) -> bool {
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text).as_bytes();
     let is_padded = matches!(digits, [b'0', b'0'..=b'9', ..]);
