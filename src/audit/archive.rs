@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::commit::Committed;
+use super::paths::Paths;
 use super::shared_sources::{LeftOut, Omission, SharedSources};
 use super::snapshot::Moment;
 use super::{Project, Selection, ro_crate};
@@ -43,9 +44,10 @@ impl Archiving<'_> {
         let results = selection.results(&nodes)?;
         let outputs = results.par_iter().flat_map(|done| &done.outputs);
         outputs.try_for_each(|output| store.fetch(output.blob()))?;
+        let paths = Paths::at(project, &selection.moment)?;
         let records: Vec<_> = nodes
             .iter()
-            .map(|it| selection.record(it))
+            .map(|it| paths.correct(it, selection.record(it)?))
             .collect::<Result<_>>()?;
         let originals = selection.originals(&records)?;
 

@@ -33,21 +33,10 @@ type ExpectedFile = (PathBuf, Vec<Hash>);
 
 impl<'a> Committed<'a> {
     pub fn new(project: &'a Project, tree: &'a Arc<Tree>) -> Result<Self> {
-        let folder = tempfile::tempdir()?;
-        let copy_of = |path: &Path| folder.path().join(inside(tree.place(path)));
-        let lock = project.lock_at(&Moment::Commit(tree.clone()))?;
-        let mut paths = lock.map(|lock| lock.pipeline).unwrap_or_default();
-        paths.push(project.root_name());
-        for path in &paths {
-            if let Some(bytes) = tree.read(path)? {
-                write_whole(&copy_of(path), &bytes)?;
-            }
-        }
-        let plan = Plan::new(&copy_of(&project.root_name()), &project.overrides).ok();
         Ok(Self {
             project,
             tree,
-            plan,
+            plan: plan_at(project, tree)?,
         })
     }
 
@@ -71,7 +60,7 @@ impl<'a> Committed<'a> {
         let nodes = Vec::from_iter(graph.current());
         let records = nodes.par_iter().map(|node| store.past_record(node.id()));
         let records: Vec<_> = records.collect::<Result<_>>()?;
-        let tasks = self.tasks();
+        let tasks = self.plan.as_ref().map(TaskIndex::of).unwrap_or_default();
         let mut listings = HashSet::new();
         let mut files = Vec::new();
         for (node, record) in nodes.into_iter().zip(records) {
@@ -82,9 +71,7 @@ impl<'a> Committed<'a> {
             let Some(record) = record else { continue };
             let mut planned = None;
             if let Some(plan) = &self.plan {
-                let task = tasks.get(&(node.stage.as_str(), node.place()));
-                let task = task.or_else(|| tasks.get(&(node.stage.as_str(), OPEN.to_owned())));
-                let Some(&task) = task else {
+                let Some(task) = tasks.find(node) else {
                     return Ok(Some(format!("{} is gone", node.describe())));
                 };
                 if let Some(field) = changed_field(plan, task, graph, node, &record)? {
@@ -100,18 +87,6 @@ impl<'a> Committed<'a> {
             }
         }
         self.change_in_files(files)
-    }
-
-    /// By stage and place.
-    fn tasks(&self) -> HashMap<(&str, String), TaskId> {
-        let Some(plan) = &self.plan else {
-            return HashMap::new();
-        };
-        let named = |task| match plan.stage_of(task) {
-            stage if stage.is_open => ((stage.name.as_str(), OPEN.to_owned()), task),
-            stage => ((stage.name.as_str(), plan.place(task)), task),
-        };
-        plan.tasks.ids().map(named).collect()
     }
 
     /// A record has the paths of the first task with its key, which may have read copies elsewhere.
@@ -139,6 +114,40 @@ impl<'a> Committed<'a> {
         };
         let first = files.iter().find(differs);
         Ok(first.map(|(path, _)| format!("`{}` differs", path.display())))
+    }
+}
+
+/// The pipeline of a commit. `None` if it does not load.
+pub fn plan_at(project: &Project, tree: &Arc<Tree>) -> Result<Option<Plan>> {
+    let folder = tempfile::tempdir()?;
+    let copy_of = |path: &Path| folder.path().join(inside(tree.place(path)));
+    let lock = project.lock_at(&Moment::Commit(tree.clone()))?;
+    let mut paths = lock.map(|lock| lock.pipeline).unwrap_or_default();
+    paths.push(project.root_name());
+    for path in &paths {
+        if let Some(bytes) = tree.read(path)? {
+            write_whole(&copy_of(path), &bytes)?;
+        }
+    }
+    Ok(Plan::new(&copy_of(&project.root_name()), &project.overrides).ok())
+}
+
+/// A plan's tasks, by stage and place.
+#[derive(Default)]
+pub struct TaskIndex(HashMap<(String, String), TaskId>);
+
+impl TaskIndex {
+    pub fn of(plan: &Plan) -> Self {
+        let named = |task| match plan.stage_of(task) {
+            stage if stage.is_open => ((stage.name.clone(), OPEN.to_owned()), task),
+            stage => ((stage.name.clone(), plan.place(task)), task),
+        };
+        Self(plan.tasks.ids().map(named).collect())
+    }
+
+    pub fn find(&self, node: &Node) -> Option<TaskId> {
+        let at = |place| self.0.get(&(node.stage.clone(), place)).copied();
+        at(node.place()).or_else(|| at(OPEN.to_owned()))
     }
 }
 

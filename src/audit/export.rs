@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use respline_stage::folder_name;
 
 use super::finder::Finder;
+use super::paths::Paths;
 use super::{Project, Selection};
 use crate::disk::{Draft, check_apart, inside};
 use crate::label::at_most;
@@ -58,10 +59,12 @@ impl Export<'_> {
     /// A stage's tasks share one folder, unless they read different versions of a file.
     fn sources(&self, project: &Project, selection: &Selection, nodes: &[&Node]) -> Result<Files> {
         let finder = Finder::new(project);
+        let paths = Paths::at(project, &selection.moment)?;
         let mut read = Vec::new();
         let mut lacking = BTreeSet::new();
         for &node in nodes {
-            let sources = sources_of(&project.store, &selection.computed_record(node)?)?;
+            let record = paths.correct(node, selection.computed_record(node)?)?;
+            let sources = sources_of(&project.store, &record)?;
             let is_wanted = |hash| selection.source.is_none_or(|wanted| hash == wanted);
             for source in sources.iter().filter(|source| is_wanted(source.hash)) {
                 match finder.source(source)? {

@@ -17,6 +17,7 @@ mod lock;
 mod locked;
 mod logs;
 mod numbers;
+mod paths;
 mod project;
 mod pull;
 mod push;

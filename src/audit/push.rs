@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use super::paths::Paths;
 use super::shared_sources::{LeftOut, SharedSources};
 use super::{Need, Project, Query, Selection, Survey};
 use crate::clock::utc;
@@ -56,6 +57,7 @@ impl Pushing {
             "there is no result to push; `respline run` makes them"
         );
         let by_key = HashMap::<_, _>::from_iter(nodes.iter().map(|&node| (node.key, node)));
+        let paths = Paths::at(project, &selection.moment)?;
         let accepted = Mutex::new(Vec::new());
         let sender = Sender {
             options: self,
@@ -65,7 +67,7 @@ impl Pushing {
             pushed: Mutex::default(),
         };
         by_key.par_iter().try_for_each(|(_, node)| {
-            let record = selection.record(node)?;
+            let record = paths.correct(node, selection.record(node)?)?;
             sender.send_task(&node.describe(), &record)?;
             if record.accepted.is_some() {
                 accepted.lock().expect("pushing cannot panic").push(record);
@@ -78,7 +80,9 @@ impl Pushing {
         }
         let mut left_out = Vec::new();
         if self.sources {
-            let records = by_key.values().map(|node| selection.computed_record(node));
+            let records = by_key
+                .values()
+                .map(|node| paths.correct(node, selection.computed_record(node)?));
             let records: Vec<_> = records.collect::<Result<_>>()?;
             let sources = SharedSources::of(project, records.iter(), None)?;
             sources
