@@ -11,6 +11,8 @@ pub struct InputSpec {
     pub key: Node,
     pub origin: Origin,
     pub filter: Vec<Entry>,
+    /// Like `filter`, with one value for each axis, which is then dropped.
+    pub pick: Vec<Entry>,
     pub gather: Option<Node>,
     pub output: Option<String>,
     /// Where in a command's working folder its files appear.
@@ -38,6 +40,7 @@ impl InputSpec {
         let [
             from,
             filter,
+            pick,
             union,
             uses,
             axis,
@@ -50,6 +53,7 @@ impl InputSpec {
             Value::Map(_) => node.fields([
                 "from",
                 "where",
+                "pick",
                 "union",
                 "uses",
                 "as",
@@ -116,6 +120,7 @@ impl InputSpec {
             key: entry.key.clone(),
             origin,
             filter: filter.map_or(Ok(&[][..]), Node::entries)?.to_vec(),
+            pick: pick.map_or(Ok(&[][..]), Node::entries)?.to_vec(),
             gather: gather.cloned(),
             output: output.map(Node::text).transpose()?,
             at: at.map(|node| inner_path(node, "at")).transpose()?,

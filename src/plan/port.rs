@@ -1,4 +1,4 @@
-//! One input of a stage: its upstream tasks, narrowed by `where` and grouped by `gather`.
+//! One input of a stage: its upstream tasks, narrowed by `where` and `pick`, and grouped by `gather`.
 
 use indexmap::IndexMap;
 use respline_stage::Cell;
@@ -6,7 +6,7 @@ use respline_stage::Cell;
 use super::axes::{Conditions, index_of, names};
 use super::listed::UNKNOWN;
 use super::{Axis, MAX_TASKS, Plan, TaskId, too_many_tasks};
-use crate::load::{InputSpec, Node, Origin};
+use crate::load::{Entry, InputSpec, Node, Origin};
 use crate::problem::{Problem, Span};
 
 pub struct Port {
@@ -68,13 +68,35 @@ impl Frame {
         for (index, _) in conditions.0 {
             frame.axes[index].narrowed = true;
         }
+        input.pick.iter().try_for_each(|entry| frame.pick(entry))?;
         if frame.rows.is_empty() {
+            let key = if input.pick.is_empty() {
+                "where"
+            } else {
+                "pick"
+            };
             return Err(Problem::at(
                 &input.key.span,
-                format!("no task of input `{}` meets its `where`", input.name),
+                format!("no task of input `{}` meets its `{key}`", input.name),
             ));
         }
         Ok(frame)
+    }
+
+    /// Keeps the tasks with one value of an axis, and drops that axis.
+    fn pick(&mut self, entry: &Entry) -> Result<(), Problem> {
+        let conditions = Conditions::parse(std::slice::from_ref(entry), &self.axes, true)?;
+        let (index, values) = &conditions.0[0];
+        if values.len() != 1 {
+            let message = format!("`pick` takes one value of `{}`", entry.name);
+            return Err(Problem::at(&entry.value.span, message).hint("`where` takes several"));
+        }
+        self.rows.retain(|row| conditions.matches(&row.labels));
+        self.axes.remove(*index);
+        for row in &mut self.rows {
+            row.labels.remove(*index);
+        }
+        Ok(())
     }
 
     pub fn open_axes(&self) -> impl Iterator<Item = Axis> {
