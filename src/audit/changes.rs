@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use respline_stage::Cell;
 use serde::Serialize;
 
+use super::edits::{MAX_TEXT_BYTES, hunks};
 use super::numbers::Numbers;
 use super::values::KeyedValues;
 use crate::key::Change;
@@ -18,6 +19,7 @@ const MODE_ONLY: &str = "its executable bit differs";
 /// Of a file's changed columns and keys, in its line for people.
 const MOST_COLUMNS: usize = 3;
 const MOST_KEYS: usize = 50;
+const PROSE: [&str; 4] = [".md", ".rst", ".tex", ".typ"];
 
 /// One result's outputs, and how to read them.
 pub struct Side<'a> {
@@ -35,6 +37,9 @@ pub struct FileChange {
     pub columns: Vec<Movement>,
     /// In their place for JSON, YAML or TOML, the keys whose values differ.
     pub keys: Vec<Change>,
+    /// In their place for prose, the hunks of a unified diff.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -62,7 +67,9 @@ pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
         .filter(|(_, [before, after])| before != after)
     {
         let keys = changed_keys([old, new], pair)?;
+        let lines = changed_lines([old, new], pair)?;
         let (note, columns) = match pair {
+            _ if !lines.is_empty() => (Some("its text differs"), Vec::new()),
             _ if !keys.is_empty() => (None, Vec::new()),
             [_, None] => (Some("removed"), Vec::new()),
             [None, _] => (Some("added"), Vec::new()),
@@ -87,6 +94,7 @@ pub fn compare_outputs(old: &Side, new: &Side) -> Result<Vec<FileChange>> {
             note: note.or(is_unexplained.then_some("its bytes differ")),
             columns,
             keys,
+            lines,
         });
     }
     Ok(changes)
@@ -100,7 +108,22 @@ fn changed_keys([old, new]: [&Side; 2], outputs: [Option<&Output>; 2]) -> Result
     Ok(values.map_or_else(Vec::new, |(before, after)| before.changes_to(&after)))
 }
 
+fn changed_lines([old, new]: [&Side; 2], outputs: [Option<&Output>; 2]) -> Result<Vec<String>> {
+    let [Some(before), Some(after)] = outputs else {
+        return Ok(Vec::new());
+    };
+    let texts = old.prose(before)?.zip(new.prose(after)?);
+    Ok(texts.map_or_else(Vec::new, |(before, after)| hunks(&before, &after)))
+}
+
 impl Side<'_> {
+    fn prose(&self, output: &Output) -> Result<Option<String>> {
+        if output.size > MAX_TEXT_BYTES || !PROSE.iter().any(|it| output.name.ends_with(it)) {
+            return Ok(None);
+        }
+        Ok(String::from_utf8((self.read)(output)?).ok())
+    }
+
     fn values(&self, output: &Output) -> Result<Option<KeyedValues>> {
         KeyedValues::read(&output.name, output.size, || (self.read)(output))
     }

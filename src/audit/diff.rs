@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::changes::{FileChange, Side, compare_outputs};
-use super::edits::{Edit, Edits};
+use super::edits::{Edit, Edits, causes};
 use super::finder::Finder;
 use super::{Need, Project, Query};
 use crate::key::Change;
@@ -22,7 +22,7 @@ pub struct Difference {
     pub stage: String,
     pub state: Presence,
     pub changes: Vec<Change>,
-    /// Each is given only for the first task that it reached.
+    /// Each is given for the first task whose outputs it changed, and the first that it left alone.
     pub edits: Vec<Edit>,
     pub outputs: Vec<FileChange>,
 }
@@ -106,7 +106,7 @@ fn between_runs(finder: &Finder, runs: [&Graph; 2], stages: &Stages) -> Result<V
         }
     }
     let mut differences = Vec::new();
-    let mut edits = Edits::default();
+    let mut edits = Default::default();
     for ((_, stage, axes), results) in tasks {
         let mut difference = Difference::new(stage, describe_task(stage, &axes));
         match results {
@@ -118,6 +118,10 @@ fn between_runs(finder: &Finder, runs: [&Graph; 2], stages: &Stages) -> Result<V
                     &record(store, new)?,
                     &mut edits,
                 )?;
+                // Only files that it never read have changed.
+                if difference.changes.is_empty() && difference.outputs.is_empty() {
+                    continue;
+                }
             }
             [Some(_), None] => difference.state = Presence::Removed,
             [None, _] => difference.state = Presence::Added,
@@ -132,7 +136,7 @@ fn between_tasks(finder: &Finder, results: [ResultId; 2]) -> Result<Vec<Differen
     let store = &finder.project.store;
     let mut pairs = VecDeque::from([results]);
     let mut seen = HashSet::new();
-    let mut edits = Edits::default();
+    let mut edits = Default::default();
     let mut differences = Vec::new();
     while let Some([old, new]) = pairs.pop_front() {
         if old.may_be(new) || !seen.insert([old, new]) {
@@ -187,7 +191,7 @@ impl Difference {
         finder: &Finder,
         old: &Record,
         new: &Record,
-        edits: &mut Edits,
+        edits: &mut [Edits; 2],
     ) -> Result<()> {
         let store = &finder.project.store;
         let read = &|output: &Output| store.read_blob(output.blob());
@@ -195,9 +199,10 @@ impl Difference {
             outputs: &record.outputs,
             read,
         });
-        self.changes = old.ingredients.changes_to(&new.ingredients);
-        self.edits = edits.between(finder, old, new)?;
+        self.changes = causes(store, old, new)?;
         self.outputs = compare_outputs(&before, &after)?;
+        let edits = &mut edits[usize::from(self.outputs.is_empty())];
+        self.edits = edits.between(finder, [old, new], &self.changes)?;
         Ok(())
     }
 }

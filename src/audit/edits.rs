@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::json;
 use similar::{DiffTag, TextDiff};
 
 use super::finder::Finder;
 use crate::hash::Hash;
-use crate::key::{Ingredients, abridged};
-use crate::results::{Sources, read_listing, sources_of};
+use crate::key::{Change, Ingredients, abridged, is_of_files};
+use crate::results::{Sources, edits_noticed, read_listing, sources_of};
 use crate::store::{Blob, Output, Record, Store};
 
 /// A larger file is data, and its hash has to do.
-const MAX_TEXT_BYTES: u64 = 1 << 20;
+pub const MAX_TEXT_BYTES: u64 = 1 << 20;
 /// Past this, the lines shown are still right, but may be more than need be.
 const TIME_LIMIT: Duration = Duration::from_secs(1);
 /// The ingredient that holds a command's text.
@@ -40,13 +41,28 @@ pub struct Edits {
 }
 
 impl Edits {
-    pub fn between(&mut self, finder: &Finder, old: &Record, new: &Record) -> Result<Vec<Edit>> {
+    /// In the command, and in the files that these `changes` between the two are about.
+    pub fn between(
+        &mut self,
+        finder: &Finder,
+        [old, new]: [&Record; 2],
+        changes: &[Change],
+    ) -> Result<Vec<Edit>> {
         let store = &finder.project.store;
         let listings = old.sources.as_ref().zip(new.sources.as_ref());
+        let named = Vec::from_iter(changes.iter().filter(|it| names_a_file(it)));
+        let both = |new: &Output| {
+            let fields = named.iter().map(|it| it.field.as_bytes());
+            Hash::of_pieces(fields.chain([&new.hash.as_bytes()[..]]))
+        };
         let mut files = Vec::new();
-        if listings.is_some_and(|(old, new)| self.is_news([old.hash, new.hash])) {
+        if listings.is_some_and(|(old, new)| old != new && self.is_news([old.hash, both(new)])) {
             bring_edited(finder, [old, new])?;
             files = listed_sources(store, new)?;
+            // One hash stands for files that are too many to name.
+            if new.is_command() && !changes.iter().any(|it| it.field.ends_with(".files")) {
+                files.retain(|file| named.iter().any(|it| is_about(it, &file.name)));
+            }
         }
         self.since(store, old, &new.ingredients, &files)
     }
@@ -143,6 +159,42 @@ impl Edits {
     }
 }
 
+/// How the ingredients of two tasks differ, but for `files` that neither looked at.
+pub fn causes(store: &Store, old: &Record, new: &Record) -> Result<Vec<Change>> {
+    let mut changes = old.ingredients.changes_to(&new.ingredients);
+    let noticed = |record, other: &Record| {
+        let files = other
+            .sources
+            .as_ref()
+            .map(|it| store.read_list::<Vec<Output>>(it.blob()));
+        match files.transpose()?.flatten() {
+            Some(files) => edits_noticed(store, record, &files),
+            None => Ok(None),
+        }
+    };
+    if changes.iter().any(|it| is_of_files(&it.field))
+        && let Some(mut names) = noticed(old, new)?
+        && let Some(others) = noticed(new, old)?
+    {
+        names.extend(others);
+        changes.retain(|change| match names_a_file(change) {
+            true => names.iter().any(|name| is_about(change, name)),
+            false => !is_of_files(&change.field) || !names.is_empty(),
+        });
+    }
+    Ok(changes)
+}
+
+fn names_a_file(change: &Change) -> bool {
+    is_of_files(&change.field) && change.field.contains(".files.")
+}
+
+/// Whether `change` is in the content of the command's file `name`.
+pub fn is_about(change: &Change, name: &str) -> bool {
+    let endings = [format!("files.{}", json!(name)), format!("files.{name}")];
+    names_a_file(change) && endings.iter().any(|it| change.field.ends_with(it))
+}
+
 /// Finds the small files that only one of two tasks read. The cache may have only their hashes.
 pub fn bring_edited(finder: &Finder, records: [&Record; 2]) -> Result<()> {
     let listed = |record| sources_of(&finder.project.store, record).unwrap_or_default();
@@ -167,14 +219,19 @@ fn listed_sources(store: &Store, record: &Record) -> Result<Vec<Output>> {
 }
 
 fn edit(file: &str, old: &str, new: &str) -> Edit {
+    Edit {
+        file: file.to_owned(),
+        lines: hunks(old, new),
+    }
+}
+
+/// The lines of a unified diff.
+pub fn hunks(old: &str, new: &str) -> Vec<String> {
     let diff = TextDiff::configure()
         .timeout(TIME_LIMIT)
         .diff_lines(old, new);
     let hunks = diff.unified_diff().context_radius(2).to_string();
-    Edit {
-        file: file.to_owned(),
-        lines: hunks.lines().map(str::to_owned).collect(),
-    }
+    hunks.lines().map(str::to_owned).collect()
 }
 
 /// Those removed, and those added.

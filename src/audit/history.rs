@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::edits::causes;
 use crate::clock::utc;
 use crate::hash::Hash;
 use crate::overrides::Overrides;
@@ -163,7 +164,10 @@ impl History {
         let Some((old, new)) = self.store.result(old)?.zip(self.store.result(new)?) else {
             return Ok(Vec::new());
         };
-        let changes = old.ingredients.changes_to(&new.ingredients);
+        let changes = causes(&self.store, &old, &new)?;
+        if changes.is_empty() {
+            return Ok(vec!["only files that it never read".to_owned()]);
+        }
         let own = changes.into_iter().filter(|change| !change.is_input());
         Ok(own.map(|change| change.field).collect())
     }

@@ -4,15 +4,15 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use respline_stage::Stopped;
 use serde::Serialize;
-use serde_json::json;
 
+use super::edits::is_about;
 use super::values::KeyedValues;
 use crate::hash::Hash;
 use crate::key::{Change, Ingredients, is_of_files};
-use crate::load::tells_of_absence;
+use crate::load::{Job, tells_of_absence};
 use crate::overrides::Overrides;
 use crate::plan::{Plan, TaskId, TaskSet};
-use crate::results::{Prepared, Results};
+use crate::results::Results;
 use crate::store::{Blob, Record, Runner, Shelf, Store};
 
 pub struct Stale {
@@ -115,8 +115,9 @@ fn reason(results: &Results, task: TaskId, last_key: Option<Hash>) -> Result<Rea
     if let (Some(before), Ok(Some(now))) = (&before, &now) {
         changes = before.ingredients.changes_to(now);
         changes.retain(|change| waiting_for.is_empty() || !change.is_input());
-        if let Some(prepared) = &prepared {
-            explain_files(&mut changes, results, task, before, prepared)?;
+        let job = prepared.as_ref().map(|it| &*it.job);
+        if let Some(job) = job.or(plan.tasks[task].parameters.job()) {
+            explain_files(&mut changes, results, task, before, job)?;
         }
         if let Some(watched) = &before.watched
             && plan.spec_of(task).is_watched()
@@ -157,13 +158,9 @@ fn explain_files(
     results: &Results,
     task: TaskId,
     before: &Record,
-    prepared: &Prepared,
+    job: &Job,
 ) -> Result<()> {
-    let is_about = |change: &Change, name: &String| {
-        let endings = [format!("files.{}", json!(name)), format!("files.{name}")];
-        is_of_files(&change.field) && endings.iter().any(|it| change.field.ends_with(it))
-    };
-    if let Some(read) = results.edits_read(before, task, prepared)? {
+    if let Some(read) = results.edits_read(before, task, job)? {
         let of_files = Vec::from_iter(changes.extract_if(.., |it| is_of_files(&it.field)));
         for name in &read {
             // The ingredients name neither a file's mode nor, if there are very many, each file.
@@ -176,7 +173,7 @@ fn explain_files(
             changes.push(named.cloned().unwrap_or_else(unnamed));
         }
     }
-    for (name, text) in &results.sources(task, &prepared.job)?.copies {
+    for (name, text) in &results.sources(task, job)?.copies {
         let Some(place) = changes.iter().position(|it| is_about(it, name)) else {
             continue;
         };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Global, print};
-use crate::audit::{Difference, Edit, Presence, differences};
+use crate::audit::{Difference, Edit, FileChange, Presence, differences};
 use crate::label::at_most;
 
 /// Tasks of one stage, and lines about one task.
@@ -65,7 +65,8 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
         lines.push(format!("{task}: {}{remark}", print::word(state)));
         let mut details = at_most(MOST_SHOWN, changes);
         details.extend(edits.iter().flat_map(|edit| edit_lines(edit, MOST_LINES)));
-        details.extend(at_most(MOST_SHOWN, outputs));
+        details.extend(outputs.iter().take(MOST_SHOWN).flat_map(output_lines));
+        details.extend(at_most(0, outputs.iter().skip(MOST_SHOWN)));
         lines.extend(print::indented(details));
     }
     if differences.len() > MOST_SHOWN {
@@ -75,6 +76,11 @@ fn stage_lines(differences: &[Difference]) -> Vec<String> {
         ));
     }
     lines
+}
+
+pub fn output_lines(change: &FileChange) -> impl Iterator<Item = String> + use<> {
+    let hunks = print::indented(at_most(MOST_LINES, &change.lines));
+    [change.to_string()].into_iter().chain(hunks)
 }
 
 pub fn edit_lines(edit: &Edit, most: usize) -> impl Iterator<Item = String> + use<> {

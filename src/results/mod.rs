@@ -42,7 +42,7 @@ pub use self::observer::{
     Observer, bare_name, find_program, is_passing, is_the_systems, is_under, listed_name, names_in,
     search_path,
 };
-pub use self::reuse::files_read;
+pub use self::reuse::{edits_noticed, files_read};
 pub use self::sources::Sources;
 pub use self::stored::Stored;
 pub use self::tree::Tree;

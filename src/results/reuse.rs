@@ -10,9 +10,12 @@ use anyhow::Result;
 use super::observer::is_passing;
 use super::{Prepared, Results};
 use crate::hash::Hash;
+use crate::load::Job;
 use crate::load::kinds::{path_in, working_folder};
 use crate::plan::TaskId;
-use crate::store::{Done, Look, Looks, Output, Provenance, Record, ResultId, Shelf, Watched};
+use crate::store::{
+    Done, Look, Looks, Output, Provenance, Record, ResultId, Shelf, Store, Watched,
+};
 
 impl Results<'_> {
     /// The result that `task` has in the cache or the remote, if that is up to date.
@@ -136,7 +139,7 @@ impl Results<'_> {
     fn has_same_files(&self, record: &Record, task: TaskId, prepared: &Prepared) -> Result<bool> {
         Ok(record.key == prepared.key
             || (record.ingredients.family() == prepared.ingredients.family()
-                && self.edits_read(record, task, prepared)? == Some(Vec::new())))
+                && self.edits_read(record, task, &prepared.job)? == Some(Vec::new())))
     }
 
     /// The `files` of `task` that differ from those of `record` in a way that its command would have
@@ -145,21 +148,9 @@ impl Results<'_> {
         &self,
         record: &Record,
         task: TaskId,
-        prepared: &Prepared,
+        job: &Job,
     ) -> Result<Option<Vec<String>>> {
-        let watched = record.watched.as_ref().filter(|it| it.unseen.is_none());
-        let lists = watched
-            .and_then(|it| it.working.as_ref())
-            .zip(record.sources.as_ref());
-        let Some((looks, listing)) = lists else {
-            return Ok(None);
-        };
-        let looks = self.store.read_list::<Looks>(looks.blob())?;
-        let before = self.store.read_list::<Vec<Output>>(listing.blob())?;
-        let now = self.sources(task, &prepared.job)?;
-        Ok(looks
-            .zip(before)
-            .map(|(looks, before)| edits_seen(&looks, &before, &now.files)))
+        edits_noticed(self.store, record, &self.sources(task, job)?.files)
     }
 
     fn file_as(&self, record: Record, task: TaskId, prepared: &Prepared) -> Result<()> {
@@ -193,6 +184,26 @@ impl Results<'_> {
 
 fn is_from_here(record: &Record) -> bool {
     record.watched.as_ref().is_some_and(Watched::is_from_here)
+}
+
+/// Like [`Results::edits_read`], for a task whose `files` are `now`.
+pub fn edits_noticed(
+    store: &Store,
+    record: &Record,
+    now: &[Output],
+) -> Result<Option<Vec<String>>> {
+    let watched = record.watched.as_ref().filter(|it| it.unseen.is_none());
+    let lists = watched
+        .and_then(|it| it.working.as_ref())
+        .zip(record.sources.as_ref());
+    let Some((looks, listing)) = lists else {
+        return Ok(None);
+    };
+    let looks = store.read_list::<Looks>(looks.blob())?;
+    let before = store.read_list::<Vec<Output>>(listing.blob())?;
+    Ok(looks
+        .zip(before)
+        .map(|(looks, before)| edits_seen(&looks, &before, now)))
 }
 
 /// The names of the files that differ between `before` and `now`, and that a command with these
