@@ -10,10 +10,14 @@ use anyhow::{Result, bail};
 use super::snapshot::{Moment, Snapshot};
 use super::{Project, Query, Selection, State, Survey, stale_tasks};
 use crate::hash::Hash;
+use crate::label::at_most;
 use crate::plan::TaskId;
 use crate::problem::Problem;
 use crate::results::{NoResult, Results};
 use crate::store::{Graph, Lock};
+
+/// Of the stages that a target stands for.
+const MOST_NAMED: usize = 8;
 
 /// What the tasks of the pipeline as it stands must have.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,8 +36,9 @@ impl Project {
         match selection.stages().len() {
             1 => Ok(selection),
             count => Err(Problem::new(format!(
-                "`{}` stands for {count} stages; name one of them",
-                query.names.join(" ")
+                "`{}` stands for {count} stages; name one of them: {}",
+                query.names.join(" "),
+                at_most(MOST_NAMED, selection.stages()).join(", ")
             ))
             .into()),
         }
@@ -76,7 +81,13 @@ impl Project {
             }
             let unknown = format!("no result in the cache has the content of `{name}`");
             let at_path = current.or_else(|error| self.in_latest_run(name, query).ok_or(error));
-            match at_path {
+            match &at_path {
+                Ok(selection) if !selection.publishes(&self.root(), file) => {
+                    let message = format!(
+                        "respline did not make `{name}`: no result has its content, and no stage publishes it"
+                    );
+                    return Err(Problem::new(message).into());
+                }
                 Ok(_) => monitor.warn(&format!("{unknown}; this is what respline publishes there")),
                 Err(_) => monitor.note(&unknown),
             }

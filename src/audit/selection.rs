@@ -1,6 +1,7 @@
 //! Some results with all behind them, from the pipeline as it stands or from the past.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -13,7 +14,7 @@ use crate::hash::Hash;
 use crate::plan::{TaskId, is_meant_by, split_condition};
 use crate::problem::Problem;
 use crate::results::{Results, Stored};
-use crate::store::{Blob, Done, Graph, Node, Record, Store};
+use crate::store::{Blob, Done, Graph, Node, Output, Record, Store};
 
 pub struct Selection {
     pub store: Arc<Store>,
@@ -103,6 +104,23 @@ impl Selection {
         let results = self.results(&self.nodes()).unwrap_or_default();
         let mut outputs = results.iter().flat_map(|done| &done.outputs);
         outputs.any(|output| output.blob() == content)
+    }
+
+    /// Whether a chosen task publishes an output as `file`, which exists.
+    pub(super) fn publishes(&self, root: &Path, file: &Path) -> bool {
+        let (nodes, real) = (self.nodes(), file.canonicalize().ok());
+        let has_it = |(node, done): (&&Node, Done)| {
+            let path = |output: &Output| {
+                root.join(node.folder.as_ref()?)
+                    .join(&output.name)
+                    .canonicalize()
+                    .ok()
+            };
+            done.for_people().any(|output| path(output) == real)
+        };
+        // A task that has only a key may yet do so.
+        self.results(&nodes)
+            .map_or(true, |results| nodes.iter().zip(results).any(has_it))
     }
 
     /// Conditions on one axis are alternatives, and those on different axes must all hold.

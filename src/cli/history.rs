@@ -61,7 +61,7 @@ impl History {
 fn table(runs: &[RunSummary]) -> Table {
     let commit = |run: &RunSummary| run.git.as_ref().map(ToString::to_string);
     let changed = |run: &RunSummary| match run.changed.is_empty() {
-        true => "no key; only published files, or what a forced task gave".to_owned(),
+        true => "no task: it published files, or `--force` gave other outputs".to_owned(),
         false => at_most(MOST_SHOWN, run.changed.iter().map(describe)).join(", "),
     };
     Table::new()

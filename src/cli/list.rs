@@ -1,6 +1,7 @@
 //! `respline list`.
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use respline_table::Table;
 use serde_json::json;
@@ -10,8 +11,15 @@ use super::terminal::duration;
 use super::{Global, print};
 use crate::plan::{Plan, Stage};
 use crate::results::Expected;
+use crate::store::Graph;
 
 pub fn list(global: &Global) -> Result<u8> {
+    if !global.file.exists()
+        && global.remote.is_some()
+        && let Some(archive) = global.project_to_read()?.store.read_archive()?
+    {
+        return list_archive(global, &archive.graph);
+    }
     let plan = global.plan()?;
     let stages = || {
         plan.stages
@@ -52,6 +60,21 @@ pub fn list(global: &Global) -> Result<u8> {
             )
             .with("title", stages().map(|(_, spec)| spec.title.as_deref()));
         print::aligned(&table)?;
+    }
+    Ok(0)
+}
+
+fn list_archive(global: &Global, graph: &Graph) -> Result<u8> {
+    let mut stages = IndexMap::<&str, usize>::new();
+    for node in graph.current() {
+        *stages.entry(&node.stage).or_default() += 1;
+    }
+    if global.json {
+        let row = |(name, tasks)| json!({"name": name, "tasks": tasks});
+        print::json(&Vec::from_iter(stages.into_iter().map(row)))?;
+    } else {
+        let table = Table::new().with("target", stages.keys().copied());
+        print::aligned(&table.with("tasks", stages.values().copied()))?;
     }
     Ok(0)
 }

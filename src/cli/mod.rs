@@ -170,6 +170,12 @@ fn explain(error: &anyhow::Error, global: &Global) -> u8 {
         INTERRUPTED
     } else if let Some(problem) = error.downcast_ref::<Problem>() {
         say(&problem.to_string());
+        let is_about_file = problem.message.contains(&*global.file.to_string_lossy());
+        if is_about_file && global.remote.is_some() && !global.file.exists() {
+            say(
+                "with no project, `list`, `show`, `export`, `lineage` and `log` read an archive; for the rest, unpack it and go to its `project/`",
+            );
+        }
         BAD_USAGE
     } else if io_error.is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         // The reader, such as `head`, has all it wants.

@@ -7,9 +7,10 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::diff::output_lines;
 use super::run::MachineShare;
 use super::terminal::duration;
-use super::{FAILED, Global, Targets, print};
+use super::{FAILED, Global, Targets, print, say};
 use crate::audit::verify::{
     Check, Finding, Integrity, Method, Subject, Tolerance, Topic, Verdict, Verification,
     VolatileMatches, verify,
@@ -71,6 +72,12 @@ impl Verify {
             print::json(&as_json(&report))?;
         } else {
             print::lines(lines(&report))?;
+            let differs = |check: &Check| check.verdict() == Verdict::Differs;
+            if method != Method::Cache && report.checks.iter().any(differs) {
+                say(
+                    "if a key, column or file differs in every run, as a timing does, name it in its stage's `volatile`",
+                );
+            }
         }
         Ok(if report.has_passed() { 0 } else { FAILED })
     }
@@ -113,7 +120,9 @@ fn lines(report: &Verification) -> Vec<String> {
         let (verdict, detail) = (print::word(finding.verdict), finding.detail.as_deref());
         let detail = detail.unwrap_or_default();
         lines.push(format!("{verdict}: {}: {detail}", subject(finding)));
-        lines.extend(finding.outputs.iter().map(|change| format!("  {change}")));
+        lines.extend(print::indented(
+            finding.outputs.iter().flat_map(output_lines).collect(),
+        ));
     }
     lines.extend(left_out_lines(&report.left_out));
     lines.extend(report.integrity.iter().flat_map(integrity_lines));
@@ -138,7 +147,7 @@ fn with_verdict(check: &Check, verdict: Verdict) -> impl Iterator<Item = &Findin
 
 fn not_made(check: &Check) -> Option<String> {
     let subjects = at_most(1, with_verdict(check, Verdict::NotMade).map(subject)).join(" ");
-    let advice = "the pipeline as it stands has no result here until `respline run`";
+    let advice = "the pipeline as it stands has no result here; `respline run` makes it, or `--remote` may have it";
     (!subjects.is_empty()).then(|| format!("not made: {subjects}; {advice}"))
 }
 

@@ -272,6 +272,7 @@ fn run_kind(
     store: &Store,
 ) -> Result<Outputs> {
     let outcome = (kind.run)(&action.parameters, inputs, context, store);
+    let outcome = outcome.map_err(|error| with_other_tables(error, action, store));
     let warnings = inputs.warnings();
     match outcome {
         // Such a choice is a likely cause of a failure.
@@ -282,5 +283,16 @@ fn run_kind(
                 .for_each(|warning| context.warn(warning));
             outcome
         }
+    }
+}
+
+/// A column that is missing may be in another of an input's tables.
+fn with_other_tables(error: anyhow::Error, action: &Action, store: &Store) -> anyhow::Error {
+    let message = format!("{error:#}");
+    let lacks_column = !error.is::<Failure>() && message.contains("there is no column");
+    let inputs = action.inputs.iter().filter(|_| lacks_column);
+    match Vec::from_iter(inputs.filter_map(|it| it.other_tables(store))).join("\n") {
+        hints if hints.is_empty() => error,
+        hints => anyhow::anyhow!("{message}\n{hints}"),
     }
 }

@@ -350,8 +350,7 @@ impl Results<'_> {
                         "`{stage}` would publish `{}`, and is computed from that file",
                         name()
                     );
-                    let hint =
-                        "publish to another folder, or delete the file if it is an old result";
+                    let hint = "rename that source, or publish to another folder";
                     return Err(Problem::at(span, message).hint(hint));
                 }
                 (false, None) => {

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use respline_stage::{Cell, Input, Part, hint};
+use respline_table::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Results;
 use super::summary::Times;
-use crate::label::Labels;
+use super::{Results, Stored};
+use crate::label::{Labels, at_most};
 use crate::load::Node;
 use crate::plan::{Port, Row, TaskId};
 use crate::problem::Span;
-use crate::store::{Output, Provenance};
+use crate::store::{Output, Provenance, Store};
 
 /// What arrives at one port.
 #[derive(Serialize, Deserialize)]
@@ -29,6 +30,20 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// If it gives the main one of a command's several tables, a line that says how to get the others.
+    pub fn other_tables(&self, store: &Store) -> Option<String> {
+        let is_unchosen = self.output.is_none() && *self.from_commands.first()?;
+        let files = Stored::new(store, &self.parts.first().filter(|_| is_unchosen)?.1);
+        let tables = files.table_files();
+        let (main, others) = tables.split_first().filter(|it| !it.1.is_empty())?;
+        let choice = |name| format!("`output: {}`", Path::new(name).with_extension("").display());
+        let choices = at_most(3, others.iter().map(choice)).join(", ");
+        let port = &self.port;
+        Some(format!(
+            "input `{port}` is `{main}`; for another table, add {choices}"
+        ))
+    }
+
     /// An input takes the place of a file in `files`, but must not undo a `set`.
     fn check_spares(&self, config: &Path) -> Result<()> {
         let (Some(at), [(labels, outputs)]) = (&self.at, &self.parts[..]) else {

@@ -20,6 +20,19 @@ const INDEX: &str = "index.csv";
 /// The folder of the project's own files.
 const PROJECT: &str = "project/";
 
+const README: &str = "\
+# Results of a respline pipeline
+
+`index.csv` lists each result and its path in this archive, and `project/` has the pipeline and its code.
+With respline, and this zip file as ARCHIVE:
+
+    respline list --remote ARCHIVE                  # the targets
+    respline export TARGET out --remote ARCHIVE     # one target's files, into the folder `out`
+    respline lineage TARGET --remote ARCHIVE        # every task behind it
+
+To compute the results again, run `respline verify --recompute` in `project/`.
+";
+
 /// One that is about to be written.
 pub struct Archive(IndexMap<String, Entry>);
 
@@ -39,6 +52,7 @@ impl Archive {
     pub fn of(store: &Store, graph: &Graph, records: &[Record], others: &[Record]) -> Result<Self> {
         let mut archive = Self(IndexMap::new());
         archive.add_bytes(MARKER, format!("{FORMAT}\n").into_bytes());
+        archive.add_bytes("README.md", README.into());
         let mut index = Rows::new();
         let mut published = Ledger::new();
         for (node, record) in graph.nodes.iter().zip(records) {

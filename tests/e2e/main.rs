@@ -55,6 +55,7 @@ mod own_files;
 mod own_stages;
 mod pages;
 mod paper;
+mod porting;
 mod printing;
 mod project;
 mod publishing;

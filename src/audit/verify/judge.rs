@@ -9,7 +9,9 @@ use super::Judgement;
 use super::Verdict::{Close, Differs, LeftOut, Steady, Unknown};
 use crate::audit::finder::{Finder, Sought};
 use crate::audit::numbers::{MAX_BYTES, MAX_EXACT, Numbers};
+use crate::audit::values::KeyedValues;
 use crate::audit::{Project, checksum};
+use crate::key::Change;
 use crate::load::Volatile;
 use crate::plan::{Plan, TaskId};
 use crate::store::{Done, Lock, Locked, Output, Store};
@@ -108,11 +110,16 @@ impl<'a> Judge<'a> {
             let checksum = checksum::of([found], volatile, |_| read())?;
             return Ok(self.checksums(locked.checksum, checksum, exemption));
         };
-        let old = Numbers::read(&found.name, bytes.len() as u64, volatile, || Ok(bytes))?;
+        let size = bytes.len() as u64;
+        let old_values = KeyedValues::read(&found.name, size, || anyhow::Ok(bytes.clone()))?;
+        let values = old_values.zip(KeyedValues::read(&found.name, found.size, &read)?);
+        let mut keys = values.map_or_else(Vec::new, |(old, new)| old.changes_to(&new));
+        keys.retain(|change| !is_volatile(&change.field, volatile));
+        let old = Numbers::read(&found.name, size, volatile, || Ok(bytes))?;
         Ok(match old {
             None => other_bytes,
             Some(old) if steady.is_some() && steady == old.steady_hash() => Judgement(Steady, None),
-            Some(old) => self.cells(&old, &new),
+            Some(old) => self.cells(&old, &new, &keys),
         })
     }
 
@@ -140,11 +147,16 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn cells(&self, old: &Numbers, new: &Numbers) -> Judgement {
+    /// `keys` are the values that differ, if the file has keys to name them by.
+    fn cells(&self, old: &Numbers, new: &Numbers, keys: &[Change]) -> Judgement {
         if old.rest != new.rest || old.layout != new.layout {
-            return Differs.because("its shape, text or empty cells differ");
+            let key = keys.iter().find(|key| numbers_in(key).is_none());
+            let place = key
+                .map(|key| format!(", first at `{}`", key.field))
+                .unwrap_or_default();
+            return Differs.because(format!("its shape, text or empty cells differ{place}"));
         }
-        let mut furthest = (Close, 0.0, "no number moved".to_owned());
+        let mut furthest = (Close, 0.0, None);
         for ((column, olds), news) in old.series.iter().zip(new.series.values()) {
             // Those that are not finite belong to the shape.
             let pairs = olds.iter().zip(news).filter(|(old, _)| old.is_finite());
@@ -159,12 +171,29 @@ impl<'a> Judge<'a> {
                     Differs
                 };
                 if (verdict, share) > (furthest.0, furthest.1) {
-                    furthest = (verdict, share, describe_move(column, old, new, share));
+                    furthest = (verdict, share, Some((column, old, new)));
                 }
             }
         }
-        furthest.0.because(furthest.2)
+        let (verdict, share, Some((column, old, new))) = furthest else {
+            return Close.because("no number moved");
+        };
+        let key = keys.iter().find(|key| numbers_in(key) == Some((old, new)));
+        let name = key.map_or(column, |key| &key.field);
+        verdict.because(describe_move(name, old, new, share))
     }
+}
+
+/// A key's old and new value, if both are numbers.
+fn numbers_in(change: &Change) -> Option<(f64, f64)> {
+    let number = |value: &Option<String>| value.as_ref()?.parse().ok();
+    number(&change.old).zip(number(&change.new))
+}
+
+/// Whether `volatile` names a key such as `runs[0].seconds`, or one around it.
+fn is_volatile(key: &str, volatile: &Volatile) -> bool {
+    let path = Vec::from_iter(key.split('.').filter_map(|part| part.split('[').next()));
+    (1..=path.len()).any(|length| !volatile.of_key(&path[..length]).is_empty())
 }
 
 /// Whether a count, a date or an id has moved by more than rounding explains.
