@@ -172,7 +172,7 @@ fn locked_stage(
     let (tasks_hash, parameters) = (tasks_hash(plan, id), parameters_hash(plan, id));
     let StageSpec { kind, volatile, .. } = plan.spec(id);
     // A roster has only the hashes of whole outputs, which a volatile part changes.
-    let has_runs = (kind.makes_runs || !volatile.is_empty()) && !stage.depends_on_clocks;
+    let has_runs = (kind.makes_trials || !volatile.is_empty()) && !stage.depends_on_clocks;
     let runs = if has_runs { &tasks[..] } else { &[] };
     let read = |output: &Output| results.store.read_blob(output.blob());
     let digest = |&task: &TaskId| {

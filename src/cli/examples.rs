@@ -7,7 +7,7 @@ const EXAMPLES: &[&str] = &[
     "list",
     "show errors --where width=100 --csv",
     "export figure sent",
-    "export --run network one-run --where seed=0 --set network:weights=true",
+    "export --run network one-trial --where seed=0 --set network:weights=true",
     "export figure table --archive submitted.zip --at @submitted",
     "status",
     "why figure",

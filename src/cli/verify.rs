@@ -28,7 +28,7 @@ pub struct Verify {
     /// Compute the targets from nothing, apart from the cache, and compare them with the lock file
     #[arg(long, conflicts_with = "rerun")]
     recompute: bool,
-    /// Do the same for random runs behind the targets, for about this long, such as 1m
+    /// Do the same for random trials (tasks that train, simulate or are commands) behind the targets, for about this long, such as 1m
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     #[arg(conflicts_with_all = ["rerun", "recompute"])]
     sample: Option<Duration>,
@@ -90,7 +90,7 @@ fn words(topic: Topic) -> [&'static str; 2] {
         Topic::Published => ["published", "files"],
         Topic::Unpublished => ["unpublished", "tasks"],
         Topic::Rerun => ["rerun", "tasks"],
-        Topic::Sample { .. } => ["sample", "runs"],
+        Topic::Sample { .. } => ["sample", "trials"],
     }
 }
 
@@ -101,10 +101,14 @@ fn as_json(report: &Verification) -> Value {
     }
     for check in &report.checks {
         let [name, items] = words(check.topic);
-        all[name] = json!({"verdict": check.verdict(), items: check.findings});
-        if let Topic::Sample { seed, of, .. } = check.topic {
-            all[name] = print::merged(all[name].take(), json!({"seed": seed, "of": of}));
-        }
+        let (verdict, findings) = (check.verdict(), &check.findings);
+        all[name] = match check.topic {
+            // The lock file and the result tables also call trials `runs`.
+            Topic::Sample { seed, of, .. } => {
+                json!({"verdict": verdict, "runs": findings, "seed": seed, "of": of})
+            }
+            _ => json!({"verdict": verdict, items: findings}),
+        };
     }
     all
 }

@@ -18,18 +18,18 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<respline_data::Mnist>(),
     Kind::of::<respline_spline::Adjust>(),
     Kind::of::<respline_data::Zeta>(),
-    Kind::of_runs::<respline_train::Train>(),
+    Kind::of_trials::<respline_train::Train>(),
     Kind::of::<respline_spline::Spline>(),
     Kind::of::<respline_spline::Solution>(),
     Kind::of::<respline_theory::InfiniteWidth>(),
     Kind::of::<respline_theory::Fluctuation>(),
     Kind::of::<respline_theory::Tangent>(),
     Kind::of::<respline_theory::FeatureTheory>(),
-    Kind::of_runs::<respline_theory::FeatureSimulation>(),
-    Kind::of_runs::<respline_theory::FeatureRegression>(),
-    Kind::of_runs::<respline_theory::LinearModel>(),
-    Kind::of_runs::<respline_theory::Approximation>(),
-    Kind::of_runs::<respline_theory::MeanField>(),
+    Kind::of_trials::<respline_theory::FeatureSimulation>(),
+    Kind::of_trials::<respline_theory::FeatureRegression>(),
+    Kind::of_trials::<respline_theory::LinearModel>(),
+    Kind::of_trials::<respline_theory::Approximation>(),
+    Kind::of_trials::<respline_theory::MeanField>(),
     Kind::of::<respline_analysis::Errors>(),
     DOWNLOAD,
     Kind::of::<respline_analysis::Read>(),
@@ -45,7 +45,7 @@ const DOWNLOAD: Kind = Kind {
     name: "download",
     ports: &[],
     any_port: false,
-    makes_runs: false,
+    makes_trials: false,
     schema: schema::<download::Download>,
     configure: download::configure,
     run: download::run,
@@ -107,7 +107,7 @@ pub const FORMER_KINDS: &[(&str, &str)] = &[
 ];
 
 /// The kind of every stage that has `cmd`.
-pub const COMMAND: &Kind = &Kind::of_runs::<Command>();
+pub const COMMAND: &Kind = &Kind::of_trials::<Command>();
 pub use respline_command::{
     AS_IN_A_SHELL, Command, Failure, GPUS, RESERVED as RESERVED_VARIABLES, WORKING_FOLDER,
     disguise, has_wildcard, missing_program, path_in, was_killed, working_folder,
@@ -122,8 +122,8 @@ pub struct Kind {
     pub name: &'static str,
     pub ports: &'static [Port],
     pub any_port: bool,
-    /// Whether its tasks are *runs*: they train or simulate, and an audit traces results back to them.
-    pub makes_runs: bool,
+    /// Whether its tasks are *trials*: they train or simulate, and an audit traces results back to them.
+    pub makes_trials: bool,
     pub schema: fn() -> Schema,
     /// From parameters, and the names of the connected ports.
     pub configure: fn(&Node, &[&str]) -> Result<Job, ParseError>,
@@ -138,7 +138,7 @@ impl Kind {
             name: S::KIND,
             ports: S::PORTS,
             any_port: S::ANY_PORT,
-            makes_runs: false,
+            makes_trials: false,
             schema: schema::<S>,
             configure: configure::<S>,
             run: |json, inputs, context, _| serde_json::from_str::<S>(json)?.run(inputs, context),
@@ -146,9 +146,9 @@ impl Kind {
         }
     }
 
-    const fn of_runs<S: Stage>() -> Self {
+    const fn of_trials<S: Stage>() -> Self {
         Self {
-            makes_runs: true,
+            makes_trials: true,
             ..Self::of::<S>()
         }
     }

@@ -173,8 +173,8 @@ impl Results<'_> {
         Ok(as_labels(&json!({
             "stage": plan.stage_of(task).name,
             "kind": kind.name,
-            "is_run": kind.makes_runs,
-            "axes": Vec::from_iter(spelt_axes(plan, task).filter(|_| kind.makes_runs)),
+            "is_run": kind.makes_trials,
+            "axes": Vec::from_iter(spelt_axes(plan, task).filter(|_| kind.makes_trials)),
             "parents": upstream(true),
             "gathers": self.delivered(task).any(|(_, rows)| rows.len() > 1),
             "consulted": upstream(false),

@@ -78,17 +78,17 @@ fn recomputing_takes_nothing_from_the_cache() {
 }
 
 #[test]
-fn a_sample_of_runs_is_compared_with_the_lock() {
+fn a_sample_of_trials_is_compared_with_the_lock() {
     let project = cloned();
     project
         .ok("verify --sample 1m")
-        .prints("sample: identical (6 of 6 runs), drawn from 6 in");
+        .prints("sample: identical (6 of 6 trials), drawn from 6 in");
     let sample = project.json("verify --sample 1m fit --where seed=1,2 --seed 3");
     assert_eq!(sample["sample"]["runs"].as_array().unwrap().len(), 2);
     project.write("value", "1.000000100");
     project
         .exits(1, "verify --sample 1m")
-        .prints("sample: cannot tell (6 of 6 runs)");
+        .prints("sample: cannot tell (6 of 6 trials)");
     project.write("value", "1.001000000");
     project
         .exits(1, "verify --sample 1m")
@@ -102,7 +102,7 @@ fn a_sample_is_compared_cell_by_cell_where_a_cache_or_a_remote_has_the_locked_ru
     project.write("value", "1.000000100");
     project
         .ok("verify --sample 1m")
-        .prints("sample: within tolerance (6 of 6 runs)");
+        .prints("sample: within tolerance (6 of 6 trials)");
     project
         .exits(1, "verify --sample 1m --tolerance 1e-8")
         .prints("differs: fit (seed=4): scores.json: ");
@@ -119,7 +119,7 @@ fn a_sample_leaves_out_runs_that_would_not_end_in_time() {
     project.ok("lock");
     project
         .ok("verify --sample 2s")
-        .prints("(1 of 1 runs), drawn from 2");
+        .prints("(1 of 1 trials), drawn from 2");
     project
         .exits(1, "verify --sample 2s slow")
         .says("nothing was compared");
@@ -206,7 +206,7 @@ fn a_sample_reaches_the_tasks_that_a_list_decides() {
     );
     project.ok("run");
     project.ok("lock");
-    project.ok("verify --sample 1m").prints("4 of 4 runs");
+    project.ok("verify --sample 1m").prints("4 of 4 trials");
 }
 
 #[test]

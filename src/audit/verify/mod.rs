@@ -39,7 +39,7 @@ pub enum Method {
     Rerun,
     /// A run in an empty cache.
     Recompute,
-    /// The same for some random runs.
+    /// The same for some random trials.
     Sample {
         budget: Duration,
         seed: u64,
@@ -103,7 +103,7 @@ pub enum Topic {
     Unpublished,
     /// The results, against another try.
     Rerun,
-    /// Some of `of` runs, against the lock.
+    /// Some of `of` trials, against the lock.
     Sample { seed: u64, of: usize, seconds: f64 },
 }
 

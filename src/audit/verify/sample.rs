@@ -1,4 +1,4 @@
-//! Draws runs at random, computes them again, and holds them to the lock.
+//! Draws trials at random, computes them again, and holds them to the lock.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -66,7 +66,7 @@ pub(super) fn check(
     }
     ensure!(
         !findings.is_empty(),
-        "no run is expected to end within that time, so nothing was compared"
+        "no trial is expected to end within that time, so nothing was compared"
     );
     let seconds = clock.elapsed().as_secs_f64();
     Ok(Check {
@@ -126,7 +126,7 @@ impl<'a> Urn<'a> {
         }
         ensure!(
             !left.is_empty(),
-            "the lock file lists no run behind the targets; use `--recompute`"
+            "the lock file lists no trial behind the targets; use `--recompute`"
         );
         left.sort_by_cached_key(|run| {
             let name = plan.describe(run.task);
