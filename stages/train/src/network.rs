@@ -177,16 +177,20 @@ impl Network {
         units: impl Iterator<Item = [f64; K]>,
     ) -> Self {
         let width = count / form.stacks();
-        let empty = |_| {
-            let hidden = Layer::new(K - 2, vec![0.0; width * (K - 2)], vec![0.0; width]);
-            vec![hidden, Layer::new(width, vec![0.0; width], Vec::new())]
-        };
-        let stacks = (0..form.stacks()).map(empty).collect();
-        let mut network = Self { form, stacks };
+        let room = |_| [K - 2, 1, 1].map(|size| Vec::with_capacity(size * width));
+        let mut parts = Vec::from_iter((0..form.stacks()).map(room));
         for (index, values) in units.enumerate() {
-            network.set_unit(index, values);
+            let (stack, _, sign) = form.place_of_unit(index);
+            let [w, b, a] = &mut parts[stack];
+            w.extend_from_slice(&values[..K - 2]);
+            b.push(values[K - 2]);
+            a.push(sign * values[K - 1]);
         }
-        network
+        let layers = |[w, b, a]: [Vec<f64>; 3]| {
+            vec![Layer::new(K - 2, w, b), Layer::new(width, a, Vec::new())]
+        };
+        let stacks = parts.into_iter().map(layers).collect();
+        Self { form, stacks }
     }
 
     #[inline(always)]

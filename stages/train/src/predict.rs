@@ -4,7 +4,7 @@ use anyhow::Result;
 use respline_data::Points;
 use respline_stage::Context;
 
-use crate::kernels::patterns::{add_lines, pattern};
+use crate::kernels::patterns::{add_lines, patterns};
 use crate::kernels::{Job, Kernel, MOST_INPUTS, POINTS_IN_PREDICTION};
 use crate::network::{Model, Network};
 use crate::setup::{Backend, Precision, Setup};
@@ -64,9 +64,17 @@ fn setup<'a>(x: &'a Points, y: &'a [f64], precision: Precision) -> Setup<'a> {
 #[inline(always)]
 fn piecewise_linear(network: &Network, leak: f64, x: &[f64]) -> Vec<f64> {
     let mut lines = vec![[0.0; 2]; 2 * x.len()];
-    for [w, b, a] in network.units() {
-        let line = &mut lines[pattern(w, b, x)];
-        *line = [line[0] + a * w, line[1] + a * b];
+    for (stack, sign) in network.stacks.iter().zip([1.0, -1.0]) {
+        let [w, b, a] = [&stack[0].weights, &stack[0].bias, &stack[1].weights].map(Vec::as_slice);
+        let patterns = patterns(w.len(), |unit| [w[unit], b[unit]], x);
+        let mut own = vec![[0.0; 2]; lines.len()];
+        for (unit, &pattern) in patterns.iter().enumerate() {
+            let line = &mut own[pattern as usize];
+            *line = [line[0] + a[unit] * w[unit], line[1] + a[unit] * b[unit]];
+        }
+        for (line, own) in lines.iter_mut().zip(own) {
+            *line = [line[0] + sign * own[0], line[1] + sign * own[1]];
+        }
     }
     let mut f = vec![0.0; x.len()];
     add_lines(&lines, x, leak, network.form.scale, &mut f);

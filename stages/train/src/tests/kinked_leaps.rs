@@ -64,30 +64,45 @@ fn an_unstable_run_diverges_at_the_same_step() {
     assert_eq!((leaps.status, leaps.steps), (Status::Diverged, plain.steps));
 }
 
-#[test]
-fn a_billion_steps_of_a_wide_network_take_few_leaps() {
-    let case = case(0, 100_000);
+/// The calls that a stepper needs for so many `steps`, or `most`, and the loss that it ends with.
+fn calls_for(case: &Case, mut steps: u64, most: usize) -> (usize, f64) {
     let rate = 0.5 * case.critical_rate();
     let setup = case.descent(Backend::Leap, 0, rate).setup;
     let mut stepper = super::kernel("kinked-leap")
         .start(&case.start, setup)
         .unwrap();
-    let mut left = 1_000_000_000;
-    for _ in 0..5000 {
-        let reach = Reach {
-            steps: left,
-            loss: 0.0,
-        };
-        left -= stepper.leap(rate, reach).unwrap_or_else(|| {
+    let mut calls = 0;
+    while steps > 0 && calls < most {
+        let reach = Reach { steps, loss: 0.0 };
+        steps -= stepper.leap(rate, reach).unwrap_or_else(|| {
             stepper.step(None, rate).unwrap();
             1
         });
-        if left == 0 {
-            break;
+        calls += 1;
+    }
+    (calls, stepper.loss().unwrap())
+}
+
+#[test]
+fn a_billion_steps_of_a_wide_network_take_few_leaps() {
+    let (calls, loss) = calls_for(&case(0, 100_000), 1_000_000_000, 5000);
+    assert!(calls < 5000 && loss < 1e-20, "{calls} calls, loss {loss:e}");
+}
+
+/// Such networks end with kinks that plain steps carry across a point and back for ever.
+#[test]
+fn networks_that_cannot_fit_their_points_leap_to_the_loss_of_plain_descent() {
+    const STEPS: u64 = 1_000_000;
+    let (mut stuck, mut quick) = (0, 0);
+    for seed in 0..16 {
+        let case = case(seed, 60);
+        let [plain, _] = both(&case, STEPS, 0.5, |_| {});
+        if plain.loss > 1e-6 {
+            let (calls, loss) = calls_for(&case, STEPS, STEPS as usize);
+            assert!((loss / plain.loss - 1.0).abs() < 0.02, "seed {seed}");
+            stuck += 1;
+            quick += usize::from(calls < STEPS as usize / 10);
         }
     }
-    assert!(
-        left == 0 && stepper.loss().unwrap() < 1e-20,
-        "{left} steps are left"
-    );
+    assert!(stuck > 4 && 2 * quick > stuck, "{quick} of {stuck}");
 }

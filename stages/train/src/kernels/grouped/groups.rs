@@ -26,6 +26,8 @@ const ROUNDING_DOWN: f64 = 1.0 - 1e-6;
 pub struct Step {
     pub rate: f64,
     pub momentum: f64,
+    /// Whether it stands for many steps. Those hold a kink on a point that draws it from both sides.
+    pub is_leap: bool,
 }
 
 /// One group for each [`pattern`](crate::kernels::patterns::pattern).

@@ -13,9 +13,9 @@ use anyhow::Result;
 use pulp::{Simd, WithSimd};
 
 use self::groups::{Groups, Step};
-use self::singles::Singles;
+use self::singles::{ON_POINT, Singles};
 use self::watch::Watch;
-use super::patterns::{add_lines, pattern, points_of};
+use super::patterns::{add_lines, pattern, patterns, points_of};
 use super::pointwise::{Line, Pointwise, with_loss};
 use super::stepper::Started;
 use crate::checkpoint::Tape;
@@ -100,6 +100,14 @@ impl<'a, const K: usize> Grouped<'a, K> {
             sums[1] += w * b;
             sums[2] += b * b + a * a;
         }
+        // A unit that is held on a point p cannot move its w and b along (p, 1).
+        for (p, unit) in self.singles.held() {
+            let lost = unit[2] * unit[2] / (1.0 + p * p);
+            let sums = &mut factors[pattern(unit[0], unit[1], x)];
+            sums[0] -= lost * p * p;
+            sums[1] -= lost * p;
+            sums[2] -= lost;
+        }
         let mut kernel = vec![vec![0.0; points]; points];
         for (pattern, [product, sum, one]) in factors.into_iter().enumerate() {
             let active = points_of(pattern, points);
@@ -137,20 +145,22 @@ impl<'a, const K: usize> Grouped<'a, K> {
                 let mut census = self
                     .groups
                     .census(sizes.map(|sum| sum / self.units.len() as f64));
-                self.watch.margins.clear();
-                for (unit, group) in self.units.iter().zip(&mut self.group_of) {
-                    let pattern = pattern(unit[0], unit[1], self.line.x);
-                    *group = pattern as u32;
-                    self.watch.margins.push(census.add(pattern, unit));
+                let units = self.units.as_slice();
+                self.group_of = patterns(units.len(), |i| [units[i][0], units[i][1]], self.line.x);
+                self.watch.margins.resize(units.len(), 0.0);
+                let margins = self.watch.margins.iter_mut();
+                for ((unit, &group), margin) in units.iter().zip(&self.group_of).zip(margins) {
+                    *margin = census.add(group as usize, unit);
                 }
                 self.groups.restart(census);
             },
         );
         self.watch.sort(&self.group_of, self.groups.len());
-        for group in 0..self.groups.len() {
-            self.groups.set_limit(group, self.watch.limit(group));
-        }
         self.singles.clear();
+        for group in 0..self.groups.len() {
+            // A leap would throw a kink that is held on a point far past it, if it were in a group.
+            self.release_from(group, ON_POINT);
+        }
         (self.steps, self.spent) = (0, 0);
     }
 
@@ -161,20 +171,45 @@ impl<'a, const K: usize> Grouped<'a, K> {
             let Some(drift) = self.groups.drift_past_limit(group) else {
                 continue;
             };
-            let map = self.groups.map(group);
-            while let Some(index) = self.watch.pop(group, drift) {
-                let before = &self.units[index as usize];
-                let now = map.apply(before);
-                self.groups.remove(group, before);
-                self.group_of[index as usize] = SINGLE;
-                self.singles.push(index, &now);
-            }
-            if !self.groups.forget_if_empty(group) && self.watch.limit(group) <= drift {
+            if !self.release_from(group, drift) {
                 return false;
             }
-            self.groups.set_limit(group, self.watch.limit(group));
         }
         true
+    }
+
+    /// Takes out the `group`'s listed units whose margins this `drift` has reached. Returns false if it
+    /// may have reached another's too.
+    #[inline(always)]
+    fn release_from(&mut self, group: usize, drift: f64) -> bool {
+        let map = self.groups.map(group);
+        while let Some(index) = self.watch.pop(group, drift) {
+            let before = &self.units[index as usize];
+            let now = map.apply(before);
+            self.groups.remove(group, before);
+            self.group_of[index as usize] = SINGLE;
+            self.singles.push(index, &now);
+        }
+        let limit = self.watch.limit(group);
+        self.groups.set_limit(group, limit);
+        self.groups.forget_if_empty(group) || limit > drift
+    }
+
+    /// Moves the weights by −Jᵀ·`pull`, as the many steps of a leap do.
+    pub fn pull_by(&mut self, pull: &[f64]) {
+        self.advance(pull, 1.0, true);
+    }
+
+    fn advance(&mut self, gradient: &[f64], rate: f64, is_leap: bool) {
+        let step = Step {
+            rate,
+            momentum: self.line.rule.momentum,
+            is_leap,
+        };
+        self.line.arch.dispatch(Pass {
+            grouped: self,
+            step: Some((gradient, step)),
+        });
     }
 
     /// Does what a step has made necessary. Returns whether any unit has changed its place.
@@ -209,7 +244,7 @@ impl<'a, const K: usize> Grouped<'a, K> {
 
 struct Pass<'p, 'a, const K: usize> {
     grouped: &'p mut Grouped<'a, K>,
-    step: Option<(&'p [f64], f64)>,
+    step: Option<(&'p [f64], Step)>,
 }
 
 impl<const K: usize> WithSimd for Pass<'_, '_, K> {
@@ -220,9 +255,8 @@ impl<const K: usize> WithSimd for Pass<'_, '_, K> {
         let Self { grouped, step } = self;
         let (x, leak, scale) = (grouped.line.x, grouped.leak, grouped.line.form.scale);
         let stale = match step {
-            Some((gradient, rate)) => {
-                let momentum = grouped.line.rule.momentum;
-                let step = Some(Step { rate, momentum });
+            Some((gradient, step)) => {
+                let step = Some(step);
                 grouped.groups.pull(gradient, x, leak, scale);
                 let drifted = grouped.groups.pass(simd, step);
                 let passed_guard = grouped.singles.pass(simd, &grouped.groups, step);
@@ -250,10 +284,7 @@ impl<const K: usize> Pointwise for Grouped<'_, K> {
     }
 
     fn step(&mut self, gradient: &[f64], rate: f64) {
-        self.line.arch.dispatch(Pass {
-            grouped: self,
-            step: Some((gradient, rate)),
-        });
+        self.advance(gradient, rate, false);
     }
 
     fn network(&self) -> Network {

@@ -16,6 +16,8 @@ use crate::simd::{LANES, Lanes, Vector, parts};
 
 /// A bin's own work in a step, in blocks.
 const LOAD_OF_BIN: usize = 2;
+/// A kink is on a point if wx + b is below this there, beside the unit's size. It is only rounding then.
+pub const ON_POINT: f64 = 1e-13;
 
 pub struct Singles<'a, const K: usize> {
     x: &'a [f64],
@@ -40,6 +42,12 @@ struct Bin<const K: usize> {
     guards: [(f64, f64); 2],
     /// Σ aw, Σ ab, and Σ a·max(wx + b, 0) at the point.
     sums: [f64; 3],
+}
+
+impl<const K: usize> Bin<K> {
+    fn states(&self) -> impl Iterator<Item = [f64; K]> {
+        (0..self.units.len()).map(|i| from_fn(|k| self.blocks[i / LANES][k].0[i % LANES]))
+    }
 }
 
 impl<'a, const K: usize> Singles<'a, K> {
@@ -114,9 +122,16 @@ impl<'a, const K: usize> Singles<'a, K> {
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, [f64; K])> {
         let bins = self.used.iter().map(|&index| &self.bins[index]);
-        bins.flat_map(|bin| {
-            let state = |i: usize| from_fn(|k| bin.blocks[i / LANES][k].0[i % LANES]);
-            bin.units.iter().copied().zip((0..).map(state))
+        bins.flat_map(|bin| bin.units.iter().copied().zip(bin.states()))
+    }
+
+    /// The units whose kinks a leap has left on their point, each with its x.
+    pub fn held(&self) -> impl Iterator<Item = (f64, [f64; K])> {
+        let bins = self.used.iter().map(|&index| &self.bins[index]);
+        let units = bins.flat_map(|bin| bin.states().map(|state| (self.x[bin.point], state)));
+        units.filter(|&(x, unit)| {
+            let size = unit[0].abs() + unit[1].abs();
+            (unit[0] * x + unit[1]).abs() < ON_POINT * size
         })
     }
 
@@ -145,7 +160,8 @@ impl<'a, const K: usize> Singles<'a, K> {
         let mut passed = zero;
         for &index in &self.used {
             let bin = &mut self.bins[index];
-            let x = zero.of(self.x[bin.point]);
+            let point = self.x[bin.point];
+            let x = zero.of(point);
             let off = groups.pull_of(bin.patterns[0]);
             let on = groups.pull_of(bin.patterns[1]);
             let [(p, wrong_p), (q, wrong_q)] = bin.guards;
@@ -160,8 +176,14 @@ impl<'a, const K: usize> Singles<'a, K> {
                     if let Some(step) = step {
                         let [w, b, a] = state;
                         let z = w.mul_add(x, b);
-                        let g = z.above(zero, zero.of(on[0]), zero.of(off[0]));
-                        let h = z.above(zero, zero.of(on[1]), zero.of(off[1]));
+                        let mut g = z.above(zero, zero.of(on[0]), zero.of(off[0]));
+                        let mut h = z.above(zero, zero.of(on[1]), zero.of(off[1]));
+                        if step.is_leap {
+                            let moves = [off, on].map(|[g, h]| -step.rate * (g * point + h));
+                            let share = share_of_time_on(z, a, moves);
+                            g = share.mul_add(x.of(on[0] - off[0]), x.of(off[0]));
+                            h = share.mul_add(x.of(on[1] - off[1]), x.of(off[1]));
+                        }
                         let gradient = [g * a, h * a, g.mul_add(w, h * b)];
                         for (i, mut direction) in gradient.into_iter().enumerate() {
                             if let Some(velocity) = block.get_mut(i + 3) {
@@ -203,4 +225,21 @@ impl<'a, const K: usize> Singles<'a, K> {
             f[bin.point] += kept * bin.sums[2];
         }
     }
+}
+
+/// The share of a leap for which a unit is on at its point, where it starts with wx + b = `z`. The leap
+/// would add a times the first of `moves` to z if the unit were off, and a times the second if it were on.
+///
+/// If both lead towards zero, plain steps cross the point back and forth. They then average to the
+/// share that leaves z at zero, which is Filippov's sliding motion.
+#[inline(always)]
+fn share_of_time_on<S: Simd>(z: Vector<S>, a: Vector<S>, [off, on]: [f64; 2]) -> Vector<S> {
+    let (zero, one) = (z.of(0.0), z.of(1.0));
+    let attraction = a * z.of(off - on);
+    let sliding = zero.max(a.mul_add(z.of(off), z) / attraction);
+    attraction.above(
+        zero,
+        sliding.above(one, one, sliding),
+        z.above(zero, one, zero),
+    )
 }

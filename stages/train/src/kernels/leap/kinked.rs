@@ -3,6 +3,7 @@
 //! A leap is one step of the kernel `grouped`, with the pull S r in place of the gradient. Kinks cross
 //! points on the way, so a leap of higher order would be no better, and none can be taken back.
 //! Instead each forecasts where it ends, and how far it misses that sets the length of the next.
+//! A point may draw a kink from both sides. A leap then holds the kink on it, as plain steps do on average.
 
 use anyhow::Result;
 
@@ -106,6 +107,7 @@ impl Pointwise for KinkedLeap<'_> {
             rate,
             momentum: None,
         };
+        let is_first = self.age == self.next_try;
         let (spectrum, uses) = match self.spectrum.take() {
             Some((spectrum, uses)) if uses > 0 => (spectrum, uses),
             _ => (
@@ -126,10 +128,15 @@ impl Pointwise for KinkedLeap<'_> {
         }
         let pull = steps.whole_pull(&spectrum, &difference(outputs, self.y), length);
         let forecast = difference(outputs, &spectrum.apply(|value| value, &pull));
-        self.grouped.step(&pull, 1.0);
+        self.grouped.pull_by(&pull);
         self.age += length;
-        self.spectrum = Some((spectrum, uses - 1));
-        self.adapt(length, largest(&difference(self.outputs(), &forecast)));
+        let miss = largest(&difference(self.outputs(), &forecast));
+        // After a miss, kinks have crossed points or come to be held on them, which changes the kernel.
+        self.spectrum = (miss <= self.tolerance).then_some((spectrum, uses - 1));
+        // Kinks come to be held only in a leap, so the first after plain steps cannot foresee it.
+        if !is_first {
+            self.adapt(length, miss);
+        }
         Some(length)
     }
 
