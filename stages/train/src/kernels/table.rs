@@ -86,7 +86,7 @@ pub static KERNELS: [Kernel; 8] = [
         name: "sorted",
         backend: Backend::Dense,
         is_automatic: |_| true,
-        network: &[SHALLOW, UNTIED, BIASES, RELU],
+        network: &[SHALLOW, BIASES, RELU],
         data: &[ONE_INPUT, ONE_OUTPUT],
         steps: &[FEW_BATCHES, F32],
         start: sorted::start,

@@ -56,7 +56,8 @@ fn sorted_blocks_follow_kinks_across_points_at_stable_and_wild_rates() {
         let points = [1, 2, 3, 10, 41, 7][seed as usize % 6];
         let width = [1, 15, 17, 600][seed as usize / 6 % 4];
         let model = [Model::Asi, Model::Shallow][seed as usize % 5 % 2];
-        let problem = Problem::new(seed, points, width, model);
+        let mut problem = Problem::new(seed, points, width, model);
+        problem.start.form.tied = model == Model::Asi && seed % 4 == 0;
         let rate = [0.2, 0.9][seed as usize / 24] / (width as f64 + 10.0);
         assert_each_step_agrees(
             super::kernel("sorted"),

@@ -91,7 +91,8 @@ impl<'a> Sorted<'a> {
 
     /// It is stable, so ASI's twins stay side by side.
     fn sort(&mut self) {
-        let keyed = |i: usize| (direction(unit_in(&self.blocks, i)), i);
+        let together = if self.line.form.tied { 2 } else { 1 };
+        let keyed = |i: usize| (direction(unit_in(&self.blocks, i - i % together)), i);
         let mut order = Vec::from_iter((0..self.places.len()).map(keyed));
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
         let order = Vec::from_iter(order.into_iter().map(|(_, from)| from));
@@ -100,6 +101,20 @@ impl<'a> Sorted<'a> {
         reorder(&mut self.memory, 3 * slots, &order);
         self.places = order.iter().map(|&from| self.places[from]).collect();
         self.stretches.clear();
+    }
+
+    /// Gives each pair of twins the sum of their changes of w and b, since they were as `before`.
+    #[inline(always)]
+    fn tie(&mut self, before: &[Block]) {
+        for (block, before) in self.blocks.iter_mut().zip(before) {
+            for ([row], [before]) in block[..2].iter_mut().zip(before) {
+                let pairs = row.0.as_chunks_mut().0.iter_mut();
+                for (pair, [_, twin_before]) in pairs.zip(before.0.as_chunks().0) {
+                    let [own, twin] = pair.map(f64::from);
+                    *pair = [(own + (twin - f64::from(*twin_before))) as f32; 2];
+                }
+            }
+        }
     }
 
     /// Finds the stretches anew.
@@ -231,10 +246,15 @@ impl WithSimd for Pass<'_, '_> {
         if let Some(gradient) = self.gradient {
             sorted.set_pulls(gradient);
             let update = sorted.update;
+            let before = sorted.line.form.tied.then(|| sorted.blocks.clone());
             is_outdated = match update.as_plain() {
                 Some(plain) => sorted.visit_all(simd, Some(&plain)),
                 None => sorted.visit_all(simd, Some(&update)),
             };
+            if let Some(before) = before {
+                sorted.tie(&before);
+                is_outdated = true;
+            }
             sorted.wasted += sorted.visits.saturating_sub(sorted.least_visits);
         }
         let is_disordered = sorted.wasted > COST_OF_SORTING * (sorted.places.len() + BLOCK);
