@@ -159,7 +159,7 @@ impl Distribution {
     }
 
     /// Where its mass ends.
-    pub(crate) fn reach(self) -> f64 {
+    pub fn reach(self) -> f64 {
         match self {
             Self::Normal(Positive(sigma)) => NORMAL_REACH * sigma,
             _ => self.scale(),

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, ensure};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::{Accum, Col, Mat, MatMut, MatRef, Par, Side};
 use respline_data::Points;
 use respline_stage::Cost;
@@ -43,7 +43,28 @@ pub fn solve(factor: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
     x
 }
 
-/// ZZᵀ over the first columns of Z, for more and more of them.
+/// The lower triangle of AᵀA, with zeros above it.
+pub fn lower_gram(a: MatRef<f64>) -> Mat<f64> {
+    let mut gram = Mat::zeros(a.ncols(), a.ncols());
+    add_lower_gram(gram.as_mut(), a);
+    gram
+}
+
+fn add_lower_gram(gram: MatMut<f64>, a: MatRef<f64>) {
+    matmul(
+        gram,
+        BlockStructure::TriangularLower,
+        Accum::Add,
+        a.transpose(),
+        BlockStructure::Rectangular,
+        a,
+        BlockStructure::Rectangular,
+        1.0,
+        Par::Seq,
+    );
+}
+
+/// The lower triangle of ZZᵀ over the first columns of Z, for more and more of them.
 pub struct RunningGram<'a> {
     z: MatRef<'a, f64>,
     used: usize,
@@ -63,14 +84,7 @@ impl<'a> RunningGram<'a> {
         self.gram
             .resize_with(self.z.nrows(), self.z.nrows(), |_, _| 0.0);
         let new = self.z.subcols(self.used, columns - self.used);
-        matmul(
-            self.gram.as_mut(),
-            Accum::Add,
-            new,
-            new.transpose(),
-            1.0,
-            Par::Seq,
-        );
+        add_lower_gram(self.gram.as_mut(), new.transpose());
         self.used = columns;
         self.gram.as_ref()
     }

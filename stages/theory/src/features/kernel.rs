@@ -1,11 +1,10 @@
 //! The kernels of a two-layer network's linearisations: the products of two points' features, summed over the features.
 
-use std::f64::consts::{PI, TAU};
-
 use faer::{Mat, MatRef, unzip, zip};
 use respline_data::Activation;
 
 use crate::algebra::map_products;
+use crate::infinite::several::of_normals;
 
 /// Two points with a greater cosine are parallel. The arc cosine would turn its rounding error into an angle of 10⁻⁸.
 const PARALLEL: f64 = 1.0 - 1e-13;
@@ -25,6 +24,7 @@ pub enum Kernel<'a> {
 impl Kernel<'_> {
     /// A row for each column of `s`, and a column for each of `t`.
     pub fn between(&self, s: MatRef<f64>, t: MatRef<f64>) -> Mat<f64> {
+        let of_relu = |cosine| of_normals(0.0, [1.0, cosine, 1.0]);
         match *self {
             Self::Tangent { w, activation } => {
                 let [at_s, at_t] = [s, t].map(|x| map_products(x, w, |u| activation.at(u).1));
@@ -33,11 +33,8 @@ impl Kernel<'_> {
                 zip!(&mut products, &slopes).for_each(|unzip!(product, slope)| *product *= slope);
                 products
             }
-            Self::MeanTangent => of_angles(s, t, |cosine| cosine * (PI - libm::acos(cosine)) / TAU),
-            Self::MeanFeature => of_angles(s, t, |cosine| {
-                let sine = (1.0 - cosine * cosine).sqrt();
-                (sine + (PI - libm::acos(cosine)) * cosine) / (TAU * s.nrows() as f64)
-            }),
+            Self::MeanTangent => of_angles(s, t, |cosine| cosine * of_relu(cosine)[1]),
+            Self::MeanFeature => of_angles(s, t, |cosine| of_relu(cosine)[0] / s.nrows() as f64),
         }
     }
 }

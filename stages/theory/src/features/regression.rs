@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Kernel;
-use crate::algebra::{self, RunningGram, as_columns, cholesky, map_products, solve};
+use crate::algebra::{self, RunningGram, as_columns, cholesky, lower_gram, map_products, solve};
 use crate::draw;
 use crate::params::{Size, Sweep};
 
@@ -196,7 +196,7 @@ impl FeatureRegression {
         let (n, outputs) = y.shape();
         let up_to_n = sweep.sizes().filter(|&features| features <= n);
         let narrow = z.subcols(0, up_to_n.max().unwrap_or(0));
-        let primal = self.factor(narrow.transpose() * narrow)?;
+        let primal = self.factor(lower_gram(narrow))?;
         let right = narrow.transpose() * y;
         let mut dual = RunningGram::new(z);
         let mut a = Mat::zeros(z.ncols(), outputs * sweep.sizes().len());

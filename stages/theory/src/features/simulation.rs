@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::asymptotics::Model;
-use crate::algebra::{self, RunningGram, map_products};
+use crate::algebra::{self, RunningGram, lower_gram, map_products};
 use crate::draw;
 use crate::params::{Dimension, MAX_ROWS, Size, Sweep, one};
 use crate::series::Series;
@@ -116,7 +116,7 @@ impl Stage for FeatureSimulation {
         for features in self.features.sizes() {
             let z = z.subcols(0, features);
             let ridge = match features <= n {
-                true => Ridge::new((z.transpose() * z).as_ref(), (z.transpose() * &y).as_ref())?,
+                true => Ridge::new(lower_gram(z).as_ref(), (z.transpose() * &y).as_ref())?,
                 false => Ridge::new(dual.up_to(features), y.as_ref())?,
             };
             for lambda in self.lambda.values() {

@@ -17,8 +17,6 @@ use crate::algebra::increasing_root;
 const BLOCK: usize = 256;
 /// Of the quadrature over |W|.
 const SIZE_NODES: u32 = 200;
-/// A normal W is cut off at this many standard deviations.
-const NORMAL_REACH: f64 = 8.0;
 
 /// For each of the increasing `s`, a row of K against the increasing `t`.
 pub fn kernel(
@@ -85,8 +83,8 @@ fn kinks_below(prior: &Prior, x: &[f64]) -> Vec<f64> {
     let sizes: Vec<(f64, f64)> = match init.w {
         Distribution::Sphere(Positive(radius)) => vec![(radius, 1.0)],
         Distribution::Uniform(Positive(end)) => rule.map(|(u, weight)| (end * u, weight)).collect(),
-        Distribution::Normal(Positive(sigma)) => rule
-            .map(|(u, weight)| (NORMAL_REACH * u, weight))
+        law @ Distribution::Normal(Positive(sigma)) => rule
+            .map(|(u, weight)| (law.reach() / sigma * u, weight))
             .map(|(z, weight)| (sigma * z, weight * libm::exp(-0.5 * z * z)))
             .collect(),
     };

@@ -7,7 +7,7 @@ mod fluctuation;
 mod iterate;
 pub(crate) mod kernel;
 mod params;
-mod several;
+pub(crate) mod several;
 
 use anyhow::{Result, ensure};
 use faer::{Col, ColRef, Mat};

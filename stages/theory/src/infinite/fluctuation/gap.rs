@@ -22,7 +22,7 @@ use crate::infinite::kernel::kernel;
 const KINKS: f64 = 400.0;
 const FEWEST_KINKS: f64 = 8.0;
 /// Draws of G, which give E max|G| to about half a per cent.
-const ROUNDS: usize = 20;
+const DRAWS: usize = 10_000;
 const DRAWS_IN_ROUND: usize = 500;
 /// A population has so many pairs of twins, or more if it takes more to start so many kinks between any two training
 /// points. They give Bₙ to a few per cent.
@@ -52,8 +52,12 @@ pub struct Gap<'a> {
     interpolation: Mat<f64>,
 }
 
-/// A Gaussian process on the grid, as the sum of these columns with unit normal factors.
-pub struct Process(Mat<f64>);
+/// A Gaussian process on the grid, as a sum of columns with unit normal factors.
+pub struct Process {
+    columns: Mat<f64>,
+    /// The factors of each draw. They cost more than the sums, so they are drawn once.
+    draws: Mat<f64>,
+}
 
 impl<'a> Gap<'a> {
     pub fn new(
@@ -102,7 +106,7 @@ impl<'a> Gap<'a> {
                 units.extend([1.0, -1.0].map(|side| (kink, side, weight)));
             }
         }
-        let numbers = 3 * self.grid.len() * units.len();
+        let numbers = (3 * self.grid.len() + DRAWS) * units.len();
         self.context.reserve((size_of::<f64>() * numbers) as u64)?;
         let features = |at: &[f64]| {
             Mat::from_fn(at.len(), units.len(), |i, k| {
@@ -113,7 +117,7 @@ impl<'a> Gap<'a> {
         let at_points = features(self.x);
         let u = at_points.transpose() * &self.alpha;
         let e = features(self.grid) - &self.interpolation * at_points;
-        Ok(Process(e * u.as_diagonal()))
+        Ok(Process::new(e * u.as_diagonal()))
     }
 
     /// G with moving kinks: the response of the flow's end to random changes of the masses. Drawing n units changes each
@@ -133,7 +137,7 @@ impl<'a> Gap<'a> {
             let mean = row.sum() / RESPONSES as f64;
             row.iter_mut().for_each(|end| *end = scale * (*end - mean));
         }
-        Ok(Process(ends))
+        Ok(Process::new(ends))
     }
 
     /// Bₙ. The same units with frozen kinks stand for the limit, which cancels most of the error of taking so few.
@@ -196,22 +200,26 @@ impl<'a> Gap<'a> {
 }
 
 impl Process {
+    fn new(columns: Mat<f64>) -> Self {
+        let mut random = Random::new(0, 0);
+        let draws = Mat::from_fn(columns.ncols(), DRAWS, |_, _| random.normal());
+        Self { columns, draws }
+    }
+
     pub fn deviations(&self) -> Col<f64> {
-        self.0.row_iter().map(|row| row.norm_l2()).collect()
+        self.columns.row_iter().map(|row| row.norm_l2()).collect()
     }
 
     /// E max|centre + G|.
     pub fn mean_largest(&self, centre: &Col<f64>, context: &Context) -> Result<f64> {
-        let mut random = Random::new(0, 0);
-        let mut normal = |_, _| random.normal();
         let mut sum = 0.0;
-        for _ in 0..ROUNDS {
+        for first in (0..DRAWS).step_by(DRAWS_IN_ROUND) {
             context.proceed()?;
-            let draws = &self.0 * Mat::from_fn(self.0.ncols(), DRAWS_IN_ROUND, &mut normal);
-            let largest = draws.col_iter().map(|draw| (draw + centre).norm_max());
+            let paths = &self.columns * self.draws.subcols(first, DRAWS_IN_ROUND);
+            let largest = paths.col_iter().map(|path| (path + centre).norm_max());
             sum += largest.sum::<f64>();
         }
-        Ok(sum / (ROUNDS * DRAWS_IN_ROUND) as f64)
+        Ok(sum / DRAWS as f64)
     }
 }
 

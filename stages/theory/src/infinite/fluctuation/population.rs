@@ -102,6 +102,9 @@ impl Population {
     /// without fitting those points, as trained networks do.
     pub fn end(&self, x: &[f64], y: &Col<f64>, context: &Context) -> Result<Self> {
         let mut now = self.clone();
+        // In this order the units are quick to group.
+        let angle = |unit: &Unit| (unit.b / (unit.w.abs() + unit.b.abs()) + 1.0).copysign(unit.w);
+        now.0.sort_by(|s, t| angle(s).total_cmp(&angle(t)));
         let (mut time, mut last) = (0.0, 0.0);
         let (mut least, mut waited) = (f64::INFINITY, 0);
         loop {
@@ -150,16 +153,40 @@ struct Groups<'a> {
     units: &'a [Unit],
     x: &'a [f64],
     of_unit: Vec<usize>,
+    /// For each group, the sums of aw, ab, w², wb, b² and a², weighted by mass.
+    sums: Vec<[f64; 6]>,
 }
 
 impl<'a> Groups<'a> {
     fn new(Population(units): &'a Population, x: &'a [f64]) -> Self {
-        let group = |&Unit { w, b, .. }: &Unit| match w < 0.0 {
-            true => x.partition_point(|x| w * x + b > 0.0),
-            false => x.len() + x.partition_point(|x| w * x + b <= 0.0),
+        let mut before: usize = 0;
+        let group = |&Unit { w, b, .. }: &Unit| {
+            let is_before_kink = |x: &f64| (w * x + b > 0.0) == (w < 0.0);
+            // A unit mostly has its kink between the same two points as the last one.
+            let (left, right) = x.split_at(before);
+            if !left.last().is_none_or(is_before_kink) || right.first().is_some_and(is_before_kink)
+            {
+                before = x.partition_point(is_before_kink);
+            }
+            if w < 0.0 { before } else { x.len() + before }
         };
-        let of_unit = units.iter().map(group).collect();
-        Self { units, x, of_unit }
+        let of_unit = Vec::from_iter(units.iter().map(group));
+        let mut sums = vec![[0.0; 6]; 2 * x.len() + 1];
+        let mut rest = units.iter();
+        for neighbours in of_unit.chunk_by(usize::eq) {
+            let mut own = sums[neighbours[0]];
+            for &Unit { a, w, b, mass } in rest.by_ref().take(neighbours.len()) {
+                let terms = [a * w, a * b, w * w, w * b, b * b, a * a];
+                own = std::array::from_fn(|k| own[k] + mass * terms[k]);
+            }
+            sums[neighbours[0]] = own;
+        }
+        Self {
+            units,
+            x,
+            of_unit,
+            sums,
+        }
     }
 
     /// Each group's points.
@@ -168,23 +195,9 @@ impl<'a> Groups<'a> {
         (0..=2 * count).map(move |group| group.saturating_sub(count)..group.min(count))
     }
 
-    /// Each group's points, with its sums of `terms` weighted by mass.
-    fn sums<const N: usize>(
-        &self,
-        terms: impl Fn(&Unit) -> [f64; N],
-    ) -> impl Iterator<Item = (Range<usize>, [f64; N])> {
-        let mut sums = vec![[0.0; N]; 2 * self.x.len() + 1];
-        for (unit, &group) in self.units.iter().zip(&self.of_unit) {
-            for (sum, term) in sums[group].iter_mut().zip(terms(unit)) {
-                *sum += unit.mass * term;
-            }
-        }
-        self.active().zip(sums)
-    }
-
     fn output(&self) -> Col<f64> {
         let mut output = Col::zeros(self.x.len());
-        for (active, [slope, height]) in self.sums(|unit| [unit.a * unit.w, unit.a * unit.b]) {
+        for (active, [slope, height, ..]) in self.active().zip(&self.sums) {
             for i in active {
                 output[i] += FRAC_1_SQRT_2 * (slope * self.x[i] + height);
             }
@@ -195,16 +208,12 @@ impl<'a> Groups<'a> {
     /// The lower triangle of ½ Σ mass·[(ws + b)(wt + b) + a²(st + 1)], over the units that are active at s and t.
     fn kernel(&self, hidden: Hidden) -> Mat<f64> {
         let x = self.x;
-        let terms = |&Unit { a, w, b, .. }: &Unit| {
-            let aa = if hidden == Hidden::Trained {
-                a * a
-            } else {
-                0.0
-            };
-            [w * w + aa, w * b, b * b + aa]
-        };
         let mut kernel = Mat::zeros(x.len(), x.len());
-        for (active, [ww, wb, bb]) in self.sums(terms) {
+        for (active, &[_, _, ww, wb, bb, aa]) in self.active().zip(&self.sums) {
+            let [ww, bb] = match hidden {
+                Hidden::Frozen => [ww, bb],
+                Hidden::Trained => [ww + aa, bb + aa],
+            };
             for j in active.clone() {
                 for i in j..active.end {
                     kernel[(i, j)] += 0.5 * (ww * x[i] * x[j] + wb * (x[i] + x[j]) + bb);
@@ -251,17 +260,18 @@ impl<'a> Tangent<'a> {
             [on_w / SQRT_2, on_b / SQRT_2]
         };
         let pulls = Vec::from_iter(self.groups.active().map(pull));
-        let mut end = start.clone();
-        let gradients = self.groups.units.iter().zip(&self.groups.of_unit);
-        for (unit, (at, &group)) in end.0.iter_mut().zip(gradients) {
+        let learns = f64::from(self.hidden == Hidden::Trained);
+        let moved = |(unit, (at, &group)): (&Unit, (&Unit, &usize))| {
             let [on_w, on_b] = pulls[group];
-            unit.a += at.w * on_w + at.b * on_b;
-            if self.hidden == Hidden::Trained {
-                unit.w += at.a * on_w;
-                unit.b += at.a * on_b;
+            Unit {
+                a: unit.a + (at.w * on_w + at.b * on_b),
+                w: unit.w + learns * at.a * on_w,
+                b: unit.b + learns * at.a * on_b,
+                mass: unit.mass,
             }
-        }
-        end
+        };
+        let gradients = self.groups.units.iter().zip(&self.groups.of_unit);
+        Population(start.0.iter().zip(gradients).map(moved).collect())
     }
 }
 
@@ -274,13 +284,12 @@ fn halton(index: usize, base: usize) -> f64 {
 }
 
 fn quantile(law: Distribution, share: f64) -> f64 {
-    /// In standard deviations.
-    const FARTHEST: f64 = 8.0;
     let centred = 2.0 * share - 1.0;
     let size = match law {
         Distribution::Uniform(Positive(end)) => end * centred.abs(),
         Distribution::Normal(Positive(sigma)) => {
-            sigma * increasing_root(|z| libm::erf(z / SQRT_2) - centred.abs(), FARTHEST)
+            let inside = |size: f64| libm::erf(size / (SQRT_2 * sigma));
+            increasing_root(|size| inside(size) - centred.abs(), law.reach())
         }
         Distribution::Sphere(Positive(radius)) => radius,
     };
