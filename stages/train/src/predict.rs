@@ -48,7 +48,9 @@ pub fn predict(
         let part = x.select(first..x.count().min(first + in_pass));
         let no_targets = vec![0.0; part.count() * network.outputs()];
         let setup = setup(&part, &no_targets, precision);
-        f.extend(kernel.start(network, setup)?.outputs()?);
+        let mut stepper = kernel.start(network, setup)?;
+        stepper.spread(context.threads().min(kernel.useful_threads(&job)));
+        f.extend(stepper.outputs()?);
     }
     Ok(f)
 }

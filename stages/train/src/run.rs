@@ -56,7 +56,7 @@ impl Descent<'_> {
         mut checkpoint: Option<Checkpoint>,
         context: &Context,
     ) -> Result<Outcome> {
-        let mut run = Run::new(self, start, self.pace.rate, 0)?;
+        let mut run = Run::new(self, start, self.pace.rate, 0, context)?;
         if let Some(checkpoint) = &checkpoint {
             checkpoint.restore(|tape| run.keep(tape), context)?;
         }
@@ -65,7 +65,13 @@ impl Descent<'_> {
             if outcome.status != Status::Diverged || outcome.halvings == self.max_halvings {
                 return Ok(outcome);
             }
-            run = Run::new(self, start, outcome.rate / 2.0, outcome.halvings + 1)?;
+            run = Run::new(
+                self,
+                start,
+                outcome.rate / 2.0,
+                outcome.halvings + 1,
+                context,
+            )?;
         }
     }
 }
@@ -91,9 +97,17 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(descent: &'a Descent, start: &Network, rate: f64, halvings: u64) -> Result<Self> {
+    fn new(
+        descent: &'a Descent,
+        start: &Network,
+        rate: f64,
+        halvings: u64,
+        context: &Context,
+    ) -> Result<Self> {
         let setup = descent.setup;
         let mut stepper = descent.kernel(start)?.start(start, setup)?;
+        let most_threads = descent.useful_threads(start)?;
+        stepper.spread(context.threads().min(most_threads));
         let loss = stepper.loss()?;
         let pace = Pace {
             rate,
@@ -103,7 +117,7 @@ impl<'a> Run<'a> {
         Ok(Self {
             descent,
             stepper,
-            most_threads: descent.useful_threads(start)?,
+            most_threads,
             batches: descent.batching.map(batches),
             rates: Rates::new(pace, descent.stop.max_steps.0),
             rules: StopRules::new(descent.stop, loss, descent.harmless_loss),
