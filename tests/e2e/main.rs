@@ -41,6 +41,7 @@ mod includes;
 mod large_files;
 mod layers;
 mod limits;
+mod links;
 mod logs;
 mod manual;
 mod memos;

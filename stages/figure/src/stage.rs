@@ -16,12 +16,12 @@ use crate::typeface::Typeface;
 use crate::{export, layout};
 
 /// Draws a table. It writes `figure.svg`, `figure.png`, `figure.pdf`, `narrow.svg` for a phone, and what it drew as
-/// `data.csv`. `notes.txt` says how the runs ended and what is not shown, and `notes.csv` counts that by panel.
+/// `data.csv`. `notes.txt` says how the trials ended and what is not shown, and `notes.csv` counts that by panel.
 /// [figures.md](figures.md) shows each plot.
 ///
 /// Only `table` is required. `fit` takes slopes, for `scaling`. `points`, `reference` and `truth` are drawn as dots,
 /// dashed lines and a grey line, from the same columns `x` and `y`, and `overlay` as open diamonds. The notes count
-/// the runs by the column `status` of `runs`, or else of `table`. A row of these inputs goes to every panel that it
+/// the trials by the column `status` of `runs`, or else of `table`. A row of these inputs goes to every panel that it
 /// agrees with, and a `reference` or `overlay` that has the columns of `series` takes their colours.
 ///
 /// Rows that would land on one spot are an error unless they differ in `over`, so experiments are never mixed unseen.

@@ -35,7 +35,7 @@ pub struct Stop {
     /// How many of them may fail in a row.
     pub patience: Count<1, MOST_STEPS>,
     /// Stop, with status `diverged`, once the loss is this many times its start. By default 1e6, and more
-    /// [where a sound run may rise](training.md#divergence).
+    /// [where a healthy trial may rise](training.md#divergence).
     pub divergence: Option<Positive>,
 }
 

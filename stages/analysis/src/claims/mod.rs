@@ -50,7 +50,7 @@ struct Claim {
     statement: String,
     /// The source's value, as text.
     published: Option<String>,
-    /// The set-up of the runs that decide it, in words.
+    /// The set-up of the trials that decide it, in words.
     protocol: Option<String>,
     /// The figure or table that shows it.
     evidence: Option<String>,
@@ -82,7 +82,7 @@ struct Claim {
     /// Measure the ratio of geometric means to the rows that meet these conditions in place of those in `where` on
     /// the same columns, with Welch's interval.
     versus: Option<Filter>,
-    /// With `versus`: compare the rows that agree in `over`, such as runs from the same weights, with Student's interval.
+    /// With `versus`: compare the rows that agree in `over`, such as trials from the same weights, with Student's interval.
     /// A row without a partner is left out.
     #[serde(default)]
     paired: bool,

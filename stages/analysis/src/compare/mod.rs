@@ -38,7 +38,7 @@ const OWN_COLUMNS: [&str; 12] = [
 /// Table `compare`, also as CSV, with a row for each other value of `by`: `baseline`, `difference` (its mean less the
 /// baseline's), `ci_low` and `ci_high` (95%), the two-sided `p`, and `p_holm`, which is corrected for all the table's
 /// tests. Then come `mean`, `baseline_mean`, `repeats` and `baseline_repeats`, of the values that were used, and a
-/// `note` that says why anything is empty. For training runs it adds the counts `runs`, `diverged` and `unconverged`.
+/// `note` that says why anything is empty. For trials it adds the counts `runs`, `diverged` and `unconverged`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Compare {
@@ -51,7 +51,7 @@ pub struct Compare {
     #[serde(deserialize_with = "Option::deserialize")]
     #[schemars(with = "Cell")]
     baseline: Option<String>,
-    /// Pair the rows that agree in these columns, such as runs with one seed, for Student's paired test. Without it
+    /// Pair the rows that agree in these columns, such as trials with one seed, for Student's paired test. Without it
     /// the test is Welch's.
     #[serde(default)]
     pair: Many<String>,

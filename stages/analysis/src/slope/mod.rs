@@ -29,8 +29,8 @@ const LOCAL_COLUMNS: [&str; 2] = ["x_from", "x_to"];
 ///
 /// Table `slope`: `slope`, `intercept`, `ci_low` and `ci_high` (95%, by jackknife over seeds with Student's t),
 /// `r2`; the counts `runs`, `diverged` and `unconverged`; `converged_slope`, `converged_ci_low` and
-/// `converged_ci_high` over converged runs alone; the fitted columns' names `x` and `y`; and a `note` that says why
-/// anything is missing. Diverged runs are left out of the means. Unconverged ones stay in, and so do dead ones,
+/// `converged_ci_high` over converged trials alone; the fitted columns' names `x` and `y`; and a `note` that says why
+/// anything is missing. Diverged trials are left out of the means. Unconverged ones stay in, and so do dead ones,
 /// which `dead_runs` counts.
 ///
 /// With `from` or `to`, it adds the fitted range as `x_min` and `x_max`. With `max_misfit` it adds `misfit`, `bends`, and

@@ -26,7 +26,7 @@ use crate::filter::Filter;
 
 /// Reshapes a table. The parameters apply in the order listed, and each is optional.
 ///
-/// It writes the table `table`, also as CSV. When training runs are aggregated, it adds the counts `runs`,
+/// It writes the table `table`, also as CSV. When trials are aggregated, it adds the counts `runs`,
 /// `diverged` and `unconverged`. [tables.md](tables.md) has examples.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

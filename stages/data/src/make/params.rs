@@ -55,7 +55,7 @@ pub struct DatasetStage {
     pub(super) x: Option<Many<String>>,
     /// The column of y.
     pub(super) y: String,
-    /// Whether y holds [labels](own-work.md#classes): text, booleans or whole numbers.
+    /// Whether y holds [labels](datasets.md#classes): text, booleans or whole numbers.
     pub(super) classes: bool,
     /// Labels that are classes although they look like mistakes, such as `NA`, or `yes` beside `Yes`.
     pub(super) keep_labels: Many<String>,

@@ -68,7 +68,7 @@ pub struct Appearance {
     pub legend: Legend,
     /// The series in the order of the palette, or a map from series to `#rrggbb` or a colour's name.
     pub colours: Option<Colours>,
-    /// Whether the notes and the remarks say how the runs ended.
+    /// Whether the notes and the remarks say how the trials ended.
     #[serde(default = "yes")]
     pub counts: bool,
     /// Round the numbers in the CSV files to this many significant digits, to make them smaller. Whole numbers stay.

@@ -11,7 +11,7 @@ pub const NETWORK: &str = "network";
 /// What `train` gives at a rate of c/n as n → ∞, by default with `asi`, `mse` and `gd`. Each step then multiplies the
 /// residual by I − (2c/M)K, for M training points and the kernel K(s, t) = E[φ(Ws + B)·φ(Wt + B)], so there is a closed form. It takes up to 2,000
 /// points. Rounding errors grow with the steps, to about 10⁻¹⁶ of the data for each. Several inputs need `relu` or
-/// `leaky-relu`, and normal weights and biases. [training.md](training.md#other-limits) has the other limits.
+/// `leaky-relu`, and normal weights and biases. [theory.md](theory.md#other-limits) has the other limits.
 ///
 /// A network without ASI keeps its starting function. With `mse` and `gd`, give it as the input `network` to start from that.
 ///

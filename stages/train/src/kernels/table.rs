@@ -1,7 +1,7 @@
 //! The kernels, in the order in which they are tried. Nothing else chooses among them.
 //!
 //! A kernel earns its row by being 1.5 times as fast as the next one that would take its work.
-//! docs/performance.md has the measurements.
+//! docs/explanation/performance.md has the measurements.
 
 use anyhow::{Result, bail};
 

@@ -34,7 +34,7 @@ pub const START: &str = "start";
 /// - `weights.safetensors` has the [weights](training.md#weights).
 ///
 /// `status` is `converged`, `stalled`, `max_steps` or `diverged`. Each is a result and not a failure. A diverged
-/// run has empty cells for its loss, its predictions and `dead`.
+/// trial has empty cells for its loss, its predictions and `dead`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Train {
@@ -117,7 +117,7 @@ pub struct Train {
     /// Training ends at the first rule that applies.
     #[serde(default)]
     pub(super) stop: Stop,
-    /// A run has diverged when its loss is not finite or passes `stop.divergence`. `halve` restarts it at half
+    /// A trial has diverged when its loss is not finite or passes `stop.divergence`. `halve` restarts it at half
     /// the rate, at most 20 times.
     #[serde(default)]
     pub(super) on_divergence: OnDivergence,

@@ -17,7 +17,7 @@ use self::gap::Gap;
 const MAX_POINTS: usize = 200;
 const REFERENCE: &str = "reference";
 
-/// Predicts, with nothing fitted, [how far](training.md#the-error-at-any-width) a ReLU network with ASI ends from its
+/// Predicts, with nothing fitted, [how far](theory.md#the-error-at-any-width) a ReLU network with ASI ends from its
 /// limit. At width n that gap is Bₙ(x) + G(x)/√n, for a bias Bₙ and a Gaussian process G. The data needs `adjust` with
 /// `method: kernel` and the same `init`, and may have up to 200 training points.
 ///

@@ -3,7 +3,7 @@
 //! Units that are active on the same points all take the same linear step, so a
 //! [`Groups`] entry stands for any number of them. A unit whose kink may be about
 //! to cross a point is taken out first, and stepped among the [`Singles`].
-//! docs/performance.md has the derivation.
+//! docs/explanation/performance.md has the derivation.
 
 mod groups;
 mod singles;
