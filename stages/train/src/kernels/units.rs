@@ -73,6 +73,8 @@ fn kept_rows(activation: Activation) -> usize {
 pub struct Units<const K: usize, const N: usize> {
     shared: Shared<K>,
     chunks: Vec<Chunk<K, N>>,
+    /// The units that no step can change, each with its place in the network. They are in no chunk.
+    dead: Vec<(usize, [f64; K])>,
     threads: usize,
     /// The chunks are visited back and forth, so that each pass starts with those still in the CPU's cache.
     backwards: bool,
@@ -108,7 +110,19 @@ struct Chunk<const K: usize, const N: usize> {
 impl<const K: usize, const N: usize> Units<K, N> {
     pub fn new(network: &Network, setup: &Setup) -> Self {
         let points = setup.x.count();
-        let mut units = network.units::<K>();
+        let with_ones = |x: &[f64]| from_fn(|k| x.get(k).copied().unwrap_or(1.0));
+        let coordinates = setup.x.to_numbers(0..points);
+        let x = Vec::from_iter(coordinates.chunks(K - 2).map(with_ones));
+        let can_die = network.form.activation == Activation::Relu && setup.rule.weight_decay == 0.0;
+        let bounds = bounds(&x);
+        let (mut dead, mut living) = (Vec::new(), Vec::new());
+        for (place, unit) in network.units::<K>().enumerate() {
+            match can_die && is_off_within(&bounds, &unit) {
+                true => dead.push((place, unit)),
+                false => living.push(unit),
+            }
+        }
+        let mut units = living.into_iter();
         let in_chunk = units.len().div_ceil(MAX_CHUNKS).next_multiple_of(CHUNK);
         let mut chunks = Vec::new();
         while units.len() > 0 {
@@ -124,17 +138,16 @@ impl<const K: usize, const N: usize> Units<K, N> {
                 totals: vec![Lanes::default(); points],
             });
         }
-        let with_ones = |x: &[f64]| from_fn(|k| x.get(k).copied().unwrap_or(1.0));
-        let coordinates = setup.x.to_numbers(0..points);
         let mut units = Self {
             shared: Shared {
                 form: network.form,
                 arch: setup.arch,
                 update: Update::new(setup.rule),
-                x: coordinates.chunks(K - 2).map(with_ones).collect(),
+                x,
                 pulls: Vec::new(),
             },
             chunks,
+            dead,
             threads: 1,
             backwards: false,
             outputs: vec![0.0; points],
@@ -158,8 +171,15 @@ impl<const K: usize, const N: usize> Units<K, N> {
 
     fn network_of(&self, blocks: fn(&Chunk<K, N>) -> &[[Row<N>; K]]) -> Network {
         let chunks = self.chunks.iter();
-        let units = chunks.flat_map(|chunk| (0..chunk.len).map(move |i| unit_in(blocks(chunk), i)));
-        Network::of_units(self.shared.form, self.count(), units)
+        let mut living =
+            chunks.flat_map(|chunk| (0..chunk.len).map(move |i| unit_in(blocks(chunk), i)));
+        let mut dead = self.dead.iter().peekable();
+        let count = self.count() + self.dead.len();
+        let unit_at = |place| match dead.next_if(|(own, _)| *own == place) {
+            Some((_, unit)) => Some(*unit),
+            None => living.next(),
+        };
+        Network::of_units(self.shared.form, count, (0..count).filter_map(unit_at))
     }
 
     fn count(&self) -> usize {
@@ -235,6 +255,24 @@ impl<const K: usize, const N: usize> Pointwise for Units<K, N> {
     fn spread(&mut self, threads: usize) {
         self.threads = threads;
     }
+}
+
+/// The least and the greatest value of each coordinate.
+fn bounds<const K: usize>(x: &[[f64; K]]) -> [[f64; 2]; K] {
+    let none = [f64::INFINITY, f64::NEG_INFINITY];
+    from_fn(|k| {
+        x.iter()
+            .fold(none, |[low, high], x| [low.min(x[k]), high.max(x[k])])
+    })
+}
+
+/// Whether w·x + b ≤ 0 for every x within the `bounds`, rounded as by [`input`].
+fn is_off_within<const K: usize>(bounds: &[[f64; 2]; K], unit: &[f64; K]) -> bool {
+    let mut z = unit[K - 2];
+    for k in (0..K - 2).rev() {
+        z = unit[k].mul_add(bounds[k][usize::from(unit[k] > 0.0)], z);
+    }
+    z <= 0.0
 }
 
 /// Takes a step if there are pulls, and then sums the outputs.
