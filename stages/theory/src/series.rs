@@ -62,7 +62,7 @@ impl Series {
     }
 
     /// The lower triangle of the matrix of sums at wᵢ·wⱼ, for the unit columns of `w`. The diagonal is given, because
-    /// the series converges slowest there. What lies above it has no meaning.
+    /// the series converges slowest there. Above it are zeros.
     pub fn gram(&self, w: MatRef<f64>, diagonal: f64) -> Mat<f64> {
         let mut gram = lower_gram(w);
         for j in 0..w.ncols() {
