@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::Results;
 use crate::hash::Hash;
 use crate::plan::{PerTask, Port, Row, StageId, TaskId, TaskSet};
-use crate::store::{Lock, LockedStage, PublishedFile};
+use crate::store::{Lock, PublishedFile};
 
 impl Results<'_> {
     /// The tasks that have no result, and are `chosen` or come after such a one.
@@ -61,17 +61,27 @@ impl Results<'_> {
 
     /// The one of `locks` that has the results of a stage that was skipped, as they would be today.
     pub fn current_lock<'l>(&self, stage: StageId, locks: &'l [Lock]) -> Option<&'l Lock> {
-        let name = &self.plan.stages[stage].name;
-        let find = |today: String, locked: fn(&LockedStage) -> &Option<String>| {
-            let is_current = |stage| locked(stage).as_ref() == Some(&today);
-            locks
-                .iter()
-                .find(|it| it.stages.get(name).is_some_and(is_current))
+        let plan = self.plan;
+        let locked = |lock: &'l Lock, stage: StageId| lock.stages.get(&plan.stages[stage].name);
+        let has_keys = |lock, (stage, keys): &(StageId, String)| {
+            locked(lock, *stage).is_some_and(|it| it.keys.as_ref() == Some(keys))
         };
-        match self.keys_hash(stage) {
-            Some(keys) => find(keys, |it| &it.keys),
-            None => find(self.premises_hash(stage)?, |it| &it.premises),
+        if let Some(keys) = self.keys_hash(stage) {
+            let own = (stage, keys);
+            return locks.iter().find(|lock| has_keys(lock, &own));
         }
+        let premises = self.premises_hash(stage)?;
+        // An optional task that ran here may have given other outputs under its old key. The keys
+        // of the optional stages after it show that.
+        let behind = plan.with_ancestors(plan.stages[stage].tasks.iter());
+        let is_behind = |&id: &StageId| plan.stages[id].tasks.iter().any(|task| behind[task]);
+        let optional = plan.stages.ids().filter(|&id| plan.spec(id).optional);
+        let with_keys = |id| Some((id, self.keys_hash(id)?));
+        let keyed = Vec::from_iter(optional.filter(is_behind).filter_map(with_keys));
+        locks.iter().find(|lock| {
+            locked(lock, stage).is_some_and(|it| it.premises.as_ref() == Some(&premises))
+                && keyed.iter().all(|keys| has_keys(lock, keys))
+        })
     }
 
     /// The files that the `unmade` tasks once published, but for those that the lock shows to be

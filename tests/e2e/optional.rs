@@ -264,3 +264,17 @@ fn the_lock_takes_the_new_result_of_a_task_beside_a_skipped_one() {
     let ([made, skipped], [earlier, kept]) = (lock(&clone), lock(&author));
     assert!(made != earlier && skipped == kept && !kept.is_null());
 }
+
+#[test]
+fn a_file_after_a_skipped_stage_is_stale_once_an_optional_stage_before_that_gives_other_outputs() {
+    let project = Project::new(
+        r#"stages:
+  live: {optional: true, cmd: 'echo $RANDOM$RANDOM > $out/live', publish: live}
+  fit: {optional: true, inputs: {live: live}, cmd: 'typesetter $live/live > $out/fit'}
+  plot: {inputs: {fit: fit}, cmd: 'cp $fit/fit $out/plot', publish: plots}"#,
+    );
+    with_typesetter(&project, "lock --run");
+    project.commit();
+    let clone = project.cloned();
+    clone.exits(1, "lock --run").says("may be out of date");
+}
