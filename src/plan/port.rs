@@ -68,7 +68,9 @@ impl Frame {
         for (index, _) in conditions.0 {
             frame.axes[index].narrowed = true;
         }
-        input.pick.iter().try_for_each(|entry| frame.pick(entry))?;
+        for entry in &input.pick {
+            frame.pick(entry, matches!(input.origin, Origin::Union { .. }))?;
+        }
         if frame.rows.is_empty() {
             let key = if input.pick.is_empty() {
                 "where"
@@ -84,12 +86,22 @@ impl Frame {
     }
 
     /// Keeps the tasks with one value of an axis, and drops that axis.
-    fn pick(&mut self, entry: &Entry) -> Result<(), Problem> {
+    fn pick(&mut self, entry: &Entry, is_union: bool) -> Result<(), Problem> {
         let conditions = Conditions::parse(std::slice::from_ref(entry), &self.axes, true)?;
         let (index, values) = &conditions.0[0];
         if values.len() != 1 {
             let message = format!("`pick` takes one value of `{}`", entry.name);
             return Err(Problem::at(&entry.value.span, message).hint("`where` takes several"));
+        }
+        // A member that lacks the axis would vanish. One whose values are hidden would keep all its tasks.
+        let is_lacking = self.rows.iter().any(|row| row.labels[*index] == Cell::Null);
+        if is_union && (is_lacking || self.axes[*index].is_open) {
+            let message = format!(
+                "not every member of this union has known values of `{}`",
+                entry.name
+            );
+            let hint = "write this `pick` on each member that has the axis";
+            return Err(Problem::at(&entry.key.span, message).hint(hint));
         }
         self.rows.retain(|row| conditions.matches(&row.labels));
         self.axes.remove(*index);

@@ -213,3 +213,21 @@ fn a_file_that_a_task_never_read_is_no_cause() {
     let (_, of_train) = printed.split_once("train: changed").unwrap();
     assert!(of_train.contains("+rate=3") && !of_train.contains("prepare.sh"));
 }
+
+#[test]
+fn pick_does_not_drop_a_member_of_a_union_that_lacks_its_axis() {
+    let project = Project::new(
+        r#"stages:
+  net: {matrix: {seed: [0, 1]}, cmd: 'printf "y\n$seed\n" > $out/y.csv'}
+  baseline: {cmd: 'printf "y\n7\n" > $out/y.csv'}
+  both:
+    uses: table
+    inputs: {table: {union: {net: net, baseline: baseline}, as: model, pick: {seed: 1}}}
+    gather: all"#,
+    );
+    project.exits(2, "run").says("on each member");
+    project.edit(", pick: {seed: 1}", "");
+    project.edit("net: net", "net: {from: net, pick: {seed: 1}}");
+    project.ok("run");
+    assert_eq!(project.cells("both", &["model", "y"]), "net/1 baseline/7");
+}
