@@ -98,6 +98,7 @@ impl Results<'_> {
             return None;
         }
         let mut bytes = Vec::from(memos.plan.as_bytes());
+        bytes.extend(spec.kind.code().bytes());
         for task in upstream {
             // Its key stands for all else that can be asked of that task.
             let Done {
