@@ -54,8 +54,16 @@ impl Archiving<'_> {
         let tracked = (!self.all_sources).then(|| project.tracked(&selection.moment));
         // Where tasks read several versions of a file, the last one's gets the file's own place.
         let is_computed = |record: &&Record| record.accepted.is_none();
-        let computed = records.iter().rev().filter(is_computed).chain(&originals);
-        let sources = SharedSources::of(project, computed, tracked.as_ref())?;
+        let mut behind_accepted = Vec::new();
+        for (node, _) in nodes.iter().zip(&records).filter(|it| !is_computed(&it.1)) {
+            // The task that computed it may no longer be at hand.
+            if let Ok(original) = selection.computed_record(node) {
+                behind_accepted.push(paths.correct(node, original)?);
+            }
+        }
+        let computed = records.iter().rev().filter(is_computed);
+        let sources =
+            SharedSources::of(project, computed.chain(&behind_accepted), tracked.as_ref())?;
         let to_share = |records: Vec<Record>| -> Result<Vec<_>> {
             let shared = records
                 .into_iter()

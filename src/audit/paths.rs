@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use super::Project;
 use super::commit::{TaskIndex, plan_at};
@@ -80,10 +81,11 @@ impl<'a> Paths<'a> {
         let mut has_moved = false;
         for file in files.iter_mut().filter(|file| !file.is_copy) {
             if is_command {
-                free = vec![path_from("".as_ref(), &places[0].join(&file.name))];
+                let in_folder = |folder: &PathBuf| path_from("".as_ref(), &folder.join(&file.name));
+                free = places.iter().map(in_folder).collect();
             }
             let recorded = file.likely_path();
-            if free.first() == Some(&recorded) {
+            if free.first() == Some(&recorded) || (is_command && free.contains(&recorded)) {
                 free.remove(0);
             } else if let Some(place) = free.iter().position(|path| self.has(path, file.hash)) {
                 let path = free.remove(place).to_string_lossy().into_owned();
@@ -114,13 +116,19 @@ impl<'a> Paths<'a> {
     }
 }
 
-/// From the project's root, the folder at which a command's `files` start, or the paths that a
+/// From the project's root, the folders at which a command's `files` start, or the paths that a
 /// built-in stage's parameters may name, in their order.
 fn places(plan: &Plan, task: TaskId, node: &Node) -> Vec<PathBuf> {
     let spec = plan.spec_of(task);
     let folder = &spec.span.document.folder;
     let mut places = match &plan.tasks[task].parameters {
-        _ if spec.command.is_some() => vec![folder.clone()],
+        _ if let Some(command) = &spec.command => {
+            // A param of another file gives paths from that file's folder.
+            let entries = command.files.entries.iter().chain(&plan.tasks[task].files);
+            let folders = entries.map(|entry| &entry.span.document.folder);
+            let folders = IndexSet::<_>::from_iter(folders.chain([folder]));
+            folders.into_iter().cloned().collect()
+        }
         Parameters::Known(job) => match &**job {
             Job::BuiltIn { parameters, .. } => parameters.files(),
             Job::Command { .. } => Vec::new(),
