@@ -214,8 +214,9 @@ fn verify_finds_any_flipped_bit_and_the_next_run_repairs_it() {
             let path = format!("{folder}/{name}");
             let mut bytes = std::fs::read(project.path(&path)).unwrap();
             // Half the flips are in the first bytes, where a record has its header.
-            let reach = if random.bool() { 90 } else { bytes.len() };
-            bytes[random.usize(..reach)] ^= 1 << random.u8(..8);
+            let reach = if random.bool() { 90 } else { usize::MAX };
+            let place = random.usize(..bytes.len().min(reach));
+            bytes[place] ^= 1 << random.u8(..8);
             project.write(&path, bytes);
             let report = project.exits(1, "verify --json").json();
             let damage = &report["store"]["damaged"][0];
