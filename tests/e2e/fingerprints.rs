@@ -181,7 +181,10 @@ fn a_dependencys_version_or_features_change_the_crates_that_use_it() {
         ),
         ["figure"]
     );
-    assert_eq!(changed_by("Cargo.toml", "\"x86-v4\"", ""), ["train"]);
+    assert_eq!(
+        changed_by("Cargo.toml", "\"x86-v4\"", ""),
+        ["theory", "train"]
+    );
 }
 
 #[test]
