@@ -99,10 +99,11 @@ fn networks_that_cannot_fit_their_points_leap_to_the_loss_of_plain_descent() {
         let [plain, _] = both(&case, STEPS, 0.5, |_| {});
         if plain.loss > 1e-6 {
             let (calls, loss) = calls_for(&case, STEPS, STEPS as usize);
-            assert!((loss / plain.loss - 1.0).abs() < 0.02, "seed {seed}");
+            assert!((loss / plain.loss - 1.0).abs() < 1e-9, "seed {seed}");
             stuck += 1;
             quick += usize::from(calls < STEPS as usize / 10);
         }
     }
-    assert!(stuck > 4 && 2 * quick > stuck, "{quick} of {stuck}");
+    // Not all are quick: where a mode swings, the steps are still plain ones.
+    assert!(stuck > 4 && 3 * quick > stuck, "{quick} of {stuck}");
 }
