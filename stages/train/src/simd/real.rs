@@ -138,8 +138,9 @@ instructions! {
     times(a, b) = mul_f64s, mul_f32s;
     over(a, b) = div_f64s, div_f32s;
     larger(a, b) = max_f64s, max_f32s;
-    negated(a) = neg_f64s, neg_f32s;
-    size(a) = abs_f64s, abs_f32s;
+    // For signs. pulp's own `abs`, `neg` and `not` may not be inlined, and a call spills every register.
+    and(a, b) = and_f64s, and_f32s;
+    xor(a, b) = xor_f64s, xor_f32s;
     root(a) = sqrt_f64s, sqrt_f32s;
     fused(a, b, c) = mul_add_f64s, mul_add_f32s;
 }

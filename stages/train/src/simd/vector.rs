@@ -138,7 +138,9 @@ impl<S: Simd, const N: usize, T: Real> Vector<S, N, T> {
 
     #[inline(always)]
     pub fn abs(self) -> Self {
-        each!(self, i => T::size(self.simd, self.registers[i]))
+        let sign = T::splat(self.simd, T::near(-0.0));
+        let signs = each!(self, i => T::and(self.simd, self.registers[i], sign));
+        each!(self, i => T::xor(self.simd, self.registers[i], signs.registers[i]))
     }
 
     #[inline(always)]
@@ -221,6 +223,7 @@ impl<S: Simd, const N: usize, T: Real> Neg for Vector<S, N, T> {
 
     #[inline(always)]
     fn neg(self) -> Self {
-        each!(self, i => T::negated(self.simd, self.registers[i]))
+        let sign = T::splat(self.simd, T::near(-0.0));
+        each!(self, i => T::xor(self.simd, self.registers[i], sign))
     }
 }
