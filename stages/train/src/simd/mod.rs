@@ -17,3 +17,19 @@ pub use self::lanes::{LANES, Lanes, blocks_of, unit_in};
 pub use self::real::Real;
 pub use self::update::Descend;
 pub use self::vector::{Vector, parts, with_fma};
+
+/// The array of each `$value`, in which `$i` is its index. `std::array::from_fn` may be left as a call,
+/// and whatever its closure borrows is then kept in memory and not in registers.
+macro_rules! array {
+    ($i:ident in $length:expr => $value:expr) => {{
+        let $i = 0;
+        let mut array = [$value; $length];
+        let mut $i = 1;
+        while $i < $length {
+            array[$i] = $value;
+            $i += 1;
+        }
+        array
+    }};
+}
+pub(crate) use array;

@@ -1,12 +1,13 @@
 //! The two precisions, and pulp's instructions for each.
 
-use std::array::from_fn;
 use std::hint::black_box;
 use std::ops::{AddAssign, Div, IndexMut, MulAssign};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use pulp::Simd;
 use pulp::bytemuck::Pod;
+
+use super::array;
 
 /// Numbers that can be shared among threads, and kept in a checkpoint.
 pub trait Plain: Pod + Default + Send + Sync + BorshSerialize + BorshDeserialize {}
@@ -57,7 +58,7 @@ impl Real for f64 {
 
     #[inline(always)]
     fn fold(lanes: &[f64; 8]) -> f64 {
-        let [a, b, c, d]: [f64; 4] = from_fn(|i| lanes[i] + lanes[i + 4]);
+        let [a, b, c, d] = array!(i in 4 => lanes[i] + lanes[i + 4]);
         (a + c) + (b + d)
     }
 }
@@ -79,8 +80,8 @@ impl Real for f32 {
 
     #[inline(always)]
     fn sum(lanes: &[f32; 16]) -> f32 {
-        let eight: [f32; 8] = from_fn(|i| lanes[i] + lanes[i + 8]);
-        let [a, b, c, d]: [f32; 4] = from_fn(|i| eight[i] + eight[i + 4]);
+        let eight = array!(i in 8 => lanes[i] + lanes[i + 8]);
+        let [a, b, c, d] = array!(i in 4 => eight[i] + eight[i + 4]);
         // Otherwise the compiler sums several of these side by side, by slow gathers.
         black_box((a + c) + (b + d))
     }

@@ -1,8 +1,6 @@
 //! A number for each point and each unit of a layer.
 
-use std::array::from_fn;
-
-use crate::simd::{Lanes, Real};
+use crate::simd::{Lanes, Real, array};
 
 /// Points in a *tile*, whose sums are kept in registers side by side.
 pub const TILE: usize = 10;
@@ -52,7 +50,7 @@ impl<T: Real> AtPoints<T> {
     #[inline(always)]
     pub fn of_unit(&self, unit: usize, tile: usize) -> [T; TILE] {
         let tile = self.tile(unit / T::LANES, tile);
-        from_fn(|j| tile[j].0[unit % T::LANES])
+        array!(j in TILE => tile[j].0[unit % T::LANES])
     }
 
     /// Gives the `unit` this `value` at every point.

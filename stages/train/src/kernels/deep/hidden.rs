@@ -9,7 +9,7 @@ use crate::checkpoint::Tape;
 use crate::kernels::pointwise::Line;
 use crate::network::Layer;
 use crate::optimizer::Update;
-use crate::simd::{Lanes, Real, Vector, parts};
+use crate::simd::{Lanes, Real, Vector, array, parts};
 
 /// The pass forward reads so many rows of weights side by side, which a CPU can still fetch ahead.
 const ROWS_AT_ONCE: usize = 16;
@@ -288,10 +288,7 @@ impl<S: Simd, T: Real> RowPass<S, T> {
     #[inline(always)]
     fn new(simd: S, of_unit: [T; TILE]) -> Self {
         let pulls = [Vector::splat(simd, T::default()); TILE];
-        let mut values = pulls;
-        for j in 0..TILE {
-            values[j] = Vector::splat(simd, of_unit[j]);
-        }
+        let values = array!(j in TILE => Vector::splat(simd, of_unit[j]));
         Self { values, pulls }
     }
 

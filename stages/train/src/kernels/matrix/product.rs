@@ -3,14 +3,13 @@
 //! So neither the CPU nor the threads change a bit. The order of faer and of candle depends on the
 //! CPU's registers and caches, and a long run of Adam magnifies that to the third digit.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::blocked::Blocked;
-use crate::simd::{Lanes, Real, Vector, parts};
+use crate::simd::{Lanes, Real, Vector, array, parts};
 
 /// Multiplications that are worth a thread.
 pub const WORK_OF_THREAD: usize = 1 << 22;
@@ -139,7 +138,7 @@ impl<T: Real> Product<'_, T> {
     #[inline(always)]
     fn columns<S: Simd, const W: usize>(&mut self, simd: S, first: usize) -> usize {
         let parts = parts::<S, T>();
-        let places: [Place; W] = from_fn(|w| ((first + w) / parts, (first + w) % parts));
+        let places = array!(w in W => ((first + w) / parts, (first + w) % parts));
         let (rows, all_terms) = self.a.shape();
         for first_term in (0..all_terms).step_by(TERMS) {
             let mut row = 0;
@@ -194,10 +193,10 @@ impl<T: Real> Product<'_, T> {
         } else {
             &self.writing
         };
-        self.add_terms(simd, &mut tile, row, places, terms);
+        let tile = self.add_terms(simd, tile, row, places, terms);
         for (w, (block, part)) in places.into_iter().enumerate() {
             let rows_of = |matrix| rows_from::<T, R>(matrix, block, row);
-            let sums = Vector::join(from_fn(|r| tile[r][w]));
+            let sums = Vector::join(array!(r in R => tile[r][w]));
             let written = match *writing {
                 Writing::Replace | Writing::Add => sums,
                 Writing::Times(factors) => sums * Vector::load_all(simd, rows_of(factors), part),
@@ -218,32 +217,34 @@ impl<T: Real> Product<'_, T> {
     fn add_terms<S: Simd, const R: usize, const W: usize>(
         &self,
         simd: S,
-        tile: &mut Tile<S, T, R, W>,
+        mut sums: Tile<S, T, R, W>,
         row: usize,
         places: [Place; W],
         terms: Range<usize>,
-    ) {
-        let b: [_; W] = from_fn(|w| &self.b.block(places[w].0)[terms.clone()]);
+    ) -> Tile<S, T, R, W> {
+        let tile = &mut sums;
+        let b = array!(w in W => &self.b.block(places[w].0)[terms.clone()]);
         match self.a {
             Left::Plain(a) => {
                 let (first, whole) = (terms.start / T::LANES, terms.len() / T::LANES);
                 // Whole blocks go apart from the rest, so that their loop has a constant length.
                 for index in 0..whole {
-                    let b = from_fn(|w| &b[w][index * T::LANES..][..T::LANES]);
+                    let b = array!(w in W => &b[w][index * T::LANES..][..T::LANES]);
                     add_block(simd, tile, rows_from(a, first + index, row), b, places);
                 }
                 if !terms.len().is_multiple_of(T::LANES) {
-                    let b = from_fn(|w| &b[w][whole * T::LANES..]);
+                    let b = array!(w in W => &b[w][whole * T::LANES..]);
                     add_block(simd, tile, rows_from(a, first + whole, row), b, places);
                 }
             }
             Left::Transposed(a) => {
                 for (k, a) in a.block(row / T::LANES)[terms].iter().enumerate() {
                     let a = &a.0.as_ref()[row % T::LANES..][..R];
-                    add_term(simd, tile, from_fn(|r| a[r]), b, k, places);
+                    add_term(simd, tile, array!(r in R => a[r]), b, k, places);
                 }
             }
         }
+        sums
     }
 }
 
@@ -267,7 +268,7 @@ fn add_block<S: Simd, T: Real, const R: usize, const W: usize>(
     places: [Place; W],
 ) {
     for k in 0..b[0].len().min(T::LANES) {
-        add_term(simd, tile, from_fn(|r| a[r].0[k]), b, k, places);
+        add_term(simd, tile, array!(r in R => a[r].0[k]), b, k, places);
     }
 }
 
@@ -281,10 +282,7 @@ fn add_term<S: Simd, T: Real, const R: usize, const W: usize>(
     k: usize,
     places: [Place; W],
 ) {
-    let mut factors = tile[0];
-    for w in 0..W {
-        factors[w] = Vector::load(simd, &b[w][k], places[w].1);
-    }
+    let factors = array!(w in W => Vector::load(simd, &b[w][k], places[w].1));
     for r in 0..R {
         for w in 0..W {
             tile[r][w] = Vector::splat(simd, a[r]).mul_add(factors[w], tile[r][w]);
