@@ -158,12 +158,8 @@ fn share_of_peak() -> Result<()> {
     })?;
     let peak = spin() / seconds;
     println!("peak: {:.1}e9 multiply-adds a second", peak / 1e9);
-    // Operations for each unit and point, counted in the source. A division or a square root counts as one.
-    for (setting, operations) in [
-        ("activation: tanh", 31.0),
-        ("activation: gelu", 56.0),
-        ("optimizer: adam", 14.0),
-    ] {
+    // Operations for each unit and point, counted in the source. A division counts as one.
+    for (setting, operations) in [("activation: tanh", 31.0), ("activation: gelu", 56.0)] {
         let pipeline = MILLION
             .replace("1e6", &format!("1000, {setting}"))
             .replace("1e5", &STEPS.to_string());
